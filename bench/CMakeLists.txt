@@ -2,3 +2,21 @@ find_package(benchmark CONFIG REQUIRED)
 
 add_executable(kernel_bench topic_kernels.cpp)
 target_link_libraries(kernel_bench PRIVATE infogeo_kernels benchmark::benchmark)
+
+if(NOT INFOGEO_HAS_CUDA)
+  return()
+endif()
+add_library(library_cases OBJECT cuda_libraries.cpp ../kernels/cuda/toolkit.cpp)
+target_include_directories(library_cases SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+target_link_libraries(library_cases PUBLIC infogeo_kernels benchmark::benchmark)
+add_executable(library_bench)
+target_link_libraries(library_bench PRIVATE library_cases CUDA::cudart_static)
+
+if(INFOGEO_TESTS)
+  add_executable(library_bench_emulated)
+  target_link_libraries(library_bench_emulated PRIVATE library_cases infogeo_emulator)
+  set_target_properties(library_bench_emulated PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_test(NAME EmulatedLibraryBench COMMAND library_bench_emulated --benchmark_min_time=0.001)
+  set_tests_properties(EmulatedLibraryBench PROPERTIES ENVIRONMENT
+    "INFOGEO_CUDA_MODULE=$<TARGET_FILE:infogeo_cuda_emulated>;INFOGEO_CUDA_LIBRARIES=${PROJECT_BINARY_DIR}/tests")
+endif()

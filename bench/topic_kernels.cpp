@@ -88,14 +88,16 @@ class Step {
   void weigh_words() {
     device_.topics().weigh_words(table(), listed_.view(), WordWeighting::posterior_mean, weights());
   }
-  void expected_counts() {
-    device_.topics().expected_counts({offsets_.view(), words_.view(), counts_.view(), host_.offsets.data()},
-                                     weights(), {alpha_.view(), 100, 0, 0.002F, 1e-3F},
-                                     {sums(), sums().data + sums().size(), scale_});
-  }
+  void expected_counts() { fit({alpha_.view(), 100, 0, 0.002F, 1e-3F}); }
+  /// For comparison with dense products, which cannot stop early.
+  void expected_counts_20_iterations() { fit({alpha_.view(), 20, -1, 0, least_weight}); }
   void add_counts() { device_.topics().add_counts(sums(), listed_.view(), 1e-6 / scale_, table()); }
 
  private:
+  void fit(const DocumentFit& how) {
+    device_.topics().expected_counts({offsets_.view(), words_.view(), counts_.view(), host_.offsets.data()},
+                                     weights(), how, {sums(), sums().data + sums().size(), scale_});
+  }
   Topics table() const { return {mass_.matrix(float_row_length(count_)), totals_.view(), 1, 0.01}; }
   WordWeights weights() const {
     return {rows_.matrix(float_row_length(count_)), log_scales_.view(), row_of_word_.view()};
@@ -151,6 +153,7 @@ void register_kernels(Device& device) {
       ->Args({100, batch / 16, 5000})
       ->Args({256, batch, 127})
       ->Args({1024, batch / 4, 127});
+  add("expected_counts_20_iterations", &Step::expected_counts_20_iterations, 0)->Args({100, batch, 127});
   add("weigh_words", &Step::weigh_words, 8)->Args({100, 256, 127})->Args({1024, 256, 127});
   add("add_counts", &Step::add_counts, 16)->Args({100, 256, 127})->Args({1024, 256, 127});
 }
@@ -164,8 +167,8 @@ int main(int count, char** arguments) {
   std::vector<std::unique_ptr<infogeo::Device>> devices;
   devices.push_back(infogeo::cpu::open_device(1));
   try {
-    std::unique_ptr<infogeo::Device> gpu = infogeo::open_cuda_device(0);
-    if (gpu->name().ends_with("(emulated)")) throw infogeo::Error("the emulator is never timed");
+    std::unique_ptr<infogeo::Gpu> gpu = infogeo::open_first_gpu();
+    if (gpu->card().is_emulated()) throw infogeo::Error("the emulator is never timed");
     devices.push_back(std::move(gpu));
   } catch (const infogeo::Error& error) {
     std::fprintf(stderr, "No GPU benchmarks: %s\n", error.what());

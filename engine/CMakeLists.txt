@@ -1,4 +1,9 @@
 add_library(infogeo_engine STATIC
+  bench/benchmark.cpp
+  bench/ceilings.cpp
+  bench/measurement.cpp
+  doctor/diagnosis.cpp
+  doctor/findings.cpp
   io/attributes.cpp
   io/byte_sink.cpp
   io/byte_source.cpp
@@ -20,9 +25,14 @@ add_library(infogeo_engine STATIC
   io/text/line_reader.cpp
   io/text/tokeniser.cpp
   io/text/word_lists.cpp
+  runtime/background.cpp
+  runtime/checkpoint_writer.cpp
+  runtime/collective.cpp
   runtime/cpus.cpp
   runtime/detail/node_memory.cpp
-  runtime/fixed_point_sum.cpp
+  runtime/detail/staged_sum.cpp
+  runtime/gpu_choice.cpp
+  runtime/phases.cpp
   runtime/progress.cpp
   runtime/ranks.cpp
   runtime/run_loop.cpp
@@ -33,11 +43,13 @@ add_library(infogeo_engine STATIC
   runtime/slurm.cpp
   svi/schedule.cpp
   svi/striped_order.cpp
+  topics/benchmark.cpp
   topics/detail/corpus_shard.cpp
   topics/detail/device_batch.cpp
   topics/detail/inferrer.cpp
   topics/detail/lda_job.cpp
   topics/detail/model_state.cpp
+  topics/detail/planted_corpus.cpp
   topics/detail/topic_table.cpp
   topics/detail/trace.cpp
   topics/generate.cpp
@@ -46,5 +58,5 @@ add_library(infogeo_engine STATIC
   topics/model_file.cpp)
 target_link_libraries(infogeo_engine
   PUBLIC infogeo_kernels
-  PRIVATE MPI::MPI_CXX OpenMP::OpenMP_CXX hdf5::hdf5 LibArchive::LibArchive ZLIB::ZLIB ICU::uc)
+  PRIVATE MPI::MPI_CXX OpenMP::OpenMP_CXX hdf5::hdf5 LibArchive::LibArchive ZLIB::ZLIB ICU::uc ${CMAKE_DL_LIBS})
 target_compile_definitions(infogeo_engine PUBLIC INFOGEO_VERSION="${PROJECT_VERSION}")

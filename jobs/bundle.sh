@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Packs the program, the CUDA module, the kernel tests, the benchmarks, mpirun and their libraries, to run where
-# nothing can be installed. The host supplies glibc, libstdc++ and the NVIDIA driver.
+# Packs the program, the CUDA module, gpu-check with its tests and benchmarks, the Slurm scripts, mpirun and their
+# libraries, to run where nothing can be installed. The host supplies glibc and the NVIDIA driver.
 # Usage: jobs/bundle.sh OUT.tar.gz
 set -euo pipefail
 # shellcheck source=jobs/setup.sh
@@ -14,15 +14,21 @@ archive=$1
 most_bytes=$((45 * 1024 * 1024))
 programs=(infogeo kernel_tests kernel_bench)
 need_programs patchelf:patchelf
+configure release
+if grep -q 'build library_bench:' "$repository/build/release/build.ninja"; then programs+=(library_bench); fi
 build "${programs[@]}"
 
 work=$(mktemp -d)
 trap 'rm -rf "$work" "$archive.draft"' EXIT
 bundle="$work/infogeo"
-mkdir -p "$bundle"/{bin,lib/openmpi,lib/pmix,libexec,share}
+mkdir -p "$bundle"/{bin,jobs,lib/openmpi,lib/pmix,libexec,share}
 
 for program in "${programs[@]}"; do strip -o "$bundle/bin/$program" "$repository/build/release/bin/$program"; done
-cp "$repository/bench/wikipedia_pass.sh" "$bundle/bin/"
+cp "$repository"/{bench/wikipedia_pass.sh,jobs/gpu-check-workloads.sh} "$bundle/bin/"
+cp "$repository/jobs/gpu-check.sh" "$bundle/bin/gpu-check"
+ln -s bin/gpu-check "$bundle/gpu-check"
+cp "$repository"/jobs/{*.sbatch,scaling.py} "$bundle/jobs/"
+sed -i 's|build/release/bin/infogeo|bin/infogeo|' "$bundle"/jobs/*.sbatch
 if [[ -e $repository/build/release/lib/libinfogeo_cuda.so ]]; then
   cp "$repository/build/release/lib/libinfogeo_cuda.so" "$bundle/lib/"
 else
@@ -58,20 +64,30 @@ PATH=$bundle/libexec:$PATH exec "$bundle/libexec/mpirun-here.sh" "$@"
 LAUNCHER
 chmod +x "$bundle/bin/mpirun"
 
-binaries() { find "$bundle" -type f \( -name '*.so*' -o -perm -u+x \) ! -name '*.sh' ! -path "$bundle/bin/mpirun" -print0; }
+binaries() {
+  local file
+  find "$bundle" -type f -print0 | while IFS= read -r -d '' file; do
+    if cmp -sn 4 "$file" <(printf '\177ELF'); then printf '%s\0' "$file"; fi
+  done
+}
 mapfile -d '' packed < <(binaries)
-libraries_of "${packed[@]}" | grep -Ev '/lib(c|m|dl|rt|pthread|resolv|util|stdc\+\+|gcc_s)\.so' | xargs cp -nL -t "$bundle/lib"
+libraries_of "${packed[@]}" | grep -Ev '/lib(c|m|dl|rt|pthread|resolv|util)\.so' | xargs cp -nL -t "$bundle/lib"
 while IFS= read -r -d '' binary; do
   patchelf --set-rpath "\$ORIGIN/$(realpath --relative-to="$(dirname "$binary")" "$bundle/lib")" "$binary"
 done < <(binaries)
 
+glibc=$(binaries | xargs -0 objdump -p | grep -oE 'GLIBC_[0-9.]+' | sort -V | tail -n 1)
+needs="$(uname -m) Linux with glibc ${glibc#GLIBC_} or newer"
 cat >"$bundle/README" <<TEXT
-$("$bundle/bin/infogeo" --version), for $(uname -m) Linux with $(getconf GNU_LIBC_VERSION) or newer. It runs from any folder.
+$("$bundle/bin/infogeo" --version), for $needs. It runs from any folder.
+GPUs need the NVIDIA driver. NCCL, cuBLAS and cuSOLVER are taken from the node, if it has them.
 
-  bin/kernel_tests                     the kernel suite; its GPU tests are skipped without a GPU
-  bin/kernel_bench                     each kernel's speed, on the CPU and the GPU
-  bin/wikipedia_pass.sh --device cuda  one pass over 3.8 million generated documents
+  ./gpu-check                          proves this node in under 8 minutes; --help lists its parts
+  bin/infogeo doctor                   what is found here, what is wrong, and the cure
+  bin/infogeo bench                    each workload's speed
   bin/mpirun -n 2 bin/infogeo ...      ranks on this host
+  sbatch jobs/multi-gpu.sbatch ...     ranks on several nodes; each script says how at its top
+  bin/wikipedia_pass.sh --device cuda  one pass over 3.8 million generated documents
 TEXT
 
 tar -C "$work" --owner=0 --group=0 -cf - infogeo | gzip -9 >"$archive.draft"
@@ -81,4 +97,4 @@ if ((bytes > most_bytes)); then
   exit 1
 fi
 mv "$archive.draft" "$archive"
-echo "$archive: $((bytes >> 20)) MiB. Unpack it with tar -xzf and read infogeo/README."
+echo "$archive: $((bytes >> 20)) MiB, for $needs. Unpack it with tar -xzf and read infogeo/README."

@@ -1,10 +1,12 @@
 add_library(infogeo_kernels STATIC
   core/parallel.cpp
+  cpu/ceilings.cpp
   cpu/count_collector.cpp
   cpu/device.cpp
   cpu/topic_simd.cpp
   cpu/topics.cpp
-  cuda_module.cpp)
+  cuda_module.cpp
+  host_packer.cpp)
 target_include_directories(infogeo_kernels SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
 target_link_libraries(infogeo_kernels PUBLIC fmt::fmt PRIVATE hwy::hwy OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 # Few targets keep the build short. The scalable ones are left out because vectors are kept in arrays.
@@ -12,10 +14,21 @@ target_compile_definitions(infogeo_kernels PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
 # The tests compile the same files for the emulator.
-set(INFOGEO_CUDA_SOURCES cuda/device.cu cuda/fit_in_registers.cu cuda/fit_streaming.cu cuda/topics.cu)
+set(INFOGEO_CUDA_SOURCES
+  cuda/ceilings.cu
+  cuda/device.cu
+  cuda/fit_in_registers.cu
+  cuda/fit_streaming.cu
+  cuda/module.cu
+  cuda/nccl.cpp
+  cuda/packer.cu
+  cuda/timeline.cu
+  cuda/toolkit.cpp
+  cuda/topics.cu
+  cuda/upload.cu)
 list(TRANSFORM INFOGEO_CUDA_SOURCES PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(INFOGEO_CUDA_SOURCES ${INFOGEO_CUDA_SOURCES} PARENT_SCOPE)
 if(INFOGEO_HAS_CUDA)
   add_library(infogeo_cuda MODULE ${INFOGEO_CUDA_SOURCES})
-  target_link_libraries(infogeo_cuda PRIVATE CUDA::cudart_static)
+  target_link_libraries(infogeo_cuda PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 endif()

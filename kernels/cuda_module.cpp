@@ -19,16 +19,18 @@ std::filesystem::path module_path() {
 
 }  // namespace
 
-std::unique_ptr<Device> open_cuda_device(int local_rank) {
+const CudaModule& cuda_module() {
   const std::filesystem::path path = module_path();
   if (!std::filesystem::exists(path)) {
     throw Error(fmt::format("this build has no CUDA module ({}); build with nvcc on PATH", path.string()));
   }
   // Never closed: the CUDA runtime registers handlers that run at exit.
   void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* entry = module != nullptr ? dlsym(module, "infogeo_open_cuda_device") : nullptr;
+  void* entry = module != nullptr ? dlsym(module, "infogeo_cuda_module") : nullptr;
   if (entry == nullptr) throw Error(fmt::format("the CUDA module cannot be loaded: {}", dlerror()));
-  return std::unique_ptr<Device>(reinterpret_cast<Device* (*)(int)>(entry)(local_rank));
+  return *reinterpret_cast<const CudaModule* (*)()>(entry)();
 }
+
+std::unique_ptr<Gpu> open_first_gpu() { return cuda_module().open(cuda_module().visible_gpus().front()); }
 
 }  // namespace infogeo

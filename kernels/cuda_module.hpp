@@ -1,14 +1,73 @@
 #pragma once
 
+// The CUDA back end as the rest of the program sees it. It is a module, loaded at first use.
+
+#include <cstdint>
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "kernels/core/device.hpp"
+#include "kernels/core/view.hpp"
 
 namespace infogeo {
 
-/// Loads the CUDA module, from $INFOGEO_CUDA_MODULE or else from `lib/` beside the program's folder, and
-/// opens the visible GPU numbered `local_rank` modulo their count. Throws an Error that says why there is
-/// none.
-std::unique_ptr<Device> open_cuda_device(int local_rank);
+/// A GPU that this process can see.
+struct GpuCard {
+  int ordinal = 0;  // differs between processes that see different GPUs; the UUID does not
+  std::string model;
+  std::string uuid;
+  Index bytes = 0;
+
+  bool is_emulated() const { return model == "emulated"; }
+};
+
+/// One GPU's part in an NCCL communicator.
+class NcclGroup {
+ public:
+  virtual ~NcclGroup() = default;
+
+  /// Queues an all-reduce in place, which wraps around on overflow.
+  virtual void sum(View<std::int64_t> values) = 0;
+};
+
+class Gpu : public Device {
+ public:
+  virtual const GpuCard& card() const = 0;
+  virtual Index free_bytes() const = 0;
+
+  /// One rank makes the id, and then all join with it.
+  virtual std::string new_nccl_id() = 0;
+  virtual std::unique_ptr<NcclGroup> join_nccl(const std::string& id, int rank, int ranks) = 0;
+};
+
+/// The libraries that are too large to carry, and are looked for when they are needed.
+enum class CudaLibrary { cublas, cusolver, nccl };
+
+struct FoundLibrary {
+  std::string version;
+  std::string path;
+};
+
+/// What fails here throws an Error that says why.
+class CudaModule {
+ public:
+  virtual ~CudaModule() = default;
+
+  /// As in "13.0". The driver's is the newest CUDA that it runs, or empty if there is no driver.
+  virtual std::string runtime_version() const = 0;
+  virtual std::string driver_version() const = 0;
+  virtual FoundLibrary find(CudaLibrary library) const = 0;
+
+  /// At least one.
+  virtual std::vector<GpuCard> visible_gpus() const = 0;
+  virtual std::unique_ptr<Gpu> open(const GpuCard& card) const = 0;
+};
+
+/// From $INFOGEO_CUDA_MODULE, or else from `lib/` beside the program's folder.
+const CudaModule& cuda_module();
+
+/// For a program of one process.
+std::unique_ptr<Gpu> open_first_gpu();
 
 }  // namespace infogeo

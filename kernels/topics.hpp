@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "kernels/core/view.hpp"
+#include "kernels/documents.hpp"
 
 namespace infogeo {
 
@@ -28,17 +29,6 @@ constexpr float worst_log_likelihood = 1024;
 inline float fixed_point_scale(std::int64_t tokens) {
   return std::ldexp(1.0F, 50 - static_cast<int>(std::bit_width(static_cast<std::uint64_t>(tokens))));
 }
-
-/// Documents as compressed rows: document d has entries offsets[d] to offsets[d + 1], each a distinct word
-/// and its positive count.
-struct Documents {
-  View<const Index> offsets;
-  View<const std::int32_t> words;
-  View<const std::int32_t> counts;
-  const Index* host_offsets;  // the same offsets, for planning launches
-
-  constexpr Index size() const { return offsets.size() - 1; }
-};
 
 /// lambda[k, v] = eta + decay * mass[v, k]. Shrinking `decay` ages all words without touching their rows.
 struct Topics {
@@ -84,6 +74,7 @@ struct ExpectedCounts {
   View<std::int64_t, 2> rows;    // [J, count_row_length(K)]: scale * count * phi, rounded per document
   std::int64_t* log_likelihood;  // scale / worst_log_likelihood * log p(words | theta), rounded alike
   float scale;
+  std::int64_t* flops = nullptr;  // if not null, grows by 4 for each iteration, entry and topic computed on
 };
 
 /// Every call is queued on the device's stream. What is computed for a document or a word depends on it

@@ -15,26 +15,40 @@ add_library(test_reference STATIC reference/lda.cpp)
 target_link_libraries(test_reference PUBLIC Boost::headers)
 
 infogeo_add_tests(kernel_tests kernels
-  kernels/backend.cpp kernels/core_test.cpp kernels/topic_problem.cpp kernels/topics_test.cpp)
+  kernels/backend.cpp kernels/core_test.cpp kernels/device_test.cpp kernels/topic_problem.cpp kernels/topics_test.cpp)
 target_link_libraries(kernel_tests PRIVATE infogeo_kernels test_reference)
 add_dependencies(kernel_suite kernel_tests)
 
-add_library(test_support STATIC support/program.cpp support/scratch.cpp)
+add_library(test_faults MODULE support/faults.cpp)
+set_target_properties(test_faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+add_library(test_support STATIC support/program.cpp support/scratch.cpp support/training.cpp)
 target_link_libraries(test_support PUBLIC infogeo_engine test_reference GTest::gmock nlohmann_json::nlohmann_json)
 target_compile_definitions(test_support PRIVATE
   INFOGEO_SOURCE_DIR="${PROJECT_SOURCE_DIR}" INFOGEO_PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+target_compile_definitions(test_support PUBLIC INFOGEO_TEST_MODULES="${CMAKE_CURRENT_BINARY_DIR}")
 
 infogeo_add_tests(engine_tests engine
-  engine/files_test.cpp engine/lda_test.cpp engine/schedule_test.cpp engine/text_test.cpp)
+  engine/bench_test.cpp engine/files_test.cpp engine/lda_test.cpp engine/placement_test.cpp engine/schedule_test.cpp engine/overlap_test.cpp engine/text_test.cpp)
 infogeo_add_tests(driver_tests drivers
-  drivers/import_test.cpp drivers/long_job_test.cpp drivers/real_data_test.cpp drivers/topics_test.cpp
-  drivers/usage_test.cpp)
-add_dependencies(driver_tests infogeo)
+  drivers/bench_test.cpp drivers/doctor_test.cpp drivers/failure_test.cpp drivers/import_test.cpp
+  drivers/long_job_test.cpp drivers/real_data_test.cpp drivers/topics_test.cpp drivers/usage_test.cpp)
+add_dependencies(driver_tests infogeo test_faults)
 foreach(program engine_tests driver_tests)
   target_link_libraries(${program} PRIVATE test_support)
   # Tests run for moments, so optimising them would only slow the build.
   target_compile_options(${program} PRIVATE -O0)
 endforeach()
+
+# A script of tests/jobs, which exits 77 where it cannot run.
+function(add_script_test name script)
+  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/jobs/${script} ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS jobs SKIP_RETURN_CODE 77 TIMEOUT 900 COST 100)
+endfunction()
+
+add_script_test(Jobs.ScalingModel scaling_test.py)
+add_script_test(Jobs.Slurm slurm_test.sh $<TARGET_FILE:infogeo>
+  $<$<TARGET_EXISTS:infogeo_cuda_emulated>:${CMAKE_CURRENT_BINARY_DIR}/libinfogeo_cuda_emulated.so>)
 
 if(NOT INFOGEO_HAS_CUDA)
   return()
@@ -45,7 +59,10 @@ add_library(infogeo_cuda_emulated MODULE)
 infogeo_add_emulated_sources(infogeo_cuda_emulated ${INFOGEO_CUDA_SOURCES})
 set_target_properties(infogeo_cuda_emulated PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set(emulated_module $<TARGET_FILE:infogeo_cuda_emulated>)
+add_dependencies(infogeo_cuda_emulated emulated_libraries)
 add_dependencies(kernel_suite infogeo_cuda_emulated)
+
+add_script_test(Jobs.GpuCheck gpu_check_test.sh ${emulated_module})
 
 set(orders forward reverse shuffled)
 set(streams eager late late)
@@ -55,9 +72,12 @@ foreach(order stream IN ZIP_LISTS orders streams)
     "INFOGEO_CUDA_MODULE=${emulated_module};INFOGEO_EMULATOR_ORDER=${order};INFOGEO_EMULATOR_STREAMS=${stream}")
 endforeach()
 
+add_library(nvtx_log MODULE support/nvtx_log.cpp)
+target_include_directories(nvtx_log SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+set_target_properties(nvtx_log PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_sources(driver_tests PRIVATE drivers/multi_gpu_test.cpp)
+add_dependencies(driver_tests infogeo_cuda_emulated nvtx_log)
+
 infogeo_add_tests(gpu_budget_tests engine engine/gpu_budget_test.cpp)
 target_link_libraries(gpu_budget_tests PRIVATE test_support infogeo_emulator)
-foreach(program driver_tests gpu_budget_tests)
-  target_compile_definitions(${program} PRIVATE INFOGEO_EMULATED_MODULE="${emulated_module}")
-  add_dependencies(${program} infogeo_cuda_emulated)
-endforeach()
+add_dependencies(gpu_budget_tests infogeo_cuda_emulated)

@@ -4,7 +4,7 @@ set -euo pipefail
 # shellcheck source=jobs/setup.sh
 source "$(dirname "$0")/../jobs/setup.sh"
 
-need_programs bzip2:bzip2 xz:xz-utils zstd:zstd
+need_programs bzip2:bzip2 xz:xz-utils zstd:zstd python3:python3
 build all
 if [[ -n ${INFOGEO_DATA:-} ]]; then INFOGEO_DATA=$(realpath -m "$INFOGEO_DATA"); fi
 cd "$repository"

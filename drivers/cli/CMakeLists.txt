@@ -1,7 +1,12 @@
 add_executable(infogeo
   arguments.cpp
+  bench_command.cpp
+  bench_json.cpp
+  bench_text.cpp
   config_file.cpp
   corpus_commands.cpp
+  doctor_command.cpp
+  formatting.cpp
   info_command.cpp
   main.cpp
   topic_commands.cpp)

@@ -2,22 +2,23 @@
 
 #include <functional>
 #include <memory>
-#include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
 
+#include "drivers/cli/formatting.hpp"
 #include "engine/io/corpus/corpus_file.hpp"
 #include "engine/runtime/runtime.hpp"
 
 namespace infogeo::cli {
 
-using Json = nlohmann::ordered_json;
+enum ExitStatus { done = 0, failure = 1, bad_input = 2, stopped_early = 75 };
 
 /// A command's result, both ways. Only the root's is printed.
 struct Report {
   Json json;
   std::string text;
-  bool stopped_early = false;
+  ExitStatus status = done;
+  std::vector<std::string> warnings;  // for standard error, after the result
 };
 
 struct Command {
@@ -41,10 +42,9 @@ Command make_command(std::string name, std::string summary, std::string example,
 std::vector<Command> corpus_commands();
 std::vector<Command> topic_commands();
 Command info_command();
+Command doctor_command();
+Command bench_command();
 
 Report describe_corpus(const std::string& path, const CorpusSize& size);
-
-/// A user's text with its control characters made visible, so that it cannot steer a terminal.
-std::string printable(std::string_view text);
 
 }  // namespace infogeo::cli

@@ -15,13 +15,6 @@ struct InfoSettings {
   void declare(SettingList& list) { list.argument("file", file, "A corpus, a model or a result"); }
 };
 
-Json to_json(const Attributes& attributes) {
-  Json object = Json::object();
-  for (const auto& [key, value] : attributes)
-    object[key] = std::visit([](const auto& held) { return Json(held); }, value);
-  return object;
-}
-
 std::string to_lines(const char* title, const Attributes& attributes) {
   std::string text = fmt::format("{}\n", title);
   for (const auto& [key, value] : attributes)
@@ -72,15 +65,6 @@ Report info(const InfoSettings& settings, Runtime& runtime) {
 }
 
 }  // namespace
-
-std::string printable(std::string_view text) {
-  std::string shown;
-  for (const unsigned char byte : text) {
-    shown += byte < 0x20 || byte == 0x7F ? fmt::format("\\x{:02x}", byte)
-                                         : std::string(1, static_cast<char>(byte));
-  }
-  return shown;
-}
 
 Command info_command() {
   return make_command("info", "Say what a file holds and how it was made", "corpus.h5", info);

@@ -3,22 +3,22 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <thread>
 
 #include "drivers/cli/arguments.hpp"
 #include "drivers/cli/command.hpp"
 #include "engine/runtime/environment.hpp"
 #include "engine/runtime/signals.hpp"
+#include "engine/runtime/slurm.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::cli {
 namespace {
 
-enum ExitStatus { done = 0, failure = 1, bad_input = 2, stopped_early = 75 };
-
 std::vector<Command> all_commands() {
   std::vector<Command> commands = corpus_commands();
   for (Command& command : topic_commands()) commands.push_back(std::move(command));
-  commands.push_back(info_command());
+  commands.insert(commands.end(), {info_command(), doctor_command(), bench_command()});
   return commands;
 }
 
@@ -57,9 +57,12 @@ ExitStatus run_command(const Command& command, const std::vector<std::string>& a
     return done;
   }
   Runtime runtime(ranks, common, since_start);
+  // Even a command that needs no GPU must not ignore the request.
+  if (common.device == "cuda" && command.name != "doctor") runtime.device();
   const Report report = command.run(runtime);
   print(ranks, json ? report.json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n" : report.text);
-  return report.stopped_early ? stopped_early : done;
+  for (const std::string& warning : report.warnings) runtime.warn(warning);
+  return static_cast<ExitStatus>(ranks.from_each(report.status)[0]);
 }
 
 ExitStatus dispatch(const std::vector<std::string>& words, const Ranks& ranks, Stopwatch since_start) {
@@ -97,6 +100,14 @@ ExitStatus dispatch(const std::vector<std::string>& words, const Ranks& ranks, S
 ExitStatus run_job(const std::vector<std::string>& words) {
   const Stopwatch since_start;
   handle_signals();
+  if (const std::optional<std::string> problem = slurm_step_lacks_pmix()) {
+    if (environment_integer("SLURM_PROCID").value_or(0) != 0) {
+      std::this_thread::sleep_for(
+          std::chrono::seconds(2));  // srun may kill the first task as soon as we exit
+      return bad_input;
+    }
+    if (words.empty() || words[0] != "doctor") throw InputError(*problem);
+  }
   const Ranks ranks;
   const auto fail = [&](const std::string& message, ExitStatus status) {
     ranks.fail(message, status);
@@ -120,7 +131,7 @@ int main(int count, char** values) {
   try {
     return infogeo::cli::run_job({values + 1, values + count});
   } catch (const std::exception& error) {  // the ranks could not be joined
-    if (infogeo::environment_integer("SLURM_PROCID").value_or(0) == 0) infogeo::print_error(error.what());
+    infogeo::print_error(error.what());
     return infogeo::cli::bad_input;
   }
 }

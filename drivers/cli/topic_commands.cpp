@@ -27,6 +27,7 @@ Report train(const topics::LdaSettings& settings, Runtime& runtime) {
                  {"device_name", runtime.device().name()},
                  {"ranks", runtime.ranks().size()},
                  {"threads", runtime.threads()},
+                 {"collective", runtime.collective().method()},
                  {"complete", run.status.complete},
                  {"stop_reason", run.status.stop_reason},
                  {"topics", settings.topics},
@@ -34,7 +35,8 @@ Report train(const topics::LdaSettings& settings, Runtime& runtime) {
                  {"epochs", *svi.epochs},
                  {"empty_documents", result.corpus.empty_documents},
                  {"documents_fitted_by_rank", result.documents_fitted},
-                 {"documents_read_by_rank", result.documents_read}}};
+                 {"documents_read_by_rank", result.documents_read},
+                 {"shard_by_rank", result.shard_homes}}};
   report.text = fmt::format("{}: {} topics after {} steps (batch {}, {} epochs planned)\n",
                             settings.run.output.path, settings.topics, run.steps, *svi.batch, *svi.epochs);
   if (run.items > 0) {
@@ -45,8 +47,8 @@ Report train(const topics::LdaSettings& settings, Runtime& runtime) {
     report.text += fmt::format("{} of the {} documents are empty.\n", result.corpus.empty_documents,
                                result.corpus.documents);
   }
-  report.stopped_early = !run.status.complete;
-  if (report.stopped_early) {
+  if (!run.status.complete) {
+    report.status = stopped_early;
     report.text +=
         fmt::format("Stopped early ({}) with a checkpoint; add --resume to go on.\n", run.status.stop_reason);
   }

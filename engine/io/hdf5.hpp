@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <mutex>
 #include <span>
 #include <string>
 #include <utility>
@@ -42,6 +43,18 @@ class Hdf5Id {
  private:
   std::int64_t id_ = -1;
 };
+
+/// Held by any thread that uses HDF5 while another may. It waits only if the library is not thread-safe.
+class Hdf5Turn {
+ public:
+  Hdf5Turn();
+
+ private:
+  std::unique_lock<std::mutex> lock_;
+};
+
+/// As in "1.10.8".
+std::string hdf5_version();
 
 /// Names an object in messages. A failure to read is bad input; a failure to write is not.
 struct Hdf5Place {

@@ -56,6 +56,20 @@ Hdf5Id::~Hdf5Id() {
   if (id_ >= 0) H5Idec_ref(id_);
 }
 
+Hdf5Turn::Hdf5Turn() {
+#ifndef H5_HAVE_THREADSAFE
+  static std::mutex library;
+  lock_ = std::unique_lock(library);
+#endif
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);  // each thread has its own
+}
+
+std::string hdf5_version() {
+  unsigned parts[3] = {};
+  H5get_libversion(&parts[0], &parts[1], &parts[2]);
+  return fmt::format("{}.{}.{}", parts[0], parts[1], parts[2]);
+}
+
 std::int64_t Hdf5Place::check(std::int64_t status) const {
   if (status >= 0) return status;
   if (writing) throw Error(fmt::format("cannot write {}: {}", name, hdf5_reason()));

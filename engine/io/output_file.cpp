@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <chrono>
 #include <cstring>
+#include <fstream>
 #include <random>
 #include <thread>
 
@@ -33,6 +34,17 @@ fs::path hidden_beside(const fs::path& target, const std::string& suffix) {
   return target.parent_path() / ("." + target.filename().string() + suffix);
 }
 
+/// Empty unless the lock file holds a token.
+std::string token_in(const fs::path& lock) {
+  std::string token(16, '\0');
+  std::ifstream(lock).read(token.data(), std::ssize(token));
+  return token.find_first_not_of("0123456789abcdef") == std::string::npos ? token : "";
+}
+
+fs::path draft_of(const fs::path& target, const std::string& token) {
+  return hidden_beside(target, "." + token + ".draft");
+}
+
 bool is_still_at(const Descriptor& file, const fs::path& path) {
   struct stat opened{};
   struct stat named{};
@@ -54,20 +66,21 @@ OutputFile::OutputFile(const OutputSettings& settings, const std::vector<std::st
   if (failure) throw InputError(fmt::format("cannot write {}: {}", name_, failure.message()));
   check_target(settings.overwrite, inputs);
 
-  // Under the lock the draft has a fixed name, so a job that was killed leaves nothing to pile up.
+  std::random_device entropy;
+  token_ = fmt::format("{:08x}{:08x}", entropy(), entropy());
+  draft_ = draft_of(target_, token_);
   lock_path_ = hidden_beside(target_, ".lock");
-  draft_ =
-      hidden_beside(target_, take_lock() ? ".draft" : fmt::format(".{:08x}.draft", std::random_device()()));
-  unlink(draft_.c_str());
+  take_lock();
+  sign_lock();
   swap_leftover(nullptr, draft_.c_str());
   swap_leftover(nullptr, lock_path_.c_str());
 }
 
 OutputFile::~OutputFile() {
-  for (const char* path : {draft_.c_str(), lock_path_.c_str()}) {
-    swap_leftover(path, nullptr);
-    unlink(path);
-  }
+  swap_leftover(draft_.c_str(), nullptr);
+  swap_leftover(lock_path_.c_str(), nullptr);
+  unlink(draft_.c_str());
+  if (!is_taken_over()) unlink(lock_path_.c_str());
 }
 
 void OutputFile::remove_leftovers() {
@@ -89,8 +102,8 @@ void OutputFile::check_target(bool overwrite, const std::vector<std::string>& in
   if (!overwrite) throw InputError(fmt::format("{} already exists\nAdd --overwrite to replace it.", name_));
 }
 
-/// False on a file system that cannot lock.
-bool OutputFile::take_lock() {
+/// Goes without on a file system that cannot lock.
+void OutputFile::take_lock() {
   // A job that was just killed may hold the lock for a moment longer.
   for (int attempt = 0; attempt < 20; ++attempt) {
     const int opened = open(lock_path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
@@ -100,14 +113,31 @@ bool OutputFile::take_lock() {
     }
     lock_ = Descriptor(opened);
     if (flock(lock_.get(), LOCK_EX | LOCK_NB) == 0) {
-      if (is_still_at(lock_, lock_path_)) return true;
+      if (is_still_at(lock_, lock_path_)) return;
     } else if (errno != EWOULDBLOCK) {
-      return false;
+      return;
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
   }
   throw InputError(
       fmt::format("another job is writing {}\nWait for it to end, or give -o another name.", name_));
+}
+
+void OutputFile::sign_lock() const {
+  if (const std::string earlier = token_in(lock_path_); !earlier.empty())
+    unlink(draft_of(target_, earlier).c_str());
+  // Closing a descriptor is what shows a write to other nodes.
+  const Descriptor file(open(lock_path_.c_str(), O_WRONLY | O_CLOEXEC | O_NOFOLLOW));
+  if (write(file.get(), token_.data(), token_.size()) != std::ssize(token_)) {
+    const std::string reason = std::strerror(errno);
+    unlink(lock_path_.c_str());
+    throw InputError(fmt::format("cannot write {}: {}", name_, reason));
+  }
+}
+
+bool OutputFile::is_taken_over() const {
+  const std::string holder = token_in(lock_path_);
+  return !holder.empty() && holder != token_;
 }
 
 void OutputFile::require_space(Index bytes) const {
@@ -120,6 +150,12 @@ void OutputFile::require_space(Index bytes) const {
 }
 
 void OutputFile::publish() const {
+  if (is_taken_over()) {
+    throw Error(
+        fmt::format("another job has begun to write {}, so this one stops\n"
+                    "Their file system cannot lock. Give each job its own -o.",
+                    name_));
+  }
   const Descriptor file(open(draft_.c_str(), O_RDWR | O_CLOEXEC));
   struct stat replaced{};
   if (file.is_open() && stat(target_.c_str(), &replaced) == 0) fchmod(file.get(), replaced.st_mode & 0777U);

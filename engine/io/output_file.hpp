@@ -16,6 +16,10 @@ struct OutputSettings {
 
 /// The one way in which results and checkpoints reach the disk: a draft is written beside the target, synced
 /// and renamed, so the target is whole or absent. A lock keeps a second job away for as long as this lives.
+///
+/// Some file systems cannot lock, or lock within a node alone. So each job's draft has a name of its own, and
+/// the lock file holds it. A job that gets in removes the draft named there, which is a killed job's; if that
+/// job is alive after all, it finds another name in the lock file and stops.
 class OutputFile {
  public:
   /// Refuses a target that cannot be written, that exists without `overwrite`, or that is one of `inputs`.
@@ -38,9 +42,12 @@ class OutputFile {
 
  private:
   void check_target(bool overwrite, const std::vector<std::string>& inputs) const;
-  bool take_lock();
+  void take_lock();
+  void sign_lock() const;
+  bool is_taken_over() const;
 
   std::string name_;
+  std::string token_;
   std::filesystem::path target_;
   std::filesystem::path draft_;
   std::filesystem::path lock_path_;

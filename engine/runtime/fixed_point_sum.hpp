@@ -1,45 +1,22 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
-#include <vector>
 
-#include "engine/runtime/ranks.hpp"
-#include "kernels/core/buffer.hpp"
+#include "kernels/core/view.hpp"
 
 namespace infogeo {
 
-class NodeMemory;
-
-/// The all-reduce of a step's statistics, from device memory to device memory.
-///
-/// The ranks of a node add their terms up in memory that they share, each a slice, and one rank a node takes
-/// the sum to the network. Where memory cannot be shared, MPI does it all. Integers make both give the same
-/// bits.
+/// The all-reduce of a step's statistics, from device memory to device memory. The terms are integers, so
+/// every way of adding them gives the same bits.
 class FixedPointSum {
  public:
-  FixedPointSum(const Ranks& ranks, Device& device);
-  FixedPointSum(const FixedPointSum&) = delete;
-  FixedPointSum& operator=(const FixedPointSum&) = delete;
-  ~FixedPointSum();
+  virtual ~FixedPointSum() = default;
 
   /// Where this rank's kernels put their terms. Collective, with the same size on every rank.
-  View<std::int64_t> terms(Index size);
+  virtual View<std::int64_t> terms(Index size) = 0;
 
-  /// The sum over ranks, valid until `terms` is called again. Collective.
-  View<const std::int64_t> total();
-
- private:
-  void grow(Index capacity);
-  std::int64_t* host_terms();
-  const std::int64_t* sum_through_node_memory();
-
-  const Ranks& ranks_;
-  Device& device_;
-  Buffer<std::int64_t> on_device_;
-  std::unique_ptr<NodeMemory> host_;  // a slot for each rank that shares it; the sum replaces the first
-  Index size_ = 0;
-  Index capacity_ = 0;
+  /// The sum over ranks, for work queued until `terms` is called again. Collective.
+  virtual View<const std::int64_t> total() = 0;
 };
 
 }  // namespace infogeo

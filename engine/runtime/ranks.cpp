@@ -8,26 +8,29 @@
 #include <cmath>
 #include <cstdio>
 #include <cstring>
+#include <filesystem>
 #include <thread>
 
+#include "engine/io/output_file.hpp"
 #include "engine/runtime/clock.hpp"
 #include "engine/runtime/detail/communicators.hpp"
-#include "engine/runtime/environment.hpp"
+#include "engine/runtime/slurm.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo {
 namespace {
 
-/// A batch shell has Slurm's variables too, so only a launcher's own count.
-bool launched_by_mpi() {
-  if (environment("PMIX_RANK") || environment("OMPI_COMM_WORLD_SIZE")) return true;
-  if (const Index tasks = environment_integer("SLURM_STEP_NUM_TASKS").value_or(1); tasks > 1) {
-    throw InputError(
-        fmt::format("this Slurm step has {} tasks but no PMIx, so each would run the whole job alone\n"
-                    "Launch with 'srun --mpi=pmix'.",
-                    tasks));
-  }
-  return false;
+/// A bundle's Open MPI has its plugins beside the program, and no launcher tells it so.
+void find_bundled_plugins() {
+  std::error_code unknown;
+  const std::filesystem::path top =
+      std::filesystem::read_symlink("/proc/self/exe", unknown).parent_path().parent_path();
+  if (!std::filesystem::exists(top / "libexec/mpirun-here.sh", unknown)) return;
+  setenv("OPAL_PREFIX", top.c_str(), 1);
+  setenv("OPAL_PKGDATADIR", (top / "share/openmpi").c_str(), 1);
+  setenv("OMPI_MCA_mca_base_component_path", (top / "lib/openmpi").c_str(), 1);
+  setenv("PMIX_PKGLIBDIR", (top / "lib/pmix").c_str(), 1);
+  setenv("HWLOC_PLUGINS_PATH", (top / "lib/hwloc").c_str(), 1);
 }
 
 /// MPI's own waits spin, which would take a core from a rank that has work.
@@ -44,7 +47,8 @@ bool sleep_until_done(MPI_Request& request, double most_seconds) {
 }  // namespace
 
 Ranks::Ranks() {
-  if (!launched_by_mpi()) return;
+  if (!launched_with_mpi()) return;
+  find_bundled_plugins();
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
   communicators_ = std::make_unique<Communicators>();
@@ -91,6 +95,19 @@ std::vector<std::int64_t> Ranks::from_each(std::int64_t value) const {
   return values;
 }
 
+std::vector<std::string> Ranks::from_each(const std::string& text) const {
+  const std::vector<char> joined = gather(std::vector(text.begin(), text.end()));
+  std::string all(joined.begin(), joined.end());
+  broadcast(all);
+  std::vector<std::string> texts;
+  std::size_t start = 0;
+  for (const std::int64_t length : from_each(std::ssize(text))) {
+    texts.push_back(all.substr(start, length));
+    start += length;
+  }
+  return texts;
+}
+
 std::optional<int> Ranks::first_to_differ(std::int64_t value) const {
   const std::vector<std::int64_t> values = from_each(value);
   const auto other = std::ranges::find_if(values, [&](std::int64_t each) { return each != values[0]; });
@@ -125,15 +142,17 @@ void Ranks::gather_bytes(const void* mine, const std::vector<std::int64_t>& size
   }
 }
 
-void Ranks::on_each(const std::function<void()>& work) const { share_failure(work, true); }
+void Ranks::on_each(const std::function<void()>& work) const { share_failure(work, true, 5); }
 
 void Ranks::on_root(const std::function<void()>& work) const {
-  share_failure(is_root() ? work : [] {}, false);
+  share_failure(is_root() ? work : [] {}, false, HUGE_VAL);
 }
 
-void Ranks::share_failure(const std::function<void()>& work, bool name_the_rank) const {
+void Ranks::try_on_each(const std::function<void()>& work) const { share_failure(work, true, HUGE_VAL); }
+
+void Ranks::share_failure(const std::function<void()>& work, bool name_the_rank, double patience) const {
   if (size_ == 1) return work();
-  enum Outcome : std::int64_t { fine, bad_input, failed };
+  enum Outcome : std::int64_t { fine, failed, bad_input };  // as exit statuses
   Outcome mine = fine;
   std::string message;
   try {
@@ -144,7 +163,8 @@ void Ranks::share_failure(const std::function<void()>& work, bool name_the_rank)
   }
   MPI_Request everyone_done = MPI_REQUEST_NULL;
   MPI_Ibarrier(communicators_->world, &everyone_done);
-  sleep_until_done(everyone_done, HUGE_VAL);
+  if (!sleep_until_done(everyone_done, mine == fine ? HUGE_VAL : patience))
+    end_job(message, mine, [&] { return sleep_until_done(everyone_done, 0); });
   const std::vector<std::int64_t> outcomes = from_each(mine);
   const auto first = std::ranges::find_if(outcomes, [](std::int64_t outcome) { return outcome != fine; });
   if (first == outcomes.end()) return;
@@ -155,9 +175,7 @@ void Ranks::share_failure(const std::function<void()>& work, bool name_the_rank)
 }
 
 std::string Ranks::whereabouts() const {
-  char host[256] = {};
-  gethostname(host, sizeof host - 1);
-  return fmt::format("on rank {} of {} (node {})", rank_, size_, static_cast<const char*>(host));
+  return fmt::format("on rank {} of {} (node {})", rank_, size_, host_name());
 }
 
 void Ranks::fail(const std::string& message, int status) const {
@@ -168,7 +186,13 @@ void Ranks::fail(const std::string& message, int status) const {
     return;
   }
 
-  // The others are at work or waiting for us. The lowest rank that failed speaks, and ends the job.
+  end_job(message, status, [&] { return sleep_until_done(everyone_failed, 0); });
+  if (is_root()) print_error(message);  // the last ones failed just now
+}
+
+/// For when the others are at work or waiting for us. The lowest rank that failed speaks, and ends the job,
+/// unless `needless` says so at the last moment.
+void Ranks::end_job(const std::string& message, int status, const std::function<bool()>& needless) const {
   std::vector<MPI_Request> notices(size_);
   for (int higher = rank_ + 1; higher < size_; ++higher) {
     MPI_Isend(nullptr, 0, MPI_BYTE, higher, 0, communicators_->failures, &notices[higher]);
@@ -176,12 +200,25 @@ void Ranks::fail(const std::string& message, int status) const {
   MPI_Request lower_failed = MPI_REQUEST_NULL;
   MPI_Irecv(nullptr, 0, MPI_BYTE, MPI_ANY_SOURCE, 0, communicators_->failures, &lower_failed);
   const double patience = sleep_until_done(lower_failed, 0.5) ? 10 : 0;
-  if (sleep_until_done(everyone_failed, patience)) {  // the last ones failed just now
-    if (is_root()) print_error(message);
-    return;
+  for (const Stopwatch waited; !needless(); std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
+    if (waited.seconds() < patience) continue;
+    print_error(whereabouts() + ", " + message);
+    OutputFile::remove_leftovers();
+    MPI_Abort(communicators_->world, status);
   }
-  print_error(whereabouts() + ", " + message);
-  MPI_Abort(communicators_->world, status);
+}
+
+std::string host_name() {
+  char name[256] = {};
+  gethostname(name, sizeof name - 1);
+  return name;
+}
+
+std::string mpi_version() {
+  char text[MPI_MAX_LIBRARY_VERSION_STRING] = {};
+  int length = 0;
+  MPI_Get_library_version(text, &length);
+  return {text, std::strcspn(text, ",\n")};
 }
 
 void print_error(const std::string& message) {

@@ -19,6 +19,7 @@ struct Range {
   Index first = 0;
   Index last = 0;
 
+  bool operator==(const Range&) const = default;
   Index size() const { return last - first; }
   bool contains(Index i) const { return first <= i && i < last; }
   /// Piece `part` of `parts` whose sizes differ by at most one.
@@ -51,8 +52,10 @@ class Ranks {
   std::int64_t sum(std::int64_t value) const;
   /// One value from each rank, on every rank.
   std::vector<std::int64_t> from_each(std::int64_t value) const;
+  std::vector<std::string> from_each(const std::string& text) const;
   /// The first rank whose value is not the root's, if any.
   std::optional<int> first_to_differ(std::int64_t value) const;
+  void barrier() const { sum(0); }
   void broadcast(std::string& text, int from = 0) const;
 
   /// The ranks' values end to end on the root, and nothing on the others.
@@ -68,9 +71,12 @@ class Ranks {
   }
 
   /// Run `work`, which makes no collective call, on each rank or on the root. If it throws anywhere, every
-  /// rank throws the same, so all unwind and the job ends in good order.
+  /// rank throws the same, so all unwind and the job ends in good order. But if the others are still at work
+  /// some seconds after one has failed, it ends the job as `fail` does.
   void on_each(const std::function<void()>& work) const;
   void on_root(const std::function<void()>& work) const;
+  /// As `on_each`, for work that may fail without ending the job: it waits for the others however long.
+  void try_on_each(const std::function<void()>& work) const;
 
   /// Ends a job that has failed on this rank, and has `message` printed once. Returns if all ranks failed
   /// together; otherwise it ends every rank, this one too, with `status`.
@@ -80,7 +86,8 @@ class Ranks {
   const Communicators* communicators() const { return communicators_.get(); }
 
  private:
-  void share_failure(const std::function<void()>& work, bool name_the_rank) const;
+  void share_failure(const std::function<void()>& work, bool name_the_rank, double patience) const;
+  void end_job(const std::string& message, int status, const std::function<bool()>& needless) const;
   std::string whereabouts() const;
   void gather_bytes(const void* mine, const std::vector<std::int64_t>& sizes, void* all) const;
 
@@ -90,6 +97,10 @@ class Ranks {
   int local_rank_ = 0;
   int local_size_ = 1;
 };
+
+std::string host_name();
+/// The library's own first line.
+std::string mpi_version();
 
 /// Writes to standard error in the program's one format.
 void print_error(const std::string& message);

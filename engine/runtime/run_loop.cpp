@@ -76,30 +76,36 @@ void Run::plan_checkpoints(Index bytes) {
   // A new checkpoint is written while the one before still stands.
   runtime_.ranks().on_root([&] { output_->require_space((resumes_ ? 1 : 2) * bytes); });
   constexpr double slow_disk_bytes_per_second = 1e8;
-  save_seconds_ = static_cast<double>(bytes) / slow_disk_bytes_per_second;
+  expected_write_seconds_ = static_cast<double>(bytes) / slow_disk_bytes_per_second;
 }
 
-Ballot Run::vote(double step_seconds) const {
+/// The root, which alone has a writer, keeps the time.
+Ballot Run::vote(double step_seconds, const CheckpointWriter* writer) const {
   Ballot ballot;
   ballot.signalled = stop_requested() ? 1 : 0;
+  if (writer == nullptr) return ballot;
   if (deadline_) {
     // A vote acts after this step. If we wait, the next step must fit too, and those still queued on a GPU,
-    // and the checkpoint, and the exit.
+    // and a checkpoint under way, the last one, and the exit.
     const double steps = runtime_.device().is_host() ? 3 : 6;
-    const double reserve =
-        steps * step_seconds + 2 * save_seconds_ + std::min(0.25 + 0.02 * *deadline_, 30.0);
+    const double reserve = steps * step_seconds + 3 * (snapshot_seconds_ + writer->seconds()) +
+                           std::min(0.25 + 0.02 * *deadline_, 30.0);
     ballot.out_of_time = runtime_.seconds_since_start() + reserve >= *deadline_ ? 1 : 0;
   }
-  ballot.checkpoint_due =
-      settings_.checkpoint_every && since_save_.seconds() >= *settings_.checkpoint_every ? 1 : 0;
+  const bool due = settings_.checkpoint_every && since_save_.seconds() >= *settings_.checkpoint_every;
+  // The next save is where all ranks learn of a failed one.
+  ballot.checkpoint_due = (due && !writer->is_busy()) || writer->has_failed() ? 1 : 0;
   return ballot;
 }
 
-void Run::save(Job& job, const RunStatus& status) {
-  const Stopwatch saving;
-  runtime_.ranks().on_root([&] { job.save(*output_, status); });
-  save_seconds_ = saving.seconds();
-  since_save_ = {};
+void Run::save(Job& job, const RunStatus& status, CheckpointWriter* writer) {
+  runtime_.phases().enter(Phase::checkpoint);
+  runtime_.ranks().on_root([&] {
+    writer->wait();
+    since_save_ = {};
+    writer->start(job.snapshot(status));
+    snapshot_seconds_ = since_save_.seconds();
+  });
 }
 
 RunResult Run::finish(Job& job, const RunStatus& stored) {
@@ -115,6 +121,8 @@ RunResult Run::finish(Job& job, const RunStatus& stored) {
   }
 
   RunStatus status{true, last_step == job.last_step() ? job.budget_name() : "steps"};
+  std::unique_ptr<CheckpointWriter> writer;  // here, because it must end before the job does
+  if (output_) writer = std::make_unique<CheckpointWriter>(*output_, expected_write_seconds_);
   const Stopwatch running;
   {
     Progress progress(runtime_, "training", job.item_name(), job.items_in(last_step),
@@ -122,7 +130,7 @@ RunResult Run::finish(Job& job, const RunStatus& stored) {
     double longest_step = 0;
     while (job.steps_done() < last_step) {
       const Stopwatch stepping;
-      Ballot ballot = vote(longest_step);
+      Ballot ballot = vote(longest_step, writer.get());
       job.step(ballot);
       longest_step = std::max(longest_step, stepping.seconds());
       progress.update(job.items_in(job.steps_done()));
@@ -133,12 +141,14 @@ RunResult Run::finish(Job& job, const RunStatus& stored) {
         break;
       }
       const bool step_due = settings_.checkpoint_steps && job.steps_done() % *settings_.checkpoint_steps == 0;
-      if (step_due || ballot.checkpoint_due > 0) save(job, {});
+      if (step_due || ballot.checkpoint_due > 0) save(job, {}, writer.get());
     }
   }
   runtime_.device().synchronize();
   const double seconds = running.seconds();
-  save(job, status);
+  save(job, status, writer.get());
+  runtime_.ranks().on_root([&] { writer->wait(); });
+  runtime_.phases().leave();
   return {status, job.steps_done(), job.items_in(job.steps_done()) - job.items_in(first_step), seconds};
 }
 

@@ -5,6 +5,7 @@
 
 #include "engine/io/hdf5.hpp"
 #include "engine/io/output_file.hpp"
+#include "engine/runtime/checkpoint_writer.hpp"
 #include "engine/runtime/runtime.hpp"
 
 namespace infogeo {
@@ -60,8 +61,10 @@ class Job {
   /// Must call `ballot.count_with` once.
   virtual void step(Ballot& ballot) = 0;
 
-  /// Called on the root alone. Must not alter what later steps compute.
-  virtual void save(const OutputFile& output, const RunStatus& status) = 0;
+  /// Copies the state to the host, and returns what writes it to the output's draft. That runs on another
+  /// thread during later steps, so it may read of the job only what never changes. Called on the root alone.
+  /// Must not alter what later steps compute.
+  virtual std::function<void(const OutputFile&)> snapshot(const RunStatus& status) = 0;
 };
 
 struct RunResult {
@@ -87,15 +90,16 @@ class Run {
   RunResult finish(Job& job, const RunStatus& stored = {});
 
  private:
-  void save(Job& job, const RunStatus& status);
-  Ballot vote(double step_seconds) const;
+  void save(Job& job, const RunStatus& status, CheckpointWriter* writer);
+  Ballot vote(double step_seconds, const CheckpointWriter* writer) const;
 
   Runtime& runtime_;
   RunSettings settings_;
   std::optional<OutputFile> output_;  // on the root
   bool resumes_ = false;
   std::optional<double> deadline_;  // in seconds since the start
-  double save_seconds_ = 0;
+  double expected_write_seconds_ = 0;
+  double snapshot_seconds_ = 0;
   Stopwatch since_save_;
 };
 

@@ -7,23 +7,20 @@
 
 #include "engine/runtime/cpus.hpp"
 #include "engine/runtime/environment.hpp"
+#include "engine/runtime/gpu_choice.hpp"
+#include "engine/runtime/slurm.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/cpu/device.hpp"
 #include "kernels/cuda_module.hpp"
 
 namespace infogeo {
-namespace {
-
-bool slurm_allocated_a_gpu() {
-  return environment("SLURM_STEP_GPUS") || environment("SLURM_JOB_GPUS") ||
-         environment_integer("SLURM_GPUS_ON_NODE").value_or(0) > 0;
-}
-
-}  // namespace
 
 void RuntimeSettings::declare(SettingList& list) {
   list.choice("device", device, {"auto", "cpu", "cuda"},
               "Where kernels run; auto takes a GPU if there is one")
+      .operational();
+  list.choice("collective", collective, {"auto", "nccl", "mpi", "staged"},
+              "How ranks sum: by NCCL, by MPI on the device's memory, or through the host's")
       .operational();
   list.integer("threads", threads, {1, 1024}, "Threads per rank").by_default("the rank's CPUs").operational();
   list.integer("seed", seed, {0}, "Seed of the random numbers");
@@ -34,62 +31,74 @@ Runtime::Runtime(const Ranks& ranks, RuntimeSettings settings, Stopwatch since_s
     : ranks_(ranks),
       settings_(std::move(settings)),
       since_start_(since_start),
-      threads_(static_cast<int>(settings_.threads.value_or(cpus_of_this_rank(ranks)))) {
-  if (settings_.device == "cuda") device();  // even a command that needs none must not ignore the request
-}
+      threads_(static_cast<int>(settings_.threads.value_or(cpus_of_this_rank(ranks)))) {}
 
 Device& Runtime::device() {
   if (device_) return *device_;
-  std::string why_not;
-  if (settings_.device != "cpu") device_ = open_gpu(why_not);
+  if (settings_.device != "cpu") open_gpu();
   if (!device_) {
     if (settings_.device == "cuda") {
       throw InputError(fmt::format(
-          "--device cuda has no GPU to use: {}\nRun on a GPU node, or use --device cpu.", why_not));
+          "--device cuda has no GPU to use: {}\nRun on a GPU node, or use --device cpu.", why_no_gpu_));
     }
     if (settings_.device == "auto" && ranks_.sum(slurm_allocated_a_gpu() ? 1 : 0) > 0) {
       throw Error(fmt::format(
-          "Slurm allocated a GPU that cannot be used: {}\nTo go without it, use --device cpu.", why_not));
+          "Slurm allocated a GPU that cannot be used: {}\nTo go without it, use --device cpu.", why_no_gpu_));
     }
-    device_ = open_cpu();
+    device_ = cpu::open_device(threads_, simd_level());
   }
   note(fmt::format("using {}, {} rank{} x {} thread{}{}", device_->name(), ranks_.size(),
                    ranks_.size() == 1 ? "" : "s", threads_, threads_ == 1 ? "" : "s",
-                   why_not.empty() ? "" : "; no GPU: " + why_not));
+                   why_no_gpu_.empty() ? "" : "; no GPU: " + why_no_gpu_));
   return *device_;
 }
 
-/// Null on every rank unless every rank has one.
-std::unique_ptr<Device> Runtime::open_gpu(std::string& why_not) const {
-  std::unique_ptr<Device> gpu;
+Gpu* Runtime::gpu() {
+  device();
+  return gpu_;
+}
+
+Index Runtime::free_gpu_bytes() { return gpu() != nullptr ? gpu_->free_bytes() / ranks_on_gpu_ : 0; }
+
+const Collective& Runtime::collective() {
+  if (collective_) return *collective_;
+  collective_.emplace(ranks_, device(), gpu(), settings_.collective);
+  if (const std::string& why_not = collective_->why_not_nccl(); !why_not.empty()) {
+    note(fmt::format("collective: {}; no NCCL: {}", collective_->method(),
+                     why_not.substr(0, why_not.find('\n'))));
+  } else if (gpu_ != nullptr && collective_->method() != "none") {
+    note("collective: " + collective_->method());
+  }
+  return *collective_;
+}
+
+Phases& Runtime::phases() { return phases_ ? *phases_ : phases_.emplace(device().timeline()); }
+
+/// Opens one on every rank or on none.
+void Runtime::open_gpu() {
   try {
-    gpu = open_cuda_device(ranks_.local_rank());
+    std::unique_ptr<Gpu> opened = open_this_ranks_gpu(ranks_);
+    gpu_ = opened.get();
+    device_ = std::move(opened);
   } catch (const Error& error) {
-    why_not = error.what();
+    why_no_gpu_ = error.what();
+    return;
   }
-  const std::vector<std::int64_t> opened = ranks_.from_each(gpu ? 1 : 0);
-  const auto first_without = static_cast<int>(std::ranges::find(opened, 0) - opened.begin());
-  if (first_without == ranks_.size()) {
-    const std::string model = gpu->name().substr(gpu->name().find(' '));
-    if (const auto rank =
-            ranks_.first_to_differ(static_cast<std::int64_t>(std::hash<std::string>()(model)))) {
-      warn(fmt::format(
-          "rank {} has another kind of GPU than rank 0, so the last bits may depend on the split", *rank));
-    }
-    return gpu;
+  ranks_on_gpu_ = std::ranges::count(ranks_.from_each(gpu_->card().uuid), gpu_->card().uuid);
+  const auto model = static_cast<std::int64_t>(std::hash<std::string>()(gpu_->card().model));
+  if (const auto rank = ranks_.first_to_differ(model)) {
+    warn(fmt::format("rank {} has another kind of GPU than rank 0, so the last bits may depend on the split",
+                     *rank));
   }
-  ranks_.broadcast(why_not, first_without);
-  if (std::ranges::count(opened, 1) > 0) why_not = fmt::format("on rank {}, {}", first_without, why_not);
-  return nullptr;
 }
 
 /// SIMD levels round differently, so all ranks take the best that they all have.
-std::unique_ptr<Device> Runtime::open_cpu() const {
+std::string Runtime::simd_level() const {
   const std::vector<std::string> levels = cpu::simd_levels();
   const std::int64_t common = std::ranges::min(ranks_.from_each(std::ssize(levels)));
   std::string level = environment("INFOGEO_SIMD").value_or(levels[levels.size() - common]);
   ranks_.broadcast(level);  // a launcher may not pass the variable on
-  return cpu::open_device(threads_, level);
+  return level;
 }
 
 void Runtime::note(const std::string& text) const {

@@ -5,6 +5,8 @@
 #include <string>
 
 #include "engine/runtime/clock.hpp"
+#include "engine/runtime/collective.hpp"
+#include "engine/runtime/phases.hpp"
 #include "engine/runtime/ranks.hpp"
 #include "engine/runtime/settings.hpp"
 #include "kernels/core/device.hpp"
@@ -17,6 +19,7 @@ struct RuntimeSettings {
   std::optional<Index> threads;
   Index seed = 0;
   bool quiet = false;
+  std::string collective = "auto";
 
   void declare(SettingList& list);
 };
@@ -29,11 +32,24 @@ class Runtime {
 
   const Ranks& ranks() const { return ranks_; }
   int threads() const { return threads_; }
+
   Index seed() const { return settings_.seed; }
   double seconds_since_start() const { return since_start_.seconds(); }
 
   /// Opened at first use, which is collective: all ranks take the same kind.
   Device& device();
+  /// The device, or null if that is a CPU; then `why_no_gpu` says why, unless a CPU was asked for.
+  Gpu* gpu();
+  const std::string& why_no_gpu() const { return why_no_gpu_; }
+  /// This rank's share of them; 0 on a CPU.
+  Index free_gpu_bytes();
+
+  /// The level that CPU kernels take. Collective.
+  std::string simd_level() const;
+
+  /// Started at first use, which is collective.
+  const Collective& collective();
+  Phases& phases();
 
   /// Whether this is the rank that shows progress.
   bool speaks() const { return ranks_.is_root() && !settings_.quiet; }
@@ -42,14 +58,18 @@ class Runtime {
   void warn(const std::string& text) const;
 
  private:
-  std::unique_ptr<Device> open_gpu(std::string& why_not) const;
-  std::unique_ptr<Device> open_cpu() const;
+  void open_gpu();
 
   const Ranks& ranks_;
   RuntimeSettings settings_;
   Stopwatch since_start_;
   int threads_;
   std::unique_ptr<Device> device_;
+  Gpu* gpu_ = nullptr;
+  Index ranks_on_gpu_ = 1;
+  std::string why_no_gpu_;
+  std::optional<Collective> collective_;
+  std::optional<Phases> phases_;
 };
 
 }  // namespace infogeo

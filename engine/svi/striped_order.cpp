@@ -31,10 +31,16 @@ StripedOrder::StripedOrder(Index items, Index block_size, std::uint64_t seed)
   }
 }
 
+std::vector<Index> StripedOrder::block_order(const Stripe& stripe, Index epoch) const {
+  std::vector<Index> order;
+  make_permutation(order, ceil_div(stripe.items.size(), block_size_),
+                   Random(seed_, RandomUse::block_order, stripe.items.first, epoch));
+  return order;
+}
+
 void StripedOrder::begin_epoch(Stripe& stripe, Index epoch) const {
   stripe.epoch = epoch;
-  make_permutation(stripe.block_order, ceil_div(stripe.items.size(), block_size_),
-                   Random(seed_, RandomUse::block_order, stripe.items.first, epoch));
+  stripe.block_order = block_order(stripe, epoch);
   stripe.blocks_begun = 0;
   stripe.turns = {};
 }
@@ -55,6 +61,14 @@ StripedOrder::Place StripedOrder::at(Index epoch, Index position) {
   if (stripe.epoch != epoch || turn < stripe.turns.first) begin_epoch(stripe, epoch);
   if (!stripe.turns.contains(turn)) move_to(stripe, turn);
   return {stripe.block.first + stripe.order_in_block[turn - stripe.turns.first], stripe.block};
+}
+
+Range StripedOrder::next_block(Index stripe) const {
+  const Stripe& state = stripes_[stripe];
+  const Index blocks = std::ssize(state.block_order);
+  const Index next = state.blocks_begun < blocks ? state.block_order[state.blocks_begun]
+                                                 : block_order(state, state.epoch + 1)[0];
+  return state.items.piece(next, blocks);
 }
 
 }  // namespace infogeo

@@ -25,9 +25,15 @@ class StripedOrder {
   Index stripes() const { return std::ssize(stripes_); }
   Range items_of(Index stripe) const { return stripes_[stripe].items; }
   Index stripe_at(Index position) const { return position % stripes(); }
+  /// The stripe's first position at or after `position`. It has every `stripes()`-th from there on.
+  Index first_turn(Index stripe, Index position) const {
+    return position + (stripe + stripes() - stripe_at(position)) % stripes();
+  }
 
   /// Fast when each stripe is asked in rising order.
   Place at(Index epoch, Index position);
+  /// The block that follows the one that `at` last gave for this stripe.
+  Range next_block(Index stripe) const;
 
  private:
   struct Stripe {
@@ -40,6 +46,7 @@ class StripedOrder {
     std::vector<std::int32_t> order_in_block;
   };
 
+  std::vector<Index> block_order(const Stripe& stripe, Index epoch) const;
   void begin_epoch(Stripe& stripe, Index epoch) const;
   void move_to(Stripe& stripe, Index turn) const;
 

@@ -34,6 +34,13 @@ void FitSettings::declare(SettingList& list) {
   list.integer("doc-iterations", iterations, {1, 1'000'000}, "Most iterations for one document");
 }
 
+void declare_resident(SettingList& list, std::string& resident) {
+  list.choice("resident", resident, {"auto", "yes", "host", "no"},
+              "Keep each rank's shard on its GPU if it fits, else in the host's memory (auto: up to 512 "
+              "MiB), rather than stream it")
+      .operational();
+}
+
 void LdaSettings::declare(SettingList& list) {
   list.argument("corpus", corpus, "From 'corpus import' or 'corpus generate'");
   list.integer("topics", topics, {1, max_topics}, "Number of topics, K");
@@ -43,9 +50,7 @@ void LdaSettings::declare(SettingList& list) {
   list.choice("word-weights", word_weights, {"posterior-mean", "expected-log"},
               "How topics weigh a word; expected-log is the textbook update");
   fit.declare(list);
-  list.choice("resident", resident, {"auto", "yes", "no"},
-              "Keep each rank's shard in memory rather than stream it; auto does up to 512 MiB")
-      .operational();
+  declare_resident(list, resident);
   run.declare(list);
 }
 
@@ -73,7 +78,7 @@ LdaResult train_lda(LdaSettings settings, Runtime& runtime) {
   }
 
   run.plan_checkpoints(corpus.terms() * (8 * settings.topics + 16));
-  runtime.device();
+  runtime.collective();  // a refusal comes before the corpus is read
   LdaJob job(settings, corpus, runtime);
   if (checkpoint) {
     job.resume(*checkpoint);
@@ -88,8 +93,12 @@ LdaResult train_lda(LdaSettings settings, Runtime& runtime) {
         "after {} updates the topics are still {:.0f}% their random start; more --epochs would help",
         result.steps, 100 * job.share_of_start()));
   }
-  return {result, settings, job.shard().size(), runtime.ranks().from_each(job.documents_fitted()),
-          runtime.ranks().from_each(job.shard().documents_read())};
+  return {result,
+          settings,
+          job.shard().size(),
+          runtime.ranks().from_each(job.documents_fitted()),
+          runtime.ranks().from_each(job.shard().documents_read()),
+          runtime.ranks().from_each(job.shard().home_name())};
 }
 
 }  // namespace infogeo::topics

@@ -19,6 +19,8 @@ struct FitSettings {
   void declare(SettingList& list);
 };
 
+void declare_resident(SettingList& list, std::string& resident);
+
 struct LdaSettings {
   std::string corpus;
   Index topics = 100;
@@ -41,6 +43,7 @@ struct LdaResult {
   CorpusSize corpus;
   std::vector<std::int64_t> documents_fitted;  // by each rank, in this run
   std::vector<std::int64_t> documents_read;    // from the file
+  std::vector<std::string> shard_homes;        // "gpu", "host" or "file"
 };
 
 /// Latent Dirichlet allocation by stochastic variational inference, into the model file. Collective.

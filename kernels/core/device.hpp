@@ -3,9 +3,14 @@
 #include <cstddef>
 #include <memory>
 #include <string>
+#include <vector>
+
+#include "kernels/core/view.hpp"
 
 namespace infogeo {
 
+class BatchPacker;
+struct CeilingKernels;
 struct TopicKernels;
 
 /// Carries a batch's input to a device while the device still works on earlier batches.
@@ -18,6 +23,20 @@ class UploadChannel {
 
   /// Starts the transfer. Kernels queued between now and the next `stage` may read the returned memory.
   virtual const void* send() = 0;
+};
+
+/// Names and times the stretches of a device's queue of work, without waiting for them.
+class Timeline {
+ public:
+  virtual ~Timeline() = default;
+
+  /// Names what is queued from now on, for a profiler (an NVTX range on a GPU). Null ends the last name.
+  virtual void label(const char* name) = 0;
+
+  /// Notes the time at which the work queued so far is done.
+  virtual void stamp() = 0;
+  /// The seconds from each stamp to the next. Waits for the last, and forgets them all.
+  virtual std::vector<double> take_intervals() = 0;
 };
 
 /// A CPU's cores or one GPU: owns memory, stream and scratch, and hands out the kernel families.
@@ -48,7 +67,11 @@ class Device {
   virtual void synchronize() = 0;
 
   virtual std::unique_ptr<UploadChannel> open_upload_channel() = 0;
+  /// For documents in this device's memory, with words below `terms`.
+  virtual std::unique_ptr<BatchPacker> open_packer(Index terms) = 0;
 
+  virtual Timeline& timeline() = 0;
+  virtual CeilingKernels& ceilings() = 0;
   virtual TopicKernels& topics() = 0;
 };
 

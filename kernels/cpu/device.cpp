@@ -5,12 +5,15 @@
 #include <hwy/targets.h>
 #include <sys/mman.h>
 
+#include <chrono>
 #include <cstdlib>
 #include <cstring>
 
 #include "kernels/core/buffer.hpp"
 #include "kernels/core/error.hpp"
+#include "kernels/cpu/ceilings.hpp"
 #include "kernels/cpu/topics.hpp"
+#include "kernels/documents.hpp"
 
 namespace infogeo::cpu {
 namespace {
@@ -44,10 +47,30 @@ class HostChannel final : public UploadChannel {
   Buffer<std::byte> memory_;
 };
 
+class HostTimeline final : public Timeline {
+ public:
+  void label(const char* /*name*/) override {}
+  void stamp() override { stamps_.push_back(std::chrono::steady_clock::now()); }
+
+  std::vector<double> take_intervals() override {
+    std::vector<double> seconds;
+    for (std::size_t i = 1; i < stamps_.size(); ++i)
+      seconds.push_back(std::chrono::duration<double>(stamps_[i] - stamps_[i - 1]).count());
+    stamps_.clear();
+    return seconds;
+  }
+
+ private:
+  std::vector<std::chrono::steady_clock::time_point> stamps_;
+};
+
 class CpuDevice final : public Device {
  public:
   CpuDevice(int threads, const std::string& simd_level)
-      : simd_level_(select_simd_level(simd_level)), topics_(make_topic_kernels(threads)) {}
+      : threads_(threads),
+        simd_level_(select_simd_level(simd_level)),
+        ceilings_(make_ceiling_kernels(threads)),
+        topics_(make_topic_kernels(threads)) {}
 
   std::string kind() const override { return "cpu"; }
   std::string name() const override { return fmt::format("cpu ({})", simd_level_); }
@@ -79,11 +102,19 @@ class CpuDevice final : public Device {
   std::unique_ptr<UploadChannel> open_upload_channel() override {
     return std::make_unique<HostChannel>(*this);
   }
+  std::unique_ptr<BatchPacker> open_packer(Index terms) override {
+    return open_host_packer(*this, terms, threads_);
+  }
 
+  Timeline& timeline() override { return timeline_; }
+  CeilingKernels& ceilings() override { return *ceilings_; }
   TopicKernels& topics() override { return *topics_; }
 
  private:
+  int threads_;
   std::string simd_level_;
+  HostTimeline timeline_;
+  std::unique_ptr<CeilingKernels> ceilings_;
   std::unique_ptr<TopicKernels> topics_;
 };
 

@@ -36,6 +36,7 @@ class DocumentFitter {
 
   FittedDocument run() {
     const float tolerance = fit_.tolerance + fit_.tolerance_per_token * tokens_;
+    Index flops = 0;
     for (int iteration = 0; iteration < fit_.max_iterations; ++iteration) {
       const Index live = update_theta();
       if (narrow_) {
@@ -45,10 +46,11 @@ class DocumentFitter {
         copy_columns();
       }
       narrow_ ? sweep_columns() : sweep_rows();
+      flops += 4 * entries_ * width_;
       if (update_gamma() <= tolerance) break;
     }
     if (!narrow_) drop_dead_topics();
-    return {width_, topics_, theta_, gamma_, ratios_, log_likelihood()};
+    return {width_, topics_, theta_, gamma_, ratios_, log_likelihood(), flops};
   }
 
  private:

@@ -29,6 +29,7 @@ struct FittedDocument {
   const float* gamma = nullptr;          // [live]
   const float* ratios = nullptr;         // [entries]
   float log_likelihood = 0;
+  Index flops = 0;
 };
 
 /// The denominators of the word weights, padded like a row.

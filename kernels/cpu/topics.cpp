@@ -7,6 +7,7 @@
 
 #include "kernels/core/digamma.hpp"
 #include "kernels/core/parallel.hpp"
+#include "kernels/core/prefetch.hpp"
 #include "kernels/cpu/count_collector.hpp"
 #include "kernels/cpu/topic_simd.hpp"
 
@@ -17,10 +18,6 @@ constexpr Index documents_per_piece = 8;
 
 /// About 64 KiB of a row-wise pass.
 Index rows_per_piece(Index topics) { return ceil_div(16384, topics); }
-
-void prefetch_row(const View<float, 2>& matrix, Index row) {
-  for (Index k = 0; k < std::min<Index>(matrix.extents[1], 256); k += 16) __builtin_prefetch(matrix[row] + k);
-}
 
 class CpuTopicKernels final : public TopicKernels {
  public:
@@ -34,8 +31,8 @@ class CpuTopicKernels final : public TopicKernels {
     parallel_for(threads_, words.size(), rows_per_piece(topics.size()), [&](Index first, Index last, int) {
       for (Index row = first; row < last; ++row) {
         if (const Index ahead = row + 4; ahead < words.size()) {
-          prefetch_row(topics.mass, words[ahead]);
-          prefetch_row(weights.rows, ahead);
+          prefetch(topics.mass[words[ahead]], std::min<Index>(topics.size(), 256));
+          prefetch(weights.rows[ahead], std::min<Index>(topics.size(), 256));
         }
         weights.row_of_word[words[row]] = static_cast<std::int32_t>(row);
         weights.log_scales[row] = weigh_row(topics.mass[words[row]], normalisers, weights.rows[row]);
@@ -45,7 +42,7 @@ class CpuTopicKernels final : public TopicKernels {
 
   void expected_counts(const Documents& documents, const WordWeights& weights, const DocumentFit& fit,
                        const ExpectedCounts& counts) override {
-    for (Worker& worker : workers_) worker.log_likelihood = 0;
+    for (Worker& worker : workers_) worker.log_likelihood = worker.flops = 0;
     Index start = 0;
     do {
       const Index end = end_of_round(documents, start, fit.alpha.size());
@@ -56,13 +53,17 @@ class CpuTopicKernels final : public TopicKernels {
           const FittedDocument fitted = simd_.fit_document(documents, d, weights, fit, worker.scratch);
           collector_.keep(d, fitted, counts.scale, thread);
           worker.log_likelihood += std::llrint(fitted.log_likelihood * (counts.scale / worst_log_likelihood));
+          worker.flops += fitted.flops;
         }
       });
       collector_.finish(counts.rows, start == 0);
       start = end;
     } while (start < documents.size());
     *counts.log_likelihood = 0;
-    for (const Worker& worker : workers_) *counts.log_likelihood += worker.log_likelihood;
+    for (const Worker& worker : workers_) {
+      *counts.log_likelihood += worker.log_likelihood;
+      if (counts.flops != nullptr) *counts.flops += worker.flops;
+    }
   }
 
   void infer(const Documents& documents, const WordWeights& weights, const DocumentFit& fit,
@@ -106,6 +107,7 @@ class CpuTopicKernels final : public TopicKernels {
     FitScratch scratch;
     Scratch<std::int64_t> topic_sums;
     std::int64_t log_likelihood = 0;
+    std::int64_t flops = 0;
   };
 
   /// A large batch is collected in rounds, which bounds the scratch memory and its 32-bit positions.

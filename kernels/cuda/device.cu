@@ -1,89 +1,39 @@
-// The CUDA device, and the module's one exported function.
-
-#include <array>
-#include <string>
-
-#include "kernels/core/buffer.hpp"
+#include "kernels/cuda/device.cuh"
+#include "kernels/cuda/nccl.hpp"
 #include "kernels/cuda/streams.cuh"
 #include "kernels/cuda/topics.cuh"
 
 namespace infogeo::cuda {
 namespace {
 
-/// A ring of pinned and device buffers: the host fills one while a second is in transit and kernels read a
-/// third.
-class RingChannel final : public UploadChannel {
+class CudaDevice final : public Gpu {
  public:
-  RingChannel(Device& device, cudaStream_t compute, cudaStream_t transfer)
-      : compute_(compute), transfer_(transfer), slots_{Slot(device), Slot(device), Slot(device)} {}
-
-  void* stage(std::size_t bytes) override {
-    slots_[current_].read.record(compute_);
-    current_ = (current_ + 1) % slots_.size();
-    Slot& slot = slots_[current_];
-    slot.read.wait();  // which also keeps the host within three batches of the kernels
-    bytes_ = bytes;
-    if (bytes > slot.capacity) slot.grow(with_headroom(static_cast<Index>(bytes)));
-    return slot.pinned.get();
-  }
-
-  const void* send() override {
-    Slot& slot = slots_[current_];
-    void* on_device = slot.on_device.view().data;
-    if (bytes_ == 0) return on_device;
-    check(cudaMemcpyAsync(on_device, slot.pinned.get(), bytes_, cudaMemcpyHostToDevice, transfer_),
-          "upload a batch");
-    slot.arrived.record(transfer_);
-    slot.arrived.hold_back(compute_);
-    return on_device;
-  }
-
- private:
-  struct Slot {
-    explicit Slot(Device& device) : on_device(device) {}
-
-    void grow(Index bytes) {
-      capacity = 0;
-      pinned.reset();
-      void* memory = nullptr;
-      check(cudaMallocHost(&memory, bytes), "allocate pinned memory");
-      pinned.reset(memory);
-      on_device.resize(bytes);
-      capacity = bytes;
-    }
-
-    std::unique_ptr<void, cudaError_t (*)(void*)> pinned{nullptr, cudaFreeHost};
-    Buffer<std::byte> on_device;  // freed first, which waits for the transfers
-    std::size_t capacity = 0;
-    Event arrived;
-    Event read;
-  };
-
-  cudaStream_t compute_;
-  cudaStream_t transfer_;
-  std::array<Slot, 3> slots_;
-  std::size_t current_ = 0;
-  std::size_t bytes_ = 0;
-};
-
-class CudaDevice final : public Device {
- public:
-  explicit CudaDevice(std::string name)
-      : name_(std::move(name)), topics_(make_topic_kernels(*this, compute_)) {}
+  explicit CudaDevice(GpuCard card) : card_(std::move(card)) {}
   CudaDevice(const CudaDevice&) = delete;
   CudaDevice& operator=(const CudaDevice&) = delete;
   ~CudaDevice() override { topics_.reset(); }  // its buffers call back into this object
 
   std::string kind() const override { return "cuda"; }
-  std::string name() const override { return name_; }
+  std::string name() const override {
+    return "cuda:" + std::to_string(card_.ordinal) + " (" + card_.model + ")";
+  }
   bool is_host() const override { return false; }
+  const GpuCard& card() const override { return card_; }
+
+  Index free_bytes() const override {
+    std::size_t unused = 0;
+    std::size_t all = 0;
+    check(cudaMemGetInfo(&unused, &all), "measure its free memory");
+    return static_cast<Index>(unused);
+  }
 
   void* allocate(std::size_t bytes) override {
     void* memory = nullptr;
     const cudaError_t status = cudaMalloc(&memory, bytes);
     if (status == cudaErrorMemoryAllocation) {
       cudaGetLastError();
-      throw Error("out of memory on " + name_ + ": cannot allocate " + std::to_string(bytes >> 20U) + " MiB");
+      throw Error("out of memory on " + name() + ": cannot allocate " + std::to_string(bytes >> 20U) +
+                  " MiB");
     }
     check(status, "allocate memory");
     return memory;
@@ -114,9 +64,19 @@ class CudaDevice final : public Device {
   void synchronize() override { compute_.wait(); }
 
   std::unique_ptr<UploadChannel> open_upload_channel() override {
-    return std::make_unique<RingChannel>(*this, compute_, transfer_);
+    return make_upload_channel(*this, compute_, input_);
+  }
+  std::unique_ptr<BatchPacker> open_packer(Index terms) override {
+    return make_packer(*this, terms, compute_, input_);
   }
 
+  std::string new_nccl_id() override { return cuda::new_nccl_id(); }
+  std::unique_ptr<NcclGroup> join_nccl(const std::string& id, int rank, int ranks) override {
+    return cuda::join_nccl(id, rank, ranks, compute_);
+  }
+
+  Timeline& timeline() override { return *timeline_; }
+  CeilingKernels& ceilings() override { return *ceilings_; }
   TopicKernels& topics() override { return *topics_; }
 
  private:
@@ -124,34 +84,16 @@ class CudaDevice final : public Device {
     if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, direction, compute_), "copy memory");
   }
 
-  std::string name_;
+  GpuCard card_;
   Stream compute_;
-  Stream transfer_;
-  std::unique_ptr<TopicKernels> topics_;
+  Stream input_{Stream::Priority::urgent};
+  std::unique_ptr<Timeline> timeline_ = make_timeline(compute_);
+  std::unique_ptr<CeilingKernels> ceilings_ = make_ceiling_kernels(compute_);
+  std::unique_ptr<TopicKernels> topics_ = make_topic_kernels(*this, compute_);
 };
 
-int count_devices() {
-  int count = 0;  // not written when the call fails
-  const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status == cudaErrorInsufficientDriver) {
-    throw Error("there is no NVIDIA driver for CUDA " + std::to_string(CUDART_VERSION / 1000));
-  }
-  if (status == cudaErrorNoDevice || (status == cudaSuccess && count == 0)) throw Error("none is visible");
-  check(status, "count the GPUs");
-  return count;
-}
-
 }  // namespace
-}  // namespace infogeo::cuda
 
-extern "C" __attribute__((visibility("default"))) infogeo::Device* infogeo_open_cuda_device(int local_rank) {
-  using namespace infogeo::cuda;
-  const int ordinal = local_rank % count_devices();
-  cudaDeviceProp properties{};
-  check(cudaGetDeviceProperties(&properties, ordinal), "describe the GPU");
-  const std::string name = "cuda:" + std::to_string(ordinal) + " (" + properties.name + ")";
-  if (properties.major < 8)
-    throw infogeo::Error(name + " is too old: compute capability 8.0 or higher is needed");
-  check(cudaSetDevice(ordinal), "open the GPU");
-  return new CudaDevice(name);
-}
+std::unique_ptr<Gpu> make_device(const GpuCard& card) { return std::make_unique<CudaDevice>(card); }
+
+}  // namespace infogeo::cuda

@@ -37,12 +37,14 @@ class RegisterFit {
   __device__ __forceinline__ void run() {
     const DocumentFit& fit = task_.fit;
     const float tolerance = fit.tolerance + fit.tolerance_per_token * tokens_;
-    for (int iteration = 0; iteration < fit.max_iterations; ++iteration) {
+    int iterations = 0;
+    while (iterations < fit.max_iterations) {
       update_theta();
       update_ratios();
       // Every warp finds the same bits, so all leave together.
-      if (update_gamma(iteration % 2) <= tolerance) break;
+      if (update_gamma(iterations++ % 2) <= tolerance) break;
     }
+    if (threadIdx.x == 0) count_flops(task_, d_, iterations * fit.alpha.size());
   }
 
   __device__ __forceinline__ void store_gamma() const {

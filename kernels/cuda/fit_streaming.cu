@@ -55,11 +55,14 @@ class StreamingFit {
   __device__ void run() {
     const DocumentFit& fit = task_.fit;
     const float tolerance = fit.tolerance + fit.tolerance_per_token * tokens_;
+    Index products = 0;
     for (int iteration = 0; iteration < fit.max_iterations; ++iteration) {
       update_theta();
       update_ratios();
+      products += live_;
       if (update_gamma() <= tolerance) break;
     }
+    if (thread_ == 0) count_flops(task_, d_, products);
   }
 
   __device__ void store_gamma() const {

@@ -6,20 +6,13 @@
 #include <cuda_runtime.h>
 
 #include <cstddef>
-#include <string>
 
-#include "kernels/core/error.hpp"
+#include "kernels/cuda/check.hpp"
 
 namespace infogeo::cuda {
 
 constexpr int warp_lanes = 32;
 constexpr unsigned all_lanes = 0xffffffffU;
-
-inline void check(cudaError_t status, const char* action) {
-  if (status != cudaSuccess) {
-    throw Error(std::string("CUDA failed to ") + action + ": " + cudaGetErrorString(status));
-  }
-}
 
 struct LaunchShape {
   dim3 blocks;

@@ -7,7 +7,8 @@ namespace infogeo::cuda {
 /// Marks a point in a stream's work. One that was never recorded counts as reached.
 class Event {
  public:
-  Event() { check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "create an event"); }
+  Event() : Event(cudaEventDisableTiming) {}
+  explicit Event(unsigned flags) { check(cudaEventCreateWithFlags(&event_, flags), "create an event"); }
   Event(const Event&) = delete;
   Event& operator=(const Event&) = delete;
   ~Event() { cudaEventDestroy(event_); }
@@ -16,13 +17,31 @@ class Event {
   void hold_back(cudaStream_t stream) { check(cudaStreamWaitEvent(stream, event_, 0), "order two streams"); }
   void wait() { check(cudaEventSynchronize(event_), "finish its queued work"); }
 
+  /// Both must have timing on, and have been reached.
+  double seconds_since(const Event& earlier) const {
+    float milliseconds = 0;
+    check(cudaEventElapsedTime(&milliseconds, earlier.event_, event_), "read its clock");
+    return milliseconds * 1e-3;
+  }
+
  private:
   cudaEvent_t event_ = nullptr;
 };
 
 class Stream {
  public:
-  Stream() { check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "create a stream"); }
+  /// An urgent stream's blocks go ahead of other streams' blocks that have not started.
+  enum class Priority { normal, urgent };
+
+  Stream() : Stream(Priority::normal) {}
+  explicit Stream(Priority priority) {
+    int normal = 0;
+    int urgent = 0;
+    check(cudaDeviceGetStreamPriorityRange(&normal, &urgent), "create a stream");
+    check(cudaStreamCreateWithPriority(&stream_, cudaStreamNonBlocking,
+                                       priority == Priority::urgent ? urgent : normal),
+          "create a stream");
+  }
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
   ~Stream() { cudaStreamDestroy(stream_); }

@@ -44,6 +44,14 @@ __device__ inline float entry_log_likelihood(float count, float norm, float thet
   return count * fmaxf(__logf(norm / theta_sum) + log_scale, -worst_log_likelihood);
 }
 
+/// For one thread of a block. `products` is the document's topics, summed over its iterations.
+__device__ inline void count_flops(const FitTask& task, Index d, Index products) {
+  if (task.counts.flops == nullptr) return;
+  const Index entries = task.documents.offsets[d + 1] - task.documents.offsets[d];
+  atomicAdd(reinterpret_cast<unsigned long long*>(task.counts.flops),
+            static_cast<unsigned long long>(4 * entries * products));
+}
+
 /// The result is unused, so this compiles to a reduction that the thread does not wait for.
 __device__ inline void add_fixed_point(std::int64_t* sum, float scaled) {
   const long long term = __float2ll_rn(scaled);

@@ -17,7 +17,7 @@ class Usage : public InScratchFolder {
 
 TEST_F(Usage, TheExampleOfEveryHelpRuns) {
   for (const std::string command : {"corpus generate", "lda train", "topics show", "topics infer",
-                                    "topics eval", "info", "corpus import"}) {
+                                    "topics eval", "info", "doctor", "bench", "corpus import"}) {
     EXPECT_THAT(run("infogeo --help").out, HasSubstr(command));
     const Outcome help = run("infogeo " + command + " --help");
     EXPECT_EQ(help.status, 0);

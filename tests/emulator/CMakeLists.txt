@@ -45,6 +45,7 @@ function(infogeo_add_emulated_sources target)
   target_link_libraries(${target} PRIVATE infogeo_emulator)
 endfunction()
 
+add_subdirectory(libraries)
 add_subdirectory(tests)
 
 # Proof that the test kernels are real CUDA.

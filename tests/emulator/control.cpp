@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <initializer_list>
+#include <sstream>
 #include <string>
 #include <utility>
 
@@ -37,6 +38,17 @@ void read_count(const char* variable, int& setting) {
   setting = static_cast<int>(count);
 }
 
+/// As in CUDA, the list ends at the first entry that names no card. Without a count of devices, the variable
+/// is about the host's real GPUs.
+void read_visible_cards(Settings& read) {
+  const char* text = std::getenv("CUDA_VISIBLE_DEVICES");
+  if (text == nullptr || std::getenv("INFOGEO_EMULATOR_DEVICES") == nullptr) return;
+  std::istringstream list(text);
+  for (int card = 0; list >> card && card >= 0 && card < read.devices; list.ignore())
+    read.cards.push_back(card);
+  read.devices = static_cast<int>(read.cards.size());
+}
+
 Settings read_environment() {
   Settings read;
   read_choice("INFOGEO_EMULATOR_ORDER",
@@ -44,6 +56,7 @@ Settings read_environment() {
               read.order);
   read_choice("INFOGEO_EMULATOR_STREAMS", {{"eager", Streams::eager}, {"late", Streams::late}}, read.streams);
   read_count("INFOGEO_EMULATOR_DEVICES", read.devices);
+  read_visible_cards(read);
   return read;
 }
 

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 namespace infogeo::emulator {
 
@@ -15,9 +16,10 @@ enum class Order { forward, reverse, shuffled };
 enum class Streams { eager, late };
 
 struct Settings {
-  Order order = Order::shuffled;                    // INFOGEO_EMULATOR_ORDER
-  Streams streams = Streams::late;                  // INFOGEO_EMULATOR_STREAMS
-  int devices = 1;                                  // INFOGEO_EMULATOR_DEVICES
+  Order order = Order::shuffled;    // INFOGEO_EMULATOR_ORDER
+  Streams streams = Streams::late;  // INFOGEO_EMULATOR_STREAMS
+  int devices = 1;                  // INFOGEO_EMULATOR_DEVICES
+  std::vector<int> cards;           // which of the node's cards each device is, by CUDA_VISIBLE_DEVICES
   std::size_t device_bytes = std::size_t{2} << 30;  // the capacity of each device
 };
 

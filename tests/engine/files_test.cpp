@@ -98,7 +98,7 @@ TEST_F(FilesTest, AnOutputAppearsWholeOrNotAtAll) {
   EXPECT_EQ(read_file("out"), "old");
   std::filesystem::create_symlink("out", "link");
   std::filesystem::create_symlink("later", "dangling");
-  EXPECT_EQ(OutputFile({"dangling", false}, {}).draft().filename(), ".later.draft");
+  EXPECT_THAT(OutputFile({"dangling", false}, {}).draft().filename(), testing::StartsWith(".later."));
   {
     const OutputFile output({"link", true}, {});
     write_file(output.draft(), "new");
@@ -128,7 +128,7 @@ TEST_F(FilesTest, TopicsThatAreNotFiniteAreNeverSaved) {
   topics::TopicTable table(*device, 3, 2, 0.01);
   table.load([](Range /*words*/, std::vector<float>& rows) { rows = {1, 2, 3, NAN, 5, 6}; });
   Hdf5File file = Hdf5File::create("m.h5", "m.h5", test_format);
-  EXPECT_THAT([&] { topics::write_topics(table, file); },
+  EXPECT_THAT([&] { topics::write_topics(table.snapshot(), file); },
               testing::ThrowsMessage<Error>(HasSubstr("no longer finite")));
 }
 

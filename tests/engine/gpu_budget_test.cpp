@@ -5,7 +5,7 @@
 #include "engine/topics/detail/lda_job.hpp"
 #include "engine/topics/generate.hpp"
 #include "kernels/core/error.hpp"
-#include "kernels/cuda_module.hpp"
+
 #include "tests/emulator/control.hpp"
 #include "tests/support/scratch.hpp"
 
@@ -14,31 +14,36 @@ namespace {
 
 class GpuBudget : public InScratchFolder {
  protected:
-  GpuBudget() { setenv("INFOGEO_CUDA_MODULE", INFOGEO_EMULATED_MODULE, 1); }
+  GpuBudget() { setenv("INFOGEO_CUDA_MODULE", INFOGEO_TEST_MODULES "/libinfogeo_cuda_emulated.so", 1); }
+
+  /// What the second epoch of ten steps costs, when the buffers have grown.
+  emulator::Counters cost_of_an_epoch(const std::string& resident) {
+    Runtime runtime(ranks, {"cuda", 1, 0, true});
+    size = topics::generate_corpus({{"c.h5", true}, 160, 5000, 12, 20}, runtime);
+    settings.fit.iterations = 3;
+    settings.svi = {16, 3};
+    settings.resident = resident;
+    const CorpusFile corpus("c.h5");
+    topics::LdaJob job(settings, corpus, runtime);
+    job.start();
+    for (int step = 0; step < 20; ++step) {
+      if (step == 10) emulator::reset_counters();
+      Ballot ballot;
+      job.step(ballot);
+    }
+    const emulator::Counters spent = emulator::counters();
+    EXPECT_EQ(spent.device_allocations + spent.pinned_allocations, 0);
+    EXPECT_EQ(spent.synchronisations, 0);
+    return spent;
+  }
 
   Ranks ranks;
   topics::LdaSettings settings{"c.h5", 20, 0.05};
+  CorpusSize size;
 };
 
 TEST_F(GpuBudget, AStepAllocatesNothingAndNeverWaitsForAResult) {
-  Runtime runtime(ranks, {"cuda", 1, 0, true});
-  const CorpusSize size = topics::generate_corpus({{"c.h5"}, 160, 5000, 12, 20}, runtime);
-  settings.fit.iterations = 3;
-  settings.svi = {16, 3};
-  const CorpusFile corpus("c.h5");
-  topics::LdaJob job(settings, corpus, runtime);
-  job.start();
-  const auto run_epoch = [&] {
-    Ballot ballot;
-    for (int step = 0; step < 10; ++step) job.step(ballot);
-  };
-  run_epoch();
-  emulator::reset_counters();
-  run_epoch();
-
-  const emulator::Counters& spent = emulator::counters();
-  EXPECT_EQ(spent.device_allocations + spent.pinned_allocations, 0);
-  EXPECT_EQ(spent.synchronisations, 0);
+  const emulator::Counters spent = cost_of_an_epoch("host");
   EXPECT_EQ(spent.bytes_from_device, 0);
   EXPECT_EQ(spent.launches, 10 * 5);     // two for the weights, one E-step, two for the update
   EXPECT_LE(spent.event_waits, 10 * 4);  // each upload waits for its buffer of three steps before
@@ -46,10 +51,22 @@ TEST_F(GpuBudget, AStepAllocatesNothingAndNeverWaitsForAResult) {
   EXPECT_LE(spent.bytes_to_device, 12 * size.nonzeros + 13 * size.documents);
 }
 
-TEST_F(GpuBudget, TheRanksOfANodeTakeTheGpusInTurn) {
-  emulator::settings().devices = 2;
-  EXPECT_EQ(open_cuda_device(3)->name(), "cuda:1 (emulated)");
-  EXPECT_EQ(open_cuda_device(2)->name(), "cuda:0 (emulated)");
+TEST_F(GpuBudget, AShardOnTheGpuIsNotSentAgain) {
+  const emulator::Counters spent = cost_of_an_epoch("auto");
+  EXPECT_EQ(spent.launches, 10 * 7);
+  EXPECT_LE(spent.event_waits, 10 * 5);
+  EXPECT_EQ(spent.bytes_from_device, 10 * 8 * (ceil_div(5000, 64) + 1));  // the batch's words and tokens
+  EXPECT_LE(spent.bytes_to_device,
+            4 * size.nonzeros + 29 * size.documents);  // the list of words, and the plan
+}
+
+TEST_F(GpuBudget, AShardThatDoesNotFitStaysOnTheHost) {
+  Runtime runtime(ranks, {"cuda", 1, 0, true});
+  const CorpusSize whole = topics::generate_corpus({{"c.h5"}, 2000, 5000, 50, 2}, runtime);
+  const CorpusFile corpus("c.h5");
+  const Index room = runtime.free_gpu_bytes();
+  EXPECT_EQ(topics::CorpusShard(corpus, runtime, "yes", room - 20 * whole.nonzeros).home_name(), "gpu");
+  EXPECT_EQ(topics::CorpusShard(corpus, runtime, "yes", room - 8 * whole.nonzeros).home_name(), "host");
 }
 
 TEST_F(GpuBudget, AModelThatDoesNotFitSaysSo) {

@@ -15,7 +15,7 @@ std::vector<std::string> Backend::all() {
 }
 
 std::unique_ptr<Device> Backend::open(int threads) {
-  return GetParam() == "cuda" ? open_cuda_device(0) : cpu::open_device(threads, GetParam());
+  return GetParam() == "cuda" ? open_first_gpu() : cpu::open_device(threads, GetParam());
 }
 
 void Backend::SetUp() {

@@ -57,25 +57,5 @@ TEST(ParallelFor, CoversEachItemOnceAndPassesExceptionsOn) {
   EXPECT_THROW(parallel_for(3, 100, 1, fail_once), InputError);
 }
 
-class DeviceTest : public Backend {};
-
-TEST_P(DeviceTest, UploadsArriveIntactWhileTheHostRunsAhead) {
-  Upload<std::int32_t> upload(device());
-  std::vector<std::int32_t> expected;
-  const Buffer<std::int32_t> arrived(device(), 20000);
-  for (const Index size : {10, 10, 0, 10, 10, 10, 10, 500, 3, 3, 3, 9000, 10, 10, 10, 10}) {
-    const std::span<std::int32_t> staged = upload.stage(size);
-    std::iota(staged.begin(), staged.end(), static_cast<std::int32_t>(expected.size()));
-    const View<const std::int32_t> sent = upload.send();
-    device().copy(arrived.view().data + expected.size(), sent.data, sent.bytes());
-    expected.insert(expected.end(), staged.begin(), staged.end());
-  }
-  std::vector<std::int32_t> found = arrived.to_host();
-  found.resize(expected.size());
-  EXPECT_EQ(found, expected);
-}
-
-INSTANTIATE_TEST_SUITE_P(On, DeviceTest, testing::ValuesIn(Backend::all()), Backend::name);
-
 }  // namespace
 }  // namespace infogeo::test

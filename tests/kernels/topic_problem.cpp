@@ -132,12 +132,13 @@ reference::Matrix ProblemOnDevice::gamma(const std::vector<Bag>& documents) {
   return rows;
 }
 
-std::vector<std::int64_t> ProblemOnDevice::counts(const std::vector<Bag>& documents, float scale) {
+std::vector<std::int64_t> ProblemOnDevice::counts(const std::vector<Bag>& documents, float scale,
+                                                  std::int64_t* flops) {
   const Index length = count_row_length(count_);
   const Buffer<std::int64_t> result(device_, std::vector<std::int64_t>(terms_ * length + 1, -7));
   std::int64_t* start = result.view().data;
   device_.topics().expected_counts(upload(documents), weights(), fit(),
-                                   {{start, {terms_, length}}, start + terms_ * length, scale});
+                                   {{start, {terms_, length}}, start + terms_ * length, scale, flops});
   return result.to_host();
 }
 

@@ -50,7 +50,8 @@ class ProblemOnDevice {
   /// [documents][K]
   reference::Matrix gamma(const std::vector<Bag>& documents);
   /// [V, count_row_length(K)] by row, then the log likelihood.
-  std::vector<std::int64_t> counts(const std::vector<Bag>& documents, float scale);
+  std::vector<std::int64_t> counts(const std::vector<Bag>& documents, float scale,
+                                   std::int64_t* flops = nullptr);
 
  private:
   Documents upload(const std::vector<Bag>& documents);

@@ -222,6 +222,14 @@ TEST_P(TopicKernelTest, ALargeBatchAddsUpExactly) {
   EXPECT_TRUE(on_device.counts(std::vector(1030, document), 0x1p30F) == expected);
 }
 
+TEST_P(TopicKernelTest, FlopsAreCountedForEachIterationEntryAndTopic) {
+  TopicProblem problem(20, 400, 0.5);
+  problem.iterations = 3;
+  const Buffer<std::int64_t> flops(device(), std::vector<std::int64_t>{7});
+  ProblemOnDevice(device(), problem).counts(documents_of(problem, {0, 5, 40, 300}), 1, flops.view().data);
+  EXPECT_EQ(flops.to_host()[0], 7 + 4 * 3 * 345 * 20);
+}
+
 TEST_P(TopicKernelTest, AddCountsTouchesOnlyItsWords) {
   for (const Index topics : {1, 8, 33, 100}) {
     const TopicProblem problem(topics, 700, 0.1);

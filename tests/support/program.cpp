@@ -46,7 +46,11 @@ void Process::signal(int number) const { kill(id_, number); }
 
 Outcome Process::wait() {
   int status = 0;
-  waitpid(std::exchange(id_, -1), &status, 0);
+  for (int waited = 0; waitpid(id_, &status, WNOHANG) == 0; ++waited) {
+    if (waited == 90000) throw std::runtime_error("a command did not end: " + contents(err_));
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  id_ = -1;
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), contents(out_), contents(err_)};
 }
 

@@ -26,7 +26,9 @@ class Process {
   Process& operator=(const Process&) = delete;
   ~Process();
 
+  pid_t id() const { return id_; }
   void signal(int number) const;
+  /// Throws after 90 seconds.
   Outcome wait();
 
  private:

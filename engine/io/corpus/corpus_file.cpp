@@ -9,15 +9,6 @@
 
 namespace infogeo {
 
-void CorpusSize::count(const Document& document) {
-  ++documents;
-  nonzeros += document.size();
-  empty_documents += document.size() == 0 ? 1 : 0;
-  Index sum = 0;
-  for (const std::int32_t occurrences : document.counts) sum += occurrences;
-  tokens += sum;
-}
-
 CorpusFile::CorpusFile(const std::filesystem::path& path)
     : file_(Hdf5File::open(path, corpus_format)),
       indptr_(file_.dataset("/counts/indptr")),
@@ -34,10 +25,8 @@ CorpusFile::CorpusFile(const std::filesystem::path& path)
   data_.require_shape(indices_.shape());
   file_.dataset("/vocabulary").require_shape({terms_});
 
-  Index start = 0;
-  Index end = 0;
-  indptr_.read({0}, {1}, &start);
-  indptr_.read({documents()}, {1}, &end);
+  const Index start = offset_of(0);
+  const Index end = offset_of(documents());
   if (start != 0 || end != nonzeros()) {
     throw InputError(fmt::format("{} runs from {} to {}, but must run from 0 to {}, the number of entries",
                                  indptr_.name(), start, end, nonzeros()));
@@ -55,9 +44,16 @@ std::vector<std::string> CorpusFile::document_ids() const {
   return ids.read_strings();
 }
 
-Index CorpusFile::documents_holding(Index entries) const {
-  const Index mean_length = ceil_div(nonzeros() + 1, std::max<Index>(documents(), 1));
-  return std::max<Index>(entries / mean_length, 1);
+Index CorpusFile::offset_of(Index document) const {
+  Index offset = 0;
+  indptr_.read({document}, {1}, &offset);
+  return offset;
+}
+
+/// Offsets that make no sense are for `read` to name.
+Index CorpusFile::entries_in(Index first, Index last) const {
+  const Index start = std::clamp<Index>(offset_of(first), 0, nonzeros());
+  return std::clamp(offset_of(last), start, nonzeros()) - start;
 }
 
 DocumentSet CorpusFile::read(Index first, Index last) const {

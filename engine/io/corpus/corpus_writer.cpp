@@ -38,6 +38,16 @@ void CorpusWriter::add(std::vector<Entry>& entries) {
           fmt::format("word id {} occurs more than {} times in one document", entry.word, max_count));
     }
   }
+  end_document(start);
+}
+
+void CorpusWriter::add(const Document& document) {
+  words_.insert(words_.end(), document.words.begin(), document.words.end());
+  counts_.insert(counts_.end(), document.counts.begin(), document.counts.end());
+  end_document(words_.size() - document.words.size());
+}
+
+void CorpusWriter::end_document(std::size_t start) {
   size_.count({std::span(words_).subspan(start), std::span(counts_).subspan(start)});
   ends_.push_back(size_.nonzeros);
   if (words_.size() + ends_.size() >= buffered_entries) flush();

@@ -24,6 +24,8 @@ class CorpusWriter {
 
   /// Sorts the entries by word, adds up a word that repeats, and leaves out counts of 0.
   void add(std::vector<Entry>& entries);
+  /// For one that is in that form already.
+  void add(const Document& document);
 
   /// For datasets of the caller's own.
   Hdf5File& file() { return file_; }
@@ -38,6 +40,7 @@ class CorpusWriter {
     Dataset indices;
     Dataset data;
   };
+  void end_document(std::size_t start);
   void flush();
 
   const OutputFile& output_;

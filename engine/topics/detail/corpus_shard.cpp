@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/io/hdf5.hpp"
 #include "engine/runtime/progress.hpp"
 
 namespace infogeo::topics {
@@ -11,7 +12,7 @@ namespace {
 // Two of the file's chunks: a read costs at most half as much again as its documents.
 constexpr Index entries_per_block = 16384;
 constexpr Index entries_per_survey_read = Index{1} << 20;
-constexpr Index most_resident_bytes = Index{1} << 29;
+constexpr Index most_bytes_kept_on_host = Index{1} << 29;
 
 /// The finaliser of SplitMix64 (Steele, Lea and Flood, 2014).
 std::uint64_t scramble(std::uint64_t x) {
@@ -22,59 +23,69 @@ std::uint64_t scramble(std::uint64_t x) {
 
 }  // namespace
 
-CorpusShard::CorpusShard(const CorpusFile& file, const Runtime& runtime, const std::string& resident)
-    : file_(file),
-      ranks_(runtime.ranks()),
-      order_(file.documents(), file.documents_holding(entries_per_block), runtime.seed()),
-      run_of_stripe_(order_.stripes()) {
-  const Index shard_bytes = 8 * (file.nonzeros() + file.documents()) / ranks_.size();
-  const bool keep = resident == "yes" || (resident == "auto" && shard_bytes <= most_resident_bytes);
-  ranks_.on_each([&] { survey(runtime, keep); });
+CorpusShard::CorpusShard(const Corpus& corpus, Runtime& runtime, const std::string& resident,
+                         Index reserved_bytes)
+    : corpus_(corpus),
+      order_(corpus.documents(), corpus.documents_holding(entries_per_block), runtime.seed()) {
+  const Ranks& ranks = runtime.ranks();
+  for (Index stripe = ranks.rank(); stripe < order_.stripes(); stripe += ranks.size())
+    stripes_.push_back({stripe});
+  std::ranges::sort(stripes_, {},
+                    [this](const Stripe& stripe) { return order_.items_of(stripe.number).first; });
+  // Before any rank fills a GPU that another shares.
+  ranks.on_each([&] { home_ = choose_home(runtime, resident, reserved_bytes); });
+  ranks.on_each([&] { survey(runtime); });
 
   std::array<std::int64_t, 5> sums = {size_.documents, size_.nonzeros, size_.tokens, size_.empty_documents,
                                       static_cast<std::int64_t>(fingerprint_)};
-  ranks_.sum(sums);
-  size_ = {sums[0], file.terms(), sums[1], sums[2], sums[3]};
+  ranks.sum(sums);
+  size_ = {sums[0], corpus.terms(), sums[1], sums[2], sums[3]};
   fingerprint_ = sums[4];
 }
 
-std::shared_ptr<const CorpusShard::Run> CorpusShard::read(Range documents) {
-  documents_read_ += documents.size();
-  return std::make_shared<const Run>(Run{documents, file_.read(documents.first, documents.last)});
+CorpusShard::Home CorpusShard::choose_home(Runtime& runtime, const std::string& resident,
+                                           Index reserved_bytes) const {
+  if (resident == "no") return Home::file;
+  Index bytes = 0;
+  for (const Stripe& stripe : stripes_) {
+    const Range documents = order_.items_of(stripe.number);
+    bytes += 8 * (corpus_.entries_in(documents.first, documents.last) + documents.size());
+  }
+  // A GPU rounds each large allocation up to 2 MiB.
+  const Index rounding = std::min(bytes, std::ssize(stripes_) << 21U);
+  if (resident != "host" && bytes + rounding + reserved_bytes < runtime.free_gpu_bytes()) return Home::gpu;
+  return resident != "auto" || bytes <= most_bytes_kept_on_host ? Home::host : Home::file;
 }
 
-void CorpusShard::survey(const Runtime& runtime, bool keep) {
-  std::vector<Index> mine;
-  for (Index stripe = 0; stripe < order_.stripes(); ++stripe) {
-    if (owns(stripe)) mine.push_back(stripe);
-  }
-  std::ranges::sort(mine, {}, [this](Index stripe) { return order_.items_of(stripe).first; });
-
-  Progress progress(runtime, "checking", "documents", file_.documents());
-  const Index piece = file_.documents_holding(entries_per_survey_read);
-  for (std::size_t first = 0, last = 0; first < mine.size(); first = last) {
-    Range span = order_.items_of(mine[first]);
+void CorpusShard::survey(Runtime& runtime) {
+  Progress progress(runtime, "checking", "documents", corpus_.documents());
+  const Index piece = corpus_.documents_holding(entries_per_survey_read);
+  for (std::size_t first = 0, last = 0; first < stripes_.size(); first = last) {
+    Range span = order_.items_of(stripes_[first].number);
     // Neighbouring stripes are read together.
-    for (last = first + 1; last < mine.size() && span.size() < piece; ++last) {
-      if (order_.items_of(mine[last]).first != span.last) break;
-      span.last = order_.items_of(mine[last]).last;
+    for (last = first + 1; last < stripes_.size() && span.size() < piece; ++last) {
+      const Range neighbour = order_.items_of(stripes_[last].number);
+      if (neighbour.first != span.last) break;
+      span.last = neighbour.last;
     }
-    const Index pieces = keep ? 1 : ceil_div(span.size(), piece);
+    const Index pieces = home_ == Home::file ? ceil_div(span.size(), piece) : 1;
     for (Index part = 0; part < pieces; ++part) {
-      const std::shared_ptr<const Run> run = read(span.piece(part, pieces));
-      tally(*run);
-      for (std::size_t i = first; keep && i < last; ++i) run_of_stripe_[mine[i]] = run;
+      const auto block = std::make_shared<CorpusBlock>(corpus_, span.piece(part, pieces));
+      tally(*block);
+      if (home_ == Home::gpu) block->move_to(runtime.device());
+      for (std::size_t i = first; home_ != Home::file && i < last; ++i) stripes_[i].current = block;
     }
     progress.update(span.last);
   }
 }
 
 /// The fingerprint is a sum over entries, so that it does not matter which rank adds which.
-void CorpusShard::tally(const Run& run) {
-  for (Index d = 0; d < run.set.size(); ++d) {
-    const Document document = run.set[d];
+void CorpusShard::tally(const CorpusBlock& block) {
+  documents_read_ += block.documents().size();
+  for (Index d = block.documents().first; d < block.documents().last; ++d) {
+    const Document document = block[d];
     size_.count(document);
-    const std::uint64_t salt = scramble(run.documents.first + d + 1);
+    const std::uint64_t salt = scramble(d + 1);
     std::uint64_t sum = salt;
     for (Index i = 0; i < document.size(); ++i) {
       sum += scramble(salt + (static_cast<std::uint64_t>(document.words[i]) << 32U) + document.counts[i]);
@@ -83,17 +94,40 @@ void CorpusShard::tally(const Run& run) {
   }
 }
 
+void CorpusShard::request(Stripe& stripe, Range documents) {
+  stripe.next = documents;
+  stripe.next_block = reader_.submit([this, documents]() -> BlockPointer {
+    const Hdf5Turn turn;
+    return std::make_shared<CorpusBlock>(corpus_, documents);
+  });
+}
+
+void CorpusShard::move_on(Stripe& stripe, Range documents) {
+  if (stripe.next != documents) {
+    ++blocks_not_foreseen_;
+    request(stripe, documents);
+  }
+  replaced_.push_back(std::exchange(stripe.current, stripe.next_block.get()));
+  stripe.next = {};
+  documents_read_ += documents.size();
+}
+
+// A rank visits its own positions alone, since a batch grows with the number of ranks.
 const std::vector<Document>& CorpusShard::documents_in(const Minibatch& batch) {
   batch_.clear();
   replaced_.clear();
-  for (Index position = batch.positions.first; position < batch.positions.last; ++position) {
-    const Index stripe = order_.stripe_at(position);
-    if (!owns(stripe)) continue;
-    const StripedOrder::Place place = order_.at(batch.epoch, position);
-    std::shared_ptr<const Run>& run = run_of_stripe_[stripe];
-    if (!run || !run->documents.contains(place.item))
-      replaced_.push_back(std::exchange(run, read(place.block)));
-    batch_.push_back(run->set[place.item - run->documents.first]);
+  for (Stripe& stripe : stripes_) {
+    for (Index position = order_.first_turn(stripe.number, batch.positions.first);
+         position < batch.positions.last; position += order_.stripes()) {
+      const StripedOrder::Place place = order_.at(batch.epoch, position);
+      if (!stripe.current || !stripe.current->documents().contains(place.item)) move_on(stripe, place.block);
+      batch_.push_back((*stripe.current)[place.item]);
+    }
+  }
+  for (Stripe& stripe : stripes_) {
+    if (home_ != Home::file || !stripe.current) continue;
+    const Range next = order_.next_block(stripe.number);
+    if (next != stripe.next && next != stripe.current->documents()) request(stripe, next);
   }
   return batch_;
 }

@@ -1,53 +1,70 @@
 #pragma once
 
+#include <array>
+#include <future>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "engine/io/corpus/corpus_file.hpp"
+#include "engine/runtime/background.hpp"
 #include "engine/runtime/runtime.hpp"
 #include "engine/svi/schedule.hpp"
 #include "engine/svi/striped_order.hpp"
+#include "engine/topics/detail/corpus_block.hpp"
 
 namespace infogeo::topics {
 
 /// The stripes of a corpus that belong to this rank. It reads no others.
 class CorpusShard {
  public:
-  /// Collective: the ranks check and fingerprint their stripes, and keep them in memory if `resident` is
-  /// "yes", or is "auto" and they are small. Otherwise blocks are read again as batches need them.
-  CorpusShard(const CorpusFile& file, const Runtime& runtime, const std::string& resident);
+  enum class Home { gpu, host, file };
+
+  /// Collective: the ranks check and fingerprint their stripes, and keep them where `resident` says. A GPU
+  /// takes them only if it has room for `reserved_bytes` besides.
+  CorpusShard(const Corpus& corpus, Runtime& runtime, const std::string& resident, Index reserved_bytes);
+
+  Home home() const { return home_; }
+  std::string home_name() const { return std::array{"gpu", "host", "file"}[static_cast<int>(home_)]; }
 
   /// Of the whole corpus, however it is split.
   const CorpusSize& size() const { return size_; }
   std::uint64_t fingerprint() const { return fingerprint_; }
 
-  /// This rank's documents of a batch, valid until the next call.
+  /// This rank's documents of a batch, valid until the next call. They lie in the GPU's memory if that is the
+  /// shard's home. If the file is, a thread then reads the block that each stripe needs next.
   const std::vector<Document>& documents_in(const Minibatch& batch);
 
   Index documents_read() const { return documents_read_; }
+  /// The blocks that a batch needed before they had been asked for.
+  Index blocks_not_foreseen() const { return blocks_not_foreseen_; }
 
  private:
-  /// Consecutive documents in memory.
-  struct Run {
-    Range documents;
-    DocumentSet set;
+  using BlockPointer = std::shared_ptr<const CorpusBlock>;
+
+  struct Stripe {
+    Index number;
+    BlockPointer current;
+    Range next;
+    std::future<BlockPointer> next_block;
   };
 
-  bool owns(Index stripe) const { return stripe % ranks_.size() == ranks_.rank(); }
-  std::shared_ptr<const Run> read(Range documents);
-  void survey(const Runtime& runtime, bool keep);
-  void tally(const Run& run);
+  Home choose_home(Runtime& runtime, const std::string& resident, Index reserved_bytes) const;
+  void survey(Runtime& runtime);
+  void tally(const CorpusBlock& block);
+  void request(Stripe& stripe, Range documents);
+  void move_on(Stripe& stripe, Range documents);
 
-  const CorpusFile& file_;
-  const Ranks& ranks_;
+  const Corpus& corpus_;
   StripedOrder order_;
-  std::vector<std::shared_ptr<const Run>> run_of_stripe_;
-  std::vector<std::shared_ptr<const Run>> replaced_;  // the current batch may still point into them
+  std::vector<Stripe> stripes_;  // in the file's order
+  Home home_ = Home::file;
+  std::vector<BlockPointer> replaced_;  // the current batch may still point into them
   std::vector<Document> batch_;
   CorpusSize size_;
   std::uint64_t fingerprint_ = 0;
   Index documents_read_ = 0;
+  Index blocks_not_foreseen_ = 0;
+  Background reader_;
 };
 
 }  // namespace infogeo::topics

@@ -16,7 +16,8 @@ Inferrer::Inferrer(const ModelFile& model, Runtime& runtime, WordWeighting weigh
       table_(runtime.device(), model.terms(), model.topics(), least_weight),
       alpha_(runtime.device(), model.alpha()),
       fit_(fit),
-      batch_(runtime.device(), model.terms(), runtime.threads()),
+      batch_(runtime.device(), model.terms(),
+             open_host_packer(runtime.device(), model.terms(), runtime.threads())),
       gamma_(runtime.device()) {
   fit_.alpha = alpha_.view();
   table_.load([&](Range words, std::vector<float>& rows) { model.read_lambda(words, rows); });
@@ -39,7 +40,9 @@ std::vector<float> Inferrer::fit(const DocumentSet& documents, std::span<const s
   std::vector<Document> list;
   for (Index d = 0; d < documents.size(); ++d) list.push_back(documents[d]);
   batch_.load(list);
-  batch_.mark(further_words);
+  batch_.take_loaded();
+  mark_words(further_words, batch_.word_marks());
+  batch_.list_words();
   batch_.weigh_words(table_.view(), weighting_);
   const Index count = table_.topics();
   runtime_.device().topics().infer(batch_.documents(), batch_.weights(), fit_,

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/io/corpus/corpus_file.hpp"
 #include "engine/runtime/runtime.hpp"
 #include "engine/topics/detail/device_batch.hpp"
 #include "engine/topics/detail/topic_table.hpp"

@@ -17,33 +17,38 @@ bool all_usable(const std::vector<T>& values) {
 
 }  // namespace
 
-void write_topics(const TopicTable& table, Hdf5File& file) {
+void write_topics(const TopicSnapshot& topics, Hdf5File& file) {
   const auto require_finite = [&](const auto& values) {
     if (all_usable(values)) return;
     throw Error(fmt::format("the topics are no longer finite, so {} was left as it was", file.name()));
   };
-  const Index count = table.topics();
-  const Index block = table.words_per_block();
-  const Topics topics = table.view();
+  const Index count = std::ssize(topics.totals);
+  const Index block = words_per_block(topics.terms, count);
   // Each block of words fills whole chunks, so none is written twice.
-  Dataset mass = file.create_dataset("/state/mass", Element::float32, {table.terms(), count}, {block, count});
-  Dataset lambda = file.create_dataset("/lambda", Element::float32, {count, table.terms()},
+  Dataset mass = file.create_dataset("/state/mass", Element::float32, {topics.terms, count}, {block, count});
+  Dataset lambda = file.create_dataset("/lambda", Element::float32, {count, topics.terms},
                                        {ceil_div(count, ceil_div(count, 256)), block});
+  std::vector<float> rows;
   std::vector<float> by_topic;
-  table.read([&](Range words, const std::vector<float>& rows) {
+  for (Index first = 0; first < topics.terms; first += block) {
+    const Index words = std::min(block, topics.terms - first);
+    rows.resize(words * count);
+    for (Index v = 0; v < words; ++v)
+      std::copy_n(&topics.mass[(first + v) * float_row_length(count)], count, &rows[v * count]);
     require_finite(rows);
-    mass.write({words.first, 0}, {words.size(), count}, rows.data());
+    mass.write({first, 0}, {words, count}, rows.data());
     by_topic.resize(rows.size());
-    for (Index v = 0; v < words.size(); ++v) {
+    constexpr Index tile = 16;  // words whose rows stay in cache while each topic takes a line of them
+    for (Index start = 0; start < words; start += tile) {
       for (Index k = 0; k < count; ++k) {
-        by_topic[k * words.size() + v] = static_cast<float>(topics.eta + topics.decay * rows[v * count + k]);
+        for (Index v = start; v < std::min(start + tile, words); ++v)
+          by_topic[k * words + v] = static_cast<float>(topics.eta + topics.decay * rows[v * count + k]);
       }
     }
-    lambda.write({0, words.first}, {count, words.size()}, by_topic.data());
-  });
-  const std::vector<double> totals = table.totals();
-  require_finite(totals);
-  file.write("/state/totals", totals);
+    lambda.write({0, first}, {count, words}, by_topic.data());
+  }
+  require_finite(topics.totals);
+  file.write("/state/totals", topics.totals);
   file.write("/state/decay", std::vector{topics.decay});
 }
 

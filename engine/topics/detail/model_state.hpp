@@ -8,7 +8,7 @@
 namespace infogeo::topics {
 
 /// Writes /state, which is exact, and /lambda, which is derived from it. Throws if anything is not finite.
-void write_topics(const TopicTable& table, Hdf5File& file);
+void write_topics(const TopicSnapshot& topics, Hdf5File& file);
 
 /// Reads /state back, bit for bit.
 void read_topic_state(const Hdf5File& file, TopicTable& table);

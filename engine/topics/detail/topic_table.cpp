@@ -10,6 +10,11 @@ constexpr double least_decay = 0x1p-20;
 
 }  // namespace
 
+Index words_per_block(Index terms, Index topics) {
+  const Index most = std::max<Index>((Index{1} << 18) / topics, 1024);
+  return ceil_div(terms, ceil_div(terms, most));
+}
+
 TopicTable::TopicTable(Device& device, Index terms, Index topics, double eta)
     : device_(device),
       terms_(terms),
@@ -21,24 +26,15 @@ Topics TopicTable::view() const {
   return {mass_.matrix(float_row_length(topics())), totals_.view(), decay_, eta_};
 }
 
-Index TopicTable::words_per_block() const {
-  const Index most = std::max<Index>((Index{1} << 18) / topics(), 1024);
-  return ceil_div(terms_, ceil_div(terms_, most));
-}
-
-void TopicTable::for_each_block(const std::function<void(Range, View<float, 2>)>& visit) const {
-  for (Index first = 0; first < terms_; first += words_per_block()) {
-    const Range words{first, std::min(first + words_per_block(), terms_)};
-    visit(words, view().mass.slice(first, words.size()));
-  }
-}
-
 void TopicTable::load(const BlockVisitor& fill) {
   const Index count = topics();
   std::vector<double> totals(count);
   std::vector<float> rows;
   std::vector<float> padded;
-  for_each_block([&](Range words, View<float, 2> mass) {
+  const Index block = words_per_block(terms_, count);
+  for (Index first = 0; first < terms_; first += block) {
+    const Range words{first, std::min(first + block, terms_)};
+    const View<float, 2> mass = view().mass.slice(first, words.size());
     rows.resize(words.size() * count);
     fill(words, rows);
     padded.resize(mass.size());
@@ -47,7 +43,7 @@ void TopicTable::load(const BlockVisitor& fill) {
       for (Index k = 0; k < count; ++k) totals[k] += rows[v * count + k];
     }
     device_.write(mass.data, padded.data(), mass.bytes());
-  });
+  }
   restore(totals, 1);
 }
 
@@ -56,18 +52,11 @@ void TopicTable::restore(const std::vector<double>& totals, double decay) {
   decay_ = decay;
 }
 
-void TopicTable::read(const BlockVisitor& take) const {
-  const Index count = topics();
-  std::vector<float> rows;
-  std::vector<float> padded;
-  for_each_block([&](Range words, View<float, 2> mass) {
-    padded.resize(mass.size());
-    device_.read(padded.data(), mass.data, mass.bytes());
-    rows.resize(words.size() * count);
-    for (Index v = 0; v < words.size(); ++v)
-      std::copy_n(&padded[v * mass.extents[1]], count, &rows[v * count]);
-    take(words, rows);
-  });
+TopicSnapshot TopicTable::snapshot() const {
+  TopicSnapshot copy{std::make_unique_for_overwrite<float[]>(mass_.view().size()), totals_.to_host(), terms_,
+                     decay_, eta_};
+  device_.read(copy.mass.get(), mass_.view().data, mass_.view().bytes());
+  return copy;
 }
 
 void TopicTable::blend(double rate, double scale, View<const std::int64_t, 2> counts,

@@ -9,7 +9,19 @@
 
 namespace infogeo::topics {
 
-/// The topics on the device, as `Topics` describes them. The host sees them a block of words at a time.
+/// A copy of a TopicTable on the host.
+struct TopicSnapshot {
+  std::shared_ptr<float[]> mass;  // [terms, float_row_length(K)]
+  std::vector<double> totals;
+  Index terms;
+  double decay;
+  double eta;
+};
+
+/// The words that are read or written at a time.
+Index words_per_block(Index terms, Index topics);
+
+/// The topics on the device, as `Topics` describes them.
 class TopicTable {
  public:
   /// `rows` is [words, K], without padding.
@@ -20,22 +32,18 @@ class TopicTable {
   Topics view() const;
   Index terms() const { return terms_; }
   Index topics() const { return totals_.view().size(); }
-  Index words_per_block() const;
 
-  /// Takes the mass that `fill` gives, and sums the totals from it.
+  /// Takes the mass that `fill` gives, a block of words at a time, and sums the totals from it.
   void load(const BlockVisitor& fill);
   /// For a resumed run, whose totals were summed in another order.
   void restore(const std::vector<double>& totals, double decay);
 
-  void read(const BlockVisitor& take) const;
-  std::vector<double> totals() const { return totals_.to_host(); }
+  TopicSnapshot snapshot() const;
 
   /// lambda <- (1 - rate) lambda + rate (eta + scale * counts), where only `words` have counts.
   void blend(double rate, double scale, View<const std::int64_t, 2> counts, View<const std::int32_t> words);
 
  private:
-  void for_each_block(const std::function<void(Range words, View<float, 2> mass)>& visit) const;
-
   Device& device_;
   Index terms_;
   Buffer<float> mass_;

@@ -20,7 +20,10 @@ class Trace {
               double unit);
 
   const std::vector<double>& rows();
-  void restore(std::vector<double> rows) { rows_ = std::move(rows); }
+  void restore(std::vector<double> rows) {
+    rows_ = std::move(rows);
+    waiting_count_ = 0;
+  }
 
  private:
   Device& device_;

@@ -15,8 +15,8 @@ cudaDeviceProp properties_of(int device) {
   cudaDeviceProp properties = {};
   std::ranges::copy("emulated", properties.name);
   std::ranges::copy("emulated", properties.uuid.bytes);
-  properties.uuid.bytes[15] = static_cast<char>(device);
-  properties.pciBusID = device;
+  properties.pciBusID = settings().cards.empty() ? device : settings().cards[device];
+  properties.uuid.bytes[15] = static_cast<char>(properties.pciBusID);
   properties.major = 9;
   properties.minor = 0;
   properties.multiProcessorCount = 2;
@@ -76,6 +76,11 @@ std::size_t attribute_of(const cudaDeviceProp& properties, cudaDeviceAttr attrib
 }
 
 }  // namespace
+
+cudaError_t cudaDriverGetVersion(int* version) {
+  *version = CUDART_VERSION;
+  return cudaSuccess;
+}
 
 cudaError_t cudaGetDeviceCount(int* count) {
   // Without a device the count is left unwritten, as it is without a driver.

@@ -1,7 +1,9 @@
 // The calls on streams and events.
 
+#include <chrono>
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "tests/emulator/control.hpp"
 #include "tests/emulator/runtime/call.hpp"
@@ -11,8 +13,12 @@ using namespace infogeo::emulator;
 
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 struct Event {
   int device = 0;
+  bool timed = false;
+  std::shared_ptr<std::optional<Clock::time_point>> reached;
   Mark recorded;  // empty until recorded, and then nothing waits
 };
 
@@ -35,6 +41,19 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
     require_known_flags(flags, cudaStreamNonBlocking);
     *stream =
         create_stream(flags == cudaStreamNonBlocking ? Stream::Kind::non_blocking : Stream::Kind::blocking);
+  });
+}
+
+// Priorities change when work runs, which streams leave open anyway.
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags, int /*priority*/) {
+  return cudaStreamCreateWithFlags(stream, flags);
+}
+
+cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
+  return runtime_call(__func__, [&] {
+    current_device();
+    if (least != nullptr) *least = 0;
+    if (greatest != nullptr) *greatest = -5;
   });
 }
 
@@ -67,7 +86,8 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
   return runtime_call(__func__, [&] {
     require_output(event);
     require_known_flags(flags, cudaEventBlockingSync | cudaEventDisableTiming);
-    auto created = std::make_unique<Event>(Event{.device = current_device()});
+    auto created = std::make_unique<Event>(
+        Event{.device = current_device(), .timed = (flags & cudaEventDisableTiming) == 0});
     *event = reinterpret_cast<cudaEvent_t>(created.get());
     events()[*event] = std::move(created);
   });
@@ -79,7 +99,25 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
     Stream& queue = find_stream(stream);
     require(found.device == queue.device(), cudaErrorInvalidResourceHandle,
             "the event and the stream belong to different devices");
+    if (found.timed) {
+      found.reached = std::make_shared<std::optional<Clock::time_point>>();
+      queue.submit([reached = found.reached] { *reached = Clock::now(); });
+    }
     found.recorded = queue.mark();
+  });
+}
+
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  return runtime_call(__func__, [&] {
+    require_output(milliseconds);
+    const auto time_of = [](cudaEvent_t event) {
+      const auto& reached = find_event(event).reached;
+      require(reached != nullptr, cudaErrorInvalidResourceHandle,
+              "an event has no timing or was never recorded");
+      require(reached->has_value(), cudaErrorNotReady, "an event has not been reached");
+      return **reached;
+    };
+    *milliseconds = std::chrono::duration<float, std::milli>(time_of(end) - time_of(start)).count();
   });
 }
 

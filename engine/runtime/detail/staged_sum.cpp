@@ -1,10 +1,9 @@
-#include "engine/runtime/fixed_point_sum.hpp"
+#include "engine/runtime/detail/staged_sum.hpp"
 
 #include <algorithm>
 #include <atomic>
 
 #include "engine/runtime/detail/communicators.hpp"
-#include "engine/runtime/detail/node_memory.hpp"
 
 namespace infogeo {
 namespace {
@@ -31,14 +30,14 @@ void add_page(const std::int64_t* terms, std::int64_t* sum) {
 
 }  // namespace
 
-FixedPointSum::FixedPointSum(const Ranks& ranks, Device& device)
+StagedSum::StagedSum(const Ranks& ranks, Device& device)
     : ranks_(ranks), device_(device), on_device_(device) {}
 
-FixedPointSum::~FixedPointSum() {
+StagedSum::~StagedSum() {
   if (host_) device_.unpin(host_->data());
 }
 
-void FixedPointSum::grow(Index capacity) {
+void StagedSum::grow(Index capacity) {
   if (host_) device_.unpin(host_->data());
   host_.reset();
   capacity_ = round_up(capacity, words_per_page);
@@ -49,12 +48,12 @@ void FixedPointSum::grow(Index capacity) {
   host_ = std::move(memory);
 }
 
-std::int64_t* FixedPointSum::host_terms() {
+std::int64_t* StagedSum::host_terms() {
   return static_cast<std::int64_t*>(host_->data()) +
          (host_->is_shared() ? ranks_.local_rank() * capacity_ : 0);
 }
 
-View<std::int64_t> FixedPointSum::terms(Index size) {
+View<std::int64_t> StagedSum::terms(Index size) {
   size_ = size;
   if (ranks_.size() == 1) return on_device_.resize(size);
   if (size > capacity_ || !host_) grow(with_headroom(size));
@@ -62,7 +61,7 @@ View<std::int64_t> FixedPointSum::terms(Index size) {
   return device_.is_host() ? View<std::int64_t>{host_terms(), {size}} : on_device_.resize(size);
 }
 
-View<const std::int64_t> FixedPointSum::total() {
+View<const std::int64_t> StagedSum::total() {
   const View<std::int64_t> on_device = on_device_.view();
   if (ranks_.size() == 1) return on_device;
   if (!device_.is_host()) device_.read(host_terms(), on_device.data, on_device.bytes());
@@ -77,7 +76,7 @@ View<const std::int64_t> FixedPointSum::total() {
   return on_device;
 }
 
-const std::int64_t* FixedPointSum::sum_through_node_memory() {
+const std::int64_t* StagedSum::sum_through_node_memory() {
   const int neighbours = ranks_.local_size();
   const View<std::int64_t, 2> slots{static_cast<std::int64_t*>(host_->data()), {neighbours, capacity_}};
   std::int64_t* sum = slots[0];

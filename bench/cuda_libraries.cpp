@@ -1,0 +1,226 @@
+// Direct cuBLAS and cuSOLVER calls, to set beside our kernels. Each case checks its result before it is
+// timed.
+
+#include <benchmark/benchmark.h>
+#include <cublas_v2.h>
+#include <cusolverDn.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <functional>
+#include <random>
+
+#include "kernels/core/buffer.hpp"
+#include "kernels/core/error.hpp"
+#include "kernels/cuda/check.hpp"
+#include "kernels/cuda/toolkit.hpp"
+
+namespace infogeo::cuda {
+namespace {
+
+void require(bool condition, const char* failure) {
+  if (!condition) throw Error(failure);
+}
+
+template <class Real>
+std::vector<Real> random_values(Index size) {
+  std::minstd_rand random(size);
+  std::vector<Real> values(size);
+  for (Real& value : values) value = std::uniform_real_distribution<Real>(0.5, 1.5)(random);
+  return values;
+}
+
+/// The libraries work on the default stream, and the Device on its own.
+void wait_for_gpu() { check(cudaDeviceSynchronize(), "finish its queued work"); }
+
+void time_calls(benchmark::State& state, const std::function<void()>& calls) {
+  while (state.KeepRunning()) {
+    calls();
+    wait_for_gpu();
+  }
+}
+
+class Blas {
+ public:
+  Blas() { require(INFOGEO_FUNCTION_OF(library_, cublasCreate_v2)(&handle_) == 0, "cuBLAS cannot start"); }
+  Blas(const Blas&) = delete;
+  Blas& operator=(const Blas&) = delete;
+  ~Blas() { destroy_(handle_); }
+
+  /// c = a b, or a b^T, all row-major, which is c^T = b^T a^T to cuBLAS.
+  template <class Real>
+  void multiply(View<Real, 2> a, View<Real, 2> b, bool transposed, View<Real, 2> c) const {
+    const Real one = 1;
+    const Real zero = 0;
+    const auto gemm = std::get<sizeof(Real) / 8>(gemms_);
+    require(gemm(handle_, transposed ? CUBLAS_OP_T : CUBLAS_OP_N, CUBLAS_OP_N, c.extents[1], c.extents[0],
+                 a.extents[1], &one, b.data, b.extents[1], a.data, a.extents[1], &zero, c.data,
+                 c.extents[1]) == 0,
+            "cuBLAS refused a product");
+  }
+
+  /// Multiplies, and compares the last row with a loop on the host.
+  template <class Real>
+  void multiply_and_check(Device& device, View<Real, 2> a, View<Real, 2> b, bool transposed,
+                          View<Real, 2> c) const {
+    multiply(a, b, transposed, c);
+    wait_for_gpu();
+    const auto fetch = [&](View<Real, 2> matrix) {
+      std::vector<Real> values(matrix.size());
+      device.read(values.data(), matrix.data, matrix.bytes());
+      return values;
+    };
+    const std::vector<Real> left = fetch(a.slice(a.extents[0] - 1, 1));
+    const std::vector<Real> right = fetch(b);
+    for (Index j = 0; const Real found : fetch(c.slice(c.extents[0] - 1, 1))) {
+      double sum = 0;
+      for (Index k = 0; k < std::ssize(left); ++k)
+        sum += left[k] * right[transposed ? j * b.extents[1] + k : k * b.extents[1] + j];
+      require(std::abs(found - sum) <= 1e-3 * sum, "cuBLAS gave a wrong product");
+      ++j;
+    }
+  }
+
+ private:
+  ToolkitLibrary library_{CudaLibrary::cublas};
+  decltype(&cublasDestroy_v2) destroy_ = INFOGEO_FUNCTION_OF(library_, cublasDestroy_v2);
+  std::pair<decltype(&cublasSgemm_v2), decltype(&cublasDgemm_v2)> gemms_{
+      INFOGEO_FUNCTION_OF(library_, cublasSgemm_v2), INFOGEO_FUNCTION_OF(library_, cublasDgemm_v2)};
+  cublasHandle_t handle_ = nullptr;
+};
+
+template <class Real>
+void square_product(benchmark::State& state, Device& device) {
+  const Index n = state.range(0);
+  const Blas blas;
+  const Buffer<Real> a(device, random_values<Real>(n * n));
+  const Buffer<Real> c(device, n * n);
+  blas.multiply_and_check(device, a.matrix(n), a.matrix(n), false, c.matrix(n));
+  time_calls(state, [&] { blas.multiply(a.matrix(n), a.matrix(n), false, c.matrix(n)); });
+  state.counters["flops"] = {2.0 * std::pow(n, 3), benchmark::Counter::kIsIterationInvariantRate};
+}
+
+/// LDA's E-step as two dense products an iteration, without the divisions between them: the best that cuBLAS
+/// could do. It has the shape of kernel_bench's expected_counts_20_iterations.
+void dense_e_step(benchmark::State& state, Device& device) {
+  constexpr Index terms = 7700;
+  const Index topics = state.range(0);
+  const Index documents = state.range(1);
+  const Blas blas;
+  const Buffer<float> theta(device, random_values<float>(documents * topics));
+  const Buffer<float> weights(device, random_values<float>(terms * topics));
+  const Buffer<float> norms(device, documents * terms);
+  const Buffer<float> gains(device, documents * topics);
+  blas.multiply_and_check(device, theta.matrix(topics), weights.matrix(topics), true, norms.matrix(terms));
+  blas.multiply_and_check(device, norms.matrix(terms), weights.matrix(topics), false, gains.matrix(topics));
+  time_calls(state, [&] {
+    for (int iteration = 0; iteration < 20; ++iteration) {
+      blas.multiply(theta.matrix(topics), weights.matrix(topics), true, norms.matrix(terms));
+      blas.multiply(norms.matrix(terms), weights.matrix(topics), false, gains.matrix(topics));
+    }
+  });
+  state.SetItemsProcessed(state.iterations() * documents);
+}
+
+/// Whether matrix = vectors diag(values) vectors^T, with the vectors in rows.
+bool is_spectrum_of(const double* matrix, const double* vectors, const double* values, Index n) {
+  for (Index cell = 0; cell < n * n; ++cell) {
+    double sum = 0;
+    for (Index k = 0; k < n; ++k) sum += vectors[k * n + cell / n] * values[k] * vectors[k * n + cell % n];
+    if (!(std::abs(sum - matrix[cell]) < 1e-9)) return false;
+  }
+  return true;
+}
+
+void batched_eigenvectors(benchmark::State& state, Device& device) {
+  const auto n = static_cast<int>(state.range(0));
+  const auto batch = static_cast<int>(state.range(1));
+  std::vector<double> symmetric = random_values<double>(Index{batch} * n * n);
+  for (Index i = 0; i < std::ssize(symmetric); ++i)
+    symmetric[i - i % (n * n) + i % n * n + i / n % n] = symmetric[i];
+  const Buffer<double> input(device, symmetric);
+  const Buffer<double> vectors(device, std::ssize(symmetric));
+  const Buffer<double> values(device, Index{batch} * n);
+  const Buffer<int> statuses(device, batch);
+
+  const ToolkitLibrary library(CudaLibrary::cusolver);
+  cusolverDnHandle_t handle = nullptr;
+  syevjInfo_t parameters = nullptr;
+  require(INFOGEO_FUNCTION_OF(library, cusolverDnCreate)(&handle) == 0, "cuSOLVER cannot start");
+  const std::shared_ptr<cusolverDnContext> handle_owner(handle,
+                                                        INFOGEO_FUNCTION_OF(library, cusolverDnDestroy));
+  require(INFOGEO_FUNCTION_OF(library, cusolverDnCreateSyevjInfo)(&parameters) == 0, "cuSOLVER cannot start");
+  const std::shared_ptr<syevjInfo> parameters_owner(parameters,
+                                                    INFOGEO_FUNCTION_OF(library, cusolverDnDestroySyevjInfo));
+  int room = 0;
+  require(INFOGEO_FUNCTION_OF(library, cusolverDnDsyevjBatched_bufferSize)(
+              handle, CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_LOWER, n, vectors.view().data, n,
+              values.view().data, &room, parameters, batch) == 0,
+          "cuSOLVER refused a batch");
+  const Buffer<double> workspace(device, room);
+  const auto solve = [&, syevj = INFOGEO_FUNCTION_OF(library, cusolverDnDsyevjBatched)] {
+    check(cudaMemcpyAsync(vectors.view().data, input.view().data, input.view().bytes(),
+                          cudaMemcpyDeviceToDevice),
+          "copy memory");
+    require(
+        syevj(handle, CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_LOWER, n, vectors.view().data, n,
+              values.view().data, workspace.view().data, room, statuses.view().data, parameters, batch) == 0,
+        "cuSOLVER refused a batch");
+  };
+
+  solve();
+  wait_for_gpu();
+  const Index last = batch - 1;
+  require(std::ranges::count(statuses.to_host(), 0) == batch &&
+              is_spectrum_of(&symmetric[last * n * n], &vectors.to_host()[last * n * n],
+                             &values.to_host()[last * n], n),
+          "cuSOLVER gave a wrong spectrum");
+  time_calls(state, solve);
+  state.SetItemsProcessed(state.iterations() * batch);
+}
+
+/// Returns whether all passed. The emulator gets small cases, to test this program and not to time it.
+bool run_cases(Gpu& gpu) {
+  const bool small = gpu.card().is_emulated();
+  bool passed = true;
+  const auto add = [&](const char* name, void (*time_case)(benchmark::State&, Device&)) {
+    const auto guarded = [&, time_case](benchmark::State& state) {
+      try {
+        time_case(state, gpu);
+        state.SetLabel(gpu.name());
+      } catch (const Error& error) {
+        state.SkipWithError(error.what());
+        passed = false;
+      }
+    };
+    return benchmark::RegisterBenchmark(name, guarded)->UseRealTime()->Unit(benchmark::kMillisecond);
+  };
+  add("cublas/sgemm", square_product<float>)->ArgName("n")->Arg(small ? 33 : 8192);
+  add("cublas/dgemm", square_product<double>)->ArgName("n")->Arg(small ? 33 : 4096);
+  add("cublas/dense_e_step_20_iterations", dense_e_step)
+      ->ArgNames({"topics", "documents"})
+      ->Args({100, small ? 3 : 16384});
+  for (const int n : {3, 8, 16, 32})
+    add("cusolver/dsyevj_batched", batched_eigenvectors)
+        ->ArgNames({"n", "batch"})
+        ->Args({n, small ? 5 : 16384});
+  return benchmark::RunSpecifiedBenchmarks() > 0 && passed;
+}
+
+}  // namespace
+}  // namespace infogeo::cuda
+
+int main(int count, char** arguments) {
+  benchmark::Initialize(&count, arguments);
+  if (benchmark::ReportUnrecognizedArguments(count, arguments)) return 2;
+  try {
+    const std::unique_ptr<infogeo::Gpu> gpu = infogeo::open_first_gpu();
+    infogeo::cuda::check(cudaSetDevice(gpu->card().ordinal),
+                         "open the GPU");  // this program has a runtime of its own
+    return infogeo::cuda::run_cases(*gpu) ? 0 : 1;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "No GPU to time: %s\n", error.what());
+    return 1;
+  }
+}

@@ -1,0 +1,167 @@
+#include "engine/doctor/diagnosis.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <gnu/libc-version.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+#include <sstream>
+
+#include "engine/io/hdf5.hpp"
+#include "engine/runtime/cpus.hpp"
+#include "engine/runtime/environment.hpp"
+#include "engine/runtime/slurm.hpp"
+#include "kernels/core/error.hpp"
+#include "kernels/cpu/device.hpp"
+
+namespace infogeo {
+namespace {
+
+using Level = Finding::Severity;
+
+std::string first_word_of(const std::filesystem::path& file) {
+  std::string word;
+  std::ifstream(file) >> word;
+  return word;
+}
+
+bool has_nvidia_card() {
+  std::error_code unknown;
+  return std::ranges::any_of(std::filesystem::directory_iterator("/sys/bus/pci/devices", unknown),
+                             [](const auto& card) {
+                               return first_word_of(card.path() / "vendor") == "0x10de" &&
+                                      first_word_of(card.path() / "class").starts_with("0x03");
+                             });
+}
+
+int core_of(int cpu) {
+  std::ifstream(fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu)) >> cpu;
+  return cpu;
+}
+
+/// The parent is mpirun or its daemon.
+int cpus_before_binding() {
+  const bool bound = environment("OMPI_MCA_orte_bound_at_launch") || environment("PRTE_LAUNCHED");
+  cpu_set_t mask;
+  return bound && sched_getaffinity(getppid(), sizeof mask, &mask) == 0 ? CPU_COUNT(&mask) : 0;
+}
+
+RankFacts facts_of_this_rank(int threads, const Gpu* gpu) {
+  RankFacts facts{host_name(), INFOGEO_VERSION, cpu::simd_levels().front(), allowed_cpus(),
+                  {},          threads,         cpus_before_binding()};
+  for (const int cpu : facts.cpus) facts.cores.push_back(core_of(cpu));
+  if (gpu != nullptr) {
+    facts.gpu = gpu->name();
+    facts.gpu_model = gpu->card().model;
+    facts.gpu_uuid = gpu->card().uuid;
+    facts.visible_gpus = static_cast<int>(cuda_module().visible_gpus().size());
+  }
+  return facts;
+}
+
+std::vector<RankFacts> facts_of_each_rank(const Ranks& ranks, const RankFacts& mine) {
+  std::vector<RankFacts> all(ranks.size());
+  for (const auto fact : {&RankFacts::host, &RankFacts::version, &RankFacts::simd, &RankFacts::gpu,
+                          &RankFacts::gpu_model, &RankFacts::gpu_uuid}) {
+    for (int rank = 0; std::string & text : ranks.from_each(mine.*fact)) all[rank++].*fact = std::move(text);
+  }
+  for (const auto fact : {&RankFacts::threads, &RankFacts::cpus_before_binding, &RankFacts::visible_gpus}) {
+    for (int rank = 0; const std::int64_t number : ranks.from_each(mine.*fact))
+      all[rank++].*fact = static_cast<int>(number);
+  }
+  for (const auto fact : {&RankFacts::cpus, &RankFacts::cores}) {
+    for (int rank = 0;
+         const std::string& list : ranks.from_each(fmt::format("{}", fmt::join(mine.*fact, " ")))) {
+      std::istringstream numbers(list);
+      (all[rank++].*fact).assign(std::istream_iterator<int>(numbers), {});
+    }
+  }
+  return all;
+}
+
+/// Returns what to do if there is no GPU.
+std::string survey_cuda(Diagnosis& diagnosis) {
+  const CudaModule* module = nullptr;
+  try {
+    module = &cuda_module();
+  } catch (const Error&) {
+    return "Use a build or a bundle that was made with nvcc 12 or newer on PATH.";
+  }
+  const std::string driver = module->driver_version();
+  diagnosis.versions.emplace_back("CUDA runtime", module->runtime_version());
+  diagnosis.versions.emplace_back("CUDA driver", driver);
+  for (const auto& [library, name] : {std::pair{CudaLibrary::cublas, "cuBLAS"},
+                                      {CudaLibrary::cusolver, "cuSOLVER"},
+                                      {CudaLibrary::nccl, "NCCL"}}) {
+    try {
+      const FoundLibrary found = module->find(library);
+      diagnosis.versions.emplace_back(name, fmt::format("{} ({})", found.version, found.path));
+    } catch (const Error& error) {
+      diagnosis.versions.emplace_back(name, "");
+      diagnosis.findings.push_back(Finding::of_message(Level::note, error.what()));
+    }
+  }
+  if (driver.empty() || std::stoi(driver) < std::stoi(module->runtime_version())) {
+    return fmt::format(
+        "For GPUs, run on a node whose driver is for CUDA {} or newer; nvidia-smi shows which it is for.",
+        module->runtime_version());
+  }
+  return "Ask for GPUs, as with --gpus-per-node, and check CUDA_VISIBLE_DEVICES and nvidia-smi.";
+}
+
+/// Returns the GPU, if the job has one.
+const Gpu* start_job(Runtime& runtime, Diagnosis& diagnosis) {
+  const Gpu* gpu = nullptr;
+  try {
+    diagnosis.device = runtime.device().kind();
+    gpu = runtime.gpu();
+    diagnosis.collective = runtime.collective().method();
+    if (const std::string& why_not = runtime.collective().why_not_nccl(); !why_not.empty())
+      diagnosis.findings.push_back(
+          Finding::of_message(Level::warning, "the GPUs sum without NCCL: " + why_not));
+  } catch (const Error& error) {
+    diagnosis.findings.push_back(Finding::of_message(Level::error, error.what()));
+    diagnosis.refused = diagnosis.refused || dynamic_cast<const InputError*>(&error) != nullptr;
+  }
+  return gpu;
+}
+
+}  // namespace
+
+Diagnosis diagnose(Runtime& runtime) {
+  Diagnosis diagnosis;
+  diagnosis.versions = {{"infogeo", INFOGEO_VERSION},
+                        {"compiler", __VERSION__},
+                        {"glibc", gnu_get_libc_version()},
+                        {"MPI", mpi_version()},
+                        {"HDF5", hdf5_version()}};
+  if (const std::optional<std::string> problem = slurm_step_lacks_pmix()) {
+    diagnosis.findings.push_back(Finding::of_message(Level::error, *problem));
+    diagnosis.refused = true;
+  }
+  diagnosis.simd = runtime.simd_level();
+  const Gpu* gpu = start_job(runtime, diagnosis);
+
+  diagnosis.ranks = facts_of_each_rank(runtime.ranks(), facts_of_this_rank(runtime.threads(), gpu));
+  runtime.ranks().on_root([&] {
+    const std::string cure = survey_cuda(diagnosis);
+    if (!runtime.why_no_gpu().empty()) {
+      const bool card_idles = has_nvidia_card();
+      diagnosis.findings.push_back(
+          {card_idles ? Level::warning : Level::note,
+           (card_idles ? "this node has an NVIDIA card, but no GPU is in use: " : "no GPU is in use: ") +
+               runtime.why_no_gpu(),
+           cure});
+    }
+    std::ranges::move(judge_placement(diagnosis.ranks), std::back_inserter(diagnosis.findings));
+    std::ranges::stable_sort(diagnosis.findings, std::greater(), &Finding::severity);
+  });
+  return diagnosis;
+}
+
+}  // namespace infogeo

@@ -1,0 +1,123 @@
+#include "engine/runtime/collective.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <random>
+
+#include "engine/runtime/detail/staged_sum.hpp"
+#include "engine/runtime/gpu_choice.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo {
+namespace {
+
+/// Sums the terms where they lie.
+class InPlaceSum final : public FixedPointSum {
+ public:
+  InPlaceSum(Device& device, std::function<void(View<std::int64_t>)> all_reduce)
+      : values_(device), all_reduce_(std::move(all_reduce)) {}
+
+  View<std::int64_t> terms(Index size) override { return values_.resize(size); }
+  View<const std::int64_t> total() override {
+    all_reduce_(values_.view());
+    return values_.view();
+  }
+
+ private:
+  Buffer<std::int64_t> values_;
+  std::function<void(View<std::int64_t>)> all_reduce_;
+};
+
+std::vector<std::int64_t> total_of(std::vector<std::int64_t> terms, FixedPointSum& sum, Device& device) {
+  const View<std::int64_t> mine = sum.terms(std::ssize(terms));
+  device.write(mine.data, terms.data(), mine.bytes());
+  device.read(terms.data(), sum.total().data, mine.bytes());
+  return terms;
+}
+
+}  // namespace
+
+Collective::Collective(const Ranks& ranks, Device& device, Gpu* gpu, const std::string& wanted)
+    : ranks_(ranks), device_(device), gpu_(gpu), method_(wanted) {
+  if (wanted == "nccl") {
+    start_nccl();
+  } else if (ranks.size() == 1) {
+    method_ = "none";
+  } else if (wanted == "auto") {
+    method_ = fastest_method();
+  } else if (wanted == "mpi" && !mpi_reaches_device()) {
+    throw InputError(
+        "--collective mpi on GPUs needs a CUDA-aware MPI, which this one is not\n"
+        "Load one, or use --collective nccl or staged.");
+  }
+  if (gpu_ != nullptr && (method_ == "nccl" || method_ == "mpi")) check_against_staged();
+}
+
+std::string Collective::fastest_method() {
+  if (gpu_ == nullptr) return "staged";
+  try {
+    start_nccl();
+    return "nccl";
+  } catch (const Error& error) {
+    why_not_nccl_ = error.what();
+  }
+  return mpi_reaches_device() ? "mpi" : "staged";
+}
+
+/// Throws on every rank or on none.
+void Collective::start_nccl() {
+  if (gpu_ == nullptr)
+    throw InputError("--collective nccl needs GPUs, and this job runs on CPUs\nLeave the flag out.");
+  if (const auto shared = ranks_sharing_a_gpu(ranks_.from_each(gpu_->card().uuid)); !shared.empty()) {
+    throw InputError(
+        fmt::format("ranks {} and {} share a GPU, which NCCL does not allow\nStart one rank for each GPU.",
+                    shared[0][0], shared[0][1]));
+  }
+  // A rank without the library would leave the others waiting inside NCCL.
+  ranks_.try_on_each([] { cuda_module().find(CudaLibrary::nccl); });
+  std::string id;
+  ranks_.on_root([&] { id = gpu_->new_nccl_id(); });
+  ranks_.broadcast(id);
+  std::unique_ptr<NcclGroup> group;
+  ranks_.on_each([&] { group = gpu_->join_nccl(id, ranks_.rank(), ranks_.size()); });
+  nccl_ = std::move(group);
+}
+
+/// Open MPI and MPICH both have this extension, but not in every version.
+bool Collective::mpi_reaches_device() const {
+  if (gpu_ == nullptr) return true;
+  auto* const is_aware = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support"));
+  return ranks_.sum(is_aware != nullptr && is_aware() == 1 ? 1 : 0) == ranks_.size();
+}
+
+std::unique_ptr<FixedPointSum> Collective::open_sum() const {
+  if (method_ == "staged") return std::make_unique<StagedSum>(ranks_, device_);
+  return std::make_unique<InPlaceSum>(device_, [this](View<std::int64_t> values) {
+    if (nccl_) {
+      nccl_->sum(values);
+    } else if (method_ == "mpi") {
+      device_.synchronize();  // MPI knows nothing of streams
+      ranks_.sum(std::span(values.data, values.size()));
+    }
+  });
+}
+
+/// A badly set up fabric can return wrong sums without an error.
+void Collective::check_against_staged() const {
+  std::vector<std::int64_t> terms(32771);  // several of NCCL's chunks, and a ragged end
+  std::ranges::generate(terms, std::mt19937_64(ranks_.rank()));
+  StagedSum staged(ranks_, device_);
+  const std::vector<std::int64_t> expected = total_of(terms, staged, device_);
+  const std::vector<std::int64_t> found = total_of(terms, *open_sum(), device_);
+  ranks_.on_each([&] {
+    if (found == expected) return;
+    throw Error(
+        fmt::format("a test sum by {} differs from the same sum through the host\n"
+                    "Report the node or its network. Until then, use --collective staged.",
+                    nccl_ ? "NCCL" : "CUDA-aware MPI"));
+  });
+}
+
+}  // namespace infogeo

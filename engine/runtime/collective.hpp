@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "engine/runtime/fixed_point_sum.hpp"
+#include "engine/runtime/ranks.hpp"
+#include "kernels/cuda_module.hpp"
+
+namespace infogeo {
+
+/// The way in which a job's devices sum their statistics.
+class Collective {
+ public:
+  /// Collective. `wanted` is a method or "auto", which takes the fastest that works. A method that bypasses
+  /// the host is checked against the staged one. `gpu` is `device`, or null on a CPU.
+  Collective(const Ranks& ranks, Device& device, Gpu* gpu, const std::string& wanted);
+
+  /// "nccl"; "mpi", on the device's memory; "staged", through the host's; or "none", on one rank.
+  const std::string& method() const { return method_; }
+  /// Why "auto" passed over NCCL on several GPUs, or nothing.
+  const std::string& why_not_nccl() const { return why_not_nccl_; }
+
+  /// Must not outlive this object.
+  std::unique_ptr<FixedPointSum> open_sum() const;
+
+ private:
+  std::string fastest_method();
+  void start_nccl();
+  bool mpi_reaches_device() const;
+  void check_against_staged() const;
+
+  const Ranks& ranks_;
+  Device& device_;
+  Gpu* gpu_;
+  std::unique_ptr<NcclGroup> nccl_;
+  std::string why_not_nccl_;
+  std::string method_;
+};
+
+}  // namespace infogeo

@@ -1,0 +1,96 @@
+#include "engine/topics/benchmark.hpp"
+
+#include <fmt/format.h>
+
+#include "engine/runtime/shared_input.hpp"
+#include "engine/topics/detail/lda_job.hpp"
+#include "engine/topics/detail/planted_corpus.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo::topics {
+namespace {
+
+std::unique_ptr<Corpus> open_corpus(const LdaBenchSettings& settings, Index batch, Index steps,
+                                    const Runtime& runtime) {
+  if (!settings.corpus.empty()) {
+    if (settings.terms || settings.length)
+      throw InputError("--terms and --length shape generated documents, so they do not go with --corpus");
+    require_same_on_all_ranks(runtime.ranks(), settings.corpus);
+    auto file = std::make_unique<CorpusFile>(settings.corpus);
+    if (file->documents() == 0) throw InputError(fmt::format("{} has no documents", file->name()));
+    return file;
+  }
+  if (settings.resident == "no")
+    throw InputError("--resident no needs a file to stream\nGive one with --corpus.");
+  GenerateSettings planted{.topics = settings.topics};
+  planted.terms = settings.terms.value_or(planted.terms);
+  planted.length = settings.length.value_or(planted.length);
+  constexpr Index most_tokens_on_a_rank = Index{1} << 28;
+  const Index batches_that_fit =
+      most_tokens_on_a_rank / (ceil_div(batch, runtime.ranks().size()) * planted.length);
+  if (batches_that_fit == 0) {
+    throw InputError(fmt::format("--batch {} with --length {} gives a rank more than {} tokens a step", batch,
+                                 planted.length, most_tokens_on_a_rank));
+  }
+  planted.documents = batch * std::min({steps, batches_that_fit, Index{16}});
+  return std::make_unique<PlantedCorpus>(planted, runtime.seed(), runtime.threads());
+}
+
+class LdaWorkload final : public Workload {
+ public:
+  LdaWorkload(const LdaBenchSettings& settings, Index batch, Index steps, Runtime& runtime)
+      : steps_(steps), corpus_(open_corpus(settings, batch, steps, runtime)) {
+    training_.topics = settings.topics;
+    training_.alpha = 1.0 / static_cast<double>(settings.topics);
+    training_.resident = settings.corpus.empty() && settings.resident == "auto" ? "yes" : settings.resident;
+    training_.svi.batch = std::min(batch, corpus_->documents());
+    training_.svi.epochs = steps;
+    job_.emplace(training_, *corpus_, runtime);
+  }
+
+  std::string item_name() const override { return job_->item_name(); }
+  Attributes problem() const override {
+    const CorpusSize& size = job_->shard().size();
+    return {{"topics", training_.topics}, {"terms", size.terms},           {"documents", size.documents},
+            {"tokens", size.tokens},      {"batch", *training_.svi.batch}, {"steps", steps_}};
+  }
+  Index steps() const override { return steps_; }
+
+  void rewind() override {
+    job_->start();
+    job_->count_work();
+  }
+  void step() override {
+    Ballot ballot;
+    job_->step(ballot);
+  }
+  StepWork work() const override { return job_->work(); }
+
+ private:
+  Index steps_;
+  std::unique_ptr<Corpus> corpus_;
+  LdaSettings training_;
+  std::optional<LdaJob> job_;
+};
+
+}  // namespace
+
+void LdaBenchSettings::declare(SettingList& list) {
+  const GenerateSettings usual;
+  list.text("corpus", corpus, "FILE", "lda: train on this corpus").by_default("generated documents");
+  list.integer("topics", topics, {1, max_topics}, "lda: number of topics");
+  list.integer("terms", terms, {1, max_terms}, "lda: size of the generated vocabulary")
+      .by_default(std::to_string(usual.terms));
+  list.integer("length", length, {1, 1'000'000}, "lda: tokens in a generated document")
+      .by_default(std::to_string(usual.length));
+  declare_resident(list, resident);
+}
+
+std::unique_ptr<Workload> open_lda_workload(const LdaBenchSettings& settings, const RoundSize& size,
+                                            Runtime& runtime) {
+  const bool on_cpu = runtime.device().is_host();
+  const Index batch = size.batch.value_or(Index{on_cpu ? 2048 : 16384} * runtime.ranks().size());
+  return std::make_unique<LdaWorkload>(settings, batch, size.steps.value_or(on_cpu ? 16 : 100), runtime);
+}
+
+}  // namespace infogeo::topics

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "engine/bench/workload.hpp"
+#include "engine/runtime/runtime.hpp"
+
+namespace infogeo::topics {
+
+struct LdaBenchSettings {
+  std::string corpus;  // generated if empty
+  Index topics = 100;
+  std::optional<Index> terms;
+  std::optional<Index> length;
+  std::string resident = "auto";
+
+  void declare(SettingList& list);
+};
+
+/// The first steps of `lda train` with its defaults. Collective.
+std::unique_ptr<Workload> open_lda_workload(const LdaBenchSettings& settings, const RoundSize& size,
+                                            Runtime& runtime);
+
+}  // namespace infogeo::topics

@@ -1,0 +1,88 @@
+#include "engine/topics/detail/planted_corpus.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "kernels/core/parallel.hpp"
+
+namespace infogeo::topics {
+
+PlantedCorpus::PlantedCorpus(GenerateSettings settings, Index seed, int threads)
+    : settings_(std::move(settings)), seed_(seed), threads_(threads), cumulative_(terms()) {
+  double sum = 0;
+  for (Index rank = 0; rank < terms(); ++rank) cumulative_[rank] = sum += std::pow(rank + 1, -settings_.zipf);
+  for (double& value : cumulative_) value /= sum;
+  for (Index cell = 0, rank = 0; cell < terms(); ++cell) {
+    while (cumulative_[rank] * terms() < cell) ++rank;
+    first_rank_of_cell_.push_back(rank);
+  }
+  for (Index k = 0; k < settings_.topics; ++k) {
+    Random random(seed, RandomUse::planted_topics, k);
+    Order order{random.below(terms()), random.below(terms())};
+    while (std::gcd(order.stride, terms()) != 1) ++order.stride;
+    orders_.push_back(order);
+  }
+}
+
+std::vector<std::string> PlantedCorpus::vocabulary() const {
+  std::vector<std::string> words;
+  for (Index v = 0; v < terms(); ++v) words.push_back(fmt::format("w{}", v));
+  return words;
+}
+
+Attributes PlantedCorpus::attributes() const {
+  Attributes all = recorded_settings(settings_);
+  all["seed"] = seed_;
+  return all;
+}
+
+Index PlantedCorpus::draw_rank(double uniform) const {
+  Index rank = first_rank_of_cell_[static_cast<Index>(uniform * terms())];
+  while (cumulative_[rank] < uniform) ++rank;
+  return rank;
+}
+
+/// Polya's urn gives each token's topic as if the proportions had been drawn first.
+std::vector<std::int32_t> PlantedCorpus::draw_sorted_tokens(Index document) const {
+  Random random(seed_, RandomUse::planted_documents, document);
+  std::vector<std::int32_t> topic_of_token(settings_.length);
+  std::vector<std::int32_t> tokens(settings_.length);
+  for (Index token = 0; token < settings_.length; ++token) {
+    const Index ball = random.below(token + 1);
+    topic_of_token[token] =
+        ball < token ? topic_of_token[ball] : static_cast<std::int32_t>(random.below(std::ssize(orders_)));
+    tokens[token] = word(topic_of_token[token], draw_rank(random.uniform()));
+  }
+  std::ranges::sort(tokens);
+  return tokens;
+}
+
+DocumentSet PlantedCorpus::read(Index first, Index last) const {
+  std::vector<std::vector<std::int32_t>> drawn(last - first);
+  parallel_for(threads_, last - first, ceil_div(last - first + 1, 256),
+               [&](Index from, Index to, int /*thread*/) {
+                 for (Index d = from; d < to; ++d) drawn[d] = draw_sorted_tokens(first + d);
+               });
+  DocumentSet set;
+  for (const std::vector<std::int32_t>& tokens : drawn) {
+    for (std::size_t i = 0; i < tokens.size(); ++i) {
+      if (i == 0 || tokens[i] != tokens[i - 1]) set.add_entry(tokens[i], 0);
+      ++set.counts.back();
+    }
+    set.end_document();
+  }
+  return set;
+}
+
+void PlantedCorpus::write_topics(Hdf5File& file) const {
+  const Index kept = std::min<Index>(terms(), 1000);
+  std::vector<std::int32_t> words;
+  for (Index i = 0; i < std::ssize(orders_) * kept; ++i) words.push_back(word(i / kept, i % kept));
+  std::vector<double> probabilities(kept);
+  std::adjacent_difference(cumulative_.begin(), cumulative_.begin() + kept, probabilities.begin());
+  file.write("/planted/words", words, {std::ssize(orders_), kept});
+  file.write("/planted/probabilities", probabilities);
+}
+
+}  // namespace infogeo::topics

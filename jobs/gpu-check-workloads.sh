@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# The workloads that gpu-check runs end to end. Sourced by it. The emulator, which is slow, gets small inputs.
+
+# shellcheck disable=SC2034,SC2154 # gpu-check reads `workloads` and sets `emulated`
+workloads=(lda)
+
+lda_prepare() {
+  local size=(--documents 6000 --terms 7700 --length 350) # documents on both sides of the register kernel's limit
+  if $emulated; then size=(--documents 20 --terms 60 --length 15); fi
+  infogeo corpus generate -o lda.corpus "${size[@]}" --zipf 1
+  infogeo corpus generate -o lda.test "${size[@]}" --zipf 1 --documents 10
+}
+
+# A fixed number of iterations, so that rounding cannot end a document's fit sooner on one device.
+lda_run() {
+  on "$1" lda train lda.corpus -o "$2" --overwrite --steps 12 --doc-tolerance 0 --doc-iterations 10 "${@:3}"
+}
+
+lda_agrees() {
+  local model
+  for model in "$1" "$2"; do infogeo topics show "$model" --top 7700 -o "$model.csv" >/dev/null; done
+  # The columns are topic, share, rank, word, probability.
+  awk -F, 'FNR == 1 {next} NR == FNR {first[$1, $4] = $5; next}
+           {gap = $5 - first[$1, $4]; distance[$1] += (gap < 0 ? -gap : gap) / 2; ++words}
+           END {for (topic in distance) if (!(distance[topic] <= worst)) worst = distance[topic]
+                print "Largest total variation between the same topics:", worst + 0, "(limit 0.001)"
+                exit !(words > 0 && worst < 0.001)}' "$1.csv" "$2.csv"
+  # Inference is another kernel.
+  for device in cuda cpu; do infogeo topics eval "$2" lda.test --device "$device" --json; done |
+    awk -F'[:,]' '{score[NR] = $2} END {print "Held-out scores on the GPU and the CPU:", score[1], score[2]
+                                        exit !(NR == 2 && (score[1] - score[2])^2 < 1e-6)}'
+}

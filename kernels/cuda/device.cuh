@@ -1,0 +1,23 @@
+#pragma once
+
+// The parts of a CUDA device.
+
+#include <memory>
+
+#include "kernels/ceilings.hpp"
+#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda_module.hpp"
+#include "kernels/documents.hpp"
+
+namespace infogeo::cuda {
+
+/// For the GPU that the calling thread has set.
+std::unique_ptr<Gpu> make_device(const GpuCard& card);
+
+std::unique_ptr<UploadChannel> make_upload_channel(Device& device, cudaStream_t compute, cudaStream_t input);
+std::unique_ptr<BatchPacker> make_packer(Device& device, Index terms, cudaStream_t compute,
+                                         cudaStream_t input);
+std::unique_ptr<Timeline> make_timeline(cudaStream_t stream);
+std::unique_ptr<CeilingKernels> make_ceiling_kernels(cudaStream_t stream);
+
+}  // namespace infogeo::cuda

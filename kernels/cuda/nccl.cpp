@@ -1,0 +1,87 @@
+#include "kernels/cuda/nccl.hpp"
+
+#include <exception>
+
+#include "kernels/core/error.hpp"
+#include "kernels/cuda/toolkit.hpp"
+
+namespace infogeo::cuda {
+namespace {
+
+/// The part of NCCL 2's binary interface that we call. Declared here, so that a build on a host without NCCL
+/// still uses it on the nodes that have it. The emulator's stand-in is compiled against the real header.
+struct Nccl {
+  struct Id {
+    char bytes[128];
+  };
+  using Communicator = void*;
+  static constexpr int uint64 = 5;
+  static constexpr int sum = 0;
+
+  void check(int status, const char* action) const {
+    if (status == 0) return;
+    throw Error(std::string("NCCL failed to ") + action + ": " + error_string(status) +
+                "\nNCCL_DEBUG=WARN shows why; --collective staged goes without NCCL.");
+  }
+
+  ToolkitLibrary library{CudaLibrary::nccl};
+  const char* (*error_string)(int) = library.function<const char*(int)>("ncclGetErrorString");
+  int (*new_id)(Id*) = library.function<int(Id*)>("ncclGetUniqueId");
+  int (*join)(Communicator*, int, Id,
+              int) = library.function<int(Communicator*, int, Id, int)>("ncclCommInitRank");
+  int (*leave)(Communicator) = library.function<int(Communicator)>("ncclCommDestroy");
+  int (*abandon)(Communicator) = library.function<int(Communicator)>("ncclCommAbort");
+  int (*async_error)(Communicator, int*) = library.function<int(Communicator, int*)>("ncclCommGetAsyncError");
+  using AllReduce = int(const void*, void*, std::size_t, int, int, Communicator, cudaStream_t);
+  AllReduce* all_reduce = library.function<AllReduce>("ncclAllReduce");
+};
+
+class Communicator final : public NcclGroup {
+ public:
+  Communicator(const std::string& id, int rank, int ranks, cudaStream_t stream) : stream_(stream) {
+    Nccl::Id shared{};
+    id.copy(shared.bytes, sizeof shared.bytes);
+    nccl_.check(nccl_.join(&handle_, ranks, shared, rank), "start");
+  }
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
+
+  /// An orderly exit waits for the other ranks, which a rank that fails alone must not do.
+  ~Communicator() override {
+    if (std::uncaught_exceptions() > 0) {
+      nccl_.abandon(handle_);
+    } else {
+      cudaStreamSynchronize(stream_);
+      nccl_.leave(handle_);
+    }
+  }
+
+  void sum(View<std::int64_t> values) override {
+    int earlier = 0;
+    nccl_.check(nccl_.async_error(handle_, &earlier), "report its state");
+    nccl_.check(earlier, "finish an all-reduce");
+    nccl_.check(
+        nccl_.all_reduce(values.data, values.data, values.size(), Nccl::uint64, Nccl::sum, handle_, stream_),
+        "queue an all-reduce");
+  }
+
+ private:
+  Nccl nccl_;
+  Nccl::Communicator handle_ = nullptr;
+  cudaStream_t stream_;
+};
+
+}  // namespace
+
+std::string new_nccl_id() {
+  const Nccl nccl;
+  Nccl::Id id{};
+  nccl.check(nccl.new_id(&id), "start");
+  return {id.bytes, sizeof id.bytes};
+}
+
+std::unique_ptr<NcclGroup> join_nccl(const std::string& id, int rank, int ranks, cudaStream_t stream) {
+  return std::make_unique<Communicator>(id, rank, ranks, stream);
+}
+
+}  // namespace infogeo::cuda

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "kernels/cuda_module.hpp"
+
+namespace infogeo::cuda {
+
+std::string new_nccl_id();
+
+/// Joins with the calling thread's GPU. All-reduces are queued on `stream`.
+std::unique_ptr<NcclGroup> join_nccl(const std::string& id, int rank, int ranks, cudaStream_t stream);
+
+}  // namespace infogeo::cuda

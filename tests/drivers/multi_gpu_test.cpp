@@ -1,0 +1,152 @@
+// Jobs on emulated GPUs: placement, the three collectives, and where the shard lies.
+
+#include "tests/support/training.hpp"
+
+namespace infogeo::test {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+
+const std::string cuda_aware = " env LD_PRELOAD='" INFOGEO_TEST_MODULES "/libcuda_aware_mpi.so' ";
+const std::string without_libraries = " env INFOGEO_CUDA_LIBRARIES=/nowhere ";
+
+class MultiGpu : public Training {
+ protected:
+  void SetUp() override {
+    Training::SetUp();
+    if (!std::filesystem::exists(INFOGEO_TEST_MODULES "/libnccl.so.2"))
+      GTEST_SKIP() << "NCCL's stand-in needs nccl.h";
+  }
+
+  static std::string job(const std::string& flags) {
+    return train(
+        "--device cuda --batch 12 --kappa 0.05 --doc-iterations 6 --doc-tolerance 0 --alpha 0.5 --steps 8 "
+        "--overwrite -o m.h5 " +
+        flags);
+  }
+
+  /// The last character of each rank's UUID, and then the collective.
+  static std::string placement(const std::string& launch) {
+    const nlohmann::json report = succeed(launch + " infogeo doctor");
+    std::string text;
+    for (const nlohmann::json& rank : report["by_rank"]) text += rank["gpu_uuid"].get<std::string>().back();
+    return text + " " + report["collective"].get<std::string>();
+  }
+};
+
+TEST_F(MultiGpu, EveryCollectiveAndHomeOfTheShardGivesTheSameBits) {
+  EXPECT_EQ(succeed(with_gpus(1) + job("-o one.h5"))["shard_by_rank"][0], "gpu");
+  const std::string eager = " env INFOGEO_EMULATOR_STREAMS=eager ";
+  const std::string three = with_gpus(3) + "mpi 3";
+  for (const auto& [command, collective, home] : std::vector<std::array<std::string, 3>>{
+           {three + job("--checkpoint-steps 3"), "nccl", "gpu"},
+           {eager + three + job("--resident host"), "nccl", "host"},
+           {with_gpus(1) + job("--collective nccl"), "nccl", "gpu"},
+           {three + cuda_aware + job("--collective mpi --resident no"), "mpi", "file"},
+           {three + cuda_aware + without_libraries + job(""), "mpi", "gpu"},
+           {three + job("--collective staged"), "staged", "gpu"},
+           {with_gpus(2) + "INFOGEO_SHARED_MEMORY=0 mpi 3" + job(""), "staged", "gpu"}}) {
+    SCOPED_TRACE(command);
+    const nlohmann::json result = succeed(command);
+    EXPECT_EQ(result["collective"], collective);
+    EXPECT_EQ(result["shard_by_rank"].back(), home);
+    expect_same_model("one.h5", "m.h5");
+  }
+  succeed(three + job("--steps 5"));
+  succeed(with_gpus(2) + "mpi 2" + job("--resume --collective staged"));
+  expect_same_model("one.h5", "m.h5");
+}
+
+TEST_F(MultiGpu, TheModelAgreesWithTheCpus) {
+  EXPECT_EQ(succeed(with_gpus(2) + "mpi 2" + job("--device auto"))["device_name"], "cuda:0 (emulated)");
+  succeed(job("-o cpu.h5 --device cpu"));
+  for (const char* dataset : {"/lambda", "/trace"}) {
+    const reference::Matrix expected = read_matrix("cpu.h5", dataset);
+    const reference::Matrix found = read_matrix("m.h5", dataset);
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      for (std::size_t j = 0; j < expected[i].size(); ++j)
+        ASSERT_NEAR(found[i][j], expected[i][j], 1e-3 * std::abs(expected[i][j])) << dataset;
+    }
+  }
+  succeed("infogeo corpus generate -o test.h5 --documents 6 --terms 900 --length 20 --topics 8");
+  const std::string eval = "infogeo topics eval cpu.h5 test.h5 --device ";
+  EXPECT_NEAR(succeed(with_gpus(1) + eval + "cuda")["heldout_log_likelihood"].get<double>(),
+              succeed(eval + "cpu")["heldout_log_likelihood"].get<double>(), 1e-4);
+}
+
+TEST_F(MultiGpu, RanksSpreadOverTheGpusAndNcclIsNotAskedToShare) {
+  const auto seeing = [](const std::string& list) {
+    return " sh -c 'CUDA_VISIBLE_DEVICES=" + list + " exec \"$@\"' sh";
+  };
+  EXPECT_EQ(placement(with_gpus(4) + "mpi 3"), "012 nccl");
+  EXPECT_EQ(placement(with_gpus(4) + "SLURM_LOCALID=0 mpi 3"), "012 nccl");
+  EXPECT_EQ(placement(with_gpus(4) + "mpi 3" + seeing("$((3 - PMIX_RANK))")), "321 nccl");
+  EXPECT_EQ(placement(with_gpus(2) + "mpi 3"), "010 staged");
+  EXPECT_EQ(placement(with_gpus(4) + "mpi 2" + seeing("3")), "33 staged");
+
+  const Outcome shared = run(with_gpus(2) + "mpi 3 infogeo doctor");
+  EXPECT_THAT(shared.out, ContainsRegex("warning: ranks 0,2 share a GPU .*\n  Start one rank for each GPU"));
+  EXPECT_THAT(shared.err, Not(HasSubstr("refused")));
+}
+
+TEST_F(MultiGpu, ACollectiveThatIsAskedForIsNeverReplaced) {
+  const std::string two = with_gpus(2) + "mpi 2";
+  expect_refusal(with_gpus(1) + "mpi 2" + job("--collective nccl"), {"ranks 0 and 1 share a GPU"});
+  expect_refusal(two + job("--collective mpi"), {"CUDA-aware"});
+  expect_refusal(train("-o m.h5 --collective nccl"), {"needs GPUs"});
+  const Outcome missing = run(two + without_libraries + job("--collective nccl"));
+  EXPECT_EQ(missing.status, 1);
+  EXPECT_THAT(missing.err, HasSubstr("NCCL (libnccl.so.2) is not in /nowhere"));
+}
+
+TEST_F(MultiGpu, WithoutNcclOnSomeRankAutoSaysSoAndGoesOn) {
+  const std::string two = with_gpus(2) + "mpi 1" + job("") + " : -n 1";
+  for (const auto& [command, reason] :
+       {std::pair{two + without_libraries + job(""), "on rank 1 of 2 .*NCCL .* is not in /nowhere"},
+        {"INFOGEO_EMULATOR_NCCL=down" + two + job(""), "NCCL failed to start: unhandled system error"}}) {
+    const Outcome outcome = run(command);
+    EXPECT_EQ(outcome.status, 0);
+    EXPECT_THAT(outcome.err, ContainsRegex(std::string("collective: staged; no NCCL: ") + reason));
+  }
+}
+
+TEST_F(MultiGpu, AWrongSumOnOneRankIsCaughtAtTheStart) {
+  const Outcome outcome =
+      run(with_gpus(2) + "mpi 1" + job("") + " : -n 1 env INFOGEO_EMULATOR_NCCL=wrong" + job(""));
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, ContainsRegex("on rank 1 of 2 .*a test sum by NCCL differs"));
+  EXPECT_THAT(files_here(), testing::ElementsAre("c.h5"));
+}
+
+TEST_F(MultiGpu, ARankWithoutAGpuIsNamed) {
+  expect_refusal(with_gpus(2) + "mpi 1" + job("") + " : -n 1 env CUDA_VISIBLE_DEVICES=" + job(""),
+                 {"on rank 1 of 2", "none is visible"});
+}
+
+TEST_F(MultiGpu, NvtxRangesMarkThePhases) {
+  const Outcome outcome = run(
+      with_gpus(1) + "NVTX_INJECTION64_PATH='" INFOGEO_TEST_MODULES "/libnvtx_log.so'" + job("--steps 2 -q"));
+  const std::string step = "<input><all-reduce><update><compute><input><all-reduce><update>";
+  EXPECT_EQ(outcome.err, step + step + "<checkpoint>");
+}
+
+TEST_F(MultiGpu, TheEmulatorIsNeverTimed) { expect_refusal(with_gpus(1) + "infogeo bench", {"never timed"}); }
+
+TEST_F(MultiGpu, TheDoctorFindsLibrariesOrSaysWhyNot) {
+  ASSERT_EQ(
+      run("mkdir -p toolkit/lib64 module; cp '" INFOGEO_TEST_MODULES "/libinfogeo_cuda_emulated.so' module; "
+          "cp '" INFOGEO_TEST_MODULES "'/libcublas.so.* toolkit/lib64; echo text >toolkit/lib64/libnccl.so.2")
+          .status,
+      0);
+  const std::string doctor = " INFOGEO_CUDA_MODULE=$PWD/module/libinfogeo_cuda_emulated.so infogeo doctor";
+  const std::string report = run("INFOGEO_CUDA_LIBRARIES=/nowhere:$PWD/toolkit/lib64" + doctor).out;
+  EXPECT_THAT(report, ContainsRegex("cuBLAS +[0-9.]+ .*toolkit/lib64/libcublas"));
+  EXPECT_THAT(report,
+              ContainsRegex("cuSOLVER .libcusolver.so.[0-9]+. is not in .*\n  Load your site's module"));
+  EXPECT_THAT(report, ContainsRegex("NCCL cannot be loaded: .*toolkit/lib64/libnccl.so.2: file too short"));
+}
+
+}  // namespace
+}  // namespace infogeo::test

@@ -1,0 +1,74 @@
+// cuBLAS over the host's BLAS.
+
+#include <cblas.h>
+#include <cublas_v2.h>
+
+#include <algorithm>
+
+#include "tests/emulator/libraries/library_call.hpp"
+
+using namespace infogeo::emulator;
+
+struct cublasContext : LibraryHandle {};  // NOLINT(readability-identifier-naming): cuBLAS's name
+
+namespace {
+
+/// `rows` and `columns` are those after the operation.
+template <class Real>
+void require_matrix(cublasHandle_t handle, const Real* values, cublasOperation_t operation, int rows,
+                    int columns, int leading) {
+  if (operation != CUBLAS_OP_N) std::swap(rows, columns);
+  require_argument(rows >= 0 && columns >= 0 && leading >= std::max(rows, 1),
+                   "a size or leading dimension is too small");
+  if (rows > 0 && columns > 0)
+    require_on_device(values, static_cast<std::size_t>(leading) * (columns - 1) + rows, handle->device);
+}
+
+template <class Real, class HostGemm>
+cublasStatus_t gemm(const char* name, HostGemm host_gemm, cublasHandle_t handle, cublasOperation_t transa,
+                    cublasOperation_t transb, int m, int n, int k, const Real* alpha, const Real* a, int lda,
+                    const Real* b, int ldb, const Real* beta, Real* c, int ldc) {
+  return library_call(name, CUBLAS_STATUS_INVALID_VALUE, [&] {
+    require_matrix(handle, a, transa, m, k, lda);
+    require_matrix(handle, b, transb, k, n, ldb);
+    require_matrix(handle, c, CUBLAS_OP_N, m, n, ldc);
+    require_argument(!in_device_address_space(alpha) && !in_device_address_space(beta),
+                     "a scalar is not on the host");
+    handle->submit([=, product_factor = *alpha, old_factor = *beta] {
+      const auto form = [](cublasOperation_t operation) {
+        return operation == CUBLAS_OP_N ? CblasNoTrans : CblasTrans;
+      };
+      openblas_set_num_threads(1);  // other threads cannot reach device memory
+      host_gemm(CblasColMajor, form(transa), form(transb), m, n, k, product_factor, a, lda, b, ldb,
+                old_factor, c, ldc);
+    });
+  });
+}
+
+}  // namespace
+
+cublasStatus_t cublasGetProperty(libraryPropertyType type, int* value) {
+  *value = type == MAJOR_VERSION ? CUBLAS_VER_MAJOR : 0;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasCreate(cublasHandle_t* handle) {
+  return library_call(__func__, CUBLAS_STATUS_NOT_INITIALIZED, [&] { *handle = new cublasContext; });
+}
+
+cublasStatus_t cublasDestroy(cublasHandle_t handle) {
+  delete handle;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m,
+                           int n, int k, const float* alpha, const float* A, int lda, const float* B, int ldb,
+                           const float* beta, float* C, int ldc) {
+  return gemm(__func__, cblas_sgemm, handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc);
+}
+
+cublasStatus_t cublasDgemm(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m,
+                           int n, int k, const double* alpha, const double* A, int lda, const double* B,
+                           int ldb, const double* beta, double* C, int ldc) {
+  return gemm(__func__, cblas_dgemm, handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc);
+}

@@ -1,0 +1,143 @@
+// NCCL between processes, through files. A real GPU goes on by itself while its host waits elsewhere, so a
+// rank's terms leave when the call is made; only the sum's arrival is as late as its stream allows.
+
+#include <nccl.h>
+
+#include <chrono>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+#include <random>
+#include <set>
+#include <thread>
+#include <vector>
+
+#include "tests/emulator/device/failure.hpp"
+#include "tests/emulator/libraries/library_call.hpp"
+
+using namespace infogeo::emulator;
+
+struct ncclComm {  // NOLINT(readability-identifier-naming): NCCL's name
+  std::filesystem::path folder;
+  int rank = 0;
+  int ranks = 0;
+  int device = 0;
+  int messages = 0;
+
+  std::filesystem::path letter(int message, int from, int to) const {
+    return folder / (std::to_string(message) + "." + std::to_string(from) + "." + std::to_string(to));
+  }
+
+  /// Returns the message's number.
+  int send_to_all(const std::string& bytes) {
+    for (int to = 0; to < ranks; ++to) {
+      const std::filesystem::path path = letter(messages, rank, to);
+      std::ofstream(path.string() + ".part", std::ios::binary) << bytes;
+      std::filesystem::rename(path.string() + ".part", path);
+    }
+    return messages++;
+  }
+
+  std::string receive(int message, int from) const {
+    const std::filesystem::path path = letter(message, from, rank);
+    for (int waited = 0; !std::filesystem::exists(path); ++waited) {
+      if (waited == 60000) fail("NCCL would hang: rank " + std::to_string(from) + " never made this call");
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    std::ifstream file(path, std::ios::binary);
+    const std::string bytes(std::istreambuf_iterator<char>(file), {});
+    std::filesystem::remove(path);
+    return bytes;
+  }
+};
+
+namespace {
+
+bool fault_is(const std::string& name) {
+  const char* planted = std::getenv("INFOGEO_EMULATOR_NCCL");
+  return planted != nullptr && planted == name;
+}
+
+void add_up(const ncclComm& group, int message, std::uint64_t* sums, std::size_t count) {
+  std::fill_n(sums, count, 0);
+  std::vector<std::uint64_t> terms(count);
+  for (int from = 0; from < group.ranks; ++from) {
+    const std::string bytes = group.receive(message, from);
+    if (bytes.size() != 8 * count) fail("the ranks gave an NCCL all-reduce different counts");
+    bytes.copy(reinterpret_cast<char*>(terms.data()), bytes.size());
+    for (std::size_t i = 0; i < count; ++i) sums[i] += terms[i];
+  }
+  if (fault_is("wrong") && count > 0) sums[count - 1] ^= 1U;
+}
+
+}  // namespace
+
+ncclResult_t ncclGetVersion(int* version) {
+  *version = NCCL_VERSION_CODE;
+  return ncclSuccess;
+}
+
+const char* ncclGetErrorString(ncclResult_t result) {
+  return result == ncclSystemError ? "unhandled system error" : "invalid usage";
+}
+
+ncclResult_t ncclGetUniqueId(ncclUniqueId* uniqueId) {
+  // At the end of the id, so that a copy of only its start would show.
+  *uniqueId = {};
+  std::to_string(std::random_device()()).copy(uniqueId->internal + NCCL_UNIQUE_ID_BYTES - 12, 11);
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommInitRank(ncclComm_t* comm, int nranks, ncclUniqueId commId, int rank) {
+  if (fault_is("down")) return ncclSystemError;
+  cudaDeviceProp card{};
+  int device = 0;
+  cudaGetDevice(&device);
+  cudaGetDeviceProperties(&card, device);
+  return library_call(__func__, ncclInvalidUsage, [&] {
+    const std::string name = commId.internal + NCCL_UNIQUE_ID_BYTES - 12;
+    require_argument(!name.empty() && rank >= 0 && rank < nranks, "a bad id or rank");
+    ncclComm group{std::filesystem::temp_directory_path() / ("emulated-nccl-" + name), rank, nranks,
+                   current_device()};
+    std::filesystem::create_directory(group.folder);
+    std::ofstream(group.folder / std::to_string(rank));  // keeps the folder until this rank leaves
+    const int message = group.send_to_all({card.uuid.bytes, sizeof card.uuid.bytes});
+    std::set<std::string> cards;
+    for (int from = 0; from < nranks; ++from) cards.insert(group.receive(message, from));
+    require_argument(std::ssize(cards) == nranks, "two ranks have the same GPU");
+    *comm = new ncclComm(group);
+  });
+}
+
+ncclResult_t ncclCommDestroy(ncclComm_t comm) {
+  std::error_code others_remain;
+  std::filesystem::remove(comm->folder / std::to_string(comm->rank));
+  std::filesystem::remove(comm->folder, others_remain);
+  delete comm;
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommAbort(ncclComm_t comm) { return ncclCommDestroy(comm); }
+
+ncclResult_t ncclCommGetAsyncError(ncclComm_t /*comm*/, ncclResult_t* asyncError) {
+  *asyncError = ncclSuccess;
+  return ncclSuccess;
+}
+
+ncclResult_t ncclAllReduce(const void* sendbuff, void* recvbuff, size_t count, ncclDataType_t datatype,
+                           ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream) {
+  return library_call(__func__, ncclInvalidArgument, [&] {
+    require_argument(op == ncclSum && (datatype == ncclInt64 || datatype == ncclUint64),
+                     "the emulator knows sums of 64-bit integers alone");
+    auto* sums = static_cast<std::uint64_t*>(recvbuff);
+    require_on_device(static_cast<const std::uint64_t*>(sendbuff), count, comm->device);
+    require_on_device(sums, count, comm->device);
+    Stream& queue = find_stream(stream);
+    require_argument(queue.device() == comm->device, "the stream belongs to another device");
+    queue.synchronise();
+    const DeviceAccess access;
+    const int message = comm->send_to_all({static_cast<const char*>(sendbuff), 8 * count});
+    queue.submit([=, group = *comm] { add_up(group, message, sums, count); });
+  });
+}

@@ -1,0 +1,61 @@
+#!/usr/bin/env bash
+# The bundle runs from another folder on its own libraries, alone and on two ranks, with the same result.
+# Where namespaces allow, it also runs in a root that has glibc, a shell and its tools, and nothing else.
+set -euo pipefail
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+"$(dirname "$0")/../../jobs/bundle.sh" "$work/bundle.tar.gz"
+mkdir "$work/else where"
+cd "$work/else where"
+tar -xzf ../bundle.tar.gz --strip-components=1
+if compgen -G 'lib/*emulat*'; then exit 1; fi
+
+# Every library that a process really loads, plugins included, is the bundle's or one that any host has.
+export LD_DEBUG=libs LD_DEBUG_OUTPUT=$work/loaded
+bin/infogeo corpus generate -o c.h5 --documents 300
+bin/infogeo lda train c.h5 -o one.h5 --steps 5
+bin/mpirun -n 2 bin/infogeo lda train c.h5 -o two.h5 --steps 5 --json | grep '"ranks":2'
+bin/kernel_tests --gtest_filter='*Weights*' --gtest_brief=1
+bin/kernel_bench --benchmark_filter=add_counts --benchmark_min_time=0.01
+unset LD_DEBUG LD_DEBUG_OUTPUT
+cmp one.h5 two.h5
+
+mapfile -t ours < <(grep -lE 'initialize program: .*(bin/(infogeo|kernel_[a-z]+)|\bmpirun)$' "$work"/loaded.*)
+((${#ours[@]} >= 7))
+# A launcher's log starts with the shells that ran before it under the same process id.
+foreign=$(for log in "${ours[@]}"; do
+  awk '/transferring control/ {last = pending; pending = ""} /calling init/ {pending = pending $0 "\n"}
+       END {printf "%s%s", last, pending}' "$log"
+done | grep -vE "$PWD/|/(ld-linux[^/]*|lib(c|m|dl|rt|pthread|resolv|util|nss_[a-z]+|cuda|nvidia[^/]*)\.so)" || true)
+if [[ -n $foreign ]]; then
+  printf 'Loaded from outside the bundle:\n%s\n' "$foreign"
+  exit 1
+fi
+echo "The bundle is self-contained."
+
+isolate=(unshare --map-root-user --mount --net)
+if ((EUID == 0)); then isolate=(unshare --mount --net); fi
+if ! "${isolate[@]}" true; then echo "Skipped the bare root: it needs namespaces." && exit; fi
+root=$work/root
+mkdir -p "$root"/{bin,dev,etc,proc,sys,tmp,usr/bin,opt}
+tar -xzf ../bundle.tar.gz -C "$root/opt"
+echo "root:x:0:0::/:/bin/bash" >"$root/etc/passwd"
+for tool in bash sh env awk cat cmp date dirname getconf grep head mktemp realpath rm sed seq tail tee timeout touch; do
+  cp -L "$(type -P "$tool")" "$root/usr/bin/"
+done
+cp "$root"/usr/bin/{sh,bash} "$root/bin/"
+{ ldd "$root"/usr/bin/* | grep -E '^\s'; ldd bin/* lib/*.so* 2>/dev/null | grep -E '/lib(m|dl|rt|pthread|resolv|util)\.so' || true; } |
+  grep -oE '/(lib|usr)[^ ]*' | sort -u | xargs cp -L --parents -t "$root"
+if find "$root"/{lib*,usr} | grep -E 'lib(stdc|gomp|mpi|hdf5|z\.|cu)'; then exit 1; fi
+
+# No GPU or toolkit is there. gpu-check must say so, and still prove the CPU's part.
+# shellcheck disable=SC2016 # the inner shell expands it
+"${isolate[@]}" sh -c 'ip link set lo up; for part in dev proc sys; do mount --rbind "/$part" "$1/$part"; done
+  exec env -i PATH=/usr/bin "$(command -v chroot)" "$1" /opt/infogeo/gpu-check -o /tmp/report' sh "$root" || true
+report=$root/tmp/report
+grep -E '^FAILED: 6 passed, 1 failed' "$report"
+grep -E '^FAIL  a usable GPU: (there is no NVIDIA driver|this build has no CUDA module)' "$report"
+if [[ -e lib/libinfogeo_cuda.so ]]; then grep -E 'cuBLAS .* is not on the library path' "$report"; fi
+grep -E 'glibc 2\.[0-9]+ or newer' README
+echo "The bundle runs in a bare root."

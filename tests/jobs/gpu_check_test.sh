@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# gpu-check on three emulated GPUs: it passes a sound node, and on a faulty one goes on and names each failure.
+# Usage: gpu_check_test.sh EMULATED_CUDA_MODULE
+set -euo pipefail
+gpu_check=$(dirname "$(realpath "$0")")/../../jobs/gpu-check.sh
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+trap 'echo "Failed at line $LINENO: $BASH_COMMAND"; cat report' ERR
+cd "$work"
+unset CUDA_VISIBLE_DEVICES
+export INFOGEO_CUDA_MODULE=$1 INFOGEO_EMULATOR_DEVICES=3
+[[ -e ${1%/*}/libnccl.so.2 ]] || exit 77
+
+"$gpu_check" -o report doctor workloads
+grep -q '^PASSED: 9 passed' report || grep -q '^PASSED: 10 passed' report # with nvidia-smi
+grep -q '^ok    lda: 3 GPU(s), NCCL' report
+
+# This sanitizer finds a memory error. For racecheck, it lists the tests that it was given.
+cat >compute-sanitizer <<'SCRIPT'
+#!/bin/sh
+if [ "$2" = memcheck ]; then echo "Invalid __global__ read" && exit "$4"; fi
+shift 4
+echo "[  PASSED  ] $("$@" --gtest_list_tests | grep -c /cuda) tests."
+SCRIPT
+chmod +x compute-sanitizer
+status=0
+PATH=$work:$PATH INFOGEO_EMULATOR_NCCL=wrong "$gpu_check" -o report sanitizer workloads bench || status=$?
+((status == 1))
+for line in '^FAILED: 8 passed, 2 failed, 1 skipped' '^FAIL  memcheck' 'Invalid __global__ read' '^ok    racecheck' \
+  'PASSED  \] 10 tests' '^FAIL  lda: 3 GPU(s), NCCL' 'a test sum by NCCL differs' '^skip  benchmarks'; do
+  grep -q "$line" report
+done
+
+echo "notes of mine" >report
+if "$gpu_check" -o report doctor; then false; fi
+grep -q "notes of mine" report
