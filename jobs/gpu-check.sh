@@ -10,7 +10,7 @@
 set -uo pipefail
 
 # Seconds for each part, 450 in all. What one part leaves, the next may use.
-declare -A allowance=([doctor]=20 [kernels]=70 [sanitizer]=130 [workloads]=100 [bench]=130)
+declare -A allowance=([doctor]=80 [kernels]=50 [sanitizer]=110 [workloads]=100 [bench]=110)
 parts=()
 report=gpu-check-$HOSTNAME.txt
 here=$(dirname "$(realpath "$0")")
@@ -50,7 +50,7 @@ if ! infogeo --version >/dev/null; then
 fi
 work=$(mktemp -d) && cd "$work" || exit 1
 touch .summary .details
-passed=0 failed=0 skipped=0 deadline=0
+passed=0 failed=0 skipped=0 deadline=0 running=none
 
 finish() {
   local verdict=PASSED
@@ -66,7 +66,9 @@ record() { printf '%-4s  %s\n' "$1" "$2" | tee -a .summary; }
 skip() { record skip "$1" && ((++skipped)); }
 fail() { record FAIL "$1" && ((++failed)); }
 trap finish EXIT
-trap 'kill "${running:-}" 2>/dev/null; wait; fail "interrupted"; exit' INT TERM HUP
+# A job that is stuck on a GPU outlives SIGTERM. The pause is for mpirun to end its ranks.
+stop_running() { kill -- "-$running" 2>/dev/null && sleep 3 && kill -KILL -- "-$running" 2>/dev/null; }
+trap 'stop_running; fail "interrupted"; exit' INT TERM HUP
 
 # check NAME COMMAND... runs a program or an exported function, for at most 75 s.
 check() {
@@ -80,6 +82,7 @@ check() {
   running=$!
   wait "$running"
   status=$?
+  ((status != 124)) || stop_running
   { printf '\n==== %s\n$ %s\n' "$name" "$*" && cat .output; } >>.details
   case $status in
     0) record ok "$name ($((SECONDS - start)) s)" && ((++passed)) ;;
@@ -158,7 +161,11 @@ part_workloads() {
     has_gpu "$name: GPU" || continue
     check "$name: GPU" "${name}_run" 1 "$name.gpu" --device cuda || continue
     check "$name: GPU against CPU" "${name}_agrees" "$name.gpu" "$name.cpu"
-    check "$name: GPU, 2 ranks, staged, the same bits" same_bits "$name" gpu 2 --device cuda --collective staged
+    if ((gpus == 1)) && [[ $(nvidia-smi --query-gpu=compute_mode --format=csv 2>&1) == *Exclusive* ]]; then
+      skip "$name: GPU, 2 ranks: the one GPU takes one process at a time"
+    else
+      check "$name: GPU, 2 ranks, staged, the same bits" same_bits "$name" gpu 2 --device cuda --collective staged
+    fi
     if ((gpus > 2)); then
       check "$name: $gpus GPUs, staged, the same bits" same_bits "$name" gpu "$gpus" --device cuda --collective staged
     fi
@@ -194,7 +201,7 @@ part_bench() {
   fi
 }
 
-survey=$(timeout --kill-after=3 60 infogeo doctor --device cuda --json --quiet)
+survey=$(timeout --kill-after=3 45 infogeo doctor --device cuda --json --quiet)
 gpus=0 emulated=false
 [[ $survey =~ \"visible_gpus\":([0-9]+) ]] && gpus=${BASH_REMATCH[1]}
 [[ $survey == *'(emulated)'* ]] && emulated=true

@@ -3,6 +3,7 @@
 // The CUDA back end as the rest of the program sees it. It is a module, loaded at first use.
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -31,6 +32,15 @@ class NcclGroup {
   virtual void sum(View<std::int64_t> values) = 0;
 };
 
+/// A rank's place in a group. When a link fails, the GPU waits for ever and the host with it, so a thread
+/// watches for that and calls `end_process`, which must not return.
+struct NcclMember {
+  std::string id;
+  int rank;
+  int ranks;
+  std::function<void(const std::string& message)> end_process;
+};
+
 class Gpu : public Device {
  public:
   virtual const GpuCard& card() const = 0;
@@ -38,7 +48,7 @@ class Gpu : public Device {
 
   /// One rank makes the id, and then all join with it.
   virtual std::string new_nccl_id() = 0;
-  virtual std::unique_ptr<NcclGroup> join_nccl(const std::string& id, int rank, int ranks) = 0;
+  virtual std::unique_ptr<NcclGroup> join_nccl(const NcclMember& member) = 0;
 };
 
 /// The libraries that are too large to carry, and are looked for when they are needed.

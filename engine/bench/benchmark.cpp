@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 namespace infogeo {
@@ -10,12 +11,14 @@ namespace {
 struct CeilingName {
   double Ceilings::* figure;
   const char* name;
+  double least_tolerance = 0;
 };
 
+// An upload from the other socket's memory is slower without any fault; a PCIe link of half its width is one.
 constexpr std::array<CeilingName, 4> ceiling_names = {{{&Ceilings::f32_flops, "f32 arithmetic"},
                                                        {&Ceilings::f64_flops, "f64 arithmetic"},
                                                        {&Ceilings::memory_bytes, "memory bandwidth"},
-                                                       {&Ceilings::upload_bytes, "upload bandwidth"}}};
+                                                       {&Ceilings::upload_bytes, "upload bandwidth", 0.4}}};
 
 }  // namespace
 
@@ -62,8 +65,8 @@ Baseline Baseline::of(const Benchmark& benchmark) {
 
 std::vector<std::string> shortfalls(const Benchmark& benchmark, const Baseline& baseline, double tolerance) {
   std::vector<std::string> lines;
-  const auto judge = [&](const std::string& what, double found, double expected) {
-    if (found >= (1 - tolerance) * expected) return;
+  const auto judge = [&](const std::string& what, double found, double expected, double least_tolerance = 0) {
+    if (found >= (1 - std::max(tolerance, least_tolerance)) * expected) return;
     lines.push_back(fmt::format("{} is {:.0f}% slower", what, 100 * (1 - found / expected)));
   };
   const auto name_of = [&](std::size_t rank) {
@@ -85,7 +88,7 @@ std::vector<std::string> shortfalls(const Benchmark& benchmark, const Baseline& 
     if (benchmark.devices[rank].uuid.empty()) continue;
     for (const CeilingName& ceiling : ceiling_names) {
       judge(name_of(rank) + ": " + ceiling.name, benchmark.devices[rank].ceilings.*ceiling.figure,
-            baseline.ceilings.*ceiling.figure);
+            baseline.ceilings.*ceiling.figure, ceiling.least_tolerance);
     }
   }
   return lines;

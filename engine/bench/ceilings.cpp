@@ -57,8 +57,16 @@ double measure_upload(Runtime& runtime) {
   std::vector<std::byte> on_host(std::size_t{1} << 26U);
   const Buffer<std::byte> on_device(device, std::ssize(on_host));
   device.pin(on_host.data(), on_host.size());
-  const double seconds =
-      best_seconds(runtime, [&] { device.write(on_device.view().data, on_host.data(), on_host.size()); });
+  // In turns, since some of a node's GPUs share a PCIe switch and others do not.
+  double seconds = 0;
+  const Index turns = std::ranges::max(runtime.ranks().from_each(runtime.ranks().local_size()));
+  for (Index turn = 0; turn < turns; ++turn) {
+    const bool mine = turn == runtime.ranks().local_rank();
+    const double best = best_seconds(runtime, [&] {
+      if (mine) device.write(on_device.view().data, on_host.data(), on_host.size());
+    });
+    if (mine) seconds = best;
+  }
   device.unpin(on_host.data());
   return static_cast<double>(on_host.size()) / seconds;
 }

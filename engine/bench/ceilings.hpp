@@ -9,7 +9,7 @@ struct Ceilings {
   double f32_flops = 0;
   double f64_flops = 0;
   double memory_bytes = 0;  // read plus written
-  double upload_bytes = 0;  // from pinned memory; 0 on a CPU
+  double upload_bytes = 0;  // from pinned memory, a rank at a time; 0 on a CPU
 };
 
 /// The job's all-reduce with nothing else going on.

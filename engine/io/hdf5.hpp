@@ -93,6 +93,14 @@ class Dataset {
   void write(const Shape& start, const Shape& count, const T* values) {
     write(start, count, element_of<T>(), values);
   }
+  /// Faster, for a whole chunk of a dataset from `create_dataset`, which has the same type. `values` has the
+  /// chunk's shape, even at the dataset's edge; the call borrows room at its end.
+  template <class T>
+  void write_chunk(const Shape& start, std::vector<T>& values) {
+    values.emplace_back();
+    write_chunk(start, std::as_writable_bytes(std::span(values)), (values.size() - 1) * sizeof(T));
+    values.pop_back();
+  }
   /// Lengthens a vector made by `create_growing`.
   template <class T>
   void append(const std::vector<T>& values) {
@@ -107,6 +115,7 @@ class Dataset {
   std::pair<Hdf5Id, Hdf5Id> select(const Shape& start, const Shape& count) const;
   void read(const Shape& start, const Shape& count, Element element, void* values) const;
   void write(const Shape& start, const Shape& count, Element element, const void* values);
+  void write_chunk(const Shape& start, std::span<std::byte> room, std::size_t bytes);
 
   Hdf5Id id_;
   Hdf5Place place_;
@@ -133,6 +142,9 @@ class Hdf5File {
 
   /// Reports what a destructor could not: that the last bytes did not reach the file.
   void close();
+  /// Sends what is written to the disk and frees its pages, so that a large file neither evicts the inputs
+  /// from the system's cache nor counts against the job's memory.
+  void release_pages() const;
 
   const std::string& name() const { return place_.name; }
   bool has(const std::string& object) const;

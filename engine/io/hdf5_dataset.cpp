@@ -2,7 +2,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cstring>
 
+#include "engine/io/detail/fletcher32.hpp"
 #include "engine/io/detail/hdf5_types.hpp"
 #include "kernels/core/error.hpp"
 
@@ -125,6 +127,13 @@ void Dataset::verify() const {
       start[axis] = 0;
     }
   }
+}
+
+void Dataset::write_chunk(const Shape& start, std::span<std::byte> room, std::size_t bytes) {
+  const std::uint32_t checksum = fletcher32(room.first(bytes));
+  std::memcpy(&room[bytes], &checksum, sizeof checksum);
+  place_.check(
+      H5Dwrite_chunk(id_, H5P_DEFAULT, 0, hdf5_sizes(start).data(), bytes + sizeof checksum, room.data()));
 }
 
 void Dataset::write_strings(std::span<const std::string> strings) {

@@ -1,4 +1,6 @@
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -17,6 +19,7 @@ Hdf5Id file_access() {
   H5dont_atexit();
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   Hdf5Id access(H5Pcreate(H5P_FILE_ACCESS));
+  H5Pset_fapl_sec2(access);  // whatever $HDF5_DRIVER says
   H5Pset_file_locking(access, false, true);
   H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110);
   return access;
@@ -125,6 +128,15 @@ Hdf5File Hdf5File::create(const std::filesystem::path& path, const std::string& 
 void Hdf5File::close() {
   place_.check(H5Fflush(id_, H5F_SCOPE_LOCAL));
   place_.check(H5Fclose(id_.release()));
+}
+
+void Hdf5File::release_pages() const {
+  void* handle = nullptr;
+  place_.check(H5Fget_vfd_handle(id_, H5P_DEFAULT, &handle));
+  const int descriptor = *static_cast<int*>(handle);
+  if (fdatasync(descriptor) != 0)
+    throw Error(fmt::format("cannot write {}: {}", name(), std::strerror(errno)));
+  posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);
 }
 
 bool Hdf5File::has(const std::string& object) const {

@@ -5,12 +5,13 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
 #include <chrono>
 #include <cstring>
-#include <fstream>
+
 #include <random>
 #include <thread>
 
@@ -21,11 +22,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::array<std::atomic<const char*>, 16> leftovers;
+std::array<std::atomic<const OutputFile*>, 16> leftovers;
 
-void swap_leftover(const char* from, const char* to) {
+void swap_leftover(const OutputFile* from, const OutputFile* to) {
   for (auto& slot : leftovers) {
-    const char* expected = from;
+    const OutputFile* expected = from;
     if (slot.compare_exchange_strong(expected, to)) return;
   }
 }
@@ -34,15 +35,17 @@ fs::path hidden_beside(const fs::path& target, const std::string& suffix) {
   return target.parent_path() / ("." + target.filename().string() + suffix);
 }
 
-/// Empty unless the lock file holds a token.
-std::string token_in(const fs::path& lock) {
-  std::string token(16, '\0');
-  std::ifstream(lock).read(token.data(), std::ssize(token));
-  return token.find_first_not_of("0123456789abcdef") == std::string::npos ? token : "";
+/// All zeros unless the lock file holds a token. Safe in a signal handler.
+OutputFile::Token token_in(const fs::path& lock) {
+  OutputFile::Token token{};
+  const Descriptor file(open(lock.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW));
+  const auto is_digit = [](char c) { return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f'); };
+  const bool whole = read(file.get(), token.data(), token.size()) == std::ssize(token);
+  return whole && std::ranges::all_of(token, is_digit) ? token : OutputFile::Token{};
 }
 
-fs::path draft_of(const fs::path& target, const std::string& token) {
-  return hidden_beside(target, "." + token + ".draft");
+fs::path draft_of(const fs::path& target, const OutputFile::Token& token) {
+  return hidden_beside(target, "." + std::string(token.data(), token.size()) + ".draft");
 }
 
 bool is_still_at(const Descriptor& file, const fs::path& path) {
@@ -67,25 +70,33 @@ OutputFile::OutputFile(const OutputSettings& settings, const std::vector<std::st
   check_target(settings.overwrite, inputs);
 
   std::random_device entropy;
-  token_ = fmt::format("{:08x}{:08x}", entropy(), entropy());
+  fmt::format_to(token_.data(), "{:08x}{:08x}", entropy(), entropy());
   draft_ = draft_of(target_, token_);
   lock_path_ = hidden_beside(target_, ".lock");
   take_lock();
   sign_lock();
-  swap_leftover(nullptr, draft_.c_str());
-  swap_leftover(nullptr, lock_path_.c_str());
+  try {
+    check_target(settings.overwrite, inputs);  // the job that held the lock may have written it
+  } catch (const InputError&) {
+    clear_away();
+    throw;
+  }
+  swap_leftover(nullptr, this);
 }
 
 OutputFile::~OutputFile() {
-  swap_leftover(draft_.c_str(), nullptr);
-  swap_leftover(lock_path_.c_str(), nullptr);
+  swap_leftover(this, nullptr);
+  clear_away();
+}
+
+void OutputFile::clear_away() const {
   unlink(draft_.c_str());
-  if (!is_taken_over()) unlink(lock_path_.c_str());
+  if (token_in(lock_path_) == token_) unlink(lock_path_.c_str());
 }
 
 void OutputFile::remove_leftovers() {
   for (auto& slot : leftovers) {
-    if (const char* path = slot.exchange(nullptr)) unlink(path);
+    if (const OutputFile* output = slot.exchange(nullptr)) output->clear_away();
   }
 }
 
@@ -124,7 +135,7 @@ void OutputFile::take_lock() {
 }
 
 void OutputFile::sign_lock() const {
-  if (const std::string earlier = token_in(lock_path_); !earlier.empty())
+  if (const Token earlier = token_in(lock_path_); earlier != Token{})
     unlink(draft_of(target_, earlier).c_str());
   // Closing a descriptor is what shows a write to other nodes.
   const Descriptor file(open(lock_path_.c_str(), O_WRONLY | O_CLOEXEC | O_NOFOLLOW));
@@ -133,11 +144,6 @@ void OutputFile::sign_lock() const {
     unlink(lock_path_.c_str());
     throw InputError(fmt::format("cannot write {}: {}", name_, reason));
   }
-}
-
-bool OutputFile::is_taken_over() const {
-  const std::string holder = token_in(lock_path_);
-  return !holder.empty() && holder != token_;
 }
 
 void OutputFile::require_space(Index bytes) const {
@@ -150,11 +156,11 @@ void OutputFile::require_space(Index bytes) const {
 }
 
 void OutputFile::publish() const {
-  if (is_taken_over()) {
+  if (token_in(lock_path_) != token_) {
     throw Error(
-        fmt::format("another job has begun to write {}, so this one stops\n"
-                    "Their file system cannot lock. Give each job its own -o.",
-                    name_));
+        fmt::format("another job has begun to write {}, or {} was removed, so this one stops\n"
+                    "Give each job its own -o, and leave its hidden files alone.",
+                    name_, lock_path_.filename().string()));
   }
   const Descriptor file(open(draft_.c_str(), O_RDWR | O_CLOEXEC));
   struct stat replaced{};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -19,9 +20,11 @@ struct OutputSettings {
 ///
 /// Some file systems cannot lock, or lock within a node alone. So each job's draft has a name of its own, and
 /// the lock file holds it. A job that gets in removes the draft named there, which is a killed job's; if that
-/// job is alive after all, it finds another name in the lock file and stops.
+/// job is alive after all, it no longer finds its own name in the lock file, and stops.
 class OutputFile {
  public:
+  using Token = std::array<char, 16>;
+
   /// Refuses a target that cannot be written, that exists without `overwrite`, or that is one of `inputs`.
   OutputFile(const OutputSettings& settings, const std::vector<std::string>& inputs);
   OutputFile(const OutputFile&) = delete;
@@ -44,10 +47,10 @@ class OutputFile {
   void check_target(bool overwrite, const std::vector<std::string>& inputs) const;
   void take_lock();
   void sign_lock() const;
-  bool is_taken_over() const;
+  void clear_away() const;
 
   std::string name_;
-  std::string token_;
+  Token token_{};
   std::filesystem::path target_;
   std::filesystem::path draft_;
   std::filesystem::path lock_path_;

@@ -6,13 +6,12 @@
 namespace infogeo {
 
 void CheckpointWriter::start(std::function<void(const OutputFile&)> write_draft) {
-  writing_ = background_.submit([this, write = std::move(write_draft)]() mutable {
+  writing_ = background_.submit([this, write = std::move(write_draft)] {
     const Stopwatch writing;
     try {
-      const std::function<void(const OutputFile&)> snapshot = std::move(write);  // freed as soon as written
       {
         const Hdf5Turn turn;
-        snapshot(output_);
+        write(output_);
       }
       output_.publish();
     } catch (...) {

@@ -13,6 +13,8 @@
 namespace infogeo {
 namespace {
 
+constexpr Index test_size = 32771;  // several of NCCL's chunks, and a ragged end
+
 /// Sums the terms where they lie.
 class InPlaceSum final : public FixedPointSum {
  public:
@@ -77,11 +79,17 @@ void Collective::start_nccl() {
   }
   // A rank without the library would leave the others waiting inside NCCL.
   ranks_.try_on_each([] { cuda_module().find(CudaLibrary::nccl); });
-  std::string id;
-  ranks_.on_root([&] { id = gpu_->new_nccl_id(); });
-  ranks_.broadcast(id);
+  NcclMember member{"", ranks_.rank(), ranks_.size(),
+                    [this](const std::string& message) { ranks_.exit_now(message); }};
+  ranks_.on_root([&] { member.id = gpu_->new_nccl_id(); });
+  ranks_.broadcast(member.id);
+  const Buffer<std::int64_t> zeros(device_, std::vector<std::int64_t>(test_size));
   std::unique_ptr<NcclGroup> group;
-  ranks_.on_each([&] { group = gpu_->join_nccl(id, ranks_.rank(), ranks_.size()); });
+  ranks_.on_each([&] {
+    group = gpu_->join_nccl(member);
+    group->sum(zeros.view());  // NCCL connects at its first use
+    device_.synchronize();
+  });
   nccl_ = std::move(group);
 }
 
@@ -106,7 +114,7 @@ std::unique_ptr<FixedPointSum> Collective::open_sum() const {
 
 /// A badly set up fabric can return wrong sums without an error.
 void Collective::check_against_staged() const {
-  std::vector<std::int64_t> terms(32771);  // several of NCCL's chunks, and a ragged end
+  std::vector<std::int64_t> terms(test_size);
   std::ranges::generate(terms, std::mt19937_64(ranks_.rank()));
   StagedSum staged(ranks_, device_);
   const std::vector<std::int64_t> expected = total_of(terms, staged, device_);

@@ -208,6 +208,12 @@ void Ranks::end_job(const std::string& message, int status, const std::function<
   }
 }
 
+void Ranks::exit_now(const std::string& message) const {
+  print_error(whereabouts() + ", " + message);
+  OutputFile::remove_leftovers();
+  std::_Exit(1);
+}
+
 std::string host_name() {
   char name[256] = {};
   gethostname(name, sizeof name - 1);

@@ -82,6 +82,9 @@ class Ranks {
   /// together; otherwise it ends every rank, this one too, with `status`.
   void fail(const std::string& message, int status) const;
 
+  /// For a thread that may not call MPI. The launcher ends the other ranks.
+  [[noreturn]] void exit_now(const std::string& message) const;
+
   /// Null without MPI.
   const Communicators* communicators() const { return communicators_.get(); }
 

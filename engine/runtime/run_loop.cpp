@@ -61,7 +61,7 @@ Run::Run(Runtime& runtime, RunSettings settings, const std::vector<std::string>&
       throw InputError(
           fmt::format("{} already exists\nAdd --resume to continue it, or --overwrite to replace it.", path));
     }
-    output_.emplace(OutputSettings{path, true}, inputs);
+    output_.emplace(OutputSettings{path, settings_.resume || settings_.output.overwrite}, inputs);
     resumes_ = settings_.resume && std::filesystem::exists(path);
     if (const std::optional<double> left = slurm_seconds_left()) {
       constexpr double slurm_margin = 5;  // its clock is not ours

@@ -62,7 +62,8 @@ class Job {
   virtual void step(Ballot& ballot) = 0;
 
   /// Copies the state to the host, and returns what writes it to the output's draft. That runs on another
-  /// thread during later steps, so it may read of the job only what never changes. Called on the root alone.
+  /// thread during later steps, so it may read of the job only what never changes. Called on the root alone,
+  /// and not again until the last one is written.
   /// Must not alter what later steps compute.
   virtual std::function<void(const OutputFile&)> snapshot(const RunStatus& status) = 0;
 };

@@ -71,8 +71,8 @@ class CudaDevice final : public Gpu {
   }
 
   std::string new_nccl_id() override { return cuda::new_nccl_id(); }
-  std::unique_ptr<NcclGroup> join_nccl(const std::string& id, int rank, int ranks) override {
-    return cuda::join_nccl(id, rank, ranks, compute_);
+  std::unique_ptr<NcclGroup> join_nccl(const NcclMember& member) override {
+    return cuda::join_nccl(member, compute_);
   }
 
   Timeline& timeline() override { return *timeline_; }

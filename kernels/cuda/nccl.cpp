@@ -1,6 +1,8 @@
 #include "kernels/cuda/nccl.hpp"
 
+#include <chrono>
 #include <exception>
+#include <thread>
 
 #include "kernels/core/error.hpp"
 #include "kernels/cuda/toolkit.hpp"
@@ -17,11 +19,14 @@ struct Nccl {
   using Communicator = void*;
   static constexpr int uint64 = 5;
   static constexpr int sum = 0;
+  static constexpr int in_progress = 7;
 
+  std::string describe(int status, const char* action) const {
+    return std::string("NCCL failed to ") + action + ": " + error_string(status) +
+           "\nNCCL_DEBUG=WARN shows why; --collective staged goes without NCCL.";
+  }
   void check(int status, const char* action) const {
-    if (status == 0) return;
-    throw Error(std::string("NCCL failed to ") + action + ": " + error_string(status) +
-                "\nNCCL_DEBUG=WARN shows why; --collective staged goes without NCCL.");
+    if (status != 0) throw Error(describe(status, action));
   }
 
   ToolkitLibrary library{CudaLibrary::nccl};
@@ -38,37 +43,43 @@ struct Nccl {
 
 class Communicator final : public NcclGroup {
  public:
-  Communicator(const std::string& id, int rank, int ranks, cudaStream_t stream) : stream_(stream) {
+  Communicator(const NcclMember& member, cudaStream_t stream) : stream_(stream) {
     Nccl::Id shared{};
-    id.copy(shared.bytes, sizeof shared.bytes);
-    nccl_.check(nccl_.join(&handle_, ranks, shared, rank), "start");
+    member.id.copy(shared.bytes, sizeof shared.bytes);
+    nccl_.check(nccl_.join(&handle_, member.ranks, shared, member.rank), "start");
+    watchdog_ = std::jthread([this, member](const std::stop_token& stop) { watch(member, stop); });
   }
   Communicator(const Communicator&) = delete;
   Communicator& operator=(const Communicator&) = delete;
 
   /// An orderly exit waits for the other ranks, which a rank that fails alone must not do.
   ~Communicator() override {
-    if (std::uncaught_exceptions() > 0) {
-      nccl_.abandon(handle_);
-    } else {
-      cudaStreamSynchronize(stream_);
-      nccl_.leave(handle_);
-    }
+    const bool failing = std::uncaught_exceptions() > 0;
+    if (!failing) cudaStreamSynchronize(stream_);
+    watchdog_ = {};
+    (failing ? nccl_.abandon : nccl_.leave)(handle_);
   }
 
   void sum(View<std::int64_t> values) override {
-    int earlier = 0;
-    nccl_.check(nccl_.async_error(handle_, &earlier), "report its state");
-    nccl_.check(earlier, "finish an all-reduce");
     nccl_.check(
         nccl_.all_reduce(values.data, values.data, values.size(), Nccl::uint64, Nccl::sum, handle_, stream_),
         "queue an all-reduce");
   }
 
  private:
+  void watch(const NcclMember& member, const std::stop_token& stop) const {
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds(50))) {
+      int status = 0;
+      nccl_.async_error(handle_, &status);
+      if (status != 0 && status != Nccl::in_progress)
+        member.end_process(nccl_.describe(status, "finish an all-reduce"));
+    }
+  }
+
   Nccl nccl_;
   Nccl::Communicator handle_ = nullptr;
   cudaStream_t stream_;
+  std::jthread watchdog_;
 };
 
 }  // namespace
@@ -80,8 +91,8 @@ std::string new_nccl_id() {
   return {id.bytes, sizeof id.bytes};
 }
 
-std::unique_ptr<NcclGroup> join_nccl(const std::string& id, int rank, int ranks, cudaStream_t stream) {
-  return std::make_unique<Communicator>(id, rank, ranks, stream);
+std::unique_ptr<NcclGroup> join_nccl(const NcclMember& member, cudaStream_t stream) {
+  return std::make_unique<Communicator>(member, stream);
 }
 
 }  // namespace infogeo::cuda

@@ -9,6 +9,6 @@ namespace infogeo::cuda {
 std::string new_nccl_id();
 
 /// Joins with the calling thread's GPU. All-reduces are queued on `stream`.
-std::unique_ptr<NcclGroup> join_nccl(const std::string& id, int rank, int ranks, cudaStream_t stream);
+std::unique_ptr<NcclGroup> join_nccl(const NcclMember& member, cudaStream_t stream);
 
 }  // namespace infogeo::cuda

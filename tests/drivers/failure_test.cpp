@@ -4,6 +4,7 @@
 #include <random>
 #include <thread>
 
+#include "engine/io/output_file.hpp"
 #include "engine/runtime/environment.hpp"
 #include "tests/support/training.hpp"
 
@@ -149,6 +150,28 @@ TEST_F(Failure, WithoutLocksTheLaterOfTwoJobsTakesOverAWholeFile) {
     EXPECT_EQ(second.wait().status, 75);
     expect_resumable("signal");
   }
+}
+
+TEST_F(Failure, WithoutLocksAnOustedJobLeavesTheOthersFinishedResult) {
+  Process first("exec" + with_fault("no-locks") + endless(""));
+  while (read_file(".m.h5.lock").empty()) std::this_thread::yield();
+  succeed(with_fault("no-locks") + train("-o m.h5"));
+  const std::string result = read_file("m.h5");
+  first.signal(SIGUSR1);
+  EXPECT_EQ(first.wait().status, 1);
+  EXPECT_TRUE(read_file("m.h5") == result);
+}
+
+TEST_F(Failure, AJobThatWaitedForTheLockDoesNotReplaceTheResult) {
+  std::optional<OutputFile> first(std::in_place, OutputSettings{"m.h5"}, std::vector<std::string>{});
+  Process second("exec" + train("-o m.h5"));
+  std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  write_file(first->draft(), "the first job's");
+  first->publish();
+  first.reset();
+  EXPECT_EQ(second.wait().status, 2);
+  EXPECT_EQ(read_file("m.h5"), "the first job's");
+  EXPECT_THAT(files_here(), ElementsAre("c.h5", "m.h5"));
 }
 
 TEST_F(Failure, WithoutLocksAKilledJobsDraftIsStillCleared) {

@@ -105,7 +105,8 @@ TEST_F(MultiGpu, WithoutNcclOnSomeRankAutoSaysSoAndGoesOn) {
   const std::string two = with_gpus(2) + "mpi 1" + job("") + " : -n 1";
   for (const auto& [command, reason] :
        {std::pair{two + without_libraries + job(""), "on rank 1 of 2 .*NCCL .* is not in /nowhere"},
-        {"INFOGEO_EMULATOR_NCCL=down" + two + job(""), "NCCL failed to start: unhandled system error"}}) {
+        {"INFOGEO_EMULATOR_NCCL=down" + two + job(""),
+         "NCCL failed to queue an all-reduce: unhandled system error"}}) {
     const Outcome outcome = run(command);
     EXPECT_EQ(outcome.status, 0);
     EXPECT_THAT(outcome.err, ContainsRegex(std::string("collective: staged; no NCCL: ") + reason));
@@ -118,6 +119,16 @@ TEST_F(MultiGpu, AWrongSumOnOneRankIsCaughtAtTheStart) {
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.err, ContainsRegex("on rank 1 of 2 .*a test sum by NCCL differs"));
   EXPECT_THAT(files_here(), testing::ElementsAre("c.h5"));
+}
+
+TEST_F(MultiGpu, ALinkThatFailsEndsTheJobRatherThanHangsIt) {
+  const std::string saving = job("--checkpoint-steps 1");
+  // The stand-in's letters go to the scratch folder, since nobody is left to clear them.
+  const Outcome outcome = run("TMPDIR=$PWD" + with_gpus(2) + "mpi 1" + saving +
+                              " : -n 1 env INFOGEO_EMULATOR_NCCL=lost" + saving);
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, ContainsRegex("on rank 1 of 2 .*NCCL failed to finish an all-reduce"));
+  succeed(with_gpus(1) + job("--resume"));
 }
 
 TEST_F(MultiGpu, ARankWithoutAGpuIsNamed) {

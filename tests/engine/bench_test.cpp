@@ -61,10 +61,11 @@ TEST(Baseline, ARegressionMustShowInTheBestRound) {
 TEST(Baseline, ASlowCardStandsOutFromTheBaselineAndFromItsNeighbours) {
   Benchmark now = three_equal_gpus();
   now.measurements[0].own_speeds[1] = {50, 45, 55};
+  now.devices[0].ceilings.upload_bytes *= 0.7;
   now.devices[2].ceilings.upload_bytes /= 4;
   for (const Baseline& baseline : {Baseline::of(three_equal_gpus()), Baseline::of(now)}) {
-    EXPECT_THAT(shortfalls(now, baseline, 0.1), ElementsAre("rank 1, H100 on n1, b: lda is 50% slower",
-                                                            HasSubstr("c: upload bandwidth is 75% slower")));
+    EXPECT_THAT(shortfalls(now, baseline, 0.1),
+                ElementsAre("rank 1, H100 on n1, b: lda is 50% slower", HasSubstr("c: upload bandwidth is")));
   }
 }
 

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <random>
 
 #include "engine/io/byte_sink.hpp"
 #include "engine/io/corpus/corpus_file.hpp"
@@ -121,6 +122,21 @@ TEST_F(FilesTest, AnOutputIsRefusedBeforeAnyWork) {
   EXPECT_THAT(refusal({"out", true}), HasSubstr("MiB free"));
   const OutputFile first({"out", true}, {});
   EXPECT_THAT(refusal({"out", true}), HasSubstr("another job is writing out"));
+}
+
+TEST_F(FilesTest, Hdf5AcceptsOurChecksumOfAWholeChunk) {
+  std::mt19937 random(1);
+  for (const Index size : {1, 7, 8, 9, 2047, 2048, 2049, 70001}) {
+    // Sums of zeros, sums that are multiples of the modulus, and any others.
+    for (const std::uint32_t mask : {0U, 1U, ~0U}) {
+      std::vector<std::int32_t> values(size);
+      for (std::int32_t& value : values) value = mask == 1 ? -1 : static_cast<std::int32_t>(random() & mask);
+      Hdf5File written = Hdf5File::create("f.h5", "f.h5", test_format);
+      written.create_dataset("/x", Element::int32, {size}, {size}).write_chunk({0}, values);
+      written.close();
+      EXPECT_EQ(Hdf5File::open("f.h5").dataset("/x").read_all<std::int32_t>(), values);
+    }
+  }
 }
 
 TEST_F(FilesTest, TopicsThatAreNotFiniteAreNeverSaved) {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
+#include <limits>
 
 #include "kernels/core/error.hpp"
 
@@ -12,7 +12,27 @@ namespace {
 
 template <class T>
 bool all_usable(const std::vector<T>& values) {
-  return std::ranges::all_of(values, [](T value) { return std::isfinite(value) && value >= 0; });
+  int unusable = 0;
+#pragma omp simd reduction(| : unusable)
+  for (std::size_t i = 0; i < values.size(); ++i)
+    unusable |= (values[i] >= 0 ? 0 : 1) | (values[i] <= std::numeric_limits<T>::max() ? 0 : 1);
+  return unusable == 0;
+}
+
+/// Fills a chunk of lambda, [topics, row_length], from the rows of `words`.
+void transpose_lambda(const TopicSnapshot& state, Range topics, Range words, Index row_length,
+                      std::vector<float>& chunk) {
+  constexpr Index tile = 16;  // words whose rows stay in cache while each topic takes a line of them
+  const double eta = state.eta;
+  const double decay = state.decay;
+  for (Index first = words.first; first < words.last; first += tile) {
+    const View<const float, 2> mass = state.mass.slice(first, std::min(tile, words.last - first));
+    for (Index k = topics.first; k < topics.last; ++k) {
+      float* line = &chunk[(k - topics.first) * row_length + first - words.first];
+#pragma omp simd
+      for (Index v = 0; v < mass.extents[0]; ++v) line[v] = static_cast<float>(eta + decay * mass[v][k]);
+    }
+  }
 }
 
 }  // namespace
@@ -22,30 +42,25 @@ void write_topics(const TopicSnapshot& topics, Hdf5File& file) {
     if (all_usable(values)) return;
     throw Error(fmt::format("the topics are no longer finite, so {} was left as it was", file.name()));
   };
+  const Index terms = topics.mass.extents[0];
   const Index count = std::ssize(topics.totals);
-  const Index block = words_per_block(topics.terms, count);
-  // Each block of words fills whole chunks, so none is written twice.
-  Dataset mass = file.create_dataset("/state/mass", Element::float32, {topics.terms, count}, {block, count});
-  Dataset lambda = file.create_dataset("/lambda", Element::float32, {count, topics.terms},
-                                       {ceil_div(count, ceil_div(count, 256)), block});
-  std::vector<float> rows;
-  std::vector<float> by_topic;
-  for (Index first = 0; first < topics.terms; first += block) {
-    const Index words = std::min(block, topics.terms - first);
-    rows.resize(words * count);
-    for (Index v = 0; v < words; ++v)
-      std::copy_n(&topics.mass[(first + v) * float_row_length(count)], count, &rows[v * count]);
+  const Index block = words_per_block(terms, count);
+  const Index band = ceil_div(count, ceil_div(count, 256));
+  Dataset mass = file.create_dataset("/state/mass", Element::float32, {terms, count}, {block, count});
+  Dataset lambda = file.create_dataset("/lambda", Element::float32, {count, terms}, {band, block});
+  std::vector<float> rows(block * count);
+  std::vector<float> by_topic(band * block);
+  for (Index first = 0; first < terms; first += block) {
+    const Range words{first, std::min(first + block, terms)};
+    for (Index v = 0; v < words.size(); ++v) std::copy_n(topics.mass[first + v], count, &rows[v * count]);
     require_finite(rows);
-    mass.write({first, 0}, {words, count}, rows.data());
-    by_topic.resize(rows.size());
-    constexpr Index tile = 16;  // words whose rows stay in cache while each topic takes a line of them
-    for (Index start = 0; start < words; start += tile) {
-      for (Index k = 0; k < count; ++k) {
-        for (Index v = start; v < std::min(start + tile, words); ++v)
-          by_topic[k * words + v] = static_cast<float>(topics.eta + topics.decay * rows[v * count + k]);
-      }
+    mass.write_chunk({first, 0}, rows);
+    for (Index k = 0; k < count; k += band) {
+      transpose_lambda(topics, {k, std::min(k + band, count)}, words, block, by_topic);
+      lambda.write_chunk({k, first}, by_topic);
     }
-    lambda.write({0, first}, {count, words}, by_topic.data());
+    constexpr Index cells_in_64_mib = Index{1} << 23;
+    if (words.last * count / cells_in_64_mib > first * count / cells_in_64_mib) file.release_pages();
   }
   require_finite(topics.totals);
   file.write("/state/totals", topics.totals);

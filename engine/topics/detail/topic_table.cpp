@@ -52,11 +52,10 @@ void TopicTable::restore(const std::vector<double>& totals, double decay) {
   decay_ = decay;
 }
 
-TopicSnapshot TopicTable::snapshot() const {
-  TopicSnapshot copy{std::make_unique_for_overwrite<float[]>(mass_.view().size()), totals_.to_host(), terms_,
-                     decay_, eta_};
-  device_.read(copy.mass.get(), mass_.view().data, mass_.view().bytes());
-  return copy;
+TopicSnapshot TopicTable::snapshot() {
+  copied_mass_.resize(mass_.view().size());
+  device_.read(copied_mass_.data(), mass_.view().data, mass_.view().bytes());
+  return {{copied_mass_.data(), {terms_, float_row_length(topics())}}, totals_.to_host(), decay_, eta_};
 }
 
 void TopicTable::blend(double rate, double scale, View<const std::int64_t, 2> counts,

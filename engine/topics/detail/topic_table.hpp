@@ -11,9 +11,8 @@ namespace infogeo::topics {
 
 /// A copy of a TopicTable on the host.
 struct TopicSnapshot {
-  std::shared_ptr<float[]> mass;  // [terms, float_row_length(K)]
+  View<const float, 2> mass;  // [terms, float_row_length(K)]
   std::vector<double> totals;
-  Index terms;
   double decay;
   double eta;
 };
@@ -38,7 +37,8 @@ class TopicTable {
   /// For a resumed run, whose totals were summed in another order.
   void restore(const std::vector<double>& totals, double decay);
 
-  TopicSnapshot snapshot() const;
+  /// Valid until the next call.
+  TopicSnapshot snapshot();
 
   /// lambda <- (1 - rate) lambda + rate (eta + scale * counts), where only `words` have counts.
   void blend(double rate, double scale, View<const std::int64_t, 2> counts, View<const std::int32_t> words);
@@ -48,6 +48,7 @@ class TopicTable {
   Index terms_;
   Buffer<float> mass_;
   Buffer<double> totals_;
+  std::vector<float> copied_mass_;  // kept, because fresh pages cost several times the copy
   double decay_ = 1;
   double eta_;
 };

@@ -3,6 +3,7 @@
 
 #include <nccl.h>
 
+#include <atomic>
 #include <chrono>
 #include <cstring>
 #include <filesystem>
@@ -54,12 +55,18 @@ struct ncclComm {  // NOLINT(readability-identifier-naming): NCCL's name
 
 namespace {
 
+std::atomic<bool> link_lost;
+
 bool fault_is(const std::string& name) {
   const char* planted = std::getenv("INFOGEO_EMULATOR_NCCL");
   return planted != nullptr && planted == name;
 }
 
 void add_up(const ncclComm& group, int message, std::uint64_t* sums, std::size_t count) {
+  if (fault_is("lost") && message > 5) {
+    link_lost = true;
+    std::this_thread::sleep_for(std::chrono::hours(1));
+  }
   std::fill_n(sums, count, 0);
   std::vector<std::uint64_t> terms(count);
   for (int from = 0; from < group.ranks; ++from) {
@@ -90,7 +97,6 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId* uniqueId) {
 }
 
 ncclResult_t ncclCommInitRank(ncclComm_t* comm, int nranks, ncclUniqueId commId, int rank) {
-  if (fault_is("down")) return ncclSystemError;
   cudaDeviceProp card{};
   int device = 0;
   cudaGetDevice(&device);
@@ -121,12 +127,13 @@ ncclResult_t ncclCommDestroy(ncclComm_t comm) {
 ncclResult_t ncclCommAbort(ncclComm_t comm) { return ncclCommDestroy(comm); }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t /*comm*/, ncclResult_t* asyncError) {
-  *asyncError = ncclSuccess;
+  *asyncError = link_lost ? ncclSystemError : ncclSuccess;
   return ncclSuccess;
 }
 
 ncclResult_t ncclAllReduce(const void* sendbuff, void* recvbuff, size_t count, ncclDataType_t datatype,
                            ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream) {
+  if (fault_is("down")) return ncclSystemError;  // as NCCL, it connects at its first use
   return library_call(__func__, ncclInvalidArgument, [&] {
     require_argument(op == ncclSum && (datatype == ncclInt64 || datatype == ncclUint64),
                      "the emulator knows sums of 64-bit integers alone");
