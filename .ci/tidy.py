@@ -87,6 +87,8 @@ def passes(sources: list[Source], cache: Path) -> bool:
     start = time.monotonic()
     found = findings(sources)
     if "clang-diagnostic-error" in found and len(sources) > 1:
+        reason = next(line for line in found.splitlines() if "clang-diagnostic-error" in line)
+        print(f"Checking one by one, which is slower, because of {reason}", flush=True)
         found = "".join(findings([source]) for source in sources)
     folder = sources[0].path.parent.relative_to(ROOT)
     print(f"{found}{folder}: {len(sources)} files in {time.monotonic() - start:.0f} s", flush=True)

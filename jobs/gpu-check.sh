@@ -29,11 +29,13 @@ while (($# > 0)); do
   shift
 done
 ((${#parts[@]} > 0)) || parts=(doctor kernels sanitizer workloads bench)
-if [[ -s $report && $(head -c 12 -- "$report") != "gpu-check on" ]]; then
+if [[ -e $report && (! -f $report || -s $report && $(head -c 12 -- "$report") != "gpu-check on") ]]; then
   echo "gpu-check: $report exists and is not a report; give -o another name" >&2
   exit 2
+elif ! touch -- "$report" 2>/dev/null; then
+  echo "gpu-check: cannot write '$report'; give -o a file in a folder of yours" >&2
+  exit 2
 fi
-: >>"$report" || exit 2
 report=$(realpath -- "$report")
 
 if [[ -x $here/infogeo ]]; then # the bundle
@@ -42,13 +44,15 @@ else
   programs=$(dirname "$here")/build/release/bin launcher=$here/mpirun-here.sh
 fi
 PATH=$programs:$PATH
-export INFOGEO_CUDA_MODULE=${INFOGEO_CUDA_MODULE:-$programs/../lib/libinfogeo_cuda.so} # named, its tests cannot be skipped
-unset "${!PMIX_@}" SLURM_STEP_NUM_TASKS                                                # we start our own ranks
+module=$(realpath -m -- "${INFOGEO_CUDA_MODULE:-$programs/../lib/libinfogeo_cuda.so}")
+# The tests of a module that is named cannot be skipped.
+if [[ -e $module || -n ${INFOGEO_CUDA_MODULE:-} ]]; then export INFOGEO_CUDA_MODULE=$module; fi
+unset "${!PMIX_@}" SLURM_STEP_NUM_TASKS # we start our own ranks
 if ! infogeo --version >/dev/null; then
   echo "gpu-check: infogeo does not start. The bundle's README says which glibc it needs; this is $(getconf GNU_LIBC_VERSION)." >&2
   exit 1
 fi
-work=$(mktemp -d) && cd "$work" || exit 1
+TMPDIR=$(realpath -- "${TMPDIR:-/tmp}") && work=$(mktemp -d -p "$TMPDIR") && cd "$work" || exit 1
 touch .summary .details
 passed=0 failed=0 skipped=0 deadline=0 running=none
 

@@ -10,5 +10,6 @@
 infogeo=${INFOGEO:-build/release/bin/infogeo}
 # ----
 
+command -v "$infogeo" >/dev/null || { echo "There is no $infogeo here. Set INFOGEO to the program." >&2 && exit 2; }
 # In the shell's place, so that Slurm's signals reach it.
-exec "$infogeo" "$@" --device cuda
+exec "$infogeo" "$@"

@@ -13,6 +13,9 @@ infogeo=${INFOGEO:-build/release/bin/infogeo}
 most_restarts=100
 # ----
 
+command -v "$infogeo" >/dev/null || { echo "There is no $infogeo here. Set INFOGEO to the program." >&2 && exit 2; }
+: "${1:?give the command of a long job, such as: lda train corpus.h5 -o model.h5}"
+
 # SIGTERM means that Slurm itself is ending or requeueing the job. The shell stays for the checkpoint.
 terminated=false
 trap 'terminated=true' TERM

@@ -14,6 +14,8 @@ strong_batch=${STRONG_BATCH:-131072} # over all ranks
 weak_batch=${WEAK_BATCH:-16384}      # for each rank
 # ----
 
+command -v "$infogeo" >/dev/null || { echo "There is no $infogeo here. Set INFOGEO to the program." >&2 && exit 2; }
+[[ " $* " != *" --batch"* ]] || { echo "The sweeps choose --batch. Set STRONG_BATCH and WEAK_BATCH." >&2 && exit 2; }
 set -euo pipefail
 results=scaling-$SLURM_JOB_ID
 mkdir -p "$results"

@@ -22,6 +22,8 @@ std::filesystem::path module_path() {
 const CudaModule& cuda_module() {
   const std::filesystem::path path = module_path();
   if (!std::filesystem::exists(path)) {
+    if (std::getenv("INFOGEO_CUDA_MODULE") != nullptr)
+      throw Error(fmt::format("INFOGEO_CUDA_MODULE names '{}', which does not exist", path.string()));
     throw Error(fmt::format("this build has no CUDA module ({}); build with nvcc on PATH", path.string()));
   }
   // Never closed: the CUDA runtime registers handlers that run at exit.

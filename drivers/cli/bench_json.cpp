@@ -72,7 +72,8 @@ std::string read_text(const std::string& path) {
 
 Json bench_setup(Runtime& runtime) {
   Json setup = {{"device", runtime.device().kind()}, {"ranks", runtime.ranks().size()}};
-  if (runtime.device().is_host()) setup["threads"] = runtime.threads();
+  if (runtime.device().is_host())
+    setup.update({{"threads", runtime.threads()}, {"device_name", runtime.device().name()}});
   return setup;
 }
 

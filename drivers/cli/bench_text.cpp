@@ -31,8 +31,9 @@ std::string describe_workload(const Measurement& measurement, const Benchmark& b
              "compute", "update", "all-reduce", "input"});
   const auto add = [&](const std::string& rank, const RankRound& round, const Ceilings& most) {
     const auto rate = [&](Index count) { return static_cast<double>(count) / measurement.seconds; };
-    const auto share = [&](Phase phase) { return percent(round.seconds[phase] / measurement.seconds); };
-    table.add({rank, fmt::format("{:.0f}", rate(round.work.items)), fmt::format("{:.0f}", round.own_speed()),
+    const auto share = [&](Phase phase) { return percent(round.seconds[phase] / round.seconds.total()); };
+    table.add({rank, fmt::format("{:.0f}", rate(round.work.items)),
+               rank == "all" ? "" : fmt::format("{:.0f}", round.own_speed()),
                billions(rate(round.work.flops)), percent(rate(round.work.flops) / most.f32_flops),
                billions(rate(round.work.bytes)), percent(rate(round.work.bytes) / most.memory_bytes),
                share(Phase::compute), share(Phase::update), share(Phase::all_reduce), share(Phase::input)});

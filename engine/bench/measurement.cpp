@@ -1,5 +1,7 @@
 #include "engine/bench/measurement.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "engine/runtime/progress.hpp"
@@ -8,7 +10,7 @@ namespace infogeo {
 namespace {
 
 struct Round {
-  double seconds = 0;  // until the last rank is done
+  double seconds = 0;  // of the rank that took longest
   std::vector<RankRound> ranks;
 };
 
@@ -16,15 +18,15 @@ Round run_round(Workload& workload, Runtime& runtime) {
   workload.rewind();
   runtime.device().synchronize();
   runtime.ranks().barrier();
-  const Stopwatch stepping;
   runtime.phases().start_timing();
   for (Index step = 0; step < workload.steps(); ++step) workload.step();
   runtime.phases().enter(Phase::all_reduce);
   runtime.device().synchronize();
   runtime.ranks().barrier();
-  const double seconds = stepping.seconds();
   const PhaseSeconds phases = runtime.phases().stop_timing();
-  return {seconds, runtime.ranks().gather(std::vector{RankRound{workload.work(), phases}})};
+  Round round{0, runtime.ranks().gather(std::vector{RankRound{workload.work(), phases}})};
+  for (const RankRound& rank : round.ranks) round.seconds = std::max(round.seconds, rank.seconds.total());
+  return round;
 }
 
 }  // namespace
@@ -77,6 +79,11 @@ Measurement measure(const std::string& name, Workload& workload, Index rounds, R
   for (std::size_t rank = 0; rank < median.ranks.size(); ++rank)
     result.own_speeds.push_back(
         over_rounds([&](const Round& round) { return round.ranks[rank].own_speed(); }));
+  const auto idle =
+      std::ranges::count(median.ranks, 0, [](const RankRound& rank) { return rank.work.items; });
+  if (idle > 0)
+    runtime.warn(fmt::format("{} of the {} ranks had no work in {}; try a larger --batch", idle,
+                             median.ranks.size(), name));
   return result;
 }
 

@@ -90,6 +90,7 @@ std::string survey_cuda(Diagnosis& diagnosis) {
   try {
     module = &cuda_module();
   } catch (const Error&) {
+    if (environment("INFOGEO_CUDA_MODULE")) return "Correct INFOGEO_CUDA_MODULE, or unset it.";
     return "Use a build or a bundle that was made with nvcc 12 or newer on PATH.";
   }
   const std::string driver = module->driver_version();
@@ -153,7 +154,7 @@ Diagnosis diagnose(Runtime& runtime) {
     if (!runtime.why_no_gpu().empty()) {
       const bool card_idles = has_nvidia_card();
       diagnosis.findings.push_back(
-          {card_idles ? Level::warning : Level::note,
+          {card_idles || environment("INFOGEO_CUDA_MODULE") ? Level::warning : Level::note,
            (card_idles ? "this node has an NVIDIA card, but no GPU is in use: " : "no GPU is in use: ") +
                runtime.why_no_gpu(),
            cure});

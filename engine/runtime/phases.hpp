@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <numeric>
 #include <vector>
 
 #include "kernels/core/device.hpp"
@@ -19,6 +20,7 @@ struct PhaseSeconds {
   std::array<double, 5> of_phase{};
 
   double operator[](Phase phase) const { return of_phase[static_cast<int>(phase)]; }
+  double total() const { return std::accumulate(of_phase.begin(), of_phase.end(), 0.0); }
 };
 
 /// Says which phase a device's queue is in: always to a profiler, and on request to a stopwatch.

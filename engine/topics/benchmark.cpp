@@ -51,8 +51,10 @@ class LdaWorkload final : public Workload {
   std::string item_name() const override { return job_->item_name(); }
   Attributes problem() const override {
     const CorpusSize& size = job_->shard().size();
-    return {{"topics", training_.topics}, {"terms", size.terms},           {"documents", size.documents},
-            {"tokens", size.tokens},      {"batch", *training_.svi.batch}, {"steps", steps_}};
+    return {{"topics", training_.topics},        {"terms", size.terms},
+            {"documents", size.documents},       {"tokens", size.tokens},
+            {"batch", *training_.svi.batch},     {"steps", steps_},
+            {"shard", job_->shard().home_name()}};
   }
   Index steps() const override { return steps_; }
 

@@ -13,14 +13,14 @@
 namespace infogeo::cuda {
 namespace {
 
-constexpr int warps = 8;
-constexpr int threads = warps * warp_lanes;
+constexpr int row_warps = 8;
+constexpr int row_threads = row_warps * warp_lanes;
 
-__device__ Index global_thread() { return static_cast<Index>(blockIdx.x) * threads + threadIdx.x; }
-__device__ Index all_threads() { return static_cast<Index>(gridDim.x) * threads; }
+__device__ Index global_thread() { return static_cast<Index>(blockIdx.x) * row_threads + threadIdx.x; }
+__device__ Index all_threads() { return static_cast<Index>(gridDim.x) * row_threads; }
 
 /// The denominator of each topic's weights, with `factor` inverted.
-__global__ void __launch_bounds__(threads)
+__global__ void __launch_bounds__(row_threads)
     normalise_topics(Topics topics, WordWeighting weighting, ExpDigamma* normalisers) {
   for (Index k = global_thread(); k < topics.size(); k += all_threads()) {
     const auto total = static_cast<float>(topics.lambda_total(k));
@@ -29,7 +29,7 @@ __global__ void __launch_bounds__(threads)
   }
 }
 
-__global__ void __launch_bounds__(threads)
+__global__ void __launch_bounds__(row_threads)
     weigh_rows(Topics topics, const ExpDigamma* normalisers, View<const std::int32_t> words,
                WordWeighting weighting, WordWeights weights) {
   const auto lane = static_cast<int>(threadIdx.x % warp_lanes);
@@ -70,7 +70,7 @@ __global__ void __launch_bounds__(threads)
 }
 
 /// blockIdx.y picks 32 topics, so a thread sums one topic's counts in a register.
-__global__ void __launch_bounds__(threads)
+__global__ void __launch_bounds__(row_threads)
     add_count_rows(View<const std::int64_t, 2> counts, View<const std::int32_t> words, double gain,
                    Topics topics, unsigned long long* topic_sums) {
   const Index k = static_cast<Index>(blockIdx.y) * warp_lanes + threadIdx.x % warp_lanes;
@@ -85,14 +85,14 @@ __global__ void __launch_bounds__(threads)
   if (sum != 0) atomicAdd(topic_sums + k, static_cast<unsigned long long>(sum));
 }
 
-__global__ void __launch_bounds__(threads)
+__global__ void __launch_bounds__(row_threads)
     add_totals(const unsigned long long* topic_sums, double gain, Topics topics) {
   for (Index k = global_thread(); k < topics.size(); k += all_threads()) {
     topics.totals[k] += gain * static_cast<double>(topic_sums[k]);
   }
 }
 
-__global__ void __launch_bounds__(threads) rescale_topics(Topics topics, double factor) {
+__global__ void __launch_bounds__(row_threads) rescale_topics(Topics topics, double factor) {
   const auto scale = [factor = static_cast<float>(factor)](float mass) {
     return mass * factor < least_weight ? 0 : mass * factor;
   };
@@ -160,8 +160,8 @@ class CudaTopicKernels final : public TopicKernels {
 
   /// For a grid-stride loop over `work` threads' worth.
   LaunchShape covering(Index work) const {
-    const Index blocks = std::clamp<Index>(ceil_div(work, threads), 1, Index{16} * multiprocessors_);
-    return {static_cast<unsigned>(blocks), threads, 0, stream_};
+    const Index blocks = std::clamp<Index>(ceil_div(work, row_threads), 1, Index{16} * multiprocessors_);
+    return {static_cast<unsigned>(blocks), row_threads, 0, stream_};
   }
 
   template <class T>

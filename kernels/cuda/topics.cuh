@@ -47,9 +47,8 @@ __device__ inline float entry_log_likelihood(float count, float norm, float thet
 /// For one thread of a block. `products` is the document's topics, summed over its iterations.
 __device__ inline void count_flops(const FitTask& task, Index d, Index products) {
   if (task.counts.flops == nullptr) return;
-  const Index entries = task.documents.offsets[d + 1] - task.documents.offsets[d];
-  atomicAdd(reinterpret_cast<unsigned long long*>(task.counts.flops),
-            static_cast<unsigned long long>(4 * entries * products));
+  const Index flops = 4 * products * (task.documents.offsets[d + 1] - task.documents.offsets[d]);
+  atomicAdd(reinterpret_cast<unsigned long long*>(task.counts.flops), static_cast<unsigned long long>(flops));
 }
 
 /// The result is unused, so this compiles to a reduction that the thread does not wait for.

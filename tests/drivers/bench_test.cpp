@@ -41,15 +41,21 @@ TEST_F(Bench, TheFiguresAddUp) {
   EXPECT_EQ(lda["items_per_second"], lda["items_per_second_over_rounds"]["median"]);
   EXPECT_LE(lda["items_per_second_over_rounds"]["least"], lda["items_per_second"]);
 
+  double longest = 0;
   for (int rank = 0; rank < 2; ++rank) {
     const json& mine = lda["by_rank"][rank];
     EXPECT_EQ(total(mine, "items_per_second"), 4 * 100);
     const double ceiling = report["by_rank"][rank]["ceilings"]["f32_flops_per_second"];
     EXPECT_DOUBLE_EQ(mine["flops_share_of_ceiling"].get<double>() * ceiling,
                      mine["flops_per_second"].get<double>());
-    for (const char* phase : {"compute_seconds", "update_seconds", "all_reduce_seconds", "input_seconds"})
+    double phases = 0;
+    for (const char* phase : {"compute_seconds", "update_seconds", "all_reduce_seconds", "input_seconds"}) {
       EXPECT_GT(mine[phase], 0);
+      phases += mine[phase].get<double>();
+    }
+    longest = std::max(longest, phases);
   }
+  EXPECT_NEAR(longest, seconds, 1e-9);
 }
 
 TEST_F(Bench, ItTimesAUsersCorpusAndPrintsATable) {
@@ -57,6 +63,7 @@ TEST_F(Bench, ItTimesAUsersCorpusAndPrintsATable) {
   EXPECT_EQ(outcome.status, 0);
   EXPECT_THAT(outcome.out,
               ContainsRegex("f32 GFLOP/s.*documents 1203.*documents/s.*compute +update +all-reduce +input"));
+  EXPECT_THAT(run("mpi 2" + bench + "--batch 1 --steps 1").err, HasSubstr("1 of the 2 ranks had no work"));
   expect_refusal(bench + "--resident no", {"--corpus"});
   expect_refusal(bench + "--corpus c.h5 --terms 5", {"--terms"});
   expect_refusal(bench + "--batch 2000000000", {"--batch"});
@@ -87,6 +94,7 @@ TEST_F(Bench, ABaselineThatCannotBeComparedIsRefused) {
   write_file("old.json", "\xEF\xBB\xBF" + read_file("old.json") + "\r\n");
   succeed(again);
   expect_refusal("mpi 2" + again, {"ranks was 1 and is now 2"});
+  expect_refusal(again + " --corpus c.h5 --resident no", {R"(shard was "host" and is now "file")"});
   expect_refusal(again + " --topics 17", {"topics was 16 and is now 17"});
   expect_refusal(again + " -o old.json --overwrite", {"both an input and the output"});
 

@@ -28,7 +28,8 @@ TEST_F(Doctor, ASoundJobIsDescribed) {
   EXPECT_EQ(report["by_rank"][0]["host"], host_name());
   EXPECT_EQ(report["by_rank"][0]["cpus"], cpus);
   EXPECT_EQ(report["collective"], "none");
-  EXPECT_THAT(report["findings"][0]["cure"].get<std::string>(), HasSubstr("nvcc"));
+  EXPECT_THAT(report["findings"][0]["cure"].get<std::string>(), HasSubstr("Correct INFOGEO_CUDA_MODULE"));
+  EXPECT_EQ(report["findings"][0]["severity"], "warning");
   EXPECT_THAT(run(clean + "infogeo doctor --device cpu --strict").out, HasSubstr("Nothing is wrong"));
 }
 
