@@ -51,7 +51,8 @@ def sources_by_folder(build: Path) -> list[list[Source]]:
         if " -x cu " in entry["command"]:
             continue  # nvcc's flags defeat clang-tidy; the emulator compiles the same files as C++
         source = Source(Path(entry["file"]), flags, files_read[rest.split()[0]])
-        groups.setdefault((source.path.parent, flags), []).append(source)
+        includes_itself = "foreach_target.h" in source.path.read_text()  # once for each SIMD level
+        groups.setdefault((source.path if includes_itself else source.path.parent, flags), []).append(source)
     return sorted(groups.values(), key=len, reverse=True)
 
 

@@ -24,7 +24,7 @@ TEST_F(Doctor, ASoundJobIsDescribed) {
   for (const char* part : {"infogeo", "MPI", "HDF5", "glibc"})
     EXPECT_THAT(report["versions"][part].get<std::string>(), ContainsRegex("[0-9]\\.[0-9]"));
   EXPECT_EQ("cpu (" + report["simd"].get<std::string>() + ")",
-            succeed(train("-o m.h5 --steps 1"))["device_name"]);
+            succeed(train("-o m.h5 --steps 1"))["device_name"].get<std::string>());
   EXPECT_EQ(report["by_rank"][0]["host"], host_name());
   EXPECT_EQ(report["by_rank"][0]["cpus"], cpus);
   EXPECT_EQ(report["collective"], "none");

@@ -20,7 +20,8 @@ class Failure : public Training {
   /// Starts `endless` on that many ranks, and gives their process ids.
   static std::vector<pid_t> start_ranks(std::optional<Process>& job, int ranks, const std::string& flags) {
     const std::string tell_id = R"( sh -c 'echo $$ >id$$; mv id$$ rank${PMIX_RANK:-0}; exec "$@"' sh)";
-    job.emplace("exec " + (ranks > 1 ? "mpi " + std::to_string(ranks) : "") + tell_id + endless(flags));
+    job.emplace("exec " + (ranks > 1 ? "mpi " + std::to_string(ranks) : "") + tell_id +
+                endless("--resume " + flags));
     std::vector<pid_t> ids;
     for (int rank = 0; rank < ranks; ++rank) {
       const std::string file = "rank" + std::to_string(rank);
@@ -47,7 +48,7 @@ TEST_F(Failure, RandomKillsAndResumesOnRandomRanksGiveTheUninterruptedModel) {
     const std::string saving = random() % 2 == 0 ? " --checkpoint-every 0s" : " --checkpoint-steps 3";
     const std::string reading = random() % 2 == 0 ? " --resident no" : "";
     std::optional<Process> job;
-    std::vector<pid_t> victims = start_ranks(job, ranks, "--resume" + saving + reading);
+    std::vector<pid_t> victims = start_ranks(job, ranks, saving + reading);
     if (random() % 2 == 0) victims = {victims[random() % ranks]};
     // Half of the kills may come while the job starts; the others wait for it to get somewhere, however
     // slowly.

@@ -107,7 +107,8 @@ ncclResult_t ncclCommInitRank(ncclComm_t* comm, int nranks, ncclUniqueId commId,
     ncclComm group{std::filesystem::temp_directory_path() / ("emulated-nccl-" + name), rank, nranks,
                    current_device()};
     std::filesystem::create_directory(group.folder);
-    std::ofstream(group.folder / std::to_string(rank));  // keeps the folder until this rank leaves
+    const std::ofstream presence(group.folder /
+                                 std::to_string(rank));  // keeps the folder until this rank leaves
     const int message = group.send_to_all({card.uuid.bytes, sizeof card.uuid.bytes});
     std::set<std::string> cards;
     for (int from = 0; from < nranks; ++from) cards.insert(group.receive(message, from));
