@@ -35,15 +35,6 @@ fs::path hidden_beside(const fs::path& target, const std::string& suffix) {
   return target.parent_path() / ("." + target.filename().string() + suffix);
 }
 
-/// All zeros unless the lock file holds a token. Safe in a signal handler.
-OutputFile::Token token_in(const fs::path& lock) {
-  OutputFile::Token token{};
-  const Descriptor file(open(lock.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW));
-  const auto is_digit = [](char c) { return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f'); };
-  const bool whole = read(file.get(), token.data(), token.size()) == std::ssize(token);
-  return whole && std::ranges::all_of(token, is_digit) ? token : OutputFile::Token{};
-}
-
 fs::path draft_of(const fs::path& target, const OutputFile::Token& token) {
   return hidden_beside(target, "." + std::string(token.data(), token.size()) + ".draft");
 }
@@ -91,7 +82,7 @@ OutputFile::~OutputFile() {
 
 void OutputFile::clear_away() const {
   unlink(draft_.c_str());
-  if (token_in(lock_path_) == token_) unlink(lock_path_.c_str());
+  if (token_in_lock() == token_) unlink(lock_path_.c_str());
 }
 
 void OutputFile::remove_leftovers() {
@@ -134,16 +125,34 @@ void OutputFile::take_lock() {
       fmt::format("another job is writing {}\nWait for it to end, or give -o another name.", name_));
 }
 
+/// All zeros unless the lock file is still ours and holds a token. Safe in a signal handler.
+OutputFile::Token OutputFile::token_in_lock() const {
+  // Opening makes NFS drop its cache. SMB lets only the descriptor that holds the lock read.
+  const Descriptor fresh(open(lock_path_.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW));
+  Token token{};
+  const bool whole = is_still_at(lock_, lock_path_) &&
+                     pread(lock_.get(), token.data(), token.size(), 0) == std::ssize(token);
+  const auto is_digit = [](char c) { return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f'); };
+  return whole && std::ranges::all_of(token, is_digit) ? token : Token{};
+}
+
 void OutputFile::sign_lock() const {
-  if (const Token earlier = token_in(lock_path_); earlier != Token{})
-    unlink(draft_of(target_, earlier).c_str());
-  // Closing a descriptor is what shows a write to other nodes.
-  const Descriptor file(open(lock_path_.c_str(), O_WRONLY | O_CLOEXEC | O_NOFOLLOW));
-  if (write(file.get(), token_.data(), token_.size()) != std::ssize(token_)) {
+  const Token earlier = token_in_lock();
+  const Descriptor copy(dup(lock_.get()));  // closing it is what shows the write to other nodes
+  if (write(copy.get(), token_.data(), token_.size()) != std::ssize(token_)) {
     const std::string reason = std::strerror(errno);
     unlink(lock_path_.c_str());
     throw InputError(fmt::format("cannot write {}: {}", name_, reason));
   }
+  if (earlier != Token{}) unlink(draft_of(target_, earlier).c_str());
+}
+
+void OutputFile::require_token() const {
+  if (token_in_lock() == token_) return;
+  throw Error(
+      fmt::format("another job has begun to write {}, or {} was removed, so this one stops\n"
+                  "Give each job its own -o, and leave its hidden files alone.",
+                  name_, lock_path_.filename().string()));
 }
 
 void OutputFile::require_space(Index bytes) const {
@@ -156,18 +165,16 @@ void OutputFile::require_space(Index bytes) const {
 }
 
 void OutputFile::publish() const {
-  if (token_in(lock_path_) != token_) {
-    throw Error(
-        fmt::format("another job has begun to write {}, or {} was removed, so this one stops\n"
-                    "Give each job its own -o, and leave its hidden files alone.",
-                    name_, lock_path_.filename().string()));
-  }
+  const auto check = [this](bool done) {
+    const int error = errno;
+    require_token();  // which also explains a draft that has gone
+    if (!done) throw Error(fmt::format("cannot write {}: {}", name_, std::strerror(error)));
+  };
   const Descriptor file(open(draft_.c_str(), O_RDWR | O_CLOEXEC));
   struct stat replaced{};
   if (file.is_open() && stat(target_.c_str(), &replaced) == 0) fchmod(file.get(), replaced.st_mode & 0777U);
-  if (!file.is_open() || fsync(file.get()) != 0 || rename(draft_.c_str(), target_.c_str()) != 0) {
-    throw Error(fmt::format("cannot write {}: {}", name_, std::strerror(errno)));
-  }
+  check(file.is_open() && fsync(file.get()) == 0);
+  if (rename(draft_.c_str(), target_.c_str()) != 0) check(false);
   // Makes the rename durable, where folders can be synced.
   const Descriptor folder(open(target_.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (folder.is_open()) fsync(folder.get());

@@ -46,7 +46,9 @@ class OutputFile {
  private:
   void check_target(bool overwrite, const std::vector<std::string>& inputs) const;
   void take_lock();
+  Token token_in_lock() const;
   void sign_lock() const;
+  void require_token() const;
   void clear_away() const;
 
   std::string name_;

@@ -38,15 +38,16 @@ class MultiGpu : public Training {
 
 TEST_F(MultiGpu, EveryCollectiveAndHomeOfTheShardGivesTheSameBits) {
   EXPECT_EQ(succeed(with_gpus(1) + job("-o one.h5"))["shard_by_rank"][0], "gpu");
-  const std::string eager = " env INFOGEO_EMULATOR_STREAMS=eager ";
-  const std::string cuda_aware_without_nccl = cuda_aware + without_libraries;
+
   const std::string three = with_gpus(3) + "mpi 3";
+  const std::string three_aware = three + cuda_aware;
+  const std::string three_aware_without_nccl = three_aware + without_libraries;
   for (const auto& [command, collective, home] : std::vector<std::array<std::string, 3>>{
            {three + job("--checkpoint-steps 3"), "nccl", "gpu"},
-           {eager + three + job("--resident host"), "nccl", "host"},
+           {three + " env INFOGEO_EMULATOR_STREAMS=eager" + job("--resident host"), "nccl", "host"},
            {with_gpus(1) + job("--collective nccl"), "nccl", "gpu"},
-           {three + cuda_aware + job("--collective mpi --resident no"), "mpi", "file"},
-           {three + cuda_aware_without_nccl + job(""), "mpi", "gpu"},
+           {three_aware + job("--collective mpi --resident no"), "mpi", "file"},
+           {three_aware_without_nccl + job(""), "mpi", "gpu"},
            {three + job("--collective staged"), "staged", "gpu"},
            {with_gpus(2) + "INFOGEO_SHARED_MEMORY=0 mpi 3" + job(""), "staged", "gpu"}}) {
     SCOPED_TRACE(command);
