@@ -1,7 +1,13 @@
 find_package(benchmark CONFIG REQUIRED)
 
-add_executable(kernel_bench topic_kernels.cpp)
+add_executable(kernel_bench kernels.cpp spd_kernels.cpp topic_kernels.cpp)
 target_link_libraries(kernel_bench PRIVATE infogeo_kernels benchmark::benchmark)
+
+find_package(Eigen3 CONFIG REQUIRED)
+add_executable(eigen_bench EXCLUDE_FROM_ALL eigen_loops.cpp)
+target_include_directories(eigen_bench SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
+target_link_libraries(eigen_bench PRIVATE Eigen3::Eigen benchmark::benchmark)
+target_compile_options(eigen_bench PRIVATE -O3 -march=native -ffp-contract=fast)
 
 if(NOT INFOGEO_HAS_CUDA)
   return()

@@ -1,18 +1,15 @@
-// The speed of each topic kernel, on one CPU thread and on the GPU if there is one.
+// The speed of each topic kernel.
 
 #include <benchmark/benchmark.h>
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 #include <map>
 #include <numeric>
 
+#include "bench/kernels.hpp"
 #include "kernels/core/buffer.hpp"
-#include "kernels/core/error.hpp"
 #include "kernels/core/random.hpp"
-#include "kernels/cpu/device.hpp"
-#include "kernels/cuda_module.hpp"
 #include "kernels/topics.hpp"
 
 namespace infogeo {
@@ -138,7 +135,9 @@ void time_kernel(benchmark::State& state, Device* device, void (Step::*kernel)()
   state.SetLabel(device->name());
 }
 
-void register_kernels(Device& device) {
+}  // namespace
+
+void register_topic_kernels(Device& device) {
   const auto add = [&](const std::string& name, void (Step::*kernel)(), Index bytes_per_cell) {
     return benchmark::RegisterBenchmark((device.kind() + "/" + name).c_str(), time_kernel, &device, kernel,
                                         bytes_per_cell)
@@ -158,22 +157,4 @@ void register_kernels(Device& device) {
   add("add_counts", &Step::add_counts, 16)->Args({100, 256, 127})->Args({1024, 256, 127});
 }
 
-}  // namespace
 }  // namespace infogeo
-
-int main(int count, char** arguments) {
-  benchmark::Initialize(&count, arguments);
-  if (benchmark::ReportUnrecognizedArguments(count, arguments)) return 2;
-  std::vector<std::unique_ptr<infogeo::Device>> devices;
-  devices.push_back(infogeo::cpu::open_device(1));
-  try {
-    std::unique_ptr<infogeo::Gpu> gpu = infogeo::open_first_gpu();
-    if (gpu->card().is_emulated()) throw infogeo::Error("the emulator is never timed");
-    devices.push_back(std::move(gpu));
-  } catch (const infogeo::Error& error) {
-    std::fprintf(stderr, "No GPU benchmarks: %s\n", error.what());
-  }
-  for (const auto& device : devices) infogeo::register_kernels(*device);
-  benchmark::RunSpecifiedBenchmarks();
-  benchmark::Shutdown();
-}

@@ -3,25 +3,34 @@ add_library(infogeo_kernels STATIC
   cpu/ceilings.cpp
   cpu/count_collector.cpp
   cpu/device.cpp
+  cpu/matrices.cpp
+  cpu/spd_lanes.cpp
+  cpu/spd_lapack.cpp
   cpu/topic_simd.cpp
   cpu/topics.cpp
   cuda_module.cpp
   host_packer.cpp)
 target_include_directories(infogeo_kernels SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
-target_link_libraries(infogeo_kernels PUBLIC fmt::fmt PRIVATE hwy::hwy OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+target_include_directories(infogeo_kernels SYSTEM PRIVATE ${OpenBLAS_INCLUDE_DIRS} ${LAPACK_INCLUDE_DIR})
+target_link_libraries(infogeo_kernels
+  PUBLIC fmt::fmt PRIVATE hwy::hwy OpenMP::OpenMP_CXX ${OpenBLAS_LIBRARIES} ${CMAKE_DL_LIBS})
 # Few targets keep the build short. The scalable ones are left out because vectors are kept in arrays.
 target_compile_definitions(infogeo_kernels PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
 # The tests compile the same files for the emulator.
 set(INFOGEO_CUDA_SOURCES
+  cuda/batched_libraries.cpp
   cuda/ceilings.cu
   cuda/device.cu
   cuda/fit_in_registers.cu
   cuda/fit_streaming.cu
+  cuda/matrices.cu
   cuda/module.cu
   cuda/nccl.cpp
   cuda/packer.cu
+  cuda/spd_fused.cu
+  cuda/spd_library.cu
   cuda/timeline.cu
   cuda/toolkit.cpp
   cuda/topics.cu

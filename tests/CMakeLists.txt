@@ -11,11 +11,12 @@ function(infogeo_add_tests name label)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES LABELS ${label} TIMEOUT 600)
 endfunction()
 
-add_library(test_reference STATIC reference/lda.cpp)
+add_library(test_reference STATIC reference/lda.cpp reference/spd.cpp)
 target_link_libraries(test_reference PUBLIC Boost::headers)
 
 infogeo_add_tests(kernel_tests kernels
-  kernels/backend.cpp kernels/core_test.cpp kernels/device_test.cpp kernels/topic_problem.cpp kernels/topics_test.cpp)
+  kernels/backend.cpp kernels/core_test.cpp kernels/device_test.cpp kernels/spd_problem.cpp kernels/spd_test.cpp
+  kernels/topic_problem.cpp kernels/topics_test.cpp)
 target_link_libraries(kernel_tests PRIVATE infogeo_kernels test_reference)
 add_dependencies(kernel_suite kernel_tests)
 

@@ -79,6 +79,10 @@ void Ranks::sum_on_node(std::span<std::int64_t> values) const {
   if (local_size_ > 1) all_reduce(values, MPI_SUM, communicators_->node);
 }
 
+void Ranks::max(std::span<std::int64_t> values) const {
+  if (size_ > 1) all_reduce(values, MPI_MAX, communicators_->world);
+}
+
 void Ranks::unite(std::span<std::uint64_t> bits) const {
   if (size_ > 1) all_reduce(bits, MPI_BOR, communicators_->world);
 }

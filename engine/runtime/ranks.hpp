@@ -3,31 +3,17 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "kernels/core/view.hpp"
+#include "kernels/core/range.hpp"
 
 namespace infogeo {
 
 struct Communicators;
-
-/// The half-open range [first, last).
-struct Range {
-  Index first = 0;
-  Index last = 0;
-
-  bool operator==(const Range&) const = default;
-  Index size() const { return last - first; }
-  bool contains(Index i) const { return first <= i && i < last; }
-  /// Piece `part` of `parts` whose sizes differ by at most one.
-  Range piece(Index part, Index parts) const {
-    const auto edge = [&](Index p) { return first + size() / parts * p + size() % parts * p / parts; };
-    return {edge(part), edge(part + 1)};
-  }
-};
 
 /// The processes of a job. Without a launcher there is one, and MPI is never started.
 /// Every rank must make the same collective calls in the same order.
@@ -48,6 +34,7 @@ class Ranks {
   /// Collectives, in place. `sum` wraps around on overflow, and `unite` is a bitwise or.
   void sum(std::span<std::int64_t> values) const;
   void sum_on_node(std::span<std::int64_t> values) const;
+  void max(std::span<std::int64_t> values) const;
   void unite(std::span<std::uint64_t> bits) const;
   std::int64_t sum(std::int64_t value) const;
   /// One value from each rank, on every rank.
@@ -61,12 +48,25 @@ class Ranks {
   /// The ranks' values end to end on the root, and nothing on the others.
   template <class T>
   std::vector<T> gather(const std::vector<T>& values) const {
-    const std::vector<std::int64_t> sizes = from_each(std::ssize(values) * sizeof(T));
     std::vector<T> all;
-    if (is_root()) {
-      for (const std::int64_t bytes : sizes) all.resize(all.size() + bytes / sizeof(T));
-    }
+    gather<T>(values, all);
+    return all;
+  }
+  /// The same, into memory that may be used again.
+  template <class T>
+  void gather(std::span<const T> values, std::vector<T>& all) const {
+    const std::vector<std::int64_t> sizes = from_each(static_cast<Index>(values.size_bytes()));
+    all.resize(is_root() ? std::reduce(sizes.begin(), sizes.end()) / sizeof(T) : 0);
     gather_bytes(values.data(), sizes, all.data());
+  }
+  /// The ranks' values end to end, on every rank.
+  template <class T>
+  std::vector<T> join(const std::vector<T>& values) const {
+    const std::vector<T> at_root = gather(values);
+    std::string bytes(reinterpret_cast<const char*>(at_root.data()), at_root.size() * sizeof(T));
+    broadcast(bytes);
+    std::vector<T> all(bytes.size() / sizeof(T));
+    bytes.copy(reinterpret_cast<char*>(all.data()), bytes.size());
     return all;
   }
 

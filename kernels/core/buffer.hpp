@@ -33,6 +33,11 @@ class Buffer {
     size_ = size;
     return view();
   }
+  /// The same with no room to grow, for what is large.
+  View<T> resize_exactly(Index size) {
+    if (size > capacity_) reallocate(size);
+    return resize(size);
+  }
   View<T, 2> resize(Index rows, Index columns) { return {resize(rows * columns).data, {rows, columns}}; }
 
   std::vector<T> to_host() const {

@@ -12,6 +12,8 @@ namespace infogeo {
 class BatchPacker;
 struct CeilingKernels;
 struct TopicKernels;
+template <class Real>
+struct MatrixKernels;
 
 /// Carries a batch's input to a device while the device still works on earlier batches.
 class UploadChannel {
@@ -73,6 +75,14 @@ class Device {
   virtual Timeline& timeline() = 0;
   virtual CeilingKernels& ceilings() = 0;
   virtual TopicKernels& topics() = 0;
+  template <class Real>
+  MatrixKernels<Real>& matrices() {
+    return matrices_of(Real{});
+  }
+
+ private:
+  virtual MatrixKernels<float>& matrices_of(float precision) = 0;
+  virtual MatrixKernels<double>& matrices_of(double precision) = 0;
 };
 
 }  // namespace infogeo

@@ -18,6 +18,9 @@ enum class RandomUse : std::uint32_t {
   heldout_split = 5,
   planted_topics = 6,
   planted_documents = 7,
+  planted_matrices = 8,
+  cluster_seeds = 9,
+  folds = 10,
 };
 
 /// Philox 4x32-10 (Salmon, Moraes, Dror and Shaw, 2011), keyed by a global item, so that a draw does not

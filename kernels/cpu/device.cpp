@@ -12,6 +12,7 @@
 #include "kernels/core/buffer.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/cpu/ceilings.hpp"
+#include "kernels/cpu/matrices.hpp"
 #include "kernels/cpu/topics.hpp"
 #include "kernels/documents.hpp"
 
@@ -70,7 +71,7 @@ class CpuDevice final : public Device {
       : threads_(threads),
         simd_level_(select_simd_level(simd_level)),
         ceilings_(make_ceiling_kernels(threads)),
-        topics_(make_topic_kernels(threads)) {}
+        topics_(make_topic_kernels(threads)), floats_(make_matrix_kernels<float>(threads)), doubles_(make_matrix_kernels<double>(threads)) {}
 
   std::string kind() const override { return "cpu"; }
   std::string name() const override { return fmt::format("cpu ({})", simd_level_); }
@@ -111,11 +112,16 @@ class CpuDevice final : public Device {
   TopicKernels& topics() override { return *topics_; }
 
  private:
+  MatrixKernels<float>& matrices_of(float /*precision*/) override { return *floats_; }
+  MatrixKernels<double>& matrices_of(double /*precision*/) override { return *doubles_; }
+
   int threads_;
   std::string simd_level_;
   HostTimeline timeline_;
   std::unique_ptr<CeilingKernels> ceilings_;
   std::unique_ptr<TopicKernels> topics_;
+  std::unique_ptr<MatrixKernels<float>> floats_;
+  std::unique_ptr<MatrixKernels<double>> doubles_;
 };
 
 }  // namespace

@@ -11,7 +11,8 @@ class CudaDevice final : public Gpu {
   explicit CudaDevice(GpuCard card) : card_(std::move(card)) {}
   CudaDevice(const CudaDevice&) = delete;
   CudaDevice& operator=(const CudaDevice&) = delete;
-  ~CudaDevice() override { topics_.reset(); }  // its buffers call back into this object
+  ~CudaDevice() override {  // their buffers call back into this object
+ topics_.reset(); floats_.reset(); doubles_.reset(); }
 
   std::string kind() const override { return "cuda"; }
   std::string name() const override {
@@ -80,6 +81,9 @@ class CudaDevice final : public Gpu {
   TopicKernels& topics() override { return *topics_; }
 
  private:
+  MatrixKernels<float>& matrices_of(float /*precision*/) override { return *floats_; }
+  MatrixKernels<double>& matrices_of(double /*precision*/) override { return *doubles_; }
+
   void transfer(void* to, const void* from, std::size_t bytes, cudaMemcpyKind direction) {
     if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, direction, compute_), "copy memory");
   }
@@ -90,6 +94,8 @@ class CudaDevice final : public Gpu {
   std::unique_ptr<Timeline> timeline_ = make_timeline(compute_);
   std::unique_ptr<CeilingKernels> ceilings_ = make_ceiling_kernels(compute_);
   std::unique_ptr<TopicKernels> topics_ = make_topic_kernels(*this, compute_);
+  std::unique_ptr<MatrixKernels<float>> floats_ = make_matrix_kernels<float>(*this, compute_);
+  std::unique_ptr<MatrixKernels<double>> doubles_ = make_matrix_kernels<double>(*this, compute_);
 };
 
 }  // namespace

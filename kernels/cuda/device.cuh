@@ -8,6 +8,7 @@
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda_module.hpp"
 #include "kernels/documents.hpp"
+#include "kernels/matrices.hpp"
 
 namespace infogeo::cuda {
 
@@ -19,5 +20,7 @@ std::unique_ptr<BatchPacker> make_packer(Device& device, Index terms, cudaStream
                                          cudaStream_t input);
 std::unique_ptr<Timeline> make_timeline(cudaStream_t stream);
 std::unique_ptr<CeilingKernels> make_ceiling_kernels(cudaStream_t stream);
+template <class Real>
+std::unique_ptr<MatrixKernels<Real>> make_matrix_kernels(Device& device, cudaStream_t stream);
 
 }  // namespace infogeo::cuda

@@ -1,6 +1,5 @@
 # Each stand-in has its library's file name and lies beside the emulated module, which looks there first.
 
-find_package(OpenBLAS CONFIG REQUIRED)
 find_library(LAPACKE_LIBRARY lapacke REQUIRED)
 find_file(NCCL_HEADER nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
 

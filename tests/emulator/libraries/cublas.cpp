@@ -45,6 +45,17 @@ cublasStatus_t gemm(const char* name, HostGemm host_gemm, cublasHandle_t handle,
   });
 }
 
+using Size = long long;
+
+template <class One>
+cublasStatus_t for_batch(int count, bool results_are_apart, const One& one) {
+  if (count < 0 || (count > 1 && !results_are_apart)) return CUBLAS_STATUS_INVALID_VALUE;
+  for (int i = 0; i < count; ++i) {
+    if (const cublasStatus_t status = one(i); status != CUBLAS_STATUS_SUCCESS) return status;
+  }
+  return CUBLAS_STATUS_SUCCESS;
+}
+
 }  // namespace
 
 cublasStatus_t cublasGetProperty(libraryPropertyType type, int* value) {
@@ -71,4 +82,21 @@ cublasStatus_t cublasDgemm(cublasHandle_t handle, cublasOperation_t transa, cubl
                            int n, int k, const double* alpha, const double* A, int lda, const double* B,
                            int ldb, const double* beta, double* C, int ldc) {
   return gemm(__func__, cblas_dgemm, handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc);
+}
+
+cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t streamId) {
+  handle->stream = streamId;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const float* alpha, const float* A, int lda, long long strideA, const float* B, int ldb, long long strideB, const float* beta, float* C, int ldc, long long strideC, int batchCount) {
+  return for_batch(batchCount, strideC >= Size{ldc} * n, [&](int i) {
+    return gemm("cublasSgemmStridedBatched", cblas_sgemm, handle, transa, transb, m, n, k, alpha, A + i * strideA, lda, B + i * strideB, ldb, beta, C + i * strideC, ldc);
+  });
+}
+
+cublasStatus_t cublasDgemmStridedBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const double* alpha, const double* A, int lda, long long strideA, const double* B, int ldb, long long strideB, const double* beta, double* C, int ldc, long long strideC, int batchCount) {
+  return for_batch(batchCount, strideC >= Size{ldc} * n, [&](int i) {
+    return gemm("cublasDgemmStridedBatched", cblas_dgemm, handle, transa, transb, m, n, k, alpha, A + i * strideA, lda, B + i * strideB, ldb, beta, C + i * strideC, ldc);
+  });
 }

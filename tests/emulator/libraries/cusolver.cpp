@@ -7,6 +7,9 @@
 #include <algorithm>
 #include <climits>
 #include <cmath>
+#include <cstdlib>
+#include <string_view>
+#include <utility>
 
 #include "tests/emulator/libraries/library_call.hpp"
 
@@ -15,6 +18,7 @@ using namespace infogeo::emulator;
 // NOLINTBEGIN(readability-identifier-naming): cuSOLVER's names
 struct cusolverDnContext : LibraryHandle {};
 struct syevjInfo {};
+struct cusolverDnParams {};
 // NOLINTEND(readability-identifier-naming)
 
 namespace {
@@ -26,6 +30,33 @@ int workspace_size(int n, int batch) {
   const std::int64_t size = std::int64_t{n} * n * batch + 32;
   require_argument(size <= INT_MAX, "the workspace would not fit a 32-bit count");
   return static_cast<int>(size);
+}
+
+/// With INFOGEO_EMULATOR_CUSOLVER=unconverged, every second item reports that it did not converge.
+template <class Real>
+void solve_batch(cusolverDnHandle_t handle, cusolverEigMode_t job, cublasFillMode_t triangle, int n, Real* matrices, int leading, Real* values,
+                 Real* work, std::int64_t work_size, int* info, int batch) {
+  require_argument(work_size >= workspace_size(n, batch), "the workspace is too small");
+  require_argument(leading >= std::max(n, 1), "the leading dimension is too small");
+  const std::size_t count = batch;
+  require_on_device(matrices, count * leading * n, handle->device);
+  require_on_device(values, count * n, handle->device);
+  require_on_device(work, work_size, handle->device);
+  require_on_device(info, count, handle->device);
+  const char* fault = std::getenv("INFOGEO_EMULATOR_CUSOLVER");
+  const bool failing = fault != nullptr && std::string_view(fault) == "unconverged";
+  handle->submit([=] {
+    openblas_set_num_threads(1);  // other threads cannot reach device memory
+    std::fill_n(work, work_size, NAN);
+    const auto syev = std::get<sizeof(Real) / sizeof(double)>(std::pair(&LAPACKE_ssyev, &LAPACKE_dsyev));
+    for (std::size_t i = 0; i < count; ++i) {
+      Real* matrix = matrices + i * leading * n;
+      const int status = syev(LAPACK_COL_MAJOR, job == CUSOLVER_EIG_MODE_VECTOR ? 'V' : 'N',
+                              triangle == CUBLAS_FILL_MODE_LOWER ? 'L' : 'U', n, matrix, leading, values + i * n);
+      info[i] = status == 0 && !(failing && i % 2 == 1) ? 0 : n + 1;
+      if (info[i] != 0) std::fill_n(values + i * n, n, 1);
+    }
+  });
 }
 
 }  // namespace
@@ -67,22 +98,47 @@ cusolverStatus_t cusolverDnDsyevjBatched(cusolverDnHandle_t handle, cusolverEigM
                                          double* work, int lwork, int* info, syevjInfo_t params,
                                          int batchSize) {
   return library_call(__func__, CUSOLVER_STATUS_INVALID_VALUE, [&] {
-    require_argument(lwork >= workspace_size(n, batchSize), "the workspace is too small");
-    require_argument(lda >= std::max(n, 1) && params != nullptr, "a bad leading dimension, or no parameters");
-    const std::size_t count = batchSize;
-    require_on_device(A, count * lda * n, handle->device);
-    require_on_device(W, count * n, handle->device);
-    require_on_device(work, lwork, handle->device);
-    require_on_device(info, count, handle->device);
-    handle->submit([=] {
-      openblas_set_num_threads(1);  // other threads cannot reach device memory
-      std::fill_n(work, lwork, NAN);
-      for (std::size_t i = 0; i < count; ++i) {
-        const int status =
-            LAPACKE_dsyev(LAPACK_COL_MAJOR, jobz == CUSOLVER_EIG_MODE_VECTOR ? 'V' : 'N',
-                          uplo == CUBLAS_FILL_MODE_LOWER ? 'L' : 'U', n, A + i * lda * n, lda, W + i * n);
-        info[i] = status == 0 ? 0 : n + 1;
-      }
-    });
+    require_argument(params != nullptr, "there are no parameters");
+    solve_batch(handle, jobz, uplo, n, A, lda, W, work, lwork, info, batchSize);
   });
 }
+
+cusolverStatus_t cusolverDnSetStream(cusolverDnHandle_t handle, cudaStream_t streamId) {
+  handle->stream = streamId;
+  return CUSOLVER_STATUS_SUCCESS;
+}
+
+cusolverStatus_t cusolverDnCreateParams(cusolverDnParams_t* params) {
+  *params = new cusolverDnParams;
+  return CUSOLVER_STATUS_SUCCESS;
+}
+
+cusolverStatus_t cusolverDnDestroyParams(cusolverDnParams_t params) {
+  delete params;
+  return CUSOLVER_STATUS_SUCCESS;
+}
+
+#if CUSOLVER_VERSION >= 11701
+cusolverStatus_t cusolverDnXsyevBatched_bufferSize(cusolverDnHandle_t /*handle*/, cusolverDnParams_t /*params*/, cusolverEigMode_t /*jobz*/, cublasFillMode_t /*uplo*/, int64_t n,
+    cudaDataType dataTypeA, const void* /*A*/, int64_t /*lda*/, cudaDataType /*dataTypeW*/, const void* /*W*/, cudaDataType /*computeType*/,
+    size_t* workspaceInBytesOnDevice, size_t* workspaceInBytesOnHost, int64_t batchSize) {
+  return library_call(__func__, CUSOLVER_STATUS_INVALID_VALUE, [&] {
+    *workspaceInBytesOnDevice = workspace_size(n, batchSize) * (dataTypeA == CUDA_R_32F ? sizeof(float) : sizeof(double));
+    *workspaceInBytesOnHost = n;
+  });
+}
+
+cusolverStatus_t cusolverDnXsyevBatched(cusolverDnHandle_t handle, cusolverDnParams_t /*params*/, cusolverEigMode_t jobz, cublasFillMode_t uplo, int64_t n,
+    cudaDataType dataTypeA, void* A, int64_t lda, cudaDataType dataTypeW, void* W, cudaDataType computeType,
+    void* bufferOnDevice, size_t workspaceInBytesOnDevice, void* bufferOnHost, size_t workspaceInBytesOnHost, int* info, int64_t batchSize) {
+  return library_call(__func__, CUSOLVER_STATUS_INVALID_VALUE, [&] {
+    require_argument(dataTypeW == dataTypeA && computeType == dataTypeA, "the types differ");
+    require_argument(bufferOnHost != nullptr && !in_device_address_space(bufferOnHost) && std::cmp_greater_equal(workspaceInBytesOnHost, n),
+                     "the host's workspace is not one");
+    const auto solve_as = [&]<class Real>(Real* values) {
+      solve_batch(handle, jobz, uplo, n, static_cast<Real*>(A), lda, values, static_cast<Real*>(bufferOnDevice), workspaceInBytesOnDevice / sizeof(Real), info, batchSize);
+    };
+    dataTypeA == CUDA_R_32F ? solve_as(static_cast<float*>(W)) : solve_as(static_cast<double*>(W));
+  });
+}
+#endif

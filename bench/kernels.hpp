@@ -1,0 +1,11 @@
+#pragma once
+
+#include "kernels/core/device.hpp"
+
+namespace infogeo {
+
+/// Each adds a family's cases to kernel_bench, named "KIND/...".
+void register_topic_kernels(Device& device);
+void register_spd_kernels(Device& device);
+
+}  // namespace infogeo

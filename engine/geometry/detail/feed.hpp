@@ -1,0 +1,75 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "engine/geometry/detail/items.hpp"
+#include "engine/geometry/manifold.hpp"
+#include "engine/runtime/background.hpp"
+#include "kernels/core/buffer.hpp"
+#include "kernels/core/host_buffer.hpp"
+
+namespace infogeo::geometry {
+
+/// A rank's items now, and those that it will want next.
+struct Turn {
+  Range now;
+  Range next;
+
+  /// A `batch` from `first` on, and the next a `stride` later; both cut off at `end`.
+  static Turn at(Index first, Index batch, Index stride, Index end) {
+    const auto from = [&](Index start) { return Range{std::min(start, end), std::min(start + batch, end)}; };
+    return {from(first), from(first + stride)};
+  }
+};
+
+struct BadItem {
+  Index item;
+  Verdict verdict;
+};
+
+/// Brings batches of Items to the device, reading the next while the last is in use.
+template <class Real>
+class Feed {
+ public:
+  Feed(Items items, Device& device, bool mend)
+      : items_(std::move(items)), device_(device), mend_(mend), on_device_(device), verdicts_(device),
+        on_host_{HostBuffer<Real>(device), HostBuffer<Real>(device)} {}
+
+  const Items& items() const { return items_; }
+  bool mends() const { return mend_; }
+
+  /// Valid until the next call.
+  RawItems<Real> take(Turn turn) {
+    const Index width = items_.array().item_size();
+    if (reading_.valid()) reading_.get();
+    side_ = 1 - side_;
+    const std::span<Real> values = on_host_[side_].resize(turn.now.size() * width);
+    if (turn.now != read_ahead_) items_.read(turn.now, values.data());
+    read_ahead_ = turn.next;
+    if (turn.next.size() > 0) {
+      Real* room = on_host_[1 - side_].resize(turn.next.size() * width).data();
+      reading_ = reader_.submit([this, turn, room] { items_.read(turn.next, room); });
+    }
+    if (!device_.is_host()) device_.write(on_device_.resize(std::ssize(values)).data, values.data(), values.size_bytes());
+    return {{device_.is_host() ? values.data() : on_device_.view().data, width}, turn.now.size(), items_.epsilon<Real>(), mend_,
+            verdicts_.resize(turn.now.size()).data};
+  }
+
+  /// What the kernels made of the last batch. Waits for them.
+  std::vector<Verdict> verdicts() const { return verdicts_.to_host(); }
+
+ private:
+  Items items_;
+  Device& device_;
+  bool mend_;
+  Buffer<Real> on_device_;
+  Buffer<Verdict> verdicts_;
+  std::array<HostBuffer<Real>, 2> on_host_;
+  int side_ = 0;
+  Range read_ahead_;
+  std::future<void> reading_;
+  Background reader_;  // ends first
+};
+
+}  // namespace infogeo::geometry

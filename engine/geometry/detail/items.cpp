@@ -1,0 +1,68 @@
+#include "engine/geometry/detail/items.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "engine/runtime/shared_input.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo::geometry {
+
+Items::Items(const std::string& specification, ArrayForm form, const ArraySettings& settings, const Ranks& ranks) {
+  form.batch_last = settings.batch_axis == "last";
+  std::string path;
+  ranks.on_each([&] { path = array_path(specification); });
+  require_same_on_all_ranks(ranks, path);
+  ranks.on_each([&] { file_ = std::make_shared<File>(ArrayReader(specification, form)); });
+}
+
+Items Items::select(const std::vector<Index>& places) const {
+  auto in_array = std::make_shared<std::vector<Index>>();
+  for (const Index place : places) in_array->push_back(place_in_array(place));
+  Items chosen = *this;
+  chosen.selection_ = std::move(in_array);
+  return chosen;
+}
+
+template <class Real>
+void Items::read(Range range, Real* values) const {
+  const std::scoped_lock lock(file_->turn);
+  if (!selection_) return array().read(range.first, range.size(), values);
+  // One read serves all the chosen items in a window, as a read for each would be slow.
+  const Index width = array().item_size();
+  const Index window = ceil_div(Index{1} << 16, width);
+  std::vector<Real> nearby;
+  const auto end = selection_->begin() + range.last;
+  for (auto next = selection_->begin() + range.first; next != end;) {
+    const Index first = *next;
+    const auto beyond = std::lower_bound(next, end, first + window);
+    const Index count = beyond[-1] + 1 - first;
+    nearby.resize(count * width);
+    array().read(first, count, nearby.data());
+    for (; next != beyond; ++next) values = std::copy_n(&nearby[(*next - first) * width], width, values);
+  }
+}
+
+template void Items::read(Range, float*) const;
+template void Items::read(Range, double*) const;
+
+std::vector<double> Items::read_one(Index item) const {
+  std::vector<double> values(array().item_size());
+  read({item, item + 1}, values.data());
+  return values;
+}
+
+void Items::require_like(const Items& other) const {
+  if (array().item_shape() == other.array().item_shape()) return;
+  throw InputError(fmt::format("the items of {} have the shape ({}), but those of {} have ({})", other.array().name(),
+                               fmt::join(other.array().item_shape(), ", "), array().name(), fmt::join(array().item_shape(), ", ")));
+}
+
+Index batch_size(Runtime& runtime, Index item_bytes) {
+  if (!runtime.device().is_host()) return ceil_div(Index{64} << 20, item_bytes);
+  return runtime.threads() * ceil_div(Index{1} << 20, item_bytes);
+}
+
+}  // namespace infogeo::geometry

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "engine/geometry/settings.hpp"
+#include "engine/io/array/array_reader.hpp"
+#include "engine/runtime/runtime.hpp"
+
+namespace infogeo::geometry {
+
+/// A user's array, or some of its items. Copies share the file, and any thread may read.
+class Items {
+ public:
+  /// Collective.
+  Items(const std::string& specification, ArrayForm form, const ArraySettings& settings, const Ranks& ranks);
+
+  /// Those at `places`, which ascend.
+  Items select(const std::vector<Index>& places) const;
+
+  const ArrayReader& array() const { return file_->array; }
+  Index size() const { return selection_ ? std::ssize(*selection_) : array().items(); }
+  Index place_in_array(Index item) const { return selection_ ? (*selection_)[item] : item; }
+  std::string name_of(Index item) const { return array().item_name(place_in_array(item)); }
+
+  /// The spacing of the stored numbers or of Real's, whichever is wider.
+  template <class Real>
+  Real epsilon() const {
+    return array().precision() == Element::float32 ? std::numeric_limits<float>::epsilon() : std::numeric_limits<Real>::epsilon();
+  }
+
+  template <class Real>
+  void read(Range range, Real* values) const;
+  std::vector<double> read_one(Index item) const;
+
+  /// Throws unless the other's items have the same shape.
+  void require_like(const Items& other) const;
+
+ private:
+  struct File {
+    explicit File(ArrayReader opened) : array(std::move(opened)) {}
+
+    ArrayReader array;
+    std::mutex turn;
+  };
+
+  std::shared_ptr<File> file_;
+  std::shared_ptr<const std::vector<Index>> selection_;
+};
+
+/// Calls `work(Real{})` in the precision that the user chose, or else the widest of the inputs'.
+template <class Work>
+auto in_precision(const ArraySettings& settings, const std::vector<Items>& inputs, const Work& work) {
+  bool single = settings.precision != "f64";
+  for (const Items& items : inputs)
+    single &= settings.precision == "f32" || items.array().precision() == Element::float32;
+  return single ? work(float{}) : work(double{});
+}
+
+/// Items that a rank takes at a time: enough to keep its threads or GPU busy, and few enough for a CPU's cache.
+Index batch_size(Runtime& runtime, Index item_bytes);
+
+}  // namespace infogeo::geometry

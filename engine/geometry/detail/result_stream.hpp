@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <map>
+
+#include "engine/geometry/detail/feed.hpp"
+#include "engine/io/array/result_writer.hpp"
+
+namespace infogeo::geometry {
+
+/// A result that all ranks compute and the root writes, in the background. Its calls are collective, but for `stage`.
+class ResultStream {
+ public:
+  /// Writes nothing if the output has no path.
+  ResultStream(Runtime& runtime, const OutputSettings& output, const std::vector<std::string>& inputs, ResultLayout layout);
+
+  /// Deals out `items` in batches, and writes in order what `compute` stages for each. It makes no collective call.
+  void for_batches(const std::string& activity, Index items, Index batch, const std::function<void(Turn)>& compute);
+
+  /// Room for this rank's next values of a part.
+  template <class T>
+  std::span<T> stage(const std::string& part, Index count) {
+    const std::span<std::byte> room = sides_[side_].try_emplace(part, runtime_.device()).first->second.mine.resize(count * sizeof(T));
+    return {reinterpret_cast<T*>(room.data()), static_cast<std::size_t>(count)};
+  }
+
+  /// Values that the root has.
+  template <class Values>
+  void write(const std::string& part, const Values& values) {
+    with_writer([&](ResultWriter& writer) { writer.append(part, values); });
+  }
+  /// The verdicts of items that are fine but for `bad`.
+  void write_status(const std::string& part, Index items, const std::vector<BadItem>& bad);
+
+  void finish(const Attributes& attributes = {});
+
+ private:
+  struct Staged {
+    explicit Staged(Device& device) : mine(device) {}
+
+    HostBuffer<std::byte> mine;
+    std::vector<std::byte> gathered;
+  };
+
+  void send();
+  void with_writer(const std::function<void(ResultWriter&)>& use);
+
+  Runtime& runtime_;
+  std::vector<std::string> parts_;
+  std::unique_ptr<ResultWriter> writer_;
+  std::array<std::map<std::string, Staged>, 2> sides_;  // one fills while the other is written
+  int side_ = 0;
+  std::future<void> writing_;
+  Background background_;  // ends first
+};
+
+/// A layout with an item for each of `items`, and /status if bad items are skipped.
+ResultLayout layout_for(const Items& items, std::vector<ResultPart> parts, const ArraySettings& settings, Attributes attributes);
+
+/// The shape of the whole of /result.
+Shape result_shape(const ResultLayout& layout);
+
+std::vector<std::string> paths_of(const std::vector<Items>& inputs);
+
+}  // namespace infogeo::geometry

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "kernels/matrices/rows.hpp"
+
+namespace infogeo::geometry {
+
+/// Points or tangent vectors as users store them, in a device's memory.
+template <class Real>
+struct RawItems {
+  Rows<const Real> rows;
+  Index count = 0;
+  /// The spacing of the numbers that they were stored in or are computed in, whichever is wider.
+  Real epsilon = 0;
+  /// Whether the user's cure for bad points applies. It does not to points that we made.
+  bool mend = false;
+  Verdict* verdicts = nullptr;  // one for each, overwritten
+};
+
+/// How many values one item has in each form.
+struct ManifoldSizes {
+  Index raw;
+  Index prepared;
+  Index chart;
+  Index coordinates;
+};
+
+/// What means, classifiers, clustering and the commands need of a manifold with its metric.
+///
+/// Calls take whole batches in a device's memory and are queued on its stream. Points go in prepared and come out
+/// raw; tangent vectors are raw. A result that does not exist is not finite.
+template <class Real>
+class Manifold {
+ public:
+  using In = Rows<const Real>;
+  using Out = Rows<Real>;
+
+  virtual ~Manifold() = default;
+
+  virtual ManifoldSizes sizes() const = 0;
+
+  /// Judges points, and works out what the other calls need of each, such as its factors.
+  virtual void prepare(const RawItems<Real>& points, Out prepared) = 0;
+  virtual void judge_vectors(const RawItems<Real>& vectors) = 0;
+  /// Why an item was refused, and what to do; to follow its name.
+  virtual std::string explain(std::span<const double> item, Verdict verdict, double epsilon, bool mend) const = 0;
+
+  virtual void distances(const Pairs<Real>& pairs, Real* out) = 0;
+  virtual void geodesic(Index count, In from, In to, Real time, Out out) = 0;
+  virtual void log(Index count, In base, In points, Out out) = 0;
+  virtual void exp(Index count, In base, In vectors, Out out) = 0;
+  /// Parallel transport along the geodesic.
+  virtual void transport(Index count, In from, In to, In vectors, Out out) = 0;
+  /// The logarithm as a vector of features.
+  virtual void coordinates(Index count, In base, In points, Out out) = 0;
+
+  /// The logarithm and the exponential in whatever frame is cheapest, as long as the Euclidean norm there is the
+  /// metric's.
+  virtual void to_chart(Index count, In base, In points, Out out) = 0;
+  virtual void from_chart(Index count, In base, In steps, Out out) = 0;
+};
+
+}  // namespace infogeo::geometry

@@ -1,0 +1,27 @@
+#pragma once
+
+// The list of manifolds. A new one implements Manifold and is named here and in ManifoldSettings.
+
+#include <memory>
+
+#include "engine/geometry/manifold.hpp"
+#include "engine/geometry/settings.hpp"
+#include "engine/io/array/array_reader.hpp"
+#include "kernels/core/device.hpp"
+
+namespace infogeo::geometry {
+
+/// LAPACK's workspace for a larger matrix no longer counts in 32 bits.
+constexpr Index largest_matrix = 16384;
+
+/// How an array holds points or tangent vectors of a manifold.
+ArrayForm point_form(const ManifoldSettings& settings);
+
+/// Throws unless the manifold has points of the shape of `example`'s items.
+template <class Real>
+std::unique_ptr<Manifold<Real>> open_manifold(const ManifoldSettings& settings, const ArrayReader& example, Device& device);
+
+/// The n of an array of n x n matrices, which must be one that we can handle.
+int matrix_order(const ArrayReader& matrices);
+
+}  // namespace infogeo::geometry

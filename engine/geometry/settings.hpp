@@ -1,0 +1,62 @@
+#pragma once
+
+// What the geometry commands share.
+
+#include <string>
+#include <vector>
+
+#include "engine/io/hdf5.hpp"
+#include "engine/runtime/settings.hpp"
+
+namespace infogeo::geometry {
+
+/// How arrays are read, and what becomes of bad items.
+struct ArraySettings {
+  std::string batch_axis = "first";
+  std::string precision = "input";
+  std::string on_error = "fail";
+
+  void declare(SettingList& list);
+  bool skips_bad_items() const { return on_error == "nan"; }
+};
+
+/// Cures for matrices that are singular.
+struct Regularisation {
+  double ridge = 0;
+  double shrinkage = 0;
+
+  void declare(SettingList& list);
+  bool is_on() const { return ridge != 0 || shrinkage != 0; }
+};
+
+struct ManifoldSettings {
+  std::string on;
+  std::string metric = "affine";
+  Regularisation regularisation;
+
+  void declare(SettingList& list);
+};
+
+/// For work that goes over its points more than once.
+struct CacheSettings {
+  std::optional<Index> mebibytes;
+
+  void declare(SettingList& list);
+};
+
+struct MeanSettings {
+  std::optional<double> tolerance;
+  Index iterations = 200;
+
+  void declare(SettingList& list);
+};
+
+/// What every command reports.
+struct ArrayResult {
+  Index items = 0;
+  Index failed = 0;  // only with --on-error nan
+  Shape shape;
+  Element precision = Element::float64;
+};
+
+}  // namespace infogeo::geometry

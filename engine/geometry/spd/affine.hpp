@@ -1,0 +1,99 @@
+#pragma once
+
+#include "engine/geometry/spd/spd_manifold.hpp"
+
+namespace infogeo::geometry {
+
+/// The affine-invariant metric (Pennec, Fillard and Ayache, 2006), times `scale` in lengths. With A = L L^T and
+/// W = L^-1, a formula's A^(1/2) may be L and its A^(-1/2) W, so each works on C = W B W^T.
+template <class Real>
+class AffineMetric final : public SpdManifold<Real> {
+  using In = Rows<const Real>;
+  using Out = Rows<Real>;
+  using SpdManifold<Real>::algebra;
+
+ public:
+  AffineMetric(Device& device, int n, Regularisation cure, Real scale) : SpdManifold<Real>(device, n, cure), scale_(scale) {}
+
+  void prepare(const RawItems<Real>& points, Out prepared) override { algebra.kernels().factor(this->input(points), prepared); }
+
+  void distances(const Pairs<Real>& pairs, Real* out) override {
+    algebra.kernels().relate(pairs, algebra.n(), {}, out);
+    const Out each{out, 1};
+    if (scale_ != 1) algebra.kernels().for_each_cell(pairs.count, Combine<Real>{scale_, each, 0, each, each, 1});
+  }
+
+  /// L C^t L^T
+  void geodesic(Index count, In from, In to, Real time, Out out) override {
+    algebra.start(count);
+    unwhiten_exp(from, relate(count, from, to, algebra.fresh_spectrum()), time, out);
+  }
+
+  /// L log(C) L^T
+  void log(Index count, In base, In points, Out out) override {
+    algebra.start(count);
+    algebra.congruence(lower(base), relate(count, base, points, {algebra.fresh()}).matrix, out);
+  }
+
+  /// L exp(W V W^T) L^T
+  void exp(Index count, In base, In vectors, Out out) override {
+    algebra.start(count);
+    unwhiten_exp(base, spectrum(algebra.congruence(whitener(base), vectors)), 1, out);
+  }
+
+  /// G V G^T, with G = L C^(1/2) W.
+  void transport(Index count, In from, In to, In vectors, Out out) override {
+    algebra.start(count);
+    const Out root = algebra.gram(powered(relate(count, from, to, algebra.fresh_spectrum()), 0.25));
+    algebra.congruence(algebra.product(lower(from), root), algebra.congruence(whitener(from), vectors), out);
+  }
+
+  /// pyRiemann whitens with A^(-1/2), which is Q W for the rotation Q nearest to L.
+  void coordinates(Index count, In base, In points, Out out) override {
+    algebra.start(count);
+    const bool one_base = base.stride == 0;
+    const Out rotations{algebra.fresh().data, one_base ? 0 : algebra.size()};
+    algebra.kernels().align({lower(base), algebra.identity(), one_base ? 1 : count}, algebra.n(), rotations, nullptr);
+    const Out logarithms = algebra.congruence(rotations, relate(count, base, points, {algebra.fresh()}).matrix);
+    algebra.run(PackTriangle<Real>{logarithms, algebra.n(), out});
+  }
+
+  void to_chart(Index count, In base, In points, Out out) override {
+    algebra.start(count);
+    relate(count, base, points, {out});
+    if (scale_ != 1) algebra.combine(scale_, out, 0, out, out);
+  }
+
+  void from_chart(Index count, In base, In steps, Out out) override {
+    algebra.start(count);
+    unwhiten_exp(base, spectrum(steps), 1 / scale_, out);
+  }
+
+ private:
+  In lower(In points) const { return this->part(points, Factored::lower); }
+  In whitener(In points) const { return this->part(points, Factored::whitener); }
+
+  /// Fills `out` from log(C).
+  Spectrum<Real> relate(Index count, In a, In b, const Spectrum<Real>& out) {
+    algebra.kernels().relate({a, b, count}, algebra.n(), out, nullptr);
+    return out;
+  }
+  Spectrum<Real> spectrum(In symmetric) {
+    const Spectrum<Real> out = algebra.fresh_spectrum();
+    algebra.decompose(symmetric, {}, out);
+    return out;
+  }
+  /// diag(exp(exponent values)) U, in U's place.
+  Out powered(const Spectrum<Real>& logarithm, Real exponent) {
+    algebra.run(ScaleVectors<Real>{logarithm.vectors, algebra.n(), logarithm.values, exponent, true});
+    return logarithm.vectors;
+  }
+  /// L exp(time X) L^T, as a matrix times its transpose, which loses half as many digits and stays positive.
+  void unwhiten_exp(In base, const Spectrum<Real>& x, Real time, Out out) {
+    algebra.gram(algebra.product(powered(x, time / 2), algebra.transposed(lower(base))), out);
+  }
+
+  Real scale_;
+};
+
+}  // namespace infogeo::geometry

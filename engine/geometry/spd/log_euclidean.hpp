@@ -1,0 +1,69 @@
+#pragma once
+
+#include "engine/geometry/spd/spd_manifold.hpp"
+
+namespace infogeo::geometry {
+
+/// The metric that makes the matrix logarithm an isometry (Arsigny, Fillard, Pennec and Ayache, 2007).
+/// A prepared point is its logarithm, with the eigenvectors and eigenvalues of that.
+template <class Real>
+class LogEuclideanMetric final : public SpdManifold<Real> {
+  using In = Rows<const Real>;
+  using Out = Rows<Real>;
+  using Weigh = WeighByEigenvalues<Real>;
+  using SpdManifold<Real>::algebra;
+  using SpdManifold<Real>::part;
+
+ public:
+  using SpdManifold<Real>::SpdManifold;
+
+  void prepare(const RawItems<Real>& points, Out prepared) override {
+    algebra.kernels().decompose(this->input(points), {SpectralFunction::log}, {prepared, part(prepared, 1), part(prepared, 2)});
+  }
+
+  void distances(const Pairs<Real>& pairs, Real* out) override {
+    algebra.kernels().for_each_cell(pairs.count, EuclideanDistance<Real>{pairs, algebra.size(), out});
+  }
+
+  void geodesic(Index count, In from, In to, Real time, Out out) override {
+    algebra.start(count);
+    exponential(algebra.combine(1 - time, from, time, to), out);
+  }
+
+  void log(Index count, In base, In points, Out out) override {
+    algebra.start(count);
+    derivative(Weigh::exp_derivative, base, algebra.combine(1, points, -1, base), out);
+  }
+
+  void exp(Index count, In base, In vectors, Out out) override {
+    algebra.start(count);
+    exponential(algebra.combine(1, base, 1, derivative(Weigh::log_derivative, base, vectors)), out);
+  }
+
+  void transport(Index count, In from, In to, In vectors, Out out) override {
+    algebra.start(count);
+    derivative(Weigh::exp_derivative, to, derivative(Weigh::log_derivative, from, vectors), out);
+  }
+
+  void to_chart(Index count, In base, In points, Out out) override {
+    algebra.start(count);
+    algebra.combine(1, points, -1, base, out);
+  }
+
+  void from_chart(Index count, In base, In steps, Out out) override {
+    algebra.start(count);
+    exponential(algebra.combine(1, base, 1, steps), out);
+  }
+
+ private:
+  void exponential(In logarithms, Out out) { algebra.decompose(logarithms, {SpectralFunction::exp}, {out}); }
+
+  /// Of the logarithm at the point, or of the exponential at its logarithm.
+  Out derivative(typename Weigh::Kind kind, In point, In direction, Out out = {}) {
+    const Out rotated = algebra.congruence(part(point, 1), direction);
+    algebra.run(Weigh{rotated, algebra.n(), part(point, 2), kind});
+    return algebra.congruence(algebra.transposed(part(point, 1)), rotated, out);
+  }
+};
+
+}  // namespace infogeo::geometry

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "engine/geometry/spd/algebra.hpp"
+#include "engine/geometry/spd/diagnosis.hpp"
+
+namespace infogeo::geometry {
+
+/// What the metrics on symmetric positive definite matrices share.
+template <class Real>
+class SpdManifold : public Manifold<Real> {
+ public:
+  using In = Rows<const Real>;
+  using Out = Rows<Real>;
+
+  SpdManifold(Device& device, int n, Regularisation cure) : algebra(device, n), cure_(cure), logarithms_(device) {}
+
+  /// A prepared point has room for three matrices.
+  ManifoldSizes sizes() const final {
+    return {algebra.size(), 3 * algebra.size(), algebra.size(), (algebra.size() + algebra.n()) / 2};
+  }
+
+  void judge_vectors(const RawItems<Real>& vectors) final {
+    const SymmetricInput<Real> matrices = algebra.input(vectors, {});
+    algebra.run(CheckSymmetric<Real>{matrices});
+  }
+
+  std::string explain(std::span<const double> item, Verdict verdict, double epsilon, bool mend) const final {
+    return explain_matrix(item, verdict, epsilon, mend ? std::optional(cure_) : std::nullopt);
+  }
+
+  /// The upper triangle of the logarithm, as in pyRiemann.
+  void coordinates(Index count, In base, In points, Out out) override {
+    const Out logarithms{logarithms_.resize(count * algebra.size()).data, algebra.size()};
+    this->log(count, base, points, logarithms);
+    algebra.run(PackTriangle<Real>{logarithms, algebra.n(), out});
+  }
+
+ protected:
+  SymmetricInput<Real> input(const RawItems<Real>& points) { return algebra.input(points, cure_); }
+
+  template <class T>
+  Rows<T> part(Rows<T> prepared, int which) const {
+    return prepared.field(which * algebra.size());
+  }
+
+  Algebra<Real> algebra;
+
+ private:
+  Regularisation cure_;
+  Buffer<Real> logarithms_;
+};
+
+}  // namespace infogeo::geometry

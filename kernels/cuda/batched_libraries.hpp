@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cublas_v2.h>
+#include <cusolverDn.h>
+
+#include <memory>
+#include <vector>
+
+#include "kernels/core/buffer.hpp"
+#include "kernels/cuda/toolkit.hpp"
+#include "kernels/matrices/row_operations.hpp"
+
+namespace infogeo::cuda {
+
+template <class Handle, class Status>
+using LibraryHandleOwner = std::unique_ptr<std::remove_pointer_t<Handle>, Status (*)(Handle)>;
+
+/// cuBLAS, on a stream.
+class BatchedBlas {
+ public:
+  explicit BatchedBlas(cudaStream_t stream);
+
+  template <class Real>
+  void multiply(int items, const Product<Real>& product) const;
+
+ private:
+  ToolkitLibrary library_{CudaLibrary::cublas};
+  LibraryHandleOwner<cublasHandle_t, cublasStatus_t> handle_;
+};
+
+/// cuSOLVER, on a stream.
+class BatchedEigensolver {
+ public:
+  BatchedEigensolver(Device& device, cudaStream_t stream);
+
+  /// Replaces each of the symmetric `matrices` by its eigenvectors, one a row, if they are wanted. The values
+  /// ascend. An item's `info` is 0 if it converged.
+  template <class Real>
+  void solve(int items, int n, Real* matrices, bool with_vectors, Real* values, int* info);
+
+ private:
+  Device& device_;
+  ToolkitLibrary library_{CudaLibrary::cusolver};
+  LibraryHandleOwner<cusolverDnHandle_t, cusolverStatus_t> handle_;
+  LibraryHandleOwner<cusolverDnParams_t, cusolverStatus_t> options_;
+  std::vector<std::byte> host_workspace_;
+  Buffer<std::byte> workspace_;  // freed first, which waits for the work
+};
+
+}  // namespace infogeo::cuda

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "kernels/dense.hpp"
+#include "kernels/spd.hpp"
+
+namespace infogeo {
+
+/// A device's kernels for batches of matrices in one precision. They share their scratch and library handles.
+template <class Real>
+struct MatrixKernels : DenseKernels<Real>, SpdKernels<Real> {};
+
+}  // namespace infogeo

@@ -1,0 +1,202 @@
+#pragma once
+
+// Operations on items as plain vectors, for DenseKernels. Sums run in a fixed order.
+
+#include <cmath>
+
+#include "kernels/matrices/rows.hpp"
+
+namespace infogeo {
+
+/// out = op(a) op(b), of `rows` x `width`, where op transposes or not.
+template <class Real>
+struct Product {
+  Rows<const Real> a;
+  bool transpose_a;
+  Rows<const Real> b;
+  bool transpose_b;
+  Rows<Real> out;
+  int rows;
+  int width;
+  int depth;
+
+  constexpr Index columns() const { return Index{rows} * width; }
+  INFOGEO_HOST_DEVICE void operator()(Index item, Index cell) const {
+    const Index i = static_cast<int>(cell) / width;
+    const Index j = static_cast<int>(cell) % width;
+    const Real* x = a[item] + (transpose_a ? i : i * depth);
+    const Real* y = b[item] + (transpose_b ? j * depth : j);
+    const Index x_step = transpose_a ? rows : 1;
+    const Index y_step = transpose_b ? 1 : width;
+    Real sum = 0;
+    for (int k = 0; k < depth; ++k) sum += x[k * x_step] * y[k * y_step];
+    out[item][cell] = sum;
+  }
+};
+
+/// out = alpha a + beta b. It may be either of them.
+template <class Real>
+struct Combine {
+  Real alpha;
+  Rows<const Real> a;
+  Real beta;
+  Rows<const Real> b;
+  Rows<Real> out;
+  Index width;
+
+  constexpr Index columns() const { return width; }
+  INFOGEO_HOST_DEVICE void operator()(Index item, Index j) const {
+    out[item][j] = alpha * a[item][j] + beta * b[item][j];
+  }
+};
+
+template <class Real>
+struct Gather {
+  Rows<const Real> from;
+  const std::int32_t* places;  // null for a plain copy
+  Rows<Real> out;
+  Index width;
+
+  constexpr Index columns() const { return width; }
+  INFOGEO_HOST_DEVICE void operator()(Index item, Index j) const { out[item][j] = from[places != nullptr ? places[item] : item][j]; }
+};
+
+/// The sum of term(j)^2, in four chains so that the additions overlap.
+template <class Real, class Term>
+INFOGEO_HOST_DEVICE Real sum_of_squares(Index count, const Term& term) {
+  Real chains[4] = {};
+  Index j = 0;
+  for (; j + 4 <= count; j += 4) {
+    for (int k = 0; k < 4; ++k) chains[k] += term(j + k) * term(j + k);
+  }
+  for (; j < count; ++j) chains[0] += term(j) * term(j);
+  return (chains[0] + chains[1]) + (chains[2] + chains[3]);
+}
+
+template <class Real>
+struct SquaredNorm {
+  Rows<const Real> a;
+  Index width;
+  Rows<Real> out;
+
+  constexpr Index columns() const { return 1; }
+  INFOGEO_HOST_DEVICE void operator()(Index item, Index /*cell*/) const {
+    const Real* x = a[item];
+    *out[item] = sum_of_squares<Real>(width, [x](Index j) { return x[j]; });
+  }
+};
+
+/// The items are pairs.
+template <class Real>
+struct EuclideanDistance {
+  Pairs<Real> pairs;
+  Index width;
+  Real* out;
+
+  constexpr Index columns() const { return 1; }
+  INFOGEO_HOST_DEVICE void operator()(Index pair, Index /*cell*/) const {
+    const Real* x = pairs.first(pair);
+    const Real* y = pairs.second(pair);
+    out[pair] = std::sqrt(sum_of_squares<Real>(width, [x, y](Index j) { return x[j] - y[j]; }));
+  }
+};
+
+/// Merges a tile of distances into each item's `kept` nearest, which are in order; of equals the earlier wins.
+/// The tile that starts at candidate 0 starts the list afresh. A place not filled has the index -1.
+template <class Real>
+struct KeepNearest {
+  Rows<const Real> tile;
+  Index first_candidate;
+  Index candidates;
+  const Verdict* verdicts;  // of the tile's candidates: only fine ones count
+  Index kept;
+  Real* distances;
+  std::int64_t* indices;
+
+  constexpr Index columns() const { return 1; }
+  INFOGEO_HOST_DEVICE void operator()(Index item, Index /*cell*/) const {
+    Real* best = distances + item * kept;
+    std::int64_t* who = indices + item * kept;
+    for (Index k = 0; first_candidate == 0 && k < kept; ++k) {
+      best[k] = INFINITY;
+      who[k] = -1;
+    }
+    Real worst = best[kept - 1];
+    for (Index j = 0; j < candidates; ++j) {
+      const Real distance = tile[item][j];
+      if (!(distance < worst) || verdicts[j] != Verdict::fine) continue;
+      Index k = kept - 1;
+      for (; k > 0 && distance < best[k - 1]; --k) {
+        best[k] = best[k - 1];
+        who[k] = who[k - 1];
+      }
+      best[k] = distance;
+      who[k] = first_candidate + j;
+      worst = best[kept - 1];
+    }
+  }
+};
+
+/// A term of a weighted sum of rows.
+struct WeightedRow {
+  Index row;
+  double weight;
+};
+
+/// The items are segments: item s sums terms[starts[s]] up to terms[starts[s + 1]].
+template <class Real>
+struct SumSegments {
+  Rows<const Real> rows;
+  const WeightedRow* terms;
+  const Index* starts;
+  Index width;
+  double* sums;
+
+  constexpr Index columns() const { return width; }
+  INFOGEO_HOST_DEVICE void operator()(Index segment, Index j) const {
+    double sum = 0;
+    for (Index t = starts[segment]; t < starts[segment + 1]; ++t)
+      sum += terms[t].weight * rows[terms[t].row][j];
+    sums[segment * width + j] = sum;
+  }
+};
+
+/// out = factor (signal - its mean), a channel a row.
+template <class Real>
+struct CentreSignals {
+  Rows<const Real> signals;
+  Index channels;
+  Index samples;
+  bool samples_first;  // in `signals`
+  double factor;
+  Rows<Real> out;
+
+  constexpr Index columns() const { return channels; }
+  INFOGEO_HOST_DEVICE void operator()(Index item, Index channel) const {
+    const Real* x = signals[item] + (samples_first ? channel : channel * samples);
+    const Index step = samples_first ? channels : 1;
+    const double origin = x[0];  // so that a constant channel becomes exactly 0
+    double mean = 0;
+    for (Index t = 0; t < samples; ++t) mean += x[t * step] - origin;
+    mean /= static_cast<double>(samples);
+    for (Index t = 0; t < samples; ++t)
+      out[item][channel * samples + t] = static_cast<Real>(factor * (x[t * step] - origin - mean));
+  }
+};
+
+/// Each sample's sum of squares over the channels.
+template <class Real>
+struct SampleEnergy {
+  Rows<const Real> signals;
+  Index channels;
+  Index samples;
+  Rows<Real> out;
+
+  constexpr Index columns() const { return samples; }
+  INFOGEO_HOST_DEVICE void operator()(Index item, Index t) const {
+    const Real* x = signals[item] + t;
+    out[item][t] = sum_of_squares<Real>(channels, [x, this](Index c) { return x[c * samples]; });
+  }
+};
+
+}  // namespace infogeo
