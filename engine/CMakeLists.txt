@@ -4,6 +4,24 @@ add_library(infogeo_engine STATIC
   bench/measurement.cpp
   doctor/diagnosis.cpp
   doctor/findings.cpp
+  io/array/array_reader.cpp
+  io/array/detail/cells.cpp
+  io/array/detail/csv_result.cpp
+  io/array/detail/flat_array.cpp
+  io/array/detail/hdf5_array.cpp
+  io/array/detail/hdf5_result.cpp
+  io/array/detail/hdf5_storage.cpp
+  io/array/detail/item_reader.cpp
+  io/array/detail/mat.cpp
+  io/array/detail/npy.cpp
+  io/array/detail/npy_result.cpp
+  io/array/detail/npz.cpp
+  io/array/detail/open_array.cpp
+  io/array/detail/stored_array.cpp
+  io/array/detail/table.cpp
+  io/array/detail/table_header.cpp
+  io/array/labels.cpp
+  io/array/result_writer.cpp
   io/attributes.cpp
   io/byte_sink.cpp
   io/byte_source.cpp
@@ -20,11 +38,11 @@ add_library(infogeo_engine STATIC
   io/hdf5_file.cpp
   io/input_path.cpp
   io/output_file.cpp
-  io/table_writer.cpp
   io/text/decoder.cpp
   io/text/line_reader.cpp
   io/text/tokeniser.cpp
   io/text/word_lists.cpp
+  io/write_behind.cpp
   runtime/background.cpp
   runtime/checkpoint_writer.cpp
   runtime/collective.cpp
@@ -58,5 +76,7 @@ add_library(infogeo_engine STATIC
   topics/model_file.cpp)
 target_link_libraries(infogeo_engine
   PUBLIC infogeo_kernels
-  PRIVATE MPI::MPI_CXX OpenMP::OpenMP_CXX hdf5::hdf5 LibArchive::LibArchive ZLIB::ZLIB ICU::uc ${CMAKE_DL_LIBS})
+  PRIVATE MPI::MPI_CXX OpenMP::OpenMP_CXX hdf5::hdf5 LibArchive::LibArchive ZLIB::ZLIB ICU::uc
+    ${MATIO_LIBRARY} ${CMAKE_DL_LIBS})
+target_include_directories(infogeo_engine SYSTEM PRIVATE ${MATIO_INCLUDE_DIR})
 target_compile_definitions(infogeo_engine PUBLIC INFOGEO_VERSION="${PROJECT_VERSION}")

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "drivers/cli/command.hpp"
+#include "engine/io/array/result_writer.hpp"
 #include "engine/io/byte_sink.hpp"
-#include "engine/io/table_writer.hpp"
 #include "engine/topics/inference.hpp"
 #include "engine/topics/lda.hpp"
 #include "engine/topics/model_file.hpp"

@@ -122,6 +122,10 @@ class Dataset {
   Shape shape_;
 };
 
+/// About 1 MiB of consecutive values: whole rows where they fit, divided evenly so that the last chunk wastes
+/// little.
+Shape even_chunk(const Shape& shape, Index element_bytes);
+
 /// What one of our files holds. A release reads every version up to its own.
 struct FileFormat {
   const char* name;
@@ -140,6 +144,7 @@ class Hdf5File {
   static Hdf5File create(const std::filesystem::path& path, const std::string& name,
                          const FileFormat& format);
 
+  void flush();
   /// Reports what a destructor could not: that the last bytes did not reach the file.
   void close();
   /// Sends what is written to the disk and frees its pages, so that a large file neither evicts the inputs
@@ -147,6 +152,8 @@ class Hdf5File {
   void release_pages() const;
 
   const std::string& name() const { return place_.name; }
+  /// For the code in engine/io that reads other programs' files.
+  std::int64_t id() const { return id_; }
   bool has(const std::string& object) const;
   std::vector<std::string> dataset_names() const;
   Dataset dataset(const std::string& path) const;
@@ -163,7 +170,7 @@ class Hdf5File {
     create_dataset(path, element_of<T>(), extents).write(Shape(extents.size(), 0), extents, values.data());
   }
   /// UTF-8 of one fixed width, since HDF5 cannot checksum strings of varying length.
-  void write_strings(const std::string& path, std::span<const std::string> strings);
+  void write_strings(const std::string& path, std::span<const std::string> strings, Shape shape = {});
 
   /// Single values alone; arrays are left out.
   Attributes attributes(const std::string& object = "/") const;

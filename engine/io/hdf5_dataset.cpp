@@ -139,12 +139,17 @@ void Dataset::write_chunk(const Shape& start, std::span<std::byte> room, std::si
 void Dataset::write_strings(std::span<const std::string> strings) {
   const Hdf5Id type(place_.check(H5Dget_type(id_)));
   const auto width = static_cast<Index>(H5Tget_size(type));
-  const Index block = ceil_div(string_block_bytes, width);
+  const Index row = strings.empty() ? 1 : size() / shape_[0];
+  const Index block = row * ceil_div(string_block_bytes, row * width);
+  Shape start(shape_.size(), 0);
+  Shape extents = shape_;
   for (Index first = 0; first < std::ssize(strings); first += block) {
     const Index count = std::min(block, std::ssize(strings) - first);
     std::string cells(count * width, '\0');
     for (Index i = 0; i < count; ++i) std::ranges::copy(strings[first + i], cells.begin() + i * width);
-    const auto [in_memory, in_file] = select({first}, {count});
+    start[0] = first / row;
+    extents[0] = count / row;
+    const auto [in_memory, in_file] = select(start, extents);
     place_.check(H5Dwrite(id_, type, in_memory, in_file, H5P_DEFAULT, cells.data()));
   }
   place_.check(H5Dflush(id_));

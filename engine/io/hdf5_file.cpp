@@ -41,7 +41,8 @@ std::string hdf5_reason() {
   return reason.substr(start, reason.find('\'', start) - start);
 }
 
-/// Whole rows where they fit, divided evenly so that the last chunk wastes little.
+}  // namespace
+
 Shape even_chunk(const Shape& shape, Index element_bytes) {
   Shape chunk(shape.size());
   Index room = ceil_div(chunk_bytes, element_bytes);
@@ -52,8 +53,6 @@ Shape even_chunk(const Shape& shape, Index element_bytes) {
   }
   return chunk;
 }
-
-}  // namespace
 
 Hdf5Id::~Hdf5Id() {
   if (id_ >= 0) H5Idec_ref(id_);
@@ -125,8 +124,10 @@ Hdf5File Hdf5File::create(const std::filesystem::path& path, const std::string& 
   return file;
 }
 
+void Hdf5File::flush() { place_.check(H5Fflush(id_, H5F_SCOPE_LOCAL)); }
+
 void Hdf5File::close() {
-  place_.check(H5Fflush(id_, H5F_SCOPE_LOCAL));
+  flush();
   place_.check(H5Fclose(id_.release()));
 }
 
@@ -172,7 +173,8 @@ Dataset Hdf5File::create_chunked(const std::string& path, hid_t type, const Shap
   const Hdf5Place place = place_of(path);
   const auto rank = static_cast<int>(shape.size());
   std::vector<hsize_t> limits = hdf5_sizes(shape);
-  if (growing || shape[0] == 0) limits[0] = H5S_UNLIMITED;  // a chunk may not exceed a fixed extent
+  if (growing) limits[0] = H5S_UNLIMITED;
+  std::ranges::replace(limits, hsize_t{0}, H5S_UNLIMITED);  // a chunk may not exceed a fixed extent
   const Hdf5Id space(place.check(H5Screate_simple(rank, hdf5_sizes(shape).data(), limits.data())));
 
   const Hdf5Id creation(H5Pcreate(H5P_DATASET_CREATE));
@@ -195,11 +197,11 @@ Dataset Hdf5File::create_growing(const std::string& path, Element element, Index
   return create_chunked(path, native_type(element), {0}, {chunk}, true, false);
 }
 
-void Hdf5File::write_strings(const std::string& path, std::span<const std::string> strings) {
+void Hdf5File::write_strings(const std::string& path, std::span<const std::string> strings, Shape shape) {
   Index width = 1;
   for (const std::string& text : strings) width = std::max(width, std::ssize(text));
-  const Shape shape{std::ssize(strings)};
-  const bool much_padding = shape[0] * width > chunk_bytes && width > 32;
+  if (shape.empty()) shape = {std::ssize(strings)};
+  const bool much_padding = std::ssize(strings) * width > chunk_bytes && width > 32;
   create_chunked(path, utf8_type(width), shape, even_chunk(shape, width), false, much_padding)
       .write_strings(strings);
 }

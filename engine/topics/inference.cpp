@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "engine/io/table_writer.hpp"
+#include "engine/io/array/result_writer.hpp"
 #include "engine/runtime/shared_input.hpp"
 #include "engine/topics/detail/inferrer.hpp"
 #include "kernels/core/error.hpp"
@@ -65,15 +65,14 @@ InferResult infer_topics(const InferSettings& settings, Runtime& runtime) {
   const ModelFile model = open_model(settings.model, runtime);
   const CorpusFile corpus = open_corpus(settings.corpus, model, runtime);
 
-  std::optional<OutputFile> output;
-  std::unique_ptr<TableWriter> table;
+  std::unique_ptr<ResultWriter> table;
   ranks.on_root([&] {
-    TableLayout layout{
-        corpus.documents(), {}, "document", corpus.document_ids(), recorded_settings(settings)};
-    for (Index k = 0; k < model.topics(); ++k) layout.columns.push_back(fmt::format("topic_{}", k));
+    ResultPart part{"result", Element::float32, {model.topics()}, true, {}, {}};
+    for (Index k = 0; k < model.topics(); ++k) part.columns.push_back(fmt::format("topic_{}", k));
+    ResultLayout layout{
+        {corpus.documents()}, {part}, "document", corpus.document_ids(), recorded_settings(settings)};
     layout.attributes.insert({{"model", settings.model}, {"corpus", settings.corpus}});
-    table = TableWriter::open(output.emplace(settings.output, std::vector{settings.model, settings.corpus}),
-                              std::move(layout));
+    table = ResultWriter::open(settings.output, {settings.model, settings.corpus}, std::move(layout));
   });
 
   const DocumentFit fit{{},
@@ -87,7 +86,7 @@ InferResult infer_topics(const InferSettings& settings, Runtime& runtime) {
     const DocumentSet documents = corpus.read(share.first, share.last);
     for (Index d = 0; d < documents.size(); ++d) seen.count(documents[d]);
     const std::vector<float> theta = ranks.gather(inferrer.proportions(documents));
-    ranks.on_root([&] { table->append(theta); });
+    ranks.on_root([&] { table->append("result", theta); });
   });
   ranks.on_root([&] { table->finish(); });
   return {corpus.documents(), model.topics(), ranks.sum(seen.empty_documents)};

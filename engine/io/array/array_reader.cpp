@@ -1,0 +1,161 @@
+#include "engine/io/array/array_reader.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/io/array/detail/item_reader.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo {
+namespace {
+
+using arrays::ItemReader;
+using arrays::StoredArray;
+
+/// The n of n * n, or 0.
+Index whole_root(Index number) {
+  const Index root = std::llround(std::sqrt(static_cast<double>(number)));
+  return root * root == number ? root : 0;
+}
+
+/// Loosely, since this only tells layouts apart. NaN differs from nothing.
+bool nearly_same(const std::vector<double>& values, const auto& mirror) {
+  double largest = 0;
+  double difference = 0;
+  for (Index i = 0; i < std::ssize(values); ++i) {
+    largest = std::max(largest, std::abs(values[i]));
+    difference = std::max(difference, std::abs(values[i] - mirror(i)));
+  }
+  return difference <= 1e-4 * largest;
+}
+
+/// Whether an array of n * n by n * n is that many flattened matrices, rather than one.
+bool is_square_of_flattened(const StoredArray& array, bool batch_last) {
+  const Index width = array.shape[0];
+  const Index n = whole_root(width);
+  if (n < 2 || width > (Index{1} << 20)) return false;
+  ItemReader rows(array, 1, batch_last);
+  ItemReader columns(array, 1, !batch_last);
+  std::vector<double> row(width);
+  std::vector<double> column(width);
+  bool symmetric = true;
+  for (Index r = 0; r < width; ++r) {
+    rows.read(r, 1, row.data());
+    if (!nearly_same(row, [&](Index i) { return row[i % n * n + i / n]; })) return false;
+    if (!symmetric) continue;
+    columns.read(r, 1, column.data());
+    symmetric = nearly_same(row, [&](Index i) { return column[i]; });
+  }
+  return !symmetric;
+}
+
+bool holds_matrices(const Shape& shape, bool batch_last) {
+  if (shape.size() < 2) return false;
+  const std::size_t at = batch_last ? 0 : shape.size() - 2;
+  return shape[at] == shape[at + 1] || (shape.size() == 2 && whole_root(shape[batch_last ? 0 : 1]) > 0);
+}
+
+/// How many of the array's axes make an item.
+int stored_item_rank(const StoredArray& array, ArrayForm form) {
+  const Shape& shape = array.shape;
+  const std::string found = fmt::format("{} has the shape {}", array.name, arrays::shape_text(shape));
+  if (!form.square) {
+    if (std::ssize(shape) >= form.item_rank) return form.item_rank;
+    throw InputError(fmt::format("{}, but an item alone has {} {}", found, form.item_rank,
+                                 form.item_rank == 1 ? "axis" : "axes"));
+  }
+  if (!holds_matrices(shape, form.batch_last)) {
+    std::string cure = form.batch_last ? "Give (n, n, batch), or one (n, n) matrix."
+                                       : "Give (batch, n, n), one (n, n) matrix, or a table with the n * n "
+                                         "values of a matrix in each row.";
+    if (holds_matrices(shape, !form.batch_last)) {
+      cure = fmt::format("If the {0} axis counts the matrices, give --batch-axis {0}.",
+                         form.batch_last ? "first" : "last");
+    }
+    throw InputError(fmt::format("{}, but square matrices are needed\n{}", found, cure));
+  }
+  if (shape.size() > 2) return 2;
+  return shape[0] != shape[1] || is_square_of_flattened(array, form.batch_last) ? 1 : 2;
+}
+
+}  // namespace
+
+struct ArrayReader::State {
+  explicit State(const arrays::ArrayRequest& request)
+      : path(request.path),
+        array(open_array(request)),
+        reader(*array, stored_item_rank(*array, request.form), request.form.batch_last),
+        batch_shape(reader.batch_shape()),
+        item_shape(reader.item_shape()) {}
+
+  template <class T>
+  void read(Index first, Index count, T* values) {
+    if (first < 0 || count < 0 || first + count > arrays::product(batch_shape)) {
+      throw Error(fmt::format("{} has no items {} to {}", array->name, first, first + count));
+    }
+    reader.read(first, count, values);
+  }
+
+  std::string path;
+  arrays::ArrayPointer array;
+  ItemReader reader;
+  Shape batch_shape;
+  Shape item_shape;
+};
+
+ArrayReader::ArrayReader(const std::string& specification, ArrayForm form) {
+  arrays::ArrayRequest request = arrays::parse_specification(specification);
+  request.form = form;
+  state_ = std::make_unique<State>(request);
+  StoredArray& array = *state_->array;
+  Shape& batch = state_->batch_shape;
+  Shape& item = state_->item_shape;
+
+  if (form.square && item.size() == 1) item.assign(2, whole_root(item[0]));
+  if (item.empty() && batch.size() == 2 && (batch[0] == 1 || batch[1] == 1)) batch = {items()};
+  if ((item_size() == 0 && items() > 0) || item_size() > (Index{1} << 32)) {
+    throw InputError(fmt::format("{} has the shape {}, so its items are {}", name(),
+                                 arrays::shape_text(array.shape), item_size() == 0 ? "empty" : "too large"));
+  }
+  const bool rows_are_items = !batch.empty() && (!form.batch_last || item.empty());
+  if (!rows_are_items || std::ssize(array.ids) != items()) array.ids.clear();
+  if (const auto axis = state_->reader.slowest_axis()) array.expect_reads_along(*axis);
+}
+
+ArrayReader::ArrayReader(ArrayReader&&) noexcept = default;
+ArrayReader::~ArrayReader() = default;
+
+const std::string& ArrayReader::name() const { return state_->array->name; }
+const std::string& ArrayReader::path() const { return state_->path; }
+const Shape& ArrayReader::batch_shape() const { return state_->batch_shape; }
+const Shape& ArrayReader::item_shape() const { return state_->item_shape; }
+Index ArrayReader::items() const { return arrays::product(batch_shape()); }
+Index ArrayReader::item_size() const { return arrays::product(item_shape()); }
+const std::vector<std::string>& ArrayReader::ids() const { return state_->array->ids; }
+
+std::string ArrayReader::item_name(Index item) const {
+  if (batch_shape().empty()) return name();
+  std::string indices;
+  for (auto axis = batch_shape().size(); axis-- > 1;) {
+    const Index extent = std::max<Index>(batch_shape()[axis], 1);
+    indices.insert(0, fmt::format(", {}", item % extent));
+    item /= extent;
+  }
+  return fmt::format("{}[{}{}]", name(), item, indices);
+}
+
+Element ArrayReader::precision() const {
+  const arrays::NumberType type = state_->array->type;
+  return type.kind == arrays::NumberType::real && type.bytes <= 4 ? Element::float32 : Element::float64;
+}
+
+void ArrayReader::read(Index first, Index count, float* values) const { state_->read(first, count, values); }
+void ArrayReader::read(Index first, Index count, double* values) const { state_->read(first, count, values); }
+
+std::string array_path(const std::string& specification) {
+  return arrays::parse_specification(specification).path;
+}
+
+}  // namespace infogeo

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/io/hdf5.hpp"
+
+namespace infogeo {
+
+/// How an array's axes divide into a batch and its items.
+struct ArrayForm {
+  /// The last axes, this many, make an item. All others count the batch; with none, there is one item.
+  int item_rank = 0;
+  /// The first axes make an item instead, as MATLAB users keep them.
+  bool batch_last = false;
+  /// Items are square matrices, so a table that is not one such matrix may hold one in each row, flattened.
+  bool square = false;
+  /// How many items are expected, if that is known. It only helps to tell a table's header from its first
+  /// row.
+  Index items = -1;
+};
+
+/// A user's array of numbers, in whatever type, byte order and axis order it is stored: `file.h5:/dataset`,
+/// `file.h5`, `file.npy`, `file.npz:name`, `file.mat:variable` or a CSV table. HDF5 and .npy are read piece
+/// by piece. One thread at a time may use it, and that need not be the thread that opened it.
+class ArrayReader {
+ public:
+  ArrayReader(const std::string& specification, ArrayForm form);
+  ArrayReader(ArrayReader&&) noexcept;
+  ~ArrayReader();
+
+  /// As in "file.h5:/x", and "file.h5:/x[17]".
+  const std::string& name() const;
+  std::string item_name(Index item) const;
+  const std::string& path() const;
+
+  /// Empty for a lone item.
+  const Shape& batch_shape() const;
+  const Shape& item_shape() const;
+  Index items() const;
+  Index item_size() const;
+
+  /// float32 if that is what the file holds, or less; float64 for all else.
+  Element precision() const;
+  /// A table's row names, if it has them.
+  const std::vector<std::string>& ids() const;
+
+  /// Items `first` to `first + count`, in row-major order.
+  void read(Index first, Index count, float* values) const;
+  void read(Index first, Index count, double* values) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// The file that an array's specification names.
+std::string array_path(const std::string& specification);
+
+}  // namespace infogeo

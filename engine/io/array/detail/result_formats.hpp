@@ -1,0 +1,50 @@
+#pragma once
+
+#include "engine/io/array/result_writer.hpp"
+
+namespace infogeo::arrays {
+
+/// What the formats share: the layout, and the check that each part gets exactly its values.
+class PartWriter : public ResultWriter {
+ public:
+  void add_attributes(const Attributes& attributes) final;
+  void finish() final;
+
+ protected:
+  explicit PartWriter(ResultLayout layout);
+
+  const ResultLayout& layout() const { return layout_; }
+  /// With the batch's axes, and never empty.
+  Shape whole_shape(const ResultPart& part) const;
+
+  virtual void write(std::size_t part, std::span<const std::byte> bytes) = 0;
+  virtual void publish() = 0;
+
+ private:
+  void append_bytes(const std::string& part, std::span<const std::byte> bytes) final;
+
+  ResultLayout layout_;
+  std::vector<Index> bytes_left_;
+};
+
+using Inputs = std::vector<std::string>;
+
+std::unique_ptr<ResultWriter> open_hdf5_result(const OutputSettings& output, const Inputs& inputs,
+                                               ResultLayout layout);
+std::unique_ptr<ResultWriter> open_npy_result(const OutputSettings& output, const Inputs& inputs,
+                                              ResultLayout layout);
+std::unique_ptr<ResultWriter> open_csv_result(const OutputSettings& output, const Inputs& inputs,
+                                              ResultLayout layout);
+
+/// Of one value as it is appended.
+Index value_bytes(const ResultPart& part);
+/// The places in a text part's list that `bytes` hold.
+std::vector<std::int32_t> text_places(const ResultPart& part, std::span<const std::byte> bytes);
+
+/// `out.part.npy` for `out.npy`.
+OutputSettings output_beside(const OutputSettings& output, const std::string& part);
+
+/// `stem`_0_0, `stem`_0_1 and so on; `stem` alone for an empty shape.
+std::vector<std::string> numbered_headings(const std::string& stem, const Shape& shape);
+
+}  // namespace infogeo::arrays

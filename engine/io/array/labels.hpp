@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace infogeo {
+
+/// A class or group for each item: whole numbers, or text.
+struct Labels {
+  std::string source;  // as in "file.h5:/y"
+  /// The distinct labels, in order. Numbers are in decimal, and ordered as numbers.
+  std::vector<std::string> names;
+  bool are_numbers = true;
+  /// For each item, a place in `names`.
+  std::vector<std::int32_t> codes;
+};
+
+/// From any kind of array with one value an item: a vector, a single row or a single column. True and false
+/// count as 1 and 0. `items` is how many are expected, which tells a CSV's header from a label.
+Labels read_labels(const std::string& specification, std::int64_t items);
+
+}  // namespace infogeo

@@ -1,0 +1,115 @@
+#include "engine/io/array/result_writer.hpp"
+
+#include <fmt/format.h>
+#include <strings.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "engine/io/array/detail/result_formats.hpp"
+#include "engine/io/array/detail/stored_array.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo {
+namespace {
+
+bool has_suffix(const std::string& path, std::string_view suffix) {
+  return path.size() >= suffix.size() &&
+         strncasecmp(path.data() + path.size() - suffix.size(), suffix.data(), suffix.size()) == 0;
+}
+
+}  // namespace
+
+bool names_csv(const std::string& path) { return has_suffix(path, ".csv") || has_suffix(path, ".csv.gz"); }
+
+std::unique_ptr<ResultWriter> ResultWriter::open(const OutputSettings& output,
+                                                 const std::vector<std::string>& inputs,
+                                                 ResultLayout layout) {
+  for (const char* other : {".npz", ".npy.gz", ".mat", ".txt", ".tsv", ".json", ".xlsx", ".parquet"}) {
+    if (has_suffix(output.path, other)) {
+      throw InputError(
+          fmt::format("cannot write {} files\nEnd the output's name in .h5, .npy, .csv or .csv.gz.", other));
+    }
+  }
+  // An input may be given as its specification.
+  std::vector<std::string> paths;
+  for (const std::string& input : inputs) paths.push_back(array_path(input));
+  if (names_csv(output.path)) return arrays::open_csv_result(output, paths, std::move(layout));
+  if (has_suffix(output.path, ".npy")) return arrays::open_npy_result(output, paths, std::move(layout));
+  return arrays::open_hdf5_result(output, paths, std::move(layout));
+}
+
+namespace arrays {
+
+PartWriter::PartWriter(ResultLayout layout) : layout_(std::move(layout)) {
+  if (layout_.parts.empty()) throw Error("a result needs a part");
+  if (!layout_.ids.empty() && std::ssize(layout_.ids) != product(layout_.batch_shape)) {
+    throw Error("a result needs an id for every item, or none");
+  }
+  for (const ResultPart& part : layout_.parts)
+    bytes_left_.push_back(product(whole_shape(part)) * value_bytes(part));
+}
+
+Shape PartWriter::whole_shape(const ResultPart& part) const {
+  Shape shape = part.per_item ? layout_.batch_shape : Shape();
+  shape.insert(shape.end(), part.shape.begin(), part.shape.end());
+  return shape.empty() ? Shape{1} : shape;
+}
+
+void PartWriter::add_attributes(const Attributes& attributes) {
+  for (const auto& [key, value] : attributes) layout_.attributes.insert_or_assign(key, value);
+}
+
+void PartWriter::append_bytes(const std::string& part, std::span<const std::byte> bytes) {
+  const std::size_t place = std::ranges::find(layout_.parts, part, &ResultPart::name) - layout_.parts.begin();
+  if (place == layout_.parts.size() || std::ssize(bytes) > bytes_left_[place] ||
+      std::ssize(bytes) % value_bytes(layout_.parts[place]) != 0) {
+    throw Error(fmt::format("the result has no room for {} more bytes of '{}'", bytes.size(), part));
+  }
+  bytes_left_[place] -= std::ssize(bytes);
+  if (!bytes.empty()) write(place, bytes);
+}
+
+void PartWriter::finish() {
+  for (std::size_t part = 0; part < bytes_left_.size(); ++part) {
+    if (bytes_left_[part] == 0) continue;
+    throw Error(
+        fmt::format("the result lacks {} bytes of '{}'", bytes_left_[part], layout_.parts[part].name));
+  }
+  publish();
+}
+
+Index value_bytes(const ResultPart& part) {
+  return part.texts.empty() && (part.element == Element::int64 || part.element == Element::float64) ? 8 : 4;
+}
+
+std::vector<std::int32_t> text_places(const ResultPart& part, std::span<const std::byte> bytes) {
+  std::vector<std::int32_t> places(bytes.size() / sizeof(std::int32_t));
+  std::memcpy(places.data(), bytes.data(), bytes.size());
+  for (const std::int32_t place : places) {
+    if (place < -1 || place >= std::ssize(part.texts))
+      throw Error(fmt::format("'{}' has no text {}", part.name, place));
+  }
+  return places;
+}
+
+OutputSettings output_beside(const OutputSettings& output, const std::string& part) {
+  OutputSettings beside = output;
+  beside.path.insert(output.path.size() - (has_suffix(output.path, ".gz") ? 7 : 4), "." + part);
+  return beside;
+}
+
+std::vector<std::string> numbered_headings(const std::string& stem, const Shape& shape) {
+  std::vector<std::string> headings{stem};
+  for (const Index extent : shape) {
+    std::vector<std::string> longer;
+    for (const std::string& heading : headings) {
+      for (Index i = 0; i < extent; ++i) longer.push_back(fmt::format("{}_{}", heading, i));
+    }
+    headings = std::move(longer);
+  }
+  return headings;
+}
+
+}  // namespace arrays
+}  // namespace infogeo
