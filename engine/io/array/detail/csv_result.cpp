@@ -131,8 +131,8 @@ class CsvResult final : public PartWriter {
     Index bytes = 0;
     for (const ResultPart& part : layout().parts) {
       const Shape shape = whole_shape(part);
-      // Headings for a whole vector make it one row.
-      const bool one_row = shape.size() == 1 && std::ssize(part.columns) == shape[0];
+      // A vector that is not a value for each item is one row, unless it has just one heading.
+      const bool one_row = part.shape.empty() || (part.shape.size() == 1 && part.columns.size() != 1);
       const bool joins = !files_.empty() && part.per_item && layout().parts[0].per_item;
       if (!joins) {
         const Index rows = one_row ? 1 : shape[0];
@@ -141,9 +141,8 @@ class CsvResult final : public PartWriter {
                             part.per_item ? &layout() : nullptr);
       }
       CsvFile& file = joins ? files_.front() : files_.back();
-      places_.emplace_back(
-          &file, file.add_group(part, part.per_item ? part.shape
-                                                    : Shape(shape.begin() + (one_row ? 0 : 1), shape.end())));
+      const Shape row_shape = part.per_item || one_row ? part.shape : Shape(shape.begin() + 1, shape.end());
+      places_.emplace_back(&file, file.add_group(part, row_shape));
       const bool real =
           part.texts.empty() && (part.element == Element::float32 || part.element == Element::float64);
       bytes += product(shape) * (real ? value_bytes(part) * 3 / 2 + 6 : 2);  // the usual number of digits

@@ -123,8 +123,11 @@ class Hdf5Array final : public StoredArray {
     const Hdf5Id creation(place_.check(H5Dget_create_plist(open_->dataset)));
     const Shape extents = stored_shape();
     std::vector<hsize_t> chunk(extents.size(), 1);
-    Index cache = largest_cache / 16;  // for each source of a virtual dataset, whose chunks we do not know
-    Index chunks = 1024;
+    // Each source of a virtual dataset has a cache of its own, for chunks that we do not know.
+    std::size_t sources = 1;
+    if (H5Pget_layout(creation) == H5D_VIRTUAL) H5Pget_virtual_count(creation, &sources);
+    Index cache = largest_cache / std::max<Index>(static_cast<Index>(sources), 8);
+    Index chunks = 64;
     if (H5Pget_layout(creation) == H5D_CHUNKED) {
       place_.check(H5Pget_chunk(creation, static_cast<int>(chunk.size()), chunk.data()));
       const Shape sides(chunk.begin(), chunk.end());

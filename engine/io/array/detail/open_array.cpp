@@ -34,8 +34,11 @@ void refuse_other_formats(const std::string& path, std::string_view head) {
   }
   if (head.starts_with("%%MatrixMarket")) refuse("a Matrix Market file", "Save it as a dense array.");
   const std::string extension = std::filesystem::path(path).extension();
-  for (const char* binary : {".h5", ".hdf5", ".npy", ".npz"}) {
-    if (extension == binary && (head.empty() || head.find('\0') != std::string_view::npos)) {
+  const bool is_text = head.find('\0') == std::string_view::npos &&
+                       head.find_first_of("0123456789") != std::string_view::npos &&
+                       !head.starts_with("MATLAB");
+  for (const char* binary : {".h5", ".hdf5", ".mat", ".npy", ".npz"}) {
+    if (extension == binary && !is_text) {
       refuse_damaged(path, fmt::format("it does not begin as {} files do", binary));
     }
   }

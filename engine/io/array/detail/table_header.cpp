@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <ranges>
+#include <unordered_set>
 
 #include "engine/io/text/line_reader.hpp"
 #include "engine/io/text/numbers.hpp"
@@ -123,7 +124,7 @@ void require_width(const Cells& cells, Index model) {
   }
 }
 
-bool column_names_rows(const Cells& cells, const TableFrame& frame, Index column) {
+bool column_names_rows(const Cells& cells, const TableFrame& frame, Index column, bool labels) {
   const auto all_cells = [&](const auto& holds) {
     return all_between(frame.first_row, cells.rows(),
                        [&](Index row) { return holds(cells.at(row, column)); });
@@ -137,9 +138,12 @@ bool column_names_rows(const Cells& cells, const TableFrame& frame, Index column
     };
     if (heads_row_names(heading) && (heading == "id" || all_cells(could_name))) return true;
     if (column == 0 && frame.first_row == 1 && frame.width > 2 && first_row_counts(cells, 1, 0)) return true;
+    if (labels) return false;  // any column of text could be the labels
   }
-  return column == 0 && cells.rows() > frame.first_row &&
-         all_cells([](std::string_view text) { return !text.empty() && !cell_number(text); });
+  std::unordered_set<std::string_view> seen;
+  return column == 0 && cells.rows() > frame.first_row && all_cells([&](std::string_view text) {
+           return !text.empty() && !cell_number(text) && (!labels || seen.insert(text).second);
+         });
 }
 
 }  // namespace
@@ -179,8 +183,14 @@ TableFrame find_frame(const Cells& cells, const ArrayRequest& request) {
   const bool row_of_labels =
       one_label_each && cells.rows() == frame.first_row + 1 && frame.width == request.form.items;
   while (!row_of_labels && frame.first_column + 1 < frame.width &&
-         column_names_rows(cells, frame, frame.first_column)) {
+         column_names_rows(cells, frame, frame.first_column, one_label_each)) {
     ++frame.first_column;
+  }
+  const Index last = cells.rows() - 1;
+  if (frame.first_column > 0 && last > frame.first_row + 1 &&
+      is_among(cells.at(last, 0), {"total", "totals", "grand total", "sum"})) {
+    cells.fail(last,
+               "this row seems to add up the others\nRemove it, or give it another name if it is an item.");
   }
   return frame;
 }
