@@ -29,7 +29,9 @@ target_compile_definitions(test_support PRIVATE
 target_compile_definitions(test_support PUBLIC INFOGEO_TEST_MODULES="${CMAKE_CURRENT_BINARY_DIR}")
 
 infogeo_add_tests(engine_tests engine
+  engine/array_files.cpp engine/array_format_test.cpp engine/array_table_test.cpp engine/array_test.cpp engine/result_test.cpp
   engine/bench_test.cpp engine/files_test.cpp engine/lda_test.cpp engine/placement_test.cpp engine/schedule_test.cpp engine/overlap_test.cpp engine/text_test.cpp)
+target_link_libraries(engine_tests PRIVATE hdf5::hdf5 ZLIB::ZLIB) # to make files as other programs do
 infogeo_add_tests(driver_tests drivers
   drivers/bench_test.cpp drivers/doctor_test.cpp drivers/failure_test.cpp drivers/import_test.cpp
   drivers/long_job_test.cpp drivers/real_data_test.cpp drivers/topics_test.cpp drivers/usage_test.cpp)

@@ -83,7 +83,8 @@ char choose_separator(std::string_view first, std::string_view second, bool phra
       return mark;
   }
   for (const char mark : {';', '\t', ','}) {
-    if (has(trim(first), mark)) return mark;  // the second row is then short, and reported
+    // The rows then differ in length, which is reported. "1,5" under a title could be one value or two.
+    if (has(trim(first), mark) || (mark != '\t' && has(second, mark))) return mark;
   }
   std::string_view rest = second;
   const std::string_view field = take_field(rest);
