@@ -18,7 +18,8 @@ WriteBehind::WriteBehind(const OutputFile& output)
 void WriteBehind::note(Index bytes) {
   constexpr Index step = Index{8} << 20;
   constexpr Index in_flight = 8 * step;
-  if ((unsent_ += bytes) < step) return;
+  unsent_ += bytes;
+  if (unsent_ < step) return;
   unsent_ = 0;
   const Index end = lseek(file_.get(), 0, SEEK_END) / step * step;  // not the page that is still being filled
   if (end <= sent_) return;

@@ -39,6 +39,7 @@ TEST_F(Tables, EveryDialectGivesTheSameValues) {
   }
   EXPECT_THAT(values_of(saved("nan,NA,-Inf\n"), scalars),
               ElementsAre(testing::IsNan(), testing::IsNan(), -INFINITY));
+  EXPECT_THAT(values_of(saved("# sample points\n3 4\n5 6\n"), vectors), ElementsAre(3, 4, 5, 6));
   EXPECT_EQ(ArrayReader(saved("x,y\n"), vectors).items(), 0);
 }
 

@@ -34,14 +34,16 @@ class ChunkStream {
     const std::span room = std::as_writable_bytes(std::span(words_));
     const Index taken = std::min(size - filled_, std::ssize(bytes));
     std::memcpy(&room[filled_], bytes.data(), taken);
-    if ((filled_ += taken) < size) return taken;
+    filled_ += taken;
+    if (filled_ < size) return taken;
 
     std::ranges::fill(room.subspan(size), std::byte{0});
     const Hdf5Turn turn;
     dataset_.write_chunk(start_, words_);
     filled_ = 0;
     for (auto axis = chunk_.size(); axis-- > 0;) {
-      if ((start_[axis] += chunk_[axis]) < dataset_.shape()[axis]) break;
+      start_[axis] += chunk_[axis];
+      if (start_[axis] < dataset_.shape()[axis]) break;
       start_[axis] = 0;
     }
     return taken;

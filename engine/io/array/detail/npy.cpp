@@ -62,7 +62,8 @@ void set_npy_type(NpyHeader& header, std::string_view text, bool labels) {
   const Index size = parse_number<int>(code.substr(2)).value_or(0);
   const bool whole = header.letter == 'i' || header.letter == 'u' || header.letter == 'b';
   const bool usual_size = size == 2 || size == 4 || size == 8 || (size == 1 && whole);
-  if (header.is_text() ? size < 1 : !(usual_size && (whole || header.letter == 'f'))) {
+  const bool known = header.is_text() ? size > 0 : usual_size && (whole || header.letter == 'f');
+  if (!known) {
     refuse_content(name, fmt::format("values of the type '{}'", excerpt(code)),
                    "Save it after .astype(float).");
   }

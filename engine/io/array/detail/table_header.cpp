@@ -136,7 +136,10 @@ bool column_names_rows(const Cells& cells, const TableFrame& frame, Index column
     const auto could_name = [](std::string_view text) {
       return !cell_number(text) || parse_whole_number(text);
     };
-    if (heads_row_names(heading) && (heading == "id" || all_cells(could_name))) return true;
+    // A comment may be a sentence, such as "# sample points".
+    const bool is_heading =
+        frame.first_row == 1 || column_counts(cells, column, 0, 0) || column_counts(cells, column, 0, 1);
+    if (heading == "id" || (is_heading && heads_row_names(heading) && all_cells(could_name))) return true;
     if (column == 0 && frame.first_row == 1 && frame.width > 2 && first_row_counts(cells, 1, 0)) return true;
     if (labels) return false;  // any column of text could be the labels
   }
