@@ -1,5 +1,5 @@
-// A loop over Eigen's SelfAdjointEigenSolver, with sizes fixed at compile time where that helps, and compiled for
-// this very CPU.
+// A loop over Eigen's SelfAdjointEigenSolver, with sizes fixed at compile time where that helps, and compiled
+// for this very CPU.
 
 #include <benchmark/benchmark.h>
 
@@ -18,7 +18,8 @@ void eigen_function(const std::vector<double>& in, int n, bool exponential, std:
     solver.compute(Eigen::Map<const Matrix>(&in[first], n, n));
     auto values = solver.eigenvalues().array().eval();
     values = exponential ? values.exp().eval() : values.log().eval();
-    Eigen::Map<Matrix>(&out[first], n, n).noalias() = solver.eigenvectors() * values.matrix().asDiagonal() * solver.eigenvectors().transpose();
+    Eigen::Map<Matrix>(&out[first], n, n).noalias() =
+        solver.eigenvectors() * values.matrix().asDiagonal() * solver.eigenvectors().transpose();
   }
 }
 
@@ -46,7 +47,8 @@ void time_eigen(benchmark::State& state, bool exponential) {
 int main(int count, char** arguments) {
   benchmark::Initialize(&count, arguments);
   for (const bool exponential : {false, true}) {
-    benchmark::RegisterBenchmark(exponential ? "eigen/spd_exp_f64" : "eigen/spd_log_f64", infogeo::time_eigen, exponential)
+    benchmark::RegisterBenchmark(exponential ? "eigen/spd_exp_f64" : "eigen/spd_log_f64", infogeo::time_eigen,
+                                 exponential)
         ->ArgName("n")
         ->ArgsProduct({infogeo::spd_bench_sizes})
         ->UseRealTime();

@@ -22,7 +22,10 @@ int main(int count, char** arguments) {
   } catch (const infogeo::Error& error) {
     std::fprintf(stderr, "No GPU benchmarks: %s\n", error.what());
   }
-  for (const auto& device : devices) {infogeo::register_topic_kernels(*device); infogeo::register_spd_kernels(*device);}
+  for (const auto& device : devices) {
+    infogeo::register_topic_kernels(*device);
+    infogeo::register_spd_kernels(*device);
+  }
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
 }

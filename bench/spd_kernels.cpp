@@ -19,11 +19,16 @@ struct SpdCase {
         kernels(on.matrices<Real>()),
         matrices(on, spd_bench_input<Real>(n, !on.is_host())),
         verdicts(on, matrices.view().size() / (n * n)),
-        input{{matrices.view().data, n * n}, verdicts.view().size(), n, epsilon_of<Real>, verdicts.view().data} {}
+        input{{matrices.view().data, n * n},
+              verdicts.view().size(),
+              n,
+              epsilon_of<Real>,
+              verdicts.view().data} {}
 
   void time(benchmark::State& state, Index items, const std::function<void()>& call) const {
     call();
-    if (std::ranges::count(verdicts.to_host(), Verdict::fine) != input.count) return state.SkipWithError("an item was refused");
+    if (std::ranges::count(verdicts.to_host(), Verdict::fine) != input.count)
+      return state.SkipWithError("an item was refused");
     while (state.KeepRunning()) {
       call();
       device.synchronize();
@@ -53,7 +58,8 @@ void time_function(benchmark::State& state, Device* device) {
   }
   if (graded) {
     std::vector<Real> values = problem.matrices.to_host();
-    for (Index k = 0; k < in.size(); ++k) values[k] *= std::pow(1e-4, static_cast<double>(k / n % n + k % n) / n);
+    for (Index k = 0; k < in.size(); ++k)
+      values[k] *= std::pow(1e-4, static_cast<double>(k / n % n + k % n) / n);
     device->write(in.data, values.data(), in.bytes());
   }
   problem.time(state, problem.input.count, [&] { problem.kernels.decompose(problem.input, {kind}, out); });
@@ -74,7 +80,8 @@ void time_pairwise(benchmark::State& state, Device* device) {
   const Buffer<Real> distances(*device, pairs.count);
   MatrixKernels<Real>& kernels = device->matrices<Real>();
   while (state.KeepRunning()) {
-    const SymmetricInput<Real> input{{matrices.view().data, n * n}, count, n, epsilon_of<Real>, verdicts.view().data};
+    const SymmetricInput<Real> input{
+        {matrices.view().data, n * n}, count, n, epsilon_of<Real>, verdicts.view().data};
     if (affine) {
       kernels.factor(input, records);
       kernels.relate(pairs, n, {}, distances.view().data);
@@ -85,7 +92,8 @@ void time_pairwise(benchmark::State& state, Device* device) {
     }
     device->synchronize();
   }
-  if (!std::ranges::all_of(distances.to_host(), [](Real distance) { return distance > 0; })) state.SkipWithError("a distance is wrong");
+  if (!std::ranges::all_of(distances.to_host(), [](Real distance) { return distance > 0; }))
+    state.SkipWithError("a distance is wrong");
   state.SetItemsProcessed(state.iterations() * pairs.count);
   state.SetLabel(device->name());
 }
@@ -93,7 +101,8 @@ void time_pairwise(benchmark::State& state, Device* device) {
 }  // namespace
 
 void register_spd_kernels(Device& device) {
-  const auto add = [&](const std::string& name, void (*time_case)(benchmark::State&, Device*), const std::vector<Index>& sizes) {
+  const auto add = [&](const std::string& name, void (*time_case)(benchmark::State&, Device*),
+                       const std::vector<Index>& sizes) {
     benchmark::RegisterBenchmark((device.kind() + "/spd_" + name).c_str(), time_case, &device)
         ->ArgName("n")
         ->ArgsProduct({sizes})

@@ -4,6 +4,27 @@ add_library(infogeo_engine STATIC
   bench/measurement.cpp
   doctor/diagnosis.cpp
   doctor/findings.cpp
+  geometry/benchmark.cpp
+  geometry/classify.cpp
+  geometry/cluster.cpp
+  geometry/covariance.cpp
+  geometry/detail/classifier.cpp
+  geometry/detail/classifier_file.cpp
+  geometry/detail/descent.cpp
+  geometry/detail/folds.cpp
+  geometry/detail/items.cpp
+  geometry/detail/karcher.cpp
+  geometry/detail/points.cpp
+  geometry/detail/result_stream.cpp
+  geometry/detail/row_by_row.cpp
+  geometry/distance.cpp
+  geometry/generate.cpp
+  geometry/manifolds.cpp
+  geometry/matrix_functions.cpp
+  geometry/mean.cpp
+  geometry/operations.cpp
+  geometry/settings.cpp
+  geometry/spd/diagnosis.cpp
   io/array/array_reader.cpp
   io/array/detail/cells.cpp
   io/array/detail/csv_result.cpp
@@ -53,6 +74,7 @@ add_library(infogeo_engine STATIC
   runtime/phases.cpp
   runtime/progress.cpp
   runtime/ranks.cpp
+  runtime/reproducible_sum.cpp
   runtime/run_loop.cpp
   runtime/runtime.cpp
   runtime/settings.cpp

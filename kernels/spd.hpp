@@ -45,15 +45,16 @@ struct SpdKernels {
   virtual ~SpdKernels() = default;
 
   /// f(A), with f(lambda) as its values. An item that is refused gets NaN. About 10 n^3 flops.
-  /// Small eigenvalues of a graded matrix D H D, and logarithms near the identity, keep their relative accuracy.
+  /// Small eigenvalues of a graded matrix D H D, and logarithms near the identity, keep their relative
+  /// accuracy.
   virtual void decompose(const SymmetricInput<Real>& input, SpectralFunction function,
                          const Spectrum<Real>& out) = 0;
 
   /// An item that is refused is replaced by the identity. About 2/3 n^3 flops.
   virtual void factor(const SymmetricInput<Real>& input, Rows<Real> factored) = 0;
 
-  /// For factored A and B: log(W_A B W_A^T), and its norm, which is the affine distance. It keeps its relative
-  /// accuracy as B nears A. About 3 n^3 flops for `distances` alone; they may be null.
+  /// For factored A and B: log(W_A B W_A^T), and its norm, which is the affine distance. It keeps its
+  /// relative accuracy as B nears A. About 3 n^3 flops for `distances` alone; they may be null.
   virtual void relate(const Pairs<Real>& pairs, int n, const Spectrum<Real>& out, Real* distances) = 0;
 
   /// For square X and Y: the orthogonal Q that takes Q Y nearest to X, and how near, which is the Wasserstein

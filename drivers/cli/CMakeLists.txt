@@ -1,5 +1,6 @@
 add_executable(infogeo
   arguments.cpp
+  array_report.cpp
   bench_command.cpp
   bench_json.cpp
   bench_text.cpp
@@ -9,6 +10,8 @@ add_executable(infogeo
   formatting.cpp
   info_command.cpp
   main.cpp
+  manifold_commands.cpp
+  spd_commands.cpp
   topic_commands.cpp)
 target_link_libraries(infogeo PRIVATE
   infogeo_engine CLI11::CLI11 nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)

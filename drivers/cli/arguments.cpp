@@ -65,7 +65,7 @@ std::optional<std::string> parse_arguments(const Usage& usage, const SettingList
       const auto keep = [&given, &name](const std::string& value) { given[name] = {value}; };
       CLI::Option* option =
           app.add_option_function<std::string>(spelling(setting), keep, description(setting));
-      option->type_name(setting.placeholder)->required(is_positional(setting));
+      option->type_name(setting.placeholder)->required(is_positional(setting) && setting.is_required);
       if (!is_positional(setting)) option->take_last();
     }
   }

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "drivers/cli/bench_report.hpp"
+#include "engine/geometry/benchmark.hpp"
 #include "engine/io/byte_sink.hpp"
 #include "engine/topics/benchmark.hpp"
 #include "kernels/core/error.hpp"
@@ -16,10 +17,12 @@ struct BenchSettings {
   double tolerance = 0.1;
   OutputSettings output;
   topics::LdaBenchSettings lda;
+  geometry::SpdBenchSettings spd;
 
   using Opener = std::function<std::unique_ptr<Workload>(Runtime&)>;
   std::map<std::string, Opener> workloads() const {
-    return {{"lda", [this](Runtime& runtime) { return topics::open_lda_workload(lda, size, runtime); }}};
+    return {{"lda", [this](Runtime& runtime) { return topics::open_lda_workload(lda, size, runtime); }},
+            {"spd", [this](Runtime& runtime) { return geometry::open_spd_workload(spd, size, runtime); }}};
   }
 
   void declare(SettingList& list) {
@@ -29,12 +32,14 @@ struct BenchSettings {
     list.integer("rounds", rounds, {1, 10000}, "Timed rounds, each of the same steps");
     list.integer("steps", size.steps, {1, 100000}, "Steps in a round").by_default("100 on GPUs, 16 on CPUs");
     list.integer("batch", size.batch, {1, INT32_MAX}, "Items in a step, over all ranks")
-        .by_default("16384 for each GPU rank, 2048 for each CPU rank");
+        .by_default(
+            "for each GPU rank 16384 documents or 2^25 matrix entries; for each CPU rank 2048 or 2^19");
     list.text("baseline", baseline, "FILE", "Exit 1 if the job or a rank is slower than in this earlier JSON")
         .by_default("none");
     list.real("tolerance", tolerance, {0, 1}, "By what fraction it may be slower");
     list.output(output, "Also write the JSON to this file").by_default("none");
     lda.declare(list);
+    spd.declare(list);
   }
 };
 

@@ -32,7 +32,8 @@ Json json_of(const RankRound& round, double seconds, const Ceilings& ceilings) {
   const auto rate = [seconds](Index count) { return static_cast<double>(count) / seconds; };
   return {{"items_per_second", rate(round.work.items)},
           {"flops_per_second", rate(round.work.flops)},
-          {"flops_share_of_ceiling", rate(round.work.flops) / ceilings.f32_flops},
+          {"flops_share_of_ceiling",
+           rate(round.work.flops) / (round.work.in_doubles ? ceilings.f64_flops : ceilings.f32_flops)},
           {"bytes_per_second", rate(round.work.bytes)},
           {"bytes_share_of_ceiling", rate(round.work.bytes) / ceilings.memory_bytes},
           {"compute_seconds", round.seconds[Phase::compute]},

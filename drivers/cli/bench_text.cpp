@@ -34,7 +34,8 @@ std::string describe_workload(const Measurement& measurement, const Benchmark& b
     const auto share = [&](Phase phase) { return percent(round.seconds[phase] / round.seconds.total()); };
     table.add({rank, fmt::format("{:.0f}", rate(round.work.items)),
                rank == "all" ? "" : fmt::format("{:.0f}", round.own_speed()),
-               billions(rate(round.work.flops)), percent(rate(round.work.flops) / most.f32_flops),
+               billions(rate(round.work.flops)),
+               percent(rate(round.work.flops) / (round.work.in_doubles ? most.f64_flops : most.f32_flops)),
                billions(rate(round.work.bytes)), percent(rate(round.work.bytes) / most.memory_bytes),
                share(Phase::compute), share(Phase::update), share(Phase::all_reduce), share(Phase::input)});
   };

@@ -32,8 +32,8 @@ struct Command {
 /// A command whose `run` takes what its settings struct declares.
 template <class Settings>
 Command make_command(std::string name, std::string summary, std::string example,
-                     Report (*run)(const Settings&, Runtime&)) {
-  auto settings = std::make_shared<Settings>();
+                     Report (*run)(const Settings&, Runtime&), Settings defaults = {}) {
+  auto settings = std::make_shared<Settings>(std::move(defaults));
   return {std::move(name), std::move(summary), std::move(example),
           [settings](SettingList& list) { settings->declare(list); },
           [settings, run](Runtime& runtime) { return run(*settings, runtime); }};
@@ -41,6 +41,8 @@ Command make_command(std::string name, std::string summary, std::string example,
 
 std::vector<Command> corpus_commands();
 std::vector<Command> topic_commands();
+std::vector<Command> spd_commands();
+std::vector<Command> manifold_commands();
 Command info_command();
 Command doctor_command();
 Command bench_command();

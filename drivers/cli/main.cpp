@@ -16,8 +16,10 @@ namespace infogeo::cli {
 namespace {
 
 std::vector<Command> all_commands() {
-  std::vector<Command> commands = corpus_commands();
-  for (Command& command : topic_commands()) commands.push_back(std::move(command));
+  std::vector<Command> commands;
+  for (const std::vector<Command>& group :
+       {corpus_commands(), topic_commands(), spd_commands(), manifold_commands()})
+    commands.insert(commands.end(), group.begin(), group.end());
   commands.insert(commands.end(), {info_command(), doctor_command(), bench_command()});
   return commands;
 }
@@ -27,7 +29,7 @@ std::string overview(const std::vector<Command>& commands, const std::string& gr
   std::string listed;
   for (const Command& command : commands) {
     if (group.empty() || command.name.starts_with(group + " ")) {
-      listed += fmt::format("  {:<17} {}\n", command.name, command.summary);
+      listed += fmt::format("  {:<19} {}\n", command.name, command.summary);
     }
   }
   if (listed.empty()) return "";

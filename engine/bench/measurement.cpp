@@ -41,7 +41,7 @@ RankRound Measurement::all_ranks() const {
   RankRound all;
   for (const RankRound& rank : ranks) {
     all.work = {all.work.items + rank.work.items, all.work.flops + rank.work.flops,
-                all.work.bytes + rank.work.bytes, rank.work.reduced_bytes};
+                all.work.bytes + rank.work.bytes, rank.work.reduced_bytes, rank.work.in_doubles};
     for (std::size_t phase = 0; phase < all.seconds.of_phase.size(); ++phase)
       all.seconds.of_phase[phase] += rank.seconds.of_phase[phase] / static_cast<double>(ranks.size());
   }

@@ -20,6 +20,7 @@ struct StepWork {
   Index flops = 0;
   Index bytes = 0;          // the least that had to pass through the device's memory
   Index reduced_bytes = 0;  // of statistics, in the all-reduces
+  bool in_doubles = false;  // which ceiling the flops count against
 };
 
 /// A subject's real step, set up for `infogeo bench`. Its calls are collective.

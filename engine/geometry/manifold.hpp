@@ -29,8 +29,8 @@ struct ManifoldSizes {
 
 /// What means, classifiers, clustering and the commands need of a manifold with its metric.
 ///
-/// Calls take whole batches in a device's memory and are queued on its stream. Points go in prepared and come out
-/// raw; tangent vectors are raw. A result that does not exist is not finite.
+/// Calls take whole batches in a device's memory and are queued on its stream. Points go in prepared and come
+/// out raw; tangent vectors are raw. A result that does not exist is not finite.
 template <class Real>
 class Manifold {
  public:
@@ -45,7 +45,8 @@ class Manifold {
   virtual void prepare(const RawItems<Real>& points, Out prepared) = 0;
   virtual void judge_vectors(const RawItems<Real>& vectors) = 0;
   /// Why an item was refused, and what to do; to follow its name.
-  virtual std::string explain(std::span<const double> item, Verdict verdict, double epsilon, bool mend) const = 0;
+  virtual std::string explain(std::span<const double> item, Verdict verdict, double epsilon,
+                              bool mend) const = 0;
 
   virtual void distances(const Pairs<Real>& pairs, Real* out) = 0;
   virtual void geodesic(Index count, In from, In to, Real time, Out out) = 0;
@@ -56,8 +57,8 @@ class Manifold {
   /// The logarithm as a vector of features.
   virtual void coordinates(Index count, In base, In points, Out out) = 0;
 
-  /// The logarithm and the exponential in whatever frame is cheapest, as long as the Euclidean norm there is the
-  /// metric's.
+  /// The logarithm and the exponential in whatever frame is cheapest, as long as the Euclidean norm there is
+  /// the metric's.
   virtual void to_chart(Index count, In base, In points, Out out) = 0;
   virtual void from_chart(Index count, In base, In steps, Out out) = 0;
 };

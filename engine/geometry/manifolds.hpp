@@ -19,7 +19,8 @@ ArrayForm point_form(const ManifoldSettings& settings);
 
 /// Throws unless the manifold has points of the shape of `example`'s items.
 template <class Real>
-std::unique_ptr<Manifold<Real>> open_manifold(const ManifoldSettings& settings, const ArrayReader& example, Device& device);
+std::unique_ptr<Manifold<Real>> open_manifold(const ManifoldSettings& settings, const ArrayReader& example,
+                                              Device& device);
 
 /// The n of an array of n x n matrices, which must be one that we can handle.
 int matrix_order(const ArrayReader& matrices);

@@ -51,6 +51,13 @@ struct MeanSettings {
   void declare(SettingList& list);
 };
 
+struct MeanReport {
+  double gradient_norm = 0;
+  double variance = 0;  // the weighted mean of the squared distances
+  Index iterations = 0;
+  bool converged = false;
+};
+
 /// What every command reports.
 struct ArrayResult {
   Index items = 0;

@@ -26,7 +26,8 @@ void ReproducibleSums::add(Index sum, double term) {
   const auto bits = std::bit_cast<std::uint64_t>(std::abs(term));
   const bool normal = bits >= hidden_bit;
   const auto position = static_cast<int>(bits / hidden_bit) - (normal ? 1 : 0);  // of the lowest bit
-  const __uint128_t digits = __uint128_t{bits % hidden_bit + (normal ? hidden_bit : 0)} << (position % bin_bits);
+  const __uint128_t digits = __uint128_t{bits % hidden_bit + (normal ? hidden_bit : 0)}
+                             << (position % bin_bits);
   const int first_bin = position / bin_bits;
   raise(sum, first_bin + 2);
   for (int k = 0; k < 3; ++k) {
@@ -46,8 +47,10 @@ std::vector<double> ReproducibleSums::totals(const Ranks& ranks) {
   for (Index sum = 0; sum < std::ssize(tops); ++sum) {
     if (tops[sum] == not_finite_bin) continue;
     long double total = 0;
-    for (int k = 0; k < bins_kept; ++k) total = total * 0x1p32L + static_cast<long double>(bins_[sum * bins_kept + k]);
-    totals[sum] = static_cast<double>(std::ldexp(total, static_cast<int>(tops[sum] - bins_kept + 1) * bin_bits + lowest_exponent));
+    for (int k = 0; k < bins_kept; ++k)
+      total = total * 0x1p32L + static_cast<long double>(bins_[sum * bins_kept + k]);
+    totals[sum] = static_cast<double>(
+        std::ldexp(total, static_cast<int>(tops[sum] - bins_kept + 1) * bin_bits + lowest_exponent));
   }
   return totals;
 }

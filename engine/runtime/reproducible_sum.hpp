@@ -6,9 +6,9 @@
 
 namespace infogeo {
 
-/// Sums of doubles of any size whose bits depend neither on the order of the terms nor on which rank adds which.
-/// After Demmel and Nguyen (2015): the range of doubles is cut into fixed bins of 32 bits, and a sum keeps as
-/// integers the four that begin at its largest term. A sum may have up to 2^31 terms.
+/// Sums of doubles of any size whose bits depend neither on the order of the terms nor on which rank adds
+/// which. After Demmel and Nguyen (2015): the range of doubles is cut into fixed bins of 32 bits, and a sum
+/// keeps as integers the four that begin at its largest term. A sum may have up to 2^31 terms.
 class ReproducibleSums {
  public:
   explicit ReproducibleSums(Index count) : tops_(count), bins_(count * bins_kept) {}

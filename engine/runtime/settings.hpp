@@ -40,6 +40,7 @@ struct Setting {
   Setting& also(char short_name) { return set(letter, short_name); }
   Setting& budget() { return set(role, Role::budget); }
   Setting& operational() { return set(role, Role::operational); }
+  Setting& optional() { return set(is_required, false); }
   Setting& required() { return set(is_required, true); }
 
  private:

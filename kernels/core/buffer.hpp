@@ -71,6 +71,10 @@ class Upload {
     size_ = size;
     return {static_cast<T*>(channel_->stage(size * sizeof(T))), static_cast<std::size_t>(size)};
   }
+  View<const T> send(const std::vector<T>& values) {
+    std::copy(values.begin(), values.end(), stage(std::ssize(values)).begin());
+    return send();
+  }
   View<const T> send() { return {static_cast<const T*>(channel_->send()), {size_}}; }
 
  private:

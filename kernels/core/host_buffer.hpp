@@ -1,41 +1,49 @@
 #pragma once
 
+#include <cstdlib>
+#include <memory>
 #include <span>
-#include <vector>
 
 #include "kernels/core/device.hpp"
 
 namespace infogeo {
 
-/// Scratch in the host's memory, pinned for a device's transfers.
+/// Uninitialised scratch in the host's memory, pinned for a device's transfers.
 template <class T>
 class HostBuffer {
  public:
-  explicit HostBuffer(Device& device) : device_(device) {}
-  HostBuffer(const HostBuffer&) = delete;
-  HostBuffer& operator=(const HostBuffer&) = delete;
-  ~HostBuffer() { unpin(); }
+  explicit HostBuffer(Device& device) : memory_(nullptr, Release{&device}) {}
 
   /// Growing forgets the contents.
   std::span<T> resize(Index size) {
-    if (size > std::ssize(memory_)) {
-      unpin();
-      memory_.assign(size, T{});
-      device_.pin(memory_.data(), size * sizeof(T));
+    if (size > capacity_) {
+      constexpr Index page = 1 << 16;  // pinning takes whole pages, of up to this size
+      const Index bytes = round_up(size * Index{sizeof(T)}, page);
+      capacity_ = 0;
+      memory_.reset();
+      memory_.reset(static_cast<T*>(std::aligned_alloc(page, bytes)));
+      if (!memory_) throw std::bad_alloc();
+      memory_.get_deleter().device->pin(memory_.get(), bytes);
+      capacity_ = size;
     }
     size_ = size;
     return values();
   }
-  std::span<T> values() { return std::span(memory_).first(size_); }
+  std::span<T> values() const { return {memory_.get(), static_cast<std::size_t>(size_)}; }
 
  private:
-  void unpin() noexcept {
-    if (!memory_.empty()) device_.unpin(memory_.data());
-  }
+  struct Release {
+    Device* device;
 
-  Device& device_;
-  std::vector<T> memory_;
+    void operator()(T* memory) const {
+      device->unpin(memory);
+      std::free(memory);
+    }
+  };
+
+  std::unique_ptr<T, Release> memory_;
   Index size_ = 0;
+  Index capacity_ = 0;
 };
 
 }  // namespace infogeo

@@ -71,7 +71,9 @@ class CpuDevice final : public Device {
       : threads_(threads),
         simd_level_(select_simd_level(simd_level)),
         ceilings_(make_ceiling_kernels(threads)),
-        topics_(make_topic_kernels(threads)), floats_(make_matrix_kernels<float>(threads)), doubles_(make_matrix_kernels<double>(threads)) {}
+        topics_(make_topic_kernels(threads)),
+        floats_(make_matrix_kernels<float>(threads)),
+        doubles_(make_matrix_kernels<double>(threads)) {}
 
   std::string kind() const override { return "cpu"; }
   std::string name() const override { return fmt::format("cpu ({})", simd_level_); }

@@ -1,7 +1,7 @@
 #pragma once
 
-// The BLAS and LAPACK routines in use, by precision. Matrices are n x n. LAPACK reads ours by columns, so it sees
-// their transposes.
+// The BLAS and LAPACK routines in use, by precision. Matrices are n x n. LAPACK reads ours by columns, so it
+// sees their transposes.
 
 #include <cblas.h>
 #include <lapack.h>
@@ -26,14 +26,17 @@ template <class Real>
 class Lapack {
  public:
   /// out = op(a) op(b), by rows.
-  static void gemm(const Real* a, bool transpose_a, const Real* b, bool transpose_b, Real* out, int rows, int width, int depth) {
-    INFOGEO_BY_PRECISION(cblas_, gemm, CblasRowMajor, form(transpose_a), form(transpose_b), rows, width, depth, 1, a,
-                         transpose_a ? rows : depth, b, transpose_b ? depth : width, 0, out, width)
+  static void gemm(const Real* a, bool transpose_a, const Real* b, bool transpose_b, Real* out, int rows,
+                   int width, int depth) {
+    INFOGEO_BY_PRECISION(cblas_, gemm, CblasRowMajor, form(transpose_a), form(transpose_b), rows, width,
+                         depth, 1, a, transpose_a ? rows : depth, b, transpose_b ? depth : width, 0, out,
+                         width)
   }
 
   /// b <- op(lower) b or b op(lower), by rows.
   static void trmm(CBLAS_SIDE side, const Real* lower, bool transpose, Real* b, int n) {
-    INFOGEO_BY_PRECISION(cblas_, trmm, CblasRowMajor, side, CblasLower, form(transpose), CblasNonUnit, n, n, 1, lower, n, b, n)
+    INFOGEO_BY_PRECISION(cblas_, trmm, CblasRowMajor, side, CblasLower, form(transpose), CblasNonUnit, n, n,
+                         1, lower, n, b, n)
   }
 
   /// The lower triangle of `a`, by rows, becomes its Cholesky factor.
@@ -55,8 +58,8 @@ class Lapack {
     const int size = reserve(2 * n * n + 70 * n + 1);
     const int integers = 5 * n + 3;
     integers_.resize(integers);
-    INFOGEO_BY_PRECISION(LAPACK_, syevd, with_vectors ? "V" : "N", "L", &n, a, &n, values, work_.data(), &size,
-                         integers_.data(), &integers, &info)
+    INFOGEO_BY_PRECISION(LAPACK_, syevd, with_vectors ? "V" : "N", "L", &n, a, &n, values, work_.data(),
+                         &size, integers_.data(), &integers, &info)
     return info == 0;
   }
 
@@ -64,8 +67,8 @@ class Lapack {
   bool gesvj(Real* g, Real* follower, Real* lengths, int n) {
     int info = 0;
     const int size = reserve(2 * n + 6);
-    INFOGEO_BY_PRECISION(LAPACK_, gesvj, "G", "U", follower != nullptr ? "V" : "N", &n, &n, g, &n, lengths, &n,
-                         follower != nullptr ? follower : g, &n, work_.data(), &size, &info)
+    INFOGEO_BY_PRECISION(LAPACK_, gesvj, "G", "U", follower != nullptr ? "V" : "N", &n, &n, g, &n, lengths,
+                         &n, follower != nullptr ? follower : g, &n, work_.data(), &size, &info)
     for (int k = 0; k < n; ++k) lengths[k] *= *work_.data();
     return info == 0;
   }
@@ -75,8 +78,8 @@ class Lapack {
     int info = 0;
     const int size = reserve(5 * n * n + 70 * n);
     integers_.resize(8 * n);
-    INFOGEO_BY_PRECISION(LAPACK_, gesdd, "O", &n, &n, g, &n, lengths, g, &n, follower, &n, work_.data(), &size,
-                         integers_.data(), &info)
+    INFOGEO_BY_PRECISION(LAPACK_, gesdd, "O", &n, &n, g, &n, lengths, g, &n, follower, &n, work_.data(),
+                         &size, integers_.data(), &info)
     return info == 0;
   }
 

@@ -55,8 +55,9 @@ void transpose(Square<P> a, int n) {
 template <class P>
 constexpr int side_by_side = 4 * P::vector_lanes / P::lanes;
 
-/// Calls `use(j, x . rows[j])` for the first `count` rows. A sum has `length(j)` terms, or more for some j whose
-/// further terms must be 0. Sums start from +0, since a neighbour's extra iterations may change the sign of a zero.
+/// Calls `use(j, x . rows[j])` for the first `count` rows. A sum has `length(j)` terms, or more for some j
+/// whose further terms must be 0. Sums start from +0, since a neighbour's extra iterations may change the
+/// sign of a zero.
 template <class P, class Length, class Use>
 HWY_INLINE void for_dots(const P* x, Square<P> rows, int count, const Length& length, const Use& use) {
   for (int first = 0; first < count; first += side_by_side<P>) {
@@ -88,14 +89,14 @@ HWY_NOINLINE void multiply_transposed(Square<P> a, Square<P> b, Square<P> out, i
 template <class P>
 HWY_NOINLINE void whiten(Square<P> w, Square<P> a, Square<P> out, P* row, int n) {
   for (int i = 0; i < n; ++i) {
-    for_dots(&w(i, 0), a, i + 1, [i](int /*k*/) { return i + 1; }, [=](int k, const P& sum) { row[k] = sum; });
+    for_dots(
+        &w(i, 0), a, i + 1, [i](int /*k*/) { return i + 1; }, [=](int k, const P& sum) { row[k] = sum; });
     for_dots(row, w, i + 1, [](int j) { return j + 1; }, [=](int j, const P& sum) { out(j, i) = sum; });
   }
 }
 
 template <int count, class P>
 HWY_INLINE void compose_entries(Square<P> u, const P* scaled, Square<P> out, int n, int i, int j) {
-  
   P sums[count];
 #pragma GCC unroll 4
   for (P& sum : sums) sum = P::all(0);
@@ -123,7 +124,8 @@ HWY_NOINLINE void compose(Square<P> u, const P* values, P* HWY_RESTRICT scaled, 
 /// Fills `lower` with the Cholesky factor L of `a`, and the upper triangle of `inverse` with L^-T.
 /// Returns the lanes that pass the rank test.
 template <class P>
-HWY_NOINLINE typename P::Mask cholesky(Square<P> a, Square<P> lower, Square<P> inverse, int n, typename P::Real epsilon) {
+HWY_NOINLINE typename P::Mask cholesky(Square<P> a, Square<P> lower, Square<P> inverse, int n,
+                                       typename P::Real epsilon) {
   for (int j = 0; j < n; ++j) {
     for (int i = j; i < n; ++i) {
       const P rest = j == 0 ? a(j, i) : a(j, i) - dot(&lower(i, 0), &lower(j, 0), j);
@@ -148,8 +150,9 @@ HWY_NOINLINE typename P::Mask cholesky(Square<P> a, Square<P> lower, Square<P> i
   return trace < P::all(1 / rank_tolerance(n, epsilon));
 }
 
-/// One-sided Jacobi: rotates the rows of `g` until they are orthogonal, and those of `follower`, if any, alike.
-/// Then they are scaled to length 1, and `lengths` has the singular values, or NaN if they did not converge.
+/// One-sided Jacobi: rotates the rows of `g` until they are orthogonal, and those of `follower`, if any,
+/// alike. Then they are scaled to length 1, and `lengths` has the singular values, or NaN if they did not
+/// converge.
 template <class P>
 HWY_NOINLINE void orthogonalise(Square<P> g, Square<P> follower, P* lengths, int n) {
   using Real = typename P::Real;
@@ -189,7 +192,8 @@ HWY_NOINLINE void orthogonalise(Square<P> g, Square<P> follower, P* lengths, int
         const P scale = one / xx.max(yy);
         const P gap = (yy - xx) * scale;
         const P coupling = (xy + xy) * scale;
-        const P t = (coupling / (gap + (gap * gap).plus(coupling, coupling).sqrt().signed_as(gap))).where(active);
+        const P t =
+            (coupling / (gap + (gap * gap).plus(coupling, coupling).sqrt().signed_as(gap))).where(active);
         const P c = one / one.plus(t, t).sqrt();
         rotate(x, y, n, c, c * t);
         if (follower.data != nullptr) rotate(&follower(p, 0), &follower(sum - p, 0), n, c, c * t);

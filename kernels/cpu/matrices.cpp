@@ -15,20 +15,25 @@ class CpuMatrixKernels final : public MatrixKernels<Real> {
  public:
   explicit CpuMatrixKernels(int threads) : threads_(threads) {
     for (int thread = 0; thread < threads; ++thread)
-      workers_.push_back({make_lane_worker<Real>(true), make_lane_worker<Real>(false), make_lapack_worker<Real>()});
+      workers_.push_back(
+          {make_lane_worker<Real>(true), make_lane_worker<Real>(false), make_lapack_worker<Real>()});
   }
 
-  void decompose(const SymmetricInput<Real>& input, SpectralFunction function, const Spectrum<Real>& out) override {
-    spread(input.count, input.n, [&](Worker& worker, Range items) { worker.decompose(input, function, out, items); });
+  void decompose(const SymmetricInput<Real>& input, SpectralFunction function,
+                 const Spectrum<Real>& out) override {
+    spread(input.count, input.n,
+           [&](Worker& worker, Range items) { worker.decompose(input, function, out, items); });
   }
   void factor(const SymmetricInput<Real>& input, Rows<Real> factored) override {
     spread(input.count, input.n, [&](Worker& worker, Range items) { worker.factor(input, factored, items); });
   }
   void relate(const Pairs<Real>& pairs, int n, const Spectrum<Real>& out, Real* distances) override {
-    spread(pairs.count, n, [&](Worker& worker, Range items) { worker.relate(pairs, n, out, distances, items); });
+    spread(pairs.count, n,
+           [&](Worker& worker, Range items) { worker.relate(pairs, n, out, distances, items); });
   }
   void align(const Pairs<Real>& pairs, int n, Rows<Real> rotations, Real* distances) override {
-    spread(pairs.count, n, [&](Worker& worker, Range items) { worker.align(pairs, n, rotations, distances, items); });
+    spread(pairs.count, n,
+           [&](Worker& worker, Range items) { worker.align(pairs, n, rotations, distances, items); });
   }
 
   void multiply(Index count, const Product<Real>& product) override {
@@ -61,8 +66,9 @@ class CpuMatrixKernels final : public MatrixKernels<Real> {
     // Whole packs at any SIMD level, and several of them, so that the hard items of a piece fill packs too.
     const Index pack = std::array{256 / sizeof(Real), 64 / sizeof(Real), std::size_t{1}}[kind];
     const Index grain = pack * std::clamp<Index>(count / (pack * 8 * threads_), 1, 16);
-    parallel_for(threads_, count, grain,
-                 [&](Index first, Index last, int thread) { work(*workers_[thread][kind], Range{first, last}); });
+    parallel_for(threads_, count, grain, [&](Index first, Index last, int thread) {
+      work(*workers_[thread][kind], Range{first, last});
+    });
   }
 
   int threads_;

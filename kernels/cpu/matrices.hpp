@@ -6,7 +6,8 @@
 
 namespace infogeo::cpu {
 
-/// Up to these sizes a matrix has a SIMD lane: in packs of four vectors, and then of one. Beyond, LAPACK has it.
+/// Up to these sizes a matrix has a SIMD lane: in packs of four vectors, and then of one. Beyond, LAPACK has
+/// it.
 constexpr int largest_in_wide_packs = 24;
 constexpr int largest_in_lanes = 64;
 

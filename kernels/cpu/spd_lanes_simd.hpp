@@ -19,8 +19,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace infogeo::cpu::HWY_NAMESPACE {
 
-/// A matrix in each lane. All items first try the tridiagonal solver; those that it cannot serve accurately are
-/// packed anew and go through Jacobi's method, so that they do not hold up their neighbours.
+/// A matrix in each lane. All items first try the tridiagonal solver; those that it cannot serve accurately
+/// are packed anew and go through Jacobi's method, so that they do not hold up their neighbours.
 template <class P>
 class LaneWorker final : public SpdWorker<typename P::Real> {
   using Real = typename P::Real;
@@ -28,7 +28,8 @@ class LaneWorker final : public SpdWorker<typename P::Real> {
   using Group = LaneGroup<P>;
 
  public:
-  void decompose(const SymmetricInput<Real>& input, SpectralFunction function, const Spectrum<Real>& out, Range items) override {
+  void decompose(const SymmetricInput<Real>& input, SpectralFunction function, const Spectrum<Real>& out,
+                 Range items) override {
     start(input.n, items);
     for_groups(easy_, [&](const Group& group) { decompose_quickly(group, input, function, out); });
     for_groups(hard_, [&](const Group& group) { decompose_carefully(group, input, function, out); });
@@ -41,15 +42,16 @@ class LaneWorker final : public SpdWorker<typename P::Real> {
       factor_or_refuse(group, input);
       for (int i = 0; i < n_; ++i) {
         for (int j = 0; j < i; ++j) a_(i, j) = a_(j, i);
- }
- transpose(c_, n_);
+      }
+      transpose(c_, n_);
       group.store(a_, n_, factored.field(start_of(Factored::matrix)));
       group.store(b_, n_, factored.field(start_of(Factored::lower)));
       group.store(c_, n_, factored.field(start_of(Factored::whitener)));
     });
   }
 
-  void relate(const Pairs<Real>& pairs, int n, const Spectrum<Real>& out, Real* distances, Range items) override {
+  void relate(const Pairs<Real>& pairs, int n, const Spectrum<Real>& out, Real* distances,
+              Range items) override {
     start(n, items);
     const auto finish = [&](const Group& group) {
       store(group, out);
@@ -93,7 +95,8 @@ class LaneWorker final : public SpdWorker<typename P::Real> {
       transpose(c_, n);
       transpose(u_, n);
       for (int k = 0; k < n; ++k) {
-        for (int j = 0; j < n; ++j) u_(j, k) = u_(j, k).where(values_[k] > P::all(0), P::all(not_a_number<Real>));
+        for (int j = 0; j < n; ++j)
+          u_(j, k) = u_(j, k).where(values_[k] > P::all(0), P::all(not_a_number<Real>));
       }
       multiply_transposed(c_, u_, a_, n);
       group.store(a_, n, rotations);
@@ -107,15 +110,14 @@ class LaneWorker final : public SpdWorker<typename P::Real> {
       if (transposed) transpose(to, n_);
     };
     for_groups(easy_, [&](const Group& group) {
-      load_factor(group, product.a, product.transpose_a, a_); load_factor(group, product.b, !product.transpose_b, b_);
+      load_factor(group, product.a, product.transpose_a, a_);
+      load_factor(group, product.b, !product.transpose_b, b_);
       multiply_transposed(a_, b_, c_, n_);
       group.store(c_, n_, product.out);
     });
   }
 
  private:
-  
-
   void start(int n, Range items) {
     n_ = n;
     const int stride = n % 8 == 0 ? n + 1 : n;  // or a column would fall into few cache sets
@@ -161,14 +163,15 @@ class LaneWorker final : public SpdWorker<typename P::Real> {
         largest = largest.max(a_(i, j).abs());
       }
     }
-    const P allowed = (positive ? least : largest).min(P::all(std::numeric_limits<Real>::max())) * P::all(std::sqrt(input.epsilon));
+    const P allowed = (positive ? least : largest).min(P::all(std::numeric_limits<Real>::max())) *
+                      P::all(std::sqrt(input.epsilon));
     for (int l = 0; l < group.used(); ++l) input.verdicts[group.item(l)] = Verdict::fine;
     group.for_lanes(!(gaps <= allowed), [&](int l) {
       const Square<const Real> a{input.matrices[group.item(l)], n_};
       input.verdicts[group.item(l)] = judge_symmetry(OneThread(n_), a, input.epsilon, positive);
       if (input.verdicts[group.item(l)] != Verdict::fine) make_identity(a_, l);
     });
-    }
+  }
 
   /// From a_ to L in b_ and L^-T in c_.
   void factor_or_refuse(const Group& group, const SymmetricInput<Real>& input) {
@@ -189,11 +192,13 @@ class LaneWorker final : public SpdWorker<typename P::Real> {
     for (int i = 0; i < n_; ++i) {
       for (int j = i; j < n_; ++j) a_(i, j) = a_(i, j) * inverse;
     }
-    TridiagonalSolver<P>{n_, a_, with_vectors ? u_ : Square<P>{}, values_, off_diagonal_, betas_, work_}.solve();
+    TridiagonalSolver<P>{n_, a_, with_vectors ? u_ : Square<P>{}, values_, off_diagonal_, betas_, work_}
+        .solve();
     for (int k = 0; k < n_; ++k) values_[k] = values_[k] * unit;
   }
 
-  void decompose_quickly(const Group& group, const SymmetricInput<Real>& input, SpectralFunction function, const Spectrum<Real>& out) {
+  void decompose_quickly(const Group& group, const SymmetricInput<Real>& input, SpectralFunction function,
+                         const Spectrum<Real>& out) {
     const bool positive = function.needs_positive();
     load(group, input, positive);
     P least = a_(0, 0);
@@ -204,7 +209,8 @@ class LaneWorker final : public SpdWorker<typename P::Real> {
     }
     Mask trusted = most <= P::all(graded_span) * least;
     if (!positive || trusted.any()) {
-      const P offset = positive ? P::all(1).where(distance_from_identity() < P::all(near_identity)) : mean_diagonal();
+      const P offset =
+          positive ? P::all(1).where(distance_from_identity() < P::all(near_identity)) : mean_diagonal();
       for (int i = 0; i < n_; ++i) a_(i, i) = a_(i, i) - offset;
       solve(true);
       const P floor = P::all(n_ * rank_tolerance(n_, input.epsilon)) * most - offset;
@@ -214,7 +220,8 @@ class LaneWorker final : public SpdWorker<typename P::Real> {
     if (positive) group.for_lanes(!trusted, [&](int l) { hard_.push_back(group.item(l)); });
   }
 
-  void decompose_carefully(const Group& group, const SymmetricInput<Real>& input, SpectralFunction function, const Spectrum<Real>& out) {
+  void decompose_carefully(const Group& group, const SymmetricInput<Real>& input, SpectralFunction function,
+                           const Spectrum<Real>& out) {
     load(group, input, true);
     factor_or_refuse(group, input);
     for (int i = 0; i < n_; ++i) {
@@ -241,7 +248,8 @@ class LaneWorker final : public SpdWorker<typename P::Real> {
     return mean;
   }
 
-  void finish_function(const Group& group, const SymmetricInput<Real>& input, SpectralFunction function, const P& offset, const Spectrum<Real>& out) {
+  void finish_function(const Group& group, const SymmetricInput<Real>& input, SpectralFunction function,
+                       const P& offset, const Spectrum<Real>& out) {
     const Mask bounded = evaluate_all(function, offset, values_, n_);
     group.for_lanes(!bounded, [&](int l) {
       Verdict& verdict = input.verdicts[group.item(l)];

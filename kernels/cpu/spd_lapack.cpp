@@ -44,7 +44,8 @@ class LapackWorker final : public SpdWorker<Real> {
     }
   }
 
-  void relate(const Pairs<Real>& pairs, int n, const Spectrum<Real>& out, Real* distances, Range items) override {
+  void relate(const Pairs<Real>& pairs, int n, const Spectrum<Real>& out, Real* distances,
+              Range items) override {
     start(n);
     for (Index pair = items.first; pair < items.last; ++pair) {
       const Real* b = pairs.second(pair);
@@ -69,14 +70,16 @@ class LapackWorker final : public SpdWorker<Real> {
       Lapack<Real>::gemm(a_, false, b_, true, u_, n, n, n);
       normalise(team(), square(u_), Real(0));
       const bool graded = has_graded_rows(a_) || has_graded_rows(b_);
-      const bool solved = std::all_of(u_, u_ + size_, in_range<Real>) && (graded ? lapack_.gesvj(u_, c_, values_, n) : lapack_.gesdd(u_, c_, values_, n));
+      const bool solved = std::all_of(u_, u_ + size_, in_range<Real>) &&
+                          (graded ? lapack_.gesvj(u_, c_, values_, n) : lapack_.gesdd(u_, c_, values_, n));
       if (!solved || values_[n - 1] <= 0) spoil();
       Lapack<Real>::gemm(c_, graded, u_, false, b_, n, n, n);
       if (rotations) std::copy_n(b_, size_, rotations[pair]);
       if (distances == nullptr) continue;
       std::copy_n(pairs.second(pair), size_, c_);
       Lapack<Real>::gemm(b_, false, c_, false, u_, n, n, n);
-      distances[pair] = static_cast<Real>(std::sqrt(sum_of_squares<double>(size_, [&](Index k) { return double{a_[k] - u_[k]}; })));
+      distances[pair] = static_cast<Real>(
+          std::sqrt(sum_of_squares<double>(size_, [&](Index k) { return double{a_[k] - u_[k]}; })));
     }
   }
 
@@ -90,7 +93,8 @@ class LapackWorker final : public SpdWorker<Real> {
 
  private:
   void start(int n) {
-    openblas_set_num_threads(1);  // our threads take a matrix each, so that their number cannot change a result
+    openblas_set_num_threads(
+        1);  // our threads take a matrix each, so that their number cannot change a result
     n_ = n;
     size_ = Index{n} * n;
     const Index room = round_up(size_, 16);
@@ -108,7 +112,8 @@ class LapackWorker final : public SpdWorker<Real> {
   }
   /// So far that the faster SVD would leave the rotation less accurate than the rest of a result.
   bool has_graded_rows(const Real* matrix) {
-    for (int i = 0; i < n_; ++i) values_[i] = sum_of_squares<Real>(n_, [&](Index j) { return matrix[i * n_ + j]; });
+    for (int i = 0; i < n_; ++i)
+      values_[i] = sum_of_squares<Real>(n_, [&](Index j) { return matrix[i * n_ + j]; });
     const auto [least, most] = std::minmax_element(values_, values_ + n_);
     return *most > trusted_pair_condition * *least;
   }
@@ -124,14 +129,16 @@ class LapackWorker final : public SpdWorker<Real> {
     std::copy_n(b_, size_, c_);
     if (!Lapack<Real>::trtri(c_, n_)) return false;
     double trace = 0;
-    for_entries(team(), [&](int i, int j) { trace += double{c_[i * n_ + j]} * a_[j * n_ + j] * c_[i * n_ + j]; });
+    for_entries(team(),
+                [&](int i, int j) { trace += double{c_[i * n_ + j]} * a_[j * n_ + j] * c_[i * n_ + j]; });
     return trace * rank_tolerance(n_, epsilon) < 1;
   }
 
   /// The eigenvalues of u_ less the offset, in values_.
   bool solve_tridiagonal(Real offset, bool with_vectors) {
     const Real unit = normalise(team(), square(u_), offset);
-    if (!std::all_of(u_, u_ + size_, in_range<Real>) || !lapack_.syevd(u_, values_, n_, with_vectors)) return false;
+    if (!std::all_of(u_, u_ + size_, in_range<Real>) || !lapack_.syevd(u_, values_, n_, with_vectors))
+      return false;
     for (int k = 0; k < n_; ++k) values_[k] *= unit;
     return true;
   }

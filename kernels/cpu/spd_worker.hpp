@@ -14,10 +14,11 @@ class SpdWorker {
  public:
   virtual ~SpdWorker() = default;
 
-  virtual void decompose(const SymmetricInput<Real>& input, SpectralFunction function, const Spectrum<Real>& out,
-                         Range items) = 0;
+  virtual void decompose(const SymmetricInput<Real>& input, SpectralFunction function,
+                         const Spectrum<Real>& out, Range items) = 0;
   virtual void factor(const SymmetricInput<Real>& input, Rows<Real> factored, Range items) = 0;
-  virtual void relate(const Pairs<Real>& pairs, int n, const Spectrum<Real>& out, Real* distances, Range items) = 0;
+  virtual void relate(const Pairs<Real>& pairs, int n, const Spectrum<Real>& out, Real* distances,
+                      Range items) = 0;
   virtual void align(const Pairs<Real>& pairs, int n, Rows<Real> rotations, Real* distances, Range items) = 0;
   virtual void multiply(const Product<Real>& product, Range items) = 0;
 };

@@ -40,12 +40,12 @@ struct TridiagonalSolver {
     for (int k = 0; k + 2 < n; ++k) reflect(k);
     for (int k = 0; k < n; ++k) d[k] = a(k, k);
     e[n - 1] = P::all(0);
- if (n > 1) e[n - 2] = a(n - 2, n - 1);
+    if (n > 1) e[n - 2] = a(n - 2, n - 1);
     if (u.data != nullptr) accumulate_reflections();
     if (n > 1) iterate();
   }
 
- /// Clears row k beyond e[k], and leaves the reflector there.
+  /// Clears row k beyond e[k], and leaves the reflector there.
   HWY_INLINE void reflect(int k) const {
     const int m = n - k - 1;
     P* HWY_RESTRICT v = &a(k, k + 1);

@@ -12,7 +12,10 @@ class CudaDevice final : public Gpu {
   CudaDevice(const CudaDevice&) = delete;
   CudaDevice& operator=(const CudaDevice&) = delete;
   ~CudaDevice() override {  // their buffers call back into this object
- topics_.reset(); floats_.reset(); doubles_.reset(); }
+    topics_.reset();
+    floats_.reset();
+    doubles_.reset();
+  }
 
   std::string kind() const override { return "cuda"; }
   std::string name() const override {

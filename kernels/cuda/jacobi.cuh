@@ -1,7 +1,7 @@
 #pragma once
 
-// Cholesky's and Jacobi's methods for a Team, in registers, shared memory or global memory alike. Each function
-// expects its inputs to be visible to the whole team, and leaves its results so.
+// Cholesky's and Jacobi's methods for a Team, in registers, shared memory or global memory alike. Each
+// function expects its inputs to be visible to the whole team, and leaves its results so.
 
 #include "kernels/cuda/teams.cuh"
 
@@ -19,7 +19,9 @@ template <class Team, class Real>
 __device__ __forceinline__ bool cholesky(const Team& team, Square<Real> a, Real* reciprocals, Real epsilon) {
   INFOGEO_UNROLL_FOR_TEAM
   for (int j = 0; j < team.n; ++j) {
-    const auto rest = [&](int i) { return a(i, j) - sum_over(0, j, [&](int k) { return a(i, k) * a(j, k); }); };
+    const auto rest = [&](int i) {
+      return a(i, j) - sum_over(0, j, [&](int k) { return a(i, k) * a(j, k); });
+    };
     const Real reciprocal = 1 / std::sqrt(rest(j));  // by every thread, which saves a barrier
     if (team.rank == 0) reciprocals[j] = reciprocal;
     INFOGEO_UNROLL_FOR_TEAM
@@ -42,7 +44,8 @@ __device__ __forceinline__ bool cholesky(const Team& team, Square<Real> a, Real*
 
 /// Turns what `cholesky` left into L alone, or into the identity if it failed.
 template <class Team, class Real>
-__device__ __forceinline__ void keep_lower(const Team& team, Square<Real> a, const Real* reciprocals, bool passed) {
+__device__ __forceinline__ void keep_lower(const Team& team, Square<Real> a, const Real* reciprocals,
+                                           bool passed) {
   for_entries(team, [&](int i, int j) {
     if (i == j) {
       a(i, j) = passed ? 1 / reciprocals[j] : 1;
@@ -55,7 +58,8 @@ __device__ __forceinline__ void keep_lower(const Team& team, Square<Real> a, con
 
 /// Makes columns p and q orthogonal, and says whether they were not.
 template <class Team, class Real>
-__device__ __forceinline__ bool rotate_columns(const Team& team, Square<Real> g, Square<Real> follower, int p, int q, Real squared_tolerance) {
+__device__ __forceinline__ bool rotate_columns(const Team& team, Square<Real> g, Square<Real> follower, int p,
+                                               int q, Real squared_tolerance) {
   Real xx = 0;
   Real yy = 0;
   Real xy = 0;
@@ -68,7 +72,9 @@ __device__ __forceinline__ bool rotate_columns(const Team& team, Square<Real> g,
   const Real lesser = std::fmin(xx, yy);
   const Real scale = rough_quotient(Real(1), std::fmax(xx, yy));
   const Real coupling = xy * scale;
-  if (!(coupling * coupling > squared_tolerance * (lesser * scale) && lesser > std::numeric_limits<Real>::min())) return false;
+  if (!(coupling * coupling > squared_tolerance * (lesser * scale) &&
+        lesser > std::numeric_limits<Real>::min()))
+    return false;
 
   const Real gap = (yy - xx) * scale / 2;
   const Real squared = gap * gap + coupling * coupling;
@@ -89,16 +95,17 @@ __device__ __forceinline__ bool rotate_columns(const Team& team, Square<Real> g,
   return true;
 }
 
-/// One-sided Jacobi: rotates the columns of `g` until they are orthogonal, and those of `follower`, if any, alike.
-/// Then they are scaled to length 1, and `lengths` has the singular values, or NaN if they did not converge.
-/// A thread takes a pair of columns in each round of a round-robin tournament.
+/// One-sided Jacobi: rotates the columns of `g` until they are orthogonal, and those of `follower`, if any,
+/// alike. Then they are scaled to length 1, and `lengths` has the singular values, or NaN if they did not
+/// converge. A thread takes a pair of columns in each round of a round-robin tournament.
 template <class Team, class Real>
-__device__ __forceinline__ void orthogonalise(const Team& team, Square<Real> g, Square<Real> follower, Real* lengths) {
+__device__ __forceinline__ void orthogonalise(const Team& team, Square<Real> g, Square<Real> follower,
+                                              Real* lengths) {
   const Real unit = normalise(team, g, Real(0));
   const Real tolerance = orthogonality_tolerance<Real>(team.n);
   const int rounds = (team.n - 1) | 1;  // column `rounds` sits still, or is absent if n is odd
   bool moved = true;
-INFOGEO_KEEP_LOOP
+  INFOGEO_KEEP_LOOP
   for (int sweep = 0; sweep < most_iterations && moved; ++sweep) {
     moved = false;
     INFOGEO_UNROLL_FOR_TEAM

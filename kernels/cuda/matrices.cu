@@ -10,9 +10,12 @@ template <class Real>
 class CudaMatrixKernels final : public MatrixKernels<Real> {
  public:
   CudaMatrixKernels(Device& device, cudaStream_t stream)
-      : stream_(stream), fused_(make_fused_spd_kernels<Real>(stream)), library_(make_library_kernels<Real>(device, stream)) {}
+      : stream_(stream),
+        fused_(make_fused_spd_kernels<Real>(stream)),
+        library_(make_library_kernels<Real>(device, stream)) {}
 
-  void decompose(const SymmetricInput<Real>& input, SpectralFunction function, const Spectrum<Real>& out) override {
+  void decompose(const SymmetricInput<Real>& input, SpectralFunction function,
+                 const Spectrum<Real>& out) override {
     if (input.count > 0) for_size(input.n).decompose(input, function, out);
   }
   void factor(const SymmetricInput<Real>& input, Rows<Real> factored) override {

@@ -1,10 +1,11 @@
 // SPD kernels for small matrices. Each reads and writes a matrix once: 2 n^2 values, for about 4 sweeps of
 // 7 n^3 flops at n = 3 and 8 sweeps at n = 32.
 //
-// Up to n = 5 a thread has a matrix in registers, and a block passes its 128 through shared memory so that reads and
-// writes coalesce. Registers bound the occupancy. Beyond, n / 2 lanes share a matrix in shared memory, each rotating
-// a pair of columns with no shuffles; a warp holds 2 to 8 matrices. Shared memory then bounds both the occupancy
-// (24 warps of an H100's multiprocessor at n = 16 in f64, 12 at n = 32) and the speed: 6 n accesses a rotation.
+// Up to n = 5 a thread has a matrix in registers, and a block passes its 128 through shared memory so that
+// reads and writes coalesce. Registers bound the occupancy. Beyond, n / 2 lanes share a matrix in shared
+// memory, each rotating a pair of columns with no shuffles; a warp holds 2 to 8 matrices. Shared memory then
+// bounds both the occupancy (24 warps of an H100's multiprocessor at n = 16 in f64, 12 at n = 32) and the
+// speed: 6 n accesses a rotation.
 
 #include <algorithm>
 #include <array>
@@ -81,12 +82,14 @@ __device__ __forceinline__ void with_team(TeamLayout layout, Index count, const 
   Real* values = dynamic_shared<Real>() + place * layout.values_each();
   Real* g = values + layout.n;
   const int stride = layout.stride();
-  body(LaneTeam::of(layout.n, layout.lanes), Workspace<Real>{{g, stride}, {g + layout.n * stride, stride}, values}, item);
+  body(LaneTeam::of(layout.n, layout.lanes),
+       Workspace<Real>{{g, stride}, {g + layout.n * stride, stride}, values}, item);
 }
 
 template <class Real>
 __global__ void __launch_bounds__(fused_threads, 5)
-    decompose_in_shared(TeamLayout layout, SymmetricInput<Real> input, SpectralFunction function, Spectrum<Real> out) {
+    decompose_in_shared(TeamLayout layout, SymmetricInput<Real> input, SpectralFunction function,
+                        Spectrum<Real> out) {
   with_team<Real>(layout, input.count, [&](const LaneTeam& team, const Workspace<Real>& work, Index item) {
     const Verdict verdict = decompose_item(team, input.matrices[item], input.epsilon, function, work);
     if (team.rank == 0) input.verdicts[item] = verdict;
@@ -126,8 +129,10 @@ class FusedKernels final : public SpdKernels<Real> {
  public:
   explicit FusedKernels(cudaStream_t stream) : stream_(stream) {}
 
-  void decompose(const SymmetricInput<Real>& input, SpectralFunction function, const Spectrum<Real>& out) override {
-    if (!in_registers(input.n)) return launch_teams(decompose_in_shared<Real>, input.n, 1, input.count, input, function, out);
+  void decompose(const SymmetricInput<Real>& input, SpectralFunction function,
+                 const Spectrum<Real>& out) override {
+    if (!in_registers(input.n))
+      return launch_teams(decompose_in_shared<Real>, input.n, 1, input.count, input, function, out);
     const std::array kernels{decompose_in_registers<Real, 2>, decompose_in_registers<Real, 3>,
                              decompose_in_registers<Real, 4>, decompose_in_registers<Real, 5>};
     launch(action, kernels[input.n - 2], thread_shape(input.count), input, function, out);
@@ -138,7 +143,8 @@ class FusedKernels final : public SpdKernels<Real> {
   }
 
   void relate(const Pairs<Real>& pairs, int n, const Spectrum<Real>& out, Real* distances) override {
-    if (!in_registers(n)) return launch_teams(relate_in_shared<Real>, n, 2, pairs.count, pairs, out, distances);
+    if (!in_registers(n))
+      return launch_teams(relate_in_shared<Real>, n, 2, pairs.count, pairs, out, distances);
     const std::array kernels{relate_in_registers<Real, 2>, relate_in_registers<Real, 3>,
                              relate_in_registers<Real, 4>, relate_in_registers<Real, 5>};
     launch(action, kernels[n - 2], thread_shape(pairs.count), pairs, out, distances);
@@ -162,7 +168,8 @@ class FusedKernels final : public SpdKernels<Real> {
     const TeamLayout layout{n, static_cast<int>(std::bit_ceil((n + 1U) / 2)), squares};
     const std::size_t warp_bytes = sizeof(Real) * layout.values_each() * (warp_lanes / layout.lanes);
     // Blocks of about 16 KiB leave little of a multiprocessor's shared memory unused.
-    const auto warps = static_cast<unsigned>(std::clamp<std::size_t>(18000 / warp_bytes, 1, fused_threads / warp_lanes));
+    const auto warps =
+        static_cast<unsigned>(std::clamp<std::size_t>(18000 / warp_bytes, 1, fused_threads / warp_lanes));
     const auto blocks = static_cast<unsigned>(ceil_div(count, warps * warp_lanes / layout.lanes));
     launch(action, kernel, {blocks, warps * warp_lanes, warps * warp_bytes, stream_}, layout, arguments...);
   }

@@ -1,7 +1,7 @@
 #pragma once
 
-// What SpdKernels does to one item, for a Team. Every eigenproblem is posed as the singular values of a Cholesky
-// factor, so the teams of a warp meet in one Jacobi loop whatever their matrices are like.
+// What SpdKernels does to one item, for a Team. Every eigenproblem is posed as the singular values of a
+// Cholesky factor, so the teams of a warp meet in one Jacobi loop whatever their matrices are like.
 
 #include "kernels/cuda/jacobi.cuh"
 
@@ -38,7 +38,8 @@ __device__ __forceinline__ Lifted<Real> make_positive(const Team& team, Square<R
 
 /// Replaces each x of `values` by f(offset + x), or all by NaN, and returns the item's final verdict.
 template <class Team, class Real>
-__device__ __forceinline__ Verdict evaluate_all(const Team& team, SpectralFunction function, Real offset, Real* values, Verdict verdict) {
+__device__ __forceinline__ Verdict evaluate_all(const Team& team, SpectralFunction function, Real offset,
+                                                Real* values, Verdict verdict) {
   bool unbounded = false;
   for_share(team, [&](int k) {
     values[k] = evaluate(function, offset, values[k]);
@@ -51,7 +52,8 @@ __device__ __forceinline__ Verdict evaluate_all(const Team& team, SpectralFuncti
 }
 
 template <class Team, class Real>
-__device__ __forceinline__ Verdict decompose_item(const Team& team, const Real* matrix, Real epsilon, SpectralFunction function, const Workspace<Real>& work) {
+__device__ __forceinline__ Verdict decompose_item(const Team& team, const Real* matrix, Real epsilon,
+                                                  SpectralFunction function, const Workspace<Real>& work) {
   const bool positive = function.needs_positive();
   Verdict verdict = load_symmetric(team, matrix, work.g, epsilon, positive);
   const Real offset = choose_offset(team, work.g, positive);
@@ -64,9 +66,9 @@ __device__ __forceinline__ Verdict decompose_item(const Team& team, const Real* 
   return evaluate_all(team, function, offset, work.values, verdict);
 }
 
-
 template <class Team, class Real>
-__device__ __forceinline__ Verdict factor_item(const Team& team, const Real* matrix, Real epsilon, const Workspace<Real>& work, Real* record) {
+__device__ __forceinline__ Verdict factor_item(const Team& team, const Real* matrix, Real epsilon,
+                                               const Workspace<Real>& work, Real* record) {
   const int n = team.n;
   const Square<Real> g = work.g;
   const auto part = [&](Factored::Part which) { return Square<Real>{record + which * n * n, n}; };
@@ -86,17 +88,21 @@ __device__ __forceinline__ Verdict factor_item(const Team& team, const Real* mat
 }
 
 template <class Team, class Real>
-__device__ __forceinline__ Square<const Real> part_of(const Team& team, const Real* record, Factored::Part part) {
+__device__ __forceinline__ Square<const Real> part_of(const Team& team, const Real* record,
+                                                      Factored::Part part) {
   return {record + part * team.n * team.n, team.n};
 }
 
 /// log(W_A B W_A^T), from W_A L_B; or if that is near the identity, from W_A (B - A) W_A^T.
 template <class Team, class Real>
-__device__ __forceinline__ void relate_item(const Team& team, const Real* first, const Real* second, const Workspace<Real>& work) {
+__device__ __forceinline__ void relate_item(const Team& team, const Real* first, const Real* second,
+                                            const Workspace<Real>& work) {
   const Square<const Real> w = part_of(team, first, Factored::whitener);
   const Square<const Real> lower = part_of(team, second, Factored::lower);
   const Square<Real> g = work.g;
-  for_entries(team, [&](int i, int j) { g(i, j) = sum_over(j, i + 1, [&](int k) { return w(i, k) * lower(k, j); }); });
+  for_entries(team, [&](int i, int j) {
+    g(i, j) = sum_over(j, i + 1, [&](int k) { return w(i, k) * lower(k, j); });
+  });
   Real gaps = 0;
   for_entries(team, [&](int i, int j) { gaps += (g(i, j) - (i == j)) * (g(i, j) - (i == j)); });
   const bool close = team.sum(gaps) < near_identity / 8;
@@ -124,7 +130,9 @@ __device__ __forceinline__ void relate_item(const Team& team, const Real* first,
 
 /// With Y X^T = U S V^T, the rotation is V U^T and the distance |V^T X - U^T Y|, which does not cancel.
 template <class Team, class Real>
-__device__ __forceinline__ void align_item(const Team& team, const Pairs<Real>& pairs, Index pair, const Workspace<Real>& work, Rows<Real> rotations, Real* distances) {
+__device__ __forceinline__ void align_item(const Team& team, const Pairs<Real>& pairs, Index pair,
+                                           const Workspace<Real>& work, Rows<Real> rotations,
+                                           Real* distances) {
   const int n = team.n;
   const Square<const Real> x{pairs.first(pair), n};
   const Square<const Real> y{pairs.second(pair), n};
@@ -138,9 +146,11 @@ __device__ __forceinline__ void align_item(const Team& team, const Pairs<Real>& 
   const Real poison = sum_over(0, n, [&](int k) { return work.values[k] > 0 ? 0 : not_a_number<Real>; });
   Real squares = work.values[0] * 0;
   for_entries(team, [&](int i, int j) {
-    if (rotations) rotations[pair][i * n + j] = poison + sum_over(0, n, [&](int k) { return v(i, k) * u(j, k); });
+    if (rotations)
+      rotations[pair][i * n + j] = poison + sum_over(0, n, [&](int k) { return v(i, k) * u(j, k); });
     if (distances == nullptr) return;
-    const Real gap = sum_over(0, n, [&](int k) { return v(k, i) * x(k, j); }) - sum_over(0, n, [&](int k) { return u(k, i) * y(k, j); });
+    const Real gap = sum_over(0, n, [&](int k) { return v(k, i) * x(k, j); }) -
+                     sum_over(0, n, [&](int k) { return u(k, i) * y(k, j); });
     squares += gap * gap;
   });
   squares = team.sum(squares);
@@ -148,14 +158,16 @@ __device__ __forceinline__ void align_item(const Team& team, const Pairs<Real>& 
 }
 
 template <class Team, class Real>
-__device__ __forceinline__ void store_spectrum(const Team& team, const Workspace<Real>& work, const Spectrum<Real>& out, Index item) {
+__device__ __forceinline__ void store_spectrum(const Team& team, const Workspace<Real>& work,
+                                               const Spectrum<Real>& out, Index item) {
   const int n = team.n;
   if (out.values) for_share(team, [&](int k) { out.values[item][k] = work.values[k]; });
   if (out.vectors) for_entries(team, [&](int k, int j) { out.vectors[item][k * n + j] = work.g(j, k); });
   if (!out.matrix) return;
   // Mirrored entries are computed alike, not copied, so that the writes coalesce.
   for_entries(team, [&](int i, int j) {
-    out.matrix[item][i * n + j] = sum_over(0, n, [&](int k) { return work.g(i, k) * work.g(j, k) * work.values[k]; });
+    out.matrix[item][i * n + j] =
+        sum_over(0, n, [&](int k) { return work.g(i, k) * work.g(j, k) * work.values[k]; });
   });
 }
 

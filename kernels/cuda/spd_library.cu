@@ -1,9 +1,10 @@
-// SPD kernels for large matrices. cuSOLVER finds the eigenvalues and cuBLAS the products, which are nearly all of
-// the 10 n^3 flops; our own kernels, a block a matrix, make a few passes of n^2 values before and after.
-// An item whose eigenvalues cannot be trusted is redone by its block with Jacobi's method, in global memory, so the
-// host never waits to learn which. Cholesky factors and alignments are always a block's work.
+// SPD kernels for large matrices. cuSOLVER finds the eigenvalues and cuBLAS the products, which are nearly
+// all of the 10 n^3 flops; our own kernels, a block a matrix, make a few passes of n^2 values before and
+// after. An item whose eigenvalues cannot be trusted is redone by its block with Jacobi's method, in global
+// memory, so the host never waits to learn which. Cholesky factors and alignments are always a block's work.
 //
-// The libraries pick their method by the size of the batch, so they always get a whole tile, padded with zeros.
+// The libraries pick their method by the size of the batch, so they always get a whole tile, padded with
+// zeros.
 
 #include <optional>
 
@@ -18,9 +19,11 @@ namespace {
 template <class Real>
 class TiledKernels final : public LibraryKernels<Real> {
  public:
-  TiledKernels(Device& device, cudaStream_t stream) : device_(device), stream_(stream), scratch_(device), info_(device) {}
+  TiledKernels(Device& device, cudaStream_t stream)
+      : device_(device), stream_(stream), scratch_(device), info_(device) {}
 
-  void decompose(const SymmetricInput<Real>& input, SpectralFunction function, const Spectrum<Real>& out) override {
+  void decompose(const SymmetricInput<Real>& input, SpectralFunction function,
+                 const Spectrum<Real>& out) override {
     for_tiles(input.count, input.n, Index{input.n} * input.n, [&](const Tile<Real>& tile) {
       pad(tile, tile.u);
       launch_blocks(pose_matrices<Real>, tile, input, function.needs_positive());
@@ -50,8 +53,9 @@ class TiledKernels final : public LibraryKernels<Real> {
   }
 
   void align(const Pairs<Real>& pairs, int n, Rows<Real> rotations, Real* distances) override {
-    for_tiles(pairs.count, n, Index{n} * n,
-              [&](const Tile<Real>& tile) { launch_blocks(align_in_blocks<Real>, tile, pairs, rotations, distances); });
+    for_tiles(pairs.count, n, Index{n} * n, [&](const Tile<Real>& tile) {
+      launch_blocks(align_in_blocks<Real>, tile, pairs, rotations, distances);
+    });
   }
 
   void multiply(Index items, const Product<Real>& product) override {
@@ -65,22 +69,32 @@ class TiledKernels final : public LibraryKernels<Real> {
       pad(tile, tile.w);
       copy(product.a.from(tile.first), tile.u, a_size);
       copy(product.b.from(tile.first), tile.w, b_size);
-      blas().multiply(tile.size, Product<Real>{tile.u, product.transpose_a, tile.w, product.transpose_b, tile.t, product.rows, product.width, product.depth});
+      blas().multiply(tile.size, Product<Real>{tile.u, product.transpose_a, tile.w, product.transpose_b,
+                                               tile.t, product.rows, product.width, product.depth});
       copy(tile.t, product.out.from(tile.first), product.columns());
     });
   }
 
  private:
-  /// A tile is about 2^23 values a matrix, far below the libraries' 32-bit limits, and at most two items for each
-  /// of an H100's multiprocessors.
+  /// A tile is about 2^23 values a matrix, far below the libraries' 32-bit limits, and at most two items for
+  /// each of an H100's multiprocessors.
   template <class Body>
   void for_tiles(Index count, int n, Index matrix_size, const Body& body) {
     const Index size = std::clamp<Index>((Index{1} << 23) / matrix_size, 1, 256);
     const Index part = round_up(size * matrix_size, 64);
     Real* memory = scratch_.resize(3 * part + size * (n + 2)).data;
     Real* values = memory + 3 * part;
-    Tile<Real> tile{n, static_cast<int>(size), 0, 0, {memory, matrix_size}, {memory + part, matrix_size}, {memory + 2 * part, matrix_size},
-                    {values, n}, values + size * n, values + size * (n + 1), info_.resize(size).data};
+    Tile<Real> tile{n,
+                    static_cast<int>(size),
+                    0,
+                    0,
+                    {memory, matrix_size},
+                    {memory + part, matrix_size},
+                    {memory + 2 * part, matrix_size},
+                    {values, n},
+                    values + size * n,
+                    values + size * (n + 1),
+                    info_.resize(size).data};
     for (; tile.first < count; tile.first += size) {
       tile.used = static_cast<int>(std::min(size, count - tile.first));
       body(tile);
@@ -89,13 +103,17 @@ class TiledKernels final : public LibraryKernels<Real> {
 
   void pad(const Tile<Real>& tile, Rows<Real> matrices) const {
     if (tile.used == tile.size) return;
-    check(cudaMemsetAsync(matrices[tile.used], 0, sizeof(Real) * (tile.size - tile.used) * matrices.stride, stream_), "clear memory");
+    check(cudaMemsetAsync(matrices[tile.used], 0, sizeof(Real) * (tile.size - tile.used) * matrices.stride,
+                          stream_),
+          "clear memory");
   }
 
   template <class Kernel, class... Arguments>
   void launch_blocks(Kernel kernel, const Tile<Real>& tile, const Arguments&... arguments) const {
-    const auto threads = static_cast<unsigned>(std::min<Index>(round_up(tile.n, warp_lanes), BlockTeam::most_threads));
-    launch("start an SPD kernel", kernel, {static_cast<unsigned>(tile.used), threads, 0, stream_}, tile, arguments...);
+    const auto threads =
+        static_cast<unsigned>(std::min<Index>(round_up(tile.n, warp_lanes), BlockTeam::most_threads));
+    launch("start an SPD kernel", kernel, {static_cast<unsigned>(tile.used), threads, 0, stream_}, tile,
+           arguments...);
   }
 
   void solve(const Tile<Real>& tile, bool with_vectors) {

@@ -24,7 +24,6 @@ struct Tile {
   __device__ Square<Real> mine(Rows<Real> matrices) const { return {matrices[blockIdx.x], n}; }
   __device__ Workspace<Real> workspace() const { return {mine(t), mine(w), values[blockIdx.x]}; }
   __device__ Index item() const { return first + blockIdx.x; }
-  
 };
 
 /// Scales the block's eigenproblem, and keeps from cuSOLVER what is not finite. Its values then become NaN.
@@ -41,7 +40,8 @@ __device__ void pose(const BlockTeam& team, const Tile<Real>& tile, Real offset)
 
 /// Stores what is asked but the matrix, and leaves diag(values) U in w for that.
 template <class Real>
-__device__ void hand_over(const BlockTeam& team, const Tile<Real>& tile, bool redone, const Spectrum<Real>& out) {
+__device__ void hand_over(const BlockTeam& team, const Tile<Real>& tile, bool redone,
+                          const Spectrum<Real>& out) {
   const Square<Real> u = tile.mine(tile.u);
   const Real* values = tile.values[blockIdx.x];
   for_entries(team, [&](int k, int j) {
@@ -53,7 +53,8 @@ __device__ void hand_over(const BlockTeam& team, const Tile<Real>& tile, bool re
 }
 
 template <class Real>
-__global__ void __launch_bounds__(BlockTeam::most_threads, 1) pose_matrices(Tile<Real> tile, SymmetricInput<Real> input, bool positive) {
+__global__ void __launch_bounds__(BlockTeam::most_threads, 1)
+    pose_matrices(Tile<Real> tile, SymmetricInput<Real> input, bool positive) {
   const BlockTeam team = BlockTeam::of(tile.n);
   const Square<Real> u = tile.mine(tile.u);
   const Verdict verdict = load_symmetric(team, input.matrices[tile.item()], u, input.epsilon, positive);
@@ -66,14 +67,17 @@ __global__ void __launch_bounds__(BlockTeam::most_threads, 1) pose_matrices(Tile
 
 template <class Real>
 __global__ void __launch_bounds__(BlockTeam::most_threads, 1)
-    finish_functions(Tile<Real> tile, SymmetricInput<Real> input, SpectralFunction function, Spectrum<Real> out) {
+    finish_functions(Tile<Real> tile, SymmetricInput<Real> input, SpectralFunction function,
+                     Spectrum<Real> out) {
   const BlockTeam team = BlockTeam::of(tile.n);
   const Real* matrix = input.matrices[tile.item()];
   const Real offset = tile.offsets[blockIdx.x];
   const Real unit = tile.units[blockIdx.x];
   Real* values = tile.values[blockIdx.x];
   Verdict verdict = input.verdicts[tile.item()];
-  const bool doubtful = function.needs_positive() && !Diagonal<Real>::of(matrix, team.n).trusts(offset + values[0] * unit, team.n, input.epsilon);
+  const bool doubtful =
+      function.needs_positive() &&
+      !Diagonal<Real>::of(matrix, team.n).trusts(offset + values[0] * unit, team.n, input.epsilon);
   const bool redone = verdict == Verdict::fine && (tile.info[blockIdx.x] != 0 || doubtful);
   team.sync();
   if (redone) {
@@ -88,7 +92,8 @@ __global__ void __launch_bounds__(BlockTeam::most_threads, 1)
 
 /// u = gain B - A and w = W_A.
 template <class Real>
-__global__ void __launch_bounds__(BlockTeam::most_threads, 1) gather_pairs(Tile<Real> tile, Pairs<Real> pairs) {
+__global__ void __launch_bounds__(BlockTeam::most_threads, 1)
+    gather_pairs(Tile<Real> tile, Pairs<Real> pairs) {
   const BlockTeam team = BlockTeam::of(tile.n);
   const Real* a = pairs.first(tile.item());
   const Real* b = pairs.second(tile.item());
@@ -116,7 +121,8 @@ __global__ void __launch_bounds__(BlockTeam::most_threads, 1)
   if (redone) {
     relate_item(team, pairs.first(tile.item()), pairs.second(tile.item()), tile.workspace());
   } else {
-    for_share(team, [&](int k) { values[k] = std::log1p(values[k] * unit) - std::log(tile.offsets[blockIdx.x]); });
+    for_share(team,
+              [&](int k) { values[k] = std::log1p(values[k] * unit) - std::log(tile.offsets[blockIdx.x]); });
     team.sync();
   }
   store_norm(team, values, distances, tile.item());
@@ -124,14 +130,17 @@ __global__ void __launch_bounds__(BlockTeam::most_threads, 1)
 }
 
 template <class Real>
-__global__ void __launch_bounds__(BlockTeam::most_threads, 1) factor_in_blocks(Tile<Real> tile, SymmetricInput<Real> input, Rows<Real> factored) {
+__global__ void __launch_bounds__(BlockTeam::most_threads, 1)
+    factor_in_blocks(Tile<Real> tile, SymmetricInput<Real> input, Rows<Real> factored) {
   const BlockTeam team = BlockTeam::of(tile.n);
-  const Verdict verdict = factor_item(team, input.matrices[tile.item()], input.epsilon, tile.workspace(), factored[tile.item()]);
+  const Verdict verdict =
+      factor_item(team, input.matrices[tile.item()], input.epsilon, tile.workspace(), factored[tile.item()]);
   if (team.rank == 0) input.verdicts[tile.item()] = verdict;
 }
 
 template <class Real>
-__global__ void __launch_bounds__(BlockTeam::most_threads, 1) align_in_blocks(Tile<Real> tile, Pairs<Real> pairs, Rows<Real> rotations, Real* distances) {
+__global__ void __launch_bounds__(BlockTeam::most_threads, 1)
+    align_in_blocks(Tile<Real> tile, Pairs<Real> pairs, Rows<Real> rotations, Real* distances) {
   align_item(BlockTeam::of(tile.n), pairs, tile.item(), tile.workspace(), rotations, distances);
 }
 

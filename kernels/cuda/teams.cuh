@@ -15,7 +15,7 @@ struct ThreadTeam : Alone {
 
 /// `size` neighbouring lanes, a power of two. The teams of a warp may diverge.
 struct LaneTeam {
- static constexpr int unrolled = 1;
+  static constexpr int unrolled = 1;
 
   int n;
   int size;
@@ -36,7 +36,8 @@ struct LaneTeam {
   }
   template <class Real>
   __device__ Real max(Real value) const {
-    for (int offset = size / 2; offset > 0; offset /= 2) value = std::fmax(value, __shfl_xor_sync(mask, value, offset));
+    for (int offset = size / 2; offset > 0; offset /= 2)
+      value = std::fmax(value, __shfl_xor_sync(mask, value, offset));
     return value;
   }
 };
@@ -44,13 +45,15 @@ struct LaneTeam {
 /// Whole warps.
 struct BlockTeam {
   static constexpr int most_threads = 256;
- static constexpr int unrolled = 1;
+  static constexpr int unrolled = 1;
 
   int n;
   int size;
   int rank;
 
-  __device__ static BlockTeam of(int n) { return {n, static_cast<int>(blockDim.x), static_cast<int>(threadIdx.x)}; }
+  __device__ static BlockTeam of(int n) {
+    return {n, static_cast<int>(blockDim.x), static_cast<int>(threadIdx.x)};
+  }
 
   __device__ static void sync() { __syncthreads(); }
   __device__ static bool any(bool vote) { return __syncthreads_or(vote) != 0; }
@@ -60,7 +63,8 @@ struct BlockTeam {
   }
   template <class Real>
   __device__ Real max(Real value) const {
-    return across_warps(LaneTeam::of(n, warp_lanes).max(value), [](Real a, Real b) { return std::fmax(a, b); });
+    return across_warps(LaneTeam::of(n, warp_lanes).max(value),
+                        [](Real a, Real b) { return std::fmax(a, b); });
   }
 
   template <class Real, class Merge>
@@ -79,7 +83,7 @@ struct BlockTeam {
 template <class Team, class Body>
 __device__ __forceinline__ void for_share(const Team& team, const Body& body) {
   INFOGEO_UNROLL_FOR_TEAM
- for (int j = team.rank; j < team.n; j += team.size) body(j);
+  for (int j = team.rank; j < team.n; j += team.size) body(j);
 }
 
 /// The sum of term(k) for k from `first` up to `last`.

@@ -40,7 +40,8 @@ void plant_spectrum(std::span<const double> values, Random& random, Real* out) {
   std::copy(sum.begin(), sum.end(), out);
 }
 
-/// Item `item` of a batch whose eigenvalues are log-uniform about 1, within a factor of `condition` of each other.
+/// Item `item` of a batch whose eigenvalues are log-uniform about 1, within a factor of `condition` of each
+/// other.
 template <class Real>
 void plant_matrix(int n, double condition, Index seed, Index item, Real* out) {
   Random random(seed, RandomUse::planted_matrices, item);

@@ -58,7 +58,9 @@ struct Gather {
   Index width;
 
   constexpr Index columns() const { return width; }
-  INFOGEO_HOST_DEVICE void operator()(Index item, Index j) const { out[item][j] = from[places != nullptr ? places[item] : item][j]; }
+  INFOGEO_HOST_DEVICE void operator()(Index item, Index j) const {
+    out[item][j] = from[places != nullptr ? places[item] : item][j];
+  }
 };
 
 /// The sum of term(j)^2, in four chains so that the additions overlap.
@@ -101,8 +103,8 @@ struct EuclideanDistance {
   }
 };
 
-/// Merges a tile of distances into each item's `kept` nearest, which are in order; of equals the earlier wins.
-/// The tile that starts at candidate 0 starts the list afresh. A place not filled has the index -1.
+/// Merges a tile of distances into each item's `kept` nearest, which are in order; of equals the earlier
+/// wins. The tile that starts at candidate 0 starts the list afresh. A place not filled has the index -1.
 template <class Real>
 struct KeepNearest {
   Rows<const Real> tile;

@@ -3,8 +3,8 @@
 // What every back end's SPD kernels agree on: when a matrix is refused, which method it gets, and the scalar
 // mathematics. No verdict depends on a matrix's scale, or on the units of its rows.
 //
-// A Team is the threads that share one n x n matrix. It has `n`, `rank` and `size`, a barrier `sync`, and `sum`,
-// `max` and `any`, which give every thread the same bits.
+// A Team is the threads that share one n x n matrix. It has `n`, `rank` and `size`, a barrier `sync`, and
+// `sum`, `max` and `any`, which give every thread the same bits.
 
 #include <bit>
 #include <cmath>
@@ -13,8 +13,8 @@
 
 #include "kernels/spd.hpp"
 
-// With a size known at compile time, unrolling keeps a matrix in a GPU thread's registers. Otherwise it pays only
-// in the innermost loops, so the others ask their Team.
+// With a size known at compile time, unrolling keeps a matrix in a GPU thread's registers. Otherwise it pays
+// only in the innermost loops, so the others ask their Team.
 #ifdef __CUDA_ARCH__
 #define INFOGEO_UNROLL _Pragma("unroll")
 #define INFOGEO_UNROLL_FOR_TEAM _Pragma("unroll(Team::unrolled)")
@@ -32,8 +32,9 @@ constexpr Real epsilon_of = std::numeric_limits<Real>::epsilon();
 template <class Real>
 constexpr Real not_a_number = std::numeric_limits<Real>::quiet_NaN();
 
-/// A tridiagonal eigensolver errs by rounding of the largest eigenvalue. That loses at most this factor against
-/// Jacobi's method (Demmel and Veselic, 1992) if the diagonal spans no more; a matrix that spans more is graded.
+/// A tridiagonal eigensolver errs by rounding of the largest eigenvalue. That loses at most this factor
+/// against Jacobi's method (Demmel and Veselic, 1992) if the diagonal spans no more; a matrix that spans more
+/// is graded.
 constexpr int graded_span = 128;
 /// The eigenvalues of W B W^T are trusted up to this condition. Beyond, they are taken from W L_B.
 constexpr int trusted_pair_condition = 10000;
@@ -129,12 +130,13 @@ INFOGEO_HOST_DEVICE void for_entries(const Team& team, const Body& body) {
 template <class Team, class T>
 INFOGEO_HOST_DEVICE auto largest_entry(const Team& team, Square<T> a) {
   std::remove_const_t<T> largest = 0;
-  for_entries(team, [&](int i, int j) { largest = std::abs(a(i, j)) > largest ? std::abs(a(i, j)) : largest; });
+  for_entries(team,
+              [&](int i, int j) { largest = std::abs(a(i, j)) > largest ? std::abs(a(i, j)) : largest; });
   return team.max(largest);
 }
 
-/// Mirrored entries may differ by sqrt(epsilon) of their scale. That is sqrt(a_ii a_jj) in a matrix that should be
-/// positive, and the largest entry in any other.
+/// Mirrored entries may differ by sqrt(epsilon) of their scale. That is sqrt(a_ii a_jj) in a matrix that
+/// should be positive, and the largest entry in any other.
 template <class Team, class T, class Real>
 INFOGEO_HOST_DEVICE Verdict judge_symmetry(const Team& team, Square<T> a, Real epsilon, bool positive) {
   bool unbounded = false;

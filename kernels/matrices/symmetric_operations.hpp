@@ -11,7 +11,9 @@ struct Cell {
   int i;
   int j;
 
-  static constexpr Cell at(Index cell, int n) { return {static_cast<int>(cell) / n, static_cast<int>(cell) % n}; }
+  static constexpr Cell at(Index cell, int n) {
+    return {static_cast<int>(cell) / n, static_cast<int>(cell) % n};
+  }
 };
 
 template <class Real>
@@ -61,13 +63,13 @@ struct ScaleVectors {
   Rows<Real> vectors;
   int n;
   Rows<const Real> values;
- Real exponent;
- bool values_are_logarithms;
+  Real exponent;
+  bool values_are_logarithms;
 
   constexpr Index columns() const { return n; }
   INFOGEO_HOST_DEVICE void operator()(Index item, Index k) const {
     const Real value = values[item][k];
- const Real factor = values_are_logarithms ? std::exp(exponent * value) : std::pow(value, exponent);
+    const Real factor = values_are_logarithms ? std::exp(exponent * value) : std::pow(value, exponent);
     for (int j = 0; j < n; ++j) vectors[item][k * n + j] *= factor;
   }
 };

@@ -29,7 +29,8 @@ std::vector<SpdFamily> SpdFamily::all(bool single) {
                                      {"clustered", clustered},
                                      {"scale 1e-26", spread, 100, 1e-26},
                                      {"large scale", spread, 100, single ? 1e30 : 1e150}};
-  if (!single) families.insert(families.begin() + 4, {{"condition 1e12", spread, 1e12}, {"condition 1e8", spread, 1e8}});
+  if (!single)
+    families.insert(families.begin() + 4, {{"condition 1e12", spread, 1e12}, {"condition 1e8", spread, 1e8}});
   return families;
 }
 
@@ -45,7 +46,8 @@ std::vector<double> SpdFamily::draw_pair(int n, Index item, bool single) const {
     for (int k = 0; k < n; ++k) {
       values[k] = scale * 3 * std::pow(condition, k < 2 && n > 1 ? -k : -random.uniform());
       if (form == repeated || form == clustered)
-        values[k] = ((k + which) % 2 == 0 ? 0.5 : 2) * (form == repeated ? 1 : 1 + tiny / 100 * random.uniform());
+        values[k] =
+            ((k + which) % 2 == 0 ? 0.5 : 2) * (form == repeated ? 1 : 1 + tiny / 100 * random.uniform());
       if (is_change) values[k] = tiny * standard_normal(random);
     }
     plant_spectrum(values, random, &pair[which * size]);

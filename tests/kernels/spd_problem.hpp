@@ -40,7 +40,8 @@ struct Decomposed {
 template <class Real>
 class SpdRunner {
  public:
-  SpdRunner(Device& device, int n) : device_(device), kernels_(device.matrices<Real>()), n_(n), size_(n * n) {}
+  SpdRunner(Device& device, int n)
+      : device_(device), kernels_(device.matrices<Real>()), n_(n), size_(n * n) {}
 
   Decomposed<Real> decompose(const std::vector<Real>& matrices, SpectralFunction function) const {
     const Buffer<Real> in(device_, matrices);
@@ -61,16 +62,21 @@ class SpdRunner {
   enum class Pairing { relate, distances_alone, align };
 
   /// Row by row, or all with all.
-  Decomposed<Real> pair(Pairing what, const std::vector<Real>& a, const std::vector<Real>& b, bool all = false) const {
+  Decomposed<Real> pair(Pairing what, const std::vector<Real>& a, const std::vector<Real>& b,
+                        bool all = false) const {
     const Buffer<Real> first(device_, what == Pairing::align ? root(a) : factor(a).matrices);
     const Buffer<Real> second(device_, what == Pairing::align ? root(b) : factor(b).matrices);
     const Index stride = first.view().size() / count(a);
-    const Pairs<Real> pairs{{first.view().data, stride}, {second.view().data, stride}, count(a) * (all ? count(b) : 1), all ? count(b) : 0};
+    const Pairs<Real> pairs{{first.view().data, stride},
+                            {second.view().data, stride},
+                            count(a) * (all ? count(b) : 1),
+                            all ? count(b) : 0};
     const Results out(device_, pairs.count, n_);
     if (what == Pairing::align) {
       kernels_.align(pairs, n_, out.spectrum.matrix, out.distances.view().data);
     } else {
-      kernels_.relate(pairs, n_, what == Pairing::relate ? out.spectrum : Spectrum<Real>{}, out.distances.view().data);
+      kernels_.relate(pairs, n_, what == Pairing::relate ? out.spectrum : Spectrum<Real>{},
+                      out.distances.view().data);
     }
     return out.to_host();
   }
@@ -87,7 +93,8 @@ class SpdRunner {
           spectrum{{matrices.view().data, n * n}, {vectors.view().data, n * n}, {values.view().data, n}} {}
 
     Decomposed<Real> to_host() const {
-      return {matrices.to_host(), vectors.to_host(), values.to_host(), verdicts.to_host(), distances.to_host()};
+      return {matrices.to_host(), vectors.to_host(), values.to_host(), verdicts.to_host(),
+              distances.to_host()};
     }
 
     Buffer<Real> matrices;
@@ -107,7 +114,8 @@ class SpdRunner {
 
   Index count(const std::vector<Real>& matrices) const { return std::ssize(matrices) / size_; }
   SymmetricInput<Real> input(const Buffer<Real>& in, const Results& out) const {
-    return {{in.view().data, size_}, in.view().size() / size_, n_, epsilon_of<Real>, out.verdicts.view().data};
+    return {
+        {in.view().data, size_}, in.view().size() / size_, n_, epsilon_of<Real>, out.verdicts.view().data};
   }
 
   Device& device_;

@@ -17,11 +17,13 @@ using testing::ElementsAre;
 
 class SpdKernelTest : public Backend {
  protected:
-  /// Both sides of each size at which this back end changes its method. LAPACK's is the same at every SIMD level.
+  /// Both sides of each size at which this back end changes its method. LAPACK's is the same at every SIMD
+  /// level.
   static std::vector<int> sizes() {
     if (GetParam() == "cuda") return {1, 2, 3, 4, 5, 6, 8, 9, 17, 32, 33};
     std::vector<int> all = {1, 2, 3, 5, 8, cpu::largest_in_wide_packs, cpu::largest_in_wide_packs + 1};
-    if (GetParam() == Backend::all().front()) all.insert(all.end(), {cpu::largest_in_lanes, cpu::largest_in_lanes + 1});
+    if (GetParam() == Backend::all().front())
+      all.insert(all.end(), {cpu::largest_in_lanes, cpu::largest_in_lanes + 1});
     return all;
   }
 
@@ -71,10 +73,11 @@ class SpdKernelTest : public Backend {
       expect(roots, system.sqrt());
       expect(inverse_roots, system.inverse_sqrt());
       expect(powers, system.power(-0.25));
-      expect(exps,  Eigensystem(at(logs.matrices)).exp());
+      expect(exps, Eigensystem(at(logs.matrices)).exp());
       WideMatrix values(n);
       for (int k = 0; k < n; ++k) values(k, k) = logs.values[item * n + k];
-      EXPECT_LT(relative_error(at(logs.vectors).transposed() * values * at(logs.vectors), at(logs.matrices)), 100 * epsilon_of<Real>);
+      EXPECT_LT(relative_error(at(logs.vectors).transposed() * values * at(logs.vectors), at(logs.matrices)),
+                100 * epsilon_of<Real>);
       ++item;
     }
   }
@@ -91,24 +94,30 @@ class SpdKernelTest : public Backend {
     for (Index item = 0; const SpdFamily& family : batch.families) {
       SCOPED_TRACE(testing::Message() << family.name << ", n = " << n << ", " << sizeof(Real) << " bytes");
       const auto at = [&](const std::vector<Real>& all) { return WideMatrix(n, &all[item * n * n]); };
-      const auto part = [&](int which) { return WideMatrix(n, &factored.matrices[(3 * item + which) * n * n]); };
+      const auto part = [&](int which) {
+        return WideMatrix(n, &factored.matrices[(3 * item + which) * n * n]);
+      };
       const double allowance = family.allowance(epsilon_of<Real>);
       const WideMatrix w = part(Factored::whitener);
       EXPECT_EQ(part(Factored::matrix).rounded(), at(batch.a).rounded());
-      EXPECT_LT(relative_error(part(Factored::lower) * part(Factored::lower).transposed(), at(batch.a)), 10 * epsilon_of<Real>);
+      EXPECT_LT(relative_error(part(Factored::lower) * part(Factored::lower).transposed(), at(batch.a)),
+                10 * epsilon_of<Real>);
       EXPECT_LT(relative_error(w * at(batch.a) * w.transposed(), WideMatrix::identity(n)), allowance);
 
       // W A W^T is I only to rounding, which would swamp the logarithm of a close pair.
       const WideMatrix rotation = w * Eigensystem(at(batch.a)).sqrt();
       const WideMatrix logarithm = Eigensystem(whitened(at(batch.a), at(batch.b))).log();
-      EXPECT_LT(relative_error(at(related.matrices), rotation * logarithm * rotation.transposed()), allowance);
+      EXPECT_LT(relative_error(at(related.matrices), rotation * logarithm * rotation.transposed()),
+                allowance);
       EXPECT_NEAR(related.distances[item], logarithm.norm(), allowance * logarithm.norm());
       EXPECT_NEAR(alone.distances[item], logarithm.norm(), allowance * logarithm.norm());
 
       const double wasserstein = wasserstein_distance(at(batch.a), at(batch.b));
       const double rounding = 20 * epsilon_of<Real> * part(Factored::lower).norm();
       EXPECT_NEAR(aligned.distances[item], wasserstein, allowance * wasserstein + rounding);
-      EXPECT_LT(relative_error(at(aligned.matrices) * at(aligned.matrices).transposed(), WideMatrix::identity(n)), 200 * epsilon_of<Real>);
+      EXPECT_LT(
+          relative_error(at(aligned.matrices) * at(aligned.matrices).transposed(), WideMatrix::identity(n)),
+          200 * epsilon_of<Real>);
       ++item;
     }
   }
@@ -119,7 +128,9 @@ class SpdKernelTest : public Backend {
     Batch<Real> batch = mixed_batch<Real>(n, n <= 3 ? 15 : 1);  // more than a pack, and than a GPU's block
     batch.a[n * n] = not_a_number<Real>;
     const auto results = [&](Device& on, Index first, Index count) {
-      const auto piece = [&](const std::vector<Real>& all) { return std::vector(all.begin() + first * n * n, all.begin() + (first + count) * n * n); };
+      const auto piece = [&](const std::vector<Real>& all) {
+        return std::vector(all.begin() + first * n * n, all.begin() + (first + count) * n * n);
+      };
       const SpdRunner<Real> runner(on, n);
       return std::vector{runner.decompose(piece(batch.a), {SpectralFunction::log}).matrices,
                          runner.decompose(piece(batch.b), {SpectralFunction::identity}).vectors,
@@ -155,7 +166,9 @@ class SpdKernelTest : public Backend {
     add([&](int i, int j) { return (i == j ? 1 : 0) - 1.0 / n; });
     add([&](int i, int j) { return 3 - good(i, j); });
     add([](int /*i*/, int /*j*/) { return 0; });
-    add([&](int i, int j) { return std::cos(i - j) + (n == 2 && i != j ? 1 - std::cos(1) : 0); });  // of rank 2, or 1
+    add([&](int i, int j) {
+      return std::cos(i - j) + (n == 2 && i != j ? 1 - std::cos(1) : 0);
+    });  // of rank 2, or 1
     add([&](int i, int j) { return 1000 * good(i, j); });
 
     using enum Verdict;
@@ -163,16 +176,23 @@ class SpdKernelTest : public Backend {
     const auto logs = runner.decompose(all, {SpectralFunction::log});
     const auto factored = runner.factor(all);
     const auto exps = runner.decompose(all, {SpectralFunction::exp});
-    EXPECT_THAT(logs.verdicts, ElementsAre(fine, fine, not_finite, not_finite, asymmetric, not_positive, not_positive, not_positive, not_positive, fine)) << n;
+    EXPECT_THAT(logs.verdicts, ElementsAre(fine, fine, not_finite, not_finite, asymmetric, not_positive,
+                                           not_positive, not_positive, not_positive, fine))
+        << n;
     EXPECT_EQ(factored.verdicts, logs.verdicts) << n;
     const Verdict large = n > 40 && sizeof(Real) == 4 ? out_of_range : fine;
-    EXPECT_THAT(exps.verdicts, ElementsAre(fine, large, not_finite, not_finite, asymmetric, fine, large, fine, fine, out_of_range)) << n;
+    EXPECT_THAT(exps.verdicts, ElementsAre(fine, large, not_finite, not_finite, asymmetric, fine, large, fine,
+                                           fine, out_of_range))
+        << n;
     for (Index k = 0; k < std::ssize(all); ++k) {
       const Index item = k / (n * n);
-      ASSERT_EQ(std::isnan(logs.matrices[k]), logs.verdicts[item] != fine) << "n = " << n << ", item " << item;
-      ASSERT_EQ(std::isnan(exps.matrices[k]), exps.verdicts[item] != fine) << "n = " << n << ", item " << item;
+      ASSERT_EQ(std::isnan(logs.matrices[k]), logs.verdicts[item] != fine)
+          << "n = " << n << ", item " << item;
+      ASSERT_EQ(std::isnan(exps.matrices[k]), exps.verdicts[item] != fine)
+          << "n = " << n << ", item " << item;
       for (int part = 0; part < Factored::parts && logs.verdicts[item] != fine; ++part)
-        ASSERT_EQ(factored.matrices[(3 * item + part) * n * n + k % (n * n)], k % (n * n) % (n + 1) == 0 ? 1 : 0);
+        ASSERT_EQ(factored.matrices[(3 * item + part) * n * n + k % (n * n)],
+                  k % (n * n) % (n + 1) == 0 ? 1 : 0);
     }
   }
 };
@@ -211,7 +231,10 @@ TEST_P(SpdKernelTest, NearlySingularIsExactInDoublesAndRefusedInFloats) {
   const auto logs = SpdRunner<double>(device(), 2).decompose(matrix, {SpectralFunction::log});
   EXPECT_NEAR(logs.matrices[0], -8.8637668, 1e-7);
   EXPECT_NEAR(logs.matrices[1], 9.5569140, 1e-7);
-  EXPECT_THAT(SpdRunner<float>(device(), 2).decompose({matrix.begin(), matrix.end()}, {SpectralFunction::log}).verdicts, ElementsAre(Verdict::not_positive));
+  EXPECT_THAT(SpdRunner<float>(device(), 2)
+                  .decompose({matrix.begin(), matrix.end()}, {SpectralFunction::log})
+                  .verdicts,
+              ElementsAre(Verdict::not_positive));
 }
 
 TEST_P(SpdKernelTest, AllPairsAreTheRowByRowDistancesAndZeroOnTheDiagonal) {
@@ -228,7 +251,8 @@ TEST_P(SpdKernelTest, AllPairsAreTheRowByRowDistancesAndZeroOnTheDiagonal) {
 }
 
 TEST_P(SpdKernelTest, ProductsMatchLoops) {
-  for (const auto& [rows, width, depth] : {std::array{3, 3, 3}, {8, 8, 8}, {9, 9, 9}, {4, 32, 50}, {33, 5, 7}}) {
+  for (const auto& [rows, width, depth] :
+       {std::array{3, 3, 3}, {8, 8, 8}, {9, 9, 9}, {4, 32, 50}, {33, 5, 7}}) {
     for (const int form : {0, 1, 2, 3}) {
       constexpr Index items = 3;
       const std::vector<double> values = planted_matrices<double>(4, 200);
@@ -236,14 +260,22 @@ TEST_P(SpdKernelTest, ProductsMatchLoops) {
       const Buffer<double> out(device(), items * rows * width);
       const bool flip_a = form % 2 == 1;
       const bool flip_b = form >= 2;
-      device().matrices<double>().multiply(items, {{in.view().data, 11}, flip_a, {in.view().data + 5, 0}, flip_b, {out.view().data, rows * width}, rows, width, depth});
+      device().matrices<double>().multiply(items, {{in.view().data, 11},
+                                                   flip_a,
+                                                   {in.view().data + 5, 0},
+                                                   flip_b,
+                                                   {out.view().data, rows * width},
+                                                   rows,
+                                                   width,
+                                                   depth});
       for (Index cell = 0; const double found : out.to_host()) {
         const Index item = cell / (rows * width);
         const Index i = cell / width % rows;
         const Index j = cell++ % width;
         double sum = 0;
         for (int k = 0; k < depth; ++k)
-          sum += values[11 * item + (flip_a ? k * rows + i : i * depth + k)] * values[5 + (flip_b ? j * depth + k : k * width + j)];
+          sum += values[11 * item + (flip_a ? k * rows + i : i * depth + k)] *
+                 values[5 + (flip_b ? j * depth + k : k * width + j)];
         ASSERT_NEAR(found, sum, 1e-11) << rows << " x " << width << ", form " << form;
       }
     }

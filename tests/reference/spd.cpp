@@ -38,7 +38,7 @@ WideMatrix WideMatrix::operator*(const WideMatrix& other) const {
   for (int i = 0; i < n_; ++i) {
     for (int k = 0; k < n_; ++k) {
       if ((*this)(i, k) == 0) continue;
- for (int j = 0; j < n_; ++j) out(i, j) += (*this)(i, k) * other(k, j);
+      for (int j = 0; j < n_; ++j) out(i, j) += (*this)(i, k) * other(k, j);
     }
   }
   return out;
@@ -64,7 +64,8 @@ double WideMatrix::norm() const {
   return static_cast<double>(root(sum));
 }
 
-Eigensystem::Eigensystem(WideMatrix symmetric) : diagonal_(std::move(symmetric)), vectors_(WideMatrix::identity(diagonal_.n())) {
+Eigensystem::Eigensystem(WideMatrix symmetric)
+    : diagonal_(std::move(symmetric)), vectors_(WideMatrix::identity(diagonal_.n())) {
   WideMatrix& a = diagonal_;
   const int n = a.n();
   bool moved = true;
@@ -79,7 +80,7 @@ Eigensystem::Eigensystem(WideMatrix symmetric) : diagonal_(std::move(symmetric))
         const Wide c = 1 / root(1 + t * t);
         const auto rotate = [c, s = c * t](Wide& x, Wide& y) {
           if (x == 0 && y == 0) return;
- const Wide old = x;
+          const Wide old = x;
           x = c * old - s * y;
           y = s * old + c * y;
         };
@@ -120,7 +121,9 @@ WideMatrix whitened(const WideMatrix& a, const WideMatrix& b) {
   return w * b * w;
 }
 
-double affine_distance(const WideMatrix& a, const WideMatrix& b) { return Eigensystem(whitened(a, b)).log().norm(); }
+double affine_distance(const WideMatrix& a, const WideMatrix& b) {
+  return Eigensystem(whitened(a, b)).log().norm();
+}
 
 double wasserstein_distance(const WideMatrix& a, const WideMatrix& b) {
   const WideMatrix r = Eigensystem(a).sqrt();

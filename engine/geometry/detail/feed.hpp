@@ -23,21 +23,23 @@ struct Turn {
   }
 };
 
-struct BadItem {
-  Index item;
-  Verdict verdict;
-};
-
 /// Brings batches of Items to the device, reading the next while the last is in use.
 template <class Real>
 class Feed {
  public:
-  Feed(Items items, Device& device, bool mend)
-      : items_(std::move(items)), device_(device), mend_(mend), on_device_(device), verdicts_(device),
+  Feed(Items items, Device& device)
+      : items_(std::move(items)),
+        device_(device),
+        on_device_(device),
+        verdicts_(device),
         on_host_{HostBuffer<Real>(device), HostBuffer<Real>(device)} {}
 
   const Items& items() const { return items_; }
-  bool mends() const { return mend_; }
+  /// The message for an item that was refused.
+  std::string complaint(const Manifold<Real>& manifold, Index item, Verdict verdict) const {
+    return items_.name_of(item) + " " +
+           manifold.explain(items_.read_one(item), verdict, items_.epsilon<Real>(), items_.is_mended());
+  }
 
   /// Valid until the next call.
   RawItems<Real> take(Turn turn) {
@@ -51,8 +53,12 @@ class Feed {
       Real* room = on_host_[1 - side_].resize(turn.next.size() * width).data();
       reading_ = reader_.submit([this, turn, room] { items_.read(turn.next, room); });
     }
-    if (!device_.is_host()) device_.write(on_device_.resize(std::ssize(values)).data, values.data(), values.size_bytes());
-    return {{device_.is_host() ? values.data() : on_device_.view().data, width}, turn.now.size(), items_.epsilon<Real>(), mend_,
+    if (!device_.is_host())
+      device_.write(on_device_.resize(std::ssize(values)).data, values.data(), values.size_bytes());
+    return {{device_.is_host() ? values.data() : on_device_.view().data, width},
+            turn.now.size(),
+            items_.epsilon<Real>(),
+            items_.is_mended(),
             verdicts_.resize(turn.now.size()).data};
   }
 
@@ -62,7 +68,7 @@ class Feed {
  private:
   Items items_;
   Device& device_;
-  bool mend_;
+
   Buffer<Real> on_device_;
   Buffer<Verdict> verdicts_;
   std::array<HostBuffer<Real>, 2> on_host_;

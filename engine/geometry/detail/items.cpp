@@ -10,7 +10,8 @@
 
 namespace infogeo::geometry {
 
-Items::Items(const std::string& specification, ArrayForm form, const ArraySettings& settings, const Ranks& ranks) {
+Items::Items(const std::string& specification, ArrayForm form, const ArraySettings& settings,
+             const Ranks& ranks) {
   form.batch_last = settings.batch_axis == "last";
   std::string path;
   ranks.on_each([&] { path = array_path(specification); });
@@ -56,8 +57,9 @@ std::vector<double> Items::read_one(Index item) const {
 
 void Items::require_like(const Items& other) const {
   if (array().item_shape() == other.array().item_shape()) return;
-  throw InputError(fmt::format("the items of {} have the shape ({}), but those of {} have ({})", other.array().name(),
-                               fmt::join(other.array().item_shape(), ", "), array().name(), fmt::join(array().item_shape(), ", ")));
+  throw InputError(fmt::format("the items of {} have the shape ({}), but those of {} have ({})",
+                               other.array().name(), fmt::join(other.array().item_shape(), ", "),
+                               array().name(), fmt::join(array().item_shape(), ", ")));
 }
 
 Index batch_size(Runtime& runtime, Index item_bytes) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -7,6 +8,7 @@
 #include "engine/geometry/settings.hpp"
 #include "engine/io/array/array_reader.hpp"
 #include "engine/runtime/runtime.hpp"
+#include "kernels/matrices/rows.hpp"
 
 namespace infogeo::geometry {
 
@@ -19,6 +21,14 @@ class Items {
   /// Those at `places`, which ascend.
   Items select(const std::vector<Index>& places) const;
 
+  /// The same, but out of the reach of the user's cure for bad points.
+  Items unmended() const {
+    Items same = *this;
+    same.mended_ = false;
+    return same;
+  }
+  bool is_mended() const { return mended_; }
+
   const ArrayReader& array() const { return file_->array; }
   Index size() const { return selection_ ? std::ssize(*selection_) : array().items(); }
   Index place_in_array(Index item) const { return selection_ ? (*selection_)[item] : item; }
@@ -27,7 +37,8 @@ class Items {
   /// The spacing of the stored numbers or of Real's, whichever is wider.
   template <class Real>
   Real epsilon() const {
-    return array().precision() == Element::float32 ? std::numeric_limits<float>::epsilon() : std::numeric_limits<Real>::epsilon();
+    return array().precision() == Element::float32 ? std::numeric_limits<float>::epsilon()
+                                                   : std::numeric_limits<Real>::epsilon();
   }
 
   template <class Real>
@@ -47,7 +58,24 @@ class Items {
 
   std::shared_ptr<File> file_;
   std::shared_ptr<const std::vector<Index>> selection_;
+  bool mended_ = true;
 };
+
+struct BadItem {
+  Index item;
+  Verdict verdict;
+};
+
+/// `bad` is in order.
+inline bool is_among(const std::vector<BadItem>& bad, Index item) {
+  return std::ranges::binary_search(bad, item, {}, &BadItem::item);
+}
+
+/// Those that are not empty.
+inline std::vector<std::string> given(std::vector<std::string> specifications) {
+  std::erase(specifications, "");
+  return specifications;
+}
 
 /// Calls `work(Real{})` in the precision that the user chose, or else the widest of the inputs'.
 template <class Work>
@@ -58,7 +86,8 @@ auto in_precision(const ArraySettings& settings, const std::vector<Items>& input
   return single ? work(float{}) : work(double{});
 }
 
-/// Items that a rank takes at a time: enough to keep its threads or GPU busy, and few enough for a CPU's cache.
+/// Items that a rank takes at a time: enough to keep its threads or GPU busy, and few enough for a CPU's
+/// cache.
 Index batch_size(Runtime& runtime, Index item_bytes);
 
 }  // namespace infogeo::geometry

@@ -29,18 +29,11 @@ void HeldPoints<Real>::assign(std::span<const Real> points) {
 }
 
 template <class Real>
-PointBatch<Real> HeldPoints<Real>::batch(Range range) const {
-  const Index place = range.first - range_.first;
-  return {range, Rows<const Real>{prepared_.view().data, manifold_.sizes().prepared}.from(place), on_device_.view().data + place,
-          std::span(verdicts_).subspan(place, range.size())};
-}
-
-template <class Real>
-Points<Real>::Points(const Items& items, Manifold<Real>& manifold, Runtime& runtime, bool mend)
+Points<Real>::Points(const Items& items, Manifold<Real>& manifold, Runtime& runtime)
     : manifold_(manifold),
       runtime_(runtime),
       batch_(batch_size(runtime, manifold.sizes().raw * sizeof(Real))),
-      feed_(items, runtime.device(), mend),
+      feed_(items, runtime.device()),
       kept_(manifold, runtime.device()),
       passing_(manifold, runtime.device()) {}
 
@@ -50,13 +43,15 @@ void Points<Real>::keep(Range range, const CacheSettings& cache) {
   const Index room = cache.mebibytes ? *cache.mebibytes << 20 : usual;
   if (range.size() > 1 && range.size() > room / (manifold_.sizes().prepared * Index{sizeof(Real)})) return;
   kept_.resize(range);
-  for (Index first = range.first; first < range.last; first += batch_) kept_.put(first, feed_.take(Turn::at(first, batch_, batch_, range.last)));
+  for (Index first = range.first; first < range.last; first += batch_)
+    kept_.put(first, feed_.take(Turn::at(first, batch_, batch_, range.last)));
   kept_range_ = range;
 }
 
 template <class Real>
 PointBatch<Real> Points<Real>::load(Turn turn) {
-  if (kept_range_.contains(turn.now.first) && turn.now.last <= kept_range_.last) return kept_.batch(turn.now);
+  if (kept_range_.contains(turn.now.first) && turn.now.last <= kept_range_.last)
+    return kept_.all().part(turn.now);
   passing_.resize(turn.now);
   passing_.put(turn.now.first, feed_.take(turn));
   return passing_.all();
@@ -65,20 +60,17 @@ PointBatch<Real> Points<Real>::load(Turn turn) {
 template <class Real>
 void Points<Real>::for_batches(Range range, const Visit& visit, Index granule) {
   const Index batch = round_up(batch_, granule);
-  for (Index first = range.first; first < range.last; first += batch) visit(load(Turn::at(first, batch, batch, range.last)));
+  for (Index first = range.first; first < range.last; first += batch)
+    visit(load(Turn::at(first, batch, batch, range.last)));
 }
 
 template <class Real>
-std::string Points<Real>::complaint(Index item, Verdict verdict) const {
-  return items().name_of(item) + " " + manifold_.explain(items().read_one(item), verdict, items().template epsilon<Real>(), feed_.mends());
-}
-
-template <class Real>
-std::vector<BadItem> Points<Real>::check(Range share, const ArraySettings& settings) {
+std::vector<BadItem> Points<Real>::check(const ArraySettings& settings, std::optional<Range> share) {
+  if (!share) share = Range{0, size()}.piece(runtime_.ranks().rank(), runtime_.ranks().size());
   std::vector<BadItem> mine;
   const bool stop_early = !settings.skips_bad_items();
   runtime_.ranks().on_each([&] {
-    for_batches(share, [&](const PointBatch<Real>& batch) {
+    for_batches(*share, [&](const PointBatch<Real>& batch) {
       for (Index item = batch.range.first; const Verdict verdict : batch.verdicts) {
         if (verdict != Verdict::fine && stop_early) refuse_item(complaint(item, verdict));
         if (verdict != Verdict::fine) mine.push_back({item, verdict});
@@ -90,7 +82,8 @@ std::vector<BadItem> Points<Real>::check(Range share, const ArraySettings& setti
 }
 
 void refuse_item(const std::string& complaint) {
-  throw InputError(complaint + "\nTo do the other items, and list the bad ones in /status, use --on-error nan.");
+  throw InputError(complaint +
+                   "\nTo do the other items, and list the bad ones in /status, use --on-error nan.");
 }
 
 template class HeldPoints<float>;

@@ -14,13 +14,19 @@ struct PointBatch {
   Rows<const Real> prepared;
   const Verdict* on_device = nullptr;
   std::span<const Verdict> verdicts;
+
+  PointBatch part(Range inner) const {
+    const Index place = inner.first - range.first;
+    return {inner, prepared.from(place), on_device + place, verdicts.subspan(place, inner.size())};
+  }
 };
 
 /// Points that are on the device for good.
 template <class Real>
 class HeldPoints {
  public:
-  HeldPoints(Manifold<Real>& manifold, Device& device) : manifold_(manifold), device_(device), raw_(device), prepared_(device), on_device_(device) {}
+  HeldPoints(Manifold<Real>& manifold, Device& device)
+      : manifold_(manifold), device_(device), raw_(device), prepared_(device), on_device_(device) {}
 
   /// Makes room for these points, of which `put` then fills some.
   void resize(Range range);
@@ -28,8 +34,13 @@ class HeldPoints {
   /// All at once, from points that we made.
   void assign(std::span<const Real> points);
 
-  PointBatch<Real> batch(Range range) const;
-  PointBatch<Real> all() const { return batch(range_); }
+  Index size() const { return range_.size(); }
+  PointBatch<Real> all() const {
+    return {range_, {prepared_.view().data, manifold_.sizes().prepared}, on_device_.view().data, verdicts_};
+  }
+  void for_batches(Range range, const std::function<void(const PointBatch<Real>&)>& visit) const {
+    visit(all().part(range));
+  }
 
  private:
   Manifold<Real>& manifold_;
@@ -41,14 +52,16 @@ class HeldPoints {
   std::vector<Verdict> verdicts_;
 };
 
-/// A user's points. What a rank `keep`s stays on its device if it fits; the rest is read and prepared when asked for.
+/// A user's points. What a rank `keep`s stays on its device if it fits; the rest is read and prepared when
+/// asked for.
 template <class Real>
 class Points {
  public:
   using Visit = std::function<void(const PointBatch<Real>&)>;
 
-  Points(const Items& items, Manifold<Real>& manifold, Runtime& runtime, bool mend = true);
+  Points(const Items& items, Manifold<Real>& manifold, Runtime& runtime);
 
+  const Feed<Real>& feed() const { return feed_; }
   const Items& items() const { return feed_.items(); }
   Index size() const { return items().size(); }
   Index batch() const { return batch_; }
@@ -59,10 +72,11 @@ class Points {
   /// In batches that are a multiple of `granule` long, but for the last.
   void for_batches(Range range, const Visit& visit, Index granule = 1);
 
-  /// The message for an item that was refused.
-  std::string complaint(Index item, Verdict verdict) const;
+  std::string complaint(Index item, Verdict verdict) const {
+    return feed_.complaint(manifold_, item, verdict);
+  }
   /// Lists the bad items of all ranks' shares, or throws at one unless `settings` skip them. Collective.
-  std::vector<BadItem> check(Range share, const ArraySettings& settings);
+  std::vector<BadItem> check(const ArraySettings& settings, std::optional<Range> share = {});
 
  private:
   Manifold<Real>& manifold_;

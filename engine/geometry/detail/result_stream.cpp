@@ -4,13 +4,16 @@
 
 namespace infogeo::geometry {
 
-ResultStream::ResultStream(Runtime& runtime, const OutputSettings& output, const std::vector<std::string>& inputs, ResultLayout layout)
+ResultStream::ResultStream(Runtime& runtime, const OutputSettings& output,
+                           const std::vector<std::string>& inputs, ResultLayout layout)
     : runtime_(runtime) {
   for (const ResultPart& part : layout.parts) parts_.push_back(part.name);
-  if (!output.path.empty()) runtime.ranks().on_root([&] { writer_ = ResultWriter::open(output, inputs, std::move(layout)); });
+  if (!output.path.empty())
+    runtime.ranks().on_root([&] { writer_ = ResultWriter::open(output, inputs, std::move(layout)); });
 }
 
-void ResultStream::for_batches(const std::string& activity, Index items, Index batch, const std::function<void(Turn)>& compute) {
+void ResultStream::for_batches(const std::string& activity, Index items, Index batch,
+                               const std::function<void(Turn)>& compute) {
   const Ranks& ranks = runtime_.ranks();
   batch = std::max<Index>(std::min(batch, ceil_div(items, ranks.size())), 1);
   const Index round = batch * ranks.size();
@@ -57,7 +60,8 @@ void ResultStream::write_status(const std::string& part, Index items, const std:
     auto next = bad.begin();
     for (Index first = 0; first < items; first += block) {
       std::vector<Verdict> verdicts(std::min(block, items - first));
-      for (; next != bad.end() && next->item < first + block; ++next) verdicts[next->item - first] = next->verdict;
+      for (; next != bad.end() && next->item < first + block; ++next)
+        verdicts[next->item - first] = next->verdict;
       writer.append(part, verdicts);
     }
   });
@@ -70,9 +74,11 @@ void ResultStream::finish(const Attributes& attributes) {
   });
 }
 
-ResultLayout layout_for(const Items& items, std::vector<ResultPart> parts, const ArraySettings& settings, Attributes attributes) {
+ResultLayout layout_for(const Items& items, std::vector<ResultPart> parts, const ArraySettings& settings,
+                        Attributes attributes) {
   if (settings.skips_bad_items()) parts.push_back({"status", Element::int32});
-  ResultLayout layout{items.array().batch_shape(), std::move(parts), "item", items.array().ids(), std::move(attributes)};
+  ResultLayout layout{items.array().batch_shape(), std::move(parts), "item", items.array().ids(),
+                      std::move(attributes)};
   if (items.size() == items.array().items()) return layout;
   layout.batch_shape = {items.size()};
   layout.ids.clear();

@@ -9,19 +9,24 @@
 
 namespace infogeo::geometry {
 
-/// A result that all ranks compute and the root writes, in the background. Its calls are collective, but for `stage`.
+/// A result that all ranks compute and the root writes, in the background. Its calls are collective, but for
+/// `stage`.
 class ResultStream {
  public:
   /// Writes nothing if the output has no path.
-  ResultStream(Runtime& runtime, const OutputSettings& output, const std::vector<std::string>& inputs, ResultLayout layout);
+  ResultStream(Runtime& runtime, const OutputSettings& output, const std::vector<std::string>& inputs,
+               ResultLayout layout);
 
-  /// Deals out `items` in batches, and writes in order what `compute` stages for each. It makes no collective call.
-  void for_batches(const std::string& activity, Index items, Index batch, const std::function<void(Turn)>& compute);
+  /// Deals out `items` in batches, and writes in order what `compute` stages for each. It makes no collective
+  /// call.
+  void for_batches(const std::string& activity, Index items, Index batch,
+                   const std::function<void(Turn)>& compute);
 
   /// Room for this rank's next values of a part.
   template <class T>
   std::span<T> stage(const std::string& part, Index count) {
-    const std::span<std::byte> room = sides_[side_].try_emplace(part, runtime_.device()).first->second.mine.resize(count * sizeof(T));
+    const std::span<std::byte> room =
+        sides_[side_].try_emplace(part, runtime_.device()).first->second.mine.resize(count * sizeof(T));
     return {reinterpret_cast<T*>(room.data()), static_cast<std::size_t>(count)};
   }
 
@@ -56,7 +61,19 @@ class ResultStream {
 };
 
 /// A layout with an item for each of `items`, and /status if bad items are skipped.
-ResultLayout layout_for(const Items& items, std::vector<ResultPart> parts, const ArraySettings& settings, Attributes attributes);
+ResultLayout layout_for(const Items& items, std::vector<ResultPart> parts, const ArraySettings& settings,
+                        Attributes attributes);
+
+/// The attributes that say how a result was made.
+template <class Settings>
+Attributes provenance(const Settings& settings, const std::string& operation,
+                      const std::vector<Items>& inputs) {
+  Attributes attributes = recorded_settings(settings);
+  attributes["operation"] = operation;
+  for (int place = 1; const Items& items : inputs)
+    attributes["input_" + std::to_string(place++)] = items.array().name();
+  return attributes;
+}
 
 /// The shape of the whole of /result.
 Shape result_shape(const ResultLayout& layout);

@@ -4,8 +4,8 @@
 
 namespace infogeo::geometry {
 
-/// The affine-invariant metric (Pennec, Fillard and Ayache, 2006), times `scale` in lengths. With A = L L^T and
-/// W = L^-1, a formula's A^(1/2) may be L and its A^(-1/2) W, so each works on C = W B W^T.
+/// The affine-invariant metric (Pennec, Fillard and Ayache, 2006), times `scale` in lengths. With A = L L^T
+/// and W = L^-1, a formula's A^(1/2) may be L and its A^(-1/2) W, so each works on C = W B W^T.
 template <class Real>
 class AffineMetric final : public SpdManifold<Real> {
   using In = Rows<const Real>;
@@ -13,14 +13,18 @@ class AffineMetric final : public SpdManifold<Real> {
   using SpdManifold<Real>::algebra;
 
  public:
-  AffineMetric(Device& device, int n, Regularisation cure, Real scale) : SpdManifold<Real>(device, n, cure), scale_(scale) {}
+  AffineMetric(Device& device, int n, Regularisation cure, Real scale)
+      : SpdManifold<Real>(device, n, cure), scale_(scale) {}
 
-  void prepare(const RawItems<Real>& points, Out prepared) override { algebra.kernels().factor(this->input(points), prepared); }
+  void prepare(const RawItems<Real>& points, Out prepared) override {
+    algebra.kernels().factor(this->input(points), prepared);
+  }
 
   void distances(const Pairs<Real>& pairs, Real* out) override {
     algebra.kernels().relate(pairs, algebra.n(), {}, out);
     const Out each{out, 1};
-    if (scale_ != 1) algebra.kernels().for_each_cell(pairs.count, Combine<Real>{scale_, each, 0, each, each, 1});
+    if (scale_ != 1)
+      algebra.kernels().for_each_cell(pairs.count, Combine<Real>{scale_, each, 0, each, each, 1});
   }
 
   /// L C^t L^T
@@ -53,8 +57,10 @@ class AffineMetric final : public SpdManifold<Real> {
     algebra.start(count);
     const bool one_base = base.stride == 0;
     const Out rotations{algebra.fresh().data, one_base ? 0 : algebra.size()};
-    algebra.kernels().align({lower(base), algebra.identity(), one_base ? 1 : count}, algebra.n(), rotations, nullptr);
-    const Out logarithms = algebra.congruence(rotations, relate(count, base, points, {algebra.fresh()}).matrix);
+    algebra.kernels().align({lower(base), algebra.identity(), one_base ? 1 : count}, algebra.n(), rotations,
+                            nullptr);
+    const Out logarithms =
+        algebra.congruence(rotations, relate(count, base, points, {algebra.fresh()}).matrix);
     algebra.run(PackTriangle<Real>{logarithms, algebra.n(), out});
   }
 

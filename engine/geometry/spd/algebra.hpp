@@ -9,7 +9,8 @@
 
 namespace infogeo::geometry {
 
-/// Formulas on batches of n x n matrices. A result lasts until the next `start`, and its memory is then used again.
+/// Formulas on batches of n x n matrices. A result lasts until the next `start`, and its memory is then used
+/// again.
 template <class Real>
 class Algebra {
  public:
@@ -26,7 +27,12 @@ class Algebra {
   };
   static Factor transposed(In matrices) { return {matrices, true}; }
 
-  Algebra(Device& device, int n) : device_(device), kernels_(device.matrices<Real>()), n_(n), verdicts_(device), identity_(device, identity_matrix(n)) {}
+  Algebra(Device& device, int n)
+      : device_(device),
+        kernels_(device.matrices<Real>()),
+        n_(n),
+        verdicts_(device),
+        identity_(device, identity_matrix(n)) {}
 
   MatrixKernels<Real>& kernels() const { return kernels_; }
   int n() const { return n_; }
@@ -74,7 +80,9 @@ class Algebra {
     return out;
   }
   /// g a g^T, symmetric bit for bit.
-  Out congruence(Factor g, In a, Out out = {}) { return symmetrise(product(product(g, a), {g.rows, !g.transposed}), out); }
+  Out congruence(Factor g, In a, Out out = {}) {
+    return symmetrise(product(product(g, a), {g.rows, !g.transposed}), out);
+  }
   /// x^T x, symmetric bit for bit.
   Out gram(In x, Out out = {}) { return symmetrise(product(transposed(x), x), out); }
 
@@ -91,7 +99,8 @@ class Algebra {
     In rows = items.rows;
     if (items.mend && cure.is_on()) {
       const Out mended = fresh();
-      run(Regularise<Real>{rows, n_, static_cast<Real>(cure.ridge), static_cast<Real>(cure.shrinkage), nullptr, mended});
+      run(Regularise<Real>{rows, n_, static_cast<Real>(cure.ridge), static_cast<Real>(cure.shrinkage),
+                           nullptr, mended});
       rows = mended;
     }
     return {rows, items.count, n_, items.epsilon, items.verdicts};

@@ -28,54 +28,68 @@ std::string explain_asymmetric(Square<const double> a) {
     const double gap = std::abs(a(i, j) - a(j, i)) / std::max({scale, std::abs(a(i, j)), std::abs(a(j, i))});
     if (gap > widest) std::tie(widest, worst) = std::pair(gap, Cell{i, j});
   });
-  return fmt::format("is not symmetric: entry [{0}, {1}] is {2}, and [{1}, {0}] is {3}\nIf the last axis counts the matrices, use --batch-axis last.",
-                     worst.i, worst.j, a(worst.i, worst.j), a(worst.j, worst.i));
+  return fmt::format(
+      "is not symmetric: entry [{0}, {1}] is {2}, and [{1}, {0}] is {3}\nIf the last axis counts the "
+      "matrices, use --batch-axis last.",
+      worst.i, worst.j, a(worst.i, worst.j), a(worst.j, worst.i));
 }
 
 /// Ascending.
 std::vector<double> eigenvalues_of(const std::vector<double>& matrix, int n) {
   std::vector<double> values(n);
   Verdict verdict{};
-  cpu::open_device(1)->matrices<double>().decompose({{matrix.data(), 0}, 1, n, 1, &verdict}, {}, {.values = {values.data(), 0}});
+  cpu::open_device(1)->matrices<double>().decompose({{matrix.data(), 0}, 1, n, 1, &verdict}, {},
+                                                    {.values = {values.data(), 0}});
   if (verdict == Verdict::fine) std::ranges::sort(values);
   return values;
 }
 
-std::string explain_not_positive(std::span<const double> stored, int n, double epsilon, std::optional<Regularisation> cure) {
+std::string explain_not_positive(std::span<const double> stored, int n, double epsilon,
+                                 std::optional<Regularisation> cure) {
   std::vector<double> matrix(stored.size());
   const Regularisation applied = cure.value_or(Regularisation{});
-  const Regularise<double> mend{{stored.data(), 0}, n, applied.ridge, applied.shrinkage, nullptr, {matrix.data(), 0}};
+  const Regularise<double> mend{{stored.data(), 0}, n,       applied.ridge,
+                                applied.shrinkage,  nullptr, {matrix.data(), 0}};
   for (Index cell = 0; cell < mend.columns(); ++cell) mend(0, cell);
   const std::vector<double> values = eigenvalues_of(matrix, n);
 
-  // As the kernels do, judge it with a unit diagonal, so that a channel in small units is not taken for noise.
+  // As the kernels do, judge it with a unit diagonal, so that a channel in small units is not taken for
+  // noise.
   std::vector<double> units(n);
   for (int i = 0; i < n; ++i) units[i] = matrix[i * n + i] == 0 ? 1 : std::sqrt(std::abs(matrix[i * n + i]));
   for_entries(OneThread(n), [&](int i, int j) { matrix[i * n + j] /= units[i] * units[j]; });
   const std::vector<double> scaled = eigenvalues_of(matrix, n);
   const double noise = n * rank_tolerance(n, epsilon);
-  const Index rank = std::min<Index>(n - 1, std::ranges::count_if(scaled, [&](double x) { return x > noise; }));
+  const Index rank =
+      std::min<Index>(n - 1, std::ranges::count_if(scaled, [&](double x) { return x > noise; }));
 
-  const std::string range = fmt::format("smallest eigenvalue is {:.2g} (largest {:.2g})", values.front(), values.back());
+  const std::string range =
+      fmt::format("smallest eigenvalue is {:.2g} (largest {:.2g})", values.front(), values.back());
   std::string text = scaled.front() >= -noise
-                         ? fmt::format("is singular in {}: its numerical rank is {} of {}, and its {}", epsilon > DBL_EPSILON ? "f32" : "f64", rank, n, range)
+                         ? fmt::format("is singular in {}: its numerical rank is {} of {}, and its {}",
+                                       epsilon > DBL_EPSILON ? "f32" : "f64", rank, n, range)
                          : "is indefinite, not positive definite: its " + range;
   if (!cure) return text;
   if (applied.is_on()) return text + "\nThat is after --ridge and --shrinkage; try more.";
   const double ridge = std::max(-2 * values.front(), (epsilon > DBL_EPSILON ? 1e-3 : 1e-6) * values.back());
-  if (ridge > 0) text += fmt::format("\nTo make it positive definite, use --ridge {:.0e}, or --shrinkage with a fraction such as 0.01.", ridge);
+  if (ridge > 0)
+    text += fmt::format(
+        "\nTo make it positive definite, use --ridge {:.0e}, or --shrinkage with a fraction such as 0.01.",
+        ridge);
   return text;
 }
 
 }  // namespace
 
-std::string explain_matrix(std::span<const double> matrix, Verdict verdict, double epsilon, std::optional<Regularisation> cure) {
+std::string explain_matrix(std::span<const double> matrix, Verdict verdict, double epsilon,
+                           std::optional<Regularisation> cure) {
   const auto n = static_cast<int>(std::lround(std::sqrt(matrix.size())));
   if (verdict == Verdict::not_finite) return explain_not_finite(matrix, n);
   if (verdict == Verdict::asymmetric) return explain_asymmetric({matrix.data(), n});
   if (verdict == Verdict::not_positive) return explain_not_positive(matrix, n, epsilon, cure);
   const std::vector<double> values = eigenvalues_of({matrix.begin(), matrix.end()}, n);
-  return fmt::format("has no finite result: its eigenvalues run from {:.2g} to {:.2g}", values.front(), values.back());
+  return fmt::format("has no finite result: its eigenvalues run from {:.2g} to {:.2g}", values.front(),
+                     values.back());
 }
 
 }  // namespace infogeo::geometry

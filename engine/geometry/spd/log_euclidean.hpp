@@ -18,7 +18,8 @@ class LogEuclideanMetric final : public SpdManifold<Real> {
   using SpdManifold<Real>::SpdManifold;
 
   void prepare(const RawItems<Real>& points, Out prepared) override {
-    algebra.kernels().decompose(this->input(points), {SpectralFunction::log}, {prepared, part(prepared, 1), part(prepared, 2)});
+    algebra.kernels().decompose(this->input(points), {SpectralFunction::log},
+                                {prepared, part(prepared, 1), part(prepared, 2)});
   }
 
   void distances(const Pairs<Real>& pairs, Real* out) override {

@@ -12,7 +12,8 @@ class SpdManifold : public Manifold<Real> {
   using In = Rows<const Real>;
   using Out = Rows<Real>;
 
-  SpdManifold(Device& device, int n, Regularisation cure) : algebra(device, n), cure_(cure), logarithms_(device) {}
+  SpdManifold(Device& device, int n, Regularisation cure)
+      : algebra(device, n), cure_(cure), logarithms_(device) {}
 
   /// A prepared point has room for three matrices.
   ManifoldSizes sizes() const final {

@@ -6,9 +6,9 @@
 
 namespace infogeo::geometry {
 
-/// The Bures-Wasserstein metric (Bhatia, Jain and Lim, 2019): the Euclidean one on the X with X^T X = A, up to
-/// rotation. A geodesic is the straight line from X to the Y of its end that is nearest to X.
-/// A prepared point A = U^T diag(lambda) U is X = diag(lambda)^(1/2) U, then U, then lambda.
+/// The Bures-Wasserstein metric (Bhatia, Jain and Lim, 2019): the Euclidean one on the X with X^T X = A, up
+/// to rotation. A geodesic is the straight line from X to the Y of its end that is nearest to X. A prepared
+/// point A = U^T diag(lambda) U is X = diag(lambda)^(1/2) U, then U, then lambda.
 template <class Real>
 class WassersteinMetric final : public SpdManifold<Real> {
   using In = Rows<const Real>;
@@ -24,7 +24,9 @@ class WassersteinMetric final : public SpdManifold<Real> {
     scale_rows(algebra.copy(part(prepared, 1), prepared), prepared, 0.5);
   }
 
-  void distances(const Pairs<Real>& pairs, Real* out) override { algebra.kernels().align(pairs, algebra.n(), {}, out); }
+  void distances(const Pairs<Real>& pairs, Real* out) override {
+    algebra.kernels().align(pairs, algebra.n(), {}, out);
+  }
 
   void geodesic(Index count, In from, In to, Real time, Out out) override {
     algebra.start(count);
@@ -40,13 +42,14 @@ class WassersteinMetric final : public SpdManifold<Real> {
   void exp(Index count, In base, In vectors, Out out) override {
     algebra.start(count);
     const Out stretch = algebra.fresh();
-    algebra.decompose(algebra.combine(1, algebra.identity(), 1, rotated_stretch(base, vectors)), itself, {stretch});
+    algebra.decompose(algebra.combine(1, algebra.identity(), 1, rotated_stretch(base, vectors)), itself,
+                      {stretch});
     algebra.gram(algebra.product(scale_rows(stretch, base, 0.5), part(base, 1)), out);
   }
 
-  /// It has no closed form. The vector's lift H follows H' = K Z along Z = X + t (Y - X), where the skew K solves
-  /// K Z Z^T + Z Z^T K = Z' H^T - H Z'^T (Thanwerdas and Pennec, 2023), by the classical Runge-Kutta method.
-  /// An ill-conditioned end turns H within a short time, so the steps crowd towards both ends.
+  /// It has no closed form. The vector's lift H follows H' = K Z along Z = X + t (Y - X), where the skew K
+  /// solves K Z Z^T + Z Z^T K = Z' H^T - H Z'^T (Thanwerdas and Pennec, 2023), by the classical Runge-Kutta
+  /// method. An ill-conditioned end turns H within a short time, so the steps crowd towards both ends.
   void transport(Index count, In from, In to, In vectors, Out out) override {
     algebra.start(count);
     const Out end = aligned(count, from, to);
@@ -59,7 +62,8 @@ class WassersteinMetric final : public SpdManifold<Real> {
       const double time = 1 / (1 + std::exp(-std::numbers::pi * std::sinh(u)));
       pace = std::numbers::pi * std::cosh(u) * time * (1 - time);
       algebra.combine(static_cast<Real>(1 - time), from, static_cast<Real>(time), end, z);
-      algebra.briefly([&] { algebra.decompose(algebra.product(z, algebra.transposed(z)), itself, spectrum); });
+      algebra.briefly(
+          [&] { algebra.decompose(algebra.product(z, algebra.transposed(z)), itself, spectrum); });
     };
 
     constexpr int steps = 192;
@@ -122,7 +126,9 @@ class WassersteinMetric final : public SpdManifold<Real> {
   }
 
   /// The tangent vector at X^T X whose lift is H.
-  void project(In x, In lift, Out out) { algebra.symmetrise(algebra.product(algebra.transposed(x), lift), out, 1); }
+  void project(In x, In lift, Out out) {
+    algebra.symmetrise(algebra.product(algebra.transposed(x), lift), out, 1);
+  }
 
   Out divide_by_sums(Out matrices, In values) {
     algebra.run(WeighByEigenvalues<Real>{matrices, algebra.n(), values, WeighByEigenvalues<Real>::lyapunov});
@@ -130,12 +136,15 @@ class WassersteinMetric final : public SpdManifold<Real> {
   }
 
   /// U S U^T
-  Out rotated_stretch(In point, In vectors) { return divide_by_sums(algebra.congruence(part(point, 1), vectors), part(point, 2)); }
+  Out rotated_stretch(In point, In vectors) {
+    return divide_by_sums(algebra.congruence(part(point, 1), vectors), part(point, 2));
+  }
 
   /// K Z, given the spectrum of Z Z^T.
   Out turn(const Spectrum<Real>& spectrum, In z, In velocity, In lift) {
     const In u = spectrum.vectors;
-    const Out half = algebra.product(algebra.product(u, velocity), algebra.transposed(algebra.product(u, lift)));
+    const Out half =
+        algebra.product(algebra.product(u, velocity), algebra.transposed(algebra.product(u, lift)));
     const Out rotated = divide_by_sums(algebra.symmetrise(half, {}, 1, -1), spectrum.values);
     return algebra.product(algebra.transposed(u), algebra.product(rotated, algebra.product(u, z)));
   }

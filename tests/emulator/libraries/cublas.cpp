@@ -89,14 +89,24 @@ cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t streamId) {
   return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const float* alpha, const float* A, int lda, long long strideA, const float* B, int ldb, long long strideB, const float* beta, float* C, int ldc, long long strideC, int batchCount) {
+cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_t transa,
+                                         cublasOperation_t transb, int m, int n, int k, const float* alpha,
+                                         const float* A, int lda, long long strideA, const float* B, int ldb,
+                                         long long strideB, const float* beta, float* C, int ldc,
+                                         long long strideC, int batchCount) {
   return for_batch(batchCount, strideC >= Size{ldc} * n, [&](int i) {
-    return gemm("cublasSgemmStridedBatched", cblas_sgemm, handle, transa, transb, m, n, k, alpha, A + i * strideA, lda, B + i * strideB, ldb, beta, C + i * strideC, ldc);
+    return gemm("cublasSgemmStridedBatched", cblas_sgemm, handle, transa, transb, m, n, k, alpha,
+                A + i * strideA, lda, B + i * strideB, ldb, beta, C + i * strideC, ldc);
   });
 }
 
-cublasStatus_t cublasDgemmStridedBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const double* alpha, const double* A, int lda, long long strideA, const double* B, int ldb, long long strideB, const double* beta, double* C, int ldc, long long strideC, int batchCount) {
+cublasStatus_t cublasDgemmStridedBatched(cublasHandle_t handle, cublasOperation_t transa,
+                                         cublasOperation_t transb, int m, int n, int k, const double* alpha,
+                                         const double* A, int lda, long long strideA, const double* B,
+                                         int ldb, long long strideB, const double* beta, double* C, int ldc,
+                                         long long strideC, int batchCount) {
   return for_batch(batchCount, strideC >= Size{ldc} * n, [&](int i) {
-    return gemm("cublasDgemmStridedBatched", cblas_dgemm, handle, transa, transb, m, n, k, alpha, A + i * strideA, lda, B + i * strideB, ldb, beta, C + i * strideC, ldc);
+    return gemm("cublasDgemmStridedBatched", cblas_dgemm, handle, transa, transb, m, n, k, alpha,
+                A + i * strideA, lda, B + i * strideB, ldb, beta, C + i * strideC, ldc);
   });
 }

@@ -34,8 +34,9 @@ int workspace_size(int n, int batch) {
 
 /// With INFOGEO_EMULATOR_CUSOLVER=unconverged, every second item reports that it did not converge.
 template <class Real>
-void solve_batch(cusolverDnHandle_t handle, cusolverEigMode_t job, cublasFillMode_t triangle, int n, Real* matrices, int leading, Real* values,
-                 Real* work, std::int64_t work_size, int* info, int batch) {
+void solve_batch(cusolverDnHandle_t handle, cusolverEigMode_t job, cublasFillMode_t triangle, int n,
+                 Real* matrices, int leading, Real* values, Real* work, std::int64_t work_size, int* info,
+                 int batch) {
   require_argument(work_size >= workspace_size(n, batch), "the workspace is too small");
   require_argument(leading >= std::max(n, 1), "the leading dimension is too small");
   const std::size_t count = batch;
@@ -51,8 +52,9 @@ void solve_batch(cusolverDnHandle_t handle, cusolverEigMode_t job, cublasFillMod
     const auto syev = std::get<sizeof(Real) / sizeof(double)>(std::pair(&LAPACKE_ssyev, &LAPACKE_dsyev));
     for (std::size_t i = 0; i < count; ++i) {
       Real* matrix = matrices + i * leading * n;
-      const int status = syev(LAPACK_COL_MAJOR, job == CUSOLVER_EIG_MODE_VECTOR ? 'V' : 'N',
-                              triangle == CUBLAS_FILL_MODE_LOWER ? 'L' : 'U', n, matrix, leading, values + i * n);
+      const int status =
+          syev(LAPACK_COL_MAJOR, job == CUSOLVER_EIG_MODE_VECTOR ? 'V' : 'N',
+               triangle == CUBLAS_FILL_MODE_LOWER ? 'L' : 'U', n, matrix, leading, values + i * n);
       info[i] = status == 0 && !(failing && i % 2 == 1) ? 0 : n + 1;
       if (info[i] != 0) std::fill_n(values + i * n, n, 1);
     }
@@ -119,24 +121,33 @@ cusolverStatus_t cusolverDnDestroyParams(cusolverDnParams_t params) {
 }
 
 #if CUSOLVER_VERSION >= 11701
-cusolverStatus_t cusolverDnXsyevBatched_bufferSize(cusolverDnHandle_t /*handle*/, cusolverDnParams_t /*params*/, cusolverEigMode_t /*jobz*/, cublasFillMode_t /*uplo*/, int64_t n,
-    cudaDataType dataTypeA, const void* /*A*/, int64_t /*lda*/, cudaDataType /*dataTypeW*/, const void* /*W*/, cudaDataType /*computeType*/,
+cusolverStatus_t cusolverDnXsyevBatched_bufferSize(
+    cusolverDnHandle_t /*handle*/, cusolverDnParams_t /*params*/, cusolverEigMode_t /*jobz*/,
+    cublasFillMode_t /*uplo*/, int64_t n, cudaDataType dataTypeA, const void* /*A*/, int64_t /*lda*/,
+    cudaDataType /*dataTypeW*/, const void* /*W*/, cudaDataType /*computeType*/,
     size_t* workspaceInBytesOnDevice, size_t* workspaceInBytesOnHost, int64_t batchSize) {
   return library_call(__func__, CUSOLVER_STATUS_INVALID_VALUE, [&] {
-    *workspaceInBytesOnDevice = workspace_size(n, batchSize) * (dataTypeA == CUDA_R_32F ? sizeof(float) : sizeof(double));
+    *workspaceInBytesOnDevice =
+        workspace_size(n, batchSize) * (dataTypeA == CUDA_R_32F ? sizeof(float) : sizeof(double));
     *workspaceInBytesOnHost = n;
   });
 }
 
-cusolverStatus_t cusolverDnXsyevBatched(cusolverDnHandle_t handle, cusolverDnParams_t /*params*/, cusolverEigMode_t jobz, cublasFillMode_t uplo, int64_t n,
-    cudaDataType dataTypeA, void* A, int64_t lda, cudaDataType dataTypeW, void* W, cudaDataType computeType,
-    void* bufferOnDevice, size_t workspaceInBytesOnDevice, void* bufferOnHost, size_t workspaceInBytesOnHost, int* info, int64_t batchSize) {
+cusolverStatus_t cusolverDnXsyevBatched(cusolverDnHandle_t handle, cusolverDnParams_t /*params*/,
+                                        cusolverEigMode_t jobz, cublasFillMode_t uplo, int64_t n,
+                                        cudaDataType dataTypeA, void* A, int64_t lda, cudaDataType dataTypeW,
+                                        void* W, cudaDataType computeType, void* bufferOnDevice,
+                                        size_t workspaceInBytesOnDevice, void* bufferOnHost,
+                                        size_t workspaceInBytesOnHost, int* info, int64_t batchSize) {
   return library_call(__func__, CUSOLVER_STATUS_INVALID_VALUE, [&] {
     require_argument(dataTypeW == dataTypeA && computeType == dataTypeA, "the types differ");
-    require_argument(bufferOnHost != nullptr && !in_device_address_space(bufferOnHost) && std::cmp_greater_equal(workspaceInBytesOnHost, n),
+    require_argument(bufferOnHost != nullptr && !in_device_address_space(bufferOnHost) &&
+                         std::cmp_greater_equal(workspaceInBytesOnHost, n),
                      "the host's workspace is not one");
     const auto solve_as = [&]<class Real>(Real* values) {
-      solve_batch(handle, jobz, uplo, n, static_cast<Real*>(A), lda, values, static_cast<Real*>(bufferOnDevice), workspaceInBytesOnDevice / sizeof(Real), info, batchSize);
+      solve_batch(handle, jobz, uplo, n, static_cast<Real*>(A), lda, values,
+                  static_cast<Real*>(bufferOnDevice), workspaceInBytesOnDevice / sizeof(Real), info,
+                  batchSize);
     };
     dataTypeA == CUDA_R_32F ? solve_as(static_cast<float*>(W)) : solve_as(static_cast<double*>(W));
   });

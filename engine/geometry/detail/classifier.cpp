@@ -1,0 +1,115 @@
+#include "engine/geometry/detail/classifier.hpp"
+
+#include <fmt/format.h>
+
+#include "engine/geometry/detail/karcher.hpp"
+#include "engine/geometry/detail/neighbours.hpp"
+#include "engine/runtime/progress.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo::geometry {
+namespace {
+
+/// -1 if there are none.
+std::int32_t count_votes(std::span<const std::int64_t> voters, const std::vector<std::int32_t>& class_of,
+                         std::vector<std::int32_t>& votes) {
+  votes.clear();
+  for (const std::int64_t voter : voters) {
+    if (voter >= 0) votes.push_back(class_of[voter]);
+  }
+  std::ranges::sort(votes);
+  std::int32_t winner = -1;
+  for (Index first = 0, most = 0; first < std::ssize(votes);) {
+    const Index count = std::ranges::upper_bound(votes, votes[first]) - votes.begin() - first;
+    if (count > most) std::tie(most, winner) = std::pair(count, votes[first]);
+    first += count;
+  }
+  return winner;
+}
+
+}  // namespace
+
+template <class Real>
+std::vector<BadItem> Classification<Real>::check(const Items& points) const {
+  return Points<Real>(points, manifold, runtime).check(arrays);
+}
+
+template <class Real>
+Classifier Classification<Real>::fit(const ClassifierSettings& settings, const MeanSettings& mean,
+                                     const Items& points, const Labels& labels,
+                                     const std::vector<Index>& places) const {
+  if (std::ssize(places) < settings.neighbours)
+    throw InputError(fmt::format("{} leaves {} usable points to train on, and {} or more are needed",
+                                 points.array().name(), places.size(), settings.neighbours));
+  Classifier classifier{settings, {labels.source, labels.names, labels.are_numbers}};
+  std::vector<std::int32_t>& voters = classifier.labels.codes;
+  for (const Index place : places) voters.push_back(labels.codes[place]);
+  if (settings.method == "knn") {
+    classifier.examples = points.select(places);
+    return classifier;
+  }
+
+  std::vector<std::int32_t> groups = voters;
+  std::ranges::sort(voters);
+  voters.erase(std::unique(voters.begin(), voters.end()), voters.end());
+  for (std::int32_t& group : groups)
+    group = static_cast<std::int32_t>(std::ranges::lower_bound(voters, group) - voters.begin());
+  Points<Real> training(points.select(places), manifold, runtime);
+  KarcherMeans<Real> karcher(training, manifold, runtime);
+  const Membership membership{std::ssize(voters), groups};
+  const std::vector<BadItem> bad = karcher.load(cache, arrays);
+  const Means<Real> means = karcher.find(membership, karcher.first_members(membership, bad), mean, true);
+  classifier.means.assign(means.points.begin(), means.points.end());
+  const auto unfinished = std::ranges::count(means.reports, false, &MeanReport::converged);
+  if (unfinished > 0)
+    runtime.warn(fmt::format("the means of {} of the {} classes did not converge; try more --iterations",
+                             unfinished, voters.size()));
+  return classifier;
+}
+
+template <class Real>
+Predictions Classification<Real>::predict(const Classifier& classifier, const Items& points) const {
+  const Ranks& ranks = runtime.ranks();
+  Points<Real> queries(points, manifold, runtime);
+  Predictions found{.bad = queries.check(arrays)};
+  std::optional<Points<Real>> examples;
+  HeldPoints<Real> means(manifold, runtime.device());
+  ranks.on_each([&] {
+    if (classifier.examples)
+      examples.emplace(*classifier.examples, manifold, runtime).keep({0, classifier.examples->size()}, cache);
+    if (!classifier.examples)
+      means.assign(std::vector<Real>(classifier.means.begin(), classifier.means.end()));
+  });
+  if (examples) examples->check(arrays);  // a saved model may have been made in a higher precision
+
+  TiledDistances<Real> tiles(manifold, runtime);
+  const Index kept = classifier.settings.neighbours;
+  const Index batch = std::min(queries.batch(), tiles.queries_for(std::ssize(classifier.labels.codes)));
+  const Range share = Range{0, queries.size()}.piece(ranks.rank(), ranks.size());
+  Progress progress(runtime, "classifying", "points", queries.size());
+  std::vector<std::int32_t> votes;
+  ranks.on_each([&] {
+    for (Index first = share.first; first < share.last; first += batch) {
+      const PointBatch<Real> now = queries.load(Turn::at(first, batch, batch, share.last));
+      const Neighbours<Real> nearest =
+          examples ? tiles.nearest(now, *examples, kept) : tiles.nearest(now, means, kept);
+      for (Index i = 0; i < now.range.size(); ++i) {
+        const bool fine = now.verdicts[i] == Verdict::fine;
+        found.classes.push_back(fine ? count_votes(std::span(nearest.indices).subspan(i * kept, kept),
+                                                   classifier.labels.codes, votes)
+                                     : -1);
+        found.distances.push_back(fine ? nearest.distances[i * kept] : NAN);
+        if (fine && found.classes.back() < 0)
+          throw InputError(fmt::format("every distance from {} is out of range\nTry --precision f64.",
+                                       points.name_of(first + i)));
+      }
+      progress.update(std::min(now.range.last * ranks.size(), queries.size()));
+    }
+  });
+  return {ranks.join(found.classes), ranks.gather(found.distances), found.bad};
+}
+
+template struct Classification<float>;
+template struct Classification<double>;
+
+}  // namespace infogeo::geometry

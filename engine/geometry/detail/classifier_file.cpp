@@ -1,0 +1,63 @@
+#include "engine/geometry/detail/classifier_file.hpp"
+
+#include <fmt/format.h>
+
+#include "engine/geometry/manifolds.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo::geometry {
+
+void save_classifier(const Classifier& classifier, const Shape& point_shape, Element precision,
+                     const OutputFile& output) {
+  const Labels& labels = classifier.labels;
+  const Index count = std::ssize(labels.codes);
+  const Index width = std::reduce(point_shape.begin(), point_shape.end(), Index{1}, std::multiplies());
+  // Examples are kept as they were stored, since that says how far to trust their rank.
+  if (classifier.examples && classifier.examples->array().precision() == Element::float32)
+    precision = Element::float32;
+  output.require_space(count * width * (precision == Element::float32 ? 4 : 8));
+
+  Hdf5File file = Hdf5File::create(output.draft(), output.name(), classifier_format);
+  file.set_attributes(recorded_settings(classifier.settings));
+  if (labels.are_numbers) {
+    std::vector<std::int64_t> numbers;
+    for (const std::int32_t code : labels.codes) numbers.push_back(std::stoll(labels.names[code]));
+    file.write("/labels", numbers);
+  } else {
+    std::vector<std::string> texts;
+    for (const std::int32_t code : labels.codes) texts.push_back(labels.names[code]);
+    file.write_strings("/labels", texts);
+  }
+  {
+    Shape shape = point_shape;
+    shape.insert(shape.begin(), count);
+    Dataset points = file.create_dataset("/points", precision, shape);
+    const Index block = classifier.examples ? ceil_div(Index{1} << 21, width) : count;
+    std::vector<double> values = classifier.means;
+    for (Shape start(shape.size()); start[0] < count; start[0] += block) {
+      shape[0] = std::min(block, count - start[0]);
+      values.resize(shape[0] * width);
+      if (classifier.examples) classifier.examples->read({start[0], start[0] + shape[0]}, values.data());
+      points.write(start, shape, values.data());
+    }
+  }
+  file.close();
+  output.publish();
+}
+
+Classifier load_classifier(const std::string& path, const Ranks& ranks) {
+  Classifier classifier;
+  ranks.on_each([&] {
+    SettingList list;
+    classifier.settings.declare(list);
+    list.adopt(Hdf5File::open(path, classifier_format).attributes());
+  });
+  const Items voters(path + ":/points", point_form(classifier.settings.manifold), {}, ranks);
+  classifier.examples = classifier.settings.method == "knn" ? voters : voters.unmended();
+  ranks.on_each([&] { classifier.labels = read_labels(path + ":/labels", voters.size()); });
+  if (voters.size() < classifier.settings.neighbours)
+    throw InputError(fmt::format("{} has too few points for its k\nThe file is damaged.", path));
+  return classifier;
+}
+
+}  // namespace infogeo::geometry

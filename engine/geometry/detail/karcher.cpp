@@ -1,0 +1,159 @@
+#include "engine/geometry/detail/karcher.hpp"
+
+#include "engine/geometry/detail/descent.hpp"
+#include "engine/runtime/progress.hpp"
+#include "engine/runtime/reproducible_sum.hpp"
+
+namespace infogeo::geometry {
+
+template <class Real>
+KarcherMeans<Real>::KarcherMeans(Points<Real>& points, Manifold<Real>& manifold, Runtime& runtime)
+    : points_(points),
+      manifold_(manifold),
+      runtime_(runtime),
+      device_(runtime.device()),
+      sizes_(manifold.sizes()),
+      tile_(std::clamp<Index>((Index{1} << 14) / sizes_.chart, 1, 256)),
+      current_(manifold, device_),
+      accepted_(manifold, device_),
+      bases_(device_),
+      rows_(device_),
+      results_(device_),
+      sums_(device_),
+      groups_(device_),
+      terms_(device_),
+      starts_(device_) {
+  const Range tiles =
+      Range{0, ceil_div(points.size(), tile_)}.piece(runtime.ranks().rank(), runtime.ranks().size());
+  share_ = {std::min(tiles.first * tile_, points.size()), std::min(tiles.last * tile_, points.size())};
+}
+
+template <class Real>
+std::vector<Real> KarcherMeans<Real>::point(Index item) {
+  return moved(points_.load({{item, item + 1}, {}}), std::vector<Real>(sizes_.chart));
+}
+
+template <class Real>
+std::vector<Real> KarcherMeans<Real>::first_members(const Membership& membership,
+                                                    const std::vector<BadItem>& bad) {
+  std::vector<Real> all(membership.groups * sizes_.raw);
+  std::vector<bool> found(membership.groups);
+  for (Index item = 0, left = membership.groups; item < points_.size() && left > 0; ++item) {
+    const std::int32_t group = membership.group(item);
+    if (group < 0 || found[group] || membership.weight(item) == 0 || is_among(bad, item)) continue;
+    std::ranges::copy(point(item), &all[group * sizes_.raw]);
+    found[group] = true;
+    --left;
+  }
+  return std::ranges::count(found, false) == 0 ? all : std::vector<Real>();
+}
+
+template <class Real>
+Means<Real> KarcherMeans<Real>::find(const Membership& membership, const std::vector<Real>& start,
+                                     const MeanSettings& settings, bool show_progress) {
+  const double tolerance = settings.tolerance.value_or(sizeof(Real) == 4 ? 1e-6 : 1e-12);
+  std::vector<Descent> descents(membership.groups, Descent(tolerance, epsilon_of<Real>));
+  std::vector<Real> trial = start;
+  std::vector<Real> accepted = start;
+  Means<Real> means{start};
+  accepted_.assign(accepted);
+  std::optional<Progress> progress;
+  if (show_progress) progress.emplace(runtime_, "averaging", "passes", 0);
+
+  for (Index pass = 1; pass <= settings.iterations; ++pass) {
+    current_.assign(trial);
+    const std::vector<double> sums = sum_logarithms(membership);
+    const std::vector<Real> back = chart(current_.all(), accepted_.all());
+    std::vector<Real> steps(back.size());
+    for (Index group = 0; group < membership.groups; ++group) {
+      Descent& descent = descents[group];
+      const double* sum = &sums[group * (sizes_.chart + 2)];
+      const double weight = sum[sizes_.chart + 1];
+      if (weight == 0) descent.skip();
+      if (descent.finished()) continue;
+      std::vector<double> pull(sum, sum + sizes_.chart);
+      for (double& value : pull) value /= weight;
+      const double variance =
+          current_.all().verdicts[group] == Verdict::fine ? sum[sizes_.chart] / weight : NAN;
+      const auto way_back = back.begin() + group * sizes_.chart;
+      const Descent::Outcome outcome =
+          descent.observe(std::move(pull), variance, std::vector<double>(way_back, way_back + sizes_.chart));
+      const Index place = group * sizes_.raw;
+      if (outcome != Descent::Outcome::rejected) std::copy_n(&trial[place], sizes_.raw, &accepted[place]);
+      if (outcome == Descent::Outcome::best) std::copy_n(&trial[place], sizes_.raw, &means.points[place]);
+      for (Index j = 0; j < sizes_.chart; ++j)
+        steps[group * sizes_.chart + j] = static_cast<Real>(descent.step(j));
+    }
+    if (progress) progress->update(pass);
+    // Ranks on unlike GPUs could disagree, and must still leave together.
+    if (runtime_.ranks().sum(std::ranges::all_of(descents, &Descent::finished) ? 0 : 1) == 0) break;
+    accepted_.assign(accepted);
+    trial = moved(accepted_.all(), steps);
+  }
+  for (const Descent& descent : descents) means.reports.push_back(descent.report());
+  return means;
+}
+
+template <class Real>
+std::vector<double> KarcherMeans<Real>::sum_logarithms(const Membership& membership) {
+  const Index width = sizes_.chart + 1;
+  ReproducibleSums totals(membership.groups * (width + 1));
+  MatrixKernels<Real>& kernels = device_.matrices<Real>();
+  runtime_.phases().enter(Phase::compute);
+  const auto add_batch = [&](const PointBatch<Real>& batch) {
+    const Index count = batch.range.size();
+    const Segments segments = Segments::of(batch.range, batch.verdicts, membership, tile_);
+    const Rows<Real> rows{rows_.resize(count * width).data, width};
+    manifold_.to_chart(count, bases_of(batch.range, membership), batch.prepared, rows);
+    kernels.for_each_cell(count, SquaredNorm<Real>{rows, sizes_.chart, rows.field(sizes_.chart)});
+    kernels.for_each_cell(segments.size(), SumSegments<Real>{rows, terms_.send(segments.terms).data,
+                                                             starts_.send(segments.starts).data, width,
+                                                             sums_.resize(segments.size() * width).data});
+    const std::vector<double> sums = sums_.to_host();
+    for (Index segment = 0; segment < segments.size(); ++segment) {
+      const Index first = segments.groups[segment] * (width + 1);
+      for (Index j = 0; j < width; ++j) totals.add(first + j, sums[segment * width + j]);
+      totals.add(first + width, segments.weights[segment]);
+    }
+  };
+  runtime_.ranks().on_each([&] { points_.for_batches(share_, add_batch, tile_); });
+  runtime_.phases().enter(Phase::all_reduce);
+  std::vector<double> sums = totals.totals(runtime_.ranks());
+  runtime_.phases().enter(Phase::update);
+  return sums;
+}
+
+template <class Real>
+Rows<const Real> KarcherMeans<Real>::bases_of(Range items, const Membership& membership) {
+  const Rows<const Real> means = current_.all().prepared;
+  if (membership.groups == 1) return {means.data, 0};
+  const std::span<std::int32_t> groups = groups_.stage(items.size());
+  for (Index i = 0; i < items.size(); ++i) groups[i] = std::max(membership.group(items.first + i), 0);
+  const Rows<Real> bases{bases_.resize(items.size() * sizes_.prepared).data, sizes_.prepared};
+  device_.matrices<Real>().for_each_cell(items.size(),
+                                         Gather<Real>{means, groups_.send().data, bases, sizes_.prepared});
+  return bases;
+}
+
+template <class Real>
+std::vector<Real> KarcherMeans<Real>::moved(const PointBatch<Real>& from, const std::vector<Real>& steps) {
+  const View<Real> on_device = rows_.resize(std::ssize(steps));
+  device_.write(on_device.data, steps.data(), on_device.bytes());
+  const Index count = from.range.size();
+  manifold_.from_chart(count, from.prepared, {on_device.data, sizes_.chart},
+                       {results_.resize(count * sizes_.raw).data, sizes_.raw});
+  return results_.to_host();
+}
+
+template <class Real>
+std::vector<Real> KarcherMeans<Real>::chart(const PointBatch<Real>& base, const PointBatch<Real>& points) {
+  const Index count = base.range.size();
+  manifold_.to_chart(count, base.prepared, points.prepared,
+                     {results_.resize(count * sizes_.chart).data, sizes_.chart});
+  return results_.to_host();
+}
+
+template class KarcherMeans<float>;
+template class KarcherMeans<double>;
+
+}  // namespace infogeo::geometry

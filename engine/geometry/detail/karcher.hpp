@@ -1,0 +1,65 @@
+#pragma once
+
+#include "engine/geometry/detail/membership.hpp"
+#include "engine/geometry/detail/points.hpp"
+#include "kernels/matrices.hpp"
+
+namespace infogeo::geometry {
+
+template <class Real>
+struct Means {
+  std::vector<Real> points;
+  std::vector<MeanReport> reports;
+};
+
+/// Weighted Karcher means of groups of points, all in the same passes. In a pass each rank sums the
+/// logarithms of its share at the current means, one all-reduce adds them up, and every rank takes the same
+/// step.
+template <class Real>
+class KarcherMeans {
+ public:
+  KarcherMeans(Points<Real>& points, Manifold<Real>& manifold, Runtime& runtime);
+
+  /// This rank's points.
+  Range share() const { return share_; }
+  /// Keeps them if they fit, and checks them. Collective.
+  std::vector<BadItem> load(const CacheSettings& cache, const ArraySettings& arrays) {
+    runtime_.ranks().on_each([&] { points_.keep(share_, cache); });
+    return points_.check(arrays, share_);
+  }
+
+  /// A point as the manifold sees it, mended if the user asked for that.
+  std::vector<Real> point(Index item);
+  /// The first member of each group, or nothing if some group has none.
+  std::vector<Real> first_members(const Membership& membership, const std::vector<BadItem>& bad);
+
+  /// Leaves out the points that are bad. A group with no weight keeps its start. Collective.
+  Means<Real> find(const Membership& membership, const std::vector<Real>& start, const MeanSettings& settings,
+                   bool show_progress);
+
+ private:
+  /// For each group: the weighted sums of the logarithms, of their squared norms, and of 1.
+  std::vector<double> sum_logarithms(const Membership& membership);
+  Rows<const Real> bases_of(Range items, const Membership& membership);
+  std::vector<Real> moved(const PointBatch<Real>& from, const std::vector<Real>& steps);
+  std::vector<Real> chart(const PointBatch<Real>& base, const PointBatch<Real>& points);
+
+  Points<Real>& points_;
+  Manifold<Real>& manifold_;
+  Runtime& runtime_;
+  Device& device_;
+  ManifoldSizes sizes_;
+  Index tile_;  // points that are summed in order, by one rank
+  Range share_;
+  HeldPoints<Real> current_;
+  HeldPoints<Real> accepted_;
+  Buffer<Real> bases_;
+  Buffer<Real> rows_;
+  Buffer<Real> results_;
+  Buffer<double> sums_;
+  Upload<std::int32_t> groups_;
+  Upload<WeightedRow> terms_;
+  Upload<Index> starts_;
+};
+
+}  // namespace infogeo::geometry

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "engine/geometry/detail/classifier.hpp"
+#include "engine/geometry/detail/result_stream.hpp"
+
+namespace infogeo::geometry {
+
+/// Writes Predictions with labels of the kind that the user gave. Its calls are collective.
+class PredictionFile {
+ public:
+  /// `extra` names one more whole number for each point, or is empty.
+  PredictionFile(const Items& points, const Labels& classes, const std::string& extra,
+                 const ArraySettings& arrays, Attributes attributes, const OutputSettings& output,
+                 const std::vector<std::string>& inputs, Runtime& runtime)
+      : classes_(classes),
+        extra_(extra),
+        with_status_(arrays.skips_bad_items()),
+        layout_(layout_for(points, parts(), arrays, std::move(attributes))),
+        stream_(runtime, output, inputs, layout_) {}
+
+  Shape shape() const { return result_shape(layout_); }
+
+  void write(const Predictions& predictions, const std::vector<Index>& extra,
+             const std::optional<Score>& score) {
+    if (classes_.are_numbers) {
+      std::vector<std::int64_t> numbers;
+      for (const std::int32_t code : predictions.classes)
+        numbers.push_back(code < 0 ? -1 : std::stoll(classes_.names[code]));
+      stream_.write("result", numbers);
+    } else {
+      stream_.write("result", predictions.classes);
+    }
+    stream_.write("distance", predictions.distances);
+    if (!extra_.empty()) stream_.write(extra_, extra);
+    if (with_status_) stream_.write_status("status", std::ssize(predictions.classes), predictions.bad);
+    stream_.finish(score ? Attributes{{"correct", score->correct}, {"tested", score->tested}} : Attributes{});
+  }
+
+ private:
+  std::vector<ResultPart> parts() const {
+    std::vector<ResultPart> all = {{"result", Element::int64}, {"distance", Element::float64}};
+    if (!classes_.are_numbers)
+      all[0] = {.name = "result", .element = Element::int32, .texts = classes_.names};
+    if (!extra_.empty()) all.push_back({extra_, Element::int64});
+    return all;
+  }
+
+  const Labels& classes_;
+  std::string extra_;
+  bool with_status_;
+  ResultLayout layout_;
+  ResultStream stream_;
+};
+
+}  // namespace infogeo::geometry

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "engine/geometry/detail/item_results.hpp"
+
+namespace infogeo::geometry {
+
+/// Arrays of points, and perhaps one of tangent vectors, that go together row by row.
+struct RowInputs {
+  std::vector<Items> points;
+  std::optional<Items> vectors;
+
+  std::vector<Items> all() const;
+  /// The array that gives the result its rows. Throws unless each other has as many, or one, and the same
+  /// shape.
+  Items leader() const;
+};
+
+/// Computes `count` results from the rows of each input, in the order of RowInputs::all.
+template <class Real>
+using RowKernel = std::function<void(Index count, std::span<const Rows<const Real>> inputs, Rows<Real> out)>;
+
+/// Streams the rows through `kernel` to the stream's /result, which it leaves unfinished. Collective.
+template <class Real>
+ArrayResult map_rows(const RowInputs& inputs, Manifold<Real>& manifold, const RowKernel<Real>& kernel,
+                     const ResultLayout& layout, ResultStream& stream, const ArraySettings& settings,
+                     Runtime& runtime);
+
+}  // namespace infogeo::geometry

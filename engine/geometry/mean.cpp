@@ -1,0 +1,140 @@
+#include "engine/geometry/mean.hpp"
+
+#include <fmt/format.h>
+
+#include "engine/geometry/detail/karcher.hpp"
+#include "engine/geometry/detail/row_by_row.hpp"
+#include "engine/geometry/manifolds.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo::geometry {
+namespace {
+
+/// The largest is near 1, so that no sum overflows.
+std::vector<double> read_weights(const AverageSettings& settings, const Items& points,
+                                 const Runtime& runtime) {
+  if (settings.weights.empty()) return {};
+  const Items items(settings.weights, {.items = points.size()}, settings.arrays, runtime.ranks());
+  if (items.size() != points.size())
+    throw InputError(fmt::format("{} has {} weights, but {} has {} points", items.array().name(),
+                                 items.size(), points.array().name(), points.size()));
+  std::vector<double> weights(items.size());
+  items.read({0, items.size()}, weights.data());
+  double largest = 0;
+  for (Index item = 0; item < items.size(); ++item) {
+    if (!std::isfinite(weights[item]) || weights[item] < 0)
+      throw InputError(fmt::format("{} is {}, and a weight must be finite and not negative",
+                                   items.name_of(item), weights[item]));
+    largest = std::max(largest, weights[item]);
+  }
+  for (double& weight : weights) weight /= binade(largest);
+  return weights;
+}
+
+template <class Real>
+Means<Real> find_mean(const AverageSettings& settings, const Items& items, Manifold<Real>& manifold,
+                      std::vector<BadItem>& bad, Runtime& runtime) {
+  const std::vector<double> weights = read_weights(settings, items, runtime);
+  Points<Real> points(items, manifold, runtime);
+  KarcherMeans<Real> karcher(points, manifold, runtime);
+  bad = karcher.load(settings.cache, settings.arrays);
+  const Membership membership{.weights = weights};
+  const std::vector<Real> start = karcher.first_members(membership, bad);
+  if (start.empty())
+    throw InputError(fmt::format("{} has no usable point{} to average", items.array().name(),
+                                 weights.empty() ? "" : " with a weight above 0"));
+  return karcher.find(membership, start, settings.mean, true);
+}
+
+Attributes attributes_of(const MeanReport& report) {
+  return {{"gradient_norm", report.gradient_norm},
+          {"variance", report.variance},
+          {"passes", report.iterations},
+          {"converged", report.converged}};
+}
+
+template <class Real>
+AverageResult write_mean(const AverageSettings& settings, const Items& items,
+                         const std::vector<std::string>& paths, Manifold<Real>& manifold, Runtime& runtime) {
+  ResultLayout layout{.parts = {{"result", element_of<Real>(), items.array().item_shape(), false}},
+                      .attributes = provenance(settings, "mean", {items})};
+  if (settings.arrays.skips_bad_items())
+    layout.parts.push_back({"status", Element::int32, {items.size()}, false});
+  ResultStream stream(runtime, settings.output, paths, layout);
+  std::vector<BadItem> bad;
+  const Means<Real> mean = find_mean(settings, items, manifold, bad, runtime);
+  stream.write("result", mean.points);
+  if (settings.arrays.skips_bad_items()) stream.write_status("status", items.size(), bad);
+  stream.finish(attributes_of(mean.reports[0]));
+  return {{items.size(), std::ssize(bad), result_shape(layout), element_of<Real>()}, mean.reports[0]};
+}
+
+/// The base is never mended, since it may be the mean of points that were.
+template <class Real>
+AverageResult write_coordinates(const AverageSettings& settings, const Items& items,
+                                const std::vector<std::string>& paths, Manifold<Real>& manifold,
+                                Runtime& runtime) {
+  const ResultLayout layout = layout_for(items,
+                                         {{"result", element_of<Real>(), {manifold.sizes().coordinates}},
+                                          {"base", element_of<Real>(), items.array().item_shape(), false}},
+                                         settings.arrays, provenance(settings, "tangent", {items}));
+  ResultStream stream(runtime, settings.output, paths, layout);
+  AverageResult result;
+  std::vector<Real> base(manifold.sizes().raw);
+  HeldPoints<Real> prepared(manifold, runtime.device());
+  if (settings.base.empty()) {
+    std::vector<BadItem> bad;
+    const Means<Real> mean = find_mean(settings, items, manifold, bad, runtime);
+    base = mean.points;
+    result.mean = mean.reports[0];
+  } else {
+    const Items chosen =
+        Items(settings.base, point_form(settings.manifold), settings.arrays, runtime.ranks()).unmended();
+    items.require_like(chosen);
+    if (chosen.size() != 1)
+      throw InputError(
+          fmt::format("{} has {} points, and --base takes one", chosen.array().name(), chosen.size()));
+    Points<Real> points(chosen, manifold, runtime);
+    if (const Verdict verdict = points.load({{0, 1}, {}}).verdicts[0]; verdict != Verdict::fine)
+      throw InputError(points.complaint(0, verdict));
+    chosen.read({0, 1}, base.data());
+  }
+  prepared.assign(base);
+  const auto kernel = [&](Index count, std::span<const Rows<const Real>> in, Rows<Real> out) {
+    manifold.coordinates(count, {prepared.all().prepared.data, 0}, in[0], out);
+  };
+  result.array = map_rows<Real>({{items}}, manifold, kernel, layout, stream, settings.arrays, runtime);
+  stream.write("base", base);
+  stream.finish(result.mean ? attributes_of(*result.mean) : Attributes{});
+  return result;
+}
+
+}  // namespace
+
+void AverageSettings::declare(SettingList& list) {
+  list.argument("points", input, "An array of them");
+  list.output(output, gives_coordinates ? "A row for each point, and the /base: .h5, .npy, .csv or .csv.gz"
+                                        : "The mean: .h5, .npy, .csv or .csv.gz")
+      .required();
+  manifold.declare(list);
+  if (gives_coordinates)
+    list.text("base", base, "ARRAY", "The point whose tangent space it is").by_default("the mean");
+  list.text("weights", weights, "ARRAY", "Each point's weight in the mean").by_default("equal");
+  mean.declare(list);
+  arrays.declare(list);
+  cache.declare(list);
+}
+
+AverageResult average(const AverageSettings& settings, Runtime& runtime) {
+  if (!settings.base.empty() && !settings.weights.empty())
+    throw InputError("--weights shape the mean, so they do not go with --base");
+  const Items items(settings.input, point_form(settings.manifold), settings.arrays, runtime.ranks());
+  const std::vector<std::string> paths = given({settings.input, settings.weights, settings.base});
+  return in_precision(settings.arrays, {items}, [&]<class Real>(Real) {
+    const auto manifold = open_manifold<Real>(settings.manifold, items.array(), runtime.device());
+    return (settings.gives_coordinates ? write_coordinates<Real> : write_mean<Real>)(settings, items, paths,
+                                                                                     *manifold, runtime);
+  });
+}
+
+}  // namespace infogeo::geometry
