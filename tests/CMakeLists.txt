@@ -23,7 +23,7 @@ add_dependencies(kernel_suite kernel_tests)
 add_library(test_faults MODULE support/faults.cpp)
 set_target_properties(test_faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-add_library(test_support STATIC support/program.cpp support/scratch.cpp support/training.cpp)
+add_library(test_support STATIC support/geometry.cpp support/program.cpp support/scratch.cpp support/training.cpp)
 target_link_libraries(test_support PUBLIC infogeo_engine test_reference GTest::gmock nlohmann_json::nlohmann_json)
 target_compile_definitions(test_support PRIVATE
   INFOGEO_SOURCE_DIR="${PROJECT_SOURCE_DIR}" INFOGEO_PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
@@ -31,10 +31,12 @@ target_compile_definitions(test_support PUBLIC INFOGEO_TEST_MODULES="${CMAKE_CUR
 
 infogeo_add_tests(engine_tests engine
   engine/array_files.cpp engine/array_format_test.cpp engine/array_table_test.cpp engine/array_test.cpp engine/result_test.cpp
-  engine/bench_test.cpp engine/files_test.cpp engine/lda_test.cpp engine/placement_test.cpp engine/schedule_test.cpp engine/overlap_test.cpp engine/text_test.cpp)
+  engine/bench_test.cpp engine/files_test.cpp engine/lda_test.cpp engine/placement_test.cpp engine/schedule_test.cpp engine/overlap_test.cpp
+  engine/sum_test.cpp engine/text_test.cpp)
 target_link_libraries(engine_tests PRIVATE hdf5::hdf5 ZLIB::ZLIB) # to make files as other programs do
 infogeo_add_tests(driver_tests drivers
   drivers/bench_test.cpp drivers/doctor_test.cpp drivers/failure_test.cpp drivers/import_test.cpp
+  drivers/geometry_data_test.cpp drivers/geometry_input_test.cpp drivers/geometry_learning_test.cpp drivers/geometry_test.cpp
   drivers/long_job_test.cpp drivers/real_data_test.cpp drivers/topics_test.cpp drivers/usage_test.cpp)
 add_dependencies(driver_tests infogeo test_faults)
 foreach(program engine_tests driver_tests)

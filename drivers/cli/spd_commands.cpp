@@ -18,7 +18,7 @@ std::vector<Command> spd_commands() {
                    "-o cov.h5 --size 8 --count 600 --classes 3",
                    write_array<GenerateMatricesSettings, generate_matrices>),
       make_command("spd covariance", "Estimate a covariance matrix from each signal",
-                   "signals.npy --shrinkage oas -o estimates.h5",
+                   "signals.h5 --shrinkage oas -o estimates.h5",
                    write_array<CovarianceSettings, estimate_covariances>),
       function("log", SpectralFunction::log, "The logarithm of each matrix", "cov.h5 -o log.h5"),
       function("exp", SpectralFunction::exp, "The exponential of each symmetric matrix", "log.h5 -o exp.npy"),

@@ -17,13 +17,11 @@ namespace infogeo::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// Defines a function of packs by what it does to their vector `v`.
-#define INFOGEO_BY_VECTOR(Result, expression)                                            \
-  {                                                                                      \
-    Result result;                                                                       \
-    _Pragma("GCC unroll 4") for (int v = 0; v < vectors; ++v) result.of[v] = expression; \
-    return result;                                                                       \
-  }
+// Returns what the expression gives for each vector `v`.
+#define INFOGEO_BY_VECTOR(Result, expression)                                          \
+  Result result;                                                                       \
+  _Pragma("GCC unroll 4") for (int v = 0; v < vectors; ++v) result.of[v] = expression; \
+  return result
 
 /// One number of each of `lanes` matrices, so that scalar code works on all at once. It is several vectors
 /// wide, since one vector's chain of square roots and divisions would leave the core idle.
@@ -37,10 +35,10 @@ struct Pack {
   struct Mask {
     hn::Mask<Tag> of[vectors];
 
-    HWY_INLINE Mask operator&(const Mask& b) const
-        INFOGEO_BY_VECTOR(Mask, hn::And(of[v], b.of[v])) HWY_INLINE Mask operator|(const Mask& b) const
-        INFOGEO_BY_VECTOR(Mask, hn::Or(of[v], b.of[v])) HWY_INLINE Mask operator!() const
-        INFOGEO_BY_VECTOR(Mask, hn::Not(of[v])) HWY_INLINE bool any() const {
+    HWY_INLINE Mask operator&(const Mask& b) const { INFOGEO_BY_VECTOR(Mask, hn::And(of[v], b.of[v])); }
+    HWY_INLINE Mask operator|(const Mask& b) const { INFOGEO_BY_VECTOR(Mask, hn::Or(of[v], b.of[v])); }
+    HWY_INLINE Mask operator!() const { INFOGEO_BY_VECTOR(Mask, hn::Not(of[v])); }
+    HWY_INLINE bool any() const {
       hn::Mask<Tag> all = of[0];
 #pragma GCC unroll 4
       for (int v = 1; v < vectors; ++v) all = hn::Or(all, of[v]);
@@ -70,45 +68,50 @@ struct Pack {
     return *this;
   }
 
-  static HWY_INLINE Pack all(Real value)
-      INFOGEO_BY_VECTOR(Pack, hn::Set(Tag(), value)) HWY_INLINE Real& lane(int l) {
-    return reinterpret_cast<Real*>(this)[l];
-  }
+  static HWY_INLINE Pack all(Real value) { INFOGEO_BY_VECTOR(Pack, hn::Set(Tag(), value)); }
+  HWY_INLINE Real& lane(int l) { return reinterpret_cast<Real*>(this)[l]; }
   HWY_INLINE Real lane(int l) const { return reinterpret_cast<const Real*>(this)[l]; }
 
-  HWY_INLINE Pack operator+(const Pack& b) const
-      INFOGEO_BY_VECTOR(Pack, hn::Add(of[v], b.of[v])) HWY_INLINE Pack operator-(const Pack& b) const
-      INFOGEO_BY_VECTOR(Pack, hn::Sub(of[v], b.of[v])) HWY_INLINE Pack operator*(const Pack& b) const
-      INFOGEO_BY_VECTOR(Pack, hn::Mul(of[v], b.of[v])) HWY_INLINE Pack operator/(const Pack& b) const
-      INFOGEO_BY_VECTOR(Pack, hn::Div(of[v], b.of[v])) HWY_INLINE Pack operator-() const
-      INFOGEO_BY_VECTOR(Pack, hn::Neg(of[v])) HWY_INLINE Mask operator<(const Pack& b) const
-      INFOGEO_BY_VECTOR(Mask, hn::Lt(of[v], b.of[v])) HWY_INLINE Mask operator>(const Pack& b) const
-      INFOGEO_BY_VECTOR(Mask, hn::Gt(of[v], b.of[v])) HWY_INLINE Mask operator<=(const Pack& b) const
-      INFOGEO_BY_VECTOR(Mask, hn::Le(of[v], b.of[v]))
+  HWY_INLINE Pack operator+(const Pack& b) const { INFOGEO_BY_VECTOR(Pack, hn::Add(of[v], b.of[v])); }
+  HWY_INLINE Pack operator-(const Pack& b) const { INFOGEO_BY_VECTOR(Pack, hn::Sub(of[v], b.of[v])); }
+  HWY_INLINE Pack operator*(const Pack& b) const { INFOGEO_BY_VECTOR(Pack, hn::Mul(of[v], b.of[v])); }
+  HWY_INLINE Pack operator/(const Pack& b) const { INFOGEO_BY_VECTOR(Pack, hn::Div(of[v], b.of[v])); }
+  HWY_INLINE Pack operator-() const { INFOGEO_BY_VECTOR(Pack, hn::Neg(of[v])); }
+  HWY_INLINE Mask operator<(const Pack& b) const { INFOGEO_BY_VECTOR(Mask, hn::Lt(of[v], b.of[v])); }
+  HWY_INLINE Mask operator>(const Pack& b) const { INFOGEO_BY_VECTOR(Mask, hn::Gt(of[v], b.of[v])); }
+  HWY_INLINE Mask operator<=(const Pack& b) const { INFOGEO_BY_VECTOR(Mask, hn::Le(of[v], b.of[v])); }
 
-      /// This plus, or minus, a times b.
-      HWY_INLINE Pack plus(const Pack& a, const Pack& b) const
-      INFOGEO_BY_VECTOR(Pack, hn::MulAdd(a.of[v], b.of[v], of[v])) HWY_INLINE Pack
-      minus(const Pack& a, const Pack& b) const
-      INFOGEO_BY_VECTOR(Pack, hn::NegMulAdd(a.of[v], b.of[v], of[v]))
-      /// This where `mask` holds, and `other` elsewhere.
-      HWY_INLINE Pack where(const Mask& mask, const Pack& other) const
-      INFOGEO_BY_VECTOR(Pack, hn::IfThenElse(mask.of[v], of[v], other.of[v])) HWY_INLINE Pack
-      where(const Mask& mask) const INFOGEO_BY_VECTOR(Pack, hn::IfThenElseZero(mask.of[v], of[v]))
+  /// This plus, or minus, a times b.
+  HWY_INLINE Pack plus(const Pack& a, const Pack& b) const {
+    INFOGEO_BY_VECTOR(Pack, hn::MulAdd(a.of[v], b.of[v], of[v]));
+  }
+  HWY_INLINE Pack minus(const Pack& a, const Pack& b) const {
+    INFOGEO_BY_VECTOR(Pack, hn::NegMulAdd(a.of[v], b.of[v], of[v]));
+  }
+  /// This where `mask` holds, and `other` elsewhere.
+  HWY_INLINE Pack where(const Mask& mask, const Pack& other) const {
+    INFOGEO_BY_VECTOR(Pack, hn::IfThenElse(mask.of[v], of[v], other.of[v]));
+  }
+  HWY_INLINE Pack where(const Mask& mask) const {
+    INFOGEO_BY_VECTOR(Pack, hn::IfThenElseZero(mask.of[v], of[v]));
+  }
 
-          HWY_INLINE Pack abs() const INFOGEO_BY_VECTOR(Pack, hn::Abs(of[v])) HWY_INLINE Pack sqrt() const
-      INFOGEO_BY_VECTOR(Pack, hn::Sqrt(of[v])) HWY_INLINE Pack max(const Pack& b) const
-      INFOGEO_BY_VECTOR(Pack, hn::Max(of[v], b.of[v])) HWY_INLINE Pack min(const Pack& b) const
-      INFOGEO_BY_VECTOR(Pack, hn::Min(of[v], b.of[v]))
-      /// This must not be negative.
-      HWY_INLINE Pack signed_as(const Pack& b) const
-      INFOGEO_BY_VECTOR(Pack, hn::CopySignToAbs(of[v], b.of[v])) HWY_INLINE Pack binade() const
-      INFOGEO_BY_VECTOR(Pack, hn::And(hn::Max(of[v], hn::Set(Tag(), std::numeric_limits<Real>::min())),
-                                      hn::Inf(Tag())))
+  HWY_INLINE Pack abs() const { INFOGEO_BY_VECTOR(Pack, hn::Abs(of[v])); }
+  HWY_INLINE Pack sqrt() const { INFOGEO_BY_VECTOR(Pack, hn::Sqrt(of[v])); }
+  HWY_INLINE Pack max(const Pack& b) const { INFOGEO_BY_VECTOR(Pack, hn::Max(of[v], b.of[v])); }
+  HWY_INLINE Pack min(const Pack& b) const { INFOGEO_BY_VECTOR(Pack, hn::Min(of[v], b.of[v])); }
+  /// This must not be negative.
+  HWY_INLINE Pack signed_as(const Pack& b) const {
+    INFOGEO_BY_VECTOR(Pack, hn::CopySignToAbs(of[v], b.of[v]));
+  }
+  HWY_INLINE Pack binade() const {
+    INFOGEO_BY_VECTOR(
+        Pack, hn::And(hn::Max(of[v], hn::Set(Tag(), std::numeric_limits<Real>::min())), hn::Inf(Tag())));
+  }
 
-      /// Outside their domains these give ordinary numbers, not NaN or infinity.
-      HWY_INLINE Pack log() const INFOGEO_BY_VECTOR(Pack, hn::Log(Tag(), of[v])) HWY_INLINE Pack exp() const
-      INFOGEO_BY_VECTOR(Pack, hn::Exp(Tag(), of[v]))
+  /// Outside their domains these give ordinary numbers, not NaN or infinity.
+  HWY_INLINE Pack log() const { INFOGEO_BY_VECTOR(Pack, hn::Log(Tag(), of[v])); }
+  HWY_INLINE Pack exp() const { INFOGEO_BY_VECTOR(Pack, hn::Exp(Tag(), of[v])); }
 };
 
 #undef INFOGEO_BY_VECTOR

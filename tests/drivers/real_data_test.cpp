@@ -14,15 +14,16 @@ class RealData : public InScratchFolder {
  protected:
   void SetUp() override {
     InScratchFolder::SetUp();
-    if (data_file("mix/vocab.txt").empty()) GTEST_SKIP() << "the corpora are not in $INFOGEO_DATA";
+    if (data_file("topics/mix/vocab.txt").empty()) GTEST_SKIP() << "the corpora are not in $INFOGEO_DATA";
   }
 
   static nlohmann::json import_split(const std::string& name, const std::string& compression) {
     nlohmann::json size;
     for (const char* part : {"observed", "heldout", "train"}) {
-      size = succeed(fmt::format("infogeo corpus import '{}' --vocabulary '{}' -o {}.h5",
-                                 data_file(fmt::format("{0}/{0}.{1}.ldac{2}", name, part, compression)),
-                                 data_file(name + "/vocab.txt"), part));
+      size =
+          succeed(fmt::format("infogeo corpus import '{}' --vocabulary '{}' -o {}.h5",
+                              data_file(fmt::format("topics/{0}/{0}.{1}.ldac{2}", name, part, compression)),
+                              data_file("topics/" + name + "/vocab.txt"), part));
     }
     return size;
   }

@@ -1,6 +1,6 @@
 #include <sched.h>
 
-#include "tests/support/program.hpp"
+#include "tests/support/geometry.hpp"
 
 namespace infogeo::test {
 namespace {
@@ -16,8 +16,34 @@ class Usage : public InScratchFolder {
 };
 
 TEST_F(Usage, TheExampleOfEveryHelpRuns) {
-  for (const std::string command : {"corpus generate", "lda train", "topics show", "topics infer",
-                                    "topics eval", "info", "doctor", "bench", "corpus import"}) {
+  save_array("signals.h5", {3, 1, 4, 1, 5, 9, 2, 6}, {1, 2, 4});
+  for (const std::string command : {"corpus generate",
+                                    "lda train",
+                                    "topics show",
+                                    "topics infer",
+                                    "topics eval",
+                                    "spd generate",
+                                    "spd covariance",
+                                    "spd log",
+                                    "spd exp",
+                                    "spd sqrt",
+                                    "spd invsqrt",
+                                    "spd pow",
+                                    "spd transport-map",
+                                    "manifold mean",
+                                    "manifold distance",
+                                    "manifold geodesic",
+                                    "manifold log",
+                                    "manifold exp",
+                                    "manifold transport",
+                                    "manifold tangent",
+                                    "manifold classify",
+                                    "manifold predict",
+                                    "manifold cluster",
+                                    "info",
+                                    "doctor",
+                                    "bench",
+                                    "corpus import"}) {
     EXPECT_THAT(run("infogeo --help").out, HasSubstr(command));
     const Outcome help = run("infogeo " + command + " --help");
     EXPECT_EQ(help.status, 0);

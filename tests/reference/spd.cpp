@@ -137,6 +137,36 @@ WideMatrix transport_map(const WideMatrix& a, const WideMatrix& b) {
   return w * Eigensystem(r * b * r).sqrt() * w;
 }
 
+double Metric::distance(const WideMatrix& a, const WideMatrix& b) const {
+  if (name == "wasserstein") return wasserstein_distance(a, b);
+  if (name == "log-euclidean") return (Eigensystem(a).log() - Eigensystem(b).log()).norm();
+  return affine_distance(a, b) / (name == "fisher-rao" ? std::sqrt(2) : 1);
+}
+
+WideMatrix Metric::geodesic(const WideMatrix& a, const WideMatrix& b, double time) const {
+  if (name == "log-euclidean")
+    return Eigensystem(Eigensystem(a).log() * (1 - time) + Eigensystem(b).log() * time).exp();
+  if (name == "wasserstein") {
+    const WideMatrix map = WideMatrix::identity(a.n()) * (1 - time) + transport_map(a, b) * time;
+    return map * a * map;
+  }
+  const WideMatrix r = Eigensystem(a).sqrt();
+  return r * Eigensystem(whitened(a, b)).power(time) * r;
+}
+
+WideMatrix Metric::log(const WideMatrix& a, const WideMatrix& b) const {
+  constexpr double step = 0x1p-21;
+  return (geodesic(a, b, step) - geodesic(a, b, -step)) * (0.5 / step);
+}
+
+WideMatrix Metric::transport(const WideMatrix& a, const WideMatrix& b, const WideMatrix& vector) const {
+  constexpr int rungs = 256;  // even, since each turns the vector round
+  constexpr double length = 0x1p-26;
+  WideMatrix tip = a + vector * length;
+  for (int rung = 0; rung < rungs; ++rung) tip = geodesic(tip, geodesic(a, b, (rung + 0.5) / rungs), 2);
+  return (tip - b) * (1 / length);
+}
+
 double relative_error(const WideMatrix& found, const WideMatrix& expected) {
   const double gap = (found - expected).norm();
   if (gap == 0) return 0;

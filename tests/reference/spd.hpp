@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace infogeo::reference {
@@ -63,6 +64,18 @@ double affine_distance(const WideMatrix& a, const WideMatrix& b);
 double wasserstein_distance(const WideMatrix& a, const WideMatrix& b);
 /// The T with T A T = B.
 WideMatrix transport_map(const WideMatrix& a, const WideMatrix& b);
+
+/// A metric by its name on the command line. All but the distance follow from the geodesics alone.
+struct Metric {
+  std::string name;
+
+  double distance(const WideMatrix& a, const WideMatrix& b) const;
+  WideMatrix geodesic(const WideMatrix& a, const WideMatrix& b, double time) const;
+  /// The geodesic's velocity, by differences: to about 1e-11.
+  WideMatrix log(const WideMatrix& a, const WideMatrix& b) const;
+  /// By the pole ladder (Lorenzi and Pennec, 2014): to about 1e-5.
+  WideMatrix transport(const WideMatrix& a, const WideMatrix& b, const WideMatrix& vector) const;
+};
 
 /// In the Frobenius norm. Infinite if anything is NaN.
 double relative_error(const WideMatrix& found, const WideMatrix& expected);

@@ -84,7 +84,7 @@ reference::Matrix read_matrix(const std::string& path, const std::string& datase
 
 std::string data_file(const std::string& name) {
   const fs::path path =
-      fs::path(environment("INFOGEO_DATA").value_or(INFOGEO_SOURCE_DIR "/../shared/data")) / "topics" / name;
+      fs::path(environment("INFOGEO_DATA").value_or(INFOGEO_SOURCE_DIR "/../shared/data")) / name;
   return fs::exists(path) ? path : "";
 }
 

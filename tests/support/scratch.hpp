@@ -35,7 +35,7 @@ std::vector<reference::Bag> read_corpus(const std::string& path);
 void write_ldac(const std::string& path, const std::vector<reference::Bag>& documents);
 reference::Matrix read_matrix(const std::string& path, const std::string& dataset);
 
-/// A file of the public corpora in $INFOGEO_DATA/topics; "" if it is not there.
+/// A file of the public data in $INFOGEO_DATA; "" if it is not there.
 std::string data_file(const std::string& name);
 
 }  // namespace infogeo::test

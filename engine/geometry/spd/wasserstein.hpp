@@ -28,7 +28,15 @@ class WassersteinMetric final : public SpdManifold<Real> {
     algebra.kernels().align(pairs, algebra.n(), {}, out);
   }
 
+  /// Beyond its ends it is S A S for S = (1 - t) I + t T, and leaves the manifold unless S is positive.
   void geodesic(Index count, In from, In to, Real time, Out out) override {
+    if (time < 0 || time > 1) {
+      transport_map(count, from, to, out);
+      const Out stretch = algebra.fresh();
+      algebra.decompose(algebra.combine(1 - time, algebra.identity(), time, out), itself, {stretch});
+      algebra.gram(algebra.product(from, stretch), out);
+      return;
+    }
     algebra.start(count);
     algebra.gram(algebra.combine(1 - time, from, time, aligned(count, from, to)), out);
   }
