@@ -11,8 +11,10 @@
 #include <functional>
 #include <random>
 
+#include "bench/spd_cases.hpp"
 #include "kernels/core/buffer.hpp"
 #include "kernels/core/error.hpp"
+#include "kernels/cuda/batched_libraries.hpp"
 #include "kernels/cuda/check.hpp"
 #include "kernels/cuda/toolkit.hpp"
 
@@ -133,49 +135,71 @@ bool is_spectrum_of(const double* matrix, const double* vectors, const double* v
   return true;
 }
 
-void batched_eigenvectors(benchmark::State& state, Device& device) {
+/// cuSOLVER's batched Jacobi method, for up to 32 rows.
+class JacobiEigensolver {
+ public:
+  JacobiEigensolver(Device& device, cudaStream_t /*default*/) : workspace_(device) {
+    cusolverDnHandle_t handle = nullptr;
+    require(INFOGEO_FUNCTION_OF(library_, cusolverDnCreate)(&handle) == 0, "cuSOLVER cannot start");
+    handle_.reset(handle);
+    syevjInfo_t options = nullptr;
+    require(INFOGEO_FUNCTION_OF(library_, cusolverDnCreateSyevjInfo)(&options) == 0, "cuSOLVER cannot start");
+    options_.reset(options);
+  }
+
+  void solve(int items, int n, double* matrices, bool with_vectors, double* values, int* info) {
+    const cusolverEigMode_t job = with_vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
+    int room = 0;
+    require(INFOGEO_FUNCTION_OF(library_, cusolverDnDsyevjBatched_bufferSize)(
+                handle_.get(), job, CUBLAS_FILL_MODE_LOWER, n, matrices, n, values, &room, options_.get(),
+                items) == 0,
+            "cuSOLVER refused a batch");
+    require(INFOGEO_FUNCTION_OF(library_, cusolverDnDsyevjBatched)(
+                handle_.get(), job, CUBLAS_FILL_MODE_LOWER, n, matrices, n, values,
+                workspace_.resize(room).data, room, info, options_.get(), items) == 0,
+            "cuSOLVER refused a batch");
+  }
+
+ private:
+  ToolkitLibrary library_{CudaLibrary::cusolver};
+  LibraryHandleOwner<cusolverDnHandle_t, cusolverStatus_t> handle_{
+      nullptr, INFOGEO_FUNCTION_OF(library_, cusolverDnDestroy)};
+  LibraryHandleOwner<syevjInfo_t, cusolverStatus_t> options_{
+      nullptr, INFOGEO_FUNCTION_OF(library_, cusolverDnDestroySyevjInfo)};
+  Buffer<double> workspace_;
+};
+
+/// A function of kernel_bench's matrices as an eigensolver and a product, without the scaling between them:
+/// the best that the libraries could do.
+template <class Eigensolver>
+void solve_and_rebuild(benchmark::State& state, Device& device) {
   const auto n = static_cast<int>(state.range(0));
   const auto batch = static_cast<int>(state.range(1));
-  std::vector<double> symmetric = random_values<double>(Index{batch} * n * n);
-  for (Index i = 0; i < std::ssize(symmetric); ++i)
-    symmetric[i - i % (n * n) + i % n * n + i / n % n] = symmetric[i];
-  const Buffer<double> input(device, symmetric);
-  const Buffer<double> vectors(device, std::ssize(symmetric));
+  const Index size = Index{n} * n;
+  const std::vector<double> matrices = repeated_spd_input<double>(n, batch);
+  const Buffer<double> input(device, matrices);
+  const Buffer<double> vectors(device, batch * size);
+  const Buffer<double> result(device, batch * size);
   const Buffer<double> values(device, Index{batch} * n);
   const Buffer<int> statuses(device, batch);
-
-  const ToolkitLibrary library(CudaLibrary::cusolver);
-  cusolverDnHandle_t handle = nullptr;
-  syevjInfo_t parameters = nullptr;
-  require(INFOGEO_FUNCTION_OF(library, cusolverDnCreate)(&handle) == 0, "cuSOLVER cannot start");
-  const std::shared_ptr<cusolverDnContext> handle_owner(handle,
-                                                        INFOGEO_FUNCTION_OF(library, cusolverDnDestroy));
-  require(INFOGEO_FUNCTION_OF(library, cusolverDnCreateSyevjInfo)(&parameters) == 0, "cuSOLVER cannot start");
-  const std::shared_ptr<syevjInfo> parameters_owner(parameters,
-                                                    INFOGEO_FUNCTION_OF(library, cusolverDnDestroySyevjInfo));
-  int room = 0;
-  require(INFOGEO_FUNCTION_OF(library, cusolverDnDsyevjBatched_bufferSize)(
-              handle, CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_LOWER, n, vectors.view().data, n,
-              values.view().data, &room, parameters, batch) == 0,
-          "cuSOLVER refused a batch");
-  const Buffer<double> workspace(device, room);
-  const auto solve = [&, syevj = INFOGEO_FUNCTION_OF(library, cusolverDnDsyevjBatched)] {
-    check(cudaMemcpyAsync(vectors.view().data, input.view().data, input.view().bytes(),
-                          cudaMemcpyDeviceToDevice),
+  Eigensolver eigensolver(device, nullptr);
+  const BatchedBlas blas(nullptr);
+  const auto solve = [&] {
+    const Rows<double> u{vectors.view().data, size};
+    check(cudaMemcpyAsync(u.data, input.view().data, input.view().bytes(), cudaMemcpyDeviceToDevice),
           "copy memory");
-    require(
-        syevj(handle, CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_LOWER, n, vectors.view().data, n,
-              values.view().data, workspace.view().data, room, statuses.view().data, parameters, batch) == 0,
-        "cuSOLVER refused a batch");
+    eigensolver.solve(batch, n, u.data, true, values.view().data, statuses.view().data);
+    blas.multiply(batch, Product<double>{u, true, u, false, {result.view().data, size}, n, n, n});
   };
 
   solve();
   wait_for_gpu();
   const Index last = batch - 1;
   require(std::ranges::count(statuses.to_host(), 0) == batch &&
-              is_spectrum_of(&symmetric[last * n * n], &vectors.to_host()[last * n * n],
+              is_spectrum_of(&matrices[last * size], &vectors.to_host()[last * size],
                              &values.to_host()[last * n], n),
           "cuSOLVER gave a wrong spectrum");
+  require(std::abs(result.to_host().back() - 1) < 1e-9, "cuBLAS gave a wrong product");
   time_calls(state, solve);
   state.SetItemsProcessed(state.iterations() * batch);
 }
@@ -201,10 +225,17 @@ bool run_cases(Gpu& gpu) {
   add("cublas/dense_e_step_20_iterations", dense_e_step)
       ->ArgNames({"topics", "documents"})
       ->Args({100, small ? 3 : 16384});
-  for (const int n : {3, 8, 16, 32})
-    add("cusolver/dsyevj_batched", batched_eigenvectors)
+  for (const Index n : small ? std::vector<Index>{3, 33} : spd_bench_sizes) {
+    const Index batch = small ? 5 : (Index{1} << 23) / (n * n);
+    // Larger batches would overflow their workspaces' 32-bit sizes.
+    if (n <= 32)
+      add("cusolver/syevj_and_product_f64", solve_and_rebuild<JacobiEigensolver>)
+          ->ArgNames({"n", "batch"})
+          ->Args({n, std::min<Index>(batch, 1 << 17)});
+    add("cusolver/xsyev_and_product_f64", solve_and_rebuild<BatchedEigensolver>)
         ->ArgNames({"n", "batch"})
-        ->Args({n, small ? 5 : 16384});
+        ->Args({n, std::min<Index>(batch, 1 << 13)});
+  }
   return benchmark::RunSpecifiedBenchmarks() > 0 && passed;
 }
 

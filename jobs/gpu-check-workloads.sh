@@ -2,7 +2,7 @@
 # The workloads that gpu-check runs end to end. Sourced by it. The emulator, which is slow, gets small inputs.
 
 # shellcheck disable=SC2034,SC2154 # gpu-check reads `workloads` and sets `emulated`
-workloads=(lda)
+workloads=(lda spd)
 
 lda_prepare() {
   local size=(--documents 6000 --terms 7700 --length 350) # documents on both sides of the register kernel's limit
@@ -29,4 +29,25 @@ lda_agrees() {
   for device in cuda cpu; do infogeo topics eval "$2" lda.test --device "$device" --json; done |
     awk -F'[:,]' '{score[NR] = $2} END {print "Held-out scores on the GPU and the CPU:", score[1], score[2]
                                         exit !(NR == 2 && (score[1] - score[2])^2 < 1e-6)}'
+}
+
+spd_prepare() {
+  if $emulated; then
+    infogeo spd generate -o spd.h5 --size 3 --count 20
+  else
+    infogeo spd generate -o spd.h5 --size 12 --count 5000
+  fi
+}
+
+# The mean, by all-reduce, and then each point's coordinates there.
+spd_run() {
+  on "$1" manifold tangent spd.h5 --on spd -o spd.csv --overwrite "${@:3}"
+  mv spd.csv "$2"
+}
+
+spd_agrees() {
+  paste -d, "$1" "$2" |
+    awk -F, 'NR > 1 {for (k = 1; k <= NF / 2; ++k) {gap = $k - $(k + NF / 2); if (!(gap * gap <= worst)) worst = gap * gap}}
+             END {print "Largest difference between coordinates:", sqrt(worst), "(limit 1e-9)"
+                  exit !(NR > 1 && worst < 1e-18)}'
 }

@@ -282,6 +282,19 @@ TEST_P(Geometry, LargeMatricesServeEveryMetric) {
   }
 }
 
+TEST_P(Geometry, AnItemThatCusolverGivesUpOnIsRedoneInEveryTile) {
+  if (!is_emulated()) GTEST_SKIP() << "only the emulator can plant the fault";
+  succeed("infogeo spd generate -o a.h5 --size 33 --count 2");
+  const Matrices two = load_matrices("a.h5");
+  Matrices batch(258, WideMatrix::identity(33) * 3);  // a tile has 256
+  batch[1] = two[0];
+  batch[257] = two[1];
+  save_matrices("a.h5", batch);
+  succeed("infogeo spd log a.h5 -o cpu.h5 --device cpu");
+  succeed("INFOGEO_EMULATOR_CUSOLVER=unconverged" + command("spd log a.h5"));
+  EXPECT_LE(worst_error(load_matrices("out.h5"), load_matrices("cpu.h5")), 1e-12);
+}
+
 INSTANTIATE_TEST_SUITE_P(On, Geometry, OnEachDevice::devices(), OnEachDevice::name);
 
 }  // namespace

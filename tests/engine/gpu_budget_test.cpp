@@ -1,10 +1,12 @@
-// What a training step may cost a GPU, counted by the emulator.
+// What a step may cost a GPU, counted by the emulator.
 
 #include <cstdlib>
 
 #include "engine/topics/detail/lda_job.hpp"
 #include "engine/topics/generate.hpp"
 #include "kernels/core/error.hpp"
+#include "kernels/matrices.hpp"
+#include "kernels/matrices/planted.hpp"
 
 #include "tests/emulator/control.hpp"
 #include "tests/support/scratch.hpp"
@@ -77,6 +79,33 @@ TEST_F(GpuBudget, AModelThatDoesNotFitSaysSo) {
   EXPECT_THAT([&] { topics::train_lda(settings, runtime); },
               testing::ThrowsMessage<Error>(testing::HasSubstr("out of memory on cuda:0 (emulated)")));
   EXPECT_THAT(files_here(), testing::ElementsAre("c.h5"));
+}
+
+/// What a call costs once its buffers have grown.
+template <class Call>
+emulator::Counters steady_cost(Device& device, const Call& call) {
+  call();
+  device.synchronize();
+  emulator::reset_counters();
+  call();
+  return emulator::counters();
+}
+
+TEST_F(GpuBudget, SmallMatricesTakeOneLaunchAndLargeOnesNeverWait) {
+  Runtime runtime(ranks, {"cuda", 1, 0, true});
+  Device& device = runtime.device();
+  for (const auto& [n, launches] : {std::pair(3, 1), {32, 1}, {33, 3}}) {
+    const Buffer<double> in(device, planted_matrices<double>(n, 2));
+    const Buffer<double> out(device, 2 * n * n);
+    const Buffer<Verdict> verdicts(device, 2);
+    const emulator::Counters spent = steady_cost(device, [&, n = n] {
+      device.matrices<double>().decompose({{in.view().data, n * n}, 2, n, 1e-16, verdicts.view().data},
+                                          {SpectralFunction::log}, {{out.view().data, n * n}});
+    });
+    EXPECT_EQ(spent.launches, launches) << n;
+    EXPECT_EQ(spent.device_allocations + spent.pinned_allocations + spent.synchronisations, 0) << n;
+    EXPECT_EQ(spent.bytes_from_device + spent.bytes_to_device, 0) << n;
+  }
 }
 
 }  // namespace

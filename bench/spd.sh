@@ -1,0 +1,10 @@
+#!/usr/bin/env bash
+# The SPD kernels beside pyRiemann and Eigen. The peers are installed into build/peers. Arguments go to spd.py: try --help.
+set -euo pipefail
+# shellcheck source=jobs/setup.sh
+source "$(dirname "$0")/../jobs/setup.sh"
+
+build infogeo kernel_bench eigen_bench >&2
+python_environment "$repository/build/peers" "$repository/bench/requirements.txt"
+export PATH="$repository/build/release/bin:$PATH" OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+exec "$repository/build/peers/bin/python" "$repository/bench/spd.py" "$@"
