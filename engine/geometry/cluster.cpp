@@ -95,6 +95,7 @@ class KMeans {
   std::vector<Real> seeds(Index restart) {
     std::vector<Real> all;
     std::vector<double> rates(share_.size(), 1);
+    Clustering<Real> one;
     for (Index seed = 0; seed < settings_.clusters; ++seed) {
       std::pair<double, Index> winner{HUGE_VAL, 0};
       for (Index item = share_.first; item < share_.last; ++item) {
@@ -104,10 +105,10 @@ class KMeans {
       }
       const std::vector<double> times = ranks_.join(std::vector{winner.first});
       const Index rank = std::ranges::min_element(times) - times.begin();
-      if (times[rank] == HUGE_VAL)
-        throw InputError(fmt::format("{} has only {} distinct usable points, for --k {}",
-                                     points_.items().array().name(), seed, settings_.clusters));
-      Clustering<Real> one{karcher_.point(ranks_.from_each(winner.second)[rank])};
+      if (times[rank] == HUGE_VAL && seed == 0)
+        throw InputError(points_.items().array().name() + " has no usable point");
+      // Once every point is a seed, the last is repeated, and its cluster stays empty.
+      if (times[rank] < HUGE_VAL) one.centres = karcher_.point(ranks_.from_each(winner.second)[rank]);
       all.insert(all.end(), one.centres.begin(), one.centres.end());
       assign(one);
       for (Index i = 0; i < share_.size(); ++i) {

@@ -12,7 +12,7 @@ using testing::HasSubstr;
 class Bench : public Training {
  protected:
   const std::string bench =
-      " infogeo bench --device cpu --threads 1 --rounds 3 --steps 4 --batch 200 --topics 16 ";
+      " infogeo bench --workload lda --device cpu --threads 1 --rounds 3 --steps 4 --batch 200 --topics 16 ";
 
   /// Writes old.json as if the job and its ranks had been that many times as fast.
   static void write_baseline(json report, double job, double ranks) {
@@ -56,6 +56,17 @@ TEST_F(Bench, TheFiguresAddUp) {
     longest = std::max(longest, phases);
   }
   EXPECT_NEAR(longest, seconds, 1e-9);
+}
+
+TEST_F(Bench, MatricesAreCountedAgainstTheirPrecisionsCeiling) {
+  const json report = succeed("mpi 2" + bench + "--workload spd --size 3");
+  const json& spd = report["workloads"]["spd"];
+  const double seconds = spd["seconds"];
+  EXPECT_EQ(std::lround(spd["items_per_second"].get<double>() * seconds), 4 * 200);
+  EXPECT_EQ(std::lround(spd["bytes_per_second"].get<double>() * seconds), 4 * 200 * 2 * 9 * 8);
+  const double ceiling = report["by_rank"][0]["ceilings"]["f64_flops_per_second"];
+  EXPECT_DOUBLE_EQ(spd["by_rank"][0]["flops_share_of_ceiling"].get<double>() * ceiling,
+                   spd["by_rank"][0]["flops_per_second"].get<double>());
 }
 
 TEST_F(Bench, ItTimesAUsersCorpusAndPrintsATable) {

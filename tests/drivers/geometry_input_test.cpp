@@ -147,7 +147,7 @@ TEST_P(GeometryInput, TablesKeepTheirIdsAndBatchesTheirAxes) {
   write_file("t.csv", "id,xx,xy,yx,yy\r\nleft,4,0,0,9\r\nright,16,0,0,1\r\n");
   succeed(command("spd sqrt t.csv -o roots.csv"));
   EXPECT_THAT(read_file("roots.csv"),
-              testing::AllOf(HasSubstr("0,left,2,0,0,3"), HasSubstr("1,right,4,0,0,1")));
+              testing::AllOf(HasSubstr(R"(0,"left",2,0,0,3)"), HasSubstr(R"(1,"right",4,0,0,1)")));
   save_array("last.h5", {4, 16, 1, 0, 0, 0, 0, 0, 0, 9, 1, 1}, {2, 2, 3});
   EXPECT_THAT(values_from("spd sqrt last.h5 --batch-axis last"),
               ElementsAre(2, 0, 0, 3, 4, 0, 0, 1, 1, 0, 0, 1));

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <map>
 #include <set>
 
 #include "tests/support/geometry.hpp"
@@ -123,11 +122,12 @@ TEST_P(Learning, KMeansFindsPlantedClustersAndTheirMeans) {
   EXPECT_LE(worst_error({centres[std::lround(labels[0])]}, first_mean), 1e-11);
 }
 
-TEST_P(Learning, MoreClustersThanDistinctPointsAreRefused) {
+TEST_P(Learning, ClustersBeyondTheDistinctPointsStayEmptyWithAWarning) {
   const Matrices two = random_spd(3, 2, 1);
   save_matrices("x.h5", {two[0], two[1], two[0], two[1], two[0]});
   for (const std::string& metric : spd_metrics)
-    expect_refusal(command("manifold cluster x.h5 --on spd --k 3 --metric " + metric), {"only 2 distinct"});
+    EXPECT_THAT(run(command("manifold cluster x.h5 --on spd --k 3 --metric " + metric)).err,
+                testing::HasSubstr("1 of the clusters are empty"));
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Learning, OnEachDevice::devices(), OnEachDevice::name);

@@ -180,8 +180,8 @@ class SpdKernelTest : public Backend {
                                            not_positive, not_positive, not_positive, fine))
         << n;
     EXPECT_EQ(factored.verdicts, logs.verdicts) << n;
-    const Verdict large = n > 40 && sizeof(Real) == 4 ? out_of_range : fine;
-    EXPECT_THAT(exps.verdicts, ElementsAre(fine, large, not_finite, not_finite, asymmetric, fine, large, fine,
+    const Verdict large = n > 44 && sizeof(Real) == 4 ? out_of_range : fine;  // exp(2 n - 1)
+    EXPECT_THAT(exps.verdicts, ElementsAre(fine, fine, not_finite, not_finite, asymmetric, fine, large, fine,
                                            fine, out_of_range))
         << n;
     for (Index k = 0; k < std::ssize(all); ++k) {
