@@ -234,7 +234,7 @@ bool run_cases(Gpu& gpu) {
           ->Args({n, std::min<Index>(batch, 1 << 17)});
     add("cusolver/xsyev_and_product_f64", solve_and_rebuild<BatchedEigensolver>)
         ->ArgNames({"n", "batch"})
-        ->Args({n, std::min<Index>(batch, 1 << 13)});
+        ->Args({n, std::min<Index>(batch, 1 << 14)});
   }
   return benchmark::RunSpecifiedBenchmarks() > 0 && passed;
 }

@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "kernels/matrices/row_operations.hpp"
+#include "kernels/matrices/scaled_logarithms.hpp"
 #include "kernels/matrices/symmetric_operations.hpp"
 
 namespace infogeo {
@@ -10,10 +11,10 @@ namespace infogeo {
 /// Each is a struct with `columns()`, whose call operator computes one cell of one item on any device.
 template <class Real>
 using CellOperation =
-    std::variant<Combine<Real>, Gather<Real>, SquaredNorm<Real>, EuclideanDistance<Real>, KeepNearest<Real>,
-                 SumSegments<Real>, CentreSignals<Real>, SampleEnergy<Real>, CheckSymmetric<Real>,
-                 Symmetrise<Real>, PackTriangle<Real>, ScaleVectors<Real>, WeighByEigenvalues<Real>,
-                 ShrinkageIntensity<Real>, Regularise<Real>>;
+    std::variant<Combine<Real>, Gather<Real>, SquaredNorm<Real>, KeepNearest<Real>, SumSegments<Real>,
+                 CentreSignals<Real>, SampleEnergy<Real>, CheckSymmetric<Real>, Symmetrise<Real>,
+                 PackTriangle<Real>, ScaleVectors<Real>, WeighByEigenvalues<Real>, ShrinkageIntensity<Real>,
+                 Regularise<Real>, TakeScale<Real>, AddLogScale<Real>, LogarithmDistance<Real>>;
 
 /// Batches of plain arrays. The promises are those of SpdKernels.
 template <std::floating_point Real>

@@ -25,7 +25,8 @@ Report report_average(const geometry::AverageSettings& settings, Runtime& runtim
       "square).\n",
       mean.gradient_norm, mean.iterations, std::sqrt(mean.variance));
   if (!mean.converged)
-    report.warnings.emplace_back("the mean did not converge; try more --iterations, or --precision f64");
+    report.warnings.push_back(std::string("the mean did not converge; try more --iterations") +
+                              (result.array.precision == Element::float32 ? ", or --precision f64" : ""));
   return report;
 }
 

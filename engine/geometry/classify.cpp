@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <unordered_set>
+
 #include "engine/geometry/detail/classifier_file.hpp"
 #include "engine/geometry/detail/folds.hpp"
 #include "engine/geometry/detail/prediction_file.hpp"
@@ -17,6 +19,7 @@ std::optional<Labels> labels_of(const Items& points, const std::string& specific
   std::optional<Labels> labels;
   ranks.on_each([&] { labels = read_labels(specification, points.size()); });
   require_same_on_all_ranks(ranks, array_path(specification));
+  require_same_order(points, labels->source, labels->ids);
   return labels;
 }
 
@@ -30,6 +33,13 @@ Score score_of(const Predictions& predictions, const Labels& classes, const Item
     score.correct += code >= 0 && classes.names[code] == expected ? 1 : 0;
   }
   return score;
+}
+
+void warn_if_unrelated(const std::optional<Labels>& truth, const Labels& classes, const Runtime& runtime) {
+  if (!truth || truth->names.empty() || classes.names.empty()) return;
+  const std::unordered_set<std::string_view> known(classes.names.begin(), classes.names.end());
+  if (std::ranges::none_of(truth->names, [&](const std::string& name) { return known.contains(name); }))
+    runtime.warn(fmt::format("no label of {} is a class of {}", truth->source, classes.source));
 }
 
 /// Each training point's fold, or -1 if it is never tested.
@@ -64,6 +74,7 @@ ClassifyResult classify_as(const ClassifySettings& settings, const Items& train,
   const Ranks& ranks = runtime.ranks();
   const Labels labels = *labels_of(train, settings.labels, ranks);
   const std::optional<Labels> truth = test ? labels_of(*test, settings.test_labels, ranks) : labels;
+  warn_if_unrelated(truth, labels, runtime);
   const std::vector<std::int32_t> fold_of = choose_folds(settings, train, labels, runtime);
   const auto places_where = [&](const auto& condition) {
     std::vector<Index> places;
@@ -212,6 +223,7 @@ ClassifyResult predict(const PredictSettings& settings, Runtime& runtime) {
                      runtime.ranks());
   classifier.examples->require_like(points);
   const std::optional<Labels> truth = labels_of(points, settings.test_labels, runtime.ranks());
+  warn_if_unrelated(truth, classifier.labels, runtime);
   const std::vector<Items> arrays = {*classifier.examples, points};
   PredictionFile file(points, classifier.labels, "", settings.arrays, provenance(settings, "predict", arrays),
                       settings.output, given({settings.model, settings.test, settings.test_labels}), runtime);

@@ -47,10 +47,13 @@ std::optional<double> fixed_shrinkage(const std::string& text) {
       fmt::format("--shrinkage must be ledoit-wolf, oas or a number from 0 to 1, not '{}'", text));
 }
 
+Index first_not_finite(const std::vector<double>& values) {
+  return std::ranges::find_if(values, [](double x) { return !std::isfinite(x); }) - values.begin();
+}
+
 std::string explain_signal(const Items& items, Index item) {
   const std::vector<double> values = items.read_one(item);
-  const Index place =
-      std::ranges::find_if(values, [](double x) { return !std::isfinite(x); }) - values.begin();
+  const Index place = first_not_finite(values);
   if (place == std::ssize(values))
     return items.name_of(item) +
            " has a covariance that overflows\nRescale the data, or use --precision f64.";
@@ -88,22 +91,28 @@ ArrayResult estimate_as(const CovarianceSettings& settings, const Items& items, 
                                     1 / std::sqrt(samples), x});
     const Rows<Real> products = algebra.fresh();
     algebra.kernels().multiply(count, {x, false, x, true, products, n, n, samples});
+    std::span<Real> estimated;
     if (!fixed) {
+      estimated = stream.stage<Real>("shrinkage", count);
       const Rows<Real> energy = settings.shrinkage == "oas"
                                     ? Rows<Real>{}
                                     : Rows<Real>{energies.resize(count * samples).data, samples};
       if (energy) algebra.run(SampleEnergy<Real>{x, n, samples, energy});
       algebra.run(ShrinkageIntensity<Real>{products, n, samples, energy, intensities.resize(count).data});
-      device.read(stream.stage<Real>("shrinkage", count).data(), intensities.view().data,
-                  intensities.view().bytes());
+      device.read(estimated.data(), intensities.view().data, intensities.view().bytes());
     }
     const auto factor = static_cast<Real>(settings.unbiased ? samples / (samples - 1.0) : 1);
     algebra.run(Regularise<Real>{algebra.symmetrise(products, {}, factor / 2), n, 0,
                                  static_cast<Real>(fixed.value_or(0)), intensities.view().data,
                                  results.start(turn.now)});
     results.fetch();
-    results.judge_values([&](Index item, Verdict /*verdict*/) { return explain_signal(items, item); },
-                         Verdict::not_finite);
+    const auto complain = [&](Index item, Verdict /*verdict*/) { return explain_signal(items, item); };
+    results.judge_values(complain, [&](Index item) {
+      return first_not_finite(items.read_one(item)) < width ? Verdict::not_finite : Verdict::out_of_range;
+    });
+    for (Index i = 0; i < std::ssize(estimated); ++i) {
+      if (!results.is_fine(turn.now.first + i)) estimated[i] = NAN;
+    }
     results.finish();
   });
   stream.finish();

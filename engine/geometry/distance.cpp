@@ -50,12 +50,17 @@ ArrayResult cross_distances(const DistanceSettings& settings, const RowInputs& i
   TiledDistances<Real> tiles(manifold, runtime);
   ItemResults<Real> results(stream, width, settings.arrays, runtime);
   stream.for_batches(
-      "measuring", queries.size(), std::min(queries.batch(), tiles.queries_for(candidates.size())),
+      "measuring", queries.size(), std::min(queries.batch(), tiles.queries_for(candidates.size(), width)),
       [&](Turn turn) {
         const PointBatch<Real> batch = queries.load(turn);
         const Rows<Real> out = results.start(turn.now);
         results.judge(batch.verdicts,
                       [&](Index item, Verdict verdict) { return queries.complaint(item, verdict); });
+        const auto fill_bad_columns = [&](Real value) {
+          for (Index row = 0; row < turn.now.size(); ++row) {
+            for (const BadItem& column : bad) results.on_host()[row * width + column.item] = value;
+          }
+        };
         Neighbours<Real> found;
         if (settings.nearest) {
           found = tiles.nearest(batch, candidates, width);
@@ -63,20 +68,18 @@ ArrayResult cross_distances(const DistanceSettings& settings, const RowInputs& i
         } else {
           tiles.all(batch, candidates, out);
           results.fetch();
+          fill_bad_columns(0);  // or they would spoil their rows
         }
         results.judge_values([&](Index item, Verdict /*verdict*/) {
           return "a distance from " + queries.items().name_of(item) + " is out of range";
         });
         results.finish();
+        if (!settings.nearest) return fill_bad_columns(NAN);
         for (Index row = 0; row < turn.now.size(); ++row) {
-          if (settings.nearest && !results.is_fine(turn.now.first + row))
-            std::fill_n(&found.indices[row * width], width, -1);
-          for (const BadItem& column : settings.pairwise ? bad : std::span<const BadItem>())
-            results.on_host()[row * width + column.item] = NAN;
+          if (!results.is_fine(turn.now.first + row)) std::fill_n(&found.indices[row * width], width, -1);
         }
-        if (settings.nearest)
-          std::ranges::copy(found.indices,
-                            stream.stage<std::int64_t>("indices", std::ssize(found.indices)).begin());
+        std::ranges::copy(found.indices,
+                          stream.stage<std::int64_t>("indices", std::ssize(found.indices)).begin());
       });
   if (settings.arrays.skips_bad_items()) stream.write_status("second_status", candidates.size(), bad);
   stream.finish();

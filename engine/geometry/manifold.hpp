@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 
@@ -54,8 +55,9 @@ class Manifold {
   virtual void exp(Index count, In base, In vectors, Out out) = 0;
   /// Parallel transport along the geodesic.
   virtual void transport(Index count, In from, In to, In vectors, Out out) = 0;
-  /// The logarithm as a vector of features.
-  virtual void coordinates(Index count, In base, In points, Out out) = 0;
+  /// What gives the logarithms at one base as vectors of features. It must outlive neither that nor this.
+  using Coordinates = std::function<void(Index count, In points, Out out)>;
+  virtual Coordinates coordinates_at(const Real* base) = 0;
 
   /// The logarithm and the exponential in whatever frame is cheapest, as long as the Euclidean norm there is
   /// the metric's.

@@ -18,6 +18,7 @@ std::vector<double> read_weights(const AverageSettings& settings, const Items& p
   if (items.size() != points.size())
     throw InputError(fmt::format("{} has {} weights, but {} has {} points", items.array().name(),
                                  items.size(), points.array().name(), points.size()));
+  require_same_order(points, items.array().name(), items.array().ids());
   std::vector<double> weights(items.size());
   items.read({0, items.size()}, weights.data());
   double largest = 0;
@@ -71,9 +72,10 @@ AverageResult write_mean(const AverageSettings& settings, const Items& items,
 
 /// The base is never mended, since it may be the mean of points that were.
 template <class Real>
-AverageResult write_coordinates(const AverageSettings& settings, const Items& items,
+AverageResult write_coordinates(const AverageSettings& settings, const std::vector<Items>& inputs,
                                 const std::vector<std::string>& paths, Manifold<Real>& manifold,
                                 Runtime& runtime) {
+  const Items& items = inputs.front();
   const ResultLayout layout = layout_for(items,
                                          {{"result", element_of<Real>(), {manifold.sizes().coordinates}},
                                           {"base", element_of<Real>(), items.array().item_shape(), false}},
@@ -88,8 +90,7 @@ AverageResult write_coordinates(const AverageSettings& settings, const Items& it
     base = mean.points;
     result.mean = mean.reports[0];
   } else {
-    const Items chosen =
-        Items(settings.base, point_form(settings.manifold), settings.arrays, runtime.ranks()).unmended();
+    const Items chosen = inputs.back().unmended();
     items.require_like(chosen);
     if (chosen.size() != 1)
       throw InputError(
@@ -100,8 +101,9 @@ AverageResult write_coordinates(const AverageSettings& settings, const Items& it
     chosen.read({0, 1}, base.data());
   }
   prepared.assign(base);
+  const auto coordinates = manifold.coordinates_at(prepared.all().prepared.data);
   const auto kernel = [&](Index count, std::span<const Rows<const Real>> in, Rows<Real> out) {
-    manifold.coordinates(count, {prepared.all().prepared.data, 0}, in[0], out);
+    coordinates(count, in[0], out);
   };
   result.array = map_rows<Real>({{items}}, manifold, kernel, layout, stream, settings.arrays, runtime);
   stream.write("base", base);
@@ -128,12 +130,16 @@ void AverageSettings::declare(SettingList& list) {
 AverageResult average(const AverageSettings& settings, Runtime& runtime) {
   if (!settings.base.empty() && !settings.weights.empty())
     throw InputError("--weights shape the mean, so they do not go with --base");
-  const Items items(settings.input, point_form(settings.manifold), settings.arrays, runtime.ranks());
+  std::vector<Items> inputs;
+  inputs.emplace_back(settings.input, point_form(settings.manifold), settings.arrays, runtime.ranks());
+  if (!settings.base.empty())
+    inputs.emplace_back(settings.base, point_form(settings.manifold), settings.arrays, runtime.ranks());
+  const Items& items = inputs.front();
   const std::vector<std::string> paths = given({settings.input, settings.weights, settings.base});
-  return in_precision(settings.arrays, {items}, [&]<class Real>(Real) {
+  return in_precision(settings.arrays, inputs, [&]<class Real>(Real) {
     const auto manifold = open_manifold<Real>(settings.manifold, items.array(), runtime.device());
-    return (settings.gives_coordinates ? write_coordinates<Real> : write_mean<Real>)(settings, items, paths,
-                                                                                     *manifold, runtime);
+    return settings.gives_coordinates ? write_coordinates<Real>(settings, inputs, paths, *manifold, runtime)
+                                      : write_mean<Real>(settings, items, paths, *manifold, runtime);
   });
 }
 

@@ -17,7 +17,8 @@ void Regularisation::declare(SettingList& list) {
 
 void ManifoldSettings::declare(SettingList& list) {
   list.choice("on", on, {"spd"}, "The manifold").required();
-  list.choice("metric", metric, {"affine", "fisher-rao", "log-euclidean", "wasserstein"}, "Its metric");
+  list.choice("metric", metric, {"affine", "fisher-rao", "log-euclidean", "wasserstein"},
+              "Its metric; affine is pyRiemann's riemann");
   regularisation.declare(list);
 }
 

@@ -24,7 +24,9 @@ std::function<T(std::string_view)> bounded(const std::string& name, Bounds<T> bo
       number = parse_number<T>(text);
     }
     if (number && *number >= bounds.least && *number <= bounds.most) return *number;
-    const std::string range = fmt::format("from {} to {}", bounds.least, bounds.most);
+    const std::string range = bounds.most == std::numeric_limits<double>::max()
+                                  ? fmt::format("of at least {}", bounds.least)
+                                  : fmt::format("from {} to {}", bounds.least, bounds.most);
     throw InputError(
         fmt::format("--{} must be a {}number {}, not '{}'", name, whole ? "whole " : "", range, text));
   };

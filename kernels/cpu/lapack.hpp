@@ -39,6 +39,13 @@ class Lapack {
                          1, lower, n, b, n)
   }
 
+  /// (x, y) <- (c x + s y, c y - s x)
+  static void rot(Real* x, Real* y, int n, Real c, Real s) {
+    INFOGEO_BY_PRECISION(cblas_, rot, n, x, 1, y, 1, c, s)
+  }
+
+  static Real nrm2(const Real* x, int n) { INFOGEO_BY_PRECISION(return cblas_, nrm2, n, x, 1) }
+
   /// The lower triangle of `a`, by rows, becomes its Cholesky factor.
   static bool potrf(Real* a, int n) {
     int info = 0;

@@ -181,15 +181,21 @@ HWY_NOINLINE void orthogonalise(Square<P> g, Square<P> follower, P* lengths, int
         P xx = zero;
         P yy = zero;
         P xy = zero;
+        P terms = zero;
         for (int k = 0; k < n; ++k) {
           xx = xx.plus(x[k], x[k]);
           yy = yy.plus(y[k], y[k]);
-          xy = xy.plus(x[k], y[k]);
+          const P term = x[k] * y[k];
+          xy = xy + term;
+          terms = terms + term.abs();
         }
-        const auto active = (xy.abs() > tolerance * xx.sqrt() * yy.sqrt()) & (xx.min(yy) > least);
+        // As orthogonality_scale.
+        terms = terms.plus(xx.min(yy), P::all(epsilon_of<Real> * epsilon_of<Real>))
+                    .plus(least * P::all(4), one + xx.max(yy));
+        const auto active = (xy.abs() > tolerance * terms) & (xx.min(yy) > least);
         if (!active.any()) continue;
         moved = moved | active;
-        const P scale = one / xx.max(yy);
+        const P scale = one / ((yy - xx).abs().max(xy.abs()) + least);
         const P gap = (yy - xx) * scale;
         const P coupling = (xy + xy) * scale;
         const P t =

@@ -181,10 +181,11 @@ class LaneWorker final : public SpdWorker<typename P::Real> {
     });
   }
 
-  /// From the upper triangle of a_ to values_, and to u_ if asked.
-  void solve(bool with_vectors) {
+  /// Makes the upper triangle of a_ (a_ - offset I) / unit, with entries below 2, and returns the unit.
+  P normalise(const P& offset) {
     P unit = P::all(0);
     for (int i = 0; i < n_; ++i) {
+      a_(i, i) = a_(i, i) - offset;
       for (int j = i; j < n_; ++j) unit = unit.max(a_(i, j).abs());
     }
     unit = unit.binade();
@@ -192,6 +193,12 @@ class LaneWorker final : public SpdWorker<typename P::Real> {
     for (int i = 0; i < n_; ++i) {
       for (int j = i; j < n_; ++j) a_(i, j) = a_(i, j) * inverse;
     }
+    return unit;
+  }
+
+  /// From the upper triangle of a_ to values_, less the offset, and to u_ if asked.
+  void solve(const P& offset, bool with_vectors) {
+    const P unit = normalise(offset);
     TridiagonalSolver<P>{n_, a_, with_vectors ? u_ : Square<P>{}, values_, off_diagonal_, betas_, work_}
         .solve();
     for (int k = 0; k < n_; ++k) values_[k] = values_[k] * unit;
@@ -207,29 +214,44 @@ class LaneWorker final : public SpdWorker<typename P::Real> {
       least = least.min(a_(i, i));
       most = most.max(a_(i, i));
     }
-    Mask trusted = most <= P::all(graded_span) * least;
-    if (!positive || trusted.any()) {
+    const Real widest = function.kind == SpectralFunction::exp ? graded_logarithm_span
+                                                               : std::numeric_limits<Real>::infinity();
+    Mask trusted = positive ? most <= P::all(graded_span) * least : most - least <= P::all(widest);
+    if (trusted.any()) {
       const P offset =
           positive ? P::all(1).where(distance_from_identity() < P::all(near_identity)) : mean_diagonal();
-      for (int i = 0; i < n_; ++i) a_(i, i) = a_(i, i) - offset;
-      solve(true);
+      solve(offset, true);
       const P floor = P::all(n_ * rank_tolerance(n_, input.epsilon)) * most - offset;
-      for (int k = 0; k < n_; ++k) trusted = trusted & (values_[k] > floor);
+      for (int k = 0; positive && k < n_; ++k) trusted = trusted & (values_[k] > floor);
       finish_function(group, input, function, offset, out);
     }
-    if (positive) group.for_lanes(!trusted, [&](int l) { hard_.push_back(group.item(l)); });
+    group.for_lanes(!trusted, [&](int l) { hard_.push_back(group.item(l)); });
   }
 
   void decompose_carefully(const Group& group, const SymmetricInput<Real>& input, SpectralFunction function,
                            const Spectrum<Real>& out) {
-    load(group, input, true);
-    factor_or_refuse(group, input);
+    const bool positive = function.needs_positive();
+    load(group, input, positive);
+    const P offset = positive ? P::all(0) : mean_diagonal();
+    const P unit = positive ? P::all(1) : normalise(offset);
+    const P lift = positive ? P::all(0) : make_positive();
+    if (positive) factor_or_refuse(group, input);
+    if (!positive) cholesky(a_, b_, c_, n_, input.epsilon);
     for (int i = 0; i < n_; ++i) {
       for (int j = 0; j < n_; ++j) u_(j, i) = b_(i, j);
     }
     orthogonalise(u_, {}, values_, n_);
-    for (int k = 0; k < n_; ++k) values_[k] = values_[k] * values_[k];
-    finish_function(group, input, function, P::all(0), out);
+    for (int k = 0; k < n_; ++k) values_[k] = (values_[k] * values_[k] - lift) * unit;
+    finish_function(group, input, function, offset, out);
+  }
+
+  /// Adds to a_'s diagonal what makes it positive definite, and returns that.
+  P make_positive() {
+    P squares = P::all(1);
+    for (int i = 0; i < n_; ++i) squares = squares + dot(&a_(i, i), &a_(i, i), n_ - i);
+    const P lift = squares.sqrt() * P::all(1.5);
+    for (int i = 0; i < n_; ++i) a_(i, i) = a_(i, i) + lift;
+    return lift;
   }
 
   P distance_from_identity() const {
@@ -292,7 +314,7 @@ class LaneWorker final : public SpdWorker<typename P::Real> {
       for (int j = 0; j < n_; ++j) b_(i, j) = (gain * b_(i, j)) - a_(i, j);
     }
     whiten(c_, b_, a_, work_, n_);
-    solve(with_vectors);
+    solve(P::all(0), with_vectors);
 
     P most = P::all(0);
     for (int k = 0; k < n_; ++k) most = most.max(values_[k]);

@@ -18,7 +18,7 @@ class LapackWorker final : public SpdWorker<Real> {
     start(input.n);
     for (Index item = items.first; item < items.last; ++item) {
       Real offset = 0;
-      Verdict verdict = solve(input.matrices[item], input.epsilon, function.needs_positive(), offset);
+      Verdict verdict = solve(input.matrices[item], input.epsilon, function, offset);
       for (int k = 0; k < n_ && verdict == Verdict::fine; ++k) {
         values_[k] = evaluate(function, offset, values_[k]);
         if (!in_range(values_[k])) verdict = Verdict::out_of_range;
@@ -53,7 +53,7 @@ class LapackWorker final : public SpdWorker<Real> {
       if (!relate_quickly(pairs.first(pair), b, out.matrix || out.vectors)) {
         transpose(b + Factored::lower * size_, u_);
         Lapack<Real>::trmm(CblasRight, c_, true, u_, n);
-        if (!lapack_.gesvj(u_, nullptr, values_, n)) spoil();
+        if (!orthogonalise(nullptr)) spoil();
         for (int k = 0; k < n; ++k) values_[k] = 2 * std::log(values_[k]);
       }
       store(out, pair);
@@ -71,7 +71,7 @@ class LapackWorker final : public SpdWorker<Real> {
       normalise(team(), square(u_), Real(0));
       const bool graded = has_graded_rows(a_) || has_graded_rows(b_);
       const bool solved = std::all_of(u_, u_ + size_, in_range<Real>) &&
-                          (graded ? lapack_.gesvj(u_, c_, values_, n) : lapack_.gesdd(u_, c_, values_, n));
+                          (graded ? orthogonalise(c_) : lapack_.gesdd(u_, c_, values_, n));
       if (!solved || values_[n - 1] <= 0) spoil();
       Lapack<Real>::gemm(c_, graded, u_, false, b_, n, n, n);
       if (rotations) std::copy_n(b_, size_, rotations[pair]);
@@ -93,8 +93,8 @@ class LapackWorker final : public SpdWorker<Real> {
 
  private:
   void start(int n) {
-    openblas_set_num_threads(
-        1);  // our threads take a matrix each, so that their number cannot change a result
+    // Our threads take a matrix each, so that their number cannot change a result.
+    openblas_set_num_threads(1);
     n_ = n;
     size_ = Index{n} * n;
     const Index room = round_up(size_, 16);
@@ -143,23 +143,68 @@ class LapackWorker final : public SpdWorker<Real> {
     return true;
   }
 
-  Verdict solve(const Real* matrix, Real epsilon, bool positive, Real& offset) {
+  Verdict solve(const Real* matrix, Real epsilon, SpectralFunction function, Real& offset) {
+    const bool positive = function.needs_positive();
     const Verdict verdict = load_symmetric(team(), matrix, square(u_), epsilon, positive);
     if (verdict != Verdict::fine) return verdict;
     const auto diagonal = Diagonal<Real>::of(matrix, n_);
-    if (!positive || !diagonal.is_graded()) {
-      offset = choose_offset(team(), square(u_), positive);
+    offset = choose_offset(team(), square(u_), positive);
+    if (positive ? !diagonal.is_graded() : !diagonal.has_graded_exponential(function)) {
       const bool solved = solve_tridiagonal(offset, true);
       if (!positive) return solved ? Verdict::fine : Verdict::out_of_range;
       if (solved && diagonal.trusts(offset + values_[0], n_, epsilon)) return Verdict::fine;
     }
-    offset = 0;
+    if (positive) offset = 0;
     load_symmetric(team(), matrix, square(a_), epsilon, positive);
-    if (!cholesky(epsilon)) return Verdict::not_positive;
+    const Lifted<Real> lifted = positive ? Lifted<Real>{} : make_positive(team(), square(a_), offset);
+    if (!cholesky(positive ? epsilon : 0)) return positive ? Verdict::not_positive : Verdict::out_of_range;
     transpose(b_, u_);
-    if (!lapack_.gesvj(u_, nullptr, values_, n_)) return Verdict::out_of_range;
-    for (int k = 0; k < n_; ++k) values_[k] *= values_[k];
+    if (!orthogonalise(nullptr)) return Verdict::out_of_range;
+    for (int k = 0; k < n_; ++k) values_[k] = lifted.of(values_[k]);
     return Verdict::fine;
+  }
+
+  /// One-sided Jacobi on the rows of u_. LAPACK stops at a small cosine, so further sweeps meet our own rule.
+  bool orthogonalise(Real* follower) {
+    if (!lapack_.gesvj(u_, follower, values_, n_)) return false;
+    const Real unit = binade(values_[0]);
+    for_entries(team(), [&](int k, int j) { u_[k * n_ + j] *= values_[k] / unit; });
+    bool moved = true;
+    for (int sweep = 0; sweep < most_iterations && moved; ++sweep) {
+      moved = false;
+      for_entries(team(), [&](int p, int q) { moved |= p < q && rotate_rows(p, q, follower); });
+    }
+    for (int k = 0; k < n_; ++k) {
+      const Real length = Lapack<Real>::nrm2(u_ + k * n_, n_);
+      for (int j = 0; j < n_; ++j) u_[k * n_ + j] /= length;
+      values_[k] = length * unit;
+    }
+    return !moved;
+  }
+
+  bool rotate_rows(int p, int q, Real* follower) {
+    const Real* x = u_ + p * n_;
+    const Real* y = u_ + q * n_;
+    Real xx = 0;
+    Real yy = 0;
+    Real xy = 0;
+    Real terms = 0;
+#pragma omp simd reduction(+ : xx, yy, xy, terms)
+    for (int j = 0; j < n_; ++j) {
+      xx += x[j] * x[j];
+      yy += y[j] * y[j];
+      xy += x[j] * y[j];
+      terms += std::abs(x[j] * y[j]);
+    }
+    if (!(std::abs(xy) > orthogonality_tolerance<Real>(n_) * orthogonality_scale(terms, xx, yy)))
+      return false;
+    const Real gap = (yy - xx) / 2;
+    const Real t = xy / (gap + std::copysign(std::hypot(gap, xy), gap));
+    const Real c = 1 / std::sqrt(1 + t * t);
+    for (Real* matrix : {u_, follower}) {
+      if (matrix != nullptr) Lapack<Real>::rot(matrix + p * n_, matrix + q * n_, n_, c, -c * t);
+    }
+    return true;
   }
 
   /// With A's whitener in c_.

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "kernels/core/error.hpp"
+#include "kernels/cuda/check.hpp"
 
 namespace infogeo::cuda {
 namespace {
@@ -43,6 +44,7 @@ template void BatchedBlas::multiply(int, const Product<double>&) const;
 
 BatchedEigensolver::BatchedEigensolver(Device& device, cudaStream_t stream)
     : device_(device),
+      stream_(stream),
       handle_(nullptr, INFOGEO_FUNCTION_OF(library_, cusolverDnDestroy)),
       options_(nullptr, INFOGEO_FUNCTION_OF(library_, cusolverDnDestroyParams)),
       workspace_(device) {
@@ -69,15 +71,18 @@ void BatchedEigensolver::solve([[maybe_unused]] int items, [[maybe_unused]] int 
                     handle_.get(), options_.get(), job, CUBLAS_FILL_MODE_LOWER, n, type, matrices, n, type,
                     values, type, &on_device, &on_host, items),
                 "cuSOLVER", "size its workspace");
+  // Some releases of cuSOLVER 11.7 are reported to read their workspace before they write it.
+  check(cudaMemsetAsync(workspace_.resize(static_cast<Index>(on_device)).data, 0, on_device, stream_),
+        "clear memory");
   if (on_host > host_workspace_.size()) {
     device_.synchronize();  // queued work may still use the old one
     host_workspace_.resize(on_host);
   }
-  check_library(INFOGEO_FUNCTION_OF(library_, cusolverDnXsyevBatched)(
-                    handle_.get(), options_.get(), job, CUBLAS_FILL_MODE_LOWER, n, type, matrices, n, type,
-                    values, type, workspace_.resize(static_cast<Index>(on_device)).data, on_device,
-                    host_workspace_.data(), on_host, info, items),
-                "cuSOLVER", "find eigenvalues");
+  check_library(
+      INFOGEO_FUNCTION_OF(library_, cusolverDnXsyevBatched)(
+          handle_.get(), options_.get(), job, CUBLAS_FILL_MODE_LOWER, n, type, matrices, n, type, values,
+          type, workspace_.view().data, on_device, host_workspace_.data(), on_host, info, items),
+      "cuSOLVER", "find eigenvalues");
 #else
   throw Error("matrices of this size need a build with CUDA 12.6.2 or newer\nUse --device cpu.");
 #endif

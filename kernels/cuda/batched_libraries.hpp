@@ -40,6 +40,7 @@ class BatchedEigensolver {
 
  private:
   Device& device_;
+  cudaStream_t stream_;
   ToolkitLibrary library_{CudaLibrary::cusolver};
   LibraryHandleOwner<cusolverDnHandle_t, cusolverStatus_t> handle_;
   LibraryHandleOwner<cusolverDnParams_t, cusolverStatus_t> options_;

@@ -13,6 +13,14 @@ __device__ inline double rough_quotient(double a, double b) { return a / b; }
 __device__ inline float inverse_root(float x) { return rsqrtf(x); }
 __device__ inline double inverse_root(double x) { return rsqrt(x); }
 
+/// An error here would rescale both columns for good, so a Newton step follows the hardware's estimate.
+template <class Real>
+__device__ __forceinline__ Real cosine_from_tangent(Real t) {
+  const Real squared_secant = 1 + t * t;
+  const Real c = inverse_root(squared_secant);
+  return sizeof(Real) == 8 ? c : c + c / 2 * (1 - squared_secant * c * c);
+}
+
 /// Puts L below the diagonal of `a`, L^-T above it, and the reciprocals of L's diagonal in `reciprocals`.
 /// Says whether the matrix passes the rank test.
 template <class Team, class Real>
@@ -59,35 +67,43 @@ __device__ __forceinline__ void keep_lower(const Team& team, Square<Real> a, con
 /// Makes columns p and q orthogonal, and says whether they were not.
 template <class Team, class Real>
 __device__ __forceinline__ bool rotate_columns(const Team& team, Square<Real> g, Square<Real> follower, int p,
-                                               int q, Real squared_tolerance) {
+                                               int q, Real tolerance) {
   Real xx = 0;
   Real yy = 0;
   Real xy = 0;
+  Real terms = 0;
   INFOGEO_UNROLL
   for (int i = 0; i < team.n; ++i) {
     xx += g(i, p) * g(i, p);
     yy += g(i, q) * g(i, q);
     xy += g(i, p) * g(i, q);
+    terms += std::abs(g(i, p)) * std::abs(g(i, q));
   }
-  const Real lesser = std::fmin(xx, yy);
-  const Real scale = rough_quotient(Real(1), std::fmax(xx, yy));
-  const Real coupling = xy * scale;
-  if (!(coupling * coupling > squared_tolerance * (lesser * scale) &&
-        lesser > std::numeric_limits<Real>::min()))
+  if (!(std::abs(xy) > tolerance * orthogonality_scale(terms, xx, yy) &&
+        std::fmin(xx, yy) > std::numeric_limits<Real>::min()))
     return false;
 
-  const Real gap = (yy - xx) * scale / 2;
+  // Scaled by the larger of the two, so that their squares cannot both underflow.
+  const Real half_gap = (yy - xx) / 2;
+  const Real scale =
+      rough_quotient(Real(1), std::fmax(std::abs(half_gap), std::abs(xy)) + std::numeric_limits<Real>::min());
+  const Real coupling = xy * scale;
+  const Real gap = half_gap * scale;
   const Real squared = gap * gap + coupling * coupling;
   const Real t = rough_quotient(coupling, gap + std::copysign(squared * inverse_root(squared), gap));
-  const Real c = inverse_root(1 + t * t);
+  const Real c = cosine_from_tangent(t);
   const Real s = c * t;
+  // The compiler cannot tell that rows do not overlap, so two are read before either is written.
   const auto rotate = [&](Square<Real> a) {
     INFOGEO_UNROLL
-    for (int i = 0; i < team.n; ++i) {
-      const Real x = a(i, p);
-      const Real y = a(i, q);
-      a(i, p) = c * x - s * y;
-      a(i, q) = s * x + c * y;
+    for (int i = 0; i < team.n; i += 2) {
+      const int next = i + 1 < team.n ? i + 1 : i;
+      const Real x[] = {a(i, p), a(next, p)};
+      const Real y[] = {a(i, q), a(next, q)};
+      a(i, p) = c * x[0] - s * y[0];
+      a(i, q) = s * x[0] + c * y[0];
+      a(next, p) = c * x[1] - s * y[1];
+      a(next, q) = s * x[1] + c * y[1];
     }
   };
   rotate(g);
@@ -114,7 +130,7 @@ __device__ __forceinline__ void orthogonalise(const Team& team, Square<Real> g, 
       for (int seat = team.rank; 2 * seat < rounds; seat += team.size) {
         const int p = round + seat - (round + seat < rounds ? 0 : rounds);
         const int q = seat == 0 ? rounds : round - seat + (round < seat ? rounds : 0);
-        if (q < team.n) moved |= rotate_columns(team, g, follower, p, q, tolerance * tolerance);
+        if (q < team.n) moved |= rotate_columns(team, g, follower, p, q, tolerance);
       }
       team.sync();
     }

@@ -28,10 +28,12 @@ __global__ void __launch_bounds__(fused_threads)
   const Index first = Index{blockIdx.x} * fused_threads;
   const int items = static_cast<int>(min(input.count - first, Index{fused_threads}));
   const auto for_tile = [&](auto rows, const auto& move) {
+    auto* const start = rows[first];
+    const int between = static_cast<int>(rows.stride) - size;
     INFOGEO_UNROLL
     for (int step = 0; step < size; ++step) {
       const int k = step * fused_threads + thread;
-      if (k < items * size) move(rows[first + k / size][k % size], tile[k / size][k % size]);
+      if (k < items * size) move(start[k + k / size * between], tile[k / size][k % size]);
     }
   };
 
@@ -68,9 +70,13 @@ struct TeamLayout {
   int n;
   int lanes;
   int squares;
+  int banks;  // in values
 
   constexpr int stride() const { return n | 1; }
-  constexpr int values_each() const { return (squares * stride() + 1) * n; }
+  /// Padded so that each team of a warp starts in the banks after the last team's.
+  constexpr int values_each() const {
+    return static_cast<int>(round_up((squares * stride() + 1) * n - lanes, banks)) + lanes;
+  }
 };
 
 /// Calls `body(team, workspace, item)` if this thread's team has an item.
@@ -165,7 +171,7 @@ class FusedKernels final : public SpdKernels<Real> {
 
   template <class Kernel, class... Arguments>
   void launch_teams(Kernel kernel, int n, int squares, Index count, const Arguments&... arguments) const {
-    const TeamLayout layout{n, static_cast<int>(std::bit_ceil((n + 1U) / 2)), squares};
+    const TeamLayout layout{n, static_cast<int>(std::bit_ceil((n + 1U) / 2)), squares, 128 / sizeof(Real)};
     const std::size_t warp_bytes = sizeof(Real) * layout.values_each() * (warp_lanes / layout.lanes);
     // Blocks of about 16 KiB leave little of a multiprocessor's shared memory unused.
     const auto warps =

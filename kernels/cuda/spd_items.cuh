@@ -15,27 +15,6 @@ struct Workspace {
   Real* values;
 };
 
-/// A symmetric matrix's eigenvalues are `of(s)`, for the singular values s of (matrix / unit + lift I)^(1/2).
-template <class Real>
-struct Lifted {
-  Real unit = 1;
-  Real lift = 0;
-
-  __device__ Real of(Real singular_value) const { return (singular_value * singular_value - lift) * unit; }
-};
-
-/// Makes `a` less `offset` positive definite, with a condition of at most 17.
-template <class Team, class Real>
-__device__ __forceinline__ Lifted<Real> make_positive(const Team& team, Square<Real> a, Real offset) {
-  const Real unit = normalise(team, a, offset);
-  Real squares = 0;
-  for_entries(team, [&](int i, int j) { squares += a(i, j) * a(i, j); });
-  const Real lift = std::fmax(Real(1.125) * std::sqrt(team.sum(squares)), Real(1));
-  for_share(team, [&](int j) { a(j, j) += lift; });
-  team.sync();
-  return {unit, lift};
-}
-
 /// Replaces each x of `values` by f(offset + x), or all by NaN, and returns the item's final verdict.
 template <class Team, class Real>
 __device__ __forceinline__ Verdict evaluate_all(const Team& team, SpectralFunction function, Real offset,
@@ -57,6 +36,7 @@ __device__ __forceinline__ Verdict decompose_item(const Team& team, const Real* 
   const bool positive = function.needs_positive();
   Verdict verdict = load_symmetric(team, matrix, work.g, epsilon, positive);
   const Real offset = choose_offset(team, work.g, positive);
+  team.sync();
   const Lifted<Real> lifted = positive && offset == 0 ? Lifted<Real>{} : make_positive(team, work.g, offset);
   const bool passed = cholesky(team, work.g, work.values, positive ? epsilon : 0);
   if (!passed) verdict = positive ? Verdict::not_positive : Verdict::out_of_range;

@@ -76,11 +76,11 @@ class TiledKernels final : public LibraryKernels<Real> {
   }
 
  private:
-  /// A tile is about 2^23 values a matrix, far below the libraries' 32-bit limits, and at most two items for
-  /// each of an H100's multiprocessors.
+  /// A tile is about 2^23 values a matrix, far below the libraries' 32-bit limits. It has at most
+  /// eight items for each of an H100's multiprocessors, since a lone item pays for all.
   template <class Body>
   void for_tiles(Index count, int n, Index matrix_size, const Body& body) {
-    const Index size = std::clamp<Index>((Index{1} << 23) / matrix_size, 1, 256);
+    const Index size = std::clamp<Index>((Index{1} << 23) / matrix_size, 1, 1024);
     const Index part = round_up(size * matrix_size, 64);
     Real* memory = scratch_.resize(3 * part + size * (n + 2)).data;
     Real* values = memory + 3 * part;

@@ -75,9 +75,10 @@ __global__ void __launch_bounds__(BlockTeam::most_threads, 1)
   const Real unit = tile.units[blockIdx.x];
   Real* values = tile.values[blockIdx.x];
   Verdict verdict = input.verdicts[tile.item()];
-  const bool doubtful =
-      function.needs_positive() &&
-      !Diagonal<Real>::of(matrix, team.n).trusts(offset + values[0] * unit, team.n, input.epsilon);
+  const auto diagonal = Diagonal<Real>::of(matrix, team.n);
+  const bool doubtful = function.needs_positive()
+                            ? !diagonal.trusts(offset + values[0] * unit, team.n, input.epsilon)
+                            : diagonal.has_graded_exponential(function);
   const bool redone = verdict == Verdict::fine && (tile.info[blockIdx.x] != 0 || doubtful);
   team.sync();
   if (redone) {

@@ -28,9 +28,11 @@ struct Product {
     const Real* y = b[item] + (transpose_b ? j * depth : j);
     const Index x_step = transpose_a ? rows : 1;
     const Index y_step = transpose_b ? 1 : width;
-    Real sum = 0;
-    for (int k = 0; k < depth; ++k) sum += x[k * x_step] * y[k * y_step];
-    out[item][cell] = sum;
+    const auto sum_in = [&](auto sum) {
+      for (int k = 0; k < depth; ++k) sum += x[k * x_step] * y[k * y_step];
+      return static_cast<Real>(sum);
+    };
+    out[item][cell] = depth > 64 ? sum_in(0.0) : sum_in(Real{0});  // a long sum would stall in f32
   }
 };
 
@@ -85,21 +87,6 @@ struct SquaredNorm {
   INFOGEO_HOST_DEVICE void operator()(Index item, Index /*cell*/) const {
     const Real* x = a[item];
     *out[item] = sum_of_squares<Real>(width, [x](Index j) { return x[j]; });
-  }
-};
-
-/// The items are pairs.
-template <class Real>
-struct EuclideanDistance {
-  Pairs<Real> pairs;
-  Index width;
-  Real* out;
-
-  constexpr Index columns() const { return 1; }
-  INFOGEO_HOST_DEVICE void operator()(Index pair, Index /*cell*/) const {
-    const Real* x = pairs.first(pair);
-    const Real* y = pairs.second(pair);
-    out[pair] = std::sqrt(sum_of_squares<Real>(width, [x, y](Index j) { return x[j] - y[j]; }));
   }
 };
 

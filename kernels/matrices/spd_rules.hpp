@@ -36,6 +36,8 @@ constexpr Real not_a_number = std::numeric_limits<Real>::quiet_NaN();
 /// against Jacobi's method (Demmel and Veselic, 1992) if the diagonal spans no more; a matrix that spans more
 /// is graded.
 constexpr int graded_span = 128;
+/// A symmetric matrix whose diagonal spans more has an exponential whose channels' units span over 128.
+constexpr float graded_logarithm_span = 9.7F;
 /// The eigenvalues of W B W^T are trusted up to this condition. Beyond, they are taken from W L_B.
 constexpr int trusted_pair_condition = 10000;
 /// Within this squared Frobenius distance of I, the eigenvalues of A - I are computed instead.
@@ -50,10 +52,18 @@ INFOGEO_HOST_DEVICE Real rank_tolerance(int n, Real epsilon) {
   return 4 * std::sqrt(static_cast<Real>(n)) * epsilon;
 }
 
-/// The cosine below which Jacobi's method takes two vectors for orthogonal.
 template <class Real>
 INFOGEO_HOST_DEVICE Real orthogonality_tolerance(int n) {
-  return std::sqrt(static_cast<Real>(n)) * epsilon_of<Real>;
+  return 2 * std::sqrt(static_cast<Real>(n)) * epsilon_of<Real>;
+}
+
+/// Jacobi's method rotates x and y until x . y is within that tolerance of this: the sum of its terms' sizes,
+/// and not the usual |x| |y|, which would leave the small entries of a graded matrix's eigenvectors wrong.
+/// The floors end it where the terms tend to 0.
+template <class Real>
+INFOGEO_HOST_DEVICE Real orthogonality_scale(Real terms, Real xx, Real yy) {
+  return terms + epsilon_of<Real> * epsilon_of<Real> * std::fmin(xx, yy) +
+         4 * std::numeric_limits<Real>::min() * (1 + std::fmax(xx, yy));
 }
 
 /// The power of two at or below a magnitude, by which scaling is exact. It and its reciprocal are finite.
@@ -206,6 +216,31 @@ INFOGEO_HOST_DEVICE Real normalise(const Team& team, Square<Real> a, Real offset
   return unit;
 }
 
+/// A symmetric matrix's eigenvalues are `of(s)`, for the singular values s of (matrix / unit + lift I)^(1/2).
+template <class Real>
+struct Lifted {
+  Real unit = 1;
+  Real lift = 0;
+
+  INFOGEO_HOST_DEVICE Real of(Real singular_value) const {
+    return (singular_value * singular_value - lift) * unit;
+  }
+};
+
+/// Makes `a` less `offset` positive definite, with a condition of at most 17.
+template <class Team, class Real>
+INFOGEO_HOST_DEVICE Lifted<Real> make_positive(const Team& team, Square<Real> a, Real offset) {
+  const Real unit = normalise(team, a, offset);
+  Real squares = 0;
+  for_entries(team, [&](int i, int j) { squares += a(i, j) * a(i, j); });
+  const Real lift = std::fmax(Real(1.125) * std::sqrt(team.sum(squares)), Real(1));
+  for_entries(team, [&](int i, int j) {
+    if (i == j) a(j, j) += lift;
+  });
+  team.sync();
+  return {unit, lift};
+}
+
 template <class Real>
 struct Diagonal {
   Real least;
@@ -222,6 +257,9 @@ struct Diagonal {
   }
 
   constexpr bool is_graded() const { return !(most <= graded_span * least); }
+  constexpr bool has_graded_exponential(SpectralFunction function) const {
+    return function.kind == SpectralFunction::exp && most - least > graded_logarithm_span;
+  }
   /// Whether a tridiagonal solver's result stands. If so, the rank test would pass too.
   INFOGEO_HOST_DEVICE bool trusts(Real least_eigenvalue, int n, Real epsilon) const {
     return !is_graded() && least_eigenvalue > n * rank_tolerance(n, epsilon) * most;

@@ -39,6 +39,8 @@ TEST_P(GeometryInput, ABadItemIsNamedWithItsFault) {
   expect_named("log", {0, 0, 0, 0}, {"singular", "rank is 0 of 2"});
   expect_named("exp", {1, INFINITY, INFINITY, 1}, {"not finite", "inf"});
   expect_named("exp", {800, 0, 0, 1}, {"no finite result"});
+  expect_named("exp", {-800, 0, 0, -900}, {"underflows"});
+  expect_named("sqrt --precision f32", {1e-50, 0, 0, 1e-50}, {"underflows", "--precision f64"});
   expect_named("sqrt --precision f32", {1e300, 0, 0, 1}, {"overflows", "--precision f64"});
 }
 
@@ -87,7 +89,8 @@ TEST_P(GeometryInput, OnRequestTheGoodItemsAreDoneAndEachGetsAStatus) {
   save_mixed_batch();
   for (const char* form :
        {"spd sqrt {0}", "manifold geodesic {0} {0} --on spd", "manifold tangent {0} --on spd",
-        "manifold distance {0} good.h5 --on spd --pairwise"}) {
+        "manifold distance {0} good.h5 --on spd --pairwise",
+        "manifold log {0} {0} --on spd --metric wasserstein"}) {
     SCOPED_TRACE(form);
     const std::vector<double> good = values_from(fmt::format(fmt::runtime(form), "good.h5"));
     EXPECT_EQ(
@@ -107,6 +110,12 @@ TEST_P(GeometryInput, ABadPointIsNobodysNeighbourOrClassmate) {
   EXPECT_THAT(load_values("out.h5:/second_status"), ElementsAre(0, 3, 1, 0, 2, 3, 0));
   expect_refusal(command("manifold distance good.h5 x.h5 --on spd --nearest 4 --on-error nan"),
                  {"3 usable points"});
+  for (const std::string& metric : spd_metrics) {
+    const std::string flags = " --on spd --pairwise --on-error nan --metric " + metric;
+    std::vector<double> found = values_from("manifold distance good.h5 x.h5" + flags);
+    EXPECT_EQ(std::erase_if(found, [](double x) { return std::isnan(x); }), 3 * 4);
+    EXPECT_EQ(found, values_from("manifold distance good.h5 good.h5" + flags));
+  }
   save_array("y.h5", {10, 11, 12, 13, 14, 15, 16});
   for (const std::string method : {"mean", "knn"})
     EXPECT_THAT(values_from("manifold classify x.h5 y.h5 x.h5 --on spd --on-error nan --method " + method),
@@ -151,6 +160,11 @@ TEST_P(GeometryInput, TablesKeepTheirIdsAndBatchesTheirAxes) {
   save_array("last.h5", {4, 16, 1, 0, 0, 0, 0, 0, 0, 9, 1, 1}, {2, 2, 3});
   EXPECT_THAT(values_from("spd sqrt last.h5 --batch-axis last"),
               ElementsAre(2, 0, 0, 3, 4, 0, 0, 1, 1, 0, 0, 1));
+  std::filesystem::rename("out.h5", "roots.h5");
+  EXPECT_EQ(values_from("manifold distance last.h5 roots.h5 --on spd --batch-axis last").size(), 3);
+  write_file("y.csv", "id,label\nright,a\nleft,b\n");
+  expect_refusal(command("manifold classify t.csv y.csv t.csv --on spd"),
+                 {"y.csv[0]", "'right'", "'left'", "same order"});
   save_array("volume.h5", {1, 4, 9, 16, 25, 36}, {2, 3, 1, 1});
   EXPECT_EQ(succeed(command("spd sqrt volume.h5"))["shape"], nlohmann::json({2, 3, 1, 1}));
 }

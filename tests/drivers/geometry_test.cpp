@@ -57,6 +57,31 @@ TEST_P(Geometry, MatrixFunctionsMatchTheReferenceInBothPrecisions) {
   EXPECT_EQ(succeed(command("manifold distance single.h5 a.h5 --on spd"))["precision"], "f64");
 }
 
+TEST_P(Geometry, ChannelsInUnlikeUnitsKeepTheirDigitsEntryByEntry) {
+  for (const int n : {4, 7, is_emulated() ? 33 : 129}) {
+    WideMatrix units(n);  // EEG in volts, and MEG in tesla a metre and in tesla
+    for (int i = 0; i < n; ++i) units(i, i) = std::array{1e-11, 1e-5, 1e-13}[i % 3];
+    WideMatrix inverse(n);
+    for (int i = 0; i < n; ++i) inverse(i, i) = 1 / units(i, i);
+    const WideMatrix plain = random_spd(n, 1, 1, 10)[0];
+    const WideMatrix graded = units * plain * units;
+    save_matrices("a.h5", {graded});
+    for (const auto& [flag, allowed] : {std::pair("", 1e-11), {" --precision f32", 3e-3}}) {
+      SCOPED_TRACE(fmt::format("n = {}{}", n, flag));
+      const auto result = [&, flags = flag](const std::string& arguments) {
+        return matrices_from(arguments + flags).at(0);
+      };
+      const WideMatrix whitener = result("spd invsqrt a.h5");
+      EXPECT_LE(relative_error(whitener * graded * whitener, WideMatrix::identity(n)), allowed);
+      EXPECT_LE(relative_error(
+                    inverse * result("manifold geodesic a.h5 a.h5 --on spd --metric log-euclidean") * inverse,
+                    plain),
+                allowed);
+      EXPECT_LE(relative_error(result("spd transport-map a.h5 a.h5"), WideMatrix::identity(n)), allowed);
+    }
+  }
+}
+
 TEST_P(Geometry, EachMetricMatchesTheReference) {
   for (const int n : {1, 3, 6}) {
     draw(n, 3);
@@ -77,6 +102,17 @@ TEST_P(Geometry, EachMetricMatchesTheReference) {
       EXPECT_LE(error("exp a.h5 log.h5", [&](int i) { return b[i]; }), 1e-12);
     }
   }
+}
+
+TEST_P(Geometry, AHugeCommonScaleCostsLogEuclideanResultsNoDigits) {
+  draw(2, 20);
+  const Metric metric{"log-euclidean"};
+  const std::vector<double> distances = each([&](int i) { return metric.distance(a[i], b[i]); });
+  const Matrices logarithms = each([&](int i) { return metric.log(a[i], b[i]) * 0x1p504; });
+  save_matrices("a.h5", each([&](int i) { return a[i] * 0x1p504; }));
+  save_matrices("b.h5", each([&](int i) { return b[i] * 0x1p504; }));
+  EXPECT_LE(worst_error(values_from("manifold distance a.h5 b.h5" + on(metric.name)), distances), 2e-14);
+  EXPECT_LE(worst_error(matrices_from("manifold log a.h5 b.h5" + on(metric.name)), logarithms), 1e-10);
 }
 
 TEST_P(Geometry, TransportMatchesThePoleLadder) {
@@ -125,7 +161,7 @@ TEST_P(Geometry, TheAffineDistanceIgnoresAChangeOfBasisAndInversion) {
 }
 
 TEST_P(Geometry, ExpUndoesLogUpToLargeMatrices) {
-  for (const int n : {1, 2, 9, 25, 65, is_emulated() ? 130 : 512}) {
+  for (const int n : {1, 2, 9, 25, 129, is_emulated() ? 130 : 512}) {
     succeed(fmt::format("infogeo spd generate -o a.h5 --overwrite --size {} --count 2 --condition 1e4", n));
     succeed(command("spd log a.h5 -o log.npy"));
     EXPECT_LE(worst_error(matrices_from("spd exp log.npy"), load_matrices("a.h5")), 1e-12) << n;
@@ -260,7 +296,7 @@ TEST_P(Geometry, TheBitsDependOnNeitherRanksNorThreadsNorTheCache) {
 TEST_P(Geometry, LargeMatricesServeEveryMetric) {
   // Copies of a small pair along the diagonal have its geometry.
   draw(3, 1);
-  const int copies = is_emulated() ? 11 : 23;
+  const int copies = is_emulated() ? 11 : 43;
   const auto repeated = [&](const WideMatrix& block) {
     WideMatrix large(3 * copies);
     for (int k = 0; k < 9 * copies; ++k)
@@ -286,9 +322,9 @@ TEST_P(Geometry, AnItemThatCusolverGivesUpOnIsRedoneInEveryTile) {
   if (!is_emulated()) GTEST_SKIP() << "only the emulator can plant the fault";
   succeed("infogeo spd generate -o a.h5 --size 33 --count 2");
   const Matrices two = load_matrices("a.h5");
-  Matrices batch(258, WideMatrix::identity(33) * 3);  // a tile has 256
+  Matrices batch(1026, WideMatrix::identity(33) * 3);  // a tile has 1,024
   batch[1] = two[0];
-  batch[257] = two[1];
+  batch[1025] = two[1];
   save_matrices("a.h5", batch);
   succeed("infogeo spd log a.h5 -o cpu.h5 --device cpu");
   succeed("INFOGEO_EMULATOR_CUSOLVER=unconverged" + command("spd log a.h5"));

@@ -56,6 +56,23 @@ TEST_F(Tables, RowNamesBecomeIds) {
   EXPECT_THAT(ArrayReader(saved("#1,5\n#2,6\n"), scalars).ids(), ElementsAre("#1", "#2"));
 }
 
+TEST_F(Tables, ATimeColumnOrNumberedHeadingsAreNeverTakenForValues) {
+  const ArrayReader timed(saved("Time,Fz,Cz\n0.0,1,2\n0.004,3,4\n"), vectors);
+  EXPECT_THAT(values_of(timed), ElementsAre(1, 2, 3, 4));
+  EXPECT_THAT(timed.ids(), ElementsAre("0.0", "0.004"));
+  EXPECT_THAT(values_of(saved("time,cost\n9.5,1\n2.5,3\n"), vectors), ElementsAre(9.5, 1, 2.5, 3));
+  const std::string rows = ".1,.2\n.3,.4\n.5,.6\n.7,.8\n.9,.1\n";
+  EXPECT_THAT(refusal(saved("7203,6758\n" + rows), vectors), HasSubstr("values or a header"));
+  EXPECT_EQ(ArrayReader(saved("0,0\n" + rows), vectors).items(), 6);
+  EXPECT_THAT(refusal(saved("9,(1),(2)\n(1),8,3\n(2),3,7\n")), HasSubstr("'(1)'"));
+}
+
+TEST_F(Tables, PaddedLabelsAreTextAndARecurringSubjectIsNoId) {
+  EXPECT_THAT(labels_of(saved("label\n01\n1\n02\n"), 3), ElementsAre("01", "1", "02"));
+  EXPECT_THAT(input_error([] { labels_of(saved("subject,label\n1,a\n1,b\n2,a\n"), 3); }),
+              HasSubstr("t.csv:label"));
+}
+
 TEST_F(Tables, ARowThatCountsIsAHeaderOnlyOnEvidence) {
   EXPECT_THAT(refusal(saved("0,1,2\n3,4,5\n"), vectors), HasSubstr("t.csv:1: this row counts from 0"));
   EXPECT_THAT(refusal(saved("0,1\n0.6,0.8\n"), vectors), HasSubstr("header=False"));

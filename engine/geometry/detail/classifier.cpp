@@ -84,7 +84,7 @@ Predictions Classification<Real>::predict(const Classifier& classifier, const It
 
   TiledDistances<Real> tiles(manifold, runtime);
   const Index kept = classifier.settings.neighbours;
-  const Index batch = std::min(queries.batch(), tiles.queries_for(std::ssize(classifier.labels.codes)));
+  const Index batch = std::min(queries.batch(), tiles.queries_for(std::ssize(classifier.labels.codes), kept));
   const Range share = Range{0, queries.size()}.piece(ranks.rank(), ranks.size());
   Progress progress(runtime, "classifying", "points", queries.size());
   std::vector<std::int32_t> votes;

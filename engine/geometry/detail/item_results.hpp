@@ -51,13 +51,13 @@ class ItemResults {
       runtime_.device().read(values_.data(), on_device_.view().data, values_.size_bytes());
   }
 
-  /// After `fetch`. An item that is not finite there gets the `verdict`.
-  void judge_values(const Complain& complain, Verdict verdict = Verdict::out_of_range) {
+  /// After `fetch`. An item that is not finite there is out of range, unless `blame` has another verdict.
+  void judge_values(const Complain& complain, const std::function<Verdict(Index item)>& blame = {}) {
     std::vector<Verdict> verdicts(items_.size());
     for (Index i = 0; i < items_.size(); ++i) {
       const bool finite =
           std::ranges::all_of(values_.subspan(i * width_, width_), [](Real x) { return std::isfinite(x); });
-      verdicts[i] = finite ? Verdict::fine : verdict;
+      if (!finite) verdicts[i] = blame ? blame(items_.first + i) : Verdict::out_of_range;
     }
     judge(verdicts, complain);
   }

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "engine/runtime/shared_input.hpp"
 #include "kernels/core/error.hpp"
@@ -60,6 +61,19 @@ void Items::require_like(const Items& other) const {
   throw InputError(fmt::format("the items of {} have the shape ({}), but those of {} have ({})",
                                other.array().name(), fmt::join(other.array().item_shape(), ", "),
                                array().name(), fmt::join(array().item_shape(), ", ")));
+}
+
+void require_same_order(const Items& points, const std::string& name, const std::vector<std::string>& ids) {
+  const std::vector<std::string>& own = points.array().ids();
+  if (own.size() != ids.size() || own == ids) return;
+  const std::unordered_set<std::string_view> known(own.begin(), own.end());
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    if (ids[i] == own[i] || !known.contains(ids[i])) continue;
+    throw InputError(
+        fmt::format("{}[{}] has the id '{}', but {} has '{}'\nRows are paired by position, so put them in "
+                    "the same order.",
+                    name, i, ids[i], points.array().item_name(static_cast<Index>(i)), own[i]));
+  }
 }
 
 Index batch_size(Runtime& runtime, Index item_bytes) {

@@ -61,6 +61,9 @@ class Items {
   bool mended_ = true;
 };
 
+/// Throws if the `ids` of another array, `name`, are the points' but in another order.
+void require_same_order(const Items& points, const std::string& name, const std::vector<std::string>& ids);
+
 struct BadItem {
   Index item;
   Verdict verdict;

@@ -21,13 +21,16 @@ class TiledDistances {
         kernels_(runtime.device().matrices<Real>()),
         tile_pairs_(std::clamp<Index>(64 * batch_size(runtime, manifold.sizes().raw * sizeof(Real)), 1 << 10,
                                       1 << 24)),
+        on_host_(runtime.device().is_host()),
         tile_(runtime.device()),
         distances_(runtime.device()),
         indices_(runtime.device()) {}
 
-  /// How many queries to bring at a time. Candidates that are not kept are prepared anew for each such batch.
-  Index queries_for(Index candidates) const {
-    return std::max<Index>(tile_pairs_ / std::max<Index>(candidates, 1), 16);
+  /// How many queries to bring at a time, if each has `results`. Candidates that are not kept are prepared
+  /// anew for each such batch, and a GPU needs thousands, since one thread finds a query's nearest.
+  Index queries_for(Index candidates, Index results) const {
+    const Index wanted = std::max<Index>(tile_pairs_ / std::max<Index>(candidates, 1), on_host_ ? 256 : 8192);
+    return std::max<Index>(std::min(wanted, tile_pairs_ / std::max<Index>(results, 1)), 16);
   }
 
   /// `Candidates` is Points or HeldPoints.
@@ -71,6 +74,7 @@ class TiledDistances {
   Manifold<Real>& manifold_;
   MatrixKernels<Real>& kernels_;
   Index tile_pairs_;
+  bool on_host_;
   Buffer<Real> tile_;
   Buffer<Real> distances_;
   Buffer<std::int64_t> indices_;

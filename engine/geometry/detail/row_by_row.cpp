@@ -22,6 +22,7 @@ Items RowInputs::leader() const {
   });
   for (const Items& items : arrays) {
     arrays.front().require_like(items);
+    require_same_order(leader, items.array().name(), items.array().ids());
     if (items.size() == 1 || items.size() == leader.size()) continue;
     throw InputError(fmt::format(
         "{} has {} items but {} has {}\nRow by row, each array needs as many as the others, or one.",

@@ -53,15 +53,17 @@ class AffineMetric final : public SpdManifold<Real> {
   }
 
   /// pyRiemann whitens with A^(-1/2), which is Q W for the rotation Q nearest to L.
-  void coordinates(Index count, In base, In points, Out out) override {
-    algebra.start(count);
-    const bool one_base = base.stride == 0;
-    const Out rotations{algebra.fresh().data, one_base ? 0 : algebra.size()};
-    algebra.kernels().align({lower(base), algebra.identity(), one_base ? 1 : count}, algebra.n(), rotations,
+  typename Manifold<Real>::Coordinates coordinates_at(const Real* base) override {
+    const auto rotation = std::make_shared<Buffer<Real>>(algebra.device(), algebra.size());
+    const In origin{base, 0};
+    algebra.kernels().align({lower(origin), algebra.identity(), 1}, algebra.n(), {rotation->view().data, 0},
                             nullptr);
-    const Out logarithms =
-        algebra.congruence(rotations, relate(count, base, points, {algebra.fresh()}).matrix);
-    algebra.run(PackTriangle<Real>{logarithms, algebra.n(), out});
+    return [this, origin, rotation](Index count, In points, Out out) {
+      algebra.start(count);
+      const Out logarithms = relate(count, origin, points, {algebra.fresh()}).matrix;
+      algebra.run(
+          PackTriangle<Real>{algebra.congruence(In{rotation->view().data, 0}, logarithms), algebra.n(), out});
+    };
   }
 
   void to_chart(Index count, In base, In points, Out out) override {

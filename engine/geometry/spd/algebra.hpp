@@ -34,6 +34,7 @@ class Algebra {
         verdicts_(device),
         identity_(device, identity_matrix(n)) {}
 
+  Device& device() const { return device_; }
   MatrixKernels<Real>& kernels() const { return kernels_; }
   int n() const { return n_; }
   Index size() const { return Index{n_} * n_; }

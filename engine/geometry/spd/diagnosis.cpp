@@ -86,6 +86,10 @@ std::string explain_matrix(std::span<const double> matrix, Verdict verdict, doub
   const auto n = static_cast<int>(std::lround(std::sqrt(matrix.size())));
   if (verdict == Verdict::not_finite) return explain_not_finite(matrix, n);
   if (verdict == Verdict::asymmetric) return explain_asymmetric({matrix.data(), n});
+  const double most = Diagonal<double>::of(matrix.data(), n).most;
+  if (epsilon > DBL_EPSILON && most > 0 && most < FLT_MIN)
+    return fmt::format(
+        "underflows in f32: its largest entry is {:.2g}\nRescale the data, or use --precision f64.", most);
   if (verdict == Verdict::not_positive) return explain_not_positive(matrix, n, epsilon, cure);
   const std::vector<double> values = eigenvalues_of({matrix.begin(), matrix.end()}, n);
   return fmt::format("has no finite result: its eigenvalues run from {:.2g} to {:.2g}", values.front(),

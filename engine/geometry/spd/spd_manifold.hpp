@@ -15,9 +15,9 @@ class SpdManifold : public Manifold<Real> {
   SpdManifold(Device& device, int n, Regularisation cure)
       : algebra(device, n), cure_(cure), logarithms_(device) {}
 
-  /// A prepared point has room for three matrices.
+  /// A prepared point has room for three matrices and a number.
   ManifoldSizes sizes() const final {
-    return {algebra.size(), 3 * algebra.size(), algebra.size(), (algebra.size() + algebra.n()) / 2};
+    return {algebra.size(), 3 * algebra.size() + 1, algebra.size(), (algebra.size() + algebra.n()) / 2};
   }
 
   void judge_vectors(const RawItems<Real>& vectors) final {
@@ -30,10 +30,12 @@ class SpdManifold : public Manifold<Real> {
   }
 
   /// The upper triangle of the logarithm, as in pyRiemann.
-  void coordinates(Index count, In base, In points, Out out) override {
-    const Out logarithms{logarithms_.resize(count * algebra.size()).data, algebra.size()};
-    this->log(count, base, points, logarithms);
-    algebra.run(PackTriangle<Real>{logarithms, algebra.n(), out});
+  typename Manifold<Real>::Coordinates coordinates_at(const Real* base) override {
+    return [this, base](Index count, In points, Out out) {
+      const Out logarithms{logarithms_.resize(count * algebra.size()).data, algebra.size()};
+      this->log(count, {base, 0}, points, logarithms);
+      algebra.run(PackTriangle<Real>{logarithms, algebra.n(), out});
+    };
   }
 
  protected:

@@ -74,6 +74,8 @@ int stored_item_rank(const StoredArray& array, ArrayForm form) {
       cure = fmt::format("If the {0} axis counts the matrices, give --batch-axis {0}.",
                          form.batch_last ? "first" : "last");
     }
+    if (shape.size() == 2 && shape[1] > 1 && whole_root(8 * shape[1] + 1) > 0)
+      cure += " If a row is a triangle, fill in the other half: its order cannot be guessed.";
     throw InputError(fmt::format("{}, but square matrices are needed\n{}", found, cure));
   }
   if (shape.size() > 2) return 2;
@@ -86,7 +88,8 @@ struct ArrayReader::State {
   explicit State(const arrays::ArrayRequest& request)
       : path(request.path),
         array(open_array(request)),
-        reader(*array, stored_item_rank(*array, request.form), request.form.batch_last),
+        form{request.form.item_rank, request.form.batch_last && !array->is_result, request.form.square},
+        reader(*array, stored_item_rank(*array, form), form.batch_last),
         batch_shape(reader.batch_shape()),
         item_shape(reader.item_shape()) {}
 
@@ -100,6 +103,7 @@ struct ArrayReader::State {
 
   std::string path;
   arrays::ArrayPointer array;
+  ArrayForm form;
   ItemReader reader;
   Shape batch_shape;
   Shape item_shape;
@@ -119,7 +123,7 @@ ArrayReader::ArrayReader(const std::string& specification, ArrayForm form) {
     throw InputError(fmt::format("{} has the shape {}, so its items are {}", name(),
                                  arrays::shape_text(array.shape), item_size() == 0 ? "empty" : "too large"));
   }
-  const bool rows_are_items = !batch.empty() && (!form.batch_last || item.empty());
+  const bool rows_are_items = !batch.empty() && (!state_->form.batch_last || item.empty());
   if (!rows_are_items || std::ssize(array.ids) != items()) array.ids.clear();
   if (const auto axis = state_->reader.slowest_axis()) array.expect_reads_along(*axis);
 }

@@ -69,7 +69,7 @@ Labels read_labels(const std::string& specification, std::int64_t items) {
                                  array->name, count, items));
   }
 
-  Labels labels{array->name, {}, !array->texts, {}};
+  Labels labels{array->name, {}, !array->texts, {}, array->ids};
   if (labels.are_numbers) {
     encode_labels(whole_labels(*array, items), labels);
     return labels;

@@ -14,6 +14,8 @@ struct Labels {
   bool are_numbers = true;
   /// For each item, a place in `names`.
   std::vector<std::int32_t> codes;
+  /// A table's row names, if it has them.
+  std::vector<std::string> ids;
 };
 
 /// From any kind of array with one value an item: a vector, a single row or a single column. True and false

@@ -200,6 +200,7 @@ ArrayPointer open_hdf5(const ArrayRequest& request, bool from_matlab) {
     return array_of_texts(info.name, info.shape, dataset_strings(dataset, place));
   }
   Hdf5Id memory_type = choose_memory_type(stored, info);
+  info.is_result = is_result;
   if (is_result && path == "/result") info.ids = result_ids(file);
   return array_in_hdf5(std::move(info), std::move(file), path, std::move(dataset), std::move(memory_type));
 }

@@ -28,6 +28,7 @@ struct ArrayInfo {
   Shape shape;                // as the user's own tools show it
   bool column_major = false;  // the stored axes are those of `shape`, reversed
   NumberType type;
+  bool is_result = false;                         // infogeo wrote it, so its batch comes first
   std::vector<std::string> ids;                   // for the first axis
   std::optional<std::vector<std::string>> texts;  // in place of numbers, if labels were asked for
 

@@ -96,10 +96,16 @@ class Table {
     bool all_numbers = true;
     for_each_cell([&](Index row, Index column, std::string_view cell) {
       texts.emplace_back(text(row, column));
-      all_numbers = all_numbers && cell_number(cell);
+      const bool padded =
+          cell.size() > 1 && cell[0] == '0' && cell[1] >= '0' && cell[1] <= '9';  // 01 is a name
+      all_numbers = all_numbers && cell_number(cell) && !padded;
       if (const auto whole = parse_whole_number(cell)) integers.push_back(*whole);
     });
-    if (!all_numbers) return array_of_texts(info_.name, info_.shape, std::move(texts));
+    if (!all_numbers) {
+      ArrayPointer array = array_of_texts(info_.name, info_.shape, std::move(texts));
+      array->ids = std::move(info_.ids);
+      return array;
+    }
     if (integers.size() < texts.size()) return numbers();
     info_.type.kind = NumberType::integer;
     return holding(std::move(integers));
@@ -134,12 +140,14 @@ class Table {
       const bool result = is_ours_ && headings[0].starts_with("result");  // other parts may follow it
       if (result || (whole && (is_ours_ || request.form.item_rank > 1) && shape->size() > 1)) {
         last_ = first_ + product(*shape);
+        info_.is_result = result;
         return *shape;
       }
     }
     if (request.labels && headings.size() > 1 && cells_.rows() > frame_.first_row + 1) {
       throw InputError(fmt::format("{0} has {1} columns\nName the one with the labels, as in {0}:{2}.",
-                                   cells_.name(), headings.size(), headings.back()));
+                                   cells_.name(), headings.size(),
+                                   headings[headings.size() - (headings.back() == "id" ? 2 : 1)]));
     }
     constexpr Index convincing_rows = 5;
     if (first_ == 0 && last_ > 1 && frame_.first_row == 1 && first_column_is_in_doubt(request) &&

@@ -30,7 +30,7 @@ bool heads_row_names(std::string_view heading) {
 
 /// Neither a number nor a mistyped one.
 bool is_word(std::string_view text) {
-  const std::size_t start = text.find_first_not_of("+-.");
+  const std::size_t start = text.find_first_not_of("+-.($");
   return start != std::string_view::npos && (text[start] < '0' || text[start] > '9') && text[0] != '#' &&
          !cell_number(text);
 }
@@ -80,6 +80,23 @@ bool counting_row_is_header(const Cells& cells, Index from, const ArrayRequest& 
              "If it is a header, save with header=False. If it is values, put a line of names above it.");
 }
 
+/// Headings such as ticker numbers or wavelengths: distinct bare integers, above rows that have none.
+bool first_row_is_unlike_the_rest(const Cells& cells, Index from) {
+  constexpr Index convincing_rows = 5;
+  std::unordered_set<std::string_view> seen;
+  const auto is_bare = [&](Index row, Index column) {
+    return parse_number<Index>(cells.at(row, column)).has_value();
+  };
+  const Index width = cells.width(0);
+  return cells.rows() > convincing_rows && width > from + 1 &&
+         all_between(
+             from, width,
+             [&](Index column) { return is_bare(0, column) && seen.insert(cells.at(0, column)).second; }) &&
+         all_between(1, cells.rows(), [&](Index row) {
+           return all_between(from, width, [&](Index column) { return !is_bare(row, column); });
+         });
+}
+
 bool numbers_have_header(const Cells& cells, const ArrayRequest& request) {
   const std::string_view corner = cells.at(0, 0);
   if (!corner.empty() && heads_row_names(corner)) return true;
@@ -92,7 +109,14 @@ bool numbers_have_header(const Cells& cells, const ArrayRequest& request) {
   if (corner.empty())
     return named_rows || counts_on || column_counts(cells, 0, 1, 0) || column_counts(cells, 0, 1, 1);
   if (!named_rows && is_word(corner)) return counts_on;
-  return first_row_counts(cells, from, 0) && counting_row_is_header(cells, from, request);
+  if (first_row_counts(cells, from, 0)) return counting_row_is_header(cells, from, request);
+  if (!request.form.square && first_row_is_unlike_the_rest(cells, from)) {
+    cells.fail(
+        0,
+        "only this row has whole numbers, so it could be values or a header\n"
+        "If it is a header, remove it or quote its cells. If it is values, put a line of names above it.");
+  }
+  return false;
 }
 
 bool labels_have_header(const Cells& cells, Index items) {
@@ -115,12 +139,10 @@ void require_width(const Cells& cells, Index model) {
   for (Index row = model + 1; row < cells.rows(); ++row) {
     const Index found = cells.width(row);
     if (found == cells.width(model)) continue;
-    cells.fail(
-        row,
-        fmt::format(
-            "found {} columns, but line {} has {}\n"
-            "Give every row all its values, with nan for a missing one. Begin a title or a note with '# '.",
-            found, cells.line(model), cells.width(model)));
+    cells.fail(row, fmt::format("found {} columns, but line {} has {}\n"
+                                "Give every row all its values, with nan for a missing one and no empty "
+                                "cell. Begin a title or a note with '# '.",
+                                found, cells.line(model), cells.width(model)));
   }
 }
 
@@ -129,6 +151,8 @@ bool column_names_rows(const Cells& cells, const TableFrame& frame, Index column
     return all_between(frame.first_row, cells.rows(),
                        [&](Index row) { return holds(cells.at(row, column)); });
   };
+  std::unordered_set<std::string_view> seen;
+  const auto is_new = [&](std::string_view text) { return seen.insert(text).second; };
   if (!frame.headings.empty()) {
     const std::string& heading = frame.headings[column];
     if (heading.empty()) return column == 0;
@@ -136,6 +160,13 @@ bool column_names_rows(const Cells& cells, const TableFrame& frame, Index column
     const auto could_name = [](std::string_view text) {
       return !cell_number(text) || parse_whole_number(text);
     };
+    if (column == 0 && is_among(heading, {"date", "time", "datetime", "timestamp"}) &&
+        all_between(frame.first_row + 1, cells.rows(), [&](Index row) {
+          return cell_number(cells.at(row - 1, 0)) < cell_number(cells.at(row, 0));
+        }))
+      return true;
+    // Where a subject recurs, it may be the group that is wanted.
+    if (labels && heading != "id" && !all_cells(is_new)) return false;
     // A comment may be a sentence, such as "# sample points".
     const bool is_heading =
         frame.first_row == 1 || column_counts(cells, column, 0, 0) || column_counts(cells, column, 0, 1);
@@ -143,9 +174,8 @@ bool column_names_rows(const Cells& cells, const TableFrame& frame, Index column
     if (column == 0 && frame.first_row == 1 && frame.width > 2 && first_row_counts(cells, 1, 0)) return true;
     if (labels) return false;  // any column of text could be the labels
   }
-  std::unordered_set<std::string_view> seen;
   return column == 0 && cells.rows() > frame.first_row && all_cells([&](std::string_view text) {
-           return !text.empty() && !cell_number(text) && (!labels || seen.insert(text).second);
+           return !text.empty() && !cell_number(text) && (!labels || is_new(text));
          });
 }
 
