@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # The workloads that gpu-check runs end to end. Sourced by it. The emulator, which is slow, gets small inputs.
 
-# shellcheck disable=SC2034,SC2154 # gpu-check reads `workloads` and sets `emulated`
-workloads=(lda spd)
+# shellcheck disable=SC2034,SC2154 # gpu-check reads the lists and sets `emulated`
+workloads=(lda spd) nccl_workloads=(lda)
 
 lda_prepare() {
   local size=(--documents 6000 --terms 7700 --length 350) # documents on both sides of the register kernel's limit

@@ -173,6 +173,7 @@ part_workloads() {
     if ((gpus > 2)); then
       check "$name: $gpus GPUs, staged, the same bits" same_bits "$name" gpu "$gpus" --device cuda --collective staged
     fi
+    [[ " ${nccl_workloads[*]} " == *" $name "* ]] || continue
     if [[ $survey == *'"NCCL":null'* ]]; then
       skip "$name: NCCL is not found; the doctor says where it was sought"
     else

@@ -45,6 +45,12 @@ class LaneGroup {
     return found;
   }
 
+  /// A group's items of `size` values that lie end to end.
+  static HWY_INLINE void prefetch(const Real* first, int size) {
+    for (int k = 0; k < std::min(P::lanes * size, 2048); k += 64 / sizeof(Real))
+      __builtin_prefetch(first + k, 0, 2);
+  }
+
   /// `count` values from `offset` on.
   static HWY_INLINE void load(const Places& from, Index offset, int count, P* HWY_RESTRICT to) {
     for (int first = 0; first < P::lanes; first += bundle) {

@@ -127,6 +127,7 @@ class LaneWorker final : public SpdWorker<typename P::Real> {
     easy_.resize(items.size());
     std::iota(easy_.begin(), easy_.end(), items.first);
     hard_.clear();
+    held_firsts_ = {};
   }
 
   template <class Body>
@@ -208,6 +209,9 @@ class LaneWorker final : public SpdWorker<typename P::Real> {
                          const Spectrum<Real>& out) {
     const bool positive = function.needs_positive();
     load(group, input, positive);
+    if (group.item(P::lanes - 1) + P::lanes < input.count)
+      Group::prefetch(input.matrices[group.item(0) + P::lanes], n_ * n_);
+    if (out.matrix && group.used() == P::lanes) Group::prefetch(out.matrix[group.item(0)], n_ * n_);
     P least = a_(0, 0);
     P most = least;
     for (int i = 1; i < n_; ++i) {
@@ -245,11 +249,20 @@ class LaneWorker final : public SpdWorker<typename P::Real> {
     finish_function(group, input, function, offset, out);
   }
 
-  /// Adds to a_'s diagonal what makes it positive definite, and returns that.
+  /// Adds to a_'s diagonal what the rules' make_positive does, and returns that.
   P make_positive() {
-    P squares = P::all(1);
-    for (int i = 0; i < n_; ++i) squares = squares + dot(&a_(i, i), &a_(i, i), n_ - i);
-    const P lift = squares.sqrt() * P::all(1.5);
+    P squares = P::all(0);
+    P widest = P::all(0);
+    for (int i = 0; i < n_; ++i) {
+      P width = P::all(0);
+      for (int j = 0; j < n_; ++j) {
+        const P& entry = a_(std::min(i, j), std::max(i, j));
+        squares = squares.plus(entry, entry);
+        width = width + entry.abs();
+      }
+      widest = widest.max(width);
+    }
+    const P lift = (squares.sqrt().min(widest) * P::all(1.125)).max(P::all(1));
     for (int i = 0; i < n_; ++i) a_(i, i) = a_(i, i) + lift;
     return lift;
   }
@@ -301,24 +314,26 @@ class LaneWorker final : public SpdWorker<typename P::Real> {
   /// By the eigenvalues of W (gain B - A) W^T, whose difference is exact for a close pair.
   void relate_quickly(const Group& group, const Pairs<Real>& pairs, bool with_vectors) {
     const auto first = firsts(group, pairs);
-    Group::load(first, start_of(Factored::matrix), n_, a_);
+    // In a row of a pairwise table, or a mean's pass, the first points are those of the last group.
+    const bool held = std::exchange(held_firsts_, first) == first;
+    if (!held) Group::load(first, start_of(Factored::whitener), n_, c_);
+    if (!held || with_vectors) Group::load(first, start_of(Factored::matrix), n_, u_);
     Group::load(seconds(group, pairs), start_of(Factored::matrix), n_, b_);
-    Group::load(first, start_of(Factored::whitener), n_, c_);
-    P traces[2] = {a_(0, 0), b_(0, 0)};
+    P traces[2] = {u_(0, 0), b_(0, 0)};
     for (int i = 1; i < n_; ++i) {
-      traces[0] = traces[0] + a_(i, i);
+      traces[0] = traces[0] + u_(i, i);
       traces[1] = traces[1] + b_(i, i);
     }
     const P gain = (traces[0] / traces[1] * P::all(M_SQRT2)).binade();
     for (int i = 0; i < n_; ++i) {
-      for (int j = 0; j < n_; ++j) b_(i, j) = (gain * b_(i, j)) - a_(i, j);
+      for (int j = 0; j < n_; ++j) b_(i, j) = (gain * b_(i, j)) - u_(i, j);
     }
     whiten(c_, b_, a_, work_, n_);
     solve(P::all(0), with_vectors);
 
     P most = P::all(0);
     for (int k = 0; k < n_; ++k) most = most.max(values_[k]);
-    const P floor = (most + P::all(1)) * P::all(Real(1) / trusted_pair_condition) - P::all(1);
+    const P floor = (most + P::all(1)) * P::all(Real(1) / trusted_pair_condition(with_vectors)) - P::all(1);
     const P log_gain = gain.log();
     Mask trusted = gain < P::all(std::numeric_limits<Real>::max());
     for (int k = 0; k < n_; ++k) {
@@ -354,6 +369,7 @@ class LaneWorker final : public SpdWorker<typename P::Real> {
   P* off_diagonal_ = nullptr;
   P* betas_ = nullptr;
   P* work_ = nullptr;
+  typename Group::Places held_firsts_{};
   std::vector<Index> easy_;
   std::vector<Index> hard_;
 };

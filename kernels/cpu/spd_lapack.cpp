@@ -115,7 +115,7 @@ class LapackWorker final : public SpdWorker<Real> {
     for (int i = 0; i < n_; ++i)
       values_[i] = sum_of_squares<Real>(n_, [&](Index j) { return matrix[i * n_ + j]; });
     const auto [least, most] = std::minmax_element(values_, values_ + n_);
-    return *most > trusted_pair_condition * *least;
+    return *most > trusted_pair_condition(false) * *least;
   }
   void spoil() {
     std::fill_n(values_, n_, not_a_number<Real>);
@@ -213,7 +213,8 @@ class LapackWorker final : public SpdWorker<Real> {
     for (Index k = 0; k < size_; ++k) u_[k] = gain * b[k] - a[k];
     Lapack<Real>::trmm(CblasLeft, c_, false, u_, n_);
     Lapack<Real>::trmm(CblasRight, c_, true, u_, n_);
-    if (!solve_tridiagonal(0, with_vectors) || !trusts_pair(values_[0], values_[n_ - 1])) return false;
+    if (!solve_tridiagonal(0, with_vectors) || !trusts_pair(values_[0], values_[n_ - 1], with_vectors))
+      return false;
     for (int k = 0; k < n_; ++k) values_[k] = std::log1p(values_[k]) - std::log(gain);
     return true;
   }

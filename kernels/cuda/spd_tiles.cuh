@@ -117,7 +117,8 @@ __global__ void __launch_bounds__(BlockTeam::most_threads, 1)
   const BlockTeam team = BlockTeam::of(tile.n);
   const Real unit = tile.units[blockIdx.x];
   Real* values = tile.values[blockIdx.x];
-  const bool redone = tile.info[blockIdx.x] != 0 || !trusts_pair(values[0] * unit, values[team.n - 1] * unit);
+  const bool redone = tile.info[blockIdx.x] != 0 ||
+                      !trusts_pair(values[0] * unit, values[team.n - 1] * unit, out.matrix || out.vectors);
   team.sync();
   if (redone) {
     relate_item(team, pairs.first(tile.item()), pairs.second(tile.item()), tile.workspace());

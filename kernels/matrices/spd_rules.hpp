@@ -39,7 +39,8 @@ constexpr int graded_span = 128;
 /// A symmetric matrix whose diagonal spans more has an exponential whose channels' units span over 128.
 constexpr float graded_logarithm_span = 9.7F;
 /// The eigenvalues of W B W^T are trusted up to this condition. Beyond, they are taken from W L_B.
-constexpr int trusted_pair_condition = 10000;
+/// A distance is less sensitive to the least of them than a matrix is.
+constexpr int trusted_pair_condition(bool with_vectors) { return with_vectors ? 2000 : 10000; }
 /// Within this squared Frobenius distance of I, the eigenvalues of A - I are computed instead.
 constexpr float near_identity = 0.25F;
 /// For Jacobi's sweeps, and for the QL steps of one eigenvalue. Convergence takes a fifth of it.
@@ -232,8 +233,19 @@ template <class Team, class Real>
 INFOGEO_HOST_DEVICE Lifted<Real> make_positive(const Team& team, Square<Real> a, Real offset) {
   const Real unit = normalise(team, a, offset);
   Real squares = 0;
-  for_entries(team, [&](int i, int j) { squares += a(i, j) * a(i, j); });
-  const Real lift = std::fmax(Real(1.125) * std::sqrt(team.sum(squares)), Real(1));
+  Real widest = 0;  // each bounds the eigenvalues
+  INFOGEO_UNROLL_FOR_TEAM
+  for (int j = team.rank; j < team.n; j += team.size) {
+    Real width = 0;
+    INFOGEO_UNROLL_FOR_TEAM
+    for (int i = 0; i < team.n; ++i) {
+      squares += a(i, j) * a(i, j);
+      width += std::abs(a(i, j));
+    }
+    widest = std::fmax(widest, width);
+  }
+  const Real lift =
+      std::fmax(Real(1.125) * std::fmin(std::sqrt(team.sum(squares)), team.max(widest)), Real(1));
   for_entries(team, [&](int i, int j) {
     if (i == j) a(j, j) += lift;
   });
@@ -268,8 +280,8 @@ struct Diagonal {
 
 /// Whether the eigenvalues of W (gain B - A) W^T, from `least` to `most`, stand.
 template <class Real>
-constexpr bool trusts_pair(Real least, Real most) {
-  return (1 + least) * trusted_pair_condition > 1 + (most > 0 ? most : 0);
+constexpr bool trusts_pair(Real least, Real most, bool with_vectors) {
+  return (1 + least) * trusted_pair_condition(with_vectors) > 1 + (most > 0 ? most : 0);
 }
 
 /// The power of two that brings B's trace nearest to A's, so that W (gain B - A) W^T does not swamp B.

@@ -152,6 +152,16 @@ TEST_P(GeometryInput, ArraysThatDoNotFitTogetherAreRefused) {
   expect_refusal(command("spd log three.h5 -o three.h5"), {"both an input and the output"});
 }
 
+TEST_P(GeometryInput, AResultOfSeveralChunksReadsBackUnlessABitIsFlipped) {
+  for (const std::string name : {"x.h5", "x.npy"}) succeed("infogeo spd generate --count 40001 -o " + name);
+  const std::vector<double> values = load_values("x.npy");
+  EXPECT_TRUE(load_values("x.h5") == values);
+  std::string bytes = read_file("x.h5");
+  bytes.at(bytes.find(std::string_view(reinterpret_cast<const char*>(&values[900]), 8))) ^= 1;
+  write_file("x.h5", bytes);
+  expect_refusal(command("spd log x.h5"), {"x.h5:/result", "checksum"});
+}
+
 TEST_P(GeometryInput, TablesKeepTheirIdsAndBatchesTheirAxes) {
   write_file("t.csv", "id,xx,xy,yx,yy\r\nleft,4,0,0,9\r\nright,16,0,0,1\r\n");
   succeed(command("spd sqrt t.csv -o roots.csv"));
