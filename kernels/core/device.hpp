@@ -67,6 +67,8 @@ class Device {
   virtual void read(void* to_host, const void* from_device, std::size_t bytes) = 0;
   virtual void copy(void* to_device, const void* from_device, std::size_t bytes) = 0;
   virtual void synchronize() = 0;
+  /// The cudaStream_t on which work is queued, for a plug-in; null on a CPU.
+  virtual void* stream() { return nullptr; }
 
   virtual std::unique_ptr<UploadChannel> open_upload_channel() = 0;
   /// For documents in this device's memory, with words below `terms`.

@@ -66,6 +66,7 @@ class CudaDevice final : public Gpu {
     transfer(to, from, bytes, cudaMemcpyDeviceToDevice);
   }
   void synchronize() override { compute_.wait(); }
+  void* stream() override { return static_cast<cudaStream_t>(compute_); }
 
   std::unique_ptr<UploadChannel> open_upload_channel() override {
     return make_upload_channel(*this, compute_, input_);

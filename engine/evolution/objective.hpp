@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "kernels/core/view.hpp"
+
+namespace infogeo::evolution {
+
+/// One rank's share of a generation.
+struct Candidates {
+  View<const double, 2> points;  // one a row, all finite
+  /// The first one's number in the whole run, from 0. The others follow it.
+  Index first = 0;
+  /// Whether a signal or the time limit asks the job to stop.
+  std::function<bool()> should_stop;
+};
+
+/// What is minimised. A value that is not finite is a failure. No call is collective.
+class Objective {
+ public:
+  virtual ~Objective() = default;
+
+  /// Whether points and values are in the device's memory, and work is queued on its stream. If not, they are
+  /// the host's.
+  virtual bool on_device() const { return false; }
+
+  /// Gives each point a value. One that takes long returns false as soon as it `should_stop`.
+  virtual bool evaluate(const Candidates& candidates, double* values) = 0;
+
+  /// What is known of this rank's last failure, for a message; or nothing.
+  virtual std::string last_failure() const { return {}; }
+};
+
+}  // namespace infogeo::evolution

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/evolution/objective.hpp"
+#include "engine/evolution/search_space.hpp"
+#include "engine/runtime/runtime.hpp"
+
+namespace infogeo::evolution {
+
+/// Which objective, and how it is run.
+struct ObjectiveSettings {
+  std::string name;  // built in
+  std::string plugin;
+  std::string command;
+  std::string run;
+
+  void declare(SettingList& list);
+  /// The files that it names.
+  std::vector<std::string> paths() const;
+  /// Throws unless exactly one objective is chosen, with only its own options.
+  void check() const;
+  SpaceDefaults space_defaults() const;
+};
+
+/// What an objective may need to know of its run.
+struct ObjectiveContext {
+  const SearchSpace& space;
+  Index population;    // of the first generation
+  std::string output;  // the state file, beside which the journal and logs are kept; or empty
+  bool resumes;  // --resume was given, so a journal that is there is taken up, even without a state file
+  Runtime& runtime;
+};
+
+struct OpenObjective {
+  std::unique_ptr<Objective> objective;
+  /// What else must stay the same on resume, such as a digest of a template.
+  Attributes identity;
+  /// Its least value, if that is known.
+  std::optional<double> optimum;
+};
+
+/// Collective.
+OpenObjective open_objective(const ObjectiveSettings& settings, const ObjectiveContext& context);
+
+}  // namespace infogeo::evolution
