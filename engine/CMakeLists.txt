@@ -4,6 +4,20 @@ add_library(infogeo_engine STATIC
   bench/measurement.cpp
   doctor/diagnosis.cpp
   doctor/findings.cpp
+  evolution/benchmark.cpp
+  evolution/detail/coordinates.cpp
+  evolution/detail/exponential_strategy.cpp
+  evolution/detail/factored_strategy.cpp
+  evolution/detail/path_rule.cpp
+  evolution/detail/population.cpp
+  evolution/detail/search_job.cpp
+  evolution/detail/strategy.cpp
+  evolution/detail/textbook_rule.cpp
+  evolution/detail/watch.cpp
+  evolution/minimize.cpp
+  evolution/optimiser.cpp
+  evolution/settings.cpp
+  evolution/state.cpp
   geometry/benchmark.cpp
   geometry/classify.cpp
   geometry/cluster.cpp

@@ -3,7 +3,9 @@ add_library(infogeo_kernels STATIC
   cpu/ceilings.cpp
   cpu/count_collector.cpp
   cpu/device.cpp
+  cpu/evolution.cpp
   cpu/matrices.cpp
+  cpu/normal_simd.cpp
   cpu/spd_lanes.cpp
   cpu/spd_lapack.cpp
   cpu/topic_simd.cpp
@@ -23,12 +25,14 @@ set(INFOGEO_CUDA_SOURCES
   cuda/batched_libraries.cpp
   cuda/ceilings.cu
   cuda/device.cu
+  cuda/evolution.cu
   cuda/fit_in_registers.cu
   cuda/fit_streaming.cu
   cuda/matrices.cu
   cuda/module.cu
   cuda/nccl.cpp
   cuda/packer.cu
+  cuda/sort.cu
   cuda/spd_fused.cu
   cuda/spd_library.cu
   cuda/timeline.cu

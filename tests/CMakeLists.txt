@@ -63,6 +63,7 @@ add_subdirectory(emulator)
 add_library(infogeo_cuda_emulated MODULE)
 infogeo_add_emulated_sources(infogeo_cuda_emulated ${INFOGEO_CUDA_SOURCES})
 set_target_properties(infogeo_cuda_emulated PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(infogeo_cuda_emulated PRIVATE emulator/shim) # for its Thrust
 set(emulated_module $<TARGET_FILE:infogeo_cuda_emulated>)
 add_dependencies(infogeo_cuda_emulated emulated_libraries)
 add_dependencies(kernel_suite infogeo_cuda_emulated)

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "drivers/cli/bench_report.hpp"
+#include "engine/evolution/benchmark.hpp"
 #include "engine/geometry/benchmark.hpp"
 #include "engine/io/byte_sink.hpp"
 #include "engine/topics/benchmark.hpp"
@@ -18,10 +19,12 @@ struct BenchSettings {
   OutputSettings output;
   topics::LdaBenchSettings lda;
   geometry::SpdBenchSettings spd;
+  evolution::NesBenchSettings nes;
 
   using Opener = std::function<std::unique_ptr<Workload>(Runtime&)>;
   std::map<std::string, Opener> workloads() const {
     return {{"lda", [this](Runtime& runtime) { return topics::open_lda_workload(lda, size, runtime); }},
+            {"nes", [this](Runtime& runtime) { return evolution::open_nes_workload(nes, size, runtime); }},
             {"spd", [this](Runtime& runtime) { return geometry::open_spd_workload(spd, size, runtime); }}};
   }
 
@@ -33,13 +36,15 @@ struct BenchSettings {
     list.integer("steps", size.steps, {1, 100000}, "Steps in a round").by_default("100 on GPUs, 16 on CPUs");
     list.integer("batch", size.batch, {1, INT32_MAX}, "Items in a step, over all ranks")
         .by_default(
-            "for each GPU rank 16384 documents or 2^25 matrix entries; for each CPU rank 2048 or 2^19");
+            "for each GPU rank 16384 documents, 2^25 matrix entries or 65536 candidates; for each CPU rank "
+            "2048, 2^19 or 4096");
     list.text("baseline", baseline, "FILE", "Exit 1 if the job or a rank is slower than in this earlier JSON")
         .by_default("none");
     list.real("tolerance", tolerance, {0, 1}, "By what fraction it may be slower");
     list.output(output, "Also write the JSON to this file").by_default("none");
     lda.declare(list);
     spd.declare(list);
+    nes.declare(list);
   }
 };
 

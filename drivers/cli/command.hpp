@@ -46,6 +46,7 @@ std::vector<Command> manifold_commands();
 Command info_command();
 Command doctor_command();
 Command bench_command();
+Command nes_minimize_command();
 
 Report describe_corpus(const std::string& path, const CorpusSize& size);
 

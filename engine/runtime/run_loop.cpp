@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <filesystem>
 
 #include "engine/runtime/progress.hpp"
@@ -13,8 +14,14 @@
 
 namespace infogeo {
 
-void RunSettings::declare(SettingList& list) {
-  list.output(output, "The result, which is also the checkpoint").required();
+namespace {
+
+double exit_seconds(double deadline) { return std::min(0.25 + 0.02 * deadline, 30.0); }
+
+}  // namespace
+
+Setting& RunSettings::declare(SettingList& list) {
+  Setting& path = list.output(output, "The result, which is also the checkpoint").required();
   list.flag("resume", resume, "Continue from the output file, or start afresh if there is none")
       .operational();
   list.integer("steps", steps, {0}, "Stop when this many updates are done in all")
@@ -30,6 +37,7 @@ void RunSettings::declare(SettingList& list) {
   list.integer("checkpoint-steps", checkpoint_steps, {1}, "Also checkpoint after every N updates")
       .by_default("never")
       .operational();
+  return path;
 }
 
 Index Ballot::count_with(const Ranks& ranks, Index number) {
@@ -55,13 +63,15 @@ Run::Run(Runtime& runtime, RunSettings settings, const std::vector<std::string>&
     : runtime_(runtime), settings_(std::move(settings)), deadline_(settings_.time_limit) {
   stop_on_signals();
   const std::string& path = settings_.output.path;
+  if (path.empty() && settings_.resume) throw InputError("--resume needs -o");
   runtime_.ranks().on_root([&] {
     std::error_code ignored;
     if (std::filesystem::is_regular_file(path, ignored) && !settings_.resume && !settings_.output.overwrite) {
       throw InputError(
           fmt::format("{} already exists\nAdd --resume to continue it, or --overwrite to replace it.", path));
     }
-    output_.emplace(OutputSettings{path, settings_.resume || settings_.output.overwrite}, inputs);
+    if (!path.empty())
+      output_.emplace(OutputSettings{path, settings_.resume || settings_.output.overwrite}, inputs);
     resumes_ = settings_.resume && std::filesystem::exists(path);
     if (const std::optional<double> left = slurm_seconds_left()) {
       constexpr double slurm_margin = 5;  // its clock is not ours
@@ -70,11 +80,22 @@ Run::Run(Runtime& runtime, RunSettings settings, const std::vector<std::string>&
     }
   });
   resumes_ = runtime_.ranks().sum(resumes_ ? 1 : 0) > 0;
+  const double left = deadline_.value_or(HUGE_VAL) - runtime_.seconds_since_start();
+  if (const double roots = runtime_.ranks().join(std::vector{left})[0]; roots < HUGE_VAL)
+    deadline_ = runtime_.seconds_since_start() + roots;
+}
+
+bool Run::must_stop() const {
+  return stop_requested() || (deadline_ && runtime_.seconds_since_start() + 2 * exit_seconds(*deadline_) +
+                                                   3 * expected_write_seconds_ >=
+                                               *deadline_);
 }
 
 void Run::plan_checkpoints(Index bytes) {
   // A new checkpoint is written while the one before still stands.
-  runtime_.ranks().on_root([&] { output_->require_space((resumes_ ? 1 : 2) * bytes); });
+  runtime_.ranks().on_root([&] {
+    if (output_) output_->require_space((resumes_ ? 1 : 2) * bytes);
+  });
   constexpr double slow_disk_bytes_per_second = 1e8;
   expected_write_seconds_ = static_cast<double>(bytes) / slow_disk_bytes_per_second;
 }
@@ -83,15 +104,16 @@ void Run::plan_checkpoints(Index bytes) {
 Ballot Run::vote(double step_seconds, const CheckpointWriter* writer) const {
   Ballot ballot;
   ballot.signalled = stop_requested() ? 1 : 0;
-  if (writer == nullptr) return ballot;
-  if (deadline_) {
+  if (deadline_ && runtime_.ranks().is_root()) {
     // A vote acts after this step. If we wait, the next step must fit too, and those still queued on a GPU,
     // and a checkpoint under way, the last one, and the exit.
     const double steps = runtime_.device().is_host() ? 3 : 6;
-    const double reserve = steps * step_seconds + 3 * (snapshot_seconds_ + writer->seconds()) +
-                           std::min(0.25 + 0.02 * *deadline_, 30.0);
+    const double reserve = steps * step_seconds +
+                           3 * (snapshot_seconds_ + (writer != nullptr ? writer->seconds() : 0)) +
+                           exit_seconds(*deadline_);
     ballot.out_of_time = runtime_.seconds_since_start() + reserve >= *deadline_ ? 1 : 0;
   }
+  if (writer == nullptr) return ballot;
   const bool due = settings_.checkpoint_every && since_save_.seconds() >= *settings_.checkpoint_every;
   // The next save is where all ranks learn of a failed one.
   ballot.checkpoint_due = (due && !writer->is_busy()) || writer->has_failed() ? 1 : 0;
@@ -99,6 +121,7 @@ Ballot Run::vote(double step_seconds, const CheckpointWriter* writer) const {
 }
 
 void Run::save(Job& job, const RunStatus& status, CheckpointWriter* writer) {
+  if (settings_.output.path.empty()) return;
   runtime_.phases().enter(Phase::checkpoint);
   runtime_.ranks().on_root([&] {
     writer->wait();
@@ -115,7 +138,7 @@ RunResult Run::finish(Job& job, const RunStatus& stored) {
     throw InputError(fmt::format("cannot resume {}: it has done {} steps, and --steps is now {}",
                                  settings_.output.path, first_step, last_step));
   }
-  if (stored.complete && first_step == last_step) {
+  if (stored.complete && (first_step == last_step || !job.ending().empty())) {
     runtime_.note(fmt::format("{} is already finished", settings_.output.path));
     return {stored, first_step};
   }
@@ -123,19 +146,19 @@ RunResult Run::finish(Job& job, const RunStatus& stored) {
   RunStatus status{true, last_step == job.last_step() ? job.budget_name() : "steps"};
   std::unique_ptr<CheckpointWriter> writer;  // here, because it must end before the job does
   if (output_) writer = std::make_unique<CheckpointWriter>(*output_, expected_write_seconds_);
+  const Index first_items = job.items_in(first_step);
   const Stopwatch running;
   {
-    Progress progress(runtime_, "training", job.item_name(), job.items_in(last_step),
-                      job.items_in(first_step));
+    Progress progress(runtime_, job.activity(), job.item_name(), job.items_in(last_step), first_items);
     double longest_step = 0;
-    while (job.steps_done() < last_step) {
+    while (job.steps_done() < last_step && job.ending().empty()) {
       const Stopwatch stepping;
-      Ballot ballot = vote(longest_step, writer.get());
+      Ballot ballot = vote(job.stops_within_a_step() ? 0 : longest_step, writer.get());
       job.step(ballot);
       longest_step = std::max(longest_step, stepping.seconds());
       progress.update(job.items_in(job.steps_done()));
 
-      if (job.steps_done() == last_step) break;
+      if (job.steps_done() == last_step || !job.ending().empty()) break;
       if (ballot.signalled > 0 || ballot.out_of_time > 0) {
         status = {false, ballot.signalled > 0 ? "signal" : "time-limit"};
         break;
@@ -144,12 +167,15 @@ RunResult Run::finish(Job& job, const RunStatus& stored) {
       if (step_due || ballot.checkpoint_due > 0) save(job, {}, writer.get());
     }
   }
+  if (!job.ending().empty()) status = {true, job.ending()};
   runtime_.device().synchronize();
   const double seconds = running.seconds();
   save(job, status, writer.get());
-  runtime_.ranks().on_root([&] { writer->wait(); });
+  runtime_.ranks().on_root([&] {
+    if (writer) writer->wait();
+  });
   runtime_.phases().leave();
-  return {status, job.steps_done(), job.items_in(job.steps_done()) - job.items_in(first_step), seconds};
+  return {status, job.steps_done(), job.items_in(job.steps_done()) - first_items, seconds};
 }
 
 }  // namespace infogeo

@@ -19,7 +19,8 @@ struct RunSettings {
   std::optional<double> checkpoint_every = 600;
   std::optional<Index> checkpoint_steps;
 
-  void declare(SettingList& list);
+  /// Returns -o.
+  Setting& declare(SettingList& list);
 };
 
 /// Clocks and signals differ between ranks, so each votes, and the votes ride in a collective of the step.
@@ -53,8 +54,13 @@ class Job {
   /// The job's own budget, and the stop reason when it is spent.
   virtual Index last_step() const = 0;
   virtual std::string budget_name() const = 0;
+  /// The stop reason, once the job has come to an end of its own.
+  virtual std::string ending() const { return {}; }
+  /// Whether a step heeds Run::must_stop, and may so end with nothing done.
+  virtual bool stops_within_a_step() const { return false; }
 
-  /// What progress counts, and how many of them the first `steps` steps take.
+  virtual std::string activity() const { return "training"; }
+  /// What progress counts, and how many of them the first `steps` steps take, from those done on.
   virtual std::string item_name() const = 0;
   virtual Index items_in(Index steps) const = 0;
 
@@ -78,11 +84,14 @@ struct RunResult {
 /// A long job from its output's lock to its last checkpoint.
 class Run {
  public:
-  /// Claims the output, before any long work. Collective.
+  /// Claims the output, before any long work. Without one, nothing is saved. Collective.
   Run(Runtime& runtime, RunSettings settings, const std::vector<std::string>& inputs);
 
   /// Whether the job is to continue from the output file.
   bool resumes() const { return resumes_; }
+
+  /// Whether a signal has come to this rank, or the time is all but up.
+  bool must_stop() const;
 
   /// Throws unless the disk has room. Collective.
   void plan_checkpoints(Index bytes);

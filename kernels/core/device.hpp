@@ -11,6 +11,7 @@ namespace infogeo {
 
 class BatchPacker;
 struct CeilingKernels;
+struct EvolutionKernels;
 struct TopicKernels;
 template <class Real>
 struct MatrixKernels;
@@ -74,6 +75,7 @@ class Device {
   /// For documents in this device's memory, with words below `terms`.
   virtual std::unique_ptr<BatchPacker> open_packer(Index terms) = 0;
 
+  virtual EvolutionKernels& evolution() = 0;
   virtual Timeline& timeline() = 0;
   virtual CeilingKernels& ceilings() = 0;
   virtual TopicKernels& topics() = 0;

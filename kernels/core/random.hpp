@@ -21,6 +21,9 @@ enum class RandomUse : std::uint32_t {
   planted_matrices = 8,
   cluster_seeds = 9,
   folds = 10,
+  search_noise = 11,
+  search_tails = 12,
+  search_restarts = 13,
 };
 
 /// Philox 4x32-10 (Salmon, Moraes, Dror and Shaw, 2011), keyed by a global item, so that a draw does not
@@ -41,6 +44,11 @@ class Random {
       used_ = 0;
     }
     return block_[used_++];
+  }
+
+  /// The 128 bits at a place in any item's stream, for threads that share one.
+  INFOGEO_HOST_DEVICE r123::Philox4x32::ctr_type block_of(std::uint64_t item, std::uint32_t place) const {
+    return r123::Philox4x32()({{place, 0, low(item), high(item)}}, key_);
   }
 
   /// In (0, 1), never at an end.

@@ -12,9 +12,11 @@
 #include "kernels/core/buffer.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/cpu/ceilings.hpp"
+#include "kernels/cpu/evolution.hpp"
 #include "kernels/cpu/matrices.hpp"
 #include "kernels/cpu/topics.hpp"
 #include "kernels/documents.hpp"
+#include "kernels/evolution.hpp"
 
 namespace infogeo::cpu {
 namespace {
@@ -109,6 +111,7 @@ class CpuDevice final : public Device {
     return open_host_packer(*this, terms, threads_);
   }
 
+  EvolutionKernels& evolution() override { return *evolution_; }
   Timeline& timeline() override { return timeline_; }
   CeilingKernels& ceilings() override { return *ceilings_; }
   TopicKernels& topics() override { return *topics_; }
@@ -119,6 +122,7 @@ class CpuDevice final : public Device {
 
   int threads_;
   std::string simd_level_;
+  std::unique_ptr<EvolutionKernels> evolution_ = make_evolution_kernels(threads_);
   HostTimeline timeline_;
   std::unique_ptr<CeilingKernels> ceilings_;
   std::unique_ptr<TopicKernels> topics_;

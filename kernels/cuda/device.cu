@@ -80,6 +80,7 @@ class CudaDevice final : public Gpu {
     return cuda::join_nccl(member, compute_);
   }
 
+  EvolutionKernels& evolution() override { return *evolution_; }
   Timeline& timeline() override { return *timeline_; }
   CeilingKernels& ceilings() override { return *ceilings_; }
   TopicKernels& topics() override { return *topics_; }
@@ -95,6 +96,7 @@ class CudaDevice final : public Gpu {
   GpuCard card_;
   Stream compute_;
   Stream input_{Stream::Priority::urgent};
+  std::unique_ptr<EvolutionKernels> evolution_ = make_evolution_kernels(*this, compute_);
   std::unique_ptr<Timeline> timeline_ = make_timeline(compute_);
   std::unique_ptr<CeilingKernels> ceilings_ = make_ceiling_kernels(compute_);
   std::unique_ptr<TopicKernels> topics_ = make_topic_kernels(*this, compute_);

@@ -8,6 +8,7 @@
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda_module.hpp"
 #include "kernels/documents.hpp"
+#include "kernels/evolution.hpp"
 #include "kernels/matrices.hpp"
 
 namespace infogeo::cuda {
@@ -18,6 +19,7 @@ std::unique_ptr<Gpu> make_device(const GpuCard& card);
 std::unique_ptr<UploadChannel> make_upload_channel(Device& device, cudaStream_t compute, cudaStream_t input);
 std::unique_ptr<BatchPacker> make_packer(Device& device, Index terms, cudaStream_t compute,
                                          cudaStream_t input);
+std::unique_ptr<EvolutionKernels> make_evolution_kernels(Device& device, cudaStream_t stream);
 std::unique_ptr<Timeline> make_timeline(cudaStream_t stream);
 std::unique_ptr<CeilingKernels> make_ceiling_kernels(cudaStream_t stream);
 template <class Real>

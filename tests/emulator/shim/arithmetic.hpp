@@ -11,6 +11,8 @@
 // The C library declares these two names but does not export them.
 #define __expf expf
 #define __logf logf
+#define __cosf cosf
+#define __sinf sinf
 
 /// Zero when the divisor is above 2^126, as on a GPU.
 inline float __fdividef(float x, float y) { return x * (fabsf(y) > 0x1p126F ? 0.0F : 1.0F) / y; }

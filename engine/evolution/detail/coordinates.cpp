@@ -1,0 +1,56 @@
+#include "engine/evolution/detail/coordinates.hpp"
+
+#include <algorithm>
+#include <cfloat>
+
+#include "kernels/matrices/planted.hpp"
+
+namespace infogeo::evolution {
+namespace {
+
+std::vector<ParameterMap> parameter_maps(const SearchSpace& space) {
+  std::vector<ParameterMap> maps;
+  const auto is_finite = [](double x) { return std::isfinite(x); };
+  if (std::ranges::none_of(space.lower, is_finite) && std::ranges::none_of(space.upper, is_finite) &&
+      std::ranges::count(space.is_log, 0) == space.size())
+    return maps;
+  for (Index j = 0; j < space.size(); ++j) {
+    const bool is_log = space.is_log[j] != 0;
+    const double lower = is_log ? std::log(std::max(space.lower[j], 0.0)) : space.lower[j];
+    const double upper = is_log ? std::log(space.upper[j]) : space.upper[j];
+    maps.push_back({lower, upper, std::min(space.sigma[j] / 2, (upper - lower) / 4),
+                    std::max(space.lower[j], is_log ? DBL_MIN : -DBL_MAX), std::min(space.upper[j], DBL_MAX),
+                    is_log});
+  }
+  return maps;
+}
+
+}  // namespace
+
+Coordinates::Coordinates(const SearchSpace& space, Device& device)
+    : maps_(parameter_maps(space)), on_device_(device, maps_), first_{space.start, space.sigma} {
+  for (std::size_t j = 0; j < maps_.size(); ++j) {
+    first_.mean[j] = maps_[j].coordinate(space.start[j]);
+    // A wider one would see the box's mirror images as noise.
+    first_.sigmas[j] = std::min(space.sigma[j], (maps_[j].upper - maps_[j].lower) / 2);
+  }
+}
+
+std::vector<double> Coordinates::parameters_at(std::vector<double> point) const {
+  for (std::size_t j = 0; j < maps_.size(); ++j) point[j] = maps_[j].parameter(point[j]);
+  return point;
+}
+
+Marginals Coordinates::start_of(Index restart, Index seed) const {
+  Marginals start = first_;
+  Random random(seed, RandomUse::search_restarts, restart);
+  for (std::size_t j = 0; restart > 0 && j < start.mean.size(); ++j) {
+    const double width = maps_.empty() ? HUGE_VAL : maps_[j].upper - maps_[j].lower;
+    // Bounds that are only a safeguard say nothing of where to look.
+    start.mean[j] = width < 100 * start.sigmas[j] ? maps_[j].lower + width * random.uniform()
+                                                  : start.mean[j] + start.sigmas[j] * standard_normal(random);
+  }
+  return start;
+}
+
+}  // namespace infogeo::evolution

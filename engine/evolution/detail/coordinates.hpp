@@ -1,0 +1,28 @@
+#pragma once
+
+#include "engine/evolution/detail/strategy.hpp"
+#include "engine/evolution/search_space.hpp"
+
+namespace infogeo::evolution {
+
+/// The unbounded, linear coordinates in which a search space is searched.
+class Coordinates {
+ public:
+  Coordinates(const SearchSpace& space, Device& device);
+
+  /// Null if the coordinates are the parameters.
+  const ParameterMap* on_device() const { return on_device_.view().data; }
+  std::vector<double> parameters_at(std::vector<double> point) const;
+
+  const Marginals& first() const { return first_; }
+  /// A restart begins anywhere between two bounds, and otherwise a standard deviation or so from the first
+  /// start.
+  Marginals start_of(Index restart, Index seed) const;
+
+ private:
+  std::vector<ParameterMap> maps_;
+  Buffer<ParameterMap> on_device_;
+  Marginals first_;
+};
+
+}  // namespace infogeo::evolution

@@ -1,0 +1,133 @@
+#include "engine/evolution/detail/search_job.hpp"
+
+#include <fmt/format.h>
+
+#include "engine/runtime/signals.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo::evolution {
+namespace {
+
+StateArrays columns_of(const SearchSpace& space) {
+  return {{"start", space.start},
+          {"sigma", space.sigma},
+          {"lower", space.lower},
+          {"upper", space.upper},
+          {"is_log", {space.is_log.begin(), space.is_log.end()}}};
+}
+
+}  // namespace
+
+void require_same_space(const SearchSpace& space, const Hdf5File& file) {
+  const auto refuse = [&](const std::string& what, const auto& before, const auto& now) {
+    throw InputError(
+        fmt::format("cannot resume {}: {} was {} and is now {}", file.name(), what, before, now));
+  };
+  for (const auto& [column, values] : columns_of(space)) {
+    const std::vector<double> stored = file.dataset("/space/" + column).read_all<double>();
+    if (stored.size() != values.size()) refuse("the dimension", stored.size(), values.size());
+    const Index j = std::ranges::mismatch(stored, values).in1 - stored.begin();
+    if (j < space.size()) refuse(fmt::format("the {} of {}", column, space.name_of(j)), stored[j], values[j]);
+  }
+  const std::vector<std::string> names =
+      file.has("/names") ? file.dataset("/names").read_strings() : std::vector<std::string>();
+  for (Index j = 0; j < space.size() && names != space.names; ++j) {
+    const std::string before = j < std::ssize(names) ? names[j] : fmt::format("x{}", j);
+    if (before != space.name_of(j))
+      refuse(fmt::format("the name of parameter {}", j), before, space.name_of(j));
+  }
+}
+
+SearchJob::SearchJob(const MinimizeSettings& settings, const SearchSpace& space,
+                     const OpenObjective& objective, const Run& run, Runtime& runtime)
+    : settings_(settings),
+      space_(space),
+      objective_(objective),
+      run_(run),
+      runtime_(runtime),
+      optimiser_(space, settings.search, runtime),
+      on_device_(runtime.device()) {}
+
+Index SearchJob::items_in(Index steps) const {
+  const Standing& now = optimiser_.standing();
+  const Index affordable = (*settings_.search.max_evaluations - now.evaluations) / now.population;
+  return now.evaluations + std::min(steps - now.generations, affordable) * now.population;
+}
+
+void SearchJob::step(Ballot& ballot) {
+  // Each rank draws and evaluates its share.
+  Objective& objective = *objective_.objective;
+  const Range share = optimiser_.share();
+  const Index population = optimiser_.standing().population;
+  const Candidates candidates{
+      {objective.on_device() ? optimiser_.ask_on_device().data : optimiser_.ask().data(),
+       {share.size(), space_.size()}},
+      optimiser_.standing().evaluations + share.first,
+      [this] { return run_.must_stop(); }};
+  if (!objective.on_device()) on_host_.resize(share.size());
+  double* values = objective.on_device() ? on_device_.resize(share.size()).data : on_host_.data();
+  const bool finished = share.size() == 0 || objective.evaluate(candidates, values);
+
+  runtime_.phases().enter(Phase::all_reduce);
+  if (stop_requested()) ballot.signalled = 1;
+  if (!finished) ballot.out_of_time = 1;
+  if (ballot.count_with(runtime_.ranks(), finished ? 0 : 1) > 0) return;
+
+  // The values are exchanged and ranked, and every rank takes the same step.
+  if (objective.on_device()) {
+    optimiser_.tell_on_device(values);
+  } else {
+    optimiser_.tell(on_host_);
+  }
+  trace_.record(optimiser_.standing(), population);
+}
+
+void SearchJob::resume(const Hdf5File& file) {
+  runtime_.ranks().on_root([&] { file.verify(); });
+  const Attributes identity = file.attributes("/objective");
+  for (const auto& [key, value] : objective_.identity) {
+    if (!identity.contains(key) || identity.at(key) != value)
+      throw InputError(fmt::format(
+          "cannot resume {}: the objective's {} has changed\nRestore it, or give -o another name.",
+          file.name(), key));
+  }
+  StateArrays state;
+  const std::string group = "/state/";
+  for (const std::string& path : file.dataset_names()) {
+    if (path.starts_with(group)) state[path.substr(group.size())] = file.dataset(path).read_all<double>();
+  }
+  optimiser_.restore(state);
+  const Dataset trace = file.dataset("/trace");
+  trace.require_shape({-1, SearchTrace::columns});
+  trace_.restore(trace.read_all<double>());
+}
+
+std::function<void(const OutputFile&)> SearchJob::snapshot(const RunStatus& status) {
+  return [this, status, now = optimiser_.standing(), state = optimiser_.save(), mean = optimiser_.mean(),
+          deviations = optimiser_.standard_deviations(), trace = trace_.rows(),
+          device = runtime_.device().name()](const OutputFile& output) {
+    Hdf5File file = Hdf5File::create(output.draft(), output.name(), search_format);
+    file.write("/mean", mean);
+    file.write("/standard_deviations", deviations);
+    file.write("/best_x", state.at("best_x"));
+    if (!space_.names.empty()) file.write_strings("/names", space_.names);
+    file.write("/trace", trace, {std::ssize(trace) / SearchTrace::columns, SearchTrace::columns});
+    file.set_attributes({{"columns", SearchTrace::column_names}}, "/trace");
+    for (const auto& [name, values] : columns_of(space_)) file.write("/space/" + name, values);
+    for (const auto& [name, values] : state) file.write("/state/" + name, values);
+
+    file.set_attributes(objective_.identity, "/objective");
+    file.set_attributes(recorded_settings(settings_));
+    file.set_attributes(status.attributes());
+    file.set_attributes({{"seed", runtime_.seed()},
+                         {"dim", space_.size()},
+                         {"device", device},
+                         {"steps_done", now.generations},
+                         {"evaluations", now.evaluations},
+                         {"failures", now.failures},
+                         {"best_value", now.best_value}});
+    file.close();
+  };
+}
+
+}  // namespace infogeo::evolution

@@ -1,0 +1,88 @@
+#include "engine/evolution/minimize.hpp"
+
+#include <fmt/format.h>
+
+#include "engine/evolution/detail/search_job.hpp"
+#include "engine/runtime/shared_input.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo::evolution {
+namespace {
+
+/// Refuses a resume that would change the run. Without --max-evaluations, the run keeps the budget that it
+/// had.
+void match_state_file(MinimizeSettings& settings, bool budget_given, Index seed, const Hdf5File& file) {
+  SettingList list;
+  settings.declare(list);
+  list.integer("seed", seed, {0}, "");
+  list.require_same(file.attributes(), file.name());
+
+  const auto budget = file.attribute<Index>("max_evaluations");
+  if (!budget_given) settings.search.max_evaluations = budget;
+  if (*settings.search.max_evaluations < budget)
+    throw InputError(
+        fmt::format("cannot resume {}: --max-evaluations was {} and is now {}\nA budget can only grow.",
+                    file.name(), budget, *settings.search.max_evaluations));
+}
+
+[[noreturn]] void report_no_success(const Standing& standing, const Objective& objective,
+                                    const Ranks& ranks) {
+  std::string example;
+  for (const std::string& failure : ranks.from_each(objective.last_failure()))
+    example = example.empty() ? failure : example;
+  throw Error(fmt::format(
+      "all {} evaluations failed, or gave NaN or an infinity\n{}", standing.evaluations,
+      example.empty() ? "Check the objective at the start, and the bounds." : "The last: " + example));
+}
+
+}  // namespace
+
+void MinimizeSettings::declare(SettingList& list) {
+  space.declare(list);
+  objective.declare(list);
+  search.declare(list);
+  run.declare(list).optional().by_default("none");
+}
+
+MinimizeResult minimize(MinimizeSettings settings, Runtime& runtime) {
+  const Ranks& ranks = runtime.ranks();
+  settings.objective.check();
+  std::vector<std::string> inputs = settings.space.paths();
+  for (const std::string& path : inputs) require_same_on_all_ranks(ranks, path);
+  std::ranges::copy(settings.objective.paths(), std::back_inserter(inputs));
+  SearchSpace space;
+  ranks.on_each([&] { space = read_search_space(settings.space, settings.objective.space_defaults()); });
+  const bool budget_given = settings.search.max_evaluations.has_value();
+  settings.search.complete(space.size());
+
+  Run run(runtime, settings.run, inputs);
+  const std::string& output = settings.run.output.path;
+  std::optional<Hdf5File> stored;
+  if (run.resumes()) {
+    require_same_on_all_ranks(ranks, output);
+    stored = Hdf5File::open(output, search_format);
+    require_same_space(space, *stored);
+    match_state_file(settings, budget_given, runtime.seed(), *stored);
+  }
+  run.plan_checkpoints(8 * space.size() * (12 + (settings.search.method == "snes" ? 0 : space.size())));
+
+  const OpenObjective objective =
+      open_objective(settings.objective, {space, *settings.search.population, output, settings.run.resume,
+                                          runtime, settings.run.output.overwrite});
+  SearchJob job(settings, space, objective, run, runtime);
+  RunStatus status;
+  if (stored) {
+    status = RunStatus::of(*stored);
+    job.resume(*stored);
+    stored.reset();
+    runtime.note(fmt::format("resuming {} after generation {}", output, job.steps_done()));
+  }
+  MinimizeResult result{run.finish(job, status), job.optimiser().standing(), job.optimiser().best_x(),
+                        space.names, objective.optimum};
+  if (result.run.status.complete && result.standing.evaluations > 0 &&
+      result.standing.failures == result.standing.evaluations)
+    report_no_success(result.standing, *objective.objective, ranks);
+  return result;
+}
+
+}  // namespace infogeo::evolution

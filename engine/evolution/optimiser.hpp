@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cmath>
+#include <memory>
+#include <span>
+
+#include "engine/evolution/search_space.hpp"
+#include "engine/evolution/settings.hpp"
+#include "engine/evolution/state.hpp"
+#include "engine/runtime/runtime.hpp"
+
+namespace infogeo::evolution {
+
+/// How far an optimiser has come. Values have the objective's own sign.
+struct Standing {
+  Index generations = 0;
+  Index evaluations = 0;
+  Index failures = 0;
+  Index restarts = 0;
+  Index population = 0;
+  double best_value = NAN;  // until an evaluation succeeds
+  double generation_best = NAN;
+  double generation_median = NAN;
+};
+
+/// Ask and tell. Each rank asks for its share of a generation, which may be empty, and tells their values:
+///
+///   while (optimiser.stop_reason().empty()) optimiser.tell(values_at(optimiser.ask()));
+///
+/// The constructor, `tell` and `restore` are collective. A value that is not finite is a failure, and ranks
+/// last.
+class Optimiser {
+ public:
+  Optimiser(const SearchSpace& space, SearchSettings settings, Runtime& runtime);
+  ~Optimiser();
+
+  /// The places in the generation of this rank's candidates.
+  Range share() const;
+  /// One candidate after another. Asking again gives the same ones.
+  std::span<const double> ask();
+  void tell(std::span<const double> values);
+  /// The same in the device's memory, on its stream.
+  View<const double, 2> ask_on_device();
+  void tell_on_device(const double* values);
+
+  /// Empty while it goes on; then `target`, `budget`, `converged`, `flat`, `diverged` or `failing`.
+  std::string stop_reason() const;
+  const Standing& standing() const;
+  /// With their defaults filled in.
+  const SearchSettings& settings() const;
+  /// NaN until an evaluation succeeds.
+  std::vector<double> best_x() const;
+  std::vector<double> mean() const;
+  /// Of each parameter, or of its logarithm, as if there were no bounds.
+  std::vector<double> standard_deviations() const;
+  /// What has gone through all-reduces since the last restart.
+  Index reduced_bytes() const;
+
+  /// With the same space, settings and seed, another optimiser goes on from these with the same bits.
+  StateArrays save() const;
+  void restore(const StateArrays& arrays);
+
+ private:
+  class Search;
+  std::unique_ptr<Search> search_;
+};
+
+}  // namespace infogeo::evolution

@@ -1,0 +1,87 @@
+#include "kernels/cpu/evolution.hpp"
+
+#include <cblas.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "kernels/core/parallel.hpp"
+#include "kernels/evolution.hpp"
+
+namespace infogeo::cpu {
+namespace {
+
+class CpuEvolutionKernels final : public EvolutionKernels {
+ public:
+  explicit CpuEvolutionKernels(int threads) : threads_(threads) {}
+
+  void draw(const Random& stream, Index first, View<double, 2> noise) override {
+    in_pieces(noise.extents[0] * ceil_div(noise.extents[1], 4), 2048,
+              [&](Index start, Index end) { draw_quads(stream, first, noise, {start, end}); });
+  }
+
+  /// BLAS rounds differently as shapes change, so the tiles do not depend on the threads.
+  void multiply(Index items, const Product<double>& product, double alpha, double beta) override {
+    if (!std::exchange(blas_is_serial_, true)) openblas_set_num_threads(1);
+    constexpr int side = 256;
+    const Index across = ceil_div(product.width, side);
+    const Index tiles = ceil_div(product.rows, side) * across;
+    const Index tile_work =
+        Index{std::min(product.rows, side)} * std::min(product.width, side) * product.depth;
+    in_pieces(items * tiles, ceil_div(Index{1} << 19, tile_work), [&](Index start, Index end) {
+      const auto& [a, flip_a, b, flip_b, out, rows, width, depth] = product;
+      for (Index tile = start; tile < end; ++tile) {
+        const Index item = tile / tiles;
+        const Index i = tile % tiles / across * side;
+        const Index j = tile % across * side;
+        cblas_dgemm(CblasRowMajor, flip_a ? CblasTrans : CblasNoTrans, flip_b ? CblasTrans : CblasNoTrans,
+                    std::min(side, static_cast<int>(rows - i)), std::min(side, static_cast<int>(width - j)),
+                    depth, alpha, a[item] + (flip_a ? i : i * depth), flip_a ? rows : depth,
+                    b[item] + (flip_b ? j * depth : j), flip_b ? depth : width, beta,
+                    out[item] + i * width + j, width);
+      }
+    });
+  }
+
+  void sort(View<const double> keys, double* sorted, std::int32_t* order) override {
+    pairs_.clear();
+    for (std::int32_t k = 0; k < keys.size(); ++k) pairs_.emplace_back(keys[k], k);
+    std::sort(pairs_.begin(), pairs_.end());
+    for (Index k = 0; k < keys.size(); ++k) std::tie(sorted[k], order[k]) = pairs_[k];
+  }
+
+  void for_each_cell(Index items, const EvolutionOperation& operation) override {
+    const auto run = [&](const auto& cell) {
+      const Index columns = cell.columns();
+      in_pieces(items * columns, columns == 1 ? 1 << 10 : 1 << 14, [&](Index start, Index end) {
+        const auto mine = cell;  // a copy, which the results cannot alias
+        for (Index item = start / columns; item * columns < end; ++item) {
+          const Index last = std::min(columns, end - item * columns);
+          for (Index column = std::max<Index>(start - item * columns, 0); column < last; ++column)
+            mine(item, column);
+        }
+      });
+    };
+    std::visit(run, operation);
+  }
+
+ private:
+  /// A small generation takes microseconds, so it is not handed to threads.
+  template <class Body>
+  void in_pieces(Index count, Index grain, const Body& body) const {
+    if (threads_ == 1 || count <= grain) return body(0, count);
+    parallel_for(threads_, count, grain, [&](Index start, Index end, int /*thread*/) { body(start, end); });
+  }
+
+  int threads_;
+  bool blas_is_serial_ = false;
+  std::vector<std::pair<double, std::int32_t>> pairs_;
+};
+
+}  // namespace
+
+std::unique_ptr<EvolutionKernels> make_evolution_kernels(int threads) {
+  return std::make_unique<CpuEvolutionKernels>(threads);
+}
+
+}  // namespace infogeo::cpu
