@@ -42,7 +42,7 @@ spd_prepare() {
 # The mean, by all-reduce, and then each point's coordinates there.
 spd_run() {
   on "$1" manifold tangent spd.h5 --on spd -o spd.csv --overwrite "${@:3}"
-  mv spd.csv "$2"
+  cat spd.csv >"$2"
 }
 
 spd_agrees() {
