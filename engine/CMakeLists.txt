@@ -26,7 +26,7 @@ add_library(infogeo_engine STATIC
   geometry/settings.cpp
   geometry/spd/diagnosis.cpp
   io/array/array_reader.cpp
-  io/array/detail/cells.cpp
+  io/array/cells.cpp
   io/array/detail/csv_result.cpp
   io/array/detail/flat_array.cpp
   io/array/detail/hdf5_array.cpp

@@ -14,13 +14,6 @@
 namespace infogeo::arrays {
 namespace {
 
-/// 1,234 is a thousand times larger in some countries than in others.
-bool could_be_thousands(std::string_view text) {
-  if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
-  const std::size_t comma = text.find(',');
-  return comma >= 1 && comma <= 3 && text.size() == comma + 4 && text[0] != '0';
-}
-
 /// The shape that headings such as x_0_0, x_0_1, ... spell out, from the first one on.
 std::optional<Shape> shape_of_headings(std::span<const std::string> headings) {
   std::string_view stem = headings[0];

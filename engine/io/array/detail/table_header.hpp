@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/io/array/detail/cells.hpp"
+#include "engine/io/array/cells.hpp"
 #include "engine/io/array/detail/stored_array.hpp"
 
 namespace infogeo::arrays {

@@ -49,6 +49,8 @@ class Cells {
 
 /// Also in the spellings of spreadsheets, R and Fortran: +1, 1,5, 1.5D3, NA, TRUE.
 std::optional<double> cell_number(std::string_view text);
+/// 1,234 is a thousand times larger in some countries than in others.
+bool could_be_thousands(std::string_view text);
 std::string lower_case(std::string_view text);
 
 }  // namespace infogeo::arrays

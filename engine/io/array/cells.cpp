@@ -1,4 +1,4 @@
-#include "engine/io/array/detail/cells.hpp"
+#include "engine/io/array/cells.hpp"
 
 #include <fmt/format.h>
 
@@ -173,6 +173,12 @@ std::optional<double> cell_number(std::string_view text) {
   std::ranges::replace(spelt, ',', '.');
   if (spelt.find('.') != std::string::npos) std::ranges::replace(spelt, 'd', 'e');
   return parse_number<double>(spelt);
+}
+
+bool could_be_thousands(std::string_view text) {
+  if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
+  const std::size_t comma = text.find(',');
+  return comma >= 1 && comma <= 3 && text.size() == comma + 4 && text[0] != '0';
 }
 
 std::string lower_case(std::string_view text) {
