@@ -4,6 +4,24 @@ add_library(infogeo_engine STATIC
   bench/measurement.cpp
   doctor/diagnosis.cpp
   doctor/findings.cpp
+  evolution/objectives/child.cpp
+  evolution/objectives/choice.cpp
+  evolution/objectives/command_line.cpp
+  evolution/objectives/command_worker.cpp
+  evolution/objectives/export.cpp
+  evolution/objectives/journal.cpp
+  evolution/objectives/journal_file.cpp
+  evolution/objectives/own_objective.cpp
+  evolution/objectives/parameter_table.cpp
+  evolution/objectives/plugin.cpp
+  evolution/objectives/pool.cpp
+  evolution/objectives/run_worker.cpp
+  evolution/objectives/settings.cpp
+  evolution/objectives/simulation.cpp
+  evolution/objectives/text_template.cpp
+  evolution/objectives/value_finder.cpp
+  evolution/objectives/worker.cpp
+  evolution/search_space.cpp
   geometry/benchmark.cpp
   geometry/classify.cpp
   geometry/cluster.cpp

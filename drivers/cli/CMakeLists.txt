@@ -11,6 +11,7 @@ add_executable(infogeo
   info_command.cpp
   main.cpp
   manifold_commands.cpp
+  nes_export_command.cpp
   spd_commands.cpp
   topic_commands.cpp)
 target_link_libraries(infogeo PRIVATE

@@ -20,7 +20,7 @@ std::vector<Command> all_commands() {
   for (const std::vector<Command>& group :
        {corpus_commands(), topic_commands(), spd_commands(), manifold_commands()})
     commands.insert(commands.end(), group.begin(), group.end());
-  commands.insert(commands.end(), {info_command(), doctor_command(), bench_command()});
+  commands.insert(commands.end(), {nes_export_command(), info_command(), doctor_command(), bench_command()});
   return commands;
 }
 

@@ -15,6 +15,16 @@ struct ObjectiveSettings {
   std::string command;
   std::string run;
 
+  std::string plugin_argument;
+  bool journal = false;  // of a host plug-in; programs always have one
+  std::string input_template;
+  std::string value_regex;
+  std::string value_file;
+  std::optional<Index> workers;
+  std::optional<double> eval_timeout;
+  std::string on_failure = "worst";
+  std::optional<Index> retries;
+
   void declare(SettingList& list);
   /// The files that it names.
   std::vector<std::string> paths() const;
@@ -30,6 +40,7 @@ struct ObjectiveContext {
   std::string output;  // the state file, beside which the journal and logs are kept; or empty
   bool resumes;  // --resume was given, so a journal that is there is taken up, even without a state file
   Runtime& runtime;
+  bool overwrite = false;  // an old journal that is not taken up may be replaced
 };
 
 struct OpenObjective {
@@ -40,7 +51,7 @@ struct OpenObjective {
   std::optional<double> optimum;
 };
 
-/// Collective.
+/// Collective. The output must have been claimed, since its lock guards the journal too.
 OpenObjective open_objective(const ObjectiveSettings& settings, const ObjectiveContext& context);
 
 }  // namespace infogeo::evolution

@@ -1,0 +1,175 @@
+#include "engine/evolution/objectives/child.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/eventfd.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+
+#include "kernels/core/error.hpp"
+
+namespace infogeo::evolution {
+namespace {
+
+[[noreturn]] void fail_for_resources(int error) {
+  throw Error(
+      fmt::format("cannot start another program: {}\nUse fewer --workers, or raise the limits that "
+                  "'ulimit -a' shows.",
+                  std::strerror(error)));
+}
+
+/// With the launcher's variables, a program that uses MPI would take itself for one of our ranks.
+std::vector<std::string> child_environment(const std::string& folder) {
+  std::vector<std::string> variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view variable = *entry;
+    const auto begins = [&](const char* prefix) { return variable.starts_with(prefix); };
+    if (begins("PMIX_") || begins("PMI_") || begins("OMPI_") || begins("ORTE_") || begins("PRTE_")) continue;
+    variables.emplace_back(begins("PWD=") && !folder.empty() ? "PWD=" + folder : variable);
+  }
+  return variables;
+}
+
+std::vector<char*> as_c_list(const std::vector<std::string>& texts) {
+  std::vector<char*> list;
+  for (const std::string& text : texts) list.push_back(const_cast<char*>(text.c_str()));
+  list.push_back(nullptr);
+  return list;
+}
+
+/// Never forks, which is not safe beside MPI's registered memory. A `group` of 0 is a new one.
+pid_t spawn(const ChildSetup& setup, pid_t group) {
+  const std::vector<std::string> variables = child_environment(setup.folder);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  int target = 0;
+  for (const int source : {setup.input, setup.output, setup.errors}) {
+    if (source < 0) {
+      posix_spawn_file_actions_addopen(&actions, target++, "/dev/null", O_RDWR, 0);
+    } else {
+      posix_spawn_file_actions_adddup2(&actions, source, target++);
+    }
+  }
+#if __GLIBC_PREREQ(2, 34)
+  posix_spawn_file_actions_addclosefrom_np(&actions, target);  // MPI and HDF5 leave theirs open
+#endif
+  if (!setup.folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, setup.folder.c_str());
+
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  posix_spawnattr_setpgroup(&attributes, group);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
+
+  pid_t id = 0;
+  const int error = posix_spawn(&id, setup.words[0].c_str(), &actions, &attributes,
+                                as_c_list(setup.words).data(), as_c_list(variables).data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error == 0) return id;
+  if (error == EAGAIN || error == ENOMEM || error == EMFILE || error == ENFILE) fail_for_resources(error);
+  throw InputError(fmt::format(
+      "cannot start '{}': {}\n{}", setup.words[0], std::strerror(error),
+      error == E2BIG
+          ? "Pass the parameters in a --template."
+          : "A script must begin with #! and an interpreter that exists, and have Unix line ends."));
+}
+
+/// A shell that kills its own group when a pipe closes whose other end we alone hold. It is given no text of
+/// the user's.
+pid_t spawn_guard() {
+  static const Pipe lifeline;
+  return spawn({{"/bin/sh", "-c", "trap '' HUP INT TERM USR1 USR2; read -r never; kill -s KILL 0"},
+                lifeline.reader.get()},
+               0);
+}
+
+/// Reaches those that have left the group, as the children of `timeout` and `mpirun` do.
+void kill_with_descendants(pid_t root) {
+  std::vector<pid_t> family{root};
+  for (std::size_t next = 0; next < family.size(); ++next) {
+    kill(family[next], SIGSTOP);  // so that it starts no more
+    std::error_code gone;
+    for (std::filesystem::directory_iterator thread(fmt::format("/proc/{}/task", family[next]), gone), end;
+         !gone && thread != end; thread.increment(gone)) {
+      std::ifstream children(thread->path() / "children");
+      for (pid_t child = 0; children >> child && child > 0;) family.push_back(child);
+    }
+  }
+  for (const pid_t member : family) kill(member, SIGKILL);
+}
+
+void reap(pid_t id) {
+  while (waitpid(id, nullptr, 0) < 0 && errno == EINTR) {
+  }
+}
+
+}  // namespace
+
+Pipe::Pipe() {
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC) != 0) fail_for_resources(errno);
+  reader = Descriptor(ends[0]);
+  writer = Descriptor(ends[1]);
+}
+
+Child::Child(const ChildSetup& setup) : exited_(eventfd(0, EFD_CLOEXEC)) {
+  if (!exited_.is_open()) fail_for_resources(errno);
+  guard_ = spawn_guard();
+  try {
+    id_ = spawn(setup, guard_);
+    waiter_ = std::thread([this] { await_exit(); });
+  } catch (...) {
+    end();
+    throw;
+  }
+}
+
+/// Leaves it unreaped, so that its id cannot pass to another process while we may still signal it.
+void Child::await_exit() {
+  siginfo_t info{};
+  while (waitid(P_PID, id_, &info, WEXITED | WNOWAIT) != 0 && errno == EINTR) {
+  }
+  (info.si_code == CLD_EXITED ? status_ : signal_) = info.si_status;
+  eventfd_write(exited_.get(), 1);
+}
+
+bool Child::exits_within(double seconds) const {
+  pollfd exit{exited_.get(), POLLIN, 0};
+  return poll(&exit, 1, static_cast<int>(std::max(0.0, seconds) * 1000)) > 0;
+}
+
+std::string Child::fate() const {
+  if (signal_ == 0) return fmt::format("exited with status {}", status_.load());
+  return fmt::format("was ended by signal {} ({})", signal_.load(), strsignal(signal_));
+}
+
+bool Child::was_told_to_stop() const {
+  const int signal = signal_ != 0 ? signal_.load() : status_ - 128;  // as a shell reports it
+  return signal == SIGTERM || signal == SIGINT || signal == SIGUSR1 || signal == SIGKILL;
+}
+
+void Child::end() noexcept {
+  if (id_ > 0) {
+    if (!exits_within(0)) kill_with_descendants(id_);
+    kill(-id_, SIGKILL);  // it may have made a group of its own
+  }
+  kill(-guard_, SIGKILL);
+  if (waiter_.joinable()) waiter_.join();
+  if (id_ > 0) reap(id_);
+  reap(guard_);
+}
+
+}  // namespace infogeo::evolution

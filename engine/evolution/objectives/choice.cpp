@@ -1,0 +1,40 @@
+#include "engine/evolution/objectives/choice.hpp"
+
+#include "engine/evolution/objectives/journal.hpp"
+#include "engine/evolution/objectives/own_objective.hpp"
+#include "kernels/test_functions.hpp"
+
+namespace infogeo::evolution {
+namespace {
+
+class BuiltInObjective final : public Objective {
+ public:
+  explicit BuiltInObjective(std::unique_ptr<TestFunction> function) : function_(std::move(function)) {}
+
+  bool on_device() const override { return true; }
+  bool evaluate(const Candidates& candidates, double* values) override {
+    if (candidates.points.extents[0] > 0) function_->evaluate(candidates.points, values);
+    return true;
+  }
+
+ private:
+  std::unique_ptr<TestFunction> function_;
+};
+
+}  // namespace
+
+SpaceDefaults ObjectiveSettings::space_defaults() const {
+  if (name.empty()) return {};
+  const CustomaryStart custom = customary_start(name);
+  return {custom.start, custom.sigma};
+}
+
+OpenObjective open_objective(const ObjectiveSettings& settings, const ObjectiveContext& context) {
+  settings.check();
+  if (settings.name.empty()) return open_own_objective(settings, context);
+  TestProblem problem = open_test_problem(settings.name, context.space.size(), context.runtime.device());
+  clear_old_journal(context);
+  return {std::make_unique<BuiltInObjective>(std::move(problem.function)), {}, problem.optimum};
+}
+
+}  // namespace infogeo::evolution

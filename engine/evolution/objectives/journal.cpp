@@ -1,0 +1,125 @@
+#include "engine/evolution/objectives/journal.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "kernels/core/error.hpp"
+
+namespace infogeo::evolution {
+namespace {
+
+/// Each step is one-to-one, so points that differ in one coordinate never agree.
+std::uint64_t digest_of(Point point) {
+  std::uint64_t digest = 0;
+  for (const double coordinate : point) {
+    digest = (digest ^ std::bit_cast<std::uint64_t>(coordinate)) * 0x9e3779b97f4a7c15U;
+    digest = (digest ^ (digest >> 32U)) * 0xd6e8feb86659fd93U;
+    digest ^= digest >> 32U;
+  }
+  return digest;
+}
+
+std::pair<Index, std::uint64_t> key_of(const JournalEntry& entry) {
+  return {entry.evaluation.number, entry.digest};
+}
+
+std::string header_difference(const JournalHeader& before, const JournalHeader& now) {
+  if (before.dimension != now.dimension)
+    return fmt::format("it had {} parameters, not {}", before.dimension, now.dimension);
+  if (before.names != now.names) return "its parameters had other names";
+  const auto only_in = [](const JournalHeader& one, const JournalHeader& other) {
+    std::vector<std::string> entries = one.identity;
+    std::erase_if(entries,
+                  [&](const std::string& entry) { return std::ranges::count(other.identity, entry) > 0; });
+    return entries.empty() ? "nothing" : fmt::format("{}", fmt::join(entries, ", "));
+  };
+  return fmt::format("it had {} in place of {}", only_in(before, now), only_in(now, before));
+}
+
+}  // namespace
+
+JournalIndex index_journal(const std::vector<std::filesystem::path>& files, const Runtime& runtime) {
+  JournalIndex index;
+  for (Index file = 0; file < std::ssize(files); ++file) {
+    JournalReader reader(files[file]);
+    if (file == 0) index.header = reader.header();
+    if (reader.header() != index.header) {
+      throw InputError(fmt::format(
+          "{} is of another objective than {}: {}\nRemove the one that does not belong.",
+          files[file].string(), files[0].string(), header_difference(reader.header(), index.header)));
+    }
+    Index damaged = 0;
+    for (Index record = 0; record < reader.records(); ++record) {
+      if (const std::optional<Evaluation> evaluation = reader.read(record)) {
+        index.entries.push_back({*evaluation, digest_of(reader.point()), file, record});
+      } else {
+        ++damaged;
+      }
+    }
+    if (damaged > 0)
+      runtime.warn(fmt::format("{}: damaged records left out: {}", files[file].string(), damaged));
+  }
+  std::ranges::stable_sort(index.entries, {}, key_of);
+  index.entries.erase(std::ranges::unique(index.entries, {}, key_of).begin(), index.entries.end());
+  return index;
+}
+
+void clear_old_journal(const ObjectiveContext& context) {
+  if (context.output.empty() || context.resumes) return;
+  context.runtime.ranks().on_root([&] {
+    const std::vector<std::filesystem::path> files = journal_files(context.output);
+    if (files.empty()) return;
+    const std::filesystem::path folder = journal_folder(context.output);
+    if (!context.overwrite) {
+      throw InputError(
+          fmt::format("{} holds an earlier run's evaluations\nAdd --resume to use them, or "
+                      "--overwrite to replace them.",
+                      folder.string()));
+    }
+    for (const std::filesystem::path& file : files) std::filesystem::remove(file);
+    rmdir(folder.c_str());
+  });
+}
+
+Journal::Journal(const ObjectiveContext& context, const Attributes& identity)
+    : path_(journal_file(context.output, context.runtime.ranks().rank())),
+      header_{context.space.size(), context.space.names} {
+  for (const auto& [key, value] : identity) header_.identity.push_back(key + "=" + to_text(value));
+  const Ranks& ranks = context.runtime.ranks();
+  ranks.on_root([&] {
+    const std::filesystem::path folder = journal_folder(context.output);
+    if (std::filesystem::exists(folder) &&
+        (!std::filesystem::is_directory(folder) || access(folder.c_str(), W_OK) != 0))
+      throw InputError(fmt::format("cannot keep a journal in {}\nMove that away, or give -o another name.",
+                                   folder.string()));
+    const std::vector<std::filesystem::path> files = journal_files(context.output);
+    if (files.empty()) return;
+    JournalIndex index = index_journal(files, context.runtime);
+    if (index.header != header_) {
+      throw InputError(
+          fmt::format("cannot resume {}, the journal of another objective: {}\nRepeat the first "
+                      "run's settings, or give -o another name.",
+                      folder.string(), header_difference(index.header, header_)));
+    }
+    earlier_ = std::move(index.entries);
+    context.runtime.note(fmt::format("{} holds {} evaluations", folder.string(), earlier_.size()));
+  });
+  if (ranks.size() > 1) earlier_ = ranks.join(earlier_);
+}
+
+std::optional<Evaluation> Journal::find(Index number, Point point) const {
+  if (earlier_.empty() || number > earlier_.back().evaluation.number) return std::nullopt;
+  const std::pair key(number, digest_of(point));
+  const auto found = std::ranges::lower_bound(earlier_, key, {}, key_of);
+  return found != earlier_.end() && key_of(*found) == key ? std::optional(found->evaluation) : std::nullopt;
+}
+
+void Journal::append(const Evaluation& evaluation, Point point) {
+  if (!writer_) writer_.emplace(path_, header_);
+  writer_->append(evaluation, point);
+}
+
+}  // namespace infogeo::evolution

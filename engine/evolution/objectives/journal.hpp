@@ -1,0 +1,45 @@
+#pragma once
+
+#include "engine/evolution/objectives/choice.hpp"
+#include "engine/evolution/objectives/journal_file.hpp"
+
+namespace infogeo::evolution {
+
+/// An intact record, with a digest in place of its point.
+struct JournalEntry {
+  Evaluation evaluation;
+  std::uint64_t digest;
+  Index file;  // a place in `journal_files`
+  Index record;
+};
+
+struct JournalIndex {
+  JournalHeader header;
+  std::vector<JournalEntry> entries;  // by number, and without repeats
+};
+
+/// Reads every rank's file, and warns of damaged records.
+JournalIndex index_journal(const std::vector<std::filesystem::path>& files, const Runtime& runtime);
+
+/// Unless the run resumes, removes the journal of an earlier one, or refuses to without `overwrite`.
+/// Collective.
+void clear_old_journal(const ObjectiveContext& context);
+
+/// Every evaluation that a run has finished, so that a resumed run repeats none.
+class Journal {
+ public:
+  /// Takes up what any rank of an earlier job has left, if that was for the same objective. Collective.
+  Journal(const ObjectiveContext& context, const Attributes& identity);
+
+  /// Among those of earlier jobs.
+  std::optional<Evaluation> find(Index number, Point point) const;
+  void append(const Evaluation& evaluation, Point point);
+
+ private:
+  std::filesystem::path path_;
+  JournalHeader header_;
+  std::vector<JournalEntry> earlier_;
+  std::optional<JournalWriter> writer_;  // opened late, so that a job that never starts leaves nothing
+};
+
+}  // namespace infogeo::evolution

@@ -1,0 +1,90 @@
+#include "engine/evolution/objectives/own_objective.hpp"
+
+#include <fmt/format.h>
+#include <zlib.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "engine/evolution/objectives/plugin.hpp"
+#include "engine/evolution/objectives/pool.hpp"
+#include "engine/evolution/objectives/simulation.hpp"
+#include "engine/io/input_path.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo::evolution {
+namespace {
+
+std::string whole_file(const std::string& path) {
+  require_readable_file(path);
+  std::ostringstream bytes;
+  bytes << std::ifstream(path, std::ios::binary).rdbuf();
+  return std::move(bytes).str();
+}
+
+std::string content_digest(std::string_view bytes) {
+  return fmt::format("{:08x}-{}", crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()),
+                     bytes.size());
+}
+
+/// Null if there is none to keep.
+std::unique_ptr<Journal> journal_for(const ObjectiveSettings& settings, const ObjectiveContext& context,
+                                     Attributes identity) {
+  clear_old_journal(context);
+  if (context.output.empty() || (!settings.plugin.empty() && !settings.journal)) return nullptr;
+  identity.merge(recorded_settings(settings));
+  return std::make_unique<Journal>(context, identity);
+}
+
+OpenObjective open_plugin(const ObjectiveSettings& settings, const ObjectiveContext& context) {
+  Device& device = context.runtime.device();
+  OpenObjective opened;
+  std::unique_ptr<PluginObjective> plugin;
+  context.runtime.ranks().try_on_each([&] {
+    opened.identity["plugin_digest"] = content_digest(whole_file(settings.plugin));
+    plugin = std::make_unique<PluginObjective>(settings, context, device);
+  });
+  plugin->keep(journal_for(settings, context, opened.identity));
+  opened.objective = std::move(plugin);
+  return opened;
+}
+
+OpenObjective open_programs(const ObjectiveSettings& settings, const ObjectiveContext& context) {
+  const Ranks& ranks = context.runtime.ranks();
+  OpenObjective opened;
+  std::vector<std::unique_ptr<Worker>> workers(settings.workers.value_or(1));
+  ranks.on_each([&] {
+    if (!settings.command.empty()) {
+      std::vector<std::string> words = split_words(settings.command);
+      words[0] = find_program(words[0]);
+      for (auto& worker : workers) worker = make_command_worker(words);
+      return;
+    }
+    std::string input;
+    if (!settings.input_template.empty()) {
+      input = whole_file(settings.input_template);
+      opened.identity["template_digest"] = content_digest(input);
+    }
+    const auto simulation = std::make_shared<Simulation>(settings, context, input);
+    for (auto& worker : workers) worker = make_run_worker(simulation);
+  });
+  if (const Index all = ranks.sum(std::ssize(workers)); all > context.population) {
+    context.runtime.warn(
+        fmt::format("{0} workers outnumber the population of {1}, so {2} will be idle; "
+                    "--population {0} would use them all",
+                    all, context.population, all - context.population));
+  }
+  opened.objective = std::make_unique<WorkerPool>(std::move(workers), settings,
+                                                  journal_for(settings, context, opened.identity));
+  return opened;
+}
+
+}  // namespace
+
+OpenObjective open_own_objective(const ObjectiveSettings& settings, const ObjectiveContext& context) {
+  if (settings.journal && context.output.empty())
+    throw InputError("--journal is kept beside the state file, and there is none\nAdd -o state.h5.");
+  return settings.plugin.empty() ? open_programs(settings, context) : open_plugin(settings, context);
+}
+
+}  // namespace infogeo::evolution

@@ -1,0 +1,133 @@
+#include "engine/evolution/objectives/parameter_table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <unordered_map>
+
+#include "engine/io/array/cells.hpp"
+#include "engine/io/text/line_reader.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo::evolution {
+namespace {
+
+using arrays::lower_case;
+
+bool is_for_people(const std::string& heading) {
+  return heading.starts_with('#') || heading.starts_with("unit") || heading.starts_with("note") ||
+         heading.starts_with("comment") || heading.starts_with("description");
+}
+
+class ParameterRows {
+ public:
+  explicit ParameterRows(const std::string& path) : cells_(path, false) {
+    find_header();
+    const std::vector<std::string> known{"name", "start", "sigma", "lower", "upper", "scale"};
+    for (Index column = 0; column < cells_.width(header_); ++column) {
+      const std::string heading = lower_case(trim(cells_.at(header_, column)));
+      if (heading.empty() || is_for_people(heading)) continue;
+      if (std::ranges::count(known, heading) == 0) {
+        cells_.fail(header_, fmt::format("unknown column '{}'\nDid you mean '{}'? Put # before the heading "
+                                         "of a column that is not to be read.",
+                                         excerpt(heading), nearest(heading, known)));
+      }
+      if (!columns_.emplace(heading, column).second)
+        cells_.fail(header_, fmt::format("two columns are called '{}'\nRemove one.", heading));
+    }
+  }
+
+  ParameterTable read() {
+    ParameterTable table;
+    SearchSpace& space = table.space;
+    for (Index row = header_ + 1; row < cells_.rows(); ++row) {
+      if (cells_.width(row) == 0) continue;
+      if (cells_.width(row) > cells_.width(header_)) {
+        cells_.fail(row, fmt::format("{} cells, under {} headings\nGive each column a heading, and write "
+                                     "decimal points.",
+                                     cells_.width(row), cells_.width(header_)));
+      }
+      space.names.push_back(name(row));
+      space.start.push_back(number(row, "start"));
+      space.sigma.push_back(number(row, "sigma"));
+      space.lower.push_back(number(row, "lower"));
+      space.upper.push_back(number(row, "upper"));
+      space.is_log.push_back(is_log(row));
+      table.lines.push_back(cells_.line(row));
+    }
+    if (space.names.empty()) cells_.fail(header_, "no parameter follows the header\nAdd a row for each.");
+    if (comma_row_ && (has_point_ || !comma_is_decimal_))
+      cells_.fail(
+          *comma_row_,
+          "a comma could mark decimals or thousands\nWrite decimal points, and no marks for thousands.");
+    return table;
+  }
+
+ private:
+  /// A title may stand above it.
+  void find_header() {
+    for (; header_ < cells_.rows(); ++header_) {
+      for (Index column = 0; column < cells_.width(header_); ++column) {
+        if (lower_case(trim(cells_.at(header_, column))) == "name") return;
+      }
+    }
+    cells_.fail(0, "no column is headed 'name'\nBegin with the line name,start,sigma,lower,upper,scale.");
+  }
+
+  std::string_view text(Index row, const std::string& heading) const {
+    const auto column = columns_.find(heading);
+    if (column == columns_.end() || column->second >= cells_.width(row)) return {};
+    return trim(cells_.at(row, column->second));
+  }
+
+  std::string name(Index row) {
+    const std::string_view given = text(row, "name");
+    if (given.empty()) cells_.fail(row, "a parameter has no name\nGive it one, or remove the row.");
+    if (given.find_first_of(std::string_view("{}\n\0", 4)) != std::string_view::npos)
+      cells_.fail(row, fmt::format("the name '{}' has a brace or a line break\nRemove it.", excerpt(given)));
+    if (const auto [earlier, is_new] = rows_of_names_.emplace(given, row); !is_new) {
+      cells_.fail(row, fmt::format("line {} has the name '{}' too\nRename one.", cells_.line(earlier->second),
+                                   excerpt(given)));
+    }
+    return std::string(given);
+  }
+
+  double number(Index row, const std::string& heading) {
+    const std::string_view cell = text(row, heading);
+    if (cell.empty()) return left_out;
+    const std::optional<double> value = arrays::cell_number(cell);
+    if (!value) {
+      cells_.fail(row, fmt::format("{} is '{}', which is not a number\nWrite one, or leave the cell empty.",
+                                   heading, excerpt(cell)));
+    }
+    has_point_ = has_point_ || cell.find('.') != std::string_view::npos;
+    if (cell.find(',') != std::string_view::npos) {
+      comma_row_ = comma_row_.value_or(row);
+      comma_is_decimal_ = comma_is_decimal_ || cells_.separator() == ';' || !arrays::could_be_thousands(cell);
+    }
+    return *value;
+  }
+
+  bool is_log(Index row) const {
+    const std::string scale = lower_case(text(row, "scale"));
+    if (scale == "log") return true;
+    if (scale.empty() || scale == "linear" || scale == "na") return false;
+    cells_.fail(row, fmt::format("the scale is '{}'\nWrite linear or log.", excerpt(scale)));
+  }
+
+  arrays::Cells cells_;
+  Index header_ = 0;
+  std::map<std::string, Index> columns_;
+  std::unordered_map<std::string_view, Index> rows_of_names_;
+  std::optional<Index> comma_row_;
+  bool comma_is_decimal_ = false;
+  bool has_point_ = false;
+};
+
+}  // namespace
+
+ParameterTable read_parameter_table(const std::string& path) { return ParameterRows(path).read(); }
+
+}  // namespace infogeo::evolution

@@ -1,0 +1,160 @@
+#include "engine/evolution/objectives/pool.hpp"
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "kernels/core/error.hpp"
+
+namespace infogeo::evolution {
+namespace {
+
+constexpr double seconds_between_stop_checks = 0.05;
+
+/// The usual soft limit of 1,024 would do for only some 300 workers.
+void allow_descriptors(rlim_t count) {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= count) return;
+  limit.rlim_cur = std::min(count, limit.rlim_max);
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
+
+WorkerPool::WorkerPool(std::vector<std::unique_ptr<Worker>> workers, const ObjectiveSettings& settings,
+                       std::unique_ptr<Journal> journal)
+    : timeout_(settings.eval_timeout.value_or(std::numeric_limits<double>::infinity())),
+      retries_(settings.on_failure == "retry" ? settings.retries.value_or(2) : 0),
+      stops_on_failure_(settings.on_failure == "stop"),
+      journal_(std::move(journal)) {
+  for (auto& worker : workers) seats_.push_back({std::move(worker)});
+  allow_descriptors(3 * seats_.size() + 512);
+}
+
+WorkerPool::~WorkerPool() {
+  cancel_all();
+  for (const Seat& seat : seats_) seat.worker->dismiss();
+}
+
+bool WorkerPool::evaluate(const Candidates& candidates, double* values) {
+  const std::vector<Index> rows = recall(candidates, values);
+  auto next = rows.begin();
+  try {
+    for (Index open = std::ssize(rows); open > 0;) {
+      for (Seat& seat : seats_) {
+        if (seat.row || next == rows.end() || asks_to_stop(candidates)) continue;
+        begin(seat, candidates, *next++, 0);
+      }
+      wait_for_news();
+      for (Seat& seat : seats_) {
+        const std::optional<Answer> answer = answer_of(seat);
+        if (!answer) continue;
+        // A scheduler signals all of a job's processes, in no fixed order. That is no failure of the
+        // candidate.
+        if (answer->may_be_a_stop && !asks_to_stop(candidates))
+          std::this_thread::sleep_for(std::chrono::milliseconds(100));
+        if (answer->status != EvaluationStatus::ok && answer->status != EvaluationStatus::not_finite &&
+            asks_to_stop(candidates)) {
+          seat.worker->cancel();
+          seat.row.reset();
+          continue;
+        }
+        settle(seat, *answer, candidates, values);
+        open -= !seat.row;
+      }
+      if (open > 0 && asks_to_stop(candidates)) {
+        cancel_all();
+        return false;
+      }
+    }
+  } catch (...) {
+    cancel_all();
+    throw;
+  }
+  return true;
+}
+
+/// Fills in what the journal knows, and returns the other rows.
+std::vector<Index> WorkerPool::recall(const Candidates& candidates, double* values) {
+  std::vector<Index> rows;
+  for (Index row = 0; row < candidates.points.extents[0]; ++row) {
+    const auto known =
+        journal_ ? journal_->find(candidates.first + row, point_of(candidates, row)) : std::nullopt;
+    values[row] = known ? known->value : no_value;
+    if (!known) {
+      rows.push_back(row);
+    } else if (known->status != EvaluationStatus::ok) {
+      last_failure_ = fmt::format("evaluation {}: the journal has it as {}", known->number,
+                                  evaluation_status_names.at(static_cast<std::size_t>(known->status)));
+    }
+  }
+  return rows;
+}
+
+void WorkerPool::begin(Seat& seat, const Candidates& candidates, Index row, Index attempt) {
+  seat.row = row;
+  seat.attempt = attempt;
+  seat.clock = {};
+  seat.worker->begin(candidates.first + row, attempt, point_of(candidates, row));
+}
+
+/// Sleeps until a worker can advance or is out of time, or it is time to ask whether to stop.
+void WorkerPool::wait_for_news() {
+  std::vector<pollfd> descriptors;
+  std::vector<Seat*> owners;
+  double patience = seconds_between_stop_checks;
+  for (Seat& seat : seats_) {
+    seat.has_news = false;
+    if (!seat.row) continue;
+    seat.worker->watch(descriptors);
+    owners.resize(descriptors.size(), &seat);
+    patience = std::clamp(timeout_ - seat.clock.seconds(), 0.0, patience);
+  }
+  if (descriptors.empty()) return;
+  if (poll(descriptors.data(), descriptors.size(), static_cast<int>(std::ceil(1000 * patience))) < 0 &&
+      errno != EINTR)
+    throw Error(fmt::format("cannot wait for the workers: {}", std::strerror(errno)));
+  for (std::size_t i = 0; i < descriptors.size(); ++i) {
+    if (descriptors[i].revents != 0) owners[i]->has_news = true;
+  }
+}
+
+std::optional<Answer> WorkerPool::answer_of(Seat& seat) const {
+  if (!seat.row) return std::nullopt;
+  const bool overdue = seat.clock.seconds() >= timeout_;
+  if (!seat.has_news && !overdue) return std::nullopt;
+  std::optional<Answer> answer = seat.worker->advance();
+  if (answer || !overdue) return answer;
+  answer = {no_value, EvaluationStatus::timed_out,
+            fmt::format("the program gave no answer within {} s", timeout_)};
+  seat.worker->give_up(*answer);
+  return answer;
+}
+
+/// Frees the seat, unless the candidate gets another try.
+void WorkerPool::settle(Seat& seat, const Answer& answer, const Candidates& candidates, double* values) {
+  const Index row = *seat.row;
+  const Index number = candidates.first + row;
+  seat.row.reset();
+  if (answer.status != EvaluationStatus::ok) {
+    last_failure_ = fmt::format("evaluation {}: {}", number, answer.failure);
+    // It stays out of the journal, so that the job can resume with it once the program is mended.
+    if (stops_on_failure_)
+      throw Error(last_failure_ + "\nMend the program, or use --on-failure worst to go on past such points.");
+    if (seat.attempt < retries_) return begin(seat, candidates, row, seat.attempt + 1);
+  }
+  values[row] = answer.value;
+  if (journal_)
+    journal_->append({number, answer.value, seat.clock.seconds(), answer.status}, point_of(candidates, row));
+}
+
+void WorkerPool::cancel_all() {
+  for (Seat& seat : seats_) {
+    if (seat.row) seat.worker->cancel();
+    seat.row.reset();
+  }
+}
+
+}  // namespace infogeo::evolution

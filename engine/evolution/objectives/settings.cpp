@@ -1,0 +1,77 @@
+#include <fmt/format.h>
+
+#include "engine/evolution/objectives/choice.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo::evolution {
+
+void ObjectiveSettings::declare(SettingList& list) {
+  // An empty text is not stored, so on resume it must count as not set.
+  const auto text = [&](const char* flag, std::string& value, const char* placeholder, const char* help) {
+    list.text(flag, value, placeholder, help).value = [&value] {
+      return value.empty() ? std::nullopt : std::optional<Value>(value);
+    };
+  };
+  text("objective", name, "NAME",
+       "A built-in function: sphere, ellipsoid, rotated-ellipsoid, rosenbrock, bbob:FUNCTION:INSTANCE, ...");
+  // Files are matched by content.
+  list.text("plugin", plugin, "FILE", "A shared library that evaluates batches").operational();
+  text("command", command, "'PROGRAM ARGS'",
+       "A program that stays running, reads a candidate a line and answers each with its value");
+  text("run", run, "'PROGRAM ARGS'",
+       "A program started for each candidate in a folder of its own, with each {name} filled in");
+  text("plugin-argument", plugin_argument, "TEXT", "Given to the plug-in when it is opened");
+  list.flag("journal", journal, "Journal a host plug-in's evaluations, and call it with one point at a time")
+      .operational();
+  list.text("template", input_template, "FILE",
+            "For --run: copied to each folder, with each {name} filled in")
+      .operational();
+  text("value-regex", value_regex, "REGEX",
+       "For --run: the first group of its last match is the value; without it, the last line is");
+  text("value-file", value_file, "NAME", "For --run: look for the value in this file, not in the output");
+  list.integer("workers", workers, {1, 4096}, "Programs at work at once, per rank")
+      .by_default("1")
+      .operational();
+  list.duration("eval-timeout", eval_timeout, "End a program that takes longer over one candidate")
+      .by_default("none");
+  list.choice("on-failure", on_failure, {"worst", "retry", "stop"},
+              "When a program gives no finite value: rank the point last, try again first, or end the job");
+  list.integer("retries", retries, {1, 100}, "Further tries, with --on-failure retry").by_default("2");
+}
+
+std::vector<std::string> ObjectiveSettings::paths() const {
+  std::vector<std::string> files{plugin, input_template};
+  std::erase(files, "");
+  return files;
+}
+
+void ObjectiveSettings::check() const {
+  const int chosen = !name.empty() + !plugin.empty() + !command.empty() + !run.empty();
+  if (chosen != 1) {
+    throw InputError(
+        fmt::format("{}\nGive one of --objective, --plugin, --command and --run.",
+                    chosen == 0 ? "there is nothing to minimise" : "several objectives are given"));
+  }
+  const auto only_with = [](const char* owner, bool has_owner, const char* flag, bool has_flag) {
+    if (has_flag && !has_owner)
+      throw InputError(fmt::format("{} is only for {}\nLeave it out.", flag, owner));
+  };
+  const bool is_program = !command.empty() || !run.empty();
+  only_with("--plugin", !plugin.empty(), "--plugin-argument", !plugin_argument.empty());
+  only_with("--plugin, --command and --run", name.empty(), "--journal", journal);
+  only_with("--run", !run.empty(), "--template", !input_template.empty());
+  only_with("--run", !run.empty(), "--value-regex", !value_regex.empty());
+  only_with("--run", !run.empty(), "--value-file", !value_file.empty());
+  only_with("--command and --run", is_program, "--workers", workers.value_or(1) != 1);
+  only_with("--command and --run", is_program, "--eval-timeout", eval_timeout.has_value());
+  only_with("--command and --run", is_program, "--on-failure", on_failure != "worst");
+  only_with("--on-failure retry", on_failure == "retry", "--retries", retries.has_value());
+  if (eval_timeout == 0.0)
+    throw InputError("--eval-timeout is 0\nGive a longer time, or leave it out for no limit.");
+  if (value_file.starts_with('/'))
+    throw InputError(
+        "--value-file is an absolute path, which candidates would share\nName a file in the candidate's "
+        "folder.");
+}
+
+}  // namespace infogeo::evolution

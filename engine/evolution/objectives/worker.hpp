@@ -1,0 +1,49 @@
+#pragma once
+
+#include <poll.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/evolution/objectives/evaluation.hpp"
+
+namespace infogeo::evolution {
+
+/// How one try at a candidate ended.
+struct Answer {
+  double value = no_value;
+  EvaluationStatus status = EvaluationStatus::ok;
+  std::string failure;         // as in "the program exited with status 3"
+  bool may_be_a_stop = false;  // a signal ended the program that may be on its way to us too
+};
+
+/// The answer that a program's text for a value makes.
+Answer parse_answer(std::string_view text);
+
+/// Has a program evaluate one candidate at a time, and never waits for it.
+class Worker {
+ public:
+  virtual ~Worker() = default;
+
+  /// `attempt` counts from 0.
+  virtual void begin(Index number, Index attempt, Point point) = 0;
+  /// Adds what to wait for until the next `advance`.
+  virtual void watch(std::vector<pollfd>& descriptors) const = 0;
+  /// Does what can be done now. With an answer, the worker is free again.
+  virtual std::optional<Answer> advance() = 0;
+  /// Ends the program as a failure, and adds to `answer` what else is known.
+  virtual void give_up(Answer& answer) = 0;
+  /// Ends the program, and leaves no trace of the candidate.
+  virtual void cancel() = 0;
+  /// Says that no more candidates will come.
+  virtual void dismiss() {}
+};
+
+class Simulation;
+
+std::unique_ptr<Worker> make_command_worker(const std::vector<std::string>& words);
+std::unique_ptr<Worker> make_run_worker(std::shared_ptr<Simulation> simulation);
+
+}  // namespace infogeo::evolution
