@@ -12,6 +12,7 @@ add_executable(infogeo
   main.cpp
   manifold_commands.cpp
   nes_command.cpp
+  nes_export_command.cpp
   spd_commands.cpp
   topic_commands.cpp)
 target_link_libraries(infogeo PRIVATE

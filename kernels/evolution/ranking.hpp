@@ -20,7 +20,7 @@ struct PackBits {
 
   constexpr Index columns() const { return 1; }
   INFOGEO_HOST_DEVICE void operator()(Index place, Index /*cell*/) const {
-    double value = places.contains(place) ? mine[place - places.first] : 0;
+    double value = place >= places.first && place < places.last ? mine[place - places.first] : 0;
     if (sign != 0) value = std::abs(value) < INFINITY ? sign * value + 0.0 : INFINITY;  // + 0 leaves no -0
     terms[place] = std::bit_cast<std::int64_t>(value);
   }
