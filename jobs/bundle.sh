@@ -72,6 +72,17 @@ binaries() {
 }
 mapfile -d '' packed < <(binaries)
 libraries_of "${packed[@]}" | grep -Ev '/lib(c|m|dl|rt|pthread|resolv|util)\.so' | xargs cp -nL -t "$bundle/lib"
+
+# A third of ICU's data sorts text and names places, units and times in every language. Nothing here asks for that.
+for icu in "$bundle"/lib/libicudata.so.*; do
+  if [[ ! -e $icu ]] || ! command -v icupkg >/dev/null; then continue; fi
+  package=$work/icudt${icu##*.}l.dat symbol=icudt${icu##*.}_dat
+  objcopy -O binary --only-section=.rodata "$icu" "$package"
+  printf '%s/*\n' coll curr lang rbnf region translit unit zone >"$work/unused.txt"
+  icupkg --remove "$work/unused.txt" "$package"
+  printf '.section .rodata\n.balign 16\n.globl %s\n.type %s, %%object\n%s: .incbin "%s"\n' "$symbol" "$symbol" "$symbol" "$package" |
+    "${CXX:-g++}" -x assembler - -shared -nostdlib -Wl,-z,noexecstack,-soname,"${icu##*/}" -o "$icu"
+done
 while IFS= read -r -d '' binary; do
   patchelf --set-rpath "\$ORIGIN/$(realpath --relative-to="$(dirname "$binary")" "$bundle/lib")" "$binary"
 done < <(binaries)

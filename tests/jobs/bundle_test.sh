@@ -14,6 +14,8 @@ if compgen -G 'lib/*emulat*'; then exit 1; fi
 # Every library that a process really loads, plugins included, is the bundle's or one that any host has.
 export LD_DEBUG=libs LD_DEBUG_OUTPUT=$work/loaded
 bin/infogeo corpus generate -o c.h5 --documents 300
+printf '\xef\xac\x81sh\nFISH\n' >words.txt # ICU's data folds these alike
+bin/infogeo corpus import words.txt -o words.h5 --json | grep '"terms":1,'
 bin/infogeo lda train c.h5 -o one.h5 --steps 5
 bin/mpirun -n 2 bin/infogeo lda train c.h5 -o two.h5 --steps 5 --json | grep '"ranks":2'
 bin/kernel_tests --gtest_filter='*Weights*' --gtest_brief=1
