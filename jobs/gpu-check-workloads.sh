@@ -2,7 +2,7 @@
 # The workloads that gpu-check runs end to end. Sourced by it. The emulator, which is slow, gets small inputs.
 
 # shellcheck disable=SC2034,SC2154 # gpu-check reads the lists and sets `emulated`
-workloads=(lda spd) nccl_workloads=(lda)
+workloads=(lda spd nes) nccl_workloads=(lda nes)
 
 lda_prepare() {
   local size=(--documents 6000 --terms 7700 --length 350) # documents on both sides of the register kernel's limit
@@ -50,4 +50,20 @@ spd_agrees() {
     awk -F, 'NR > 1 {for (k = 1; k <= NF / 2; ++k) {gap = $k - $(k + NF / 2); if (!(gap * gap <= worst)) worst = gap * gap}}
              END {print "Largest difference between coordinates:", sqrt(worst), "(limit 1e-9)"
                   exit !(NR > 1 && worst < 1e-18)}'
+}
+
+nes_prepare() {
+  if $emulated; then printf 'dim = 3\npopulation = 150\n'; else printf 'dim = 70\npopulation = 5000\n'; fi >nes.toml
+}
+
+# Few generations, since rounding soon swaps two ranks.
+nes_run() {
+  on "$1" nes minimize --config nes.toml --objective rotated-ellipsoid --steps 3 --json "${@:3}" |
+    grep -oE '"best_value":[^,]*|"best_x":[^]]*' >"$2"
+}
+
+nes_agrees() {
+  awk -F: '/best_value/ {value[++count] = $2}
+           END {print "Best values:", value[1], value[2], "(they may differ by 0.1%)"
+                exit !(count == 2 && (value[1] / value[2] - 1)^2 < 1e-6)}' "$1" "$2"
 }

@@ -15,7 +15,7 @@ add_library(test_reference STATIC reference/lda.cpp reference/spd.cpp)
 target_link_libraries(test_reference PUBLIC Boost::headers)
 
 infogeo_add_tests(kernel_tests kernels
-  kernels/backend.cpp kernels/core_test.cpp kernels/device_test.cpp kernels/spd_problem.cpp kernels/spd_test.cpp
+  kernels/backend.cpp kernels/core_test.cpp kernels/device_test.cpp kernels/evolution_test.cpp kernels/spd_problem.cpp kernels/spd_test.cpp
   kernels/topic_problem.cpp kernels/topics_test.cpp)
 target_link_libraries(kernel_tests PRIVATE infogeo_kernels test_reference)
 add_dependencies(kernel_suite kernel_tests)
@@ -32,12 +32,12 @@ target_compile_definitions(test_support PUBLIC INFOGEO_TEST_MODULES="${CMAKE_CUR
 infogeo_add_tests(engine_tests engine
   engine/array_files.cpp engine/array_format_test.cpp engine/array_table_test.cpp engine/array_test.cpp engine/result_test.cpp
   engine/bench_test.cpp engine/files_test.cpp engine/lda_test.cpp engine/placement_test.cpp engine/schedule_test.cpp engine/overlap_test.cpp
-  engine/sum_test.cpp engine/text_test.cpp)
+  engine/search_test.cpp engine/sum_test.cpp engine/text_test.cpp)
 target_link_libraries(engine_tests PRIVATE hdf5::hdf5 ZLIB::ZLIB) # to make files as other programs do
 infogeo_add_tests(driver_tests drivers
   drivers/bench_test.cpp drivers/doctor_test.cpp drivers/failure_test.cpp drivers/import_test.cpp
   drivers/geometry_data_test.cpp drivers/geometry_input_test.cpp drivers/geometry_learning_test.cpp drivers/geometry_test.cpp
-  drivers/long_job_test.cpp drivers/real_data_test.cpp drivers/topics_test.cpp drivers/usage_test.cpp)
+  drivers/long_job_test.cpp drivers/nes_test.cpp drivers/real_data_test.cpp drivers/topics_test.cpp drivers/usage_test.cpp)
 add_dependencies(driver_tests infogeo test_faults)
 foreach(program engine_tests driver_tests)
   target_link_libraries(${program} PRIVATE test_support)
@@ -83,6 +83,7 @@ target_include_directories(nvtx_log SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 set_target_properties(nvtx_log PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_sources(driver_tests PRIVATE drivers/multi_gpu_test.cpp)
 add_dependencies(driver_tests infogeo_cuda_emulated nvtx_log)
+add_dependencies(engine_tests infogeo_cuda_emulated)
 
 infogeo_add_tests(gpu_budget_tests engine engine/gpu_budget_test.cpp)
 target_link_libraries(gpu_budget_tests PRIVATE test_support infogeo_emulator)

@@ -40,6 +40,7 @@ TEST_F(Usage, TheExampleOfEveryHelpRuns) {
                                     "manifold classify",
                                     "manifold predict",
                                     "manifold cluster",
+                                    "nes minimize",
                                     "info",
                                     "doctor",
                                     "bench",
