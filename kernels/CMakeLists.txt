@@ -6,10 +6,16 @@ add_library(infogeo_kernels STATIC
   cpu/matrices.cpp
   cpu/spd_lanes.cpp
   cpu/spd_lapack.cpp
+  cpu/test_function_simd.cpp
+  cpu/test_functions.cpp
   cpu/topic_simd.cpp
   cpu/topics.cpp
   cuda_module.cpp
-  host_packer.cpp)
+  host_packer.cpp
+  test_functions/bbob.cpp
+  test_functions/bbob_random.cpp
+  test_functions/catalogue.cpp
+  test_functions/recipe.cpp)
 target_include_directories(infogeo_kernels SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
 target_include_directories(infogeo_kernels SYSTEM PRIVATE ${OpenBLAS_INCLUDE_DIRS} ${LAPACK_INCLUDE_DIR})
 target_link_libraries(infogeo_kernels
@@ -31,6 +37,7 @@ set(INFOGEO_CUDA_SOURCES
   cuda/packer.cu
   cuda/spd_fused.cu
   cuda/spd_library.cu
+  cuda/test_functions.cu
   cuda/timeline.cu
   cuda/toolkit.cpp
   cuda/topics.cu

@@ -16,8 +16,10 @@ target_link_libraries(test_reference PUBLIC Boost::headers)
 
 infogeo_add_tests(kernel_tests kernels
   kernels/backend.cpp kernels/core_test.cpp kernels/device_test.cpp kernels/spd_problem.cpp kernels/spd_test.cpp
-  kernels/topic_problem.cpp kernels/topics_test.cpp)
-target_link_libraries(kernel_tests PRIVATE infogeo_kernels test_reference)
+  kernels/test_functions_test.cpp kernels/topic_problem.cpp kernels/topics_test.cpp)
+target_link_libraries(kernel_tests PRIVATE infogeo_kernels test_reference ZLIB::ZLIB)
+set_source_files_properties(kernels/test_functions_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS INFOGEO_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 add_dependencies(kernel_suite kernel_tests)
 
 add_library(test_faults MODULE support/faults.cpp)

@@ -11,6 +11,8 @@ namespace infogeo {
 
 class BatchPacker;
 struct CeilingKernels;
+class TestFunction;
+struct TestRecipe;
 struct TopicKernels;
 template <class Real>
 struct MatrixKernels;
@@ -73,6 +75,8 @@ class Device {
   virtual std::unique_ptr<UploadChannel> open_upload_channel() = 0;
   /// For documents in this device's memory, with words below `terms`.
   virtual std::unique_ptr<BatchPacker> open_packer(Index terms) = 0;
+  /// It must not outlive the device.
+  virtual std::unique_ptr<TestFunction> open_test_function(const TestRecipe& recipe) = 0;
 
   virtual Timeline& timeline() = 0;
   virtual CeilingKernels& ceilings() = 0;

@@ -13,6 +13,7 @@
 #include "kernels/core/error.hpp"
 #include "kernels/cpu/ceilings.hpp"
 #include "kernels/cpu/matrices.hpp"
+#include "kernels/cpu/test_functions.hpp"
 #include "kernels/cpu/topics.hpp"
 #include "kernels/documents.hpp"
 
@@ -107,6 +108,9 @@ class CpuDevice final : public Device {
   }
   std::unique_ptr<BatchPacker> open_packer(Index terms) override {
     return open_host_packer(*this, terms, threads_);
+  }
+  std::unique_ptr<TestFunction> open_test_function(const TestRecipe& recipe) override {
+    return make_test_function(*this, recipe, threads_);
   }
 
   Timeline& timeline() override { return timeline_; }

@@ -74,6 +74,9 @@ class CudaDevice final : public Gpu {
   std::unique_ptr<BatchPacker> open_packer(Index terms) override {
     return make_packer(*this, terms, compute_, input_);
   }
+  std::unique_ptr<TestFunction> open_test_function(const TestRecipe& recipe) override {
+    return make_test_function(*this, recipe, compute_);
+  }
 
   std::string new_nccl_id() override { return cuda::new_nccl_id(); }
   std::unique_ptr<NcclGroup> join_nccl(const NcclMember& member) override {

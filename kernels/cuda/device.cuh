@@ -9,6 +9,7 @@
 #include "kernels/cuda_module.hpp"
 #include "kernels/documents.hpp"
 #include "kernels/matrices.hpp"
+#include "kernels/test_functions.hpp"
 
 namespace infogeo::cuda {
 
@@ -18,6 +19,8 @@ std::unique_ptr<Gpu> make_device(const GpuCard& card);
 std::unique_ptr<UploadChannel> make_upload_channel(Device& device, cudaStream_t compute, cudaStream_t input);
 std::unique_ptr<BatchPacker> make_packer(Device& device, Index terms, cudaStream_t compute,
                                          cudaStream_t input);
+std::unique_ptr<TestFunction> make_test_function(Device& device, const TestRecipe& recipe,
+                                                 cudaStream_t stream);
 std::unique_ptr<Timeline> make_timeline(cudaStream_t stream);
 std::unique_ptr<CeilingKernels> make_ceiling_kernels(cudaStream_t stream);
 template <class Real>
