@@ -14,6 +14,7 @@
 #include "kernels/cpu/ceilings.hpp"
 #include "kernels/cpu/evolution.hpp"
 #include "kernels/cpu/matrices.hpp"
+#include "kernels/cpu/test_functions.hpp"
 #include "kernels/cpu/topics.hpp"
 #include "kernels/documents.hpp"
 #include "kernels/evolution.hpp"
@@ -109,6 +110,9 @@ class CpuDevice final : public Device {
   }
   std::unique_ptr<BatchPacker> open_packer(Index terms) override {
     return open_host_packer(*this, terms, threads_);
+  }
+  std::unique_ptr<TestFunction> open_test_function(const TestRecipe& recipe) override {
+    return make_test_function(*this, recipe, threads_);
   }
 
   EvolutionKernels& evolution() override { return *evolution_; }
