@@ -39,7 +39,11 @@ infogeo_add_tests(driver_tests drivers
   drivers/geometry_data_test.cpp drivers/geometry_input_test.cpp drivers/geometry_learning_test.cpp drivers/geometry_test.cpp
   drivers/long_job_test.cpp drivers/real_data_test.cpp drivers/topics_test.cpp drivers/usage_test.cpp)
 add_dependencies(driver_tests infogeo test_faults)
-foreach(program engine_tests driver_tests)
+infogeo_add_tests(objective_tests engine
+  engine/journal_test.cpp engine/plugin_test.cpp engine/program_objective_test.cpp engine/search_space_test.cpp)
+target_compile_definitions(objective_tests PRIVATE
+  INFOGEO_TOP_FOLDER="${PROJECT_SOURCE_DIR}" INFOGEO_C_COMPILER="${CMAKE_C_COMPILER}")
+foreach(program engine_tests driver_tests objective_tests)
   target_link_libraries(${program} PRIVATE test_support)
   # Tests run for moments, so optimising them would only slow the build.
   target_compile_options(${program} PRIVATE -O0)
@@ -86,3 +90,12 @@ add_dependencies(driver_tests infogeo_cuda_emulated nvtx_log)
 infogeo_add_tests(gpu_budget_tests engine engine/gpu_budget_test.cpp)
 target_link_libraries(gpu_budget_tests PRIVATE test_support infogeo_emulator)
 add_dependencies(gpu_budget_tests infogeo_cuda_emulated)
+
+add_library(device_plugin MODULE ${PROJECT_SOURCE_DIR}/jobs/objectives/device_plugin.cu)
+add_library(device_plugin_emulated MODULE)
+infogeo_add_emulated_sources(device_plugin_emulated engine/emulated_plugin.cu)
+foreach(plugin device_plugin device_plugin_emulated)
+  target_include_directories(${plugin} PRIVATE ${PROJECT_SOURCE_DIR}/engine/evolution/objectives)
+  set_target_properties(${plugin} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endforeach()
+add_dependencies(objective_tests device_plugin device_plugin_emulated infogeo_cuda_emulated)

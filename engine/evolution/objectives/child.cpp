@@ -89,8 +89,7 @@ pid_t spawn(const ChildSetup& setup, pid_t group) {
 
 /// A shell that kills its own group when a pipe closes whose other end we alone hold. It is given no text of
 /// the user's.
-pid_t spawn_guard() {
-  static const Pipe lifeline;
+pid_t spawn_guard(const Pipe& lifeline) {
   return spawn({{"/bin/sh", "-c", "trap '' HUP INT TERM USR1 USR2; read -r never; kill -s KILL 0"},
                 lifeline.reader.get()},
                0);
@@ -127,7 +126,9 @@ Pipe::Pipe() {
 
 Child::Child(const ChildSetup& setup) : exited_(eventfd(0, EFD_CLOEXEC)) {
   if (!exited_.is_open()) fail_for_resources(errno);
-  guard_ = spawn_guard();
+  Pipe lifeline;
+  guard_ = spawn_guard(lifeline);
+  lifeline_ = std::move(lifeline.writer);
   try {
     id_ = spawn(setup, guard_);
     waiter_ = std::thread([this] { await_exit(); });

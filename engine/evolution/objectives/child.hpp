@@ -53,6 +53,7 @@ class Child {
 
   pid_t guard_ = 0;  // leads the group
   pid_t id_ = 0;
+  Descriptor lifeline_;
   Descriptor exited_;
   std::atomic<int> status_ = 0;
   std::atomic<int> signal_ = 0;

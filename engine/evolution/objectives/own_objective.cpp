@@ -10,6 +10,7 @@
 #include "engine/evolution/objectives/pool.hpp"
 #include "engine/evolution/objectives/simulation.hpp"
 #include "engine/io/input_path.hpp"
+#include "engine/runtime/shared_input.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::evolution {
@@ -84,6 +85,7 @@ OpenObjective open_programs(const ObjectiveSettings& settings, const ObjectiveCo
 OpenObjective open_own_objective(const ObjectiveSettings& settings, const ObjectiveContext& context) {
   if (settings.journal && context.output.empty())
     throw InputError("--journal is kept beside the state file, and there is none\nAdd -o state.h5.");
+  for (const std::string& path : settings.paths()) require_same_on_all_ranks(context.runtime.ranks(), path);
   return settings.plugin.empty() ? open_programs(settings, context) : open_plugin(settings, context);
 }
 

@@ -13,7 +13,7 @@ namespace {
 
 constexpr double seconds_between_stop_checks = 0.05;
 
-/// The usual soft limit of 1,024 would do for only some 300 workers.
+/// The usual soft limit of 1,024 would do for only some 250 workers.
 void allow_descriptors(rlim_t count) {
   rlimit limit{};
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= count) return;
@@ -30,7 +30,7 @@ WorkerPool::WorkerPool(std::vector<std::unique_ptr<Worker>> workers, const Objec
       stops_on_failure_(settings.on_failure == "stop"),
       journal_(std::move(journal)) {
   for (auto& worker : workers) seats_.push_back({std::move(worker)});
-  allow_descriptors(3 * seats_.size() + 512);
+  allow_descriptors(4 * seats_.size() + 512);
 }
 
 WorkerPool::~WorkerPool() {
@@ -41,10 +41,12 @@ WorkerPool::~WorkerPool() {
 bool WorkerPool::evaluate(const Candidates& candidates, double* values) {
   const std::vector<Index> rows = recall(candidates, values);
   auto next = rows.begin();
+  bool stopping = false;
+  const auto should_stop = [&] { return stopping = stopping || asks_to_stop(candidates); };
   try {
     for (Index open = std::ssize(rows); open > 0;) {
       for (Seat& seat : seats_) {
-        if (seat.row || next == rows.end() || asks_to_stop(candidates)) continue;
+        if (seat.row || next == rows.end() || should_stop()) continue;
         begin(seat, candidates, *next++, 0);
       }
       wait_for_news();
@@ -53,10 +55,10 @@ bool WorkerPool::evaluate(const Candidates& candidates, double* values) {
         if (!answer) continue;
         // A scheduler signals all of a job's processes, in no fixed order. That is no failure of the
         // candidate.
-        if (answer->may_be_a_stop && !asks_to_stop(candidates))
+        if (answer->may_be_a_stop && !should_stop())
           std::this_thread::sleep_for(std::chrono::milliseconds(100));
         if (answer->status != EvaluationStatus::ok && answer->status != EvaluationStatus::not_finite &&
-            asks_to_stop(candidates)) {
+            should_stop()) {
           seat.worker->cancel();
           seat.row.reset();
           continue;
@@ -64,7 +66,7 @@ bool WorkerPool::evaluate(const Candidates& candidates, double* values) {
         settle(seat, *answer, candidates, values);
         open -= !seat.row;
       }
-      if (open > 0 && asks_to_stop(candidates)) {
+      if (open > 0 && should_stop()) {
         cancel_all();
         return false;
       }

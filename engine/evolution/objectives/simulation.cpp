@@ -91,6 +91,8 @@ fs::path Simulation::make_folder(Index number, Index attempt) {
   std::error_code failure;
   fs::remove_all(folder, failure);  // a killed job's
   if (!failure) fs::create_directories(folder, failure);
+  // A rank that has stopped may just have removed the empty root.
+  if (failure == std::errc::no_such_file_or_directory) fs::create_directories(folder, failure);
   if (failure) throw Error(fmt::format("cannot make {}: {}", folder.string(), failure.message()));
   return folder;
 }
