@@ -2,11 +2,13 @@
 
 #include <cstdlib>
 
+#include "engine/evolution/optimiser.hpp"
 #include "engine/topics/detail/lda_job.hpp"
 #include "engine/topics/generate.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/matrices.hpp"
 #include "kernels/matrices/planted.hpp"
+#include "kernels/test_functions.hpp"
 
 #include "tests/emulator/control.hpp"
 #include "tests/support/scratch.hpp"
@@ -105,6 +107,25 @@ TEST_F(GpuBudget, SmallMatricesTakeOneLaunchAndLargeOnesNeverWait) {
     EXPECT_EQ(spent.launches, launches) << n;
     EXPECT_EQ(spent.device_allocations + spent.pinned_allocations + spent.synchronisations, 0) << n;
     EXPECT_EQ(spent.bytes_from_device + spent.bytes_to_device, 0) << n;
+  }
+}
+
+TEST_F(GpuBudget, AGenerationAllocatesNothingAndKeepsItsPopulationOnTheGpu) {
+  Runtime runtime(ranks, {"cuda", 1, 0, true});
+  constexpr Index d = 6;
+  for (const Index population : {5, 300}) {
+    evolution::Optimiser optimiser(evolution::SearchSpace::around(std::vector<double>(d, 3), 2),
+                                   {.method = "xnes", .population = population}, runtime);
+    const TestProblem problem = open_test_problem("rotated-ellipsoid", d, runtime.device());
+    const Buffer<double> values(runtime.device(), population);
+    const emulator::Counters spent = steady_cost(runtime.device(), [&] {
+      problem.function->evaluate(optimiser.ask_on_device(), values.view().data);
+      optimiser.tell_on_device(values.view().data);
+    });
+    EXPECT_EQ(spent.device_allocations + spent.pinned_allocations + spent.bytes_to_device, 0);
+    EXPECT_EQ(spent.synchronisations, 2);
+    EXPECT_LE(spent.bytes_from_device, 40 + 16 * d);
+    EXPECT_LE(spent.launches, 32);
   }
 }
 

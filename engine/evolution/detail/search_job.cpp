@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "engine/runtime/signals.hpp"
 #include "kernels/core/error.hpp"
 
