@@ -26,9 +26,9 @@ BatchedBlas::BatchedBlas(cudaStream_t stream)
 template <class Real>
 void BatchedBlas::multiply(int items, const Product<Real>& product) const {
   const auto& [a, transpose_a, b, transpose_b, out, rows, width, depth] = product;
-  const auto gemm = std::get<sizeof(Real) / sizeof(double)>(
-      std::pair(INFOGEO_FUNCTION_OF(library_, cublasSgemmStridedBatched),
-                INFOGEO_FUNCTION_OF(library_, cublasDgemmStridedBatched)));
+  const auto gemm =
+      std::get<sizeof(Real) / 8>(std::pair(INFOGEO_FUNCTION_OF(library_, cublasSgemmStridedBatched),
+                                           INFOGEO_FUNCTION_OF(library_, cublasDgemmStridedBatched)));
   const auto form = [](bool transpose) { return transpose ? CUBLAS_OP_T : CUBLAS_OP_N; };
   const Real one = 1;
   const Real zero = 0;

@@ -174,10 +174,11 @@ class FusedKernels final : public SpdKernels<Real> {
     const TeamLayout layout{n, static_cast<int>(std::bit_ceil((n + 1U) / 2)), squares, 128 / sizeof(Real)};
     const std::size_t warp_bytes = sizeof(Real) * layout.values_each() * (warp_lanes / layout.lanes);
     // Blocks of about 16 KiB leave little of a multiprocessor's shared memory unused.
-    const auto warps =
+    const auto in_block =
         static_cast<unsigned>(std::clamp<std::size_t>(18000 / warp_bytes, 1, fused_threads / warp_lanes));
-    const auto blocks = static_cast<unsigned>(ceil_div(count, warps * warp_lanes / layout.lanes));
-    launch(action, kernel, {blocks, warps * warp_lanes, warps * warp_bytes, stream_}, layout, arguments...);
+    const auto blocks = static_cast<unsigned>(ceil_div(count, in_block * warp_lanes / layout.lanes));
+    launch(action, kernel, {blocks, in_block * warp_lanes, in_block * warp_bytes, stream_}, layout,
+           arguments...);
   }
 
   cudaStream_t stream_;

@@ -110,9 +110,9 @@ class TiledKernels final : public LibraryKernels<Real> {
 
   template <class Kernel, class... Arguments>
   void launch_blocks(Kernel kernel, const Tile<Real>& tile, const Arguments&... arguments) const {
-    const auto threads =
+    const auto team_size =
         static_cast<unsigned>(std::min<Index>(round_up(tile.n, warp_lanes), BlockTeam::most_threads));
-    launch("start an SPD kernel", kernel, {static_cast<unsigned>(tile.used), threads, 0, stream_}, tile,
+    launch("start an SPD kernel", kernel, {static_cast<unsigned>(tile.used), team_size, 0, stream_}, tile,
            arguments...);
   }
 

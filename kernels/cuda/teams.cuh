@@ -55,8 +55,10 @@ struct BlockTeam {
     return {n, static_cast<int>(blockDim.x), static_cast<int>(threadIdx.x)};
   }
 
-  __device__ static void sync() { __syncthreads(); }
-  __device__ static bool any(bool vote) { return __syncthreads_or(vote) != 0; }
+  // NOLINTBEGIN(readability-convert-member-functions-to-static): every Team is used alike
+  __device__ void sync() const { __syncthreads(); }
+  __device__ bool any(bool vote) const { return __syncthreads_or(vote) != 0; }
+  // NOLINTEND(readability-convert-member-functions-to-static)
   template <class Real>
   __device__ Real sum(Real value) const {
     return across_warps(LaneTeam::of(n, warp_lanes).sum(value), [](Real a, Real b) { return a + b; });

@@ -49,7 +49,7 @@ void solve_batch(cusolverDnHandle_t handle, cusolverEigMode_t job, cublasFillMod
   handle->submit([=] {
     openblas_set_num_threads(1);  // other threads cannot reach device memory
     std::fill_n(work, work_size, NAN);
-    const auto syev = std::get<sizeof(Real) / sizeof(double)>(std::pair(&LAPACKE_ssyev, &LAPACKE_dsyev));
+    const auto syev = std::get<sizeof(Real) / 8>(std::pair(&LAPACKE_ssyev, &LAPACKE_dsyev));
     for (std::size_t i = 0; i < count; ++i) {
       Real* matrix = matrices + i * leading * n;
       const int status =
