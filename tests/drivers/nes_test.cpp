@@ -75,7 +75,7 @@ TEST_F(Nes, AnyNumberOfRanksGivesTheSameBits) {
 }
 
 TEST_F(Nes, AResumedRunHasTheBitsOfAStraightOneAndRefusesChanges) {
-  const std::string search = minimize("--objective rosenbrock --dim 4 --lower -2 --upper 3 ");
+  const std::string search = minimize("--objective rosenbrock --dim 4 --lower -2 --upper 3 --sigma0 1 ");
   succeed(search + "--max-evaluations 400 -o straight.h5");
   EXPECT_EQ(succeed(search + "--max-evaluations 101 -o s.h5 --resume")["evaluations"], 96);
   const std::string before = read_file("s.h5");

@@ -123,7 +123,7 @@ TEST_F(GpuBudget, AGenerationAllocatesNothingAndKeepsItsPopulationOnTheGpu) {
       optimiser.tell_on_device(values.view().data);
     });
     EXPECT_EQ(spent.device_allocations + spent.pinned_allocations + spent.bytes_to_device, 0);
-    EXPECT_EQ(spent.synchronisations, 2);
+    EXPECT_EQ(spent.synchronisations, 2 * 2);  // two reads, each a copy to pageable memory and a wait
     EXPECT_LE(spent.bytes_from_device, 40 + 16 * d);
     EXPECT_LE(spent.launches, 32);
   }
