@@ -61,6 +61,7 @@ TEST_F(Space, ATablesFaultsAreNamedByLine) {
   EXPECT_THAT(table_refusal("name,uper\na,1\n"), HasSubstr("Did you mean 'upper'"));
   EXPECT_THAT(table_refusal("name,start\n"), HasSubstr("no parameter"));
   EXPECT_THAT(table_refusal("name,start\na,1\nb,one\n"), HasSubstr("p.csv:3: start is 'one'"));
+  EXPECT_THAT(table_refusal("name,start\na,nan\n"), HasSubstr("p.csv:2: start is 'nan'"));
   EXPECT_THAT(table_refusal("name,start\na,1\na,2\n"), HasSubstr("p.csv:3: line 2 has the name"));
   EXPECT_THAT(table_refusal("name,start\na,1,5\n"), HasSubstr("p.csv:2: 3 cells"));
   EXPECT_THAT(table_refusal("name,start\na,\"1,500\"\n"), HasSubstr("decimals or thousands"));

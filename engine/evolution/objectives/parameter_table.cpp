@@ -96,9 +96,9 @@ class ParameterRows {
 
   double number(Index row, const std::string& heading) {
     const std::string_view cell = text(row, heading);
-    if (cell.empty()) return left_out;
+    if (cell.empty() || cell == "NA") return left_out;  // as R writes an empty cell
     const std::optional<double> value = arrays::cell_number(cell);
-    if (!value) {
+    if (!value || std::isnan(*value)) {
       cells_.fail(row, fmt::format("{} is '{}', which is not a number\nWrite one, or leave the cell empty.",
                                    heading, excerpt(cell)));
     }
