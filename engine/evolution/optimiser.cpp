@@ -47,7 +47,7 @@ class Optimiser::Search {
     const bool stepped = ranking.best == ranking.worst || strategy->update();
     ending = stepped ? watch->after(ranking) : Ending::diverged;
     if (ending == Ending::none && standing.generations % 4 == 0)
-      ending = Watch::judge(strategy->marginals(), coordinates.first(), settings.tolerance);
+      ending = watch->judge(strategy->marginals(), coordinates.first(), settings.tolerance);
     if (ending != Ending::none && standing.restarts < settings.restarts && !has_reached_target() &&
         ending != Ending::diverged && standing.failures < standing.evaluations) {
       ++standing.restarts;

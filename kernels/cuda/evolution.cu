@@ -37,7 +37,7 @@ struct NumberKeys {
   double* copy;
   std::int32_t* order;
 
-  constexpr Index columns() const { return 1; }
+  static constexpr Index columns() { return 1; }
   __device__ void operator()(Index k, Index /*cell*/) const {
     copy[k] = keys[k];
     order[k] = static_cast<std::int32_t>(k);

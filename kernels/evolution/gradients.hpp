@@ -109,7 +109,7 @@ struct Traces {
   Index n;
   double* out;
 
-  constexpr Index columns() const { return 1; }
+  static constexpr Index columns() { return 1; }
   INFOGEO_HOST_DEVICE void operator()(Index i, Index /*cell*/) const {
     double sum = 0;
     for (Index j = 0; j < n; ++j) sum += x[i * n + j] * x[j * n + i];

@@ -18,7 +18,7 @@ struct PackBits {
   double sign;  // 0 to leave them as they are
   std::int64_t* terms;
 
-  constexpr Index columns() const { return 1; }
+  static constexpr Index columns() { return 1; }
   INFOGEO_HOST_DEVICE void operator()(Index place, Index /*cell*/) const {
     double value = place >= places.first && place < places.last ? mine[place - places.first] : 0;
     if (sign != 0) value = std::abs(value) < INFINITY ? sign * value + 0.0 : INFINITY;  // + 0 leaves no -0
@@ -54,7 +54,7 @@ struct Summarise {
   const std::int32_t* order;
   Ranking* out;
 
-  constexpr Index columns() const { return 1; }
+  static constexpr Index columns() { return 1; }
   INFOGEO_HOST_DEVICE void operator()(Index /*item*/, Index /*cell*/) const {
     const Index size = sorted.size();
     *out = {sorted[0], sorted[size / 2], sorted[size - 1], order[0],
@@ -75,7 +75,7 @@ struct WeighSamples {
   bool evens_negatives;  // a negative weight acts as if the sample had the usual length
   View<double, 2> out;   // its squared norms are read for those two
 
-  constexpr Index columns() const { return 1; }
+  static constexpr Index columns() { return 1; }
   INFOGEO_HOST_DEVICE void operator()(Index column, Index /*cell*/) const {
     if (first + column >= sorted.size()) {  // it only fills the last block
       out[mean_weight][column] = out[shape_weight][column] = 0;

@@ -26,7 +26,7 @@ struct StretchTails {
   double freedom;
   View<double, 2> noise;
 
-  constexpr Index columns() const { return 1; }
+  static constexpr Index columns() { return 1; }
   INFOGEO_HOST_DEVICE void operator()(Index row, Index /*cell*/) const {
     // Marsaglia and Tsang (2000), for a shape greater by 1, which the last factor takes back.
     const double shape = freedom / 2;

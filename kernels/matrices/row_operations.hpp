@@ -83,7 +83,7 @@ struct SquaredNorm {
   Index width;
   Rows<Real> out;
 
-  constexpr Index columns() const { return 1; }
+  static constexpr Index columns() { return 1; }
   INFOGEO_HOST_DEVICE void operator()(Index item, Index /*cell*/) const {
     const Real* x = a[item];
     *out[item] = sum_of_squares<Real>(width, [x](Index j) { return x[j]; });
@@ -102,7 +102,7 @@ struct KeepNearest {
   Real* distances;
   std::int64_t* indices;
 
-  constexpr Index columns() const { return 1; }
+  static constexpr Index columns() { return 1; }
   INFOGEO_HOST_DEVICE void operator()(Index item, Index /*cell*/) const {
     Real* best = distances + item * kept;
     std::int64_t* who = indices + item * kept;

@@ -55,7 +55,7 @@ struct LogarithmDistance {
   Index exponent;
   Real* out;
 
-  constexpr Index columns() const { return 1; }
+  static constexpr Index columns() { return 1; }
   INFOGEO_HOST_DEVICE void operator()(Index pair, Index /*cell*/) const {
     const Real* x = pairs.first(pair);
     const Real* y = pairs.second(pair);

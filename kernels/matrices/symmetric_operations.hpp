@@ -20,7 +20,7 @@ template <class Real>
 struct CheckSymmetric {
   SymmetricInput<Real> input;
 
-  constexpr Index columns() const { return 1; }
+  static constexpr Index columns() { return 1; }
   INFOGEO_HOST_DEVICE void operator()(Index item, Index /*cell*/) const {
     const Square<const Real> a{input.matrices[item], input.n};
     input.verdicts[item] = judge_symmetry(OneThread{input.n}, a, input.epsilon, false);
@@ -114,7 +114,7 @@ struct ShrinkageIntensity {
   Rows<const Real> energies;
   Real* out;
 
-  constexpr Index columns() const { return 1; }
+  static constexpr Index columns() { return 1; }
   INFOGEO_HOST_DEVICE void operator()(Index item, Index /*cell*/) const {
     const Real* s = covariances[item];
     double unit = 0;  // the mean variance; fourth powers in the data's own unit could overflow

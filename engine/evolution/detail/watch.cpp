@@ -14,6 +14,7 @@ Ending Watch::after(const Ranking& ranking) {
   constexpr Index few_generations = 10;
   if (ranking.failures == population_) return ++failing_ >= few_generations ? Ending::failing : Ending::none;
   failing_ = 0;
+  ++at_width_;
 
   const bool is_level = std::abs(ranking.best - level_) <= 1e-14 * std::abs(level_);
   varied_ = varied_ || ranking.best != ranking.worst || (!is_level && on_level_ > 0);
@@ -25,19 +26,24 @@ Ending Watch::after(const Ranking& ranking) {
   idle_ = ranking.best < best_ || ranking.median < best_median_ ? 0 : idle_ + 1;
   best_ = std::min(best_, ranking.best);
   best_median_ = std::min(best_median_, ranking.median);
-  return idle_ >= idle_limit_ ? Ending::stagnant : Ending::none;
+  return idle_ / 2 >= idle_limit_ ? Ending::stagnant : Ending::none;
 }
 
 Ending Watch::judge(const Marginals& now, const Marginals& first, double tolerance) {
   bool narrow = true;
+  double width = 0;
   for (std::size_t j = 0; j < now.mean.size(); ++j) {
     // Far enough from overflow for the generations until the next look.
     const double limit = std::min(1e30 * std::max(first.sigmas[j], std::abs(first.mean[j])), 1e200);
     if (!(now.sigmas[j] + std::abs(now.mean[j]) < limit)) return Ending::diverged;
+    width = std::max(width, now.sigmas[j] / first.sigmas[j]);
     narrow = narrow && now.sigmas[j] <= std::max({tolerance * first.sigmas[j], 4e-16 * std::abs(now.mean[j]),
                                                   1e-150 * first.sigmas[j]});
   }
-  return narrow ? Ending::converged : Ending::none;
+  if (narrow) return Ending::converged;
+  if (width < width_ / 10 || width > 10 * width_) std::tie(width_, at_width_) = std::pair(width, 0);
+  // It creeps along a ridge, improving all the time by next to nothing.
+  return width < 1e-4 && at_width_ >= idle_limit_ ? Ending::stagnant : Ending::none;
 }
 
 void Watch::exchange(const StateExchange& state) {
@@ -47,6 +53,8 @@ void Watch::exchange(const StateExchange& state) {
   state.keep("varied", varied_);
   state.keep("on_level", on_level_);
   state.keep("idle", idle_);
+  state.keep("width", width_);
+  state.keep("at_width", at_width_);
   state.keep("failing", failing_);
 }
 

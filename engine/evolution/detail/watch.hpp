@@ -18,7 +18,7 @@ class Watch {
   Ending after(const Ranking& ranking);
   /// `first` is where the search began. Since this takes a pass over the state, it need not be asked every
   /// generation.
-  static Ending judge(const Marginals& now, const Marginals& first, double tolerance);
+  Ending judge(const Marginals& now, const Marginals& first, double tolerance);
 
   void exchange(const StateExchange& state);
 
@@ -30,8 +30,10 @@ class Watch {
   double best_ = HUGE_VAL;
   double best_median_ = HUGE_VAL;
   bool varied_ = false;
+  double width_ = 1;    // the widest standard deviation over its first, when that last changed tenfold
   Index on_level_ = 0;  // generations in a row
   Index idle_ = 0;
+  Index at_width_ = 0;
   Index failing_ = 0;
 };
 
