@@ -56,14 +56,17 @@ nes_prepare() {
   if $emulated; then printf 'dim = 3\npopulation = 150\n'; else printf 'dim = 70\npopulation = 5000\n'; fi >nes.toml
 }
 
-# Few generations, since rounding soon swaps two ranks.
+# The dense, the separable and the low-rank step. Few generations, since rounding soon swaps two ranks.
 nes_run() {
-  on "$1" nes minimize --config nes.toml --objective rotated-ellipsoid --steps 3 --json "${@:3}" |
-    grep -oE '"best_value":[^,]*|"best_x":[^]]*' >"$2"
+  local flags
+  for flags in --method=path-xnes --method=snes --population=3; do
+    on "$1" nes minimize --config nes.toml --objective rotated-ellipsoid --steps 3 --json "$flags" "${@:3}"
+  done | grep -oE '"best_value":[^,]*|"best_x":[^]]*' >"$2"
 }
 
 nes_agrees() {
   awk -F: '/best_value/ {value[++count] = $2}
-           END {print "Best values:", value[1], value[2], "(they may differ by 0.1%)"
-                exit !(count == 2 && (value[1] / value[2] - 1)^2 < 1e-6)}' "$1" "$2"
+           END {for (k = 1; k <= 3; ++k) {print "Best values:", value[k], value[k + 3], "(they may differ by 0.1%)"
+                                          agreed += (value[k] / value[k + 3] - 1)^2 < 1e-6}
+                exit !(count == 6 && agreed == 3)}' "$1" "$2"
 }

@@ -1,5 +1,6 @@
 add_library(infogeo_kernels STATIC
   core/parallel.cpp
+  cpu/blas_setup.cpp
   cpu/ceilings.cpp
   cpu/count_collector.cpp
   cpu/device.cpp

@@ -25,6 +25,9 @@ class Objective {
   /// the host's.
   virtual bool on_device() const { return false; }
 
+  /// Whether other programs do the work, so that a rank that waits should leave them its core.
+  virtual bool runs_programs() const { return false; }
+
   /// Gives each point a value. One that takes long returns false as soon as it `should_stop`.
   virtual bool evaluate(const Candidates& candidates, double* values) = 0;
 

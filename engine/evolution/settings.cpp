@@ -32,6 +32,10 @@ void SearchSettings::declare(SettingList& list) {
 }
 
 void SearchSettings::complete(Index dimension) {
+  SettingList list;
+  declare(list);
+  list.adopt(list.recorded());  // a program's values get the checks of the flags
+
   const auto refuse_if = [&](bool given, const char* flag) {
     if (given) throw InputError(fmt::format("--{} does not go with --method {}", flag, method));
   };

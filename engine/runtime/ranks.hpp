@@ -43,6 +43,10 @@ class Ranks {
   /// The first rank whose value is not the root's, if any.
   std::optional<int> first_to_differ(std::int64_t value) const;
   void barrier() const { sum(0); }
+  /// A barrier that is slower, but takes no CPU time.
+  void sleep_until_all_arrive() const {
+    try_on_each([] {});
+  }
   void broadcast(std::string& text, int from = 0) const;
 
   /// The ranks' values end to end on the root, and nothing on the others.

@@ -66,6 +66,12 @@ std::optional<double> parse_clock(std::string_view text) {
   return seconds;
 }
 
+/// An empty text counts as not set.
+std::optional<Value> stored_value(const Setting& setting) {
+  const std::optional<Value> value = setting.value();
+  return value == Value("") ? std::nullopt : value;
+}
+
 }  // namespace
 
 template <class T, class Target>
@@ -163,8 +169,8 @@ Attributes SettingList::recorded() const {
   Attributes attributes;
   for (const Setting& setting : settings_) {
     if (setting.role == Setting::Role::operational) continue;
-    const std::optional<Value> value = setting.value();
-    if (value && *value != Value("")) attributes.emplace(setting.attribute, *value);
+    if (const std::optional<Value> value = stored_value(setting))
+      attributes.emplace(setting.attribute, *value);
   }
   return attributes;
 }
@@ -184,10 +190,10 @@ void SettingList::require_same(const Attributes& stored, const std::string& file
     if (setting.role != Setting::Role::result) continue;
     const auto found = stored.find(setting.attribute);
     const std::optional<Value> before = found == stored.end() ? std::nullopt : std::optional(found->second);
-    if (before != setting.value()) {
-      differences.push_back(fmt::format("--{} was {} and is now {}", setting.name, describe(before),
-                                        describe(setting.value())));
-    }
+    const std::optional<Value> now = stored_value(setting);
+    if (before != now)
+      differences.push_back(
+          fmt::format("--{} was {} and is now {}", setting.name, describe(before), describe(now)));
   }
   if (differences.empty()) return;
   throw InputError(

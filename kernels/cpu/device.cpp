@@ -11,6 +11,7 @@
 
 #include "kernels/core/buffer.hpp"
 #include "kernels/core/error.hpp"
+#include "kernels/cpu/blas_setup.hpp"
 #include "kernels/cpu/ceilings.hpp"
 #include "kernels/cpu/evolution.hpp"
 #include "kernels/cpu/matrices.hpp"
@@ -76,7 +77,9 @@ class CpuDevice final : public Device {
         ceilings_(make_ceiling_kernels(threads)),
         topics_(make_topic_kernels(threads)),
         floats_(make_matrix_kernels<float>(threads)),
-        doubles_(make_matrix_kernels<double>(threads)) {}
+        doubles_(make_matrix_kernels<double>(threads)) {
+    set_up_blas(simd_level_);
+  }
 
   std::string kind() const override { return "cpu"; }
   std::string name() const override { return fmt::format("cpu ({})", simd_level_); }

@@ -22,7 +22,6 @@ class CpuEvolutionKernels final : public EvolutionKernels {
 
   /// BLAS rounds differently as shapes change, so the tiles do not depend on the threads.
   void multiply(Index items, const Product<double>& product, double alpha, double beta) override {
-    if (!std::exchange(blas_is_serial_, true)) openblas_set_num_threads(1);
     constexpr int side = 256;
     const Index across = ceil_div(product.width, side);
     const Index tiles = ceil_div(product.rows, side) * across;
@@ -74,7 +73,6 @@ class CpuEvolutionKernels final : public EvolutionKernels {
   }
 
   int threads_;
-  bool blas_is_serial_ = false;
   std::vector<std::pair<double, std::int32_t>> pairs_;
 };
 

@@ -84,7 +84,6 @@ class LapackWorker final : public SpdWorker<Real> {
   }
 
   void multiply(const Product<Real>& product, Range items) override {
-    openblas_set_num_threads(1);
     for (Index item = items.first; item < items.last; ++item) {
       Lapack<Real>::gemm(product.a[item], product.transpose_a, product.b[item], product.transpose_b,
                          product.out[item], product.rows, product.width, product.depth);
@@ -93,8 +92,6 @@ class LapackWorker final : public SpdWorker<Real> {
 
  private:
   void start(int n) {
-    // Our threads take a matrix each, so that their number cannot change a result.
-    openblas_set_num_threads(1);
     n_ = n;
     size_ = Index{n} * n;
     const Index room = round_up(size_, 16);

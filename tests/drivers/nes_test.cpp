@@ -115,6 +115,16 @@ TEST_F(Nes, ATimeLimitEndsAGenerationThatWouldOutlastIt) {
   EXPECT_EQ(succeed("infogeo info s.h5")["stop_reason"], "time-limit");
 }
 
+TEST_F(Nes, TheFailurePolicyMayChangeOnResume) {
+  write_file("f.sh",
+             "while read -r a b; do echo $a >>seen; [ $(wc -l <seen) -gt 8 ] && echo nan || echo $a; done\n");
+  const std::string search =
+      minimize("--dim 2 --command 'sh f.sh' --steps 2 --checkpoint-steps 1 -o s.h5 --resume ");
+  EXPECT_EQ(run(search + "--on-failure stop").status, 1);
+  EXPECT_EQ(succeed(search + "--on-failure worst --eval-timeout 1m")["failures"], 4);
+  EXPECT_EQ(std::ranges::count(read_file("seen"), '\n'), 12 + 1);
+}
+
 TEST_F(Nes, AnObjectiveThatAlwaysFailsIsAnError) {
   write_file("f.sh", "while read -r line; do echo nan; done\n");
   const Outcome outcome = run(minimize("--dim 2 --command 'sh f.sh' --restarts 5"));

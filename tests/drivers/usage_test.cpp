@@ -17,6 +17,7 @@ class Usage : public InScratchFolder {
 
 TEST_F(Usage, TheExampleOfEveryHelpRuns) {
   save_array("signals.h5", {3, 1, 4, 1, 5, 9, 2, 6}, {1, 2, 4});
+  succeed("infogeo nes minimize --dim 1 --run 'echo {x0}' --steps 1 -o state.h5");
   for (const std::string command : {"corpus generate",
                                     "lda train",
                                     "topics show",
@@ -41,6 +42,7 @@ TEST_F(Usage, TheExampleOfEveryHelpRuns) {
                                     "manifold predict",
                                     "manifold cluster",
                                     "nes minimize",
+                                    "nes export",
                                     "info",
                                     "doctor",
                                     "bench",

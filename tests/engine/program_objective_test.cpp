@@ -40,7 +40,7 @@ TEST_F(ProgramObjective, UnsetTextsDoNotHinderAResume) {
   const Attributes stored = list.recorded();
   settings.workers = 3;
   EXPECT_NO_THROW(list.require_same(stored, "state.h5"));
-  settings.eval_timeout = 1;
+  settings.value_file = "out";
   EXPECT_THROW(list.require_same(stored, "state.h5"), InputError);
 }
 

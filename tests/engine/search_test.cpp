@@ -9,6 +9,7 @@
 #include "engine/evolution/detail/search_trace.hpp"
 #include "engine/evolution/detail/student_fisher.hpp"
 #include "engine/evolution/optimiser.hpp"
+#include "kernels/core/error.hpp"
 #include "tests/support/geometry.hpp"
 
 namespace infogeo::test {
@@ -65,6 +66,9 @@ class Search : public OnEachDevice {
     optimiser.restore(state);
     const Point x = optimiser.ask();
 
+    // With one degree of freedom, F(mean) = b I and F(M, M) = b tr(M^2) / 2 + (b - 1) tr(M)^2 / 4.
+    const double fisher = method == "cauchy" ? (d + 1.0) / (d + 3) : 1;
+    const double of_log_scale = 2 * fisher * d + (fisher - 1) * d * d;  // M = 2 I
     const std::vector<double> utilities = evolution::Utilities::shaped(n).for_mean;
     WideMatrix gradient(d);
     std::vector<double> mean(d);
@@ -80,16 +84,16 @@ class Search : public OnEachDevice {
           offset += b(i, j) * s[j];
         }
         ASSERT_NEAR(x[k * d + i], static_cast<double>(offset), 1e-10);
-        mean[i] += u * w * static_cast<double>(offset);
+        mean[i] += u * w * static_cast<double>(offset) / fisher;
       }
     }
     const auto scale = static_cast<double>(gradient.trace() / d);
     const WideMatrix change =
-        reference::Eigensystem((gradient - WideMatrix::identity(d) * scale) * 0.45).exp();
+        reference::Eigensystem((gradient - WideMatrix::identity(d) * scale) * (0.45 / fisher)).exp();
     optimiser.tell(values);
     state = optimiser.save();
     EXPECT_LE(relative_error(WideMatrix(d, state["factor"].data()) * state["gain"][0], b * change), 1e-12);
-    EXPECT_NEAR(state["sigma"][0], std::exp(0.35 * scale), 1e-13);
+    EXPECT_NEAR(state["sigma"][0], std::exp(0.7 * d * scale / of_log_scale), 1e-12);
     EXPECT_THAT(optimiser.mean(), testing::Pointwise(testing::DoubleNear(1e-12), mean));
   }
 
@@ -115,6 +119,12 @@ TEST(SearchFormulas, ALongTraceKeepsEvenlySpacedGenerations) {
   ASSERT_EQ(trace.rows().size(), 37'500 * evolution::SearchTrace::columns);
   for (Index row = 0; row < 37'500; ++row)
     ASSERT_EQ(trace.rows()[row * evolution::SearchTrace::columns], 4 * (row + 1));
+}
+
+TEST_P(Search, AProgramsSettingsAreCheckedLikeFlags) {
+  EXPECT_THROW(Optimiser(at_zero(3), {.method = "cma"}, runtime()), InputError);
+  EXPECT_THROW(Optimiser(at_zero(3), {.population = 1}, runtime()), InputError);
+  EXPECT_THROW(Optimiser(at_zero(3), {.mean_rate = NAN}, runtime()), InputError);
 }
 
 TEST_P(Search, AGenerationEqualsTheDenseMatrixExponential) {

@@ -135,6 +135,34 @@ TEST_P(EvolutionKernelTest, TheBoxIsTheIdentityInsideAndMirroredBeyond) {
   EXPECT_DOUBLE_EQ(map.to_host()[0].coordinate(-0.875), -1);
 }
 
+TEST_P(EvolutionKernelTest, ThePiecesOfAnUpdateHaveTheirValuesByHand) {
+  const auto given = [&](const std::vector<double>& values) { return Buffer<double>(device(), values); };
+  const Buffer<double> matrix = given({1, 2, 3, 4});
+  const Buffer<double> vector = given({0.5, -1});
+  const double* x = matrix.view().data;
+  const double* v = vector.view().data;
+  const Buffer<double> out = given({0, 0, 0, 0});
+  double* to = out.view().data;
+  const auto after = [&](Index items, const EvolutionOperation& operation) {
+    device().evolution().for_each_cell(items, operation);
+    return out.to_host();
+  };
+  EXPECT_THAT(after(2, WeighRows{x, 2, {v, {1}}, 4, 10, nullptr, to}), ElementsAre(2, 4, 30, 40));
+  EXPECT_THAT(after(2, WeighRows{x, 1, {v, {2}}, 2, 0, v, to}), ElementsAre(1, 0.5, -4, -1));
+  EXPECT_THAT(after(2, AddOuterProduct{2, x, 4, v, 2, to}), ElementsAre(3, 2, 4, 12));
+  EXPECT_THAT(after(2, Traces{x, 2, to}), ElementsAre(1, 4, 7, 22));
+  EXPECT_THAT(after(2, Cubic{1000, 100, 10, 1, x, x, x, 2, to}), ElementsAre(1111, 222, 333, 1444));
+  EXPECT_THAT(after(1, SeparableGradient{x, v, 2, 2, to}), ElementsAre(-2.5, -3, -8.5, -14));
+  EXPECT_THAT(after(1, SeparableStep{x, 2, 0.5, 0.2, to, to + 2}),
+              ElementsAre(-6.75, -17, testing::DoubleEq(-8.5 * std::exp(0.3)),
+                          testing::DoubleEq(-14 * std::exp(0.4))));
+
+  const Buffer<std::int64_t> terms(device(), 2);
+  after(1, SumBlocks{matrix.matrix(2), 1.5, terms.view().data});
+  EXPECT_THAT(terms.to_host(), ElementsAre(1 + 4, 3 + 6));
+  EXPECT_THAT(after(1, FromFixedPoint{terms.view(), 2, to}), ElementsAre(2.5, 4.5, testing::_, testing::_));
+}
+
 INSTANTIATE_TEST_SUITE_P(On, EvolutionKernelTest, testing::ValuesIn(Backend::all()), Backend::name);
 
 }  // namespace

@@ -46,8 +46,8 @@ double ExponentialStrategy::step_in_low_rank(View<const double, 2> weights) {
   const double* z = population.noise().data;
   double* y = offsets.view().data;
   double* b = factor.view().data;
-  multiply({weights[WeighSamples::mean_weight]}, {y}, mean.view().data, 1, d, n, mean_rate_ * sigma * gain,
-           1);
+  multiply({weights[WeighSamples::mean_weight]}, {y}, mean.view().data, 1, d, n,
+           mean_rate_ / rule_->information() * sigma * gain, 1);
   if (rule_->has_path()) multiply({weights[WeighSamples::mean_weight]}, {z}, step_.view().data, 1, d, n);
   const ShapeTerms terms = terms_after(step_.view().data);
   if (rule_->has_path()) multiply({z + n * d}, {b, true}, y + n * d, 1, d, d);
@@ -68,7 +68,8 @@ double ExponentialStrategy::step_densely(View<const double, 2> weights) {
   const double* gradient = dense_gradient(weights);
   runtime.phases().enter(Phase::update);
   double* b = factor.view().data;
-  multiply({gradient + d * d}, {b, true}, mean.view().data, 1, d, d, mean_rate_ * sigma * gain, 1);
+  multiply({gradient + d * d}, {b, true}, mean.view().data, 1, d, d,
+           mean_rate_ / rule_->information() * sigma * gain, 1);
   const ShapeTerms terms = terms_after(gradient + d * d);
   const double* path = rule_->has_path() ? population.noise()[population.drawn().size()] : nullptr;
   double* g = generator_.resize_exactly(d * d).data;

@@ -26,6 +26,8 @@ class Rule {
   virtual ~Rule() = default;
 
   virtual double freedom() const { return 0; }
+  /// The Fisher information of the mean, in the noise's coordinates, is this times the identity.
+  virtual double information() const { return 1; }
   virtual bool reads_norms() const { return false; }
   virtual bool has_path() const { return false; }
 

@@ -71,6 +71,7 @@ void SearchJob::step(Ballot& ballot) {
   const bool finished = share.size() == 0 || objective.evaluate(candidates, values);
 
   runtime_.phases().enter(Phase::all_reduce);
+  if (objective.runs_programs()) runtime_.ranks().sleep_until_all_arrive();
   if (stop_requested()) ballot.signalled = 1;
   if (!finished) ballot.out_of_time = 1;
   if (ballot.count_with(runtime_.ranks(), finished ? 0 : 1) > 0) return;

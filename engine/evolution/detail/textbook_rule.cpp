@@ -16,23 +16,36 @@ class TextbookRule final : public Rule {
         d_(static_cast<double>(population.dimension())),
         adapts_(settings.adaptation_sampling),
         learns_tail_(settings.method == "student"),
+        has_own_rate_(settings.scale_rate.has_value()),
         shape_rate_(settings.shape_rate.value_or(usual_rate())),
         first_scale_rate_(settings.scale_rate.value_or(usual_rate())),
         scale_rate_(first_scale_rate_),
         freedom_(settings.method == "cauchy" ? 1 : 0) {
     if (learns_tail_) freedom_ = 4;
+    if (freedom_ == 1) {  // at the usual rates, the shape's noise outruns the scale
+      shape_rate_ = settings.shape_rate.value_or(usual_rate() / 4);
+      scale_rate_ = settings.scale_rate.value_or(3 * usual_rate());
+    }
     population.set_utilities(Utilities::shaped(population.size()));
   }
 
   double freedom() const override { return freedom_; }
+  double information() const override { return freedom_ > 0 ? (freedom_ + d_) / (freedom_ + d_ + 2) : 1; }
   bool reads_norms() const override { return adapts_; }
 
-  ShapeTerms follow(std::span<const double> /*step*/) override { return {shape_rate_ / 2}; }
+  ShapeTerms follow(std::span<const double> /*step*/) override { return {shape_rate_ / 2 / information()}; }
 
   ScaleChange rescale(double trace) override {
     if (adapts_ && last_change_ != 0) adapt_scale_rate();
-    last_change_ = scale_rate_ / shape_rate_ * trace / d_;
-    if (learns_tail_) learn_tail(2 * trace / shape_rate_);
+    const double gradient = 2 * trace * information() / shape_rate_;
+    last_change_ = scale_rate_ * gradient / (2 * d_);
+    if (freedom_ > 0) {
+      const StudentFisher fisher(freedom_, d_);
+      if (learns_tail_) learn_tail(fisher, gradient);
+      // Heavy tails say little of the scale, and at the usual rate its noise would end the search early.
+      const double rate = scale_rate_ * (has_own_rate_ ? 1 : fisher.scale / (2 * d_));
+      last_change_ = (rate * gradient - fisher.mixed * (freedom_ - fisher.nu)) / fisher.scale;
+    }
     return {last_change_, -trace / d_};
   }
 
@@ -60,8 +73,7 @@ class TextbookRule final : public Rule {
   }
 
   /// The tail's part of the natural gradient over the scale and the tail, taken in its logarithm.
-  void learn_tail(double scale_gradient) {
-    const StudentFisher fisher(freedom_, d_);
+  void learn_tail(const StudentFisher& fisher, double scale_gradient) {
     const double gradient =
         population_.sum_over_samples([&](double utility, double /*place*/, double squared_norm) {
           return std::array{utility * fisher.tail_score(squared_norm), 0.0};
@@ -74,6 +86,7 @@ class TextbookRule final : public Rule {
   double d_;
   bool adapts_;
   bool learns_tail_;
+  bool has_own_rate_;
   double shape_rate_;
   double first_scale_rate_;
   double scale_rate_;

@@ -85,7 +85,8 @@ void clear_old_journal(const ObjectiveContext& context) {
 }
 
 Journal::Journal(const ObjectiveContext& context, const Attributes& identity)
-    : path_(journal_file(context.output, context.runtime.ranks().rank())),
+    : runtime_(context.runtime),
+      path_(journal_file(context.output, context.runtime.ranks().rank())),
       header_{context.space.size(), context.space.names} {
   for (const auto& [key, value] : identity) header_.identity.push_back(key + "=" + to_text(value));
   const Ranks& ranks = context.runtime.ranks();
@@ -110,11 +111,19 @@ Journal::Journal(const ObjectiveContext& context, const Attributes& identity)
   if (ranks.size() > 1) earlier_ = ranks.join(earlier_);
 }
 
-std::optional<Evaluation> Journal::find(Index number, Point point) const {
+std::optional<Evaluation> Journal::find(Index number, Point point) {
   if (earlier_.empty() || number > earlier_.back().evaluation.number) return std::nullopt;
   const std::pair key(number, digest_of(point));
   const auto found = std::ranges::lower_bound(earlier_, key, {}, key_of);
-  return found != earlier_.end() && key_of(*found) == key ? std::optional(found->evaluation) : std::nullopt;
+  if (found != earlier_.end() && key_of(*found) == key) return found->evaluation;
+  const auto number_of = [](const JournalEntry& entry) { return entry.evaluation.number; };
+  if (std::ranges::binary_search(earlier_, number, {}, number_of) && !std::exchange(warned_, true)) {
+    runtime_.warn(
+        fmt::format("the journal has evaluation {} at another point, so it is done anew; the seed, the "
+                    "settings or the kind of device (see INFOGEO_SIMD) may have changed",
+                    number));
+  }
+  return std::nullopt;
 }
 
 void Journal::append(const Evaluation& evaluation, Point point) {

@@ -32,10 +32,12 @@ class Journal {
   Journal(const ObjectiveContext& context, const Attributes& identity);
 
   /// Among those of earlier jobs.
-  std::optional<Evaluation> find(Index number, Point point) const;
+  std::optional<Evaluation> find(Index number, Point point);
   void append(const Evaluation& evaluation, Point point);
 
  private:
+  const Runtime& runtime_;
+  bool warned_ = false;
   std::filesystem::path path_;
   JournalHeader header_;
   std::vector<JournalEntry> earlier_;

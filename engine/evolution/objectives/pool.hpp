@@ -15,6 +15,7 @@ class WorkerPool final : public Objective {
   WorkerPool& operator=(const WorkerPool&) = delete;
   ~WorkerPool() override;
 
+  bool runs_programs() const override { return true; }
   bool evaluate(const Candidates& candidates, double* values) override;
   std::string last_failure() const override { return last_failure_; }
 

@@ -6,37 +6,37 @@
 namespace infogeo::evolution {
 
 void ObjectiveSettings::declare(SettingList& list) {
-  // An empty text is not stored, so on resume it must count as not set.
-  const auto text = [&](const char* flag, std::string& value, const char* placeholder, const char* help) {
-    list.text(flag, value, placeholder, help).value = [&value] {
-      return value.empty() ? std::nullopt : std::optional<Value>(value);
-    };
-  };
-  text("objective", name, "NAME",
-       "A built-in function: sphere, ellipsoid, rotated-ellipsoid, rosenbrock, bbob:FUNCTION:INSTANCE, ...");
+  list.text(
+      "objective", name, "NAME",
+      "A built-in function: sphere, ellipsoid, rotated-ellipsoid, rosenbrock, bbob:FUNCTION:INSTANCE, ...");
   // Files are matched by content.
   list.text("plugin", plugin, "FILE", "A shared library that evaluates batches").operational();
-  text("command", command, "'PROGRAM ARGS'",
-       "A program that stays running, reads a candidate a line and answers each with its value");
-  text("run", run, "'PROGRAM ARGS'",
-       "A program started for each candidate in a folder of its own, with each {name} filled in");
-  text("plugin-argument", plugin_argument, "TEXT", "Given to the plug-in when it is opened");
+  list.text("command", command, "'PROGRAM ARGS'",
+            "A program that stays running, reads a candidate a line and answers each with its value");
+  list.text("run", run, "'PROGRAM ARGS'",
+            "A program started for each candidate in a folder of its own, with each {name} filled in");
+  list.text("plugin-argument", plugin_argument, "TEXT", "Given to the plug-in when it is opened");
   list.flag("journal", journal, "Journal a host plug-in's evaluations, and call it with one point at a time")
       .operational();
   list.text("template", input_template, "FILE",
             "For --run: copied to each folder, with each {name} filled in")
       .operational();
-  text("value-regex", value_regex, "REGEX",
-       "For --run: the first group of its last match is the value; without it, the last line is");
-  text("value-file", value_file, "NAME", "For --run: look for the value in this file, not in the output");
+  list.text("value-regex", value_regex, "REGEX",
+            "For --run: the first group of its last match is the value; without it, the last line is");
+  list.text("value-file", value_file, "NAME",
+            "For --run: look for the value in this file, not in the output");
   list.integer("workers", workers, {1, 4096}, "Programs at work at once, per rank")
       .by_default("1")
       .operational();
   list.duration("eval-timeout", eval_timeout, "End a program that takes longer over one candidate")
-      .by_default("none");
+      .by_default("none")
+      .operational();
   list.choice("on-failure", on_failure, {"worst", "retry", "stop"},
-              "When a program gives no finite value: rank the point last, try again first, or end the job");
-  list.integer("retries", retries, {1, 100}, "Further tries, with --on-failure retry").by_default("2");
+              "When a program gives no finite value: rank the point last, try again first, or end the job")
+      .operational();
+  list.integer("retries", retries, {1, 100}, "Further tries, with --on-failure retry")
+      .by_default("2")
+      .operational();
 }
 
 std::vector<std::string> ObjectiveSettings::paths() const {
