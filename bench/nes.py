@@ -5,6 +5,7 @@ import json
 import math
 import statistics
 import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +69,7 @@ def scaling(options: argparse.Namespace) -> None:
     sleeper = Path(__file__).resolve().parent / "nes_sleeper.py"
     flags = [
         "--command",
-        f"python3 -S '{sleeper}'",
+        f"'{sys.executable}' -S '{sleeper}'",
         "--dim",
         4,
         "--population",
@@ -76,7 +77,7 @@ def scaling(options: argparse.Namespace) -> None:
         "--workers",
         1,
         "--steps",
-        8,
+        16,
     ]
     gains = [
         minimize(*flags)["seconds"] / minimize(*flags, ranks=8)["seconds"] for _ in range(options.rounds)

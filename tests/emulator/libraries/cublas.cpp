@@ -50,6 +50,7 @@ using Size = long long;
 template <class One>
 cublasStatus_t for_batch(int count, bool results_are_apart, const One& one) {
   if (count < 0 || (count > 1 && !results_are_apart)) return CUBLAS_STATUS_INVALID_VALUE;
+  const DeviceAccess access;  // once, since without protection keys it is slow
   for (int i = 0; i < count; ++i) {
     if (const cublasStatus_t status = one(i); status != CUBLAS_STATUS_SUCCESS) return status;
   }
