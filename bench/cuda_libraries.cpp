@@ -14,7 +14,7 @@
 #include "bench/spd_cases.hpp"
 #include "kernels/core/buffer.hpp"
 #include "kernels/core/error.hpp"
-#include "kernels/cuda/batched_libraries.hpp"
+#include "kernels/cuda/libraries.hpp"
 #include "kernels/cuda/check.hpp"
 #include "kernels/cuda/toolkit.hpp"
 
@@ -183,7 +183,7 @@ void solve_and_rebuild(benchmark::State& state, Device& device) {
   const Buffer<double> values(device, Index{batch} * n);
   const Buffer<int> statuses(device, batch);
   Eigensolver eigensolver(device, nullptr);
-  const BatchedBlas blas(nullptr);
+  const Cublas blas(nullptr);
   const auto solve = [&] {
     const Rows<double> u{vectors.view().data, size};
     check(cudaMemcpyAsync(u.data, input.view().data, input.view().bytes(), cudaMemcpyDeviceToDevice),
@@ -232,7 +232,7 @@ bool run_cases(Gpu& gpu) {
       add("cusolver/syevj_and_product_f64", solve_and_rebuild<JacobiEigensolver>)
           ->ArgNames({"n", "batch"})
           ->Args({n, std::min<Index>(batch, 1 << 17)});
-    add("cusolver/xsyev_and_product_f64", solve_and_rebuild<BatchedEigensolver>)
+    add("cusolver/xsyev_and_product_f64", solve_and_rebuild<Cusolver>)
         ->ArgNames({"n", "batch"})
         ->Args({n, std::min<Index>(batch, 1 << 14)});
   }

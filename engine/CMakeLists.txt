@@ -64,6 +64,7 @@ add_library(infogeo_engine STATIC
   io/array/detail/hdf5_array.cpp
   io/array/detail/hdf5_result.cpp
   io/array/detail/hdf5_storage.cpp
+  io/array/detail/idx.cpp
   io/array/detail/item_reader.cpp
   io/array/detail/mat.cpp
   io/array/detail/npy.cpp

@@ -6,6 +6,8 @@ add_library(infogeo_kernels STATIC
   cpu/device.cpp
   cpu/evolution.cpp
   cpu/matrices.cpp
+  cpu/network_simd.cpp
+  cpu/networks.cpp
   cpu/normal_simd.cpp
   cpu/spd_lanes.cpp
   cpu/spd_lapack.cpp
@@ -29,15 +31,16 @@ target_compile_definitions(infogeo_kernels PRIVATE
 
 # The tests compile the same files for the emulator.
 set(INFOGEO_CUDA_SOURCES
-  cuda/batched_libraries.cpp
   cuda/ceilings.cu
   cuda/device.cu
   cuda/evolution.cu
   cuda/fit_in_registers.cu
   cuda/fit_streaming.cu
+  cuda/libraries.cpp
   cuda/matrices.cu
   cuda/module.cu
   cuda/nccl.cpp
+  cuda/networks.cu
   cuda/packer.cu
   cuda/sort.cu
   cuda/spd_fused.cu

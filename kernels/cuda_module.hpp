@@ -30,6 +30,8 @@ class NcclGroup {
 
   /// Queues an all-reduce in place, which wraps around on overflow.
   virtual void sum(View<std::int64_t> values) = 0;
+  virtual void sum(View<float> values) = 0;
+  virtual void sum(View<double> values) = 0;
 };
 
 /// A rank's place in a group. When a link fails, the GPU waits for ever and the host with it, so a thread

@@ -42,7 +42,7 @@ std::vector<std::int64_t> total_of(std::vector<std::int64_t> terms, FixedPointSu
 }  // namespace
 
 Collective::Collective(const Ranks& ranks, Device& device, Gpu* gpu, const std::string& wanted)
-    : ranks_(ranks), device_(device), gpu_(gpu), method_(wanted) {
+    : ranks_(ranks), device_(device), gpu_(gpu), staging_(device), method_(wanted) {
   if (wanted == "nccl") {
     start_nccl();
   } else if (ranks.size() == 1) {
@@ -111,6 +111,23 @@ std::unique_ptr<FixedPointSum> Collective::open_sum() const {
     }
   });
 }
+
+template <std::floating_point Real>
+void Collective::sum(View<Real> values) const {
+  if (nccl_) return nccl_->sum(values);
+  if (method_ == "none") return;
+  if (gpu_ == nullptr || method_ == "mpi") {
+    device_.synchronize();
+    return ranks_.sum(std::span(values.data, values.size()));
+  }
+  auto* on_host = reinterpret_cast<Real*>(staging_.resize(static_cast<Index>(values.bytes())).data());
+  device_.read(on_host, values.data, values.bytes());
+  ranks_.sum(std::span(on_host, values.size()));
+  device_.write(values.data, on_host, values.bytes());
+}
+
+template void Collective::sum(View<float>) const;
+template void Collective::sum(View<double>) const;
 
 /// A badly set up fabric can return wrong sums without an error.
 void Collective::check_against_staged() const {

@@ -5,6 +5,7 @@
 
 #include "engine/runtime/fixed_point_sum.hpp"
 #include "engine/runtime/ranks.hpp"
+#include "kernels/core/host_buffer.hpp"
 #include "kernels/cuda_module.hpp"
 
 namespace infogeo {
@@ -24,6 +25,10 @@ class Collective {
   /// Must not outlive this object.
   std::unique_ptr<FixedPointSum> open_sum() const;
 
+  /// Sums reals in the device's memory, in place. The rounding depends on the ranks and the method.
+  template <std::floating_point Real>
+  void sum(View<Real> values) const;
+
  private:
   std::string fastest_method();
   void start_nccl();
@@ -34,6 +39,7 @@ class Collective {
   Device& device_;
   Gpu* gpu_;
   std::unique_ptr<NcclGroup> nccl_;
+  mutable HostBuffer<std::byte> staging_;
   std::string why_not_nccl_;
   std::string method_;
 };

@@ -75,6 +75,14 @@ void Ranks::sum(std::span<std::int64_t> values) const {
   if (size_ > 1) all_reduce(values, MPI_SUM, communicators_->world);
 }
 
+void Ranks::sum(std::span<float> values) const {
+  if (size_ > 1) all_reduce(values, MPI_SUM, communicators_->world);
+}
+
+void Ranks::sum(std::span<double> values) const {
+  if (size_ > 1) all_reduce(values, MPI_SUM, communicators_->world);
+}
+
 void Ranks::sum_on_node(std::span<std::int64_t> values) const {
   if (local_size_ > 1) all_reduce(values, MPI_SUM, communicators_->node);
 }

@@ -33,6 +33,8 @@ class Ranks {
 
   /// Collectives, in place. `sum` wraps around on overflow, and `unite` is a bitwise or.
   void sum(std::span<std::int64_t> values) const;
+  void sum(std::span<float> values) const;
+  void sum(std::span<double> values) const;
   void sum_on_node(std::span<std::int64_t> values) const;
   void max(std::span<std::int64_t> values) const;
   void unite(std::span<std::uint64_t> bits) const;

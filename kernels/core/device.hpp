@@ -17,6 +17,8 @@ struct TestRecipe;
 struct TopicKernels;
 template <class Real>
 struct MatrixKernels;
+template <std::floating_point Real>
+struct NetworkKernels;
 
 /// Carries a batch's input to a device while the device still works on earlier batches.
 class UploadChannel {
@@ -87,10 +89,14 @@ class Device {
   MatrixKernels<Real>& matrices() {
     return matrices_of(Real{});
   }
+  template <class Real>
+  NetworkKernels<Real>& networks() { return networks_of(Real{}); }
 
  private:
   virtual MatrixKernels<float>& matrices_of(float precision) = 0;
   virtual MatrixKernels<double>& matrices_of(double precision) = 0;
+  virtual NetworkKernels<float>& networks_of(float precision) = 0;
+  virtual NetworkKernels<double>& networks_of(double precision) = 0;
 };
 
 }  // namespace infogeo

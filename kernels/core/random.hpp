@@ -24,6 +24,11 @@ enum class RandomUse : std::uint32_t {
   search_noise = 11,
   search_tails = 12,
   search_restarts = 13,
+  initial_weights = 14,
+  validation_split = 15,
+  example_order = 16,
+  sampled_targets = 17,
+  whitening_sample = 18,
 };
 
 /// Philox 4x32-10 (Salmon, Moraes, Dror and Shaw, 2011), keyed by a global item, so that a draw does not

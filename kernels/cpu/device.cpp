@@ -15,6 +15,7 @@
 #include "kernels/cpu/ceilings.hpp"
 #include "kernels/cpu/evolution.hpp"
 #include "kernels/cpu/matrices.hpp"
+#include "kernels/cpu/networks.hpp"
 #include "kernels/cpu/test_functions.hpp"
 #include "kernels/cpu/topics.hpp"
 #include "kernels/documents.hpp"
@@ -126,6 +127,8 @@ class CpuDevice final : public Device {
  private:
   MatrixKernels<float>& matrices_of(float /*precision*/) override { return *floats_; }
   MatrixKernels<double>& matrices_of(double /*precision*/) override { return *doubles_; }
+  NetworkKernels<float>& networks_of(float /*precision*/) override { return *float_networks_; }
+  NetworkKernels<double>& networks_of(double /*precision*/) override { return *double_networks_; }
 
   int threads_;
   std::string simd_level_;
@@ -133,6 +136,8 @@ class CpuDevice final : public Device {
   HostTimeline timeline_;
   std::unique_ptr<CeilingKernels> ceilings_;
   std::unique_ptr<TopicKernels> topics_;
+  std::unique_ptr<NetworkKernels<float>> float_networks_ = make_network_kernels<float>(threads_);
+  std::unique_ptr<NetworkKernels<double>> double_networks_ = make_network_kernels<double>(threads_);
   std::unique_ptr<MatrixKernels<float>> floats_;
   std::unique_ptr<MatrixKernels<double>> doubles_;
 };

@@ -47,9 +47,10 @@ class Lapack {
   static Real nrm2(const Real* x, int n) { INFOGEO_BY_PRECISION(return cblas_, nrm2, n, x, 1) }
 
   /// The lower triangle of `a`, by rows, becomes its Cholesky factor.
-  static bool potrf(Real* a, int n) {
+  static bool potrf(Real* a, int n) { return potrf(a, n, n); }
+  static bool potrf(Real* a, int n, int stride) {
     int info = 0;
-    INFOGEO_BY_PRECISION(LAPACK_, potrf, "U", &n, a, &n, &info)
+    INFOGEO_BY_PRECISION(LAPACK_, potrf, "U", &n, a, &stride, &info)
     return info == 0;
   }
 

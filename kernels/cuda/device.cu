@@ -15,6 +15,8 @@ class CudaDevice final : public Gpu {
     topics_.reset();
     floats_.reset();
     doubles_.reset();
+    float_networks_.reset();
+    double_networks_.reset();
   }
 
   std::string kind() const override { return "cuda"; }
@@ -91,6 +93,8 @@ class CudaDevice final : public Gpu {
  private:
   MatrixKernels<float>& matrices_of(float /*precision*/) override { return *floats_; }
   MatrixKernels<double>& matrices_of(double /*precision*/) override { return *doubles_; }
+  NetworkKernels<float>& networks_of(float /*precision*/) override { return *float_networks_; }
+  NetworkKernels<double>& networks_of(double /*precision*/) override { return *double_networks_; }
 
   void transfer(void* to, const void* from, std::size_t bytes, cudaMemcpyKind direction) {
     if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, direction, compute_), "copy memory");
@@ -103,6 +107,8 @@ class CudaDevice final : public Gpu {
   std::unique_ptr<Timeline> timeline_ = make_timeline(compute_);
   std::unique_ptr<CeilingKernels> ceilings_ = make_ceiling_kernels(compute_);
   std::unique_ptr<TopicKernels> topics_ = make_topic_kernels(*this, compute_);
+  std::unique_ptr<NetworkKernels<float>> float_networks_ = make_network_kernels<float>(*this, compute_);
+  std::unique_ptr<NetworkKernels<double>> double_networks_ = make_network_kernels<double>(*this, compute_);
   std::unique_ptr<MatrixKernels<float>> floats_ = make_matrix_kernels<float>(*this, compute_);
   std::unique_ptr<MatrixKernels<double>> doubles_ = make_matrix_kernels<double>(*this, compute_);
 };

@@ -10,6 +10,7 @@
 #include "kernels/documents.hpp"
 #include "kernels/evolution.hpp"
 #include "kernels/matrices.hpp"
+#include "kernels/networks.hpp"
 #include "kernels/test_functions.hpp"
 
 namespace infogeo::cuda {
@@ -27,5 +28,7 @@ std::unique_ptr<Timeline> make_timeline(cudaStream_t stream);
 std::unique_ptr<CeilingKernels> make_ceiling_kernels(cudaStream_t stream);
 template <class Real>
 std::unique_ptr<MatrixKernels<Real>> make_matrix_kernels(Device& device, cudaStream_t stream);
+template <class Real>
+std::unique_ptr<NetworkKernels<Real>> make_network_kernels(Device& device, cudaStream_t stream);
 
 }  // namespace infogeo::cuda

@@ -18,6 +18,8 @@ struct Nccl {
   };
   using Communicator = void*;
   static constexpr int uint64 = 5;
+  static constexpr int float32 = 7;
+  static constexpr int float64 = 8;
   static constexpr int sum = 0;
   static constexpr int in_progress = 7;
 
@@ -60,13 +62,15 @@ class Communicator final : public NcclGroup {
     (failing ? nccl_.abandon : nccl_.leave)(handle_);
   }
 
-  void sum(View<std::int64_t> values) override {
-    nccl_.check(
-        nccl_.all_reduce(values.data, values.data, values.size(), Nccl::uint64, Nccl::sum, handle_, stream_),
-        "queue an all-reduce");
-  }
+  void sum(View<std::int64_t> values) override { all_reduce(values.data, values.size(), Nccl::uint64); }
+  void sum(View<float> values) override { all_reduce(values.data, values.size(), Nccl::float32); }
+  void sum(View<double> values) override { all_reduce(values.data, values.size(), Nccl::float64); }
 
  private:
+  void all_reduce(void* values, Index count, int type) const {
+    nccl_.check(nccl_.all_reduce(values, values, count, type, Nccl::sum, handle_, stream_), "queue an all-reduce");
+  }
+
   void watch(const NcclMember& member, const std::stop_token& stop) const {
     for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds(50))) {
       int status = 0;

@@ -8,7 +8,7 @@
 
 #include <optional>
 
-#include "kernels/cuda/batched_libraries.hpp"
+#include "kernels/cuda/libraries.hpp"
 #include "kernels/cuda/cells.cuh"
 #include "kernels/cuda/spd.cuh"
 #include "kernels/cuda/spd_tiles.cuh"
@@ -128,12 +128,12 @@ class TiledKernels final : public LibraryKernels<Real> {
     launch_cells(stream_, tile.used, Symmetrise<Real>{tile.t, tile.n, 0.5, 1, out.matrix.from(tile.first)});
   }
 
-  const BatchedBlas& blas() { return blas_ ? *blas_ : blas_.emplace(stream_); }
+  const Cublas& blas() { return blas_ ? *blas_ : blas_.emplace(stream_); }
 
   Device& device_;
   cudaStream_t stream_;
-  std::optional<BatchedBlas> blas_;
-  std::optional<BatchedEigensolver> eigensolver_;
+  std::optional<Cublas> blas_;
+  std::optional<Cusolver> eigensolver_;
   Buffer<Real> scratch_;
   Buffer<int> info_;
 };

@@ -58,9 +58,10 @@ bool holds_matrices(const Shape& shape, bool batch_last) {
 }
 
 /// How many of the array's axes make an item.
-int stored_item_rank(const StoredArray& array, ArrayForm form) {
+int stored_item_rank(const StoredArray& array, const ArrayForm& form) {
   const Shape& shape = array.shape;
   const std::string found = fmt::format("{} has the shape {}", array.name, arrays::shape_text(shape));
+  if (form.item_rank == ArrayForm::rest) return std::max(static_cast<int>(shape.size()) - 1, 0);
   if (!form.square) {
     if (std::ssize(shape) >= form.item_rank) return form.item_rank;
     throw InputError(fmt::format("{}, but an item alone has {} {}", found, form.item_rank,
@@ -109,7 +110,7 @@ struct ArrayReader::State {
   Shape item_shape;
 };
 
-ArrayReader::ArrayReader(const std::string& specification, ArrayForm form) {
+ArrayReader::ArrayReader(const std::string& specification, const ArrayForm& form) {
   arrays::ArrayRequest request = arrays::parse_specification(specification);
   request.form = form;
   state_ = std::make_unique<State>(request);
@@ -138,6 +139,7 @@ const Shape& ArrayReader::item_shape() const { return state_->item_shape; }
 Index ArrayReader::items() const { return arrays::product(batch_shape()); }
 Index ArrayReader::item_size() const { return arrays::product(item_shape()); }
 const std::vector<std::string>& ArrayReader::ids() const { return state_->array->ids; }
+const std::vector<std::string>& ArrayReader::headings() const { return state_->array->headings; }
 
 std::string ArrayReader::item_name(Index item) const {
   if (batch_shape().empty()) return name();
@@ -160,6 +162,10 @@ void ArrayReader::read(Index first, Index count, double* values) const { state_-
 
 std::string array_path(const std::string& specification) {
   return arrays::parse_specification(specification).path;
+}
+
+std::string array_member(const std::string& specification) {
+  return arrays::parse_specification(specification).member;
 }
 
 }  // namespace infogeo

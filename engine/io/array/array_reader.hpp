@@ -10,6 +10,9 @@ namespace infogeo {
 
 /// How an array's axes divide into a batch and its items.
 struct ArrayForm {
+  /// An `item_rank` that leaves one axis for the batch.
+  static constexpr int rest = -1;
+
   /// The last axes, this many, make an item. All others count the batch; with none, there is one item.
   int item_rank = 0;
   /// The first axes make an item instead, as MATLAB users keep them.
@@ -19,14 +22,17 @@ struct ArrayForm {
   /// How many items are expected, if that is known. It only helps to tell a table's header from its first
   /// row.
   Index items = -1;
+  /// Of a table with a header, the columns to read, in this order. By default, all but `left_out`.
+  std::vector<std::string> columns{};
+  std::string left_out{};
 };
 
 /// A user's array of numbers, in whatever type, byte order and axis order it is stored: `file.h5:/dataset`,
-/// `file.h5`, `file.npy`, `file.npz:name`, `file.mat:variable` or a CSV table. HDF5 and .npy are read piece
+/// `file.h5`, `file.npy`, `file.npz:name`, `file.mat:variable`, an IDX file or a CSV table. HDF5 and .npy are read piece
 /// by piece. One thread at a time may use it, and that need not be the thread that opened it.
 class ArrayReader {
  public:
-  ArrayReader(const std::string& specification, ArrayForm form);
+  ArrayReader(const std::string& specification, const ArrayForm& form);
   ArrayReader(ArrayReader&&) noexcept;
   ~ArrayReader();
 
@@ -45,6 +51,8 @@ class ArrayReader {
   Element precision() const;
   /// A table's row names, if it has them.
   const std::vector<std::string>& ids() const;
+  /// The headings of a table's values, if it has them.
+  const std::vector<std::string>& headings() const;
 
   /// Items `first` to `first + count`, in row-major order.
   void read(Index first, Index count, float* values) const;
@@ -57,5 +65,7 @@ class ArrayReader {
 
 /// The file that an array's specification names.
 std::string array_path(const std::string& specification);
+/// The dataset, variable or column that it names, or nothing.
+std::string array_member(const std::string& specification);
 
 }  // namespace infogeo

@@ -20,13 +20,15 @@ struct Communicators {
 /// Keeps a message's size in bytes below 2^31.
 constexpr Index most_items_per_message = Index{1} << 27;
 
-/// Unsigned, because signed overflow is undefined and checksums are summed too.
+/// Integers go as unsigned, because signed overflow is undefined and checksums are summed too.
 template <class Word>
 void all_reduce(std::span<Word> words, MPI_Op operation, MPI_Comm among) {
-  static_assert(sizeof(Word) == 8);
+  static_assert(sizeof(Word) == 8 || std::is_same_v<Word, float>);
+  MPI_Datatype type = MPI_UINT64_T;
+  if (std::is_floating_point_v<Word>) type = sizeof(Word) == 4 ? MPI_FLOAT : MPI_DOUBLE;
   for (Index first = 0; first < std::ssize(words); first += most_items_per_message) {
     const auto count = static_cast<int>(std::min(most_items_per_message, std::ssize(words) - first));
-    MPI_Allreduce(MPI_IN_PLACE, words.data() + first, count, MPI_UINT64_T, operation, among);
+    MPI_Allreduce(MPI_IN_PLACE, words.data() + first, count, type, operation, among);
   }
 }
 

@@ -61,6 +61,26 @@ void solve_batch(cusolverDnHandle_t handle, cusolverEigMode_t job, cublasFillMod
   });
 }
 
+/// As cuSOLVER may, it spoils the other triangle.
+template <class Real>
+void factorise(cusolverDnHandle_t handle, cublasFillMode_t triangle, int n, Real* matrix, int leading, Real* work, int work_size, int* info) {
+  require_argument(work_size >= workspace_size(n, 1), "the workspace is too small");
+  require_argument(leading >= std::max(n, 1), "the leading dimension is too small");
+  require_on_device(matrix, static_cast<std::size_t>(leading) * (n - 1) + n, handle->device);
+  require_on_device(work, work_size, handle->device);
+  require_on_device(info, 1, handle->device);
+  handle->submit([=] {
+    openblas_set_num_threads(1);
+    std::fill_n(work, work_size, NAN);
+    const bool lower = triangle == CUBLAS_FILL_MODE_LOWER;
+    const auto potrf = std::get<sizeof(Real) / 8>(std::pair(&LAPACKE_spotrf_work, &LAPACKE_dpotrf_work));
+    *info = potrf(LAPACK_COL_MAJOR, lower ? 'L' : 'U', n, matrix, leading);
+    for (std::int64_t i = 0; i < n; ++i) {
+      for (std::int64_t j = 0; j < i; ++j) matrix[lower ? i * leading + j : j * leading + i] = NAN;
+    }
+  });
+}
+
 }  // namespace
 
 cusolverStatus_t cusolverGetProperty(libraryPropertyType type, int* value) {
@@ -103,6 +123,22 @@ cusolverStatus_t cusolverDnDsyevjBatched(cusolverDnHandle_t handle, cusolverEigM
     require_argument(params != nullptr, "there are no parameters");
     solve_batch(handle, jobz, uplo, n, A, lda, W, work, lwork, info, batchSize);
   });
+}
+
+cusolverStatus_t cusolverDnSpotrf_bufferSize(cusolverDnHandle_t /*handle*/, cublasFillMode_t /*uplo*/, int n, float* /*A*/, int /*lda*/, int* Lwork) {
+  return library_call(__func__, CUSOLVER_STATUS_INVALID_VALUE, [&] { *Lwork = workspace_size(n, 1); });
+}
+
+cusolverStatus_t cusolverDnSpotrf(cusolverDnHandle_t handle, cublasFillMode_t uplo, int n, float* A, int lda, float* Workspace, int Lwork, int* devInfo) {
+  return library_call(__func__, CUSOLVER_STATUS_INVALID_VALUE, [&] { factorise(handle, uplo, n, A, lda, Workspace, Lwork, devInfo); });
+}
+
+cusolverStatus_t cusolverDnDpotrf_bufferSize(cusolverDnHandle_t /*handle*/, cublasFillMode_t /*uplo*/, int n, double* /*A*/, int /*lda*/, int* Lwork) {
+  return library_call(__func__, CUSOLVER_STATUS_INVALID_VALUE, [&] { *Lwork = workspace_size(n, 1); });
+}
+
+cusolverStatus_t cusolverDnDpotrf(cusolverDnHandle_t handle, cublasFillMode_t uplo, int n, double* A, int lda, double* Workspace, int Lwork, int* devInfo) {
+  return library_call(__func__, CUSOLVER_STATUS_INVALID_VALUE, [&] { factorise(handle, uplo, n, A, lda, Workspace, Lwork, devInfo); });
 }
 
 cusolverStatus_t cusolverDnSetStream(cusolverDnHandle_t handle, cudaStream_t streamId) {

@@ -62,20 +62,21 @@ bool fault_is(const std::string& name) {
   return planted != nullptr && planted == name;
 }
 
-void add_up(const ncclComm& group, int message, std::uint64_t* sums, std::size_t count) {
+template <class T>
+void add_up(const ncclComm& group, int message, T* sums, std::size_t count) {
   if (fault_is("lost") && message > 5) {
     link_lost = true;
     std::this_thread::sleep_for(std::chrono::hours(1));
   }
   std::fill_n(sums, count, 0);
-  std::vector<std::uint64_t> terms(count);
+  std::vector<T> terms(count);
   for (int from = 0; from < group.ranks; ++from) {
     const std::string bytes = group.receive(message, from);
-    if (bytes.size() != 8 * count) fail("the ranks gave an NCCL all-reduce different counts");
+    if (bytes.size() != sizeof(T) * count) fail("the ranks gave an NCCL all-reduce different counts");
     bytes.copy(reinterpret_cast<char*>(terms.data()), bytes.size());
     for (std::size_t i = 0; i < count; ++i) sums[i] += terms[i];
   }
-  if (fault_is("wrong") && count > 0) sums[count - 1] ^= 1U;
+  if (fault_is("wrong") && count > 0) sums[count - 1] += 1;
 }
 
 }  // namespace
@@ -136,16 +137,20 @@ ncclResult_t ncclAllReduce(const void* sendbuff, void* recvbuff, size_t count, n
                            ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream) {
   if (fault_is("down")) return ncclSystemError;  // as NCCL, it connects at its first use
   return library_call(__func__, ncclInvalidArgument, [&] {
-    require_argument(op == ncclSum && (datatype == ncclInt64 || datatype == ncclUint64),
-                     "the emulator knows sums of 64-bit integers alone");
-    auto* sums = static_cast<std::uint64_t*>(recvbuff);
-    require_on_device(static_cast<const std::uint64_t*>(sendbuff), count, comm->device);
-    require_on_device(sums, count, comm->device);
-    Stream& queue = find_stream(stream);
-    require_argument(queue.device() == comm->device, "the stream belongs to another device");
-    queue.synchronise();
-    const DeviceAccess access;
-    const int message = comm->send_to_all({static_cast<const char*>(sendbuff), 8 * count});
-    queue.submit([=, group = *comm] { add_up(group, message, sums, count); });
+    const auto reduce = [&]<class T>(T* sums) {
+      require_on_device(static_cast<const T*>(sendbuff), count, comm->device);
+      require_on_device(sums, count, comm->device);
+      Stream& queue = find_stream(stream);
+      require_argument(queue.device() == comm->device, "the stream belongs to another device");
+      queue.synchronise();
+      const DeviceAccess access;
+      const int message = comm->send_to_all({static_cast<const char*>(sendbuff), sizeof(T) * count});
+      queue.submit([=, group = *comm] { add_up(group, message, sums, count); });
+    };
+    require_argument(op == ncclSum, "the emulator knows sums alone");
+    if (datatype == ncclFloat32) return reduce(static_cast<float*>(recvbuff));
+    if (datatype == ncclFloat64) return reduce(static_cast<double*>(recvbuff));
+    require_argument(datatype == ncclInt64 || datatype == ncclUint64, "the emulator does not know this type");
+    reduce(static_cast<std::uint64_t*>(recvbuff));
   });
 }

@@ -79,6 +79,7 @@ ArrayPointer open_array(const ArrayRequest& request) {
   if (has_hdf5_signature(request.path)) return open_hdf5(request, head.starts_with("MATLAB 7.3"));
   if (is_mat4(head)) return open_mat(request);
   refuse_other_formats(request.path, head);
+  if (ArrayPointer array = open_idx(request)) return array;
   return open_table(request);
 }
 

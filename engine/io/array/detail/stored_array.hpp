@@ -31,6 +31,7 @@ struct ArrayInfo {
   bool is_result = false;                         // infogeo wrote it, so its batch comes first
   std::vector<std::string> ids;                   // for the first axis
   std::optional<std::vector<std::string>> texts;  // in place of numbers, if labels were asked for
+  std::vector<std::string> headings{};  // for the last axis
 
   Shape stored_shape() const { return column_major ? Shape(shape.rbegin(), shape.rend()) : shape; }
   /// Throws if the shape is beyond any file.
@@ -74,6 +75,8 @@ ArrayRequest parse_specification(const std::string& specification);
 ArrayPointer open_array(const ArrayRequest& request);
 
 ArrayPointer open_hdf5(const ArrayRequest& request, bool from_matlab);
+/// Null if the file is not one.
+ArrayPointer open_idx(const ArrayRequest& request);
 ArrayPointer open_mat(const ArrayRequest& request);
 ArrayPointer open_npy(const ArrayRequest& request);
 ArrayPointer open_npz(const ArrayRequest& request);

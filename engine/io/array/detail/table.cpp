@@ -48,7 +48,7 @@ class Table {
         is_ours_(first_ > 0 && frame_.first_row == 1 &&
                  (frame_.headings[0] == "item" || frame_.headings[0] == "document")) {
     info_.name = request.member.empty() ? cells_.name() : cells_.name() + ":" + request.member;
-    const Shape row_shape = request.member.empty() ? choose_columns(request) : pick_column(request);
+    const Shape row_shape = select(request);
     info_.shape = {cells_.rows() - frame_.first_row};
     info_.shape.insert(info_.shape.end(), row_shape.begin(), row_shape.end());
     for (Index column = 0; column < frame_.first_column; ++column) {
@@ -105,7 +105,28 @@ class Table {
   }
 
  private:
-  Shape pick_column(const ArrayRequest& request) {
+  /// Fills `columns_`, and returns the shape of a row.
+  Shape select(const ArrayRequest& request) {
+    const ArrayForm& form = request.form;
+    const bool by_name = request.member.empty() && !form.columns.empty() && frame_.first_row == 1;
+    Shape shape;
+    if (by_name) {
+      for (const std::string& heading : form.columns) columns_.push_back(place_of(heading, request));
+    } else if (!request.member.empty()) {
+      columns_ = {place_of(request.member, request)};
+    } else {
+      shape = choose_columns(request);
+      for (Index column = first_; column < last_; ++column) columns_.push_back(column);
+      if (!form.left_out.empty()) std::erase(columns_, place_of(form.left_out, request));
+    }
+    if (by_name || !form.left_out.empty()) shape = {std::ssize(columns_)};
+    for (const Index column : columns_) {
+      if (frame_.first_row == 1) info_.headings.push_back(frame_.headings[column]);
+    }
+    return shape;
+  }
+
+  Index place_of(const std::string& name, const ArrayRequest& request) const {
     std::vector<Member> members;
     for (const std::string& heading : frame_.headings) {
       if (!heading.empty()) members.push_back({heading, ""});
@@ -113,15 +134,13 @@ class Table {
     if (members.empty()) {
       throw InputError(
           fmt::format("{} has no header, so no column '{}'\nPut a line of names above the values.",
-                      cells_.name(), request.member));
+                      cells_.name(), name));
     }
-    choose_member(request, members, "column");
-    if (std::ranges::count(frame_.headings, request.member) > 1) {
-      cells_.fail(0, fmt::format("several columns are called '{}'\nRename all but one.", request.member));
+    choose_member({request.path, name}, members, "column");
+    if (std::ranges::count(frame_.headings, name) > 1) {
+      cells_.fail(0, fmt::format("several columns are called '{}'\nRename all but one.", name));
     }
-    first_ = std::ranges::find(frame_.headings, request.member) - frame_.headings.begin();
-    last_ = first_ + 1;
-    return {};
+    return std::ranges::find(frame_.headings, name) - frame_.headings.begin();
   }
 
   Shape choose_columns(const ArrayRequest& request) {
@@ -155,7 +174,7 @@ class Table {
 
   /// A matrix's shape settles the matter, and headings that count are all alike.
   bool first_column_is_in_doubt(const ArrayRequest& request) const {
-    return !request.form.square && !cell_number(frame_.headings[0]);
+    return !request.form.square && !cell_number(frame_.headings[0]) && frame_.headings[0] != request.form.left_out;
   }
 
   /// Without the mark by which csv_field keeps a spreadsheet from running it.
@@ -167,7 +186,7 @@ class Table {
   template <class Work>
   void for_each_cell(const Work& work) const {
     for (Index row = frame_.first_row; row < cells_.rows(); ++row) {
-      for (Index column = first_; column < last_; ++column) work(row, column, cells_.at(row, column));
+      for (const Index column : columns_) work(row, column, cells_.at(row, column));
     }
   }
 
@@ -196,8 +215,9 @@ class Table {
 
   Cells cells_;
   TableFrame frame_;
-  Index first_;  // the columns that are read
+  Index first_;  // the columns that hold values
   Index last_;
+  std::vector<Index> columns_;  // those that are read
   bool is_ours_;
   ArrayInfo info_;
 };

@@ -9,6 +9,7 @@
 #include "kernels/core/buffer.hpp"
 #include "kernels/cuda/toolkit.hpp"
 #include "kernels/matrices/row_operations.hpp"
+#include "kernels/networks/block.hpp"
 
 namespace infogeo::cuda {
 
@@ -16,12 +17,20 @@ template <class Handle, class Status>
 using LibraryHandleOwner = std::unique_ptr<std::remove_pointer_t<Handle>, Status (*)(Handle)>;
 
 /// cuBLAS, on a stream.
-class BatchedBlas {
+class Cublas {
  public:
-  explicit BatchedBlas(cudaStream_t stream);
+  explicit Cublas(cudaStream_t stream);
 
   template <class Real>
   void multiply(int items, const Product<Real>& product) const;
+
+  /// As in NetworkKernels, for blocks that are not empty.
+  template <class Real>
+  void multiply(Block<const Real> a, Block<const Real> b, Index depth, Block<Real> out, Real alpha, Real beta) const;
+  template <class Real>
+  void add_gram(Block<const Real> a, Block<Real> out, Real alpha, Real beta) const;
+  template <class Real>
+  void divide(Block<Real> rows, Block<const Real> lower) const;
 
  private:
   ToolkitLibrary library_{CudaLibrary::cublas};
@@ -29,14 +38,17 @@ class BatchedBlas {
 };
 
 /// cuSOLVER, on a stream.
-class BatchedEigensolver {
+class Cusolver {
  public:
-  BatchedEigensolver(Device& device, cudaStream_t stream);
+  Cusolver(Device& device, cudaStream_t stream);
 
   /// Replaces each of the symmetric `matrices` by its eigenvectors, one a row, if they are wanted. The values
   /// ascend. An item's `info` is 0 if it converged.
   template <class Real>
   void solve(int items, int n, Real* matrices, bool with_vectors, Real* values, int* info);
+
+  template <class Real>
+  void cholesky(Block<Real> matrix, int* info);
 
  private:
   Device& device_;
