@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "engine/evolution/detail/search_job.hpp"
 #include "engine/runtime/shared_input.hpp"
 #include "kernels/core/error.hpp"
@@ -25,14 +27,11 @@ void match_state_file(MinimizeSettings& settings, bool budget_given, Index seed,
                     file.name(), budget, *settings.search.max_evaluations));
 }
 
-[[noreturn]] void report_no_success(const Standing& standing, const Objective& objective,
-                                    const Ranks& ranks) {
-  std::string example;
-  for (const std::string& failure : ranks.from_each(objective.last_failure()))
-    example = example.empty() ? failure : example;
-  throw Error(fmt::format(
-      "all {} evaluations failed, or gave NaN or an infinity\n{}", standing.evaluations,
-      example.empty() ? "Check the objective at the start, and the bounds." : "The last: " + example));
+/// Collective.
+std::string example_of_failure(const Objective& objective, const Ranks& ranks) {
+  const std::vector<std::string> failures = ranks.from_each(objective.last_failure());
+  const auto found = std::ranges::find_if(failures, [](const std::string& text) { return !text.empty(); });
+  return found != failures.end() ? *found : "";
 }
 
 }  // namespace
@@ -77,11 +76,16 @@ MinimizeResult minimize(MinimizeSettings settings, Runtime& runtime) {
     stored.reset();
     runtime.note(fmt::format("resuming {} after generation {}", output, job.steps_done()));
   }
-  MinimizeResult result{run.finish(job, status), job.optimiser().standing(), job.optimiser().best_x(),
-                        space.names, objective.optimum};
-  if (result.run.status.complete && result.standing.evaluations > 0 &&
-      result.standing.failures == result.standing.evaluations)
-    report_no_success(result.standing, *objective.objective, ranks);
+  MinimizeResult result{run.finish(job, status),  job.optimiser().standing(),
+                        job.optimiser().best_x(), space.names,
+                        objective.optimum,        example_of_failure(*objective.objective, ranks)};
+  if (!result.run.status.complete) return result;
+  ranks.try_on_each([&] { objective.objective->finish(); });
+  if (const Index count = result.standing.evaluations; count > 0 && result.standing.failures == count) {
+    throw Error(fmt::format("all {} evaluations failed, or gave NaN or an infinity\n{}", count,
+                            result.last_failure.empty() ? "Check the objective at the start, and the bounds."
+                                                        : "The last: " + result.last_failure));
+  }
   return result;
 }
 

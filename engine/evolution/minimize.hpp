@@ -21,6 +21,7 @@ struct MinimizeResult {
   std::vector<double> best_x;
   std::vector<std::string> names;
   std::optional<double> optimum;  // of a built-in objective
+  std::string last_failure;
 };
 
 /// A long job. Throws, after saving its state, if no evaluation ever succeeds. Collective.

@@ -31,6 +31,9 @@ class Objective {
   /// Gives each point a value. One that takes long returns false as soon as it `should_stop`.
   virtual bool evaluate(const Candidates& candidates, double* values) = 0;
 
+  /// After the last evaluation. Throws if the values turn out to be unsound.
+  virtual void finish() {}
+
   /// What is known of this rank's last failure, for a message; or nothing.
   virtual std::string last_failure() const { return {}; }
 };

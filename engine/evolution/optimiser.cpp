@@ -172,6 +172,7 @@ StateArrays Optimiser::save() const {
 void Optimiser::restore(const StateArrays& arrays) {
   search_->exchange(StateExchange::restoring(arrays));
   search_->asked = false;
+  if (search_->ending == Ending::failing) search_->ending = Ending::none;  // it may have been mended
 }
 
 }  // namespace infogeo::evolution

@@ -125,6 +125,28 @@ TEST_F(Nes, TheFailurePolicyMayChangeOnResume) {
   EXPECT_EQ(std::ranges::count(read_file("seen"), '\n'), 12 + 1);
 }
 
+TEST_F(Nes, AStrayNumberThatDelaysEveryAnswerIsFound) {
+  write_file("f.sh", "echo 2; while read -r a b; do sleep 0.02; echo $a; done\n");
+  expect_refusal(minimize("--dim 2 --command 'sh f.sh' --steps 2"), {"wrong candidates"});
+}
+
+TEST_F(Nes, AFailingSearchGoesOnOnceItsProgramIsMended) {
+  write_file("f.sh", "while read -r line; do echo nan; done\n");
+  const std::string search = minimize("--dim 1 --command 'sh f.sh' --steps 15 -o s.h5 --resume");
+  EXPECT_EQ(run(search).status, 1);
+  write_file("f.sh", "exec cat\n");
+  const json report = succeed(search);
+  EXPECT_EQ(report["generations"], 15);
+  EXPECT_EQ(report["failures"], 40);
+}
+
+TEST_F(Nes, APatternCannotCutOffAnExponent) {
+  EXPECT_EQ(
+      succeed(minimize(
+          "--dim 1 --run 'echo {x0} m = 3.2D-07' --value-regex 'm = ([0-9.]+)' --steps 1"))["best_value"],
+      3.2e-7);
+}
+
 TEST_F(Nes, AnObjectiveThatAlwaysFailsIsAnError) {
   write_file("f.sh", "while read -r line; do echo nan; done\n");
   const Outcome outcome = run(minimize("--dim 2 --command 'sh f.sh' --restarts 5"));

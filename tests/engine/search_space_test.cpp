@@ -27,6 +27,11 @@ class Space : public InScratchFolder {
   }
 };
 
+TEST_F(Space, RowsThatAreNoParametersAreRefused) {
+  for (const std::string row : {"#c,1", "Total,3", "```"})
+    EXPECT_THAT(table_refusal("name,start\na,1\n" + row + "\n"), HasSubstr("does not look like a parameter"));
+}
+
 TEST_F(Space, ValuesAndArraysMix) {
   write_file("lower.csv", "-1\n4\n-inf\n");
   const SearchSpace space = read_search_space({.lower = "lower.csv", .upper = "+8"}, {3, 2});

@@ -49,6 +49,8 @@ Marginals Coordinates::start_of(Index restart, Index seed) const {
     // Bounds that are only a safeguard say nothing of where to look.
     start.mean[j] = width < 100 * start.sigmas[j] ? maps_[j].lower + width * random.uniform()
                                                   : start.mean[j] + start.sigmas[j] * standard_normal(random);
+    // A rugged function with no trend is noise to a wide search (Hansen, 2009).
+    if (restart % 2 == 1) start.sigmas[j] /= 50;
   }
   return start;
 }

@@ -46,6 +46,7 @@ class CommandWorker final : public Worker {
 
   void begin(Index /*number*/, Index /*attempt*/, Point point) override {
     question_ = fmt::format("{}\n", fmt::join(point, " "));
+    since_question_ = {};
     if (child_ && child_->exits_within(0)) child_.reset();
     if (child_) {
       receive();
@@ -96,8 +97,17 @@ class CommandWorker final : public Worker {
   void cancel() override { child_.reset(); }
 
   void dismiss() override {
+    if (input_.is_open()) since_dismissal_ = {};
     input_ = Descriptor();
-    since_dismissal_ = {};
+  }
+
+  /// After one stray number each answer comes a candidate late, which only the last one shows.
+  void confirm_answers() override {
+    if (!child_) return;
+    child_->exits_within(seconds_to_leave + longest_seconds_ - since_dismissal_.seconds());
+    receive();
+    const std::string line = received_.substr(0, received_.find_first_of("\r\n"));
+    if (parse_answer(line).status != EvaluationStatus::unreadable) refuse_surplus();
   }
 
  private:
@@ -142,6 +152,7 @@ class CommandWorker final : public Worker {
     received_.erase(0, end);
     drop_blanks();
     has_answered_ = true;
+    longest_seconds_ = std::max(longest_seconds_, since_question_.seconds());
     // After any of these, the next line could not be matched to the next candidate.
     if (answer.status == EvaluationStatus::unreadable || silent || !whole || !unsent_.empty()) {
       cancel();
@@ -167,6 +178,8 @@ class CommandWorker final : public Worker {
   std::string_view unsent_;
   std::string received_;
   bool has_answered_ = false;
+  double longest_seconds_ = 0;
+  Stopwatch since_question_;
   Stopwatch since_dismissal_;
 };
 

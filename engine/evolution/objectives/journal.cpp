@@ -97,6 +97,9 @@ Journal::Journal(const ObjectiveContext& context, const Attributes& identity)
       throw InputError(fmt::format("cannot keep a journal in {}\nMove that away, or give -o another name.",
                                    folder.string()));
     const std::vector<std::filesystem::path> files = journal_files(context.output);
+    if (files.empty() && context.resumes && std::filesystem::exists(context.output))
+      context.runtime.warn(fmt::format(
+          "there is no journal {}, so an export will lack the earlier evaluations", folder.string()));
     if (files.empty()) return;
     JournalIndex index = index_journal(files, context.runtime);
     if (index.header != header_) {

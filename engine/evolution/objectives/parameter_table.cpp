@@ -87,6 +87,11 @@ class ParameterRows {
     if (given.empty()) cells_.fail(row, "a parameter has no name\nGive it one, or remove the row.");
     if (given.find_first_of(std::string_view("{}\n\0", 4)) != std::string_view::npos)
       cells_.fail(row, fmt::format("the name '{}' has a brace or a line break\nRemove it.", excerpt(given)));
+    if (given.starts_with('#') || given.starts_with("```") || lower_case(given) == "total") {
+      cells_.fail(row, fmt::format("'{}' does not look like a parameter\nRemove the row, begin it with '# ', "
+                                   "or give it another name.",
+                                   excerpt(given)));
+    }
     if (const auto [earlier, is_new] = rows_of_names_.emplace(given, row); !is_new) {
       cells_.fail(row, fmt::format("line {} has the name '{}' too\nRename one.", cells_.line(earlier->second),
                                    excerpt(given)));

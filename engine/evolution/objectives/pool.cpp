@@ -38,6 +38,11 @@ WorkerPool::~WorkerPool() {
   for (const Seat& seat : seats_) seat.worker->dismiss();
 }
 
+void WorkerPool::finish() {
+  for (const Seat& seat : seats_) seat.worker->dismiss();
+  for (const Seat& seat : seats_) seat.worker->confirm_answers();
+}
+
 bool WorkerPool::evaluate(const Candidates& candidates, double* values) {
   const std::vector<Index> rows = recall(candidates, values);
   auto next = rows.begin();

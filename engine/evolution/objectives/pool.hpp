@@ -17,6 +17,7 @@ class WorkerPool final : public Objective {
 
   bool runs_programs() const override { return true; }
   bool evaluate(const Candidates& candidates, double* values) override;
+  void finish() override;
   std::string last_failure() const override { return last_failure_; }
 
  private:

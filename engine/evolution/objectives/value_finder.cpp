@@ -15,6 +15,16 @@ constexpr std::uintmax_t most_bytes_searched = 1U << 26U;
 /// std::regex recurses for each character of a match, so a longer text could overflow the stack.
 constexpr std::size_t regex_window = 4096;
 
+/// A pattern such as [0-9.]+ must not make 3.2 of 3.2e-07.
+std::string with_exponent(const std::csub_match& value, std::string_view text) {
+  static const std::regex exponent("[eEdD][-+]?[0-9]+");
+  std::cmatch rest;
+  if (value.matched)
+    std::regex_search(value.second, text.data() + text.size(), rest, exponent,
+                      std::regex_constants::match_continuous);
+  return value.str() + (rest.empty() ? "" : rest.str());
+}
+
 std::optional<std::string> last_match(std::string_view line, const std::regex& regex) {
   std::optional<std::string> found;
   // Windows overlap by half, and a match counts in the window in whose first half it begins.
@@ -28,7 +38,7 @@ std::optional<std::string> last_match(std::string_view line, const std::regex& r
          match != end; ++match) {
       const std::size_t match_end = match->position() + match->length();
       if (!is_last && (match->position() >= Index{regex_window / 2} || match_end == window.size())) break;
-      if (match->length() > 0) found = match->str(regex.mark_count() > 0 ? 1 : 0);
+      if (match->length() > 0) found = with_exponent((*match)[regex.mark_count() > 0 ? 1 : 0], window);
       step = std::max(step, match_end);
     }
     from += step;

@@ -39,6 +39,8 @@ class Worker {
   virtual void cancel() = 0;
   /// Says that no more candidates will come.
   virtual void dismiss() {}
+  /// After that, throws if the answers turn out not to belong to their candidates.
+  virtual void confirm_answers() {}
 };
 
 class Simulation;
