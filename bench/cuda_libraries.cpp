@@ -14,8 +14,8 @@
 #include "bench/spd_cases.hpp"
 #include "kernels/core/buffer.hpp"
 #include "kernels/core/error.hpp"
-#include "kernels/cuda/libraries.hpp"
 #include "kernels/cuda/check.hpp"
+#include "kernels/cuda/libraries.hpp"
 #include "kernels/cuda/toolkit.hpp"
 
 namespace infogeo::cuda {

@@ -97,6 +97,29 @@ add_library(infogeo_engine STATIC
   io/text/tokeniser.cpp
   io/text/word_lists.cpp
   io/write_behind.cpp
+  networks/assembly.cpp
+  networks/benchmark.cpp
+  networks/detail/batch_norm.cpp
+  networks/detail/curriculum.cpp
+  networks/detail/examples.cpp
+  networks/detail/first_order.cpp
+  networks/detail/fisher_file.cpp
+  networks/detail/kfac.cpp
+  networks/detail/krylov.cpp
+  networks/detail/learner.cpp
+  networks/detail/prong.cpp
+  networks/detail/source.cpp
+  networks/detail/survey.cpp
+  networks/detail/trainer.cpp
+  networks/detail/training_job.cpp
+  networks/detail/whitening.cpp
+  networks/fisher.cpp
+  networks/matrix_set.cpp
+  networks/model.cpp
+  networks/passes.cpp
+  networks/prediction.cpp
+  networks/settings.cpp
+  networks/training.cpp
   runtime/background.cpp
   runtime/checkpoint_writer.cpp
   runtime/collective.cpp

@@ -13,6 +13,7 @@ add_executable(infogeo
   manifold_commands.cpp
   nes_command.cpp
   nes_export_command.cpp
+  net_commands.cpp
   spd_commands.cpp
   topic_commands.cpp)
 target_link_libraries(infogeo PRIVATE

@@ -18,6 +18,7 @@ bool is_positional(const Setting& setting) {
 
 std::string spelling(const Setting& setting) {
   if (is_positional(setting)) return setting.name;
+  if (!setting.alias.empty()) return fmt::format("--{},--{}", setting.name, setting.alias);
   return setting.letter == 0 ? "--" + setting.name : fmt::format("-{},--{}", setting.letter, setting.name);
 }
 
@@ -31,6 +32,7 @@ void refuse_unknown_flags(const std::vector<std::string>& arguments, const Setti
   std::vector<std::string> names = {"help", "config"};
   for (const Setting& setting : settings.all()) {
     if (!is_positional(setting)) names.push_back(setting.name);
+    if (!setting.alias.empty()) names.push_back(setting.alias);
   }
   for (const std::string& argument : arguments) {
     if (argument == "--") return;

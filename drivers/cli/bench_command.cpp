@@ -4,6 +4,7 @@
 #include "engine/evolution/benchmark.hpp"
 #include "engine/geometry/benchmark.hpp"
 #include "engine/io/byte_sink.hpp"
+#include "engine/networks/benchmark.hpp"
 #include "engine/topics/benchmark.hpp"
 #include "kernels/core/error.hpp"
 
@@ -20,10 +21,13 @@ struct BenchSettings {
   topics::LdaBenchSettings lda;
   geometry::SpdBenchSettings spd;
   evolution::NesBenchSettings nes;
+  networks::FisherBenchSettings fisher;
 
   using Opener = std::function<std::unique_ptr<Workload>(Runtime&)>;
   std::map<std::string, Opener> workloads() const {
-    return {{"lda", [this](Runtime& runtime) { return topics::open_lda_workload(lda, size, runtime); }},
+    return {{"fisher",
+             [this](Runtime& runtime) { return networks::open_fisher_workload(fisher, size, runtime); }},
+            {"lda", [this](Runtime& runtime) { return topics::open_lda_workload(lda, size, runtime); }},
             {"nes", [this](Runtime& runtime) { return evolution::open_nes_workload(nes, size, runtime); }},
             {"spd", [this](Runtime& runtime) { return geometry::open_spd_workload(spd, size, runtime); }}};
   }
@@ -36,7 +40,8 @@ struct BenchSettings {
     list.integer("steps", size.steps, {1, 100000}, "Steps in a round").by_default("100 on GPUs, 16 on CPUs");
     list.integer("batch", size.batch, {1, INT32_MAX}, "Items in a step, over all ranks")
         .by_default(
-            "for each GPU rank 16384 documents, 2^25 matrix entries or 65536 candidates; for each CPU rank "
+            "for each GPU rank 16384 documents or examples, 2^25 matrix entries or 65536 candidates; for "
+            "each CPU rank "
             "2048, 2^19 or 4096");
     list.text("baseline", baseline, "FILE", "Exit 1 if the job or a rank is slower than in this earlier JSON")
         .by_default("none");
@@ -45,6 +50,7 @@ struct BenchSettings {
     lda.declare(list);
     spd.declare(list);
     nes.declare(list);
+    fisher.declare(list);
   }
 };
 

@@ -43,6 +43,7 @@ std::vector<Command> corpus_commands();
 std::vector<Command> topic_commands();
 std::vector<Command> spd_commands();
 std::vector<Command> manifold_commands();
+std::vector<Command> net_commands();
 Command nes_export_command();
 Command info_command();
 Command doctor_command();

@@ -29,6 +29,7 @@ const Setting& setting_named(std::string name, const SettingList& settings) {
   for (const Setting& setting : settings.all()) {
     if (setting.form != Setting::Form::option && setting.form != Setting::Form::flag) continue;
     if (setting.name == name || name == std::string(1, setting.letter)) return setting;
+    if (!name.empty() && setting.alias == name) return setting;
     names.push_back(setting.name);
   }
   throw InputError(fmt::format("unknown key '{}'\nDid you mean '{}'?", as_written, nearest(name, names)));

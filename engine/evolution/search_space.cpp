@@ -30,7 +30,8 @@ struct ListFlag {
   std::vector<double> values;  // none, one for all, or one each
 };
 
-std::vector<double> read_list(const ListFlag& flag, std::optional<Index> expected) {
+std::vector<double> read_list(const ListFlag& flag, std::optional<Index> expected,
+                              const std::vector<std::string>& names) {
   if (flag.text.empty()) return {};
   std::vector<double> values;
   if (const std::optional<double> value = plain_value(flag.text)) {
@@ -47,6 +48,12 @@ std::vector<double> read_list(const ListFlag& flag, std::optional<Index> expecte
     if (!is_vector || array.items() < 1 || array.items() > most_parameters) {
       throw InputError(fmt::format("{} {} is not a list of 1 to {} numbers\nGive one row or one column.",
                                    flag.name, array.name(), most_parameters));
+    }
+    for (const std::vector<std::string>& given : {array.ids(), array.headings()}) {
+      if (names.empty() || given == names || !std::ranges::is_permutation(given, names)) continue;
+      throw InputError(
+          fmt::format("{} {} has the parameters in another order\nPut them as --parameters has them.",
+                      flag.name, array.name()));
     }
     values.resize(array.items());
     array.read(0, array.items(), values.data());
@@ -185,7 +192,7 @@ SearchSpace read_search_space(const SpaceSettings& settings, SpaceDefaults defau
                                  {"--lower", settings.lower, &SearchSpace::lower},
                                  {"--upper", settings.upper, &SearchSpace::upper}}};
   for (ListFlag& flag : flags) {
-    flag.values = read_list(flag, dim);
+    flag.values = read_list(flag, dim, space.names);
     if (!flag.text.empty() && !plain_value(flag.text))
       agree_on(std::ssize(flag.values), fmt::format("{} {}", flag.name, flag.text));
   }

@@ -34,10 +34,12 @@ struct Setting {
   bool is_required = false;
   std::function<void(std::string_view)> parse;  // throws InputError
   std::function<std::optional<Value>()> value;
+  std::string alias{};
 
   Setting& by_default(std::string text) { return set(default_text, std::move(text)); }
   Setting& stored_as(std::string key) { return set(attribute, std::move(key)); }
   Setting& also(char short_name) { return set(letter, short_name); }
+  Setting& or_named(std::string other) { return set(alias, std::move(other)); }
   Setting& budget() { return set(role, Role::budget); }
   Setting& operational() { return set(role, Role::operational); }
   Setting& optional() { return set(is_required, false); }

@@ -90,7 +90,9 @@ class Device {
     return matrices_of(Real{});
   }
   template <class Real>
-  NetworkKernels<Real>& networks() { return networks_of(Real{}); }
+  NetworkKernels<Real>& networks() {
+    return networks_of(Real{});
+  }
 
  private:
   virtual MatrixKernels<float>& matrices_of(float precision) = 0;

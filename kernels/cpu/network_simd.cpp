@@ -73,7 +73,8 @@ template <class Operation>
 void over_places(const Operation& operation, Range places) {
   const Index width = operation.columns();
   for (Index i = places.first / width; i * width < places.last; ++i)
-    along_row(operation, i, {std::max<Index>(places.first - i * width, 0), std::min(width, places.last - i * width)});
+    along_row(operation, i,
+              {std::max<Index>(places.first - i * width, 0), std::min(width, places.last - i * width)});
 }
 
 template <class Real>
@@ -119,8 +120,12 @@ void compute_cells(const NetworkCells<float>& operation, Range places) {
 void compute_cells(const NetworkCells<double>& operation, Range places) {
   HWY_DYNAMIC_DISPATCH(double_cells)(operation, places);
 }
-double short_dot(const float* a, const float* b, Index count) { return HWY_DYNAMIC_DISPATCH(float_dot)(a, b, count); }
-double short_dot(const double* a, const double* b, Index count) { return HWY_DYNAMIC_DISPATCH(double_dot)(a, b, count); }
+double short_dot(const float* a, const float* b, Index count) {
+  return HWY_DYNAMIC_DISPATCH(float_dot)(a, b, count);
+}
+double short_dot(const double* a, const double* b, Index count) {
+  return HWY_DYNAMIC_DISPATCH(double_dot)(a, b, count);
+}
 
 }  // namespace infogeo::cpu
 #endif

@@ -29,7 +29,8 @@ struct FlushSubnormals {
 /// BLAS rounds differently as shapes change, so an extent is cut the same way for any number of threads.
 class Tiling {
  public:
-  explicit Tiling(Index extent) : extent_(extent), side_(round_up(ceil_div(extent, ceil_div(extent, 288)), 16)) {}
+  explicit Tiling(Index extent)
+      : extent_(extent), side_(round_up(ceil_div(extent, ceil_div(extent, 288)), 16)) {}
 
   Index count() const { return ceil_div(extent_, side_); }
   Range operator[](Index tile) const { return {tile * side_, std::min(extent_, (tile + 1) * side_)}; }
@@ -54,9 +55,8 @@ class CpuNetworkKernels final : public NetworkKernels<Real> {
   void divide(Out rows, In lower) override {
     if (rows.size() == 0) return;
     const Tiling down(rows.rows);
-    each_tile(down.count(), rows.size() * rows.columns, [&](Index tile) {
-      divide_tile(rows.some_rows(down[tile].first, down[tile].size()), lower);
-    });
+    each_tile(down.count(), rows.size() * rows.columns,
+              [&](Index tile) { divide_tile(rows.some_rows(down[tile].first, down[tile].size()), lower); });
   }
 
   void eigen(Out matrix, bool with_vectors, Real* values, int* status) override {
@@ -68,7 +68,8 @@ class CpuNetworkKernels final : public NetworkKernels<Real> {
     partial_sums_.resize(ceil_div(a.size(), length));
     in_pieces(std::ssize(partial_sums_), 16, [&](Range pieces) {
       for (Index k = pieces.first; k < pieces.last; ++k)
-        partial_sums_[k] = short_dot(a.data + k * length, b + k * length, std::min(length, a.size() - k * length));
+        partial_sums_[k] =
+            short_dot(a.data + k * length, b + k * length, std::min(length, a.size() - k * length));
     });
     *out = std::accumulate(partial_sums_.begin(), partial_sums_.end(), 0.0);
   }
@@ -121,8 +122,8 @@ class CpuNetworkKernels final : public NetworkKernels<Real> {
       const Range j = side[tile % side.count()];
       if (j.first < i.first) gemm_tile(a.transposed(), a, a.rows, out, i, j, alpha, beta);
       if (j != i) return;
-      blas_syrk(CblasRowMajor, CblasLower, CblasTrans, i.size(), a.rows, alpha, a.data + i.first, a.stride, beta,
-                out[i.first] + i.first, out.stride);
+      blas_syrk(CblasRowMajor, CblasLower, CblasTrans, i.size(), a.rows, alpha, a.data + i.first, a.stride,
+                beta, out[i.first] + i.first, out.stride);
     });
   }
 

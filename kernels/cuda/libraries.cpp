@@ -18,11 +18,11 @@ cublasOperation_t form_of(bool transpose) { return transpose ? CUBLAS_OP_T : CUB
 }  // namespace
 
 /// The routine for `Real`, whose name has an S or a D between its two parts.
-#define INFOGEO_BY_PRECISION(front, back) \
-  std::get<sizeof(Real) / 8>(std::pair(INFOGEO_FUNCTION_OF(library_, front##S##back), INFOGEO_FUNCTION_OF(library_, front##D##back)))
+#define INFOGEO_BY_PRECISION(front, back)                                             \
+  std::get<sizeof(Real) / 8>(std::pair(INFOGEO_FUNCTION_OF(library_, front##S##back), \
+                                       INFOGEO_FUNCTION_OF(library_, front##D##back)))
 
-Cublas::Cublas(cudaStream_t stream)
-    : handle_(nullptr, INFOGEO_FUNCTION_OF(library_, cublasDestroy_v2)) {
+Cublas::Cublas(cudaStream_t stream) : handle_(nullptr, INFOGEO_FUNCTION_OF(library_, cublasDestroy_v2)) {
   cublasHandle_t handle = nullptr;
   check_library(INFOGEO_FUNCTION_OF(library_, cublasCreate_v2)(&handle), "cuBLAS", "start");
   handle_.reset(handle);
@@ -36,9 +36,9 @@ void Cublas::multiply(int items, const Product<Real>& product) const {
   const Real one = 1;
   const Real zero = 0;
   // cuBLAS reads by columns, so it forms the transpose, b^T a^T.
-  check_library(gemm(handle_.get(), form_of(transpose_b), form_of(transpose_a), width, rows, depth, &one, b.data,
-                     transpose_b ? depth : width, b.stride, a.data, transpose_a ? rows : depth, a.stride,
-                     &zero, out.data, width, out.stride, items),
+  check_library(gemm(handle_.get(), form_of(transpose_b), form_of(transpose_a), width, rows, depth, &one,
+                     b.data, transpose_b ? depth : width, b.stride, a.data, transpose_a ? rows : depth,
+                     a.stride, &zero, out.data, width, out.stride, items),
                 "cuBLAS", "multiply matrices");
 }
 
@@ -46,29 +46,39 @@ template void Cublas::multiply(int, const Product<float>&) const;
 template void Cublas::multiply(int, const Product<double>&) const;
 
 template <class Real>
-void Cublas::multiply(Block<const Real> a, Block<const Real> b, Index depth, Block<Real> out, Real alpha, Real beta) const {
-  check_library(INFOGEO_BY_PRECISION(cublas, gemm_v2)(handle_.get(), form_of(b.is_transposed), form_of(a.is_transposed), out.columns,
-      out.rows, depth, &alpha, b.data, b.stride, a.data, a.stride, &beta, out.data, out.stride), "cuBLAS", "multiply matrices");
+void Cublas::multiply(Block<const Real> a, Block<const Real> b, Index depth, Block<Real> out, Real alpha,
+                      Real beta) const {
+  check_library(INFOGEO_BY_PRECISION(cublas, gemm_v2)(
+                    handle_.get(), form_of(b.is_transposed), form_of(a.is_transposed), out.columns, out.rows,
+                    depth, &alpha, b.data, b.stride, a.data, a.stride, &beta, out.data, out.stride),
+                "cuBLAS", "multiply matrices");
 }
 
 // Read by columns, our lower triangles are upper ones.
 template <class Real>
 void Cublas::add_gram(Block<const Real> a, Block<Real> out, Real alpha, Real beta) const {
-  check_library(INFOGEO_BY_PRECISION(cublas, syrk_v2)(handle_.get(), CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N, a.columns, a.rows,
-      &alpha, a.data, a.stride, &beta, out.data, out.stride), "cuBLAS", "add outer products");
+  check_library(
+      INFOGEO_BY_PRECISION(cublas, syrk_v2)(handle_.get(), CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N, a.columns,
+                                            a.rows, &alpha, a.data, a.stride, &beta, out.data, out.stride),
+      "cuBLAS", "add outer products");
 }
 
 template <class Real>
 void Cublas::divide(Block<Real> rows, Block<const Real> lower) const {
   const Real one = 1;
-  check_library(INFOGEO_BY_PRECISION(cublas, trsm_v2)(handle_.get(), CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER, form_of(lower.is_transposed),
-      CUBLAS_DIAG_NON_UNIT, rows.columns, rows.rows, &one, lower.data, lower.stride, rows.data, rows.stride), "cuBLAS", "solve a triangular system");
+  check_library(INFOGEO_BY_PRECISION(cublas, trsm_v2)(handle_.get(), CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER,
+                                                      form_of(lower.is_transposed), CUBLAS_DIAG_NON_UNIT,
+                                                      rows.columns, rows.rows, &one, lower.data, lower.stride,
+                                                      rows.data, rows.stride),
+                "cuBLAS", "solve a triangular system");
 }
 
-template void Cublas::multiply(Block<const float>, Block<const float>, Index, Block<float>, float, float) const;
+template void Cublas::multiply(Block<const float>, Block<const float>, Index, Block<float>, float,
+                               float) const;
 template void Cublas::add_gram(Block<const float>, Block<float>, float, float) const;
 template void Cublas::divide(Block<float>, Block<const float>) const;
-template void Cublas::multiply(Block<const double>, Block<const double>, Index, Block<double>, double, double) const;
+template void Cublas::multiply(Block<const double>, Block<const double>, Index, Block<double>, double,
+                               double) const;
 template void Cublas::add_gram(Block<const double>, Block<double>, double, double) const;
 template void Cublas::divide(Block<double>, Block<const double>) const;
 
@@ -89,9 +99,9 @@ Cusolver::Cusolver(Device& device, cudaStream_t stream)
 }
 
 template <class Real>
-void Cusolver::solve([[maybe_unused]] int items, [[maybe_unused]] int n,
-                               [[maybe_unused]] Real* matrices, [[maybe_unused]] bool with_vectors,
-                               [[maybe_unused]] Real* values, [[maybe_unused]] int* info) {
+void Cusolver::solve([[maybe_unused]] int items, [[maybe_unused]] int n, [[maybe_unused]] Real* matrices,
+                     [[maybe_unused]] bool with_vectors, [[maybe_unused]] Real* values,
+                     [[maybe_unused]] int* info) {
 #if CUSOLVER_VERSION >= 11701
   constexpr cudaDataType type = sizeof(Real) == 4 ? CUDA_R_32F : CUDA_R_64F;
   const cusolverEigMode_t job = with_vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
@@ -124,10 +134,12 @@ template void Cusolver::solve(int, int, double*, bool, double*, int*);
 template <class Real>
 void Cusolver::cholesky(Block<Real> matrix, int* info) {
   int size = 0;
-  check_library(INFOGEO_BY_PRECISION(cusolverDn, potrf_bufferSize)(handle_.get(), CUBLAS_FILL_MODE_UPPER, matrix.rows, matrix.data, matrix.stride, &size),
+  check_library(INFOGEO_BY_PRECISION(cusolverDn, potrf_bufferSize)(
+                    handle_.get(), CUBLAS_FILL_MODE_UPPER, matrix.rows, matrix.data, matrix.stride, &size),
                 "cuSOLVER", "size its workspace");
   auto* workspace = reinterpret_cast<Real*>(workspace_.resize(size * Index{sizeof(Real)}).data);
-  check_library(INFOGEO_BY_PRECISION(cusolverDn, potrf)(handle_.get(), CUBLAS_FILL_MODE_UPPER, matrix.rows, matrix.data, matrix.stride, workspace, size, info),
+  check_library(INFOGEO_BY_PRECISION(cusolverDn, potrf)(handle_.get(), CUBLAS_FILL_MODE_UPPER, matrix.rows,
+                                                        matrix.data, matrix.stride, workspace, size, info),
                 "cuSOLVER", "factor a matrix");
 }
 

@@ -26,7 +26,8 @@ class Cublas {
 
   /// As in NetworkKernels, for blocks that are not empty.
   template <class Real>
-  void multiply(Block<const Real> a, Block<const Real> b, Index depth, Block<Real> out, Real alpha, Real beta) const;
+  void multiply(Block<const Real> a, Block<const Real> b, Index depth, Block<Real> out, Real alpha,
+                Real beta) const;
   template <class Real>
   void add_gram(Block<const Real> a, Block<Real> out, Real alpha, Real beta) const;
   template <class Real>

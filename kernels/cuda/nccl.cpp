@@ -68,7 +68,8 @@ class Communicator final : public NcclGroup {
 
  private:
   void all_reduce(void* values, Index count, int type) const {
-    nccl_.check(nccl_.all_reduce(values, values, count, type, Nccl::sum, handle_, stream_), "queue an all-reduce");
+    nccl_.check(nccl_.all_reduce(values, values, count, type, Nccl::sum, handle_, stream_),
+                "queue an all-reduce");
   }
 
   void watch(const NcclMember& member, const std::stop_token& stop) const {

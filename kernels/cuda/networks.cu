@@ -1,5 +1,6 @@
-// Products go to cuBLAS, and decompositions to cuSOLVER. What lies between them is bound by memory: it moves each
-// value once or twice, coalesced, in blocks of 128 or 256 threads that use at most 64 bytes of shared memory.
+// Products go to cuBLAS, and decompositions to cuSOLVER. What lies between them is bound by memory: it moves
+// each value once or twice, coalesced, in blocks of 128 or 256 threads that use at most 64 bytes of shared
+// memory.
 
 #include <optional>
 
@@ -21,7 +22,8 @@ struct WarpLanes {
   __device__ static Index first() { return threadIdx.x % warp_lanes; }
   template <class T>
   __device__ static T sum(T value) {
-    for (int offset = warp_lanes / 2; offset > 0; offset /= 2) value += __shfl_xor_sync(all_lanes, value, offset);
+    for (int offset = warp_lanes / 2; offset > 0; offset /= 2)
+      value += __shfl_xor_sync(all_lanes, value, offset);
     return value;
   }
   template <class T>
@@ -35,17 +37,19 @@ struct WarpLanes {
 };
 
 template <class Operation>
-__global__ void __launch_bounds__(warps_for_rows* warp_lanes) compute_rows(Operation operation) {
+__global__ void __launch_bounds__(warps_for_rows* warp_lanes, 1) compute_rows(Operation operation) {
   const Index row = Index{blockIdx.x} * warps_for_rows + threadIdx.x / warp_lanes;
   if (row < operation.out.rows) operation(row, WarpLanes());
 }
 
 /// Each block sums its share of a b, or of a alone, in a fixed order.
 template <class Real>
-__global__ void __launch_bounds__(dot_threads) sum_products(const Real* a, const Real* b, Index count, double* sums) {
+__global__ void __launch_bounds__(dot_threads)
+    sum_products(const Real* a, const Real* b, Index count, double* sums) {
   __shared__ double of_warp[dot_warps];
   double sum = 0;
-  for (Index j = Index{blockIdx.x} * dot_threads + threadIdx.x; j < count; j += Index{gridDim.x} * dot_threads)
+  for (Index j = Index{blockIdx.x} * dot_threads + threadIdx.x; j < count;
+       j += Index{gridDim.x} * dot_threads)
     sum += double{a[j]} * (b != nullptr ? b[j] : 1);
   sum = WarpLanes::sum(sum);
   if (WarpLanes::first() == 0) of_warp[threadIdx.x / warp_lanes] = sum;
@@ -61,7 +65,8 @@ class CudaNetworkKernels final : public NetworkKernels<Real> {
   using In = Block<const Real>;
   using Out = Block<Real>;
 
-  CudaNetworkKernels(Device& device, cudaStream_t stream) : device_(device), stream_(stream), partial_sums_(device) {}
+  CudaNetworkKernels(Device& device, cudaStream_t stream)
+      : device_(device), stream_(stream), partial_sums_(device) {}
 
   void cholesky(Out matrix, int* status) override { solver().cholesky(matrix, status); }
   void divide(Out rows, In lower) override {
@@ -74,10 +79,11 @@ class CudaNetworkKernels final : public NetworkKernels<Real> {
   void dot(View<const Real> a, const Real* b, double* out) override {
     const Index blocks = std::clamp<Index>(a.size() / (4 * dot_threads), 1, most_dot_blocks);
     double* sums = blocks > 1 ? partial_sums_.resize_exactly(most_dot_blocks).data : out;
-    launch("start a dot product", sum_products<Real>, {static_cast<unsigned>(blocks), dot_threads, 0, stream_},
-           a.data, b, a.size(), sums);
+    launch("start a dot product", sum_products<Real>,
+           {static_cast<unsigned>(blocks), dot_threads, 0, stream_}, a.data, b, a.size(), sums);
     if (blocks > 1)
-      launch("end a dot product", sum_products<double>, {1, dot_threads, 0, stream_}, sums, nullptr, blocks, out);
+      launch("end a dot product", sum_products<double>, {1, dot_threads, 0, stream_}, sums, nullptr, blocks,
+             out);
   }
 
   void for_each_cell(const NetworkCells<Real>& operation) override {
@@ -91,7 +97,8 @@ class CudaNetworkKernels final : public NetworkKernels<Real> {
     const auto run = [&]<class Operation>(const Operation& one) {
       const auto blocks = static_cast<unsigned>(ceil_div(one.out.rows, warps_for_rows));
       if (blocks > 0)
-        launch("start a kernel", compute_rows<Operation>, {blocks, warps_for_rows * warp_lanes, 0, stream_}, one);
+        launch("start a kernel", compute_rows<Operation>, {blocks, warps_for_rows * warp_lanes, 0, stream_},
+               one);
     };
     std::visit(run, operation);
   }

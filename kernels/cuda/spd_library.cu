@@ -8,8 +8,8 @@
 
 #include <optional>
 
-#include "kernels/cuda/libraries.hpp"
 #include "kernels/cuda/cells.cuh"
+#include "kernels/cuda/libraries.hpp"
 #include "kernels/cuda/spd.cuh"
 #include "kernels/cuda/spd_tiles.cuh"
 

@@ -16,7 +16,9 @@ struct Block {
   constexpr T* operator[](Index row) const { return data + row * stride; }
   constexpr Index size() const { return rows * columns; }
 
-  constexpr Block some_rows(Index first, Index count) const { return {(*this)[first], count, columns, stride}; }
+  constexpr Block some_rows(Index first, Index count) const {
+    return {(*this)[first], count, columns, stride};
+  }
   constexpr Block some_columns(Index first, Index count) const { return {data + first, rows, count, stride}; }
   /// A layer's inputs end in a column of ones, and its weights in the biases.
   constexpr Block without_last_column() const { return some_columns(0, columns - 1); }

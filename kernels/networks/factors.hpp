@@ -23,8 +23,8 @@ struct Damp : cells::Into<Real> {
   }
 };
 
-/// The map (h, 1) -> (U (h - c), 1) with U = diag(values + damping)^-1/2 vectors, and its inverse. The damping
-/// is as above.
+/// The map (h, 1) -> (U (h - c), 1) with U = diag(values + damping)^-1/2 vectors, and its inverse. The
+/// damping is as above.
 template <class Real>
 struct Whitener : cells::Into<Real> {
   Block<Real> inverse;
@@ -38,7 +38,8 @@ struct Whitener : cells::Into<Real> {
   INFOGEO_HOST_DEVICE void operator()(Index k, Lanes lanes) const {
     const Index n = vectors.rows;
     if (k == n) {
-      for (Index j = lanes.first(); j <= n; j += Lanes::count) this->out[n][j] = inverse[n][j] = j == n ? 1 : 0;
+      for (Index j = lanes.first(); j <= n; j += Lanes::count)
+        this->out[n][j] = inverse[n][j] = j == n ? 1 : 0;
       return;
     }
     Real trace = 0;

@@ -102,7 +102,8 @@ struct Score : cells::Into<Real> {
   }
 };
 
-/// The deltas of targets drawn from the model itself. Row i is item `first` + `items[i]`, or + i, of the stream.
+/// The deltas of targets drawn from the model itself. Row i is item `first` + `items[i]`, or + i, of the
+/// stream.
 template <class Real>
 struct SampleDeltas : cells::Into<Real> {
   Likelihood likelihood;

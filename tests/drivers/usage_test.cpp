@@ -18,6 +18,8 @@ class Usage : public InScratchFolder {
 TEST_F(Usage, TheExampleOfEveryHelpRuns) {
   save_array("signals.h5", {3, 1, 4, 1, 5, 9, 2, 6}, {1, 2, 4});
   succeed("infogeo nes minimize --dim 1 --run 'echo {x0}' --steps 1 -o state.h5");
+  write_file("table.csv", "length,kind\n1.5,short\n7.5,long\n");
+  for (const char* name : {"activations.h5", "gradients.h5"}) save_array(name, {3, 1, 4, 1}, {2, 2});
   for (const std::string command : {"corpus generate",
                                     "lda train",
                                     "topics show",
@@ -43,6 +45,10 @@ TEST_F(Usage, TheExampleOfEveryHelpRuns) {
                                     "manifold cluster",
                                     "nes minimize",
                                     "nes export",
+                                    "net train",
+                                    "net predict",
+                                    "net fisher",
+                                    "net assemble",
                                     "info",
                                     "doctor",
                                     "bench",

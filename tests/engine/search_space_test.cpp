@@ -32,6 +32,14 @@ TEST_F(Space, RowsThatAreNoParametersAreRefused) {
     EXPECT_THAT(table_refusal("name,start\na,1\n" + row + "\n"), HasSubstr("does not look like a parameter"));
 }
 
+TEST_F(Space, NamedValuesInAnotherOrderAreRefused) {
+  write_file("p.csv", "name\na\nb\n");
+  for (const std::string table : {"b,a\n0.25,1.75\n", "name,value\nb,0.25\na,1.75\n"}) {
+    write_file("x.csv", table);
+    EXPECT_THAT(refusal({.parameters = "p.csv", .x0 = "x.csv"}), HasSubstr("another order"));
+  }
+}
+
 TEST_F(Space, ValuesAndArraysMix) {
   write_file("lower.csv", "-1\n4\n-inf\n");
   const SearchSpace space = read_search_space({.lower = "lower.csv", .upper = "+8"}, {3, 2});

@@ -28,8 +28,8 @@ struct ArrayForm {
 };
 
 /// A user's array of numbers, in whatever type, byte order and axis order it is stored: `file.h5:/dataset`,
-/// `file.h5`, `file.npy`, `file.npz:name`, `file.mat:variable`, an IDX file or a CSV table. HDF5 and .npy are read piece
-/// by piece. One thread at a time may use it, and that need not be the thread that opened it.
+/// `file.h5`, `file.npy`, `file.npz:name`, `file.mat:variable`, an IDX file or a CSV table. HDF5 and .npy are
+/// read piece by piece. One thread at a time may use it, and that need not be the thread that opened it.
 class ArrayReader {
  public:
   ArrayReader(const std::string& specification, const ArrayForm& form);

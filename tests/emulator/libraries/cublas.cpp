@@ -24,25 +24,32 @@ void require_matrix(cublasHandle_t handle, const Real* values, cublasOperation_t
     require_on_device(values, static_cast<std::size_t>(leading) * (columns - 1) + rows, handle->device);
 }
 
-CBLAS_TRANSPOSE form(cublasOperation_t operation) { return operation == CUBLAS_OP_N ? CblasNoTrans : CblasTrans; }
-CBLAS_UPLO half(cublasFillMode_t triangle) { return triangle == CUBLAS_FILL_MODE_LOWER ? CblasLower : CblasUpper; }
+CBLAS_TRANSPOSE form(cublasOperation_t operation) {
+  return operation == CUBLAS_OP_N ? CblasNoTrans : CblasTrans;
+}
+CBLAS_UPLO half(cublasFillMode_t triangle) {
+  return triangle == CUBLAS_FILL_MODE_LOWER ? CblasLower : CblasUpper;
+}
 
 template <class Real, class HostSyrk>
 cublasStatus_t syrk(const char* name, HostSyrk host_syrk, cublasHandle_t handle, cublasFillMode_t triangle,
-                    cublasOperation_t operation, int n, int k, const Real* alpha, const Real* a, int lda, const Real* beta, Real* c, int ldc) {
+                    cublasOperation_t operation, int n, int k, const Real* alpha, const Real* a, int lda,
+                    const Real* beta, Real* c, int ldc) {
   return library_call(name, CUBLAS_STATUS_INVALID_VALUE, [&] {
     require_matrix(handle, a, operation, n, k, lda);
     require_matrix(handle, c, CUBLAS_OP_N, n, n, ldc);
     handle->submit([=, product_factor = *alpha, old_factor = *beta] {
       openblas_set_num_threads(1);
-      host_syrk(CblasColMajor, half(triangle), form(operation), n, k, product_factor, a, lda, old_factor, c, ldc);
+      host_syrk(CblasColMajor, half(triangle), form(operation), n, k, product_factor, a, lda, old_factor, c,
+                ldc);
     });
   });
 }
 
 template <class Real, class HostTrsm>
-cublasStatus_t trsm(const char* name, HostTrsm host_trsm, cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t triangle,
-                    cublasOperation_t operation, cublasDiagType_t diagonal, int m, int n, const Real* alpha, const Real* a, int lda, Real* b, int ldb) {
+cublasStatus_t trsm(const char* name, HostTrsm host_trsm, cublasHandle_t handle, cublasSideMode_t side,
+                    cublasFillMode_t triangle, cublasOperation_t operation, cublasDiagType_t diagonal, int m,
+                    int n, const Real* alpha, const Real* a, int lda, Real* b, int ldb) {
   return library_call(name, CUBLAS_STATUS_INVALID_VALUE, [&] {
     const bool left = side == CUBLAS_SIDE_LEFT;
     require_matrix(handle, a, CUBLAS_OP_N, left ? m : n, left ? m : n, lda);
@@ -140,22 +147,26 @@ cublasStatus_t cublasDgemmStridedBatched(cublasHandle_t handle, cublasOperation_
   });
 }
 
-cublasStatus_t cublasSsyrk(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k,
-                           const float* alpha, const float* A, int lda, const float* beta, float* C, int ldc) {
+cublasStatus_t cublasSsyrk(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n,
+                           int k, const float* alpha, const float* A, int lda, const float* beta, float* C,
+                           int ldc) {
   return syrk(__func__, cblas_ssyrk, handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc);
 }
 
-cublasStatus_t cublasDsyrk(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k,
-                           const double* alpha, const double* A, int lda, const double* beta, double* C, int ldc) {
+cublasStatus_t cublasDsyrk(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n,
+                           int k, const double* alpha, const double* A, int lda, const double* beta,
+                           double* C, int ldc) {
   return syrk(__func__, cblas_dsyrk, handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc);
 }
 
-cublasStatus_t cublasStrsm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans,
-                           cublasDiagType_t diag, int m, int n, const float* alpha, const float* A, int lda, float* B, int ldb) {
+cublasStatus_t cublasStrsm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo,
+                           cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const float* alpha,
+                           const float* A, int lda, float* B, int ldb) {
   return trsm(__func__, cblas_strsm, handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb);
 }
 
-cublasStatus_t cublasDtrsm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans,
-                           cublasDiagType_t diag, int m, int n, const double* alpha, const double* A, int lda, double* B, int ldb) {
+cublasStatus_t cublasDtrsm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo,
+                           cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const double* alpha,
+                           const double* A, int lda, double* B, int ldb) {
   return trsm(__func__, cblas_dtrsm, handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb);
 }

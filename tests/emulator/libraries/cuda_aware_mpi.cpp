@@ -17,11 +17,10 @@ extern "C" int MPIX_Query_cuda_support() { return 1; }
 int MPI_Allreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
                   MPI_Comm comm) {
   if (!in_device_address_space(recvbuf)) return PMPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm);
-  if (sendbuf != MPI_IN_PLACE || datatype != MPI_UINT64_T)
-    fail("the emulator's MPI sums 64-bit integers in place alone");
+  if (sendbuf != MPI_IN_PLACE) fail("the emulator's MPI sums in place alone");
   const DeviceAccess access;
-  auto* on_device = static_cast<std::uint64_t*>(recvbuf);
-  std::vector<std::uint64_t> values(on_device, on_device + count);
+  auto* on_device = static_cast<std::byte*>(recvbuf);
+  std::vector<std::byte> values(on_device, on_device + std::int64_t{count} * (datatype == MPI_FLOAT ? 4 : 8));
   const int status = PMPI_Allreduce(MPI_IN_PLACE, values.data(), count, datatype, op, comm);
   std::ranges::copy(values, on_device);
   return status;

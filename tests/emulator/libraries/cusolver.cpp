@@ -63,7 +63,8 @@ void solve_batch(cusolverDnHandle_t handle, cusolverEigMode_t job, cublasFillMod
 
 /// As cuSOLVER may, it spoils the other triangle.
 template <class Real>
-void factorise(cusolverDnHandle_t handle, cublasFillMode_t triangle, int n, Real* matrix, int leading, Real* work, int work_size, int* info) {
+void factorise(cusolverDnHandle_t handle, cublasFillMode_t triangle, int n, Real* matrix, int leading,
+               Real* work, int work_size, int* info) {
   require_argument(work_size >= workspace_size(n, 1), "the workspace is too small");
   require_argument(leading >= std::max(n, 1), "the leading dimension is too small");
   require_on_device(matrix, static_cast<std::size_t>(leading) * (n - 1) + n, handle->device);
@@ -125,20 +126,26 @@ cusolverStatus_t cusolverDnDsyevjBatched(cusolverDnHandle_t handle, cusolverEigM
   });
 }
 
-cusolverStatus_t cusolverDnSpotrf_bufferSize(cusolverDnHandle_t /*handle*/, cublasFillMode_t /*uplo*/, int n, float* /*A*/, int /*lda*/, int* Lwork) {
+cusolverStatus_t cusolverDnSpotrf_bufferSize(cusolverDnHandle_t /*handle*/, cublasFillMode_t /*uplo*/, int n,
+                                             float* /*A*/, int /*lda*/, int* Lwork) {
   return library_call(__func__, CUSOLVER_STATUS_INVALID_VALUE, [&] { *Lwork = workspace_size(n, 1); });
 }
 
-cusolverStatus_t cusolverDnSpotrf(cusolverDnHandle_t handle, cublasFillMode_t uplo, int n, float* A, int lda, float* Workspace, int Lwork, int* devInfo) {
-  return library_call(__func__, CUSOLVER_STATUS_INVALID_VALUE, [&] { factorise(handle, uplo, n, A, lda, Workspace, Lwork, devInfo); });
+cusolverStatus_t cusolverDnSpotrf(cusolverDnHandle_t handle, cublasFillMode_t uplo, int n, float* A, int lda,
+                                  float* Workspace, int Lwork, int* devInfo) {
+  return library_call(__func__, CUSOLVER_STATUS_INVALID_VALUE,
+                      [&] { factorise(handle, uplo, n, A, lda, Workspace, Lwork, devInfo); });
 }
 
-cusolverStatus_t cusolverDnDpotrf_bufferSize(cusolverDnHandle_t /*handle*/, cublasFillMode_t /*uplo*/, int n, double* /*A*/, int /*lda*/, int* Lwork) {
+cusolverStatus_t cusolverDnDpotrf_bufferSize(cusolverDnHandle_t /*handle*/, cublasFillMode_t /*uplo*/, int n,
+                                             double* /*A*/, int /*lda*/, int* Lwork) {
   return library_call(__func__, CUSOLVER_STATUS_INVALID_VALUE, [&] { *Lwork = workspace_size(n, 1); });
 }
 
-cusolverStatus_t cusolverDnDpotrf(cusolverDnHandle_t handle, cublasFillMode_t uplo, int n, double* A, int lda, double* Workspace, int Lwork, int* devInfo) {
-  return library_call(__func__, CUSOLVER_STATUS_INVALID_VALUE, [&] { factorise(handle, uplo, n, A, lda, Workspace, Lwork, devInfo); });
+cusolverStatus_t cusolverDnDpotrf(cusolverDnHandle_t handle, cublasFillMode_t uplo, int n, double* A, int lda,
+                                  double* Workspace, int Lwork, int* devInfo) {
+  return library_call(__func__, CUSOLVER_STATUS_INVALID_VALUE,
+                      [&] { factorise(handle, uplo, n, A, lda, Workspace, Lwork, devInfo); });
 }
 
 cusolverStatus_t cusolverDnSetStream(cusolverDnHandle_t handle, cudaStream_t streamId) {

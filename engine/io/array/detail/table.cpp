@@ -132,9 +132,8 @@ class Table {
       if (!heading.empty()) members.push_back({heading, ""});
     }
     if (members.empty()) {
-      throw InputError(
-          fmt::format("{} has no header, so no column '{}'\nPut a line of names above the values.",
-                      cells_.name(), name));
+      throw InputError(fmt::format(
+          "{} has no header, so no column '{}'\nPut a line of names above the values.", cells_.name(), name));
     }
     choose_member({request.path, name}, members, "column");
     if (std::ranges::count(frame_.headings, name) > 1) {
@@ -174,7 +173,8 @@ class Table {
 
   /// A matrix's shape settles the matter, and headings that count are all alike.
   bool first_column_is_in_doubt(const ArrayRequest& request) const {
-    return !request.form.square && !cell_number(frame_.headings[0]) && frame_.headings[0] != request.form.left_out;
+    return !request.form.square && !cell_number(frame_.headings[0]) &&
+           frame_.headings[0] != request.form.left_out;
   }
 
   /// Without the mark by which csv_field keeps a spreadsheet from running it.

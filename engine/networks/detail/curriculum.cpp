@@ -1,0 +1,42 @@
+#include "engine/networks/detail/curriculum.hpp"
+
+#include <algorithm>
+
+#include "engine/networks/detail/examples.hpp"
+
+namespace infogeo::networks {
+
+Curriculum::Curriculum(Index examples, Index held_out, Index batch, Index seed)
+    : seed_(seed), training_(all_rows(examples)), steps_per_epoch_(ceil_div(examples - held_out, batch)) {
+  shuffle(training_, Random(seed, RandomUse::validation_split, 0));
+  validation_.assign(training_.end() - held_out, training_.end());
+  training_.resize(examples - held_out);
+}
+
+std::span<const std::int32_t> Curriculum::batch(Index step) {
+  if (const Index epoch = step / steps_per_epoch_; std::exchange(ordered_epoch_, epoch) != epoch) {
+    order_ = training_;
+    shuffle(order_, Random(seed_, RandomUse::example_order, epoch));
+  }
+  const Range places = Range{0, std::ssize(order_)}.piece(step % steps_per_epoch_, steps_per_epoch_);
+  return std::span(order_).subspan(places.first, places.size());
+}
+
+Index Curriculum::examples_before(Index step) const {
+  const Range all{0, std::ssize(training_)};
+  return step / steps_per_epoch_ * all.size() + all.piece(step % steps_per_epoch_, steps_per_epoch_).first;
+}
+
+void Curriculum::extend_to(Index epochs) {
+  if (segment_ends_.empty() || epochs > segment_ends_.back()) segment_ends_.push_back(epochs);
+}
+
+double Curriculum::cosine(Index step) const {
+  const auto end = std::ranges::upper_bound(segment_ends_, step / steps_per_epoch_);
+  const Index first = end == segment_ends_.begin() ? 0 : *(end - 1) * steps_per_epoch_;
+  return (1 + std::cos(M_PI * static_cast<double>(step - first) /
+                       static_cast<double>(*end * steps_per_epoch_ - first))) /
+         2;
+}
+
+}  // namespace infogeo::networks

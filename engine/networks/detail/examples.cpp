@@ -1,0 +1,65 @@
+#include "engine/networks/detail/examples.hpp"
+
+#include <numeric>
+
+namespace infogeo::networks {
+
+Examples::Examples(Index count, const Architecture& architecture, Runtime& runtime)
+    : runtime_(runtime),
+      count_(count),
+      mine_(Range{0, count}.piece(runtime.ranks().rank(), runtime.ranks().size())),
+      input_width_(architecture.inputs(0)),
+      target_width_(architecture.target_width()),
+      inputs_(runtime.device(), mine_.size() * input_width_),
+      targets_(runtime.device(), mine_.size() * target_width_),
+      taken_inputs_(runtime.device()),
+      taken_targets_(runtime.device()),
+      upload_(runtime.device()) {}
+
+void Examples::load(const ExampleSource& source, const Encoding& encoding) {
+  Device& device = runtime_.device();
+  runtime_.ranks().on_each([&] {
+    if (device.is_host()) return source.read(mine_, encoding, inputs().data, targets().data);
+    const Index at_once = std::min(ceil_div(1 << 22, input_width_ + target_width_), mine_.size());
+    std::vector<float> some_inputs(at_once * input_width_);
+    std::vector<float> some_targets(at_once * target_width_);
+    for (Index row = 0; row < mine_.size(); row += at_once) {
+      const Index count = std::min(at_once, mine_.size() - row);
+      source.read({mine_.first + row, mine_.first + row + count}, encoding, some_inputs.data(),
+                  some_targets.data());
+      device.write(inputs()[row], some_inputs.data(), count * input_width_ * sizeof(float));
+      device.write(targets()[row], some_targets.data(), count * target_width_ * sizeof(float));
+    }
+  });
+}
+
+Batch Examples::take(std::span<const std::int32_t> chosen) {
+  taken_.clear();
+  for (const std::int32_t row : chosen) {
+    if (mine_.contains(row)) taken_.push_back(static_cast<std::int32_t>(row - mine_.first));
+  }
+  const Index count = std::ssize(taken_);
+  const std::int32_t* rows = count > 0 ? upload_.send(taken_).data : nullptr;
+  const auto gather = [&](Block<const float> all, Buffer<float>& room) {
+    const Block<float> out{room.resize(count * all.columns).data, count, all.columns};
+    runtime_.device().networks<float>().for_each_cell(cells::Gather<float>{{out}, all, rows});
+    return out;
+  };
+  return {gather(inputs(), taken_inputs_), gather(targets(), taken_targets_), std::ssize(chosen), mine_.first,
+          rows};
+}
+
+void Examples::for_each_batch(std::span<const std::int32_t> chosen,
+                              const std::function<void(const Batch&)>& work) {
+  const std::size_t at_once = runtime_.device().is_host() ? 1024 : 8192;
+  for (std::size_t first = 0; first < chosen.size(); first += at_once)
+    work(take(chosen.subspan(first, std::min(at_once, chosen.size() - first))));
+}
+
+std::vector<std::int32_t> all_rows(Index count) {
+  std::vector<std::int32_t> rows(count);
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
+}
+
+}  // namespace infogeo::networks

@@ -1,0 +1,171 @@
+#include "engine/networks/detail/source.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <unordered_map>
+
+#include "engine/io/text/line_reader.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo::networks {
+namespace {
+
+constexpr double farthest = 1e15;  // in standard units; its square still fits a float
+
+/// A column of the features' own table is no feature if it holds the labels.
+ArrayReader open_features(const ExampleFiles& files, const std::vector<std::string>& names) {
+  ArrayForm form{.item_rank = ArrayForm::rest, .batch_last = files.batch_last, .columns = names};
+  std::error_code unknown;
+  if (std::filesystem::equivalent(array_path(files.features), array_path(files.labels), unknown))
+    form.left_out = array_member(files.labels);
+  ArrayReader features(files.features, form);
+  if (features.items() == 0 || features.items() > INT32_MAX)
+    throw InputError(
+        fmt::format("{} has {} examples\nGive from 1 to {}.", features.name(), features.items(), INT32_MAX));
+  return features;
+}
+
+/// `place` counts the values from the start of row `first`.
+[[noreturn]] void refuse_value(const ArrayReader& array, Index first, Index place, double value,
+                               std::string_view rest) {
+  const Index width = array.item_size();
+  const Index column = place % width;
+  const std::string heading =
+      std::ssize(array.headings()) == width ? fmt::format(" ('{}')", excerpt(array.headings()[column])) : "";
+  throw InputError(fmt::format("{} has {} in column {}{}{}", array.item_name(first + place / width), value,
+                               column, heading, rest));
+}
+
+/// Writes rows of the given stride. Each value must come to lie from `least` to `most`.
+template <class Real>
+void standardise(const ArrayReader& array, Range rows, const Scaling& scaling, Real* out, Index stride,
+                 double least, double most) {
+  const Index width = array.item_size();
+  const Index at_once = ceil_div(1 << 15, width);
+  std::vector<double> raw(at_once * width);
+  std::vector<double> factors;
+  for (const double scale : scaling.scale) factors.push_back(scale > 0 ? 1 / scale : 0);
+  for (Index row = rows.first; row < rows.last; ++row, out += stride) {
+    const Index in_chunk = (row - rows.first) % at_once;
+    if (in_chunk == 0) array.read(row, std::min(at_once, rows.last - row), raw.data());
+    const double* x = &raw[in_chunk * width];
+    const auto standard = [x, offset = scaling.offset.data(), factor = factors.data()](Index j) {
+      return (x[j] - offset[j]) * factor[j];
+    };
+    double inside = 0;
+#pragma omp simd reduction(+ : inside)
+    for (Index j = 0; j < width; ++j) {
+      const double value = standard(j);
+      out[j] = static_cast<Real>(value);
+      inside += (value >= least ? 1.0 : 0.0) * (value <= most ? 1.0 : 0.0);
+    }
+    if (inside == static_cast<double>(width)) continue;
+    require_finite(array, row, {x, x + width});
+    for (Index j = 0; j < width; ++j) {
+      if (standard(j) >= least && standard(j) <= most) continue;
+      refuse_value(
+          array, row, j, x[j],
+          least == 0 ? "\nA Bernoulli's targets lie from 0 to 1. For other classes use --likelihood softmax."
+                     : ", which is far from all that the network was trained on\nCheck its unit.");
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> ExampleFiles::paths() const {
+  std::vector<std::string> all = {array_path(features), array_path(labels)};
+  std::erase(all, "");
+  return all;
+}
+
+void require_finite(const ArrayReader& array, Index first, std::span<const double> values) {
+  const auto bad = std::ranges::find_if(values, [](double value) { return !std::isfinite(value); });
+  if (bad != values.end())
+    refuse_value(array, first, bad - values.begin(), *bad,
+                 "\nFill in what is missing, or remove the example.");
+}
+
+ExampleSource::ExampleSource(const ExampleFiles& files, Likelihood likelihood, bool autoencoder,
+                             const std::vector<std::string>& feature_names)
+    : features_(open_features(files, feature_names)), likelihood_(likelihood), autoencoder_(autoencoder) {
+  if (files.labels.empty()) return;
+  if (autoencoder) throw InputError("an auto-encoder takes no labels\nLeave them out.");
+  if (likelihood == Likelihood::softmax) {
+    labels_ = read_labels(files.labels, rows());
+  } else {
+    targets_.emplace(
+        files.labels,
+        ArrayForm{.item_rank = ArrayForm::rest, .batch_last = files.batch_last, .items = rows()});
+    if (targets_->items() != rows()) {
+      throw InputError(fmt::format("{} has {} targets, but {} has {} examples\nGive one for each.",
+                                   targets_->name(), targets_->items(), features_.name(), rows()));
+    }
+  }
+  const std::vector<std::string>& ids = labels_ ? labels_->ids : targets_->ids();
+  if (ids.empty() || features_.ids().empty() || ids == features_.ids()) return;
+  const Index row = std::ranges::mismatch(ids, features_.ids()).in1 - ids.begin();
+  throw InputError(fmt::format("{} is called '{}', but its label is that of '{}'\nPut both in one order.",
+                               features_.item_name(row), excerpt(features_.ids()[row]), excerpt(ids[row])));
+}
+
+ExampleSource::ExampleSource(const ExampleFiles& files, Likelihood likelihood, bool autoencoder)
+    : ExampleSource(files, likelihood, autoencoder, {}) {}
+
+ExampleSource::ExampleSource(const ExampleFiles& files, const Model& model)
+    : ExampleSource(files, model.architecture.likelihood, model.encoding.autoencoder,
+                    model.encoding.feature_names) {
+  const auto require_width = [&](const ArrayReader& array, Index width, const char* what) {
+    if (array.item_size() == width) return;
+    throw InputError(fmt::format(
+        "{} has {} values for each of its {} examples, but the network has {} {}\nThe {} axis must count the "
+        "examples.",
+        array.name(), array.item_size(), array.items(), width, what, files.batch_last ? "last" : "first"));
+  };
+  require_width(features_, model.architecture.widths.front(), "features");
+  if (targets_) require_width(*targets_, model.architecture.widths.back(), "outputs");
+  if (labels_) adopt_classes(model.encoding.classes);
+}
+
+const ArrayReader* ExampleSource::real_targets() const {
+  if (autoencoder_) return &features_;
+  return targets_ ? &*targets_ : nullptr;
+}
+
+void ExampleSource::adopt_classes(const std::vector<std::string>& classes) {
+  std::unordered_map<std::string, std::int32_t> places;
+  for (const std::string& name : classes) places.emplace(name, places.size());
+  for (Index row = 0; row < rows(); ++row) {
+    const std::string& name = labels_->names[labels_->codes[row]];
+    const auto place = places.find(name);
+    if (place == places.end()) {
+      throw InputError(fmt::format(
+          "{}[{}] is '{}', a class that the training labels lack\nCheck its spelling, or remove the example.",
+          labels_->source, row, excerpt(name)));
+    }
+    labels_->codes[row] = place->second;
+  }
+  labels_->names = classes;
+}
+
+template <class Real>
+void ExampleSource::read(Range rows, const Encoding& encoding, Real* inputs, Real* targets) const {
+  const Index width = features_.item_size();
+  standardise(features_, rows, encoding.input, inputs, width + 1, -farthest, farthest);
+  for (Index i = 0; i < rows.size(); ++i) inputs[i * (width + 1) + width] = 1;
+  if (targets == nullptr) return;
+  if (labels_) {
+    std::copy_n(labels_->codes.begin() + rows.first, rows.size(), targets);
+    return;
+  }
+  const bool in_unit = likelihood_ == Likelihood::bernoulli && !autoencoder_;
+  standardise(*real_targets(), rows, encoding.output, targets, real_targets()->item_size(),
+              in_unit ? 0 : -farthest, in_unit ? 1 : farthest);
+}
+
+template void ExampleSource::read(Range, const Encoding&, float*, float*) const;
+template void ExampleSource::read(Range, const Encoding&, double*, double*) const;
+
+}  // namespace infogeo::networks

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "engine/io/array/array_reader.hpp"
+#include "engine/io/array/labels.hpp"
+#include "engine/networks/model.hpp"
+#include "engine/runtime/shared_input.hpp"
+
+namespace infogeo::networks {
+
+/// A user's ARRAYs. The labels may be empty.
+struct ExampleFiles {
+  std::string features;
+  std::string labels;
+  bool batch_last = false;
+
+  std::vector<std::string> paths() const;
+};
+
+/// Throws, naming the first value of the rows from `first` on that is not finite.
+void require_finite(const ArrayReader& array, Index first, std::span<const double> values);
+
+/// Reads a user's examples as a network takes them. No call is collective.
+class ExampleSource {
+ public:
+  /// For a network that is yet to be made.
+  ExampleSource(const ExampleFiles& files, Likelihood likelihood, bool autoencoder);
+  /// Throws unless the examples suit the model.
+  ExampleSource(const ExampleFiles& files, const Model& model);
+
+  Index rows() const { return features_.items(); }
+  const ArrayReader& features() const { return features_; }
+  /// What a Bernoulli or Gaussian output is to give, or null.
+  const ArrayReader* real_targets() const;
+  /// For softmax, or null.
+  const Labels* labels() const { return labels_ ? &*labels_ : nullptr; }
+
+  /// Standardises the features, and appends a one to each row. `targets` may be null.
+  template <class Real>
+  void read(Range rows, const Encoding& encoding, Real* inputs, Real* targets) const;
+
+ private:
+  ExampleSource(const ExampleFiles& files, Likelihood likelihood, bool autoencoder,
+                const std::vector<std::string>& feature_names);
+  void adopt_classes(const std::vector<std::string>& classes);
+
+  ArrayReader features_;
+  Likelihood likelihood_;
+  bool autoencoder_;
+  std::optional<ArrayReader> targets_;
+  std::optional<Labels> labels_;
+};
+
+/// Opens it on every rank. Collective.
+template <class... Purpose>
+ExampleSource open_on_each(const Ranks& ranks, const ExampleFiles& files, const Purpose&... purpose) {
+  for (const std::string& path : files.paths()) require_same_on_all_ranks(ranks, path);
+  std::optional<ExampleSource> source;
+  ranks.on_each([&] { source.emplace(files, purpose...); });
+  return std::move(*source);
+}
+
+}  // namespace infogeo::networks

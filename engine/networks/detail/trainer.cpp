@@ -1,0 +1,76 @@
+#include "engine/networks/detail/trainer.hpp"
+
+namespace infogeo::networks {
+namespace {
+
+std::unique_ptr<UpdateRule> make_rule(const RuleContext& context) {
+  const LearningSettings& settings = context.settings;
+  if (settings.optimizer == "kfac") return make_kfac_rule(context);
+  if (settings.optimizer == "prong") return make_prong_rule(context);
+  return settings.is_natural() ? make_krylov_rule(context) : make_first_order_rule(context);
+}
+
+}  // namespace
+
+std::vector<float> initial_weights(const Architecture& architecture, Index seed) {
+  const double hidden_gain = std::array{6.0, 3.0, 48.0}[static_cast<int>(architecture.activation)];
+  std::vector<float> weights(architecture.parameters());
+  for (Index layer = 0; layer < architecture.layers(); ++layer) {
+    const Block<float> matrix = architecture.part(weights.data(), layer).without_last_column();
+    const bool is_inner = layer > 0 && layer + 1 < architecture.layers();
+    const double bound = std::sqrt((is_inner ? hidden_gain : 1) / static_cast<double>(matrix.columns));
+    Random random(seed, RandomUse::initial_weights, layer);
+    for (Index i = 0; i < matrix.rows; ++i) {
+      double sum = 0;
+      for (Index j = 0; j < matrix.columns; ++j) {
+        matrix[i][j] = static_cast<float>(bound * (2 * random.uniform() - 1));
+        sum += matrix[i][j];
+      }
+      // Sigmoids give 1/2 at rest, which the bias takes back.
+      if (layer > 0 && architecture.activation == Activation::sigmoid)
+        matrix[i][matrix.columns] = static_cast<float>(-sum / 2);
+    }
+  }
+  return weights;
+}
+
+Trainer::Trainer(const Model& model, const LearningSettings& settings, Examples& examples,
+                 Curriculum& curriculum, Runtime& runtime)
+    : settings_(settings),
+      examples_(examples),
+      curriculum_(curriculum),
+      state_(runtime.device()),
+      whitening_(model.architecture.widths[0], settings.is_natural(), state_, runtime),
+      learner_(model, settings.batch_norm, state_, runtime),
+      rule_(make_rule({settings, learner_, state_})),
+      gradient_(runtime.device(), learner_.size() + 2),
+      recent_sums_(runtime.device(), 2) {
+  state_.keep("recent_sums", recent_sums_);
+}
+
+void Trainer::prepare(bool restored) {
+  if (!restored) whitening_.fit(examples_, curriculum_.training(), settings_.damping.value_or(0));
+  whitening_.apply(examples_);
+}
+
+void Trainer::step(Index step) {
+  // Each rank takes its part of the batch, one all-reduce sums the gradient, and all take the same step.
+  learner_.runtime().phases().enter(Phase::input);
+  learner_.begin(step, examples_.take(curriculum_.batch(step)));
+  learner_.find_gradient(learner_.parameters().data(), gradient_.data());
+  rule_->update(gradient_.data(), share_of_rate(step));
+  learner_.kernels().for_each_cell(
+      cells::Add<float>{{recent_sums_.row()}, 1, gradient_.row().some_columns(learner_.size(), 2)});
+}
+
+double Trainer::share_of_rate(Index step) const {
+  return settings_.schedule == "cosine" ? curriculum_.cosine(step) : 1;
+}
+
+Scores Trainer::take_recent_scores(Index count) {
+  const std::vector<float> sums = recent_sums_.to_host();
+  learner_.kernels().for_each_cell(cells::Fill<float>{{recent_sums_.row()}});
+  return {sums[0] / static_cast<double>(count), sums[1] / static_cast<double>(count)};
+}
+
+}  // namespace infogeo::networks

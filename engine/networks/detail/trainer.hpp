@@ -1,0 +1,46 @@
+#pragma once
+
+#include "engine/networks/detail/curriculum.hpp"
+#include "engine/networks/detail/update_rule.hpp"
+#include "engine/networks/detail/whitening.hpp"
+
+namespace infogeo::networks {
+
+/// Uniform, and scaled so that a signal neither fades nor grows through the hidden layers.
+std::vector<float> initial_weights(const Architecture& architecture, Index seed);
+
+/// The steps of training, apart from files. Its calls are collective, unless they are const.
+class Trainer {
+ public:
+  /// The settings are complete. For a natural method, the model's weights are taken as those for whitened
+  /// features.
+  Trainer(const Model& model, const LearningSettings& settings, Examples& examples, Curriculum& curriculum,
+          Runtime& runtime);
+
+  State& state() { return state_; }
+  Learner& learner() { return learner_; }
+
+  /// Changes the examples. Call it once, before the first step and after any state is restored.
+  void prepare(bool restored);
+  void step(Index step);
+
+  double share_of_rate(Index step) const;
+  /// The scores of the batches since the last call, each from before its update, which were of `count`
+  /// examples.
+  Scores take_recent_scores(Index count);
+  /// Turns a copy of the learner's weights into those of a Model.
+  void unwhiten(float* weights) const { whitening_.undo(learner_.architecture().part(weights, 0)); }
+
+ private:
+  const LearningSettings& settings_;
+  Examples& examples_;
+  Curriculum& curriculum_;
+  State state_;
+  Whitening whitening_;
+  Learner learner_;
+  std::unique_ptr<UpdateRule> rule_;
+  Vector gradient_;
+  Vector recent_sums_;
+};
+
+}  // namespace infogeo::networks

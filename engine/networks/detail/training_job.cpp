@@ -1,0 +1,148 @@
+#include "engine/networks/detail/training_job.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "kernels/core/error.hpp"
+
+namespace infogeo::networks {
+namespace {
+
+constexpr Index trace_columns = 7;
+constexpr Index trace_rows_per_epoch = 16;
+
+bool all_finite(const std::vector<float>& values) {
+  return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
+}
+
+}  // namespace
+
+TrainingJob::TrainingJob(const TrainSettings& settings, const Model& model, std::int64_t fingerprint,
+                         Examples& examples, Curriculum& curriculum, Runtime& runtime)
+    : settings_(settings),
+      model_(model),
+      fingerprint_(fingerprint),
+      examples_(examples),
+      curriculum_(curriculum),
+      runtime_(runtime),
+      trainer_(model, settings.learning, examples, curriculum, runtime),
+      weights_(runtime.device(), model.architecture.parameters()),
+      best_weights_(runtime.device(), settings.patience ? model.architecture.parameters() : 0) {
+  trainer_.state().keep("best_weights", best_weights_);
+  trainer_.state().keep("best_loss", best_loss_);
+  trainer_.state().keep("best_epoch", best_epoch_);
+}
+
+void TrainingJob::prepare(const Hdf5File* checkpoint) {
+  runtime_.ranks().on_each([&] {
+    if (checkpoint == nullptr) return;
+    trainer_.state().restore([&](const std::string& name, Index size) {
+      const Dataset dataset = checkpoint->dataset("/state/" + name);
+      dataset.require_shape({size});
+      return dataset.read_all<float>();
+    });
+    steps_done_ = checkpoint->attribute<Index>("steps_done");
+    checkpoint->dataset("/trace").require_shape({-1, trace_columns});
+    trace_ = checkpoint->dataset("/trace").read_all<double>();
+    trace_seconds_ = checkpoint->dataset("/trace_seconds").read_all<double>();
+    if (!trace_seconds_.empty()) earlier_seconds_ = trace_seconds_.back();
+  });
+  clock_ = {};
+  trainer_.prepare(checkpoint != nullptr);
+}
+
+std::string TrainingJob::ending() const {
+  const Index idle_epochs = steps_done_ / curriculum_.steps_per_epoch() - static_cast<Index>(best_epoch_);
+  return settings_.patience && idle_epochs >= *settings_.patience ? "early-stopping" : "";
+}
+
+void TrainingJob::step(Ballot& ballot) {
+  ballot.count_with(runtime_.ranks(), 0);
+  trainer_.step(steps_done_++);
+  const auto row_of = [&](Index steps) {
+    return steps * trace_rows_per_epoch / curriculum_.steps_per_epoch();
+  };
+  if (row_of(steps_done_) > row_of(steps_done_ - 1)) record();
+}
+
+void TrainingJob::record() {
+  const Index since = trace_.empty() ? 0 : static_cast<Index>(trace_[trace_.size() - trace_columns]);
+  const Scores recent = trainer_.take_recent_scores(items_in(steps_done_) - items_in(since));
+  if (!std::isfinite(recent.loss)) report_divergence();
+  const bool validates =
+      steps_done_ % curriculum_.steps_per_epoch() == 0 && !curriculum_.validation().empty();
+  const Scores held_out = validates ? validate() : Scores();
+  const auto steps = static_cast<double>(steps_done_);
+  trace_.insert(trace_.end(), {steps, steps / static_cast<double>(curriculum_.steps_per_epoch()),
+                               *settings_.learning.rate * trainer_.share_of_rate(steps_done_ - 1),
+                               recent.loss, recent.error, held_out.loss, held_out.error});
+  trace_seconds_.push_back(earlier_seconds_ + clock_.seconds());
+}
+
+Scores TrainingJob::validate() {
+  trainer_.learner().copy_weights(weights_.data());
+  const Scores scores = trainer_.learner().score(examples_, curriculum_.validation(), weights_.data());
+  if (static_cast<float>(scores.loss) < best_loss_) {
+    best_loss_ = static_cast<float>(scores.loss);
+    const Index epoch = steps_done_ / curriculum_.steps_per_epoch();
+    best_epoch_ = static_cast<float>(epoch);
+    runtime_.device().copy(best_weights_.data(), weights_.data(), best_weights_.view().bytes());
+  }
+  return scores;
+}
+
+void TrainingJob::choose_weights() {
+  if (!settings_.patience || best_epoch_ == 0) return trainer_.learner().copy_weights(weights_.data());
+  runtime_.device().copy(weights_.data(), best_weights_.data(), weights_.view().bytes());
+}
+
+void TrainingJob::report_divergence() const {
+  throw Error(
+      fmt::format("training diverged by step {}: the loss or a weight is not finite\nLower --rate from {}. "
+                  "An earlier checkpoint is left as it was.",
+                  steps_done_, *settings_.learning.rate));
+}
+
+void TrainingJob::evaluate(Examples* test, TrainResult& result) {
+  Learner& learner = trainer_.learner();
+  choose_weights();
+  result.train = learner.score(examples_, curriculum_.training(), weights_.data());
+  if (!curriculum_.validation().empty())
+    result.validation = learner.score(examples_, curriculum_.validation(), weights_.data());
+  trainer_.unwhiten(weights_.data());
+  if (test != nullptr) result.test = learner.score(*test, all_rows(test->count()), weights_.data());
+}
+
+std::function<void(const OutputFile&)> TrainingJob::snapshot(const RunStatus& status) {
+  choose_weights();
+  trainer_.unwhiten(weights_.data());
+  Model model{model_.architecture, model_.encoding, weights_.to_host()};
+  StateArrays state = trainer_.state().save();
+  if (!all_finite(model.weights) || !std::ranges::all_of(state, all_finite, &StateArrays::value_type::second))
+    report_divergence();
+
+  Attributes attributes = status.attributes();
+  attributes.insert({{"seed", runtime_.seed()},
+                     {"steps_done", steps_done_},
+                     {"device", runtime_.device().name()},
+                     {"examples", examples_.count()},
+                     {"fingerprint", fingerprint_}});
+  if (settings_.patience) attributes["best_epoch"] = static_cast<Index>(best_epoch_);
+  return [this, attributes, model = std::move(model), state = std::move(state), trace = trace_,
+          seconds = trace_seconds_](const OutputFile& output) {
+    Hdf5File file = Hdf5File::create(output.draft(), output.name(), network_format);
+    file.set_attributes(recorded_settings(settings_));
+    file.set_attributes(attributes);
+    model.write(file);
+    file.write("/segment_ends", curriculum_.segment_ends());
+    file.write("/trace", trace, {std::ssize(trace) / trace_columns, trace_columns});
+    file.set_attributes({{"columns", "step,epoch,rate,loss,error,validation_loss,validation_error"}},
+                        "/trace");
+    file.write("/trace_seconds", seconds);
+    for (const auto& [name, values] : state) file.write("/state/" + name, values);
+    file.close();
+  };
+}
+
+}  // namespace infogeo::networks

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "engine/networks/detail/examples.hpp"
+#include "engine/networks/detail/state.hpp"
+
+namespace infogeo::networks {
+
+/// The first layer's input factor never changes. So the natural methods divide the features by its Cholesky
+/// factor once, rather than each gradient by the whole.
+class Whitening {
+ public:
+  /// It does nothing unless it is `wanted` and there are at most 8,192 features.
+  Whitening(Index features, bool wanted, State& state, Runtime& runtime);
+
+  /// Finds the factor from a sample of the `training` rows. Collective.
+  void fit(Examples& examples, std::vector<std::int32_t> training, double damping);
+  void apply(const Examples& examples) const;
+  /// Makes a first layer for whitened features one for the plain ones.
+  void undo(Block<float> weights) const;
+
+ private:
+  Runtime& runtime_;
+  NetworkKernels<float>& kernels_;
+  Index order_;
+  Vector memory_;
+  Block<float> lower_{memory_.data(), order_, order_};
+};
+
+}  // namespace infogeo::networks

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/io/hdf5.hpp"
+#include "kernels/networks/outputs.hpp"
+
+namespace infogeo::networks {
+
+inline constexpr FileFormat network_format{"infogeo-network", 1, "a network"};
+
+/// In the order of their enumerations.
+inline const std::vector<std::string> activation_names = {"relu", "tanh", "sigmoid"};
+inline const std::vector<std::string> likelihood_names = {"softmax", "bernoulli", "gaussian"};
+/// Each throws an InputError for another name.
+Activation activation_named(const std::string& name);
+Likelihood likelihood_named(const std::string& name);
+
+/// A multilayer network. Its parameters are each layer's (outputs, inputs + 1) matrix in turn, whose last
+/// column holds the biases.
+struct Architecture {
+  std::vector<Index> widths;  // from the features to the outputs
+  Activation activation = Activation::relu;
+  Likelihood likelihood = Likelihood::softmax;
+
+  Index layers() const { return std::ssize(widths) - 1; }
+  Index inputs(Index layer) const { return widths[layer] + 1; }
+  Index outputs(Index layer) const { return widths[layer + 1]; }
+  Index target_width() const { return likelihood == Likelihood::softmax ? 1 : widths.back(); }
+
+  Index parameters_before(Index layer) const {
+    Index count = 0;
+    for (Index earlier = 0; earlier < layer; ++earlier) count += outputs(earlier) * inputs(earlier);
+    return count;
+  }
+  Index parameters() const { return parameters_before(layers()); }
+  template <class T>
+  Block<T> part(T* parameters, Index layer) const {
+    return {parameters + parameters_before(layer), outputs(layer), inputs(layer)};
+  }
+};
+
+/// A user's value is offset + scale times the network's. A scale of 0 marks a constant column.
+struct Scaling {
+  std::vector<double> offset;
+  std::vector<double> scale;
+};
+
+/// How a user's columns and labels become a network's numbers.
+struct Encoding {
+  std::vector<std::string> feature_names;  // if a table gave them
+  Scaling input;
+  Scaling output;                    // empty for softmax
+  std::vector<std::string> classes;  // for softmax
+  bool classes_are_numbers = true;
+  bool autoencoder = false;
+};
+
+/// Means over examples. The error is the share that is wrong, or the mean square in the user's units.
+struct Scores {
+  double loss = NAN;
+  double error = NAN;
+};
+
+struct Model {
+  Architecture architecture;
+  Encoding encoding;
+  std::vector<float> weights;
+
+  /// Whether its outputs are classes, or yes and no.
+  bool classifies() const { return architecture.likelihood != Likelihood::gaussian && !encoding.autoencoder; }
+
+  static Model read(const Hdf5File& file);
+  void write(Hdf5File& file) const;
+};
+
+}  // namespace infogeo::networks

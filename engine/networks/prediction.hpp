@@ -1,0 +1,29 @@
+#pragma once
+
+#include "engine/networks/model.hpp"
+#include "engine/runtime/runtime.hpp"
+
+namespace infogeo::networks {
+
+/// A trained network, and examples for it.
+struct ReadingSettings {
+  std::string network;
+  std::string features;
+  std::string batch_axis = "first";
+  std::string precision = "input";
+
+  void declare(SettingList& list);
+};
+
+struct PredictSettings {
+  ReadingSettings reading;
+  OutputSettings output;
+
+  void declare(SettingList& list);
+};
+
+/// Writes a classifier's labels and probabilities, or else the outputs' means. Returns the number of
+/// examples. Collective.
+Index predict(const PredictSettings& settings, Runtime& runtime);
+
+}  // namespace infogeo::networks

@@ -1,0 +1,85 @@
+#include "engine/networks/settings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "kernels/core/error.hpp"
+
+namespace infogeo::networks {
+namespace {
+
+/// What an optimiser lacks here, it does not take. The trust is for each independent output.
+LearningSettings usual_for(const std::string& optimizer) {
+  if (optimizer == "kfac")
+    return {.batch = 512, .epochs = 4, .rate = 0.2, .damping = 0.004, .trust = 0.003, .refresh = 10};
+  if (optimizer == "prong")
+    return {.batch = 128, .epochs = 10, .rate = 0.02, .momentum = 0.9, .damping = 0.004, .refresh = 100};
+  if (optimizer == "sgd") return {.batch = 128, .epochs = 10, .rate = 0.02, .momentum = 0.9};
+  if (optimizer == "rmsprop") return {.batch = 128, .epochs = 10, .rate = 0.001};
+  if (optimizer == "adam") return {.batch = 128, .epochs = 10, .rate = 0.001, .momentum = 0.9};
+  return {.batch = 2048, .epochs = 4, .rate = 1, .damping = 0.004, .trust = 0.05, .iterations = 8};
+}
+
+}  // namespace
+
+void LearningSettings::declare(SettingList& list) {
+  const std::string usual = "the optimiser's";
+  list.choice("optimizer", optimizer,
+              {"kfac", "prong", "hessian-free", "krylov", "natural-cg", "sgd", "rmsprop", "adam"},
+              "How the weights are updated");
+  list.integer("batch", batch, {1, INT32_MAX}, "Examples in an update, over all ranks")
+      .by_default("512 for kfac, or less for few examples");
+  list.integer("epochs", epochs, {1, 1'000'000}, "Passes over the examples")
+      .by_default("4 for kfac, or more for few examples")
+      .budget();
+  list.real("rate", rate, {1e-12, 1e6}, "The learning rate, before its schedule").by_default(usual);
+  list.choice("schedule", schedule, {"cosine", "constant"}, "How the rate falls over the epochs");
+  list.real("momentum", momentum, {0, 0.9999}, "prong, sgd, adam: the share of the last update that is kept")
+      .by_default("0.9");
+  list.real("damping", damping, {1e-12, 1e6},
+            "Natural methods: added to a factor's diagonal, as a share of its trace")
+      .by_default(usual);
+  list.real("trust", trust, {1e-12, 1e12},
+            "kfac and the Krylov methods: an update's largest KL divergence, in nats")
+      .by_default(usual);
+  list.integer("refresh", refresh, {1}, "kfac, prong: updates between two decompositions").by_default(usual);
+  list.integer("iterations", iterations, {1, 1000},
+               "hessian-free, krylov, natural-cg: Fisher-vector products in a solve")
+      .by_default(usual);
+  list.flag("batch-norm", batch_norm, "sgd, rmsprop, adam: normalise each hidden layer over the batch");
+}
+
+void LearningSettings::complete(const Architecture& architecture, Index examples) {
+  SettingList list;
+  declare(list);
+  list.adopt(list.recorded());  // a program's values get the checks of the flags
+
+  LearningSettings usual = usual_for(optimizer);
+  if (usual.trust) *usual.trust *= static_cast<double>(architecture.target_width());
+  const auto refuse = [&](const char* flag) {
+    throw InputError(fmt::format("--{} does not go with --optimizer {}\nLeave it out.", flag, optimizer));
+  };
+  const auto take = [&](auto& value, const auto& by_default, const char* flag) {
+    if (value && !by_default) refuse(flag);
+    if (!value) value = by_default;
+  };
+  take(rate, usual.rate, "rate");
+  take(momentum, usual.momentum, "momentum");
+  take(damping, usual.damping, "damping");
+  take(trust, usual.trust, "trust");
+  take(refresh, usual.refresh, "refresh");
+  take(iterations, usual.iterations, "iterations");
+  if (batch_norm && is_natural()) refuse("batch-norm");
+
+  // Few examples get smaller batches and more passes, so that there are still enough updates.
+  if (!batch) batch = std::clamp<Index>(examples / 8, *usual.batch / 8, *usual.batch);
+  const Index enough_updates = 40'000 * *usual.epochs / *usual.batch;
+  if (!epochs)
+    epochs = std::clamp<Index>(ceil_div(enough_updates, ceil_div(examples, *batch)), *usual.epochs, 200);
+  if (batch_norm && examples / ceil_div(examples, *batch) < 2)
+    throw InputError("--batch-norm needs two examples or more in every batch\nRaise --batch.");
+}
+
+}  // namespace infogeo::networks

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "engine/networks/model.hpp"
+#include "engine/runtime/settings.hpp"
+
+namespace infogeo::networks {
+
+/// How a network learns. What is not set follows from the optimiser and the data.
+struct LearningSettings {
+  std::string optimizer = "kfac";
+  std::optional<Index> batch;
+  std::optional<Index> epochs;
+  std::optional<double> rate;
+  std::string schedule = "cosine";
+  std::optional<double> momentum;
+  std::optional<double> damping;
+  std::optional<double> trust;
+  std::optional<Index> refresh;
+  std::optional<Index> iterations;
+  bool batch_norm = false;
+
+  void declare(SettingList& list);
+  /// Sets all that the optimiser uses, and throws an InputError if anything else is set.
+  void complete(const Architecture& architecture, Index examples);
+
+  bool is_natural() const { return optimizer != "sgd" && optimizer != "rmsprop" && optimizer != "adam"; }
+};
+
+}  // namespace infogeo::networks

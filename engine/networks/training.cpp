@@ -1,0 +1,188 @@
+#include "engine/networks/training.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "engine/io/text/line_reader.hpp"
+#include "engine/io/text/numbers.hpp"
+#include "engine/networks/detail/survey.hpp"
+#include "engine/networks/detail/training_job.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo::networks {
+namespace {
+
+constexpr Index widest_layer = 16384;
+
+std::vector<Index> hidden_widths(const std::string& text) {
+  std::vector<Index> widths;
+  if (text == "none") return widths;
+  for (const auto part : std::views::split(text, ',')) {
+    widths.push_back(parse_number<Index>(trim(std::string_view(part.begin(), part.end()))).value_or(0));
+  }
+  if (widths.empty() || std::ranges::min(widths) < 1 || std::ranges::max(widths) > widest_layer)
+    throw InputError(
+        fmt::format("--hidden '{}' is not a list of widths from 1 to {}\nWrite it as in 256,128, or as none.",
+                    text, widest_layer));
+  return widths;
+}
+
+/// Checks what needs no file, and settles what follows from it.
+void settle(TrainSettings& settings) {
+  if (settings.likelihood.empty()) settings.likelihood = settings.autoencoder ? "gaussian" : "softmax";
+  if (settings.autoencoder && settings.likelihood == "softmax")
+    throw InputError("an auto-encoder's outputs are not classes\nUse --likelihood gaussian or bernoulli.");
+  if (settings.labels.empty() && !settings.autoencoder)
+    throw InputError("there is nothing to learn\nGive --labels, or --autoencoder.");
+  if (settings.test_features.empty() ? !settings.test_labels.empty()
+                                     : settings.test_labels.empty() && !settings.autoencoder)
+    throw InputError("--test-images and --test-labels go together");
+  if (!settings.validation) settings.validation = settings.patience ? 0.1 : 0;
+  if (settings.patience && *settings.validation == 0)
+    throw InputError("--patience needs a --validation above 0");
+  if (const std::vector<Index> widths = hidden_widths(settings.hidden); !widths.empty())
+    settings.hidden = fmt::format("{}", fmt::join(widths, ","));
+}
+
+Architecture architecture_for(const TrainSettings& settings, const Encoding& encoding) {
+  Architecture architecture{hidden_widths(settings.hidden), activation_named(settings.activation),
+                            likelihood_named(settings.likelihood)};
+  architecture.widths.insert(architecture.widths.begin(), std::ssize(encoding.input.scale));
+  const Index outputs = std::max(std::ssize(encoding.classes), std::ssize(encoding.output.scale));
+  architecture.widths.push_back(outputs);
+  if (outputs > widest_layer && (settings.learning.optimizer == "kfac" || !encoding.classes.empty())) {
+    throw InputError(fmt::format(
+        "there are {} outputs, and the limit for softmax and for kfac is {}\n{}", outputs, widest_layer,
+        encoding.classes.empty() ? "Use another --optimizer."
+                                 : "If the labels are quantities, use --likelihood gaussian."));
+  }
+  if (architecture.parameters() > Index{1} << 30)
+    throw InputError(
+        fmt::format("the network would have {} parameters, and the limit is 2^30\nNarrow --hidden.",
+                    architecture.parameters()));
+  return architecture;
+}
+
+/// Refuses a resume that would change the run, and returns the stored schedule.
+std::vector<Index> match_checkpoint(TrainSettings& settings, bool epochs_given, const Survey& survey,
+                                    const Encoding& stored, Index seed, const Hdf5File& file) {
+  if (file.attribute<Index>("fingerprint") != survey.fingerprint || stored.classes != survey.encoding.classes)
+    throw InputError(fmt::format(
+        "cannot resume {}: it was trained on other examples or labels\nGive those, or give -o another name.",
+        file.name()));
+  SettingList list;
+  settings.declare(list);
+  list.integer("seed", seed, {0}, "");
+  list.require_same(file.attributes(), file.name());
+
+  const auto epochs = file.attribute<Index>("epochs");
+  if (!epochs_given) settings.learning.epochs = epochs;
+  if (*settings.learning.epochs < epochs)
+    throw InputError(fmt::format("cannot resume {}: --epochs was {} and is now {}\nA budget can only grow.",
+                                 file.name(), epochs, *settings.learning.epochs));
+  return file.dataset("/segment_ends").read_all<Index>();
+}
+
+}  // namespace
+
+void TrainSettings::declare(SettingList& list) {
+  list.text("images", features, "ARRAY", "The examples, which may also be an IDX file")
+      .or_named("features")
+      .required()
+      .operational();
+  list.text("labels", labels, "ARRAY",
+            "Their classes or targets; may be a column of the same table, as in data.csv:price")
+      .operational();
+  list.text("test-images", test_features, "ARRAY", "Examples that are only scored, at the end")
+      .or_named("test-features")
+      .operational();
+  list.text("test-labels", test_labels, "ARRAY", "Their classes or targets").operational();
+  list.choice("batch-axis", batch_axis, {"first", "last"}, "Which axis counts the examples").operational();
+  list.choice("scaling", scaling, {"auto", "columns", "shared", "none"},
+              "Standardise each column by its own spread, or all by one, as for pixels");
+  list.text("hidden", hidden, "N,N,...", "The widths of the hidden layers, or none");
+  list.choice("activation", activation, activation_names, "Of the hidden layers");
+  list.choice("likelihood", likelihood, likelihood_names,
+              "For classes, for targets from 0 to 1, or for regression")
+      .by_default("softmax; gaussian for an auto-encoder");
+  list.flag("autoencoder", autoencoder, "Learn to give back the features");
+  learning.declare(list);
+  list.real("validation", validation, {0, 0.9}, "The share of examples held out, and scored each epoch")
+      .by_default("0, or 0.1 with --patience");
+  list.integer("patience", patience, {1},
+               "Stop after this many epochs with no better validation loss, and keep the best")
+      .by_default("never");
+  run.declare(list);
+}
+
+TrainResult train(TrainSettings settings, Runtime& runtime) {
+  settle(settings);
+  const Ranks& ranks = runtime.ranks();
+  const Likelihood likelihood = likelihood_named(settings.likelihood);
+  const ExampleFiles files{settings.features, settings.labels, settings.batch_axis == "last"};
+  const ExampleFiles test_files{settings.test_features, settings.test_labels, files.batch_last};
+  std::vector<std::string> inputs = files.paths();
+  std::ranges::copy(test_files.paths(), std::back_inserter(inputs));
+  Run run(runtime, settings.run, inputs);
+
+  std::optional source = open_on_each(ranks, files, likelihood, settings.autoencoder);
+  const Survey survey = survey_examples(*source, likelihood, settings.scaling, ranks);
+  Model model{architecture_for(settings, survey.encoding), survey.encoding};
+  const Index count = source->rows();
+  if (std::ssize(model.encoding.classes) > std::max<Index>(count / 4, 20))
+    runtime.warn(
+        fmt::format("{} examples have {} classes; if the labels are quantities, use --likelihood gaussian",
+                    count, model.encoding.classes.size()));
+  const Index held_out =
+      *settings.validation > 0
+          ? std::max<Index>(std::llround(*settings.validation * static_cast<double>(count)), 1)
+          : 0;
+  if (held_out >= count)
+    throw InputError(fmt::format("--validation leaves none of the {} examples to train on", count));
+  const bool epochs_given = settings.learning.epochs.has_value();
+  settings.learning.complete(model.architecture, count - held_out);
+  Curriculum curriculum(count, held_out, *settings.learning.batch, runtime.seed());
+
+  std::optional<Hdf5File> stored;
+  if (run.resumes()) {
+    require_same_on_all_ranks(ranks, settings.run.output.path);
+    ranks.on_each([&] {
+      stored = Hdf5File::open(settings.run.output.path, network_format);
+      model.encoding = Model::read(*stored).encoding;  // other ranks would round it otherwise
+      for (const Index end :
+           match_checkpoint(settings, epochs_given, survey, model.encoding, runtime.seed(), *stored))
+        curriculum.extend_to(end);
+    });
+  }
+  curriculum.extend_to(*settings.learning.epochs);
+  model.weights = initial_weights(model.architecture, runtime.seed());
+
+  Examples examples(count, model.architecture, runtime);
+  examples.load(*source, model.encoding);
+  source.reset();
+  std::optional<Examples> test;
+  if (!test_files.features.empty()) {
+    const ExampleSource test_source = open_on_each(ranks, test_files, model);
+    test.emplace(test_source.rows(), model.architecture, runtime).load(test_source, model.encoding);
+  }
+
+  TrainingJob job(settings, model, survey.fingerprint, examples, curriculum, runtime);
+  run.plan_checkpoints(job.checkpoint_bytes());
+  runtime.collective();
+  const Stopwatch preparing;
+  job.prepare(stored ? &*stored : nullptr);
+  const double preparation = preparing.seconds();
+  const RunStatus status = stored ? RunStatus::of(*stored) : RunStatus();
+  if (stored) runtime.note(fmt::format("resuming {} after step {}", stored->name(), job.steps_done()));
+  stored.reset();
+
+  TrainResult result{run.finish(job, status), settings.learning, model.architecture, model.classifies()};
+  result.run.seconds += preparation;
+  if (result.run.status.complete) job.evaluate(test ? &*test : nullptr, result);
+  return result;
+}
+
+}  // namespace infogeo::networks

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "engine/networks/settings.hpp"
+#include "engine/runtime/run_loop.hpp"
+
+namespace infogeo::networks {
+
+struct TrainSettings {
+  std::string features;
+  std::string labels;
+  std::string test_features;
+  std::string test_labels;
+  std::string batch_axis = "first";
+  std::string scaling = "auto";
+
+  std::string hidden = "256,128";
+  std::string activation = "relu";
+  std::string likelihood;
+  bool autoencoder = false;
+
+  LearningSettings learning;
+  std::optional<double> validation;
+  std::optional<Index> patience;
+  RunSettings run;
+
+  void declare(SettingList& list);
+};
+
+struct TrainResult {
+  RunResult run;  // its seconds include the whitening
+  LearningSettings learning;
+  Architecture architecture;
+  bool classifies = true;
+  /// Of the saved network, once the run is complete.
+  std::optional<Scores> train;
+  std::optional<Scores> validation;
+  std::optional<Scores> test;
+};
+
+/// A long job. Collective.
+TrainResult train(TrainSettings settings, Runtime& runtime);
+
+}  // namespace infogeo::networks
