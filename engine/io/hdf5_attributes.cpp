@@ -91,11 +91,15 @@ void Hdf5File::set_attributes(const Attributes& attributes, const std::string& o
   const Hdf5Place place = place_of(object);
   const Hdf5Id creation(H5Pcreate(H5P_GROUP_CREATE));
   H5Pset_obj_track_times(creation, false);
-  const Hdf5Id owner(place.check(has(object)
-                                     ? H5Oopen(id_, object.c_str(), H5P_DEFAULT)
-                                     : H5Gcreate2(id_, object.c_str(), H5P_DEFAULT, creation, H5P_DEFAULT)));
+  for (std::size_t end = 0; end < object.size();) {
+    end = object.find('/', end + 1);
+    if (const std::string path = object.substr(0, end); !has(path))
+      const Hdf5Id group(place.check(H5Gcreate2(id_, path.c_str(), H5P_DEFAULT, creation, H5P_DEFAULT)));
+  }
+  const Hdf5Id owner(place.check(H5Oopen(id_, object.c_str(), H5P_DEFAULT)));
   const Hdf5Id scalar(H5Screate(H5S_SCALAR));
   for (const auto& [key, value] : attributes) {
+    if (H5Aexists(owner, key.c_str()) > 0) place.check(H5Adelete(owner, key.c_str()));
     if (const auto* text = std::get_if<std::string>(&value)) {
       const char* characters = text->c_str();
       write_attribute(owner, key, utf8_type(H5T_VARIABLE), scalar, static_cast<const void*>(&characters),

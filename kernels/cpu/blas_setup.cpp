@@ -7,9 +7,8 @@
 
 namespace infogeo::cpu {
 
-// Left alone, OpenBLAS goes by the CPU's model. Nodes then round differently, and a CPU newer than the
-// library gets slower kernels. A build that chooses at run time reads the variable again when it is
-// restarted.
+// Left alone, OpenBLAS goes by the CPU's model, so nodes would round differently. A build that chooses at run
+// time reads the variable again when it is restarted.
 void set_up_blas(const std::string& simd_level) {
   openblas_set_num_threads(1);
   constexpr const char* variable = "OPENBLAS_CORETYPE";
