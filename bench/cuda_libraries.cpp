@@ -62,6 +62,16 @@ class Blas {
             "cuBLAS refused a product");
   }
 
+  /// The lower triangle of c = a^T a.
+  void gram(View<float, 2> a, float* c) const {
+    const float one = 1;
+    const float zero = 0;
+    const Index n = a.extents[1];
+    require(syrk_(handle_, CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N, n, a.extents[0], &one, a.data, n, &zero, c,
+                  n) == 0,
+            "cuBLAS refused a product");
+  }
+
   /// Multiplies, and compares the last row with a loop on the host.
   template <class Real>
   void multiply_and_check(Device& device, View<Real, 2> a, View<Real, 2> b, bool transposed,
@@ -89,6 +99,7 @@ class Blas {
   decltype(&cublasDestroy_v2) destroy_ = INFOGEO_FUNCTION_OF(library_, cublasDestroy_v2);
   std::pair<decltype(&cublasSgemm_v2), decltype(&cublasDgemm_v2)> gemms_{
       INFOGEO_FUNCTION_OF(library_, cublasSgemm_v2), INFOGEO_FUNCTION_OF(library_, cublasDgemm_v2)};
+  decltype(&cublasSsyrk_v2) syrk_ = INFOGEO_FUNCTION_OF(library_, cublasSsyrk_v2);
   cublasHandle_t handle_ = nullptr;
 };
 
@@ -123,6 +134,27 @@ void dense_e_step(benchmark::State& state, Device& device) {
     }
   });
   state.SetItemsProcessed(state.iterations() * documents);
+}
+
+/// Two SYRKs, of the shape that `infogeo bench --workload fisher` has.
+void gram_pair(benchmark::State& state, Device& device) {
+  const Index n = state.range(0);
+  const Index rows = state.range(1);
+  const Blas blas;
+  const std::vector<float> values = random_values<float>(2 * rows * n);
+  const Buffer<float> a(device, values);
+  const Buffer<float> c(device, 2 * n * n);
+  const auto both = [&] {
+    for (const Index k : {0, 1}) blas.gram(a.matrix(n).slice(k * rows, rows), c.view().data + k * n * n);
+  };
+  both();
+  wait_for_gpu();
+  double sum = 0;
+  for (Index i = 0; i < rows; ++i) sum += values[i * n + 1] * values[i * n];
+  require(std::abs(c.to_host()[n] - sum) <= 1e-3 * sum, "cuBLAS gave a wrong product");
+  time_calls(state, both);
+  state.counters["flops"] = {static_cast<double>(2 * rows * n * (n + 1)),
+                             benchmark::Counter::kIsIterationInvariantRate};
 }
 
 /// Whether matrix = vectors diag(values) vectors^T, with the vectors in rows.
@@ -225,6 +257,9 @@ bool run_cases(Gpu& gpu) {
   add("cublas/dense_e_step_20_iterations", dense_e_step)
       ->ArgNames({"topics", "documents"})
       ->Args({100, small ? 3 : 16384});
+  add("cublas/ssyrk_pair", gram_pair)
+      ->ArgNames({"width", "rows"})
+      ->Args({small ? 5 : 1024, small ? 7 : 16384});
   for (const Index n : small ? std::vector<Index>{3, 33} : spd_bench_sizes) {
     const Index batch = small ? 5 : (Index{1} << 23) / (n * n);
     // Larger batches would overflow their workspaces' 32-bit sizes.

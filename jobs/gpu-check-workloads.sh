@@ -2,7 +2,7 @@
 # The workloads that gpu-check runs end to end. Sourced by it. The emulator, which is slow, gets small inputs.
 
 # shellcheck disable=SC2034,SC2154 # gpu-check reads the lists and sets `emulated`
-workloads=(lda spd nes) nccl_workloads=(lda nes)
+workloads=(lda spd nes net) nccl_workloads=(lda nes net) rounding_workloads=(net)
 
 lda_prepare() {
   local size=(--documents 6000 --terms 7700 --length 350) # documents on both sides of the register kernel's limit
@@ -69,4 +69,34 @@ nes_agrees() {
            END {for (k = 1; k <= 3; ++k) {print "Best values:", value[k], value[k + 3], "(they may differ by 0.1%)"
                                           agreed += (value[k] / value[k + 3] - 1)^2 < 1e-6}
                 exit !(count == 6 && agreed == 3)}' "$1" "$2"
+}
+
+net_prepare() {
+  local rows=2000 columns=70
+  if $emulated; then rows=12 columns=3; fi
+  awk -v rows="$rows" -v columns="$columns" 'BEGIN {
+    for (j = 0; j < columns; ++j) printf "x%d,", j
+    print "kind"
+    for (i = 0; i < rows; ++i) {
+      for (j = 0; j < columns; ++j) printf "%.4f,", rand() + (j % 3 == i % 3)
+      print i % 3
+    }
+  }' >net.csv
+}
+
+# Whitening and K-FAC. A smooth activation, so that rounding cannot switch a unit.
+net_run() {
+  local hidden=130,33
+  if $emulated; then hidden=4; fi
+  on "$1" net train --features net.csv --labels net.csv:kind --hidden "$hidden" --activation tanh --steps 4 \
+    -o net.h5 --overwrite "${@:3}"
+  infogeo net predict net.h5 net.csv -o net.out.csv --overwrite --device cpu
+  cat net.out.csv >"$2"
+}
+
+net_agrees() {
+  awk -F, 'FNR == 1 {next} NR == FNR {first[FNR] = $NF; next}
+           {gap = $NF - first[FNR]; if (!(gap * gap <= worst)) worst = gap * gap; ++rows}
+           END {print "Largest difference between probabilities:", sqrt(worst), "(limit 1e-4)"
+                exit !(rows > 0 && worst < 1e-8)}' "$1" "$2"
 }

@@ -138,6 +138,7 @@ part_kernels() {
 part_sanitizer() {
   local tool sanitizer small='*EveryDocumentSize/cuda:*TextbookWeights*/cuda:*Dropping*/cuda:*Weights*Reference/cuda'
   small+=':*AddCounts*/cuda:*Rescale*/cuda:*DeviceTest*/cuda:*BadItems*/cuda:*AllPairs*/cuda:*ProductsMatch*/cuda:*Evolution*/cuda'
+  small+=':*Network*/cuda'
   has_gpu "compute-sanitizer" || return
   for sanitizer in "$(command -v compute-sanitizer)" {"${CUDA_HOME:-/usr/local/cuda}",/usr/local/cuda*,/opt/cuda*}/{bin,compute-sanitizer}/compute-sanitizer ""; do
     [[ -x $sanitizer ]] && break
@@ -154,38 +155,41 @@ part_sanitizer() {
 # A workload gives three functions. NAME_prepare makes its input. NAME_run RANKS OUTPUT FLAG... runs it. NAME_agrees A B
 # compares outputs that differ by rounding.
 part_workloads() {
-  local name
+  local name result
   # shellcheck source=jobs/gpu-check-workloads.sh
   source "$here/gpu-check-workloads.sh"
   for name in "${workloads[@]}"; do
     export -f "${name}_"{prepare,run,agrees}
+    result="the same bits"
+    [[ " ${rounding_workloads[*]} " != *" $name "* ]] || result="the same to rounding"
     check "$name: input" "${name}_prepare" || continue
     check "$name: CPU" "${name}_run" 1 "$name.cpu" --device cpu || continue
-    check "$name: CPU, 2 ranks, the same bits" same_bits "$name" cpu 2 --device cpu
+    check "$name: CPU, 2 ranks, $result" repeats "$result" "$name" cpu 2 --device cpu
     has_gpu "$name: GPU" || continue
     check "$name: GPU" "${name}_run" 1 "$name.gpu" --device cuda || continue
     check "$name: GPU against CPU" "${name}_agrees" "$name.gpu" "$name.cpu"
     if ((gpus == 1)) && [[ $(nvidia-smi --query-gpu=compute_mode --format=csv 2>&1) == *Exclusive* ]]; then
       skip "$name: GPU, 2 ranks: the one GPU takes one process at a time"
     else
-      check "$name: GPU, 2 ranks, staged, the same bits" same_bits "$name" gpu 2 --device cuda --collective staged
+      check "$name: GPU, 2 ranks, staged, $result" repeats "$result" "$name" gpu 2 --device cuda --collective staged
     fi
     if ((gpus > 2)); then
-      check "$name: $gpus GPUs, staged, the same bits" same_bits "$name" gpu "$gpus" --device cuda --collective staged
+      check "$name: $gpus GPUs, staged, $result" repeats "$result" "$name" gpu "$gpus" --device cuda --collective staged
     fi
     [[ " ${nccl_workloads[*]} " == *" $name "* ]] || continue
     if [[ $survey == *'"NCCL":null'* ]]; then
       skip "$name: NCCL is not found; the doctor says where it was sought"
     else
-      check "$name: $gpus GPU(s), NCCL, the same bits" same_bits "$name" gpu "$gpus" --device cuda --collective nccl
+      check "$name: $gpus GPU(s), NCCL, $result" repeats "$result" "$name" gpu "$gpus" --device cuda --collective nccl
     fi
   done
 }
-same_bits() {
-  "$1_run" "$3" "$1.again" "${@:4}"
-  cmp "$1.$2" "$1.again"
+# repeats HOW NAME FIRST_OUTPUT RANKS FLAG...
+repeats() {
+  "$2_run" "$4" "$2.again" "${@:5}"
+  if [[ $1 == *bits ]]; then cmp "$2.$3" "$2.again"; else "$2_agrees" "$2.$3" "$2.again"; fi
 }
-export -f same_bits
+export -f repeats
 
 part_bench() {
   if $emulated; then

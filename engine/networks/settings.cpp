@@ -13,7 +13,7 @@ namespace {
 /// What an optimiser lacks here, it does not take. The trust is for each independent output.
 LearningSettings usual_for(const std::string& optimizer) {
   if (optimizer == "kfac")
-    return {.batch = 512, .epochs = 4, .rate = 0.2, .damping = 0.004, .trust = 0.003, .refresh = 10};
+    return {.batch = 512, .epochs = 4, .rate = 0.3, .damping = 0.008, .trust = 0.006, .refresh = 10};
   if (optimizer == "prong")
     return {.batch = 128, .epochs = 10, .rate = 0.02, .momentum = 0.9, .damping = 0.004, .refresh = 100};
   if (optimizer == "sgd") return {.batch = 128, .epochs = 10, .rate = 0.02, .momentum = 0.9};
@@ -36,6 +36,9 @@ void LearningSettings::declare(SettingList& list) {
       .budget();
   list.real("rate", rate, {1e-12, 1e6}, "The learning rate, before its schedule").by_default(usual);
   list.choice("schedule", schedule, {"cosine", "constant"}, "How the rate falls over the epochs");
+  list.real("weight-decay", weight_decay, {0, 100},
+            "Left alone, the weights would shrink by e to this power over the epochs")
+      .by_default("0.8 for kfac on classes, else 0");
   list.real("momentum", momentum, {0, 0.9999}, "prong, sgd, adam: the share of the last update that is kept")
       .by_default("0.9");
   list.real("damping", damping, {1e-12, 1e6},
@@ -71,6 +74,8 @@ void LearningSettings::complete(const Architecture& architecture, Index examples
   take(trust, usual.trust, "trust");
   take(refresh, usual.refresh, "refresh");
   take(iterations, usual.iterations, "iterations");
+  if (!weight_decay)
+    weight_decay = optimizer == "kfac" && architecture.likelihood == Likelihood::softmax ? 0.8 : 0;
   if (batch_norm && is_natural()) refuse("batch-norm");
 
   // Few examples get smaller batches and more passes, so that there are still enough updates.

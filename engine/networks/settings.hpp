@@ -12,6 +12,7 @@ struct LearningSettings {
   std::optional<Index> epochs;
   std::optional<double> rate;
   std::string schedule = "cosine";
+  std::optional<double> weight_decay;
   std::optional<double> momentum;
   std::optional<double> damping;
   std::optional<double> trust;

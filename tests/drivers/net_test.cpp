@@ -166,6 +166,18 @@ TEST_F(Net, AFinishedRunIsLeftAloneOrExtendedByANewSegment) {
   expect_refusal(job, {"other examples"});
 }
 
+TEST_F(Net, WeightDecayIsSpreadOverTheRun) {
+  write_examples("t.csv", 40, "kind");
+  for (const std::string flags : {"prong --damping 0.1 --epochs 2", "sgd --epochs 5 --schedule constant"}) {
+    const std::string job = on_table("kind", "--overwrite --rate 1e-12 --optimizer " + flags);
+    succeed(job);
+    std::vector<float> expected = weights();
+    for (float& weight : expected) weight *= std::exp(-1.5F);
+    succeed(job + " --weight-decay 1.5");
+    EXPECT_THAT(weights(), near(expected)) << flags;
+  }
+}
+
 TEST_F(Net, ASignalLeavesAUsableCheckpoint) {
   write_examples("t.csv", 40, "kind");
   Process job("exec" + on_table("kind", "--epochs 1000000 --checkpoint-steps 50"));

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "engine/evolution/optimiser.hpp"
+#include "engine/networks/detail/trainer.hpp"
 #include "engine/topics/detail/lda_job.hpp"
 #include "engine/topics/generate.hpp"
 #include "kernels/core/error.hpp"
@@ -127,6 +128,32 @@ TEST_F(GpuBudget, AGenerationAllocatesNothingAndKeepsItsPopulationOnTheGpu) {
     EXPECT_LE(spent.bytes_from_device, 40 + 16 * d);
     EXPECT_LE(spent.launches, 32);
   }
+}
+
+TEST_F(GpuBudget, AKroneckerStepSendsItsRowNumbersAndWaitsOnlyForInverses) {
+  Runtime runtime(ranks, {"cuda", 1, 0, true});
+  const networks::Architecture architecture{{3, 4, 4, 2}};
+  const networks::Model model{architecture, {}, networks::initial_weights(architecture, 0)};
+  networks::LearningSettings learning{.batch = 8};
+  learning.complete(architecture, 16);
+  networks::Examples examples(16, architecture, runtime);
+  runtime.device().networks<float>().for_each_cell(cells::Fill<float>{{examples.inputs()}, 1});
+  runtime.device().networks<float>().for_each_cell(cells::Fill<float>{{examples.targets()}});
+  networks::Curriculum curriculum(16, 0, 8, 0);
+  curriculum.extend_to(10);
+  networks::Trainer trainer(model, learning, examples, curriculum, runtime);
+  Index step = 0;
+  while (step < 8) trainer.step(step++);
+
+  const emulator::Counters plain = steady_cost(runtime.device(), [&] { trainer.step(step++); });
+  EXPECT_EQ(plain.device_allocations + plain.pinned_allocations + plain.synchronisations, 0);
+  EXPECT_EQ(plain.bytes_from_device, 0);
+  EXPECT_EQ(plain.bytes_to_device, 4 * 8);
+  emulator::reset_counters();
+  trainer.step(step);
+  const emulator::Counters refresh = emulator::counters();
+  EXPECT_EQ(refresh.device_allocations + refresh.pinned_allocations, 0);
+  EXPECT_EQ(refresh.bytes_from_device, 4 * 5);  // a status for each factor
 }
 
 }  // namespace

@@ -31,11 +31,14 @@ void Curriculum::extend_to(Index epochs) {
   if (segment_ends_.empty() || epochs > segment_ends_.back()) segment_ends_.push_back(epochs);
 }
 
-double Curriculum::cosine(Index step) const {
+Range Curriculum::segment(Index step) const {
   const auto end = std::ranges::upper_bound(segment_ends_, step / steps_per_epoch_);
-  const Index first = end == segment_ends_.begin() ? 0 : *(end - 1) * steps_per_epoch_;
-  return (1 + std::cos(M_PI * static_cast<double>(step - first) /
-                       static_cast<double>(*end * steps_per_epoch_ - first))) /
+  return {end == segment_ends_.begin() ? 0 : *(end - 1) * steps_per_epoch_, *end * steps_per_epoch_};
+}
+
+double Curriculum::cosine(Index step) const {
+  const Range steps = segment(step);
+  return (1 + std::cos(M_PI * static_cast<double>(step - steps.first) / static_cast<double>(steps.size()))) /
          2;
 }
 

@@ -25,6 +25,8 @@ class Curriculum {
   /// Adds a segment, if that is later than the last.
   void extend_to(Index epochs);
   Index last_step() const { return segment_ends_.back() * steps_per_epoch_; }
+  /// The steps of the segment that holds `step`.
+  Range segment(Index step) const;
   /// It falls from 1 to 0 over each segment.
   double cosine(Index step) const;
 

@@ -51,6 +51,10 @@ class Prong final : public UpdateRule {
     by_layers(whitened_.data(), learner_.parameters().data(), [&](Index layer) { return whitener(layer); });
   }
 
+  void follow_scaling(float factor) override {
+    kernels_.for_each_cell(cells::Scale<float>{{whitened_.row()}, factor, whitened_.row()});
+  }
+
  private:
   static constexpr Index moment_batches = 8;
 

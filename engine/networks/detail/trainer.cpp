@@ -59,8 +59,21 @@ void Trainer::step(Index step) {
   learner_.begin(step, examples_.take(curriculum_.batch(step)));
   learner_.find_gradient(learner_.parameters().data(), gradient_.data());
   rule_->update(gradient_.data(), share_of_rate(step));
+  if (*settings_.weight_decay > 0) decay_weights(step);
   learner_.kernels().for_each_cell(
       cells::Add<float>{{recent_sums_.row()}, 1, gradient_.row().some_columns(learner_.size(), 2)});
+}
+
+// Apart from the gradient, and spread over the run, as in Loshchilov and Hutter (2019).
+void Trainer::decay_weights(Index step) {
+  const auto steps = static_cast<double>(curriculum_.segment(step).size());
+  const double all_shares = settings_.schedule == "cosine" ? (steps + 1) / 2 : steps;
+  const auto factor =
+      static_cast<float>(std::exp(-*settings_.weight_decay * share_of_rate(step) / all_shares));
+  const Block<float> weights =
+      learner_.parameters().row().some_columns(0, learner_.architecture().parameters());
+  learner_.kernels().for_each_cell(cells::Scale<float>{{weights}, factor, weights});
+  rule_->follow_scaling(factor);
 }
 
 double Trainer::share_of_rate(Index step) const {

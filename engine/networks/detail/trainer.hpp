@@ -32,6 +32,8 @@ class Trainer {
   void unwhiten(float* weights) const { whitening_.undo(learner_.architecture().part(weights, 0)); }
 
  private:
+  void decay_weights(Index step);
+
   const LearningSettings& settings_;
   Examples& examples_;
   Curriculum& curriculum_;

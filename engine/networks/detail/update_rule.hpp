@@ -13,6 +13,8 @@ class UpdateRule {
   /// Moves the learner's parameters, at which `gradient` has just been found. `share` is the schedule's, from
   /// 0 to 1. Collective.
   virtual void update(const float* gradient, double share) = 0;
+  /// The learner's weights have been multiplied by `factor`.
+  virtual void follow_scaling(float /*factor*/) {}
 };
 
 struct RuleContext {
