@@ -13,10 +13,10 @@ def race(options: argparse.Namespace, work: Path) -> None:
     from net_peers import Adam
 
     adam = Adam(options.data)
-    print("| Seed | Accuracy | CPU seconds | Of them training | Adam's rate | Epochs | Accuracy | CPU seconds | Ratio |")
+    print("| Seed | Accuracy | Seconds | Training | Adam's rate | Epochs | Accuracy | Seconds | Ratio |")
     print("|---" * 9 + "|")
     for seed in range(options.seeds):
-        # Adam gets its best schedule in hindsight: the fewest epochs that reach the target, at any of the rates.
+        # Adam gets its best schedule in hindsight: the fewest epochs that reach the target, at any rate.
         tries = ((rate, epochs) for epochs in (4, 5, 6, 7, 8, 10, 12, 16, 24) for rate in options.rates)
         for rate, epochs in tries:
             done, seconds, accuracy = adam.race(rate, epochs, seed, options.target)
@@ -25,7 +25,8 @@ def race(options: argparse.Namespace, work: Path) -> None:
         ours = infogeo("net", "train", *data_flags(options.data), "--seed", seed, "-o", work / f"{seed}.h5")
         print(
             f"| {seed} | {ours['test_accuracy']:.2%} | {ours['process_seconds']:.1f} | {ours['seconds']:.1f} "
-            f"| {rate} | {done} of {epochs} | {accuracy:.2%} | {seconds:.1f} | {ours['process_seconds'] / seconds:.2f} |",
+            f"| {rate} | {done} of {epochs} | {accuracy:.2%} | {seconds:.1f} "
+            f"| {ours['process_seconds'] / seconds:.2f} |",
             flush=True,
         )
 
@@ -43,19 +44,32 @@ def assembly(options: argparse.Namespace, _work: Path) -> None:
     for width, steps in ((128, 200), (256, 60), (784, 8), (2048, 2)):
         ours, theirs = [], []
         for _ in range(options.rounds):
-            report = infogeo("bench", "--workload=fisher", "--width", width, "--batch=2048", "--steps", steps, "--rounds=3")
+            report = infogeo(
+                "bench", "--workload=fisher", "--width", width, "--batch=2048", "--steps", steps, "--rounds=3"
+            )
             ours.append(report["workloads"]["fisher"]["flops_per_second"] / 1e9)
             theirs.append(syrk_rate(width, 2048, 2 * steps) / 1e9)
         share = statistics.median(mine / peer for mine, peer in zip(ours, theirs, strict=True))
-        print(f"| {width} | {statistics.median(ours):.0f} | {statistics.median(theirs):.0f} | {share:.0%} |", flush=True)
+        print(
+            f"| {width} | {statistics.median(ours):.0f} | {statistics.median(theirs):.0f} | {share:.0%} |",
+            flush=True,
+        )
 
 
 def main() -> None:
     jobs = {"race": race, "accuracy": accuracy, "assembly": assembly}
     plots = {"curves": learning_curves, "conditioning": conditioning}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
     parser.add_argument("job", choices=[*jobs, *plots])
-    parser.add_argument("data", type=Path, nargs="?", default="/usr/share/datasets/fashion-mnist", help="four gzipped IDX files")
+    parser.add_argument(
+        "data",
+        type=Path,
+        nargs="?",
+        default="/usr/share/datasets/fashion-mnist",
+        help="four gzipped IDX files",
+    )
     parser.add_argument("--seeds", type=int, default=3, help="race, accuracy")
     parser.add_argument("--target", type=float, default=0.89, help="race: the test accuracy")
     parser.add_argument("--rates", type=float, nargs="+", default=[0.001, 0.003], help="race: Adam's")

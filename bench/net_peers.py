@@ -27,7 +27,9 @@ class Adam:
         """Epochs, CPU seconds of training and test accuracy, after the first epoch on target or the last."""
         torch.manual_seed(seed)
         nn = torch.nn
-        model = nn.Sequential(nn.Linear(784, 256), nn.ReLU(), nn.Linear(256, 128), nn.ReLU(), nn.Linear(128, 10))
+        model = nn.Sequential(
+            nn.Linear(784, 256), nn.ReLU(), nn.Linear(256, 128), nn.ReLU(), nn.Linear(128, 10)
+        )
         optimizer = torch.optim.Adam(model.parameters(), rate, fused=True)
         images, labels = self.images["train"], self.labels["train"]
         done, seconds, accuracy = 0, 0.0, 0.0
@@ -35,14 +37,18 @@ class Adam:
             start = time.process_time()
             batches = torch.randperm(len(images)).split(128)
             for k, rows in enumerate(batches):
-                optimizer.param_groups[0]["lr"] = rate * math.cos(math.pi / 2 * (done + k / len(batches)) / epochs) ** 2
+                optimizer.param_groups[0]["lr"] = (
+                    rate * math.cos(math.pi / 2 * (done + k / len(batches)) / epochs) ** 2
+                )
                 optimizer.zero_grad()
                 nn.functional.cross_entropy(model(images.index_select(0, rows)), labels[rows]).backward()
                 optimizer.step()
             seconds += time.process_time() - start
             done += 1
             with torch.no_grad():
-                accuracy = float((model(self.images["t10k"]).argmax(1) == self.labels["t10k"]).double().mean())
+                accuracy = float(
+                    (model(self.images["t10k"]).argmax(1) == self.labels["t10k"]).double().mean()
+                )
         return done, seconds, accuracy
 
 

@@ -14,13 +14,14 @@ using NetworkCells =
     std::variant<cells::Fill<Real>, cells::Scale<Real>, cells::Add<Real>, cells::AddSquare<Real>,
                  cells::Gather<Real>, cells::Mirror<Real>, cells::Outer<Real>, cells::Activate<Real>,
                  cells::TimesSlope<Real>, cells::Centre<Real>, cells::MomentumStep<Real>,
-                 cells::AdaptiveStep<Real>, cells::TrustedStep<Real>, cells::ColumnSums<Real>,
-                 cells::TakeMoments<Real>, cells::Normalise<Real>, cells::Denormalise<Real>,
-                 cells::AffineGradient<Real>, cells::FoldNormalisation<Real>>;
+                 cells::AdaptiveStep<Real>, cells::TrustedStep<Real>, cells::TakeMoments<Real>,
+                 cells::Normalise<Real>, cells::Denormalise<Real>, cells::AffineGradient<Real>,
+                 cells::FoldNormalisation<Real>>;
 
 template <class Real>
 using NetworkRows = std::variant<rows::Score<Real>, rows::SampleDeltas<Real>, rows::ExactDeltas<Real>,
-                                 rows::TimesMetric<Real>, rows::Damp<Real>, rows::Whitener<Real>>;
+                                 rows::TimesMetric<Real>, rows::Damp<Real>, rows::Whitener<Real>,
+                                 rows::CheckPivots<Real>, rows::ColumnSums<Real>>;
 
 /// The kernels of networks and their Fisher blocks. Calls are queued on the device's stream. The same shapes
 /// give the same bits on any number of threads. A block may have no rows; each extent is below 2^31.
@@ -43,7 +44,10 @@ struct NetworkKernels {
   }
 
   /// The lower triangle of a symmetric matrix becomes its Cholesky factor. `status` gets 0 if it has one.
-  virtual void cholesky(Out matrix, int* status) = 0;
+  void cholesky(Out matrix, int* status) {
+    potrf(matrix, status);
+    for_each_row(rows::CheckPivots<Real>{{matrix.some_rows(0, 1)}, status});
+  }
   /// rows <- rows lower^-1, where `lower` may be transposed.
   virtual void divide(Out rows, In lower) = 0;
   /// The values ascend. The matrix, whose stride is its width, is lost or becomes the vectors, one a row.
@@ -56,6 +60,7 @@ struct NetworkKernels {
  private:
   virtual void gemm(In a, In b, Index depth, Out out, Real alpha, Real beta) = 0;
   virtual void syrk(In a, Out out, Real alpha, Real beta) = 0;
+  virtual void potrf(Out matrix, int* status) = 0;
 
   void scale_alone(Out out, Real beta) {
     if (beta == 0) return for_each_cell(cells::Fill<Real>{{out}});

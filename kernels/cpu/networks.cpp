@@ -48,10 +48,6 @@ class CpuNetworkKernels final : public NetworkKernels<Real> {
 
   explicit CpuNetworkKernels(int threads) : threads_(threads) {}
 
-  void cholesky(Out matrix, int* status) override {
-    *status = Lapack<Real>::potrf(matrix.data, matrix.rows, matrix.stride) ? 0 : 1;
-  }
-
   void divide(Out rows, In lower) override {
     if (rows.size() == 0) return;
     const Tiling down(rows.rows);
@@ -105,6 +101,10 @@ class CpuNetworkKernels final : public NetworkKernels<Real> {
   static void divide_tile(Out rows, In lower) {
     blas_trsm(CblasRowMajor, CblasRight, CblasLower, form(lower), CblasNonUnit, rows.rows, rows.columns, 1,
               lower.data, lower.stride, rows.data, rows.stride);
+  }
+
+  void potrf(Out matrix, int* status) override {
+    *status = Lapack<Real>::potrf(matrix.data, matrix.rows, matrix.stride) ? 0 : 1;
   }
 
   void gemm(In a, In b, Index depth, Out out, Real alpha, Real beta) override {

@@ -98,6 +98,16 @@ Cusolver::Cusolver(Device& device, cudaStream_t stream)
   options_.reset(options);
 }
 
+void Cusolver::reserve(std::size_t on_device, std::size_t on_host) {
+  // Some releases of cuSOLVER 11.7 are reported to read their workspace before they write it.
+  check(cudaMemsetAsync(workspace_.resize_exactly(static_cast<Index>(on_device)).data, 0, on_device, stream_),
+        "clear memory");
+  if (on_host > host_workspace_.size()) {
+    device_.synchronize();  // queued work may still use the old one
+    host_workspace_.resize(on_host);
+  }
+}
+
 template <class Real>
 void Cusolver::solve([[maybe_unused]] int items, [[maybe_unused]] int n, [[maybe_unused]] Real* matrices,
                      [[maybe_unused]] bool with_vectors, [[maybe_unused]] Real* values,
@@ -111,13 +121,7 @@ void Cusolver::solve([[maybe_unused]] int items, [[maybe_unused]] int n, [[maybe
                     handle_.get(), options_.get(), job, CUBLAS_FILL_MODE_LOWER, n, type, matrices, n, type,
                     values, type, &on_device, &on_host, items),
                 "cuSOLVER", "size its workspace");
-  // Some releases of cuSOLVER 11.7 are reported to read their workspace before they write it.
-  check(cudaMemsetAsync(workspace_.resize(static_cast<Index>(on_device)).data, 0, on_device, stream_),
-        "clear memory");
-  if (on_host > host_workspace_.size()) {
-    device_.synchronize();  // queued work may still use the old one
-    host_workspace_.resize(on_host);
-  }
+  reserve(on_device, on_host);
   check_library(
       INFOGEO_FUNCTION_OF(library_, cusolverDnXsyevBatched)(
           handle_.get(), options_.get(), job, CUBLAS_FILL_MODE_LOWER, n, type, matrices, n, type, values,
@@ -130,6 +134,27 @@ void Cusolver::solve([[maybe_unused]] int items, [[maybe_unused]] int n, [[maybe
 
 template void Cusolver::solve(int, int, float*, bool, float*, int*);
 template void Cusolver::solve(int, int, double*, bool, double*, int*);
+
+template <class Real>
+void Cusolver::solve_one(Block<Real> matrix, bool with_vectors, Real* values, int* info) {
+  constexpr cudaDataType type = sizeof(Real) == 4 ? CUDA_R_32F : CUDA_R_64F;
+  const auto call = [&](auto function, auto... rest) {
+    return function(
+        handle_.get(), options_.get(), with_vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR,
+        CUBLAS_FILL_MODE_LOWER, matrix.rows, type, matrix.data, matrix.stride, type, values, type, rest...);
+  };
+  std::size_t on_device = 0;
+  std::size_t on_host = 0;
+  check_library(call(INFOGEO_FUNCTION_OF(library_, cusolverDnXsyevd_bufferSize), &on_device, &on_host),
+                "cuSOLVER", "size its workspace");
+  reserve(on_device, on_host);
+  check_library(call(INFOGEO_FUNCTION_OF(library_, cusolverDnXsyevd), workspace_.view().data, on_device,
+                     host_workspace_.data(), on_host, info),
+                "cuSOLVER", "find eigenvalues");
+}
+
+template void Cusolver::solve_one(Block<float>, bool, float*, int*);
+template void Cusolver::solve_one(Block<double>, bool, double*, int*);
 
 template <class Real>
 void Cusolver::cholesky(Block<Real> matrix, int* info) {

@@ -48,10 +48,16 @@ class Cusolver {
   template <class Real>
   void solve(int items, int n, Real* matrices, bool with_vectors, Real* values, int* info);
 
+  /// The same for one matrix, which may be large.
+  template <class Real>
+  void solve_one(Block<Real> matrix, bool with_vectors, Real* values, int* info);
+
   template <class Real>
   void cholesky(Block<Real> matrix, int* info);
 
  private:
+  void reserve(std::size_t on_device, std::size_t on_host);
+
   Device& device_;
   cudaStream_t stream_;
   ToolkitLibrary library_{CudaLibrary::cusolver};

@@ -68,12 +68,13 @@ class CudaNetworkKernels final : public NetworkKernels<Real> {
   CudaNetworkKernels(Device& device, cudaStream_t stream)
       : device_(device), stream_(stream), partial_sums_(device) {}
 
-  void cholesky(Out matrix, int* status) override { solver().cholesky(matrix, status); }
   void divide(Out rows, In lower) override {
-    if (rows.size() > 0) blas().divide(rows, lower);
+    constexpr Index at_once = 1 << 16;  // far below any limit of the library's
+    for (Index first = 0; first < rows.rows; first += at_once)
+      blas().divide(rows.some_rows(first, std::min(at_once, rows.rows - first)), lower);
   }
   void eigen(Out matrix, bool with_vectors, Real* values, int* status) override {
-    solver().solve(1, static_cast<int>(matrix.rows), matrix.data, with_vectors, values, status);
+    solver().solve_one(matrix, with_vectors, values, status);
   }
 
   void dot(View<const Real> a, const Real* b, double* out) override {
@@ -108,6 +109,8 @@ class CudaNetworkKernels final : public NetworkKernels<Real> {
     blas().multiply(a, b, depth, out, alpha, beta);
   }
   void syrk(In a, Out out, Real alpha, Real beta) override { blas().add_gram(a, out, alpha, beta); }
+
+  void potrf(Out matrix, int* status) override { solver().cholesky(matrix, status); }
 
   Cublas& blas() { return blas_ ? *blas_ : blas_.emplace(stream_); }
   Cusolver& solver() { return solver_ ? *solver_ : solver_.emplace(device_, stream_); }

@@ -4,31 +4,39 @@
 
 #include "kernels/networks/cells.hpp"
 
-namespace infogeo::cells {
+namespace infogeo::rows {
 
-constexpr double least_variance = 1e-5;
-
-/// The sums of a over each column, then those of a b. `out` only gives the columns.
+/// The sums of a over each column, then those of a b. `out` only counts the columns, as its rows.
 template <class Real>
-struct ColumnSums : Into<Real> {
+struct ColumnSums : cells::Into<Real> {
   Block<const Real> a;
   Block<const Real> b;
   double* sums;
 
-  INFOGEO_HOST_DEVICE void operator()(Index /*row*/, Index j) const {
+  template <class Lanes>
+  INFOGEO_HOST_DEVICE void operator()(Index j, Lanes lanes) const {
     double plain = 0;
     double weighted = 0;
-    for (Index i = 0; i < a.rows; ++i) {
+    for (Index i = lanes.first(); i < a.rows; i += Lanes::count) {
       plain += a[i][j];
       weighted += double{a[i][j]} * b[i][j];
     }
+    plain = lanes.sum(plain);
+    weighted = lanes.sum(weighted);
+    if (lanes.first() != 0) return;
     sums[j] = plain;
     sums[a.columns + j] = weighted;
   }
 };
 
-/// From those sums: the batch's means in `out` and one over its deviations after them, and the running means
-/// and variances likewise.
+}  // namespace infogeo::rows
+
+namespace infogeo::cells {
+
+constexpr double least_variance = 1e-5;
+
+/// From the ColumnSums: the batch's means in `out` and one over its deviations after them, and the running
+/// means and variances likewise.
 template <class Real>
 struct TakeMoments : Into<Real> {
   const double* sums;

@@ -47,8 +47,9 @@ TEST_F(Net, PredictionsAreTheStoredLayersAndColumnsGoByName) {
   succeed(on_table("kind", ""));
   write_file("new.csv", "id,c,note,b,a\nfirst,5e4,x,6e-7,1000000006\nsecond,5e4,y,-6e-7,1000000006\n");
   succeed("mpi 2 infogeo net predict net.h5 new.csv -o p.csv --device cpu");
-  EXPECT_THAT(read_file("p.csv"),
-              testing::ContainsRegex("^item,id,result,p_=other,p_same\n0,first,same,.*\n1,second,'=other,"));
+  EXPECT_THAT(
+      read_file("p.csv"),
+      testing::ContainsRegex("^item,id,result,p_=other,p_same\n0,.first.,.same.,.*\n1,.second.,.'=other.,"));
 
   const networks::Model model = load_model("net.h5");
   const reference::Network network{

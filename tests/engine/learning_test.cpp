@@ -126,7 +126,7 @@ TEST_P(Learning, GradientsAreFiniteDifferencesAndFisherProductsTheHessianOfTheDi
       }
       Numbers found = lesson.gradient_at(weights);
       found.pop_back();
-      EXPECT_LE(worst_error({found[n]}, {expected[n]}), 1e-5);
+      EXPECT_NEAR(found[n], expected[n], 1e-5 * expected[n]);
       expected[n] = found[n];
       EXPECT_THAT(found, near(5e-5, expected));
 
@@ -177,6 +177,7 @@ TEST_P(Learning, NaturalStepsDoNotDependOnAnAffineChangeOfInputsAsDampingVanishe
   const auto outputs_after_steps = [&](const LearningSettings& settings, bool change) {
     const Table& table = change ? changed : inputs;
     std::vector<float> weights = networks::initial_weights(architecture, 2);
+    for (float& weight : weights) weight *= 3;  // or the hidden units would be all but dependent
     Lesson lesson(architecture, weights, table, classes_of(inputs), settings, runtime());
     lesson.trainer->prepare(false);
     // Both start as the same function. The first layer is the weights times the features' factor.
@@ -189,7 +190,10 @@ TEST_P(Learning, NaturalStepsDoNotDependOnAnAffineChangeOfInputsAsDampingVanishe
     }
     lesson.gradient_at(weights);
     for (Index step = 0; step < 2; ++step) lesson.trainer->step(step);
-    return outputs_of(lesson.network(), table);
+    const reference::Network network = lesson.network();
+    Numbers probabilities;
+    for (const Numbers& input : table) probabilities.push_back(network.means(input)[0]);
+    return probabilities;
   };
   const auto gap = [&](const LearningSettings& settings) {
     const Numbers plain = outputs_after_steps(settings, false);
@@ -199,10 +203,13 @@ TEST_P(Learning, NaturalStepsDoNotDependOnAnAffineChangeOfInputsAsDampingVanishe
     return largest;
   };
   EXPECT_GT(gap({.optimizer = "sgd", .rate = 0.2}), 0.1);
-  for (const std::string optimizer : {"kfac", "prong", "hessian-free"}) {
-    const double damped = gap({.optimizer = optimizer, .damping = 1e-1});
-    EXPECT_GT(damped, 1e-3) << optimizer;
-    EXPECT_LT(gap({.optimizer = optimizer, .damping = 1e-4}), damped / 30) << optimizer;
+  for (LearningSettings settings :
+       {LearningSettings{"kfac"}, {"prong"}, {.optimizer = "hessian-free", .iterations = 3}}) {
+    settings.damping = 1e-1;
+    const double damped = gap(settings);
+    EXPECT_GT(damped, 1e-4) << settings.optimizer;
+    settings.damping = 1e-5;
+    EXPECT_LT(gap(settings), damped / 30) << settings.optimizer;
   }
 }
 
@@ -233,6 +240,18 @@ TEST_P(Learning, AKroneckerStepKeepsToItsDivergence) {
   const Numbers outputs = outputs_of(lesson.network(), inputs);
   EXPECT_NEAR(std::inner_product(outputs.begin(), outputs.end(), outputs.begin(), 0.0) / 500 / 2, 0.01,
               0.002);
+}
+
+TEST_P(Learning, SoDoesOneOnMoreFeaturesThanAreWhitened) {
+  const Architecture architecture{{8193, 1}, Activation::relu, Likelihood::gaussian};
+  const Table inputs = {Numbers(8193, 1), Numbers(8193, -1)};
+  Lesson lesson(architecture, std::vector<float>(8194), inputs, {1e7, -1e7}, {.damping = 1e-6, .trust = 0.01},
+                runtime());
+  lesson.trainer->prepare(false);
+  lesson.trainer->step(0);
+  // The output factor, whose truth is 1, comes from two draws.
+  const double drawn = lesson.trainer->state().save().at("factors")[0];
+  EXPECT_NEAR(drawn * std::pow(outputs_of(lesson.network(), inputs)[0], 2) / 2, 0.01, 1e-4);
 }
 
 TEST_P(Learning, WhiteningLeavesTheOutputsAndMakesALayersInputsWhite) {

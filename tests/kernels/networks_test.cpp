@@ -137,7 +137,7 @@ TEST_P(NetworkKernelTest, ThreadsChangeNoBit) {
 
 TEST_P(NetworkKernelTest, DecompositionsHaveTheirValuesAndReportFailure) {
   in_both_precisions([&]<class Real>(Blocks<Real>& on) {
-    const Buffer<int> statuses(device(), 3);
+    const Buffer<int> statuses(device(), 4);
     const Block<Real> lower = on.blank(2, 2);
     EXPECT_THAT(on.after(rows::Damp<Real>{{lower}, on.of({1, 2, 2, 7}, 2), 0.25, 1}),
                 ElementsAre(4, 2, 2, 10));
@@ -148,6 +148,7 @@ TEST_P(NetworkKernelTest, DecompositionsHaveTheirValuesAndReportFailure) {
     on.kernels.divide(x, lower);
     EXPECT_THAT(on.read(x), on.near({1.0 / 6, 2.0 / 3, 5.0 / 6, 1.0 / 3}));
     on.kernels.cholesky(on.of({1, 2, 2, 1}, 2), &statuses.view()[1]);
+    on.kernels.cholesky(on.of({1, NAN, NAN, 1}, 2), &statuses.view()[3]);
 
     // The covariance (5, 2; 2, 2) has the eigenvalues 1 and 6, and the means are 1 and 2.
     const Block<Real> moments = on.of({6, 4, 1, 4, 6, 2, 1, 2, 1}, 3);
@@ -156,7 +157,7 @@ TEST_P(NetworkKernelTest, DecompositionsHaveTheirValuesAndReportFailure) {
     EXPECT_THAT(on.after(cells::Centre<Real>{{vectors}, moments}), ElementsAre(5, 2, 2, 2));
     on.kernels.eigen(vectors, true, values.data, &statuses.view()[2]);
     EXPECT_THAT(on.read(values), on.near({1, 6}));
-    EXPECT_THAT(statuses.to_host(), ElementsAre(0, testing::Ne(0), 0));
+    EXPECT_THAT(statuses.to_host(), ElementsAre(0, testing::Ne(0), 0, testing::Ne(0)));
     const Block<Real> inverse = on.blank(3, 3);
     const Values map = flipped(
         on.after(rows::Whitener<Real>{{on.blank(3, 3)}, inverse, vectors, values.data, moments[2], 0, 0}), 3);
@@ -297,7 +298,7 @@ TEST_P(NetworkKernelTest, BatchNormalisationHasItsValuesByHand) {
     const Block<Real> running = on.of({0, 0}, 2);
     const Block<Real> affine = on.of({10, 1}, 2);
     const Block<Real> standard = on.blank(4, 1);
-    on.kernels.for_each_cell(cells::ColumnSums<Real>{{z.some_rows(0, 1)}, z, z, sums.view().data});
+    on.kernels.for_each_row(rows::ColumnSums<Real>{{{nullptr, z.columns, 1}}, z, z, sums.view().data});
     on.kernels.for_each_cell(
         cells::TakeMoments<Real>{{moments.some_columns(0, 1)}, sums.view().data, 4, running.data, 0});
     EXPECT_THAT(on.after(cells::Normalise<Real>{{z}, moments.data, affine.data, standard}),
@@ -306,8 +307,8 @@ TEST_P(NetworkKernelTest, BatchNormalisationHasItsValuesByHand) {
                 close({5, -14}));
 
     const Block<Real> deltas = on.of({1, 0, 0, 0}, 1);
-    on.kernels.for_each_cell(
-        cells::ColumnSums<Real>{{deltas.some_rows(0, 1)}, deltas, standard, sums.view().data});
+    on.kernels.for_each_row(
+        rows::ColumnSums<Real>{{{nullptr, deltas.columns, 1}}, deltas, standard, sums.view().data});
     EXPECT_THAT(on.after(cells::Denormalise<Real>{
                     {deltas}, moments.data, affine.data, standard, sums.view().data, 4}),
                 close({2.5, -2.5, 0, 0}));

@@ -38,7 +38,7 @@ void BatchNorm::begin(Index step, Index batch_size, float* gradient) {
 
 const double* BatchNorm::column_sums(Block<float> a, Block<const float> b) {
   const View<double> sums = sums_.resize(2 * a.columns);
-  kernels_.for_each_cell(cells::ColumnSums<float>{{a.some_rows(0, 1)}, a, b, sums.data});
+  kernels_.for_each_row(rows::ColumnSums<float>{{{nullptr, a.columns, 1}}, a, b, sums.data});
   runtime_.collective().sum(sums);
   return sums.data;
 }

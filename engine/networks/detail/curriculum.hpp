@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "kernels/core/view.hpp"
+#include "kernels/core/range.hpp"
 
 namespace infogeo::networks {
 

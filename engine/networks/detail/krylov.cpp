@@ -42,8 +42,8 @@ class KrylovMethod final : public UpdateRule {
     if (settings_.optimizer == "hessian-free") {
       take_solution();
     } else {
-      if (settings_.optimizer == "natural-cg") add_to_basis(solution_.data());
-      add_to_basis(last_step_.data());
+      if (settings_.optimizer == "natural-cg") add_to_basis(solution_.data(), curvature(solution_.data()));
+      add_to_basis(last_step_.data(), curvature(last_step_.data()));
       minimise_in_basis();
     }
     add(learner_.parameters().data(), share * *settings_.rate, last_step_.data());
@@ -85,12 +85,11 @@ class KrylovMethod final : public UpdateRule {
     }
     assign(direction_.data(), 1, residual_.data());
     double left = learner_.dot(residual_.data(), residual_.data());
-    const double small = 1e-10 * left;
+    const double small = 1e-8 * left;
     for (Index k = 0; k < *settings_.iterations && left > small; ++k) {
       const double length = curvature(direction_.data());
       if (!(length > 0 && length < HUGE_VAL)) break;
-      if (settings_.optimizer == "krylov")
-        assign(basis()[found_++], 1 / std::sqrt(length), direction_.data());
+      if (settings_.optimizer == "krylov") add_to_basis(direction_.data(), length);
       add(solution_.data(), left / length, direction_.data());
       add(residual_.data(), -left / length, product_.data());
       const double before = std::exchange(left, learner_.dot(residual_.data(), residual_.data()));
@@ -118,9 +117,9 @@ class KrylovMethod final : public UpdateRule {
     if (!(share > 0.25)) ridge_ = std::min(ridge_ * 1.5F, 1e6F);
   }
 
-  /// The basis is orthonormal under the damped Fisher, as conjugate directions are.
-  void add_to_basis(const float* v) {
-    const double length = curvature(v);
+  /// Follows `curvature(v)`. The basis is kept orthonormal under the damped Fisher: in floats, conjugate
+  /// directions drift from that.
+  void add_to_basis(const float* v, double length) {
     const std::vector<double> along = in_basis(product_.data());
     const double rest = length - std::inner_product(along.begin(), along.end(), along.begin(), 0.0);
     if (!(rest > 1e-3 * length && rest < HUGE_VAL)) return;
@@ -129,11 +128,7 @@ class KrylovMethod final : public UpdateRule {
     add(next, 1 / std::sqrt(rest), v, -1 / std::sqrt(rest));
     ++found_;
   }
-  std::vector<double> in_basis(const float* covector) {
-    std::vector<double> values;
-    for (Index k = 0; k < found_; ++k) values.push_back(learner_.dot(basis()[k], covector));
-    return values;
-  }
+  std::vector<double> in_basis(const float* covector) { return learner_.dots(basis(), covector); }
   void from_basis(const std::vector<double>& point, float* out) {
     const std::vector<float> values(point.begin(), point.end());
     device_.write(coordinates_.resize(found_).data, values.data(), found_ * sizeof(float));

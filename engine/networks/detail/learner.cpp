@@ -1,7 +1,6 @@
 #include "engine/networks/detail/learner.hpp"
 
 #include <algorithm>
-#include <bit>
 
 namespace infogeo::networks {
 namespace {
@@ -24,7 +23,7 @@ Learner::Learner(const Model& model, bool batch_norm, State& state, Runtime& run
       passes_(architecture_, runtime.device()),
       row_scores_(runtime.device()),
       sums_(runtime.device(), 2),
-      product_(runtime.device(), 1) {
+      products_(runtime.device()) {
   std::vector<float> first = model.weights;
   if (batch_norm) {
     std::ranges::copy(BatchNorm::first_parameters(architecture_), std::back_inserter(first));
@@ -93,10 +92,13 @@ void Learner::multiply_by_fisher(const float* direction, float* out) {
   runtime_.collective().sum(View<float>{out, {size()}});
 }
 
-double Learner::dot(const float* a, const float* b) {
-  kernels_.dot({a, {size()}}, b, product_.view().data);
-  const auto bits = std::bit_cast<std::int64_t>(product_.to_host()[0]);
-  return std::bit_cast<double>(runtime_.ranks().sum(runtime_.ranks().is_root() ? bits : 0));
+std::vector<double> Learner::dots(Block<const float> vectors, const float* other) {
+  const View<double> products = products_.resize(vectors.rows);
+  for (Index k = 0; k < vectors.rows; ++k) kernels_.dot({vectors[k], {size()}}, other, products.data + k);
+  std::vector<double> values = products_.to_host();
+  if (!runtime_.ranks().is_root()) std::ranges::fill(values, 0);
+  runtime_.ranks().sum(values);
+  return values;
 }
 
 void Learner::copy_weights(float* out) const {

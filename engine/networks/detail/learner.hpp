@@ -35,7 +35,8 @@ class Learner {
   void multiply_by_fisher(const float* direction, float* out);
 
   /// The root's, so that no rank can decide otherwise.
-  double dot(const float* a, const float* b);
+  std::vector<double> dots(Block<const float> vectors, const float* other);
+  double dot(const float* a, const float* b) { return dots({a, 1, size()}, b)[0]; }
   /// The parameters as plain layers' weights.
   void copy_weights(float* out) const;
   Scores score(Examples& examples, std::span<const std::int32_t> chosen, const float* weights);
@@ -54,7 +55,7 @@ class Learner {
   Passes<float> passes_;
   Buffer<float> row_scores_;
   Vector sums_;
-  Buffer<double> product_;
+  Buffer<double> products_;
   Index step_ = 0;
   Batch batch_;
 };

@@ -1,24 +1,41 @@
 #include "engine/networks/detail/whitening.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "engine/networks/matrix_set.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::networks {
 
+namespace {
+
+[[noreturn]] void refuse_large_features() {
+  throw InputError("the features are too large to square\nLeave out --scaling none.");
+}
+
+}  // namespace
+
 Whitening::Whitening(Index features, bool wanted, State& state, Runtime& runtime)
     : runtime_(runtime),
       kernels_(runtime.device().networks<float>()),
+      wanted_(wanted),
       order_(wanted && features <= 8192 ? features : 0),
       memory_(runtime.device(), order_ * order_) {
   state.keep("feature_factor", memory_);
+  state.keep("feature_shrinkage", shrinkage_);
 }
 
 void Whitening::fit(Examples& examples, std::vector<std::int32_t> training, double damping) {
-  if (order_ == 0) return;
+  if (!wanted_) return;
   shuffle(training, Random(runtime_.seed(), RandomUse::whitening_sample, 0));
   training.resize(std::min(std::ssize(training), std::max<Index>(16384, 8 * order_)));
+  if (order_ == 0) {
+    const double largest = largest_moment(examples, training);
+    if (!std::isfinite(largest)) refuse_large_features();
+    shrinkage_ = largest > 0 ? static_cast<float>(1 / std::sqrt(largest)) : 1;
+    return;
+  }
   const MatrixSet<float> moments({{order_, order_}}, runtime_);
   examples.for_each_batch(training, [&](const Batch& batch) {
     kernels_.add_gram(batch.inputs.without_last_column(), moments[0],
@@ -34,16 +51,49 @@ void Whitening::fit(Examples& examples, std::vector<std::int32_t> training, doub
     kernels_.for_each_cell(cells::Mirror<float>{{factor[0]}});
   };
   for (; factor.share_out(moments, factorise); damping *= 10) {
-    if (damping > 1) throw InputError("the features are too large to square\nLeave out --scaling none.");
+    if (damping > 1) refuse_large_features();
   }
   runtime_.device().copy(lower_.data, factor[0].data, memory_.view().bytes());
 }
 
+/// The largest eigenvalue of the features' second moments, by power iteration.
+double Whitening::largest_moment(Examples& examples, const std::vector<std::int32_t>& sample) const {
+  Device& device = runtime_.device();
+  const Index n = examples.inputs().columns - 1;
+  std::vector<float> direction(n);
+  Random random(runtime_.seed(), RandomUse::whitening_sample, 1);
+  for (float& value : direction) value = static_cast<float>(random.uniform() - 0.5);
+  Buffer<float> projections(device);
+  double length = 0;
+  for (int iteration = 0; iteration < 8; ++iteration) {
+    const Buffer<float> in(device, direction);
+    const Vector out(device, n);
+    examples.for_each_batch(sample, [&](const Batch& batch) {
+      const Block<const float> x = batch.inputs.without_last_column();
+      const Block<float> along{projections.resize(x.rows).data, x.rows, 1};
+      kernels_.multiply(x, {in.view().data, n, 1}, along);
+      kernels_.multiply(along.transposed(), x, out.row(), 1 / static_cast<float>(sample.size()), 1);
+    });
+    runtime_.collective().sum(out.view());
+    direction = out.to_host();
+    length = std::sqrt(std::inner_product(direction.begin(), direction.end(), direction.begin(), 0.0));
+    if (length == 0) break;
+    for (float& value : direction) value = static_cast<float>(value / length);
+  }
+  return length;
+}
+
+void Whitening::shrink(Block<float> values) const {
+  if (shrinkage_ != 1) kernels_.for_each_cell(cells::Scale<float>{{values}, shrinkage_, values});
+}
+
 void Whitening::apply(const Examples& examples) const {
+  shrink(examples.inputs().without_last_column());
   if (order_ > 0) kernels_.divide(examples.inputs().without_last_column(), lower_.transposed());
 }
 
 void Whitening::undo(Block<float> weights) const {
+  shrink(weights.without_last_column());
   if (order_ > 0) kernels_.divide(weights.without_last_column(), lower_);
 }
 

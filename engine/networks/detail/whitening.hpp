@@ -9,7 +9,7 @@ namespace infogeo::networks {
 /// factor once, rather than each gradient by the whole.
 class Whitening {
  public:
-  /// It does nothing unless it is `wanted` and there are at most 8,192 features.
+  /// It does nothing unless it is `wanted`. Beyond 8,192 features, the factor is a multiple of the identity.
   Whitening(Index features, bool wanted, State& state, Runtime& runtime);
 
   /// Finds the factor from a sample of the `training` rows. Collective.
@@ -19,9 +19,14 @@ class Whitening {
   void undo(Block<float> weights) const;
 
  private:
+  double largest_moment(Examples& examples, const std::vector<std::int32_t>& sample) const;
+  void shrink(Block<float> values) const;
+
   Runtime& runtime_;
   NetworkKernels<float>& kernels_;
+  bool wanted_;
   Index order_;
+  float shrinkage_ = 1;
   Vector memory_;
   Block<float> lower_{memory_.data(), order_, order_};
 };

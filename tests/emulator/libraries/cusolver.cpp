@@ -5,6 +5,7 @@
 #include <lapacke.h>
 
 #include <algorithm>
+#include <array>
 #include <climits>
 #include <cmath>
 #include <cstdlib>
@@ -61,7 +62,34 @@ void solve_batch(cusolverDnHandle_t handle, cusolverEigMode_t job, cublasFillMod
   });
 }
 
-/// As cuSOLVER may, it spoils the other triangle.
+cusolverStatus_t size_workspaces(const char* call, int n, int batch, cudaDataType type, size_t* on_device,
+                                 size_t* on_host) {
+  return library_call(call, CUSOLVER_STATUS_INVALID_VALUE, [&] {
+    *on_device = workspace_size(n, batch) * (type == CUDA_R_32F ? sizeof(float) : sizeof(double));
+    *on_host = n;
+  });
+}
+
+using Workspace = std::pair<void*, size_t>;
+
+cusolverStatus_t solve_typed(const char* call, cusolverDnHandle_t handle, cusolverEigMode_t job,
+                             cublasFillMode_t triangle, int n, std::array<cudaDataType, 3> types,
+                             void* matrices, int leading, void* values, Workspace on_device,
+                             Workspace on_host, int* info, int batch) {
+  return library_call(call, CUSOLVER_STATUS_INVALID_VALUE, [&] {
+    require_argument(types[1] == types[0] && types[2] == types[0], "the types differ");
+    require_argument(on_host.first != nullptr && !in_device_address_space(on_host.first) &&
+                         std::cmp_greater_equal(on_host.second, n),
+                     "the host's workspace is not one");
+    const auto solve_as = [&]<class Real>(Real* typed) {
+      solve_batch(handle, job, triangle, n, static_cast<Real*>(matrices), leading, typed,
+                  static_cast<Real*>(on_device.first), on_device.second / sizeof(Real), info, batch);
+    };
+    types[0] == CUDA_R_32F ? solve_as(static_cast<float*>(values)) : solve_as(static_cast<double*>(values));
+  });
+}
+
+/// As cuSOLVER may, it spoils the other triangle, and takes NaN for a good pivot.
 template <class Real>
 void factorise(cusolverDnHandle_t handle, cublasFillMode_t triangle, int n, Real* matrix, int leading,
                Real* work, int work_size, int* info) {
@@ -76,6 +104,7 @@ void factorise(cusolverDnHandle_t handle, cublasFillMode_t triangle, int n, Real
     const bool lower = triangle == CUBLAS_FILL_MODE_LOWER;
     const auto potrf = std::get<sizeof(Real) / 8>(std::pair(&LAPACKE_spotrf_work, &LAPACKE_dpotrf_work));
     *info = potrf(LAPACK_COL_MAJOR, lower ? 'L' : 'U', n, matrix, leading);
+    if (*info > 0 && std::isnan(matrix[(*info - 1) * (leading + std::int64_t{1})])) *info = 0;
     for (std::int64_t i = 0; i < n; ++i) {
       for (std::int64_t j = 0; j < i; ++j) matrix[lower ? i * leading + j : j * leading + i] = NAN;
     }
@@ -163,17 +192,33 @@ cusolverStatus_t cusolverDnDestroyParams(cusolverDnParams_t params) {
   return CUSOLVER_STATUS_SUCCESS;
 }
 
+cusolverStatus_t cusolverDnXsyevd_bufferSize(cusolverDnHandle_t /*handle*/, cusolverDnParams_t /*params*/,
+                                             cusolverEigMode_t /*jobz*/, cublasFillMode_t /*uplo*/, int64_t n,
+                                             cudaDataType dataTypeA, const void* /*A*/, int64_t /*lda*/,
+                                             cudaDataType /*dataTypeW*/, const void* /*W*/,
+                                             cudaDataType /*computeType*/, size_t* workspaceInBytesOnDevice,
+                                             size_t* workspaceInBytesOnHost) {
+  return size_workspaces(__func__, n, 1, dataTypeA, workspaceInBytesOnDevice, workspaceInBytesOnHost);
+}
+
+cusolverStatus_t cusolverDnXsyevd(cusolverDnHandle_t handle, cusolverDnParams_t /*params*/,
+                                  cusolverEigMode_t jobz, cublasFillMode_t uplo, int64_t n,
+                                  cudaDataType dataTypeA, void* A, int64_t lda, cudaDataType dataTypeW,
+                                  void* W, cudaDataType computeType, void* bufferOnDevice,
+                                  size_t workspaceInBytesOnDevice, void* bufferOnHost,
+                                  size_t workspaceInBytesOnHost, int* info) {
+  return solve_typed(__func__, handle, jobz, uplo, n, {dataTypeA, dataTypeW, computeType}, A, lda, W,
+                     {bufferOnDevice, workspaceInBytesOnDevice}, {bufferOnHost, workspaceInBytesOnHost}, info,
+                     1);
+}
+
 #if CUSOLVER_VERSION >= 11701
 cusolverStatus_t cusolverDnXsyevBatched_bufferSize(
     cusolverDnHandle_t /*handle*/, cusolverDnParams_t /*params*/, cusolverEigMode_t /*jobz*/,
     cublasFillMode_t /*uplo*/, int64_t n, cudaDataType dataTypeA, const void* /*A*/, int64_t /*lda*/,
     cudaDataType /*dataTypeW*/, const void* /*W*/, cudaDataType /*computeType*/,
     size_t* workspaceInBytesOnDevice, size_t* workspaceInBytesOnHost, int64_t batchSize) {
-  return library_call(__func__, CUSOLVER_STATUS_INVALID_VALUE, [&] {
-    *workspaceInBytesOnDevice =
-        workspace_size(n, batchSize) * (dataTypeA == CUDA_R_32F ? sizeof(float) : sizeof(double));
-    *workspaceInBytesOnHost = n;
-  });
+  return size_workspaces(__func__, n, batchSize, dataTypeA, workspaceInBytesOnDevice, workspaceInBytesOnHost);
 }
 
 cusolverStatus_t cusolverDnXsyevBatched(cusolverDnHandle_t handle, cusolverDnParams_t /*params*/,
@@ -182,17 +227,8 @@ cusolverStatus_t cusolverDnXsyevBatched(cusolverDnHandle_t handle, cusolverDnPar
                                         void* W, cudaDataType computeType, void* bufferOnDevice,
                                         size_t workspaceInBytesOnDevice, void* bufferOnHost,
                                         size_t workspaceInBytesOnHost, int* info, int64_t batchSize) {
-  return library_call(__func__, CUSOLVER_STATUS_INVALID_VALUE, [&] {
-    require_argument(dataTypeW == dataTypeA && computeType == dataTypeA, "the types differ");
-    require_argument(bufferOnHost != nullptr && !in_device_address_space(bufferOnHost) &&
-                         std::cmp_greater_equal(workspaceInBytesOnHost, n),
-                     "the host's workspace is not one");
-    const auto solve_as = [&]<class Real>(Real* values) {
-      solve_batch(handle, jobz, uplo, n, static_cast<Real*>(A), lda, values,
-                  static_cast<Real*>(bufferOnDevice), workspaceInBytesOnDevice / sizeof(Real), info,
-                  batchSize);
-    };
-    dataTypeA == CUDA_R_32F ? solve_as(static_cast<float*>(W)) : solve_as(static_cast<double*>(W));
-  });
+  return solve_typed(__func__, handle, jobz, uplo, n, {dataTypeA, dataTypeW, computeType}, A, lda, W,
+                     {bufferOnDevice, workspaceInBytesOnDevice}, {bufferOnHost, workspaceInBytesOnHost}, info,
+                     batchSize);
 }
 #endif
