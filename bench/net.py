@@ -13,7 +13,7 @@ def race(options: argparse.Namespace, work: Path) -> None:
     from net_peers import Adam
 
     adam = Adam(options.data)
-    print("| Seed | Accuracy | Seconds | Training | Adam's rate | Epochs | Accuracy | Seconds | Ratio |")
+    print("| Seed | Accuracy | Training | Process | Adam's rate | Epochs | Accuracy | Training | Ratios |")
     print("|---" * 9 + "|")
     for seed in range(options.seeds):
         # Adam gets its best schedule in hindsight: the fewest epochs that reach the target, at any rate.
@@ -24,9 +24,9 @@ def race(options: argparse.Namespace, work: Path) -> None:
                 break
         ours = infogeo("net", "train", *data_flags(options.data), "--seed", seed, "-o", work / f"{seed}.h5")
         print(
-            f"| {seed} | {ours['test_accuracy']:.2%} | {ours['process_seconds']:.1f} | {ours['seconds']:.1f} "
+            f"| {seed} | {ours['test_accuracy']:.2%} | {ours['seconds']:.1f} | {ours['process_seconds']:.1f} "
             f"| {rate} | {done} of {epochs} | {accuracy:.2%} | {seconds:.1f} "
-            f"| {ours['process_seconds'] / seconds:.2f} |",
+            f"| {ours['seconds'] / seconds:.2f}, {ours['process_seconds'] / seconds:.2f} |",
             flush=True,
         )
 

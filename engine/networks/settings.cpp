@@ -13,7 +13,7 @@ namespace {
 /// What an optimiser lacks here, it does not take. The trust is for each independent output.
 LearningSettings usual_for(const std::string& optimizer) {
   if (optimizer == "kfac")
-    return {.batch = 512, .epochs = 4, .rate = 0.3, .damping = 0.008, .trust = 0.006, .refresh = 10};
+    return {.batch = 512, .epochs = 2, .rate = 0.4, .damping = 0.004, .trust = 0.012, .refresh = 10};
   if (optimizer == "prong")
     return {.batch = 128, .epochs = 10, .rate = 0.02, .momentum = 0.9, .damping = 0.004, .refresh = 100};
   if (optimizer == "sgd") return {.batch = 128, .epochs = 10, .rate = 0.02, .momentum = 0.9};
@@ -32,7 +32,7 @@ void LearningSettings::declare(SettingList& list) {
   list.integer("batch", batch, {1, INT32_MAX}, "Examples in an update, over all ranks")
       .by_default("512 for kfac, or less for few examples");
   list.integer("epochs", epochs, {1, 1'000'000}, "Passes over the examples")
-      .by_default("4 for kfac, or more for few examples")
+      .by_default("2 for kfac, or more for few examples")
       .budget();
   list.real("rate", rate, {1e-12, 1e6}, "The learning rate, before its schedule").by_default(usual);
   list.choice("schedule", schedule, {"cosine", "constant"}, "How the rate falls over the epochs");
@@ -80,7 +80,7 @@ void LearningSettings::complete(const Architecture& architecture, Index examples
 
   // Few examples get smaller batches and more passes, so that there are still enough updates.
   if (!batch) batch = std::clamp<Index>(examples / 8, *usual.batch / 8, *usual.batch);
-  const Index enough_updates = 40'000 * *usual.epochs / *usual.batch;
+  const Index enough_updates = 50'000 * *usual.epochs / *usual.batch;
   if (!epochs)
     epochs = std::clamp<Index>(ceil_div(enough_updates, ceil_div(examples, *batch)), *usual.epochs, 200);
   if (batch_norm && examples / ceil_div(examples, *batch) < 2)

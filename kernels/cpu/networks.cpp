@@ -27,10 +27,11 @@ struct FlushSubnormals {
 };
 
 /// BLAS rounds differently as shapes change, so an extent is cut the same way for any number of threads.
+/// Larger tiles spend less on packing, and smaller ones feed more threads.
 class Tiling {
  public:
   explicit Tiling(Index extent)
-      : extent_(extent), side_(round_up(ceil_div(extent, ceil_div(extent, 288)), 16)) {}
+      : extent_(extent), side_(round_up(ceil_div(extent, ceil_div(extent, extent > 1024 ? 576 : 288)), 16)) {}
 
   Index count() const { return ceil_div(extent_, side_); }
   Range operator[](Index tile) const { return {tile * side_, std::min(extent_, (tile + 1) * side_)}; }
@@ -71,6 +72,7 @@ class CpuNetworkKernels final : public NetworkKernels<Real> {
   }
 
   void for_each_cell(const NetworkCells<Real>& operation) override {
+    if (const auto* mirror = std::get_if<cells::Mirror<Real>>(&operation)) return in_bands(*mirror);
     const Index size = std::visit([](const auto& one) { return one.out.size(); }, operation);
     in_pieces(size, 1 << 15, [&](Range places) { compute_cells(operation, places); });
   }
@@ -124,6 +126,17 @@ class CpuNetworkKernels final : public NetworkKernels<Real> {
       if (j != i) return;
       blas_syrk(CblasRowMajor, CblasLower, CblasTrans, i.size(), a.rows, alpha, a.data + i.first, a.stride,
                 beta, out[i.first] + i.first, out.stride);
+    });
+  }
+
+  /// A few rows together, so that each cache line that is read down a column is used whole.
+  void in_bands(const cells::Mirror<Real>& mirror) const {
+    in_pieces(mirror.out.rows, 64, [&](Range rows) {
+      for (Index first = rows.first; first < rows.last; first += 8) {
+        for (Index j = first; j < mirror.out.columns; ++j) {
+          for (Index i = first; i < std::min(first + 8, rows.last); ++i) mirror(i, j);
+        }
+      }
     });
   }
 
