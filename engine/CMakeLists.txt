@@ -101,6 +101,7 @@ add_library(infogeo_engine STATIC
   networks/benchmark.cpp
   networks/detail/batch_norm.cpp
   networks/detail/curriculum.cpp
+  networks/detail/doubts.cpp
   networks/detail/examples.cpp
   networks/detail/first_order.cpp
   networks/detail/fisher_file.cpp

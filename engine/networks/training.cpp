@@ -8,6 +8,7 @@
 
 #include "engine/io/text/line_reader.hpp"
 #include "engine/io/text/numbers.hpp"
+#include "engine/networks/detail/doubts.hpp"
 #include "engine/networks/detail/survey.hpp"
 #include "engine/networks/detail/training_job.hpp"
 #include "kernels/core/error.hpp"
@@ -40,6 +41,7 @@ void settle(TrainSettings& settings) {
   if (settings.test_features.empty() ? !settings.test_labels.empty()
                                      : settings.test_labels.empty() && !settings.autoencoder)
     throw InputError("--test-images and --test-labels go together");
+  if (settings.autoencoder && !settings.learning.weight_decay) settings.learning.weight_decay = 0;
   if (!settings.validation) settings.validation = settings.patience ? 0.1 : 0;
   if (settings.patience && *settings.validation == 0)
     throw InputError("--patience needs a --validation above 0");
@@ -132,10 +134,8 @@ TrainResult train(TrainSettings settings, Runtime& runtime) {
   const Survey survey = survey_examples(*source, likelihood, settings.scaling, ranks);
   Model model{architecture_for(settings, survey.encoding), survey.encoding};
   const Index count = source->rows();
-  if (std::ssize(model.encoding.classes) > std::max<Index>(count / 4, 20))
-    runtime.warn(
-        fmt::format("{} examples have {} classes; if the labels are quantities, use --likelihood gaussian",
-                    count, model.encoding.classes.size()));
+  for (const std::string& doubt : doubts_about(*source)) runtime.warn(doubt);
+  runtime.note(describe_examples(*source));
   const Index held_out =
       *settings.validation > 0
           ? std::max<Index>(std::llround(*settings.validation * static_cast<double>(count)), 1)
@@ -162,12 +162,13 @@ TrainResult train(TrainSettings settings, Runtime& runtime) {
 
   Examples examples(count, model.architecture, runtime);
   examples.load(*source, model.encoding);
-  source.reset();
   std::optional<Examples> test;
   if (!test_files.features.empty()) {
     const ExampleSource test_source = open_on_each(ranks, test_files, model);
+    require_same_targets(*source, test_source);
     test.emplace(test_source.rows(), model.architecture, runtime).load(test_source, model.encoding);
   }
+  source.reset();
 
   TrainingJob job(settings, model, survey.fingerprint, examples, curriculum, runtime);
   run.plan_checkpoints(job.checkpoint_bytes());

@@ -34,7 +34,7 @@ struct Setting {
   bool is_required = false;
   std::function<void(std::string_view)> parse;  // throws InputError
   std::function<std::optional<Value>()> value;
-  std::string alias{};
+  std::string alias;
 
   Setting& by_default(std::string text) { return set(default_text, std::move(text)); }
   Setting& stored_as(std::string key) { return set(attribute, std::move(key)); }

@@ -18,9 +18,9 @@ cublasOperation_t form_of(bool transpose) { return transpose ? CUBLAS_OP_T : CUB
 }  // namespace
 
 /// The routine for `Real`, whose name has an S or a D between its two parts.
-#define INFOGEO_BY_PRECISION(front, back)                                             \
-  std::get<sizeof(Real) / 8>(std::pair(INFOGEO_FUNCTION_OF(library_, front##S##back), \
-                                       INFOGEO_FUNCTION_OF(library_, front##D##back)))
+#define INFOGEO_BY_PRECISION(front, back)                                              \
+  (std::get<sizeof(Real) / 8>(std::pair(INFOGEO_FUNCTION_OF(library_, front##S##back), \
+                                        INFOGEO_FUNCTION_OF(library_, front##D##back))))
 
 Cublas::Cublas(cudaStream_t stream) : handle_(nullptr, INFOGEO_FUNCTION_OF(library_, cublasDestroy_v2)) {
   cublasHandle_t handle = nullptr;

@@ -3,6 +3,8 @@
 // A network's output distribution. Each operation computes one row, which its `lanes` share: one on a CPU, a
 // warp on a GPU.
 
+#include <numbers>
+
 #include "kernels/core/random.hpp"
 #include "kernels/networks/cells.hpp"
 
@@ -130,7 +132,7 @@ struct SampleDeltas : cells::Into<Real> {
       if (likelihood == Likelihood::bernoulli) {
         this->out[i][j] = p[j] - (uniform(bits[0]) < p[j] ? 1 : 0);
       } else {  // Box and Muller's transform
-        const float angle = static_cast<float>(M_PI) * (2 * uniform(bits[1]) - 1);
+        const float angle = std::numbers::pi_v<float> * (2 * uniform(bits[1]) - 1);
         this->out[i][j] = std::sqrt(-2 * std::log(uniform(bits[0]))) * cosine(angle);
       }
     }

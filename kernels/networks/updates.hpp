@@ -52,7 +52,8 @@ struct TrustedStep : Into<Real> {
 
   INFOGEO_HOST_DEVICE Real size() const {
     const double q = *squared_length;
-    if (!(q > 0 && q < INFINITY)) return 0;
+    const bool usable = q > 0 && q < INFINITY;
+    if (!usable) return 0;
     return static_cast<Real>(share * (q * rate * rate > 2 * bound ? std::sqrt(2 * bound / q) : rate));
   }
   INFOGEO_HOST_DEVICE void operator()(Index /*row*/, Index j) const {

@@ -51,7 +51,7 @@ TEST_P(GeometryData, EveryFamilyMatchesFiftyDigits) {
         (family == "close_pair" || family == "near_identity") && (result == "dist_le" || result == "dist_bw");
     const double condition = family.starts_with("cond") ? std::stod(family.substr(4)) : 1;
     EXPECT_LE(error, cancels ? 1e-6 : std::max(1e-12, 1e-15 * condition)) << dataset;
-    double& entry = worst[family + (cancels ? ", " + result : "")];
+    double& entry = worst[cancels ? fmt::format("{}, {}", family, result) : family];
     entry = std::max(entry, error);
   }
   EXPECT_GE(worst.size(), 12);

@@ -63,7 +63,7 @@ TEST_F(Net, PredictionsAreTheStoredLayersAndColumnsGoByName) {
 
 TEST_F(Net, RegressionAndAutoencodersAnswerInTheUsersUnits) {
   write_examples("t.csv", 600, "price");
-  const double error = succeed(on_table("price", "--likelihood gaussian"))["train_rmse"];
+  const double error = succeed(on_table("price", "--likelihood gaussian --weight-decay 0"))["train_rmse"];
   EXPECT_LT(error, 10);  // the prices' deviation is 195
   succeed("infogeo net predict net.h5 t.csv -o p.npy");
   const std::vector<double> predicted = load_values("p.npy");
@@ -252,6 +252,40 @@ TEST_F(Net, BadInputIsNamed) {
   expect_refusal(train(good + "--test-images images"), {"go together"});
 }
 
+TEST_F(Net, TablesThatMayMisleadAreRefusedOrQueried) {
+  std::string table = "region,400,410,kind\n";
+  std::string words = "kind\n";
+  std::string shuffled = ",kind\n";
+  for (int k = 0; k < 30; ++k) {
+    table += fmt::format("{},{}.5,1.5,{}\n", k % 3 == 0 ? "north" : "south", k, k % 2);
+    words += k % 2 == 0 ? "red wine\n" : "white wine\n";
+    shuffled += fmt::format("{},{}\n", 29 - k, std::array{"a", "A.", "nan"}[k % 3]);
+  }
+  write_file("t.csv", table);
+  write_file("copy.csv", table);
+  write_file("words.csv", words);
+  write_file("short.csv", words.substr(0, words.rfind("white")));
+  write_file("shuffled.csv", shuffled);
+  save_array("x.h5", std::vector<double>(30, 1), {30, 1});
+  const auto said = [](const std::string& flags) {
+    return run(train("--overwrite --steps 1 --hidden 2 " + flags)).err;
+  };
+  EXPECT_THAT(
+      said("--features t.csv --labels t.csv:kind"),
+      testing::AllOf(HasSubstr("2 features: 400, 410; 2 classes: 0 (15), 1 (15)"), HasSubstr("they repeat")));
+  EXPECT_THAT(said("--features x.h5 --labels words.csv:kind"), HasSubstr("red wine (15)"));
+  EXPECT_THAT(said("--features x.h5 --labels shuffled.csv:kind"),
+              testing::AllOf(HasSubstr("by position"), HasSubstr("two classes: A., a"), HasSubstr("'nan'")));
+  expect_refusal(train("--overwrite --features x.h5 --labels short.csv"), {"has 29 labels"});
+  write_file("t.csv", "a,kind\n1.5,0\n2.5,1\n");
+  write_file("copy.csv", "a,kind\n1.5,0\n2.5,1\n");
+  write_file("turned.csv", "kind,a\n0,1.5\n1,2.5\n");
+  EXPECT_THAT(said("--features t.csv --labels copy.csv:kind"), HasSubstr("1 features: a;"));
+  EXPECT_THAT(said("--features t.csv --labels t.csv --likelihood gaussian --test-features t.csv "
+                   "--test-labels turned.csv"),
+              HasSubstr("another order"));
+}
+
 TEST_F(Net, MnistIsLearntWithTheDefaults) {
   const std::string folder = data_file("mnist");
   if (folder.empty()) GTEST_SKIP() << "no MNIST in $INFOGEO_DATA";
@@ -259,7 +293,7 @@ TEST_F(Net, MnistIsLearntWithTheDefaults) {
       "--images {0}/train-images-idx3-ubyte.gz --labels {0}/train-labels-idx1-ubyte.gz "
       "--test-images {0}/t10k-images-idx3-ubyte.gz --test-labels {0}/t10k-labels-idx1-ubyte.gz --threads 1",
       folder)));
-  EXPECT_GE(report["test_accuracy"], 0.98);
+  EXPECT_GE(report["test_accuracy"], 0.982);
 }
 
 }  // namespace

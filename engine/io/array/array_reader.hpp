@@ -23,8 +23,8 @@ struct ArrayForm {
   /// row.
   Index items = -1;
   /// Of a table with a header, the columns to read, in this order. By default, all but `left_out`.
-  std::vector<std::string> columns{};
-  std::string left_out{};
+  std::vector<std::string> columns;
+  std::string left_out;
 };
 
 /// A user's array of numbers, in whatever type, byte order and axis order it is stored: `file.h5:/dataset`,

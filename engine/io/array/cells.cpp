@@ -94,7 +94,7 @@ char choose_separator(std::string_view first, std::string_view second, bool phra
 
 }  // namespace
 
-Cells::Cells(const std::string& path, bool phrases) {
+Cells::Cells(const std::string& path, bool phrases, std::string_view wanted) {
   LineReader lines(path);
   name_ = lines.name();
   Record first;
@@ -108,7 +108,9 @@ Cells::Cells(const std::string& path, bool phrases) {
   if (!any)
     throw InputError(name_ + " has no rows\nGive a table of numbers, or an HDF5, .npy, .npz or .mat file.");
   bool more = next_record(lines, next, nullptr);
-  if (separator_ == 0) separator_ = choose_separator(first.text, more ? next.text : first.text, phrases);
+  if (separator_ == 0)
+    separator_ =
+        choose_separator(first.text, more ? next.text : first.text, phrases || trim(first.text) == wanted);
 
   if (!comment.empty() && !ends_inside_quotes(comment, false)) {
     add_row(comment, 0);

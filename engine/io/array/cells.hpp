@@ -12,8 +12,9 @@ namespace infogeo::arrays {
 /// A text table cut into cells, without its comments, blank lines and trailing separators.
 class Cells {
  public:
-  /// With `phrases`, blanks between words do not separate them.
-  Cells(const std::string& path, bool phrases);
+  /// With `phrases`, blanks between words do not separate them. Nor do they under a lone heading that is
+  /// `wanted`.
+  Cells(const std::string& path, bool phrases, std::string_view wanted);
 
   const std::string& name() const { return name_; }
   /// A blank stands for any run of blanks, and 0 for a single column.

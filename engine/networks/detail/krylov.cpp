@@ -88,7 +88,7 @@ class KrylovMethod final : public UpdateRule {
     const double small = 1e-8 * left;
     for (Index k = 0; k < *settings_.iterations && left > small; ++k) {
       const double length = curvature(direction_.data());
-      if (!(length > 0 && length < HUGE_VAL)) break;
+      if (length <= 0 || !std::isfinite(length)) break;
       if (settings_.optimizer == "krylov") add_to_basis(direction_.data(), length);
       add(solution_.data(), left / length, direction_.data());
       add(residual_.data(), -left / length, product_.data());
@@ -102,7 +102,7 @@ class KrylovMethod final : public UpdateRule {
     const double slope = learner_.dot(gradient_, solution_.data());
     const double length = -slope - learner_.dot(residual_.data(), solution_.data());
     kernels_.for_each_cell(cells::Fill<float>{{last_step_.row()}});
-    if (!(slope < 0 && length > 0)) return;
+    if (slope >= 0 || length <= 0 || std::isnan(length)) return;
     double size = std::min(1.0, std::sqrt(2 * *settings_.trust / length));
     for (int halvings = 0; halvings < 8; ++halvings, size /= 2) {
       const double change = learner_.loss_at(moved_by(size, solution_.data())) - loss_;
@@ -122,7 +122,7 @@ class KrylovMethod final : public UpdateRule {
   void add_to_basis(const float* v, double length) {
     const std::vector<double> along = in_basis(product_.data());
     const double rest = length - std::inner_product(along.begin(), along.end(), along.begin(), 0.0);
-    if (!(rest > 1e-3 * length && rest < HUGE_VAL)) return;
+    if (rest <= 1e-3 * length || !std::isfinite(rest)) return;
     float* next = basis()[found_];
     from_basis(along, next);
     add(next, 1 / std::sqrt(rest), v, -1 / std::sqrt(rest));

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "engine/io/text/line_reader.hpp"
+#include "engine/io/text/numbers.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::networks {
@@ -21,10 +22,25 @@ ArrayReader open_features(const ExampleFiles& files, const std::vector<std::stri
   if (std::filesystem::equivalent(array_path(files.features), array_path(files.labels), unknown))
     form.left_out = array_member(files.labels);
   ArrayReader features(files.features, form);
+  if (const std::string column = array_member(files.labels);
+      names.empty() && !parse_number<Index>(column) && !column.empty() &&
+      std::ranges::count(features.headings(), column) > 0) {
+    form.left_out = column;  // the labels come from a copy of the table
+    return {files.features, form};
+  }
   if (features.items() == 0 || features.items() > INT32_MAX)
     throw InputError(
         fmt::format("{} has {} examples\nGive from 1 to {}.", features.name(), features.items(), INT32_MAX));
   return features;
+}
+
+Labels read_classes(const std::string& specification, Index rows) {
+  try {
+    return read_labels(specification, rows);
+  } catch (const InputError& error) {
+    if (std::string_view(error.what()).find("not a label") == std::string_view::npos) throw;
+    throw InputError(fmt::format("{} For quantities, use --likelihood gaussian.", error.what()));
+  }
 }
 
 /// `place` counts the values from the start of row `first`.
@@ -94,7 +110,7 @@ ExampleSource::ExampleSource(const ExampleFiles& files, Likelihood likelihood, b
   if (files.labels.empty()) return;
   if (autoencoder) throw InputError("an auto-encoder takes no labels\nLeave them out.");
   if (likelihood == Likelihood::softmax) {
-    labels_ = read_labels(files.labels, rows());
+    labels_ = read_classes(files.labels, rows());
   } else {
     targets_.emplace(
         files.labels,

@@ -31,7 +31,7 @@ struct ArrayInfo {
   bool is_result = false;                         // infogeo wrote it, so its batch comes first
   std::vector<std::string> ids;                   // for the first axis
   std::optional<std::vector<std::string>> texts;  // in place of numbers, if labels were asked for
-  std::vector<std::string> headings{};            // for the last axis
+  std::vector<std::string> headings;              // for the last axis
 
   Shape stored_shape() const { return column_major ? Shape(shape.rbegin(), shape.rend()) : shape; }
   /// Throws if the shape is beyond any file.

@@ -41,7 +41,7 @@ std::optional<Shape> shape_of_headings(std::span<const std::string> headings) {
 class Table {
  public:
   explicit Table(const ArrayRequest& request)
-      : cells_(request.path, request.labels && request.member.empty()),
+      : cells_(request.path, request.labels && request.member.empty(), request.labels ? request.member : ""),
         frame_(find_frame(cells_, request)),
         first_(frame_.first_column),
         last_(frame_.width),

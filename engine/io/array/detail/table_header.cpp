@@ -127,12 +127,18 @@ bool labels_have_header(const Cells& cells, Index items) {
   if (last + 1 == items && items > 2 && rows == 2)
     return first_row_is_headings(cells, 0) || first_row_counts(cells, 0, 0);
   const std::string_view first = cells.at(0, last);
-  if (cell_number(first)) return first == "0" && rows == items + 1;
+  const bool rest_is_text =
+      rows > 2 && all_between(1, rows, [&](Index row) { return !cell_number(cells.at(row, last)); });
+  if (cell_number(first)) return first == "0" && (rows == items + 1 || rest_is_text);
   if (rows > 1 &&
       all_between(1, rows, [&](Index row) { return cell_number(cells.at(row, last)).has_value(); }))
     return true;
   const bool unique = all_between(1, rows, [&](Index row) { return cells.at(row, last) != first; });
-  return unique && (rows == items + 1 || is_among(first, {"label", "labels", "class", "group", "target"}));
+  // Above classes that are all large, a text that never recurs is a header, and a label is missing.
+  std::unordered_set<std::string_view> classes;
+  for (Index row = 1; row < rows; ++row) classes.insert(cells.at(row, last));
+  return unique && (rows == items + 1 || (rows > 1 && 10 * std::ssize(classes) < rows) ||
+                    is_among(first, {"label", "labels", "class", "group", "target"}));
 }
 
 void require_width(const Cells& cells, Index model) {
@@ -201,8 +207,14 @@ TableFrame find_frame(const Cells& cells, const ArrayRequest& request) {
 
   if (short_header) frame.headings.emplace_back();
   for (Index column = 0; column < cells.width(0); ++column) frame.headings.emplace_back(cells.at(0, column));
-  const bool picked = !request.member.empty() && std::ranges::count(frame.headings, request.member) > 0 &&
-                      (!cell_number(request.member) || first_row_counts(cells, 0, 0));
+  const auto is_heading = [&](const std::string& name) {
+    return !name.empty() && std::ranges::count(frame.headings, name) > 0;
+  };
+  const ArrayForm& form = request.form;
+  const bool picked =
+      (is_heading(request.member) && (!cell_number(request.member) || first_row_counts(cells, 0, 0))) ||
+      (is_heading(form.left_out) && !cell_number(form.left_out)) ||
+      (!form.columns.empty() && std::ranges::all_of(form.columns, is_heading));
   const bool one_label_each = request.labels && request.member.empty();
   if (short_header || picked ||
       (one_label_each ? labels_have_header(cells, request.form.items)
