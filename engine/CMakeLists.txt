@@ -77,15 +77,33 @@ add_library(infogeo_engine STATIC
   io/array/labels.cpp
   io/array/result_writer.cpp
   io/attributes.cpp
+  io/bunzip.cpp
   io/byte_sink.cpp
   io/byte_source.cpp
   io/corpus/corpus_file.cpp
   io/corpus/corpus_writer.cpp
-  io/corpus/dictd.cpp
-  io/corpus/guess_format.cpp
+  io/corpus/document_builder.cpp
+  io/corpus/editing.cpp
+  io/corpus/export.cpp
+  io/corpus/formats/columns.cpp
+  io/corpus/formats/coordinates.cpp
+  io/corpus/formats/count_lines.cpp
+  io/corpus/formats/csv.cpp
+  io/corpus/formats/dictd.cpp
+  io/corpus/formats/folder.cpp
+  io/corpus/formats/formats.cpp
+  io/corpus/formats/guess_format.cpp
+  io/corpus/formats/json.cpp
+  io/corpus/formats/sparse_arrays.cpp
+  io/corpus/formats/text_lines.cpp
+  io/corpus/formats/triples.cpp
+  io/corpus/formats/wiki.cpp
   io/corpus/import.cpp
-  io/corpus/ldac.cpp
+  io/corpus/import_state.cpp
+  io/corpus/import_vocabulary.cpp
+  io/corpus/intake.cpp
   io/corpus/raw_corpus.cpp
+  io/corpus/spool.cpp
   io/corpus/vocabulary_choice.cpp
   io/hdf5_attributes.cpp
   io/hdf5_dataset.cpp
@@ -95,6 +113,7 @@ add_library(infogeo_engine STATIC
   io/text/decoder.cpp
   io/text/line_reader.cpp
   io/text/tokeniser.cpp
+  io/text/wiki_markup.cpp
   io/text/word_lists.cpp
   io/write_behind.cpp
   networks/assembly.cpp
@@ -156,6 +175,6 @@ add_library(infogeo_engine STATIC
 target_link_libraries(infogeo_engine
   PUBLIC infogeo_kernels
   PRIVATE MPI::MPI_CXX OpenMP::OpenMP_CXX hdf5::hdf5 LibArchive::LibArchive ZLIB::ZLIB ICU::uc
-    ${MATIO_LIBRARY} ${CMAKE_DL_LIBS})
-target_include_directories(infogeo_engine SYSTEM PRIVATE ${MATIO_INCLUDE_DIR})
+    BZip2::BZip2 EXPAT::EXPAT nlohmann_json::nlohmann_json ${STEMMER_LIBRARY} ${MATIO_LIBRARY} ${CMAKE_DL_LIBS})
+target_include_directories(infogeo_engine SYSTEM PRIVATE ${MATIO_INCLUDE_DIR} ${STEMMER_INCLUDE_DIR})
 target_compile_definitions(infogeo_engine PUBLIC INFOGEO_VERSION="${PROJECT_VERSION}")

@@ -10,6 +10,7 @@
 #include <cstring>
 #include <utility>
 
+#include "engine/io/bunzip.hpp"
 #include "engine/io/input_path.hpp"
 #include "kernels/core/error.hpp"
 
@@ -43,12 +44,33 @@ class ByteSource::Gunzip {
 
   const std::string& failure() const { return failure_; }
   std::int64_t delivered() const { return delivered_; }
+  std::int64_t consumed() const { return consumed_; }
+  bool is_gzip() const { return is_gzip_; }
+  /// Before the first read. Text may begin with "BZh" too, but not with a mark after it.
+  bool is_bzip2() const {
+    const std::string_view head(reinterpret_cast<const char*>(input_.data()), 10);
+    return head.starts_with("BZh") && (head.substr(4) == "1AY&SY" || head.substr(4) == "\x17rE8P\x90");
+  }
+
+  bool append_to(std::string& bytes, const std::string& name) {
+    const void* block = nullptr;
+    const la_ssize_t size = read(&block);
+    if (size < 0) throw InputError(fmt::format("cannot read {}: {}", name, failure_));
+    if (size > 0) bytes.append(static_cast<const char*>(block), size);
+    return size > 0;
+  }
+  void seek(Index byte) {
+    if (fseeko(file_.get(), byte, SEEK_SET) != 0) failure_ = std::strerror(errno);
+    stream_.avail_in = 0;
+    consumed_ = byte;
+  }
 
  private:
   bool refill() {
     if (stream_.avail_in == 0 && std::feof(file_.get()) == 0) {
       stream_.next_in = input_.data();
       stream_.avail_in = std::fread(input_.data(), 1, input_.size(), file_.get());
+      consumed_ += stream_.avail_in;
       if (std::ferror(file_.get()) != 0) failure_ = std::strerror(errno);
     }
     return stream_.avail_in > 0;
@@ -74,14 +96,19 @@ class ByteSource::Gunzip {
   bool is_gzip_ = false;
   bool inside_member_ = false;
   std::int64_t delivered_ = 0;
+  std::int64_t consumed_ = 0;
   std::string failure_;
 };
 
-ByteSource::ByteSource(const std::string& path)
+ByteSource::ByteSource(const std::string& path, int threads)
     : name_(path == "-" ? "standard input" : path), archive_(archive_read_new(), archive_read_free) {
   if (path != "-") require_readable_file(path);
   file_ = std::make_unique<Gunzip>(path);
-  archive_read_support_filter_bzip2(archive_.get());
+  if (file_->is_bzip2()) {
+    bunzip_ = std::make_unique<Bunzip>(
+        name_, [this](std::string& bytes) { return file_->append_to(bytes, name_); }, threads);
+    return;
+  }
   archive_read_support_filter_xz(archive_.get());
   archive_read_support_filter_zstd(archive_.get());
   archive_read_support_format_raw(archive_.get());
@@ -98,12 +125,35 @@ ByteSource::~ByteSource() = default;
 
 bool ByteSource::append_to(std::string& bytes) {
   if (ended_) return false;
-  const void* block = nullptr;
-  std::size_t size = 0;
-  la_int64_t offset = 0;
-  check(archive_read_data_block(archive_.get(), &block, &size, &offset));
-  if (!ended_) bytes.append(static_cast<const char*>(block), size);
+  const Index before = std::ssize(bytes);
+  if (bunzip_ || has_jumped_) {
+    ended_ = bunzip_ ? !bunzip_->append_to(bytes) : !file_->append_to(bytes, name_);
+  } else {
+    const void* block = nullptr;
+    std::size_t size = 0;
+    la_int64_t offset = 0;
+    check(archive_read_data_block(archive_.get(), &block, &size, &offset));
+    if (!ended_) bytes.append(static_cast<const char*>(block), size);
+  }
+  delivered_ += std::ssize(bytes) - before;
+  if (delivered_ > Index{1} << 27 && delivered_ > 900 * file_->consumed())
+    throw InputError(fmt::format(
+        "{} unpacks to more than 900 times its size, as real data does not\nIf it is sound, unpack it first.",
+        name_));
   return !ended_;
+}
+
+SeekPoint ByteSource::point_before(Index byte) const {
+  if (bunzip_) return bunzip_->point_before(byte);
+  const bool is_plain = !file_->is_gzip() && archive_filter_count(archive_.get()) == 1;
+  return is_plain ? SeekPoint{byte, 8 * byte} : SeekPoint{};
+}
+
+void ByteSource::jump(const SeekPoint& point) {
+  file_->seek(point.bit / 8);
+  if (bunzip_) bunzip_->jump(point);
+  has_jumped_ = true;
+  delivered_ = point.byte;
 }
 
 void ByteSource::check(int archive_status) {

@@ -3,14 +3,26 @@
 #include <memory>
 #include <string>
 
+#include "kernels/core/view.hpp"
+
 struct archive;
 
 namespace infogeo {
 
+class Bunzip;
+
+/// Where reading can start again.
+struct SeekPoint {
+  Index byte = 0;  // of the content
+  Index bit = 0;   // of the file
+  Index checksum = 0;
+};
+
 /// The bytes of a file or pipe ("-" is standard input), plain or compressed with gzip, bzip2, xz or zstd.
 class ByteSource {
  public:
-  explicit ByteSource(const std::string& path);
+  /// The threads serve bzip2 alone.
+  explicit ByteSource(const std::string& path, int threads = 1);
   ByteSource(const ByteSource&) = delete;
   ByteSource& operator=(const ByteSource&) = delete;
   ~ByteSource();
@@ -19,6 +31,11 @@ class ByteSource {
 
   /// Appends the next bytes. Returns false at the end; throws if the data is cut short or corrupt.
   bool append_to(std::string& bytes);
+
+  /// At or before a byte that was delivered lately. For gzip, xz and zstd it is the start.
+  SeekPoint point_before(Index byte) const;
+  /// To a point ahead, in a file.
+  void jump(const SeekPoint& point);
 
  private:
   class Gunzip;
@@ -29,7 +46,10 @@ class ByteSource {
   std::string name_;
   std::unique_ptr<Gunzip> file_;
   std::unique_ptr<archive, int (*)(archive*)> archive_;
+  std::unique_ptr<Bunzip> bunzip_;
+  bool has_jumped_ = false;
   bool ended_ = false;
+  Index delivered_ = 0;
 };
 
 }  // namespace infogeo

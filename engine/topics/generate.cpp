@@ -30,7 +30,7 @@ CorpusSize generate_corpus(const GenerateSettings& settings, const Runtime& runt
     progress.update(first + drawn.size());
   }
   planted.write_topics(writer.file());
-  return writer.finish(planted.vocabulary(), {}, planted.attributes());
+  return writer.finish(planted.vocabulary(), planted.attributes());
 }
 
 }  // namespace infogeo::topics

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "engine/io/array/result_writer.hpp"
+#include "engine/io/corpus/document_notes.hpp"
 #include "engine/runtime/shared_input.hpp"
 #include "engine/topics/detail/inferrer.hpp"
 #include "kernels/core/error.hpp"
@@ -66,11 +67,26 @@ InferResult infer_topics(const InferSettings& settings, Runtime& runtime) {
   const CorpusFile corpus = open_corpus(settings.corpus, model, runtime);
 
   std::unique_ptr<ResultWriter> table;
+  std::vector<std::string> text_parts;
+  std::int32_t rows_done = 0;
   ranks.on_root([&] {
     ResultPart part{"result", Element::float32, {model.topics()}, true, {}, {}};
     for (Index k = 0; k < model.topics(); ++k) part.columns.push_back(fmt::format("topic_{}", k));
-    ResultLayout layout{
-        {corpus.documents()}, {part}, "document", corpus.document_ids(), recorded_settings(settings)};
+    DocumentNotes notes = DocumentNotes::read(Hdf5File::open(settings.corpus), corpus.documents());
+    ResultLayout layout{{corpus.documents()},
+                        {part},
+                        "document",
+                        std::move(notes.columns[id_note]),
+                        recorded_settings(settings)};
+    for (const Note note : {title_note, label_note}) {
+      if (notes.columns[note].empty() || settings.output.path.ends_with(".npy")) continue;
+      layout.parts.push_back({text_parts.emplace_back(DocumentNotes::dataset_of(note).substr(1)),
+                              Element::int32,
+                              {},
+                              true,
+                              {note_names[note]},
+                              std::move(notes.columns[note])});
+    }
     layout.attributes.insert({{"model", settings.model}, {"corpus", settings.corpus}});
     table = ResultWriter::open(settings.output, {settings.model, settings.corpus}, std::move(layout));
   });
@@ -86,7 +102,12 @@ InferResult infer_topics(const InferSettings& settings, Runtime& runtime) {
     const DocumentSet documents = corpus.read(share.first, share.last);
     for (Index d = 0; d < documents.size(); ++d) seen.count(documents[d]);
     const std::vector<float> theta = ranks.gather(inferrer.proportions(documents));
-    ranks.on_root([&] { table->append("result", theta); });
+    ranks.on_root([&] {
+      table->append("result", theta);
+      std::vector<std::int32_t> rows(text_parts.empty() ? 0 : theta.size() / model.topics());
+      for (std::int32_t& row : rows) row = rows_done++;
+      for (const std::string& part : text_parts) table->append(part, rows);
+    });
   });
   ranks.on_root([&] { table->finish(); });
   return {corpus.documents(), model.topics(), ranks.sum(seen.empty_documents)};

@@ -255,8 +255,10 @@ TEST_P(Geometry, TangentCoordinatesAreTheWhitenedUpperTriangle) {
 TEST_P(Geometry, CovariancesAreThoseOfScikitLearn) {
   std::vector<double> signal(3 * 12);
   std::vector<double> table(signal.size());
-  for (int k = 0; k < 3 * 12; ++k) const int channel = k / 12;
-  table[k % 12 * 3 + channel] = signal[k] = 1e6 + (k * k * k % 13) * (1 + channel * 3);
+  for (int k = 0; k < 3 * 12; ++k) {
+    const int channel = k / 12;
+    table[k % 12 * 3 + channel] = signal[k] = 1e6 + (k * k * k % 13) * (1 + channel * 3);
+  }
   save_array("signal.h5", signal, {3, 12});
   save_array("table.h5", table, {12, 3});
   const auto expect = [&](const std::string& flags, const std::vector<double>& first_entries) {

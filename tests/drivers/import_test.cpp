@@ -72,12 +72,11 @@ TEST_F(Import, WordListsKeepTheirOwnEncodingAndShowWhenTheyAreTooLong) {
 }
 
 TEST_F(Import, OtherFormatsAreNotTakenForProse) {
-  expect_bad("%%MatrixMarket matrix coordinate real general\n2 2 22000000000\n1 1 1\n",
-             {"Matrix Market", "--format lines"});
-  expect_bad("2\n3\n2\n1 1 4\n2 3 1\n", {"table of numbers"});
-  expect_bad("{\"text\": \"a b\"}\n", {"JSON"});
+  expect_bad("<?xml version='1.0'?>\n<news/>\n", {"XML", "--format lines"});
+  expect_bad("1 1 4\n2 3 1\n", {"table of numbers"});
+  expect_bad("PK\x03\x04", {"zip archive"});
   EXPECT_EQ(import("{\"text\": \"some cats\"}\n", "--format lines")["tokens"], 2);
-  expect_bad("ID;\"Text\"\r\n1;some cats\r\n", {"a table"});
+  EXPECT_EQ(import("ID;\"Text\"\r\n1;some cats\r\n")["input_format"], "csv");
   EXPECT_EQ(import("3 12:30 trains were late\n")["input_format"], "lines");
 }
 

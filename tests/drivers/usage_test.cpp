@@ -52,6 +52,9 @@ TEST_F(Usage, TheExampleOfEveryHelpRuns) {
                                     "info",
                                     "doctor",
                                     "bench",
+                                    "corpus filter",
+                                    "corpus split",
+                                    "corpus export",
                                     "corpus import"}) {
     EXPECT_THAT(run("infogeo --help").out, HasSubstr(command));
     const Outcome help = run("infogeo " + command + " --help");

@@ -23,7 +23,7 @@ bool is_for_people(const std::string& heading) {
 
 class ParameterRows {
  public:
-  explicit ParameterRows(const std::string& path) : cells_(path, false) {
+  explicit ParameterRows(const std::string& path) : cells_(path, false, "") {
     find_header();
     const std::vector<std::string> known{"name", "start", "sigma", "lower", "upper", "scale"};
     for (Index column = 0; column < cells_.width(header_); ++column) {

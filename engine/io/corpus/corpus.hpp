@@ -70,4 +70,14 @@ class Corpus {
   }
 };
 
+/// Calls `take(row, document)` for each in turn, reading a piece at a time.
+template <class Take>
+void for_each_document(const Corpus& corpus, const Take& take) {
+  const Index piece = corpus.documents_holding(Index{1} << 20);
+  for (Index first = 0; first < corpus.documents(); first += piece) {
+    const DocumentSet set = corpus.read(first, std::min(first + piece, corpus.documents()));
+    for (Index d = 0; d < set.size(); ++d) take(first + d, set[d]);
+  }
+}
+
 }  // namespace infogeo

@@ -93,11 +93,7 @@ void CorpusFile::check_entries(const DocumentSet& set, Index first_entry) const 
 
 CorpusSize CorpusFile::measure() const {
   CorpusSize size{.terms = terms_};
-  const Index piece = documents_holding(Index{1} << 20);
-  for (Index first = 0; first < documents(); first += piece) {
-    const DocumentSet set = read(first, std::min(first + piece, documents()));
-    for (Index d = 0; d < set.size(); ++d) size.count(set[d]);
-  }
+  for_each_document(*this, [&](Index /*row*/, const Document& document) { size.count(document); });
   return size;
 }
 

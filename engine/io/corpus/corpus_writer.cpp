@@ -62,14 +62,12 @@ void CorpusWriter::flush() {
   counts_.clear();
 }
 
-CorpusSize CorpusWriter::finish(const std::vector<std::string>& vocabulary,
-                                const std::vector<std::string>& document_ids, const Attributes& attributes) {
+CorpusSize CorpusWriter::finish(const std::vector<std::string>& vocabulary, const Attributes& attributes) {
   flush();
   arrays_.reset();
   size_.terms = std::ssize(vocabulary);
   file_.set_array_attribute("/counts", "shape", {size_.documents, size_.terms});
   file_.write_strings("/vocabulary", vocabulary);
-  if (!document_ids.empty()) file_.write_strings("/document_ids", document_ids);
   file_.set_attributes(attributes);
   file_.close();
   output_.publish();

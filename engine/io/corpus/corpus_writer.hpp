@@ -30,9 +30,8 @@ class CorpusWriter {
   /// For datasets of the caller's own.
   Hdf5File& file() { return file_; }
 
-  /// Publishes the file. `document_ids` has one id a document, or none.
-  CorpusSize finish(const std::vector<std::string>& vocabulary, const std::vector<std::string>& document_ids,
-                    const Attributes& attributes);
+  /// Publishes the file.
+  CorpusSize finish(const std::vector<std::string>& vocabulary, const Attributes& attributes);
 
  private:
   struct Arrays {

@@ -4,18 +4,17 @@
 #include <string>
 #include <vector>
 
-#include "engine/io/corpus/corpus_file.hpp"
+#include "engine/io/corpus/formats/formats.hpp"
+#include "engine/io/corpus/vocabulary_choice.hpp"
 #include "engine/runtime/runtime.hpp"
 
 namespace infogeo {
 
-/// Which terms stay. What is not given has a default for text, and prunes nothing for counts.
-struct PruningSettings {
-  std::string stop_words;
-  std::optional<Index> min_length;
-  std::optional<Index> min_documents;
-  std::optional<double> max_share;
-  std::optional<Index> max_terms;
+/// How text is cut into terms. What is not given comes from --like, or has a default.
+struct WordSettings {
+  std::string tokens;
+  std::string stem;
+  bool phrases = false;
 
   void declare(SettingList& list);
 };
@@ -24,22 +23,29 @@ struct ImportSettings {
   std::vector<std::string> inputs;
   OutputSettings output;
   std::string format = "auto";
-  std::string encoding = "utf-8";
+  FormatSettings reading;
+  WordSettings words;
+  double phrase_threshold = 0.5;
   std::string vocabulary;
   std::string like;
   PruningSettings pruning;
+  bool resume = false;
+  std::optional<double> time_limit;
+  std::optional<double> checkpoint_every = 600;
 
   void declare(SettingList& list);
 };
 
 struct ImportResult {
+  bool complete = true;  // if not, only the documents are counted
   CorpusSize size;
   std::string format;
   Index dropped_terms = 0;
   Index dropped_tokens = 0;
+  Index skipped_pages = 0;
 };
 
-/// Runs on the calling rank alone.
-ImportResult import_corpus(ImportSettings settings, const Runtime& runtime);
+/// Collective, but the root's threads do the work, and it alone has the result.
+ImportResult import_corpus(ImportSettings settings, Runtime& runtime);
 
 }  // namespace infogeo

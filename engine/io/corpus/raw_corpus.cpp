@@ -1,92 +1,153 @@
 #include "engine/io/corpus/raw_corpus.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
-#include <cerrno>
-#include <cstring>
+#include <deque>
+#include <queue>
 
+#include "engine/io/corpus/corpus_writer.hpp"
 #include "kernels/core/error.hpp"
+#include "kernels/core/parallel.hpp"
 
 namespace infogeo {
+namespace {
 
-RawCorpus::RawCorpus(const OutputFile& output, std::function<void(Index)> on_document)
-    : output_name_(output.name()),
-      on_document_(std::move(on_document)),
-      spool_(std::fopen(output.draft().c_str(), "w+bxe"), std::fclose) {
-  check(spool_ != nullptr);
-  unlink(output.draft().c_str());
-}
+/// Reads one thread's sorted terms of one segment.
+class TermCursor {
+ public:
+  TermCursor(const Spool& spool, const std::vector<Spool::Frame>& frames) : spool_(spool), frames_(frames) {}
 
-void RawCorpus::check(bool succeeded) const {
-  if (!succeeded) throw Error(fmt::format("cannot write {}: {}", output_name_, std::strerror(errno)));
-}
-
-void RawCorpus::name_terms(const std::vector<std::string>& words) {
-  if (std::ssize(words) > max_terms) {
-    throw InputError(
-        fmt::format("the vocabulary has {} words, and the limit is {}", words.size(), max_terms));
-  }
-  for (const std::string& word : words) terms_.push_back({word});
-  named_ = true;
-}
-
-void RawCorpus::add_counts(const std::vector<Entry>& entries) {
-  for (const Entry& entry : entries) {
-    while (entry.word >= std::ssize(terms_)) terms_.push_back({std::to_string(terms_.size())});
-    terms_[entry.word].documents += entry.count > 0 ? 1 : 0;
-    terms_[entry.word].tokens += entry.count;
-  }
-  const std::size_t size = entries.size();
-  check(std::fwrite(&size, sizeof size, 1, spool_.get()) == 1);
-  if (size > 0) check(std::fwrite(entries.data(), sizeof(Entry), size, spool_.get()) == size);
-  on_document_(++documents_);
-}
-
-std::int32_t RawCorpus::id_of(std::string_view word) {
-  if (const auto found = ids_.find(word); found != ids_.end()) return found->second;
-  if (terms_.size() == INT32_MAX) throw InputError("the text has more than 2^31 distinct words");
-  const auto id = static_cast<std::int32_t>(terms_.size());
-  terms_.push_back({std::string(word)});
-  entry_of_term_.push_back(0);
-  ids_.emplace(word, id);
-  return id;
-}
-
-void RawCorpus::add_text(std::string_view text) {
-  std::vector<Entry> entries;
-  tokeniser_.split(text, [&](std::string_view word) {
-    const std::int32_t id = id_of(word);
-    std::int32_t& entry = entry_of_term_[id];
-    if (entry >= std::ssize(entries) || entries[entry].word != id) {
-      entry = static_cast<std::int32_t>(entries.size());
-      entries.push_back({id, 0});
+  bool advance() {
+    if (rest_.empty()) {
+      if (next_frame_ == frames_.size()) return false;
+      bytes_ = spool_.read(frames_[next_frame_++]);
+      rest_ = bytes_;
     }
-    ++entries[entry].count;
-  });
-  add_counts(entries);
-}
-
-void RawCorpus::name_last_document(std::string id) {
-  document_ids_.resize(documents_);
-  document_ids_.back() = std::move(id);
-}
-
-std::vector<std::string> RawCorpus::take_document_ids() {
-  if (!document_ids_.empty()) document_ids_.resize(documents_);
-  return std::move(document_ids_);
-}
-
-void RawCorpus::replay(const std::function<void(std::vector<Entry>&)>& take) {
-  check(std::fseek(spool_.get(), 0, SEEK_SET) == 0);
-  std::vector<Entry> entries;
-  for (Index d = 0; d < documents_; ++d) {
-    std::size_t size = 0;
-    check(std::fread(&size, sizeof size, 1, spool_.get()) == 1);
-    entries.resize(size);
-    if (size > 0) check(std::fread(entries.data(), sizeof(Entry), size, spool_.get()) == size);
-    take(entries);
+    term.word = unpack_text(rest_);
+    term.id = unpack<std::int32_t>(rest_);
+    term.documents = unpack<Index>(rest_);
+    term.tokens = unpack<Index>(rest_);
+    return true;
   }
+
+  Term term;
+
+ private:
+  const Spool& spool_;
+  const std::vector<Spool::Frame>& frames_;
+  std::size_t next_frame_ = 0;
+  std::string bytes_;
+  std::string_view rest_;
+};
+
+struct Renumbered {
+  DocumentSet documents;
+  std::vector<std::string> notes;
+  Index dropped_tokens = 0;
+};
+
+/// Each key is a word above its count, so that plain integers are sorted.
+void add_sorted(std::vector<std::int64_t>& keys, DocumentSet& documents) {
+  std::ranges::sort(keys);
+  for (std::size_t k = 0; k < keys.size();) {
+    const std::int64_t word = keys[k] >> 32;
+    Index count = 0;
+    for (; k < keys.size() && keys[k] >> 32 == word; ++k) count += keys[k] & max_count;
+    if (count > max_count)
+      throw InputError(fmt::format("word id {} occurs more than {} times in one document", word, max_count));
+    documents.add_entry(static_cast<std::int32_t>(word), static_cast<std::int32_t>(count));
+  }
+  documents.end_document();
+}
+
+Renumbered renumber(std::string_view bytes, const std::vector<std::int32_t>& ids, bool phrases) {
+  Renumbered out;
+  std::vector<Entry> entries;
+  std::vector<std::int64_t> keys;
+  while (!bytes.empty()) {
+    out.notes.emplace_back(unpack_text(bytes));
+    const std::string_view packed = unpack_text(bytes);
+    entries.resize(packed.size() / sizeof(Entry));
+    packed.copy(reinterpret_cast<char*>(entries.data()), entries.size() * sizeof(Entry));
+    keys.clear();
+    for (std::size_t k = 0; k < entries.size(); ++k) {
+      std::int64_t id = ids.at(entries[k].word);
+      const std::int64_t count = phrases ? 1 : entries[k].count;
+      if (phrases && k + 1 < entries.size() && entries[k + 1].count >= 0 && ids.at(entries[k + 1].count) >= 0)
+        id = ids[entries[++k].count];
+      if (id >= 0) keys.push_back(id << 32 | count);
+      out.dropped_tokens += id < 0 ? count : 0;
+    }
+    add_sorted(keys, out.documents);
+  }
+  return out;
+}
+
+}  // namespace
+
+RawCorpus::RawCorpus(const Spool& spool, bool phrases, int threads)
+    : spool_(spool), phrases_(phrases), threads_(threads) {
+  for (const Spool::Frame& frame : spool.frames()) {
+    Segment& segment = segments_[frame.segment];
+    segment.terms.resize(std::max(std::ssize(segment.terms), frame.owner + 1));
+    if (frame.kind == Spool::Kind::documents) segment.documents.push_back(frame);
+    if (frame.kind == Spool::Kind::terms) segment.terms[frame.owner].push_back(frame);
+  }
+}
+
+void RawCorpus::for_each_term(const std::function<void(const Term&)>& take) const {
+  std::deque<TermCursor> cursors;
+  const auto is_later = [](const TermCursor* a, const TermCursor* b) { return a->term.word > b->term.word; };
+  std::priority_queue<TermCursor*, std::vector<TermCursor*>, decltype(is_later)> heads(is_later);
+  for (const auto& [number, segment] : segments_) {
+    for (const std::vector<Spool::Frame>& frames : segment.terms) {
+      if (cursors.emplace_back(spool_, frames).advance()) heads.push(&cursors.back());
+    }
+  }
+  while (!heads.empty()) {
+    Term sum{heads.top()->term.word};
+    while (!heads.empty() && heads.top()->term.word == sum.word) {
+      TermCursor* cursor = heads.top();
+      heads.pop();
+      sum.documents += cursor->term.documents;
+      sum.tokens += cursor->term.tokens;
+      if (cursor->advance()) heads.push(cursor);
+    }
+    take(sum);
+  }
+}
+
+Index RawCorpus::replay(const TermLookup& lookup, const std::function<void(const DocumentSet&)>& take,
+                        DocumentNotes* notes) const {
+  Index row = 0;
+  Index dropped = 0;
+  for (const auto& numbered : segments_) {
+    const Segment& segment = numbered.second;
+    std::vector<std::vector<std::int32_t>> ids(segment.terms.size());
+    parallel_for(threads_, std::ssize(ids), 1, [&](Index k, Index /*last*/, int /*thread*/) {
+      for (TermCursor cursor(spool_, segment.terms[k]); cursor.advance();) {
+        ids[k].resize(std::max(std::ssize(ids[k]), cursor.term.id + 1));
+        ids[k][cursor.term.id] = lookup(cursor.term.word);
+      }
+    });
+    for (std::span frames = segment.documents; !frames.empty();) {
+      std::vector<Renumbered> round(std::min<Index>(std::ssize(frames), 8 * threads_));
+      parallel_for(threads_, std::ssize(round), 1, [&](Index k, Index /*last*/, int /*thread*/) {
+        round[k] = renumber(spool_.read(frames[k]), ids[frames[k].owner], phrases_);
+      });
+      frames = frames.subspan(round.size());
+      for (const Renumbered& some : round) {
+        take(some.documents);
+        dropped += some.dropped_tokens;
+        for (std::string_view packed : some.notes) {
+          for (std::size_t note = 0; notes != nullptr && !packed.empty(); ++note)
+            notes->set(note, row, unpack_text(packed));
+          ++row;
+        }
+      }
+    }
+  }
+  return dropped;
 }
 
 }  // namespace infogeo

@@ -1,70 +1,51 @@
 #pragma once
 
-#include <cstdio>
 #include <functional>
-#include <memory>
+#include <map>
 #include <string>
-#include <string_view>
-#include <unordered_map>
 #include <vector>
 
-#include "engine/io/corpus/corpus_writer.hpp"
-#include "engine/io/text/tokeniser.hpp"
+#include "engine/io/corpus/corpus.hpp"
+#include "engine/io/corpus/document_notes.hpp"
+#include "engine/io/corpus/spool.hpp"
 
 namespace infogeo {
 
-/// Documents as a format's reader delivers them, before the vocabulary is chosen. They wait in a nameless
-/// file beside the output, so memory holds the terms alone.
+struct Term {
+  std::string word;
+  Index documents = 0;
+  Index tokens = 0;
+  Index id = 0;  // where terms have an order of their own
+};
+
+/// A term's id in a vocabulary, or -1. Threads call it at once.
+using TermLookup = std::function<std::int32_t(std::string_view word)>;
+
+/// What an Intake has spooled: documents whose vocabulary is yet to be chosen.
 class RawCorpus {
  public:
-  struct Term {
-    std::string word;
-    Index documents = 0;
-    Index tokens = 0;
-  };
+  RawCorpus(const Spool& spool, bool phrases, int threads);
 
-  /// `on_document` is told the number of documents so far.
-  RawCorpus(const OutputFile& output, std::function<void(Index)> on_document);
+  /// Each term once, in the order of their bytes, by merging the threads' lists from the disk.
+  void for_each_term(const std::function<void(const Term&)>& take) const;
 
-  /// Fixes the terms that `add_counts` refers to. Without it they are named by their ids, as they appear.
-  void name_terms(const std::vector<std::string>& words);
-  /// Ids below this are valid.
-  Index term_limit() const { return named_ ? std::ssize(terms_) : max_terms; }
-  bool has_named_terms() const { return named_; }
+  /// Hands over the documents in order, some at a time, and returns how many tokens `lookup` left out. A pair
+  /// that it knows replaces its two words, from left to right. `notes` may be null.
+  Index replay(const TermLookup& lookup, const std::function<void(const DocumentSet&)>& take,
+               DocumentNotes* notes) const;
 
-  /// Each adds one document. `entries` holds each word once.
-  void add_counts(const std::vector<Entry>& entries);
-  void add_text(std::string_view text);
-
-  /// Gives the last document an id.
-  void name_last_document(std::string id);
-
-  const std::vector<Term>& terms() const { return terms_; }
-  Index documents() const { return documents_; }
-  /// One a document, or none.
-  std::vector<std::string> take_document_ids();
-
-  /// Hands the documents back in order.
-  void replay(const std::function<void(std::vector<Entry>&)>& take);
+  bool is_pair(const Term& term) const { return phrases_ && term.word.find('_') != std::string::npos; }
 
  private:
-  struct WordHash : std::hash<std::string_view> {
-    using is_transparent = void;
+  struct Segment {
+    std::vector<Spool::Frame> documents;
+    std::vector<std::vector<Spool::Frame>> terms;  // by thread
   };
-  std::int32_t id_of(std::string_view word);
-  void check(bool succeeded) const;
 
-  std::string output_name_;
-  std::function<void(Index)> on_document_;
-  std::unique_ptr<FILE, int (*)(FILE*)> spool_;
-  Index documents_ = 0;
-  std::vector<Term> terms_;
-  bool named_ = false;
-  std::vector<std::string> document_ids_;
-
-  Tokeniser tokeniser_;
-  std::unordered_map<std::string, std::int32_t, WordHash, std::equal_to<>> ids_;
-  std::vector<std::int32_t> entry_of_term_;  // may be stale; valid where that entry has this term
+  const Spool& spool_;
+  bool phrases_;
+  int threads_;
+  std::map<Index, Segment> segments_;
 };
 
 }  // namespace infogeo

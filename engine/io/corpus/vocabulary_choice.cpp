@@ -1,66 +1,123 @@
 #include "engine/io/corpus/vocabulary_choice.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <unordered_map>
-#include <unordered_set>
+#include <cmath>
+
+#include "engine/io/text/tokeniser.hpp"
+#include "engine/io/text/word_table.hpp"
+#include "kernels/core/error.hpp"
 
 namespace infogeo {
+namespace {
 
-void use_text_defaults(PruningSettings& pruning, Index documents) {
-  if (pruning.stop_words.empty()) pruning.stop_words = "english";
-  if (!pruning.min_length) pruning.min_length = 2;
-  if (!pruning.min_documents) pruning.min_documents = std::clamp<Index>(1 + documents / 200, 1, 5);
-  if (!pruning.max_share) pruning.max_share = documents < 200 ? 1.0 : 0.5;
+bool is_more_frequent(const Term& a, const Term& b) {
+  return std::tie(b.tokens, a.word, a.id) < std::tie(a.tokens, b.word, b.id);
 }
 
-VocabularyChoice prune_terms(const RawCorpus& corpus, const PruningSettings& pruning,
-                             const std::vector<std::string>& stop_words, bool sort_by_frequency) {
-  const std::vector<RawCorpus::Term>& terms = corpus.terms();
-  const std::unordered_set<std::string> stopped(stop_words.begin(), stop_words.end());
-  std::vector<std::int32_t> kept;
-  for (std::int32_t id = 0; id < std::ssize(terms); ++id) {
-    const RawCorpus::Term& term = terms[id];
-    if (term.documents >= pruning.min_documents.value_or(0) &&
-        static_cast<double>(term.documents) / static_cast<double>(corpus.documents()) <=
-            pruning.max_share.value_or(1) &&
-        count_characters(term.word) >= pruning.min_length.value_or(0) &&
-        (stopped.empty() || !stopped.contains(normalise(term.word)))) {
-      kept.push_back(id);
-    }
-  }
-  const Index most = pruning.max_terms.value_or(max_terms);
-  if (sort_by_frequency || std::ssize(kept) > most) {
-    std::ranges::stable_sort(kept, [&](std::int32_t a, std::int32_t b) {
-      return terms[a].tokens != terms[b].tokens ? terms[a].tokens > terms[b].tokens
-                                                : terms[a].word < terms[b].word;
-    });
-    kept.resize(std::min(std::ssize(kept), most));
-    if (!sort_by_frequency) std::ranges::sort(kept);
-  }
-  VocabularyChoice choice{{}, std::vector(terms.size(), VocabularyChoice::dropped)};
-  for (const std::int32_t id : kept) {
-    choice.id_of_term[id] = static_cast<std::int32_t>(choice.words.size());
-    choice.words.push_back(terms[id].word);
-  }
-  return choice;
+}  // namespace
+
+void PruningSettings::declare(SettingList& list, bool with_text_defaults) {
+  const auto usual = [&](const char* for_text) { return with_text_defaults ? for_text : "none"; };
+  list.text("stop-words", stop_words, "english|none|FILE", "Words to leave out")
+      .by_default(usual("english for text"));
+  list.integer("min-length", min_length, {1}, "Drop words of fewer characters")
+      .by_default(usual("2 for text"));
+  list.integer("min-documents", min_documents, {0}, "Drop words that are in fewer documents")
+      .by_default(usual("for text 1 + documents/200, at most 5"));
+  list.real("max-share", max_share, {0, 1}, "Drop words that are in a larger share of the documents")
+      .by_default(usual("0.5 for text of 200 documents or more"));
+  list.integer("max-terms", max_terms, {1, infogeo::max_terms},
+               "Keep only this many words, the most frequent")
+      .by_default("all");
 }
 
-VocabularyChoice match_terms(const RawCorpus& corpus, std::vector<std::string> words, bool is_text) {
-  std::unordered_map<std::string, std::int32_t> ids;
-  for (std::int32_t id = 0; id < std::ssize(words); ++id) ids.emplace(words[id], id);
-  for (std::int32_t id = 0; is_text && id < std::ssize(words); ++id) ids.emplace(normalise(words[id]), id);
-  std::vector<std::int32_t> id_of_term;
-  for (const RawCorpus::Term& term : corpus.terms()) {
-    // A vocabulary may list a word twice; counts then keep the id that they came with.
-    const auto own_id = static_cast<std::int32_t>(id_of_term.size());
-    if (!is_text && own_id < std::ssize(words) && words[own_id] == term.word) {
-      id_of_term.push_back(own_id);
-    } else {
-      const auto found = ids.find(term.word);
-      id_of_term.push_back(found == ids.end() ? VocabularyChoice::dropped : found->second);
+void PruningSettings::use_text_defaults(Index documents) {
+  if (stop_words.empty()) stop_words = "english";
+  if (!min_length) min_length = 2;
+  if (!min_documents) min_documents = std::clamp<Index>(1 + documents / 200, 1, 5);
+  if (!max_share) max_share = documents < 200 ? 1.0 : 0.5;
+}
+
+void Pruner::offer(const Term& term) {
+  ++offered_;
+  if (term.documents < settings_.min_documents.value_or(0) ||
+      static_cast<double>(term.documents) / static_cast<double>(documents_) >
+          settings_.max_share.value_or(1) ||
+      count_characters(term.word) < settings_.min_length.value_or(0) ||
+      (!stop_words_.empty() && stop_words_.contains(normalise(term.word))))
+    return;
+  kept_.push_back(term);
+  if (std::ssize(kept_) > 2 * settings_.max_terms.value_or(max_terms)) keep_most_frequent();
+}
+
+void Pruner::keep_most_frequent() {
+  const Index most = std::min(std::ssize(kept_), settings_.max_terms.value_or(max_terms));
+  std::ranges::nth_element(kept_, kept_.begin() + most, is_more_frequent);
+  kept_.resize(most);
+}
+
+std::vector<Term> Pruner::finish(bool by_frequency, const std::string& source) {
+  if (offered_ == 0) throw InputError(fmt::format("{} has no words", source));
+  if (kept_.empty())
+    throw InputError(
+        fmt::format("pruning leaves none of the {} distinct words of {}\n"
+                    "Try --min-documents 1 --max-share 1 --min-length 1 --stop-words none.",
+                    offered_, source));
+  keep_most_frequent();
+  by_frequency ? std::ranges::sort(kept_, is_more_frequent) : std::ranges::sort(kept_, {}, &Term::id);
+  return std::move(kept_);
+}
+
+VocabularyChoice listed_vocabulary(std::vector<std::string> words, bool is_text) {
+  WordTable spellings;
+  std::vector<std::int32_t> ids;
+  const auto add = [&](std::string_view spelling, std::int32_t id) {
+    if (spellings.intern(spelling) == std::ssize(ids)) ids.push_back(id);
+  };
+  for (std::int32_t id = 0; id < std::ssize(words); ++id) add(words[id], id);
+  for (std::int32_t id = 0; is_text && id < std::ssize(words); ++id) add(normalise(words[id]), id);
+  return {std::move(words), [spellings = std::move(spellings), ids = std::move(ids)](std::string_view word) {
+            const std::int32_t place = spellings.find(word);
+            return place < 0 ? -1 : ids[place];
+          }};
+}
+
+std::vector<Term> terms_with_phrases(const RawCorpus& corpus, double threshold, Index min_documents) {
+  WordTable words;
+  std::vector<Term> terms;
+  const auto keep = [&](const Term& term) {
+    words.intern(term.word);
+    terms.push_back(term);
+  };
+  double tokens = 0;
+  corpus.for_each_term([&](const Term& term) {
+    if (corpus.is_pair(term)) return;
+    tokens += static_cast<double>(term.tokens);
+    if (term.documents >= min_documents) keep(term);
+  });
+  const auto log_share = [&](const Term& term) {
+    return std::log(static_cast<double>(term.tokens) / tokens);
+  };
+  corpus.for_each_term([&](const Term& pair) {
+    constexpr Index least_tokens = 5;  // rarer pairs meet by chance
+    if (!corpus.is_pair(pair) || pair.tokens < least_tokens || pair.documents < min_documents) return;
+    const std::size_t joint = pair.word.find('_');
+    const Term& first = terms.at(words.find(pair.word.substr(0, joint)));
+    const Term& second = terms.at(words.find(pair.word.substr(joint + 1)));
+    if (log_share(pair) - log_share(first) - log_share(second) >= -threshold * log_share(pair)) keep(pair);
+  });
+
+  for (Term& term : terms) term.documents = term.tokens = 0;
+  const auto recount = [&](const DocumentSet& documents) {
+    for (std::size_t k = 0; k < documents.words.size(); ++k) {
+      ++terms[documents.words[k]].documents;
+      terms[documents.words[k]].tokens += documents.counts[k];
     }
-  }
-  return {std::move(words), std::move(id_of_term)};
+  };
+  corpus.replay([&](std::string_view word) { return words.find(word); }, recount, nullptr);
+  return terms;
 }
 
 }  // namespace infogeo

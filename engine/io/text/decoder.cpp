@@ -48,6 +48,13 @@ std::string encoding_from_mark(std::string_view bytes) {
   return name != nullptr && !is_ascii(bytes.substr(0, 4)) ? name : "";
 }
 
+std::string as_utf8(std::string_view bytes) {
+  if (is_utf8(bytes)) return std::string(bytes);
+  std::string text;
+  Decoder("windows-1252").decode(bytes, true, text);
+  return text;
+}
+
 bool is_ascii(std::string_view text) {
   unsigned char bits = 0;
 #pragma omp simd reduction(| : bits)

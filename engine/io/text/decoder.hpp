@@ -25,6 +25,9 @@ class Decoder {
 /// The encoding that a byte order mark names, or "" if there is none.
 std::string encoding_from_mark(std::string_view bytes);
 
+/// Bytes of no known encoding, such as file names: UTF-8 if they are valid, and otherwise Windows-1252.
+std::string as_utf8(std::string_view bytes);
+
 bool is_ascii(std::string_view text);
 bool is_utf8(std::string_view text);
 

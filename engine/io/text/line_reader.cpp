@@ -17,7 +17,8 @@ bool is_blank(char character) { return character == ' ' || character == '\t' || 
 
 }  // namespace
 
-LineReader::LineReader(const std::string& path, const std::string& encoding) : source_(path) {
+LineReader::LineReader(const std::string& path, const std::string& encoding, int threads)
+    : source_(path, threads) {
   std::string head;
   while (head.size() < head_bytes && !ended_) ended_ = !source_.append_to(head);
   const std::string marked = encoding_from_mark(head);
@@ -50,6 +51,7 @@ std::optional<std::string_view> LineReader::next() {
   std::size_t end = text_.find(line_end_, start_);
   while (end == std::string::npos && !ended_) {
     text_.erase(0, start_);
+    erased_ += static_cast<Index>(start_);
     start_ = 0;
     const std::size_t searched = text_.size();
     if (searched > longest_line) fail("the line is longer than 256 MiB", line_number_ + 1);
@@ -74,6 +76,27 @@ std::optional<std::string_view> LineReader::next() {
                      encoding_));
   }
   return line;
+}
+
+Bookmark LineReader::bookmark() const {
+  const Index offset = erased_ + static_cast<Index>(std::min(start_, text_.size()));
+  return {line_number_, offset, decoder_ ? SeekPoint{} : source_.point_before(offset)};
+}
+
+void LineReader::skip_to(const Bookmark& bookmark) {
+  if (bookmark.line <= line_number_) return;
+  if (bookmark.point.byte > erased_ + std::ssize(text_)) {
+    source_.jump(bookmark.point);
+    text_.clear();
+    erased_ = bookmark.point.byte;
+  }
+  while (erased_ + std::ssize(text_) < bookmark.offset) {
+    erased_ += std::ssize(text_);
+    text_.clear();
+    if (!fill()) fail("the file is shorter than it was", bookmark.line);
+  }
+  start_ = bookmark.offset - erased_;
+  line_number_ = bookmark.line;
 }
 
 void LineReader::fail(const std::string& message, std::optional<Index> line) const {

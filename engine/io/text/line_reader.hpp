@@ -10,13 +10,20 @@
 
 namespace infogeo {
 
+/// A place between two lines.
+struct Bookmark {
+  Index line = 0;    // how many came before
+  Index offset = 0;  // in the text as UTF-8
+  SeekPoint point;
+};
+
 /// The lines of a text file as valid UTF-8, whatever its compression, encoding and line ends.
 class LineReader {
  public:
   static constexpr Index longest_line = Index{1} << 28;
 
   /// A byte order mark overrides `encoding`.
-  explicit LineReader(const std::string& path, const std::string& encoding = "utf-8");
+  explicit LineReader(const std::string& path, const std::string& encoding = "utf-8", int threads = 1);
 
   const std::string& name() const { return source_.name(); }
   Index line_number() const { return line_number_; }
@@ -26,6 +33,10 @@ class LineReader {
 
   /// The next line without its end, valid until the next call.
   std::optional<std::string_view> next();
+
+  Bookmark bookmark() const;
+  /// Goes to another reader's bookmark in the same file, if that lies ahead.
+  void skip_to(const Bookmark& bookmark);
 
   /// Throws an InputError about a line, by default the last one taken.
   [[noreturn]] void fail(const std::string& message, std::optional<Index> line = {}) const;
@@ -37,6 +48,7 @@ class LineReader {
   std::string encoding_;
   std::optional<Decoder> decoder_;
   std::string text_;
+  Index erased_ = 0;  // from the front of `text_`
   std::size_t start_ = 0;
   char line_end_ = '\n';
   bool ended_ = false;

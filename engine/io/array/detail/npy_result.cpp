@@ -17,9 +17,7 @@
 #include "kernels/core/error.hpp"
 
 namespace infogeo::arrays {
-namespace {
 
-/// Version 1.0, padded so that the values are aligned.
 std::string npy_preamble(const std::string& type, const Shape& shape) {
   static_assert(std::endian::native == std::endian::little);
   std::string text = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{}), }}", type,
@@ -29,6 +27,8 @@ std::string npy_preamble(const std::string& type, const Shape& shape) {
   return std::string("\x93NUMPY\x01\x00", 8) + static_cast<char>(text.size() % 256) +
          static_cast<char>(text.size() / 256) + text;
 }
+
+namespace {
 
 /// Each in UTF-32 and of one length, after an empty one.
 std::vector<std::u32string> padded_texts(const std::vector<std::string>& texts) {

@@ -90,7 +90,7 @@ ArrayPointer open_npz(const ArrayRequest& request) {
                     request.path));
   }
   const auto has = [&](const char* name) { return std::ranges::count(members, name, &Member::name) > 0; };
-  if (has("format") && has("shape") && has("data") &&
+  if (request.member.empty() && has("format") && has("shape") && has("data") &&
       (has("indptr") || has("row") || has("offsets") || has("coords"))) {
     refuse_content(request.path, "a sparse matrix", "Save it with numpy.save, after .toarray().");
   }

@@ -47,4 +47,7 @@ OutputSettings output_beside(const OutputSettings& output, const std::string& pa
 /// `stem`_0_0, `stem`_0_1 and so on; `stem` alone for an empty shape.
 std::vector<std::string> numbered_headings(const std::string& stem, const Shape& shape);
 
+/// A .npy file's start in version 1.0, padded so that the values are aligned. `type` is such as f4.
+std::string npy_preamble(const std::string& type, const Shape& shape);
+
 }  // namespace infogeo::arrays

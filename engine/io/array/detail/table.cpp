@@ -144,7 +144,11 @@ class Table {
 
   Shape choose_columns(const ArrayRequest& request) {
     if (frame_.headings.empty()) return {last_ - first_};
-    if (is_ours_ && last_ - first_ > 1 && frame_.headings.back() == "status") --last_;
+    for (const char* extra : {"status", "label", "title"}) {
+      if (is_ours_ && last_ - first_ > 1 && frame_.headings[last_ - 1] == extra &&
+          (extra[0] == 's' || frame_.headings[first_] == "topic_0"))
+        --last_;
+    }
     const std::span headings = std::span(frame_.headings).subspan(first_, last_ - first_);
     if (const std::optional<Shape> shape = shape_of_headings(headings)) {
       const bool whole = product(*shape) == last_ - first_;

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <map>
 
-#include "engine/io/corpus/formats.hpp"
+#include "engine/io/corpus/formats/formats.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo {
@@ -32,14 +32,6 @@ std::size_t parse_base64(std::string_view field, const LineReader& index) {
   return number;
 }
 
-/// Dictionaries from before dictd knew UTF-8 hold 8-bit text.
-std::string as_utf8(std::string_view bytes) {
-  if (is_utf8(bytes)) return std::string(bytes);
-  std::string text;
-  Decoder("windows-1252").decode(bytes, true, text);
-  return text;
-}
-
 /// Undoes reading UTF-8 as Latin-1.
 std::string original_bytes(std::string_view latin1) {
   std::string bytes;
@@ -63,7 +55,7 @@ bool names_dictd(const std::string& path) {
   return !path.ends_with(".dict") || exists(name + ".index");
 }
 
-void read_dictd(const std::string& path, RawCorpus& corpus) {
+void read_dictd(const std::string& path, Reading& reading) {
   const std::string name = shared_name(path);
   LineReader index(name + ".index", "iso-8859-1");  // takes any bytes
   ByteSource source(path.ends_with(".dz") || !exists(name + ".dict") ? name + ".dict.dz" : name + ".dict");
@@ -93,10 +85,13 @@ void read_dictd(const std::string& path, RawCorpus& corpus) {
     throw InputError(fmt::format("{} is not the index of {}: most of its entries start inside a line",
                                  index.name(), source.name()));
   }
-  for (auto& [place, entry] : entries) {
+  reading.intake.begin(source.name(), parse_plain_text);
+  for (const auto& [place, entry] : entries) {
     if (entry.describes_database) continue;
-    corpus.add_text(as_utf8(std::string_view(text).substr(place.first, place.second)));
-    corpus.name_last_document(std::move(entry.headword));
+    // Dictionaries from before dictd knew UTF-8 hold 8-bit text.
+    reading.intake.add(as_utf8(std::string_view(text).substr(place.first, place.second)), 0,
+                       {entry.headword});
+    reading.must_pause();
   }
 }
 

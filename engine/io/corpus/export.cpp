@@ -1,0 +1,147 @@
+#include "engine/io/corpus/export.hpp"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <fmt/format.h>
+
+#include "engine/io/array/detail/result_formats.hpp"
+#include "engine/io/byte_sink.hpp"
+#include "engine/io/corpus/formats/formats.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo {
+namespace {
+
+void write_count_text(const CorpusFile& corpus, bool is_ldac, const OutputFile& output) {
+  ByteSink sink(output);
+  if (!is_ldac)
+    sink.write(fmt::format("%%MatrixMarket matrix coordinate integer general\n{} {} {}\n", corpus.documents(),
+                           corpus.terms(), corpus.nonzeros()));
+  std::string text;
+  for_each_document(corpus, [&](Index row, const Document& document) {
+    text = is_ldac ? std::to_string(document.size()) : "";
+    for (Index k = 0; k < document.size(); ++k) {
+      if (is_ldac) fmt::format_to(std::back_inserter(text), " {}:{}", document.words[k], document.counts[k]);
+      if (!is_ldac)
+        fmt::format_to(std::back_inserter(text), "{} {} {}\n", row + 1, document.words[k] + 1,
+                       document.counts[k]);
+    }
+    sink.write(is_ldac ? text + '\n' : text);
+  });
+  sink.finish();
+}
+
+class NpzWriter {
+ public:
+  explicit NpzWriter(const OutputFile& output)
+      : output_(output), archive_(archive_write_new(), archive_write_free) {
+    check(archive_write_set_format_zip(archive_.get()));
+    check(archive_write_set_options(archive_.get(), "zip:compression-level=1"));
+    check(archive_write_set_bytes_in_last_block(archive_.get(), 1));
+    check(archive_write_open_filename(archive_.get(), output.draft().c_str()));
+  }
+
+  /// `type` is NumPy's, such as i4.
+  void begin(const std::string& name, const std::string& type, const Shape& shape) {
+    const std::string preamble = arrays::npy_preamble(type, shape);
+    const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(),
+                                                                         archive_entry_free);
+    archive_entry_set_pathname(entry.get(), (name + ".npy").c_str());
+    archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
+    archive_entry_set_size(entry.get(),
+                           std::ssize(preamble) + (type[1] - '0') * (shape.empty() ? 1 : shape[0]));
+    check(archive_write_header(archive_.get(), entry.get()));
+    write(preamble);
+  }
+  void write(std::string_view bytes) {
+    if (!bytes.empty()) check(archive_write_data(archive_.get(), bytes.data(), bytes.size()));
+  }
+  void finish() {
+    check(archive_write_close(archive_.get()));
+    output_.publish();
+  }
+
+ private:
+  void check(Index status) const {
+    const char* reason = archive_error_string(archive_.get());
+    if (status < 0)
+      throw Error(
+          fmt::format("cannot write {}: {}", output_.name(), reason != nullptr ? reason : "zip failed"));
+  }
+
+  const OutputFile& output_;
+  std::unique_ptr<archive, int (*)(archive*)> archive_;
+};
+
+void write_scipy(const CorpusFile& corpus, const OutputFile& output) {
+  NpzWriter zip(output);
+  zip.begin("format", "S3", {});
+  zip.write("csr");
+  zip.begin("shape", "i8", {2});
+  zip.write(bytes_of(Shape{corpus.documents(), corpus.terms()}));
+  std::vector<Index> ends = {0};
+  for (const bool words : {true, false}) {
+    zip.begin(words ? "indices" : "data", "i4", {corpus.nonzeros()});
+    for_each_document(corpus, [&](Index /*row*/, const Document& document) {
+      zip.write({reinterpret_cast<const char*>((words ? document.words : document.counts).data()),
+                 document.words.size_bytes()});
+      if (words) ends.push_back(ends.back() + document.size());
+    });
+  }
+  zip.begin("indptr", "i8", {std::ssize(ends)});
+  zip.write(bytes_of(ends));
+  zip.finish();
+}
+
+void write_notes(const DocumentNotes& notes, Index documents, const OutputFile& output) {
+  ByteSink sink(output);
+  for (Index row = -1; row < documents; ++row) {
+    std::string line = row < 0 ? "document" : std::to_string(row);
+    for (std::size_t note = 0; note < note_names.size(); ++note) {
+      if (!notes.columns[note].empty())
+        line.append(",").append(row < 0 ? note_names[note] : csv_field(notes.columns[note][row]));
+    }
+    sink.write(line + '\n');
+  }
+  sink.finish();
+}
+
+}  // namespace
+
+void ExportSettings::declare(SettingList& list) {
+  list.argument("corpus", corpus, "From 'corpus import' or 'corpus generate'");
+  list.output(output, "The counts: .ldac, .mm or .mtx, each also with .gz, or .npz").required();
+  list.choice("format", format, {"auto", "ldac", "mm", "npz"},
+              "LDA-C, Matrix Market or SciPy; auto goes by the name");
+}
+
+std::vector<std::string> export_corpus(const ExportSettings& settings) {
+  const std::string& path = settings.output.path;
+  const std::string stem = path.ends_with(".gz") ? path.substr(0, path.size() - 3) : path;
+  const std::string format = settings.format == "auto" ? format_by_name(stem) : settings.format;
+  if ((format != "ldac" && format != "mm" && format != "npz") || (format == "npz" && stem != path) ||
+      stem.ends_with(".bz2") || stem.ends_with(".xz") || stem.ends_with(".zst"))
+    throw InputError(fmt::format(
+        "cannot tell how to write {}\nEnd its name in .ldac, .mm or .mtx, with or without .gz, or in .npz.",
+        path));
+  const CorpusFile corpus(settings.corpus);
+  const DocumentNotes notes = DocumentNotes::read(Hdf5File::open(settings.corpus), corpus.documents());
+  std::vector<std::string> files = {path, stem + ".vocab"};
+  if (!notes.empty()) files.push_back(stem + ".documents.csv");
+  std::deque<OutputFile> outputs;
+  for (const std::string& file : files)
+    outputs.emplace_back(OutputSettings{file, settings.output.overwrite}, std::vector{settings.corpus});
+
+  ByteSink words(outputs[1]);
+  for (const std::string& word : corpus.vocabulary()) {
+    if (word.find_first_of("\r\n") != std::string::npos)
+      throw InputError(fmt::format("a word of {} holds a line break", corpus.name()));
+    words.write(word + '\n');
+  }
+  words.finish();
+  if (!notes.empty()) write_notes(notes, corpus.documents(), outputs[2]);
+  format == "npz" ? write_scipy(corpus, outputs[0]) : write_count_text(corpus, format == "ldac", outputs[0]);
+  return files;
+}
+
+}  // namespace infogeo

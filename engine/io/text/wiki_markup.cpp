@@ -1,0 +1,242 @@
+#include "engine/io/text/wiki_markup.hpp"
+
+#include <strings.h>
+#include <unicode/utf8.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <vector>
+
+#include "engine/io/text/line_reader.hpp"
+#include "engine/io/text/tokeniser.hpp"
+
+namespace infogeo {
+namespace {
+
+constexpr std::size_t nowhere = std::string_view::npos;
+
+/// All but the first two hold no prose. Those hold no markup.
+constexpr std::array<std::string_view, 18> enclosing_tags = {
+    "nowiki",   "pre",          "ref",   "references",      "math",   "chem",     "ce",
+    "gallery",  "timeline",     "score", "syntaxhighlight", "source", "imagemap", "graph",
+    "mapframe", "templatedata", "hiero", "includeonly"};
+
+constexpr std::array<bool, 256> starts_markup = [] {
+  std::array<bool, 256> table{};
+  for (const unsigned char mark : std::string_view("<{}[]|&'_:\n")) table[mark] = true;
+  return table;
+}();
+
+bool is_ascii_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+
+bool begins_in_any_case(std::string_view text, std::string_view start) {
+  return text.size() >= start.size() && strncasecmp(text.data(), start.data(), start.size()) == 0;
+}
+
+/// What stands between & and ;. A letter's accent follows it, and the tokeniser joins the two.
+std::string entity_text(std::string_view name) {
+  if (name.starts_with('#')) {
+    const bool hexadecimal = begins_in_any_case(name, "#x");
+    std::uint32_t code = 0;
+    std::from_chars(name.data() + (hexadecimal ? 2 : 1), name.data() + name.size(), code,
+                    hexadecimal ? 16 : 10);
+    if (code < ' ' || code > 0x10FFFF || U_IS_SURROGATE(code)) return " ";
+    std::array<std::uint8_t, 4> bytes{};
+    int length = 0;
+    U8_APPEND_UNSAFE(bytes, length, code);
+    return {bytes.begin(), bytes.begin() + length};
+  }
+  for (const auto& [accent, mark] : {std::pair{"grave", "\u0300"},
+                                     {"acute", "\u0301"},
+                                     {"circ", "\u0302"},
+                                     {"tilde", "\u0303"},
+                                     {"uml", "\u0308"},
+                                     {"ring", "\u030A"},
+                                     {"cedil", "\u0327"}}) {
+    if (name.substr(1) == accent) return name[0] + std::string(mark);
+  }
+  if (name == "szlig") return "ß";
+  return name == "shy" ? "" : " ";
+}
+
+/// Copies the text, and takes back what turns out to have been enclosed.
+class Stripper {
+ public:
+  Stripper(std::string_view markup, const WikiNamespaces& namespaces)
+      : all_(markup), rest_(markup), namespaces_(namespaces) {}
+
+  std::string run() {
+    out_.reserve(rest_.size());
+    while (!rest_.empty()) {
+      const auto* mark = std::ranges::find_if(rest_, [](unsigned char c) { return starts_markup[c]; });
+      copy(mark - rest_.begin());
+      if (!rest_.empty() && !take_markup()) copy(1);
+    }
+    return std::move(out_);
+  }
+
+ private:
+  enum class Kind { template_call, table, stray_row, link };
+  struct Opening {
+    Kind kind;
+    std::size_t start;  // these are places in `out_`
+    std::size_t first_bar = nowhere;
+    std::size_t last_bar = nowhere;
+  };
+
+  void copy(std::size_t count) {
+    out_ += rest_.substr(0, count);
+    skip(count);
+  }
+  bool skip(std::size_t count) {
+    rest_.remove_prefix(std::min(count, rest_.size()));
+    return true;
+  }
+  bool is_in(Kind kind) const { return !open_.empty() && open_.back().kind == kind; }
+
+  bool open(Kind kind, std::size_t length) {
+    if (open_.size() == 64) return false;
+    open_.push_back({kind, out_.size()});
+    return skip(length);
+  }
+
+  bool drop(Kind kind, std::size_t length) {
+    const auto opening =
+        std::find_if(open_.rbegin(), open_.rend(), [&](const Opening& one) { return one.kind == kind; });
+    if (opening == open_.rend()) return false;
+    out_.resize(opening->start);
+    out_ += ' ';
+    open_.erase(opening.base() - 1, open_.end());
+    return skip(length);
+  }
+
+  bool starts_line() const {
+    const std::size_t here = all_.size() - rest_.size();
+    const std::string_view before =
+        all_.substr(here - std::min<std::size_t>(here, 16), std::min<std::size_t>(here, 16));
+    const std::size_t last = before.find_last_not_of(" \t:");
+    return last == nowhere || before[last] == '\n';
+  }
+
+  bool take_markup() {
+    const char next = rest_.size() > 1 ? rest_[1] : '\0';
+    switch (rest_[0]) {
+      case '{':
+        return next == '{' ? open(Kind::template_call, 2)
+                           : next == '|' && starts_line() && open(Kind::table, 2);
+      case '}':
+        return next == '}' && drop(Kind::template_call, 2);
+      case '[':
+        return next == '[' && open(Kind::link, 2);
+      case ']':
+        return next == ']' && is_in(Kind::link) && close_link();
+      case '|':
+        if (next == '}' && !is_in(Kind::template_call) && starts_line() && drop(Kind::table, 2)) return true;
+        if (is_in(Kind::link))
+          open_.back().first_bar = std::min(open_.back().first_bar, open_.back().last_bar = out_.size());
+        return false;
+      case '\n':  // a template may have opened the table that such rows belong to
+        if (is_in(Kind::stray_row)) drop(Kind::stray_row, 0);
+        return open_.empty() && (next == '|' || next == '!') && open(Kind::stray_row, 1);
+      case '\'':
+        return next == '\'' && skip(rest_.find_first_not_of('\''));
+      case '_':
+        return next == '_' && take_switch();
+      case ':':
+        return rest_.starts_with("://") && take_address();
+      case '&':
+        return take_entity();
+      default:
+        return take_tag();
+    }
+  }
+
+  bool close_link() {
+    const Opening link = open_.back();
+    open_.pop_back();
+    const bool labelled = link.first_bar != nowhere;
+    const std::string_view target = std::string_view(out_).substr(link.start, link.first_bar - link.start);
+    const int space = namespaces_.of(target);
+    std::size_t kept = labelled ? link.first_bar + 1 : link.start;
+    if (space == WikiNamespaces::file) {  // a caption comes last, and has several words
+      const std::string_view last = labelled ? trim(std::string_view(out_).substr(link.last_bar + 1)) : "";
+      const bool is_caption =
+          last.find(' ') != nowhere && !last.starts_with("alt=") && !last.starts_with("link=");
+      kept = is_caption ? link.last_bar : out_.size();
+      out_ += ' ';
+    }
+    const std::size_t after_code = target.find_first_not_of("abcdefghijklmnopqrstuvwxyz-");
+    const bool to_translation =
+        !labelled && after_code != nowhere && after_code > 1 && target[after_code] == ':';
+    if (space == WikiNamespaces::category || to_translation) kept = out_.size();
+    out_.erase(link.start, kept - link.start);
+    return skip(2);
+  }
+
+  /// As in __NOTOC__.
+  bool take_switch() {
+    const std::size_t end = rest_.substr(0, 32).find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ", 2);
+    return end != nowhere && end > 2 && rest_.substr(end).starts_with("__") && skip(end + 2);
+  }
+
+  bool take_address() {
+    while (out_.size() > (open_.empty() ? 0 : open_.back().start) && is_ascii_letter(out_.back()))
+      out_.pop_back();
+    return skip(rest_.find_first_of(" \t\n]|<{}"));
+  }
+
+  bool take_entity() {
+    const std::size_t end = rest_.substr(0, 12).find_first_of("; \n&", 1);
+    if (end == nowhere || end < 3 || rest_[end] != ';') return false;
+    out_ += entity_text(rest_.substr(1, end - 1));
+    return skip(end + 1);
+  }
+
+  bool take_tag() {
+    if (rest_.starts_with("<!--")) return skip(rest_.find("-->")) && skip(3);
+    const std::size_t end = rest_.find_first_of("<>", 1);
+    if (end == nowhere || rest_[end] != '>') return false;
+    const std::string_view tag = rest_.substr(1, end - 1);
+    const std::string_view name(tag.begin(), std::ranges::find_if_not(tag, is_ascii_letter));
+    // In "a <b and c> d" it is no tag.
+    if (trim(tag).find(' ') != nowhere && tag.find('=') == nowhere && !tag.ends_with('/')) return false;
+    skip(end + 1);
+    out_ += ' ';
+    const std::size_t which =
+        std::ranges::find_if(enclosing_tags,
+                             [&](std::string_view known) {
+                               return known.size() == name.size() && begins_in_any_case(name, known);
+                             }) -
+        enclosing_tags.begin();
+    if (which == enclosing_tags.size() || tag.ends_with('/') || never_closed_[which]) return true;
+    std::size_t closing = rest_.find("</");
+    while (closing != nowhere && !begins_in_any_case(rest_.substr(closing + 2), name))
+      closing = rest_.find("</", closing + 2);
+    never_closed_[which] = closing == nowhere;
+    if (closing != nowhere && which < 2) out_ += rest_.substr(0, closing);
+    return closing == nowhere || skip(closing);
+  }
+
+  std::string_view all_;
+  std::string_view rest_;
+  const WikiNamespaces& namespaces_;
+  std::string out_;
+  std::vector<Opening> open_;
+  std::array<bool, enclosing_tags.size()> never_closed_{};
+};
+
+}  // namespace
+
+int WikiNamespaces::of(std::string_view title) const {
+  const std::size_t colon = title.substr(0, 80).find(':');
+  if (colon == nowhere) return 0;
+  const auto found = numbers.find(normalise(trim(title.substr(0, colon))));
+  return found == numbers.end() ? 0 : found->second;
+}
+
+std::string strip_wiki_markup(std::string_view markup, const WikiNamespaces& namespaces) {
+  return Stripper(markup, namespaces).run();
+}
+
+}  // namespace infogeo
