@@ -61,6 +61,11 @@ void LearningSettings::complete(const Architecture& architecture, Index examples
 
   LearningSettings usual = usual_for(optimizer);
   if (usual.trust) *usual.trust *= static_cast<double>(architecture.target_width());
+  // Few examples get smaller batches and more passes, so that there are still enough updates.
+  if (!batch) batch = std::clamp<Index>(examples / 8, *usual.batch / 8, *usual.batch);
+  // A tiny batch's factors have few directions, and rounding would grow in the others.
+  if (optimizer == "kfac")
+    usual.damping = std::max(*usual.damping, 0.25 / static_cast<double>(std::min(*batch, examples)));
   const auto refuse = [&](const char* flag) {
     throw InputError(fmt::format("--{} does not go with --optimizer {}\nLeave it out.", flag, optimizer));
   };
@@ -83,8 +88,6 @@ void LearningSettings::complete(const Architecture& architecture, Index examples
   }
   if (batch_norm && is_natural()) refuse("batch-norm");
 
-  // Few examples get smaller batches and more passes, so that there are still enough updates.
-  if (!batch) batch = std::clamp<Index>(examples / 8, *usual.batch / 8, *usual.batch);
   const Index enough_updates = 50'000 * *usual.epochs / *usual.batch;
   if (!epochs)
     epochs = std::clamp<Index>(ceil_div(enough_updates, ceil_div(examples, *batch)), *usual.epochs, 200);

@@ -129,6 +129,7 @@ TEST_F(Formats, JsonComesInLinesOrInAnArray) {
   expect_bad("in", "{\"text\":\"a\"}\n{\"txet\":\"b\"}\n{\"text\":}\n", {"in:2", "no text under 'text'"});
   expect_bad("in", "{\"text\":\"a\"}\n{\"text\":NaN}\n{\"text\":\"b", {"in:2", "not valid JSON"});
   expect_bad("in", "[{\"text\":\"cats\"},\n", {"cut short"});
+  expect_bad("in", "{\"id\":\"a\"}\n{\"id\":\"b\",\"text\":\"cats\"}\n", {"no obvious"});
   expect_bad("in", R"({"text":{"0":"a","1":"b"}})", {"orient"});
 }
 

@@ -45,7 +45,8 @@ std::int32_t DocumentBuilder::term_of(std::string_view word) {
   return term;
 }
 
-void DocumentBuilder::find_terms(std::string_view run, std::vector<std::int32_t>& terms) {
+std::vector<std::int32_t> DocumentBuilder::terms_of(std::string_view run) {
+  std::vector<std::int32_t> terms;
   const auto take = [&](std::string_view word) {
     if (stemmer_ && !rules_.stop_words.contains(std::string(word))) {
       const sb_symbol* stem = sb_stemmer_stem(stemmer_.get(), reinterpret_cast<const sb_symbol*>(word.data()),
@@ -57,6 +58,7 @@ void DocumentBuilder::find_terms(std::string_view run, std::vector<std::int32_t>
     terms.push_back(term_of(word));
   };
   rules_.tokens == "spaces" ? take(run) : tokeniser_.split(run, take);
+  return terms;
 }
 
 inline void DocumentBuilder::count(std::int32_t term, Index count) {
@@ -79,29 +81,48 @@ inline void DocumentBuilder::add_word(std::int32_t term) {
   word_before_ = stops ? -1 : term;
 }
 
-inline void DocumentBuilder::add_run(std::string_view run) {
-  if (run.size() > 64) {  // such as a Chinese sentence, which will not come again
-    std::vector<std::int32_t> terms;
-    find_terms(run, terms);
+inline std::int32_t DocumentBuilder::spelling_of(const Run& run) {
+  if (run.text.size() > 64) return -1;
+  const std::int32_t spelling = spellings_.intern(run.text, run.hash);
+  if (spelling == std::ssize(term_of_spelling_)) {
+    std::vector<std::int32_t> terms = terms_of(run.text);
+    term_of_spelling_.push_back(terms.size() == 1 ? terms[0]
+                                                  : -1 - static_cast<std::int32_t>(term_lists_.size()));
+    if (terms.size() != 1) term_lists_.push_back(std::move(terms));
+  }
+  __builtin_prefetch(&term_of_spelling_[spelling]);
+  return spelling;
+}
+
+// Each look-up is made for all the runs before the next, so that their cache misses overlap.
+void DocumentBuilder::add_runs(const char*& end_before) {
+  for (Run& run : runs_) run.spelling = spelling_of(run);
+  for (const Run& run : runs_) {
+    if (run.spelling >= 0 && term_of_spelling_[run.spelling] >= 0)
+      __builtin_prefetch(&tallies_[term_of_spelling_[run.spelling]]);
+  }
+  for (const Run& run : runs_) {
+    const std::string_view gap(end_before, run.text.data());
+    end_before = run.text.data() + run.text.size();
+    if (rules_.phrases && gap != "-" && gap.find_first_not_of(" \n") != std::string_view::npos)
+      word_before_ = -1;
+    const std::int32_t known = run.spelling >= 0 ? term_of_spelling_[run.spelling] : -1;
+    if (known >= 0) {
+      add_word(known);
+      continue;
+    }
+    const std::vector<std::int32_t> terms = run.spelling >= 0 ? term_lists_[-1 - known] : terms_of(run.text);
+    if (terms.empty()) word_before_ = -1;
     for (const std::int32_t term : terms) add_word(term);
-    return;
   }
-  const std::size_t spelling = spellings_.intern(run);
-  if (spelling + 1 == spelling_starts_.size()) {
-    spelling_starts_.push_back(spelling_terms_.size());  // in case it throws
-    find_terms(run, spelling_terms_);
-    spelling_starts_.back() = spelling_terms_.size();
-  }
-  const std::size_t first = spelling_starts_[spelling];
-  const std::size_t last = spelling_starts_[spelling + 1];
-  if (first >= last) word_before_ = -1;
-  for (std::size_t k = first; k < last; ++k) add_word(spelling_terms_[k]);
+  runs_.clear();
 }
 
 // A mask of 64 bytes gives the ends of the runs, so that no branch depends on a single byte.
 void DocumentBuilder::add_text(std::string_view text) {
   std::size_t edge = 0;
   bool inside = false;
+  const char* end_before = text.data();
   word_before_ = -1;
   for (std::size_t base = 0; base < text.size(); base += 64) {
     std::uint64_t mask = 0;
@@ -110,15 +131,14 @@ void DocumentBuilder::add_text(std::string_view text) {
     for (std::uint64_t edges = mask ^ (2 * mask + (inside ? 1 : 0)); edges != 0; edges &= edges - 1) {
       const std::size_t next = base + std::countr_zero(edges);
       const std::string_view between(text.data() + edge, next - edge);
-      if (inside) add_run(between);
-      if (!inside && rules_.phrases && between != "-" &&
-          between.find_first_not_of(" \n") != std::string_view::npos)
-        word_before_ = -1;
+      if (inside) runs_.push_back({between, spellings_.expect(between)});
       edge = next;
       inside = !inside;
     }
+    if (runs_.size() >= 64) add_runs(end_before);
   }
-  if (inside) add_run(text.substr(edge));
+  if (inside) runs_.push_back({text.substr(edge), spellings_.expect(text.substr(edge))});
+  add_runs(end_before);
 }
 
 void DocumentBuilder::add_token(std::string_view word, Index count) { this->count(term_of(word), count); }

@@ -56,9 +56,16 @@ class DocumentBuilder {
     bool is_stop_word = false;
   };
 
+  struct Run {
+    std::string_view text;
+    std::uint64_t hash = 0;
+    std::int32_t spelling = -1;  // none for a long one, such as a Chinese sentence, which will not come again
+  };
+
   std::int32_t term_of(std::string_view word);
-  void find_terms(std::string_view run, std::vector<std::int32_t>& terms);
-  void add_run(std::string_view run);
+  std::int32_t spelling_of(const Run& run);
+  std::vector<std::int32_t> terms_of(std::string_view run);
+  void add_runs(const char*& end_before);
   void add_word(std::int32_t term);
   void count(std::int32_t term, Index count);
 
@@ -72,8 +79,10 @@ class DocumentBuilder {
   std::vector<std::int32_t> term_of_id_;
   // Each spelling of a run is normalised, split and stemmed once.
   WordTable spellings_;
-  std::vector<std::size_t> spelling_starts_{0};
-  std::vector<std::int32_t> spelling_terms_;
+  std::vector<std::int32_t>
+      term_of_spelling_;  // or -1 minus a place in `term_lists_`, if it has not one term
+  std::vector<std::vector<std::int32_t>> term_lists_;
+  std::vector<Run> runs_;
 
   std::array<std::string, note_names.size()> notes_;
   std::vector<Entry> entries_;

@@ -257,7 +257,8 @@ class Importer {
 void WordSettings::declare(SettingList& list) {
   list.choice("tokens", tokens, {"words", "a-z", "spaces"},
               "Words of any script, runs of those letters, or whatever stands between spaces, as it is")
-      .by_default("words");
+      .by_default("words")
+      .stored_as("tokeniser");
   list.choice("stem", stem, stemmer_languages(),
               "Cut words to their stems, by Snowball's rules for this language")
       .by_default("none");

@@ -90,6 +90,7 @@ Intake::Counts Intake::process(std::vector<Chunk>& round) {
       parse(round[k], *builders_[thread]);
     } catch (...) {
       round[k].failure = std::current_exception();
+      builders_[thread].reset();  // it is in mid-document
     }
   });
   Counts counts;

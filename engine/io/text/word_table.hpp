@@ -20,21 +20,33 @@ class WordTable {
   }
 
   /// -1 if it is not there.
-  std::int32_t find(std::string_view word) const { return slots_[place_of(word)].id; }
+  std::int32_t find(std::string_view word) const { return slots_[place_of(word, hash_of(word))].id; }
 
-  std::int32_t intern(std::string_view word) {
-    if (const std::int32_t known = find(word); known >= 0) return known;
+  /// Starts to fetch the word's slot, and returns its hash.
+  std::uint64_t expect(std::string_view word) const {
+    const std::uint64_t hash = hash_of(word);
+    __builtin_prefetch(&slots_[hash & (slots_.size() - 1)]);
+    return hash;
+  }
+
+  std::int32_t intern(std::string_view word) { return intern(word, hash_of(word)); }
+  std::int32_t intern(std::string_view word, std::uint64_t hash) {
+    const std::int32_t known = slots_[place_of(word, hash)].id;
+    return known >= 0 ? known : add(word);
+  }
+
+ private:
+  [[gnu::noinline]] std::int32_t add(std::string_view word) {
     const auto id = static_cast<std::int32_t>(size());
     text_ += word;
     starts_.push_back(text_.size());
     const bool is_full = 2 * size() > std::ssize(slots_);
     if (is_full) slots_.assign(2 * slots_.size(), {});
     for (std::int32_t k = is_full ? 0 : id; k <= id; ++k)
-      slots_[place_of((*this)[k])] = {head_of((*this)[k]), static_cast<std::uint32_t>((*this)[k].size()), k};
+      slots_[place_of((*this)[k], hash_of((*this)[k]))] = {head_of((*this)[k]),
+                                                           static_cast<std::uint32_t>((*this)[k].size()), k};
     return id;
   }
-
- private:
   struct Slot {
     std::uint64_t head = 0;
     std::uint32_t length = 0;
@@ -63,12 +75,17 @@ class WordTable {
     return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64U);
   }
 
-  std::size_t place_of(std::string_view word) const {
-    const std::uint64_t head = head_of(word);
+  static std::uint64_t hash_of(std::string_view word) {
     const std::size_t n = word.size();
-    std::uint64_t hash = mix(head + n);
+    std::uint64_t hash = mix(head_of(word) + n);
     for (std::size_t at = 8; at < n; at += 8)
       hash = mix(hash ^ load<std::uint64_t>(word.data() + (at + 8 < n ? at : n - 8)));
+    return hash;
+  }
+
+  std::size_t place_of(std::string_view word, std::uint64_t hash) const {
+    const std::uint64_t head = head_of(word);
+    const std::size_t n = word.size();
     for (;; ++hash) {
       const std::size_t place = hash & (slots_.size() - 1);
       const Slot& slot = slots_[place];

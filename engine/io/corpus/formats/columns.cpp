@@ -48,7 +48,7 @@ class Chooser {
         most = std::max(most, k == place ? 0 : columns_[k].words);
       return most;
     };
-    if (columns_.size() == 1) return 0;
+    if (columns_.size() == 1 && !find("id") && !find("label")) return 0;
     if (const auto text = find("text"); text && 3 * columns_[*text].words >= most_words_beside(*text))
       return *text;
     std::vector<std::size_t> usual;
