@@ -92,7 +92,8 @@ ClassifyResult classify_as(const ClassifySettings& settings, const Items& train,
   Attributes attributes =
       provenance(settings, "classify", test ? std::vector{train, *test} : std::vector{train});
   attributes["seed"] = runtime.seed();
-  PredictionFile file(tested, labels, crosses ? "fold" : (test ? "" : "index"), settings.arrays, attributes,
+  const char* unless_crossed = test ? "" : "index";
+  PredictionFile file(tested, labels, crosses ? "fold" : unless_crossed, settings.arrays, attributes,
                       settings.output, inputs, runtime);
   std::optional<OutputFile> model;
   ranks.on_root([&] {

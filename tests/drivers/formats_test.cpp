@@ -52,8 +52,7 @@ TEST_F(Formats, CountsAreTheSameInEachAndAreGuessedFromContent) {
   write_file("v", "a\nb\nc\n");
   for (const char* content :
        {"2 0:2 2:1\n0\n1 1:3\n", "3\n3\n3\n1 1 2\n1 3 1\n3 2 3\n", "| 2 0:2\n|\n| 1:3.0\n",
-        "%%matrixmarket matrix coordinate real general\n% by columns\n3 3 4  \n1 1 1.0\n1 1 1\n3 2 3e0\n1 3 "
-        "1\n\n",
+        "%%matrixmarket matrix coordinate real general\n%\n3 3 4  \n1 1 1.0\n1 1 1\n3 2 3e0\n1 3 1\n\n",
         "|x c a:2\n|\n| b:3\n"})
     EXPECT_EQ(read("in", content, "--vocabulary v"), "a:2 c:1 \n\nb:3 \n") << content;
   for (const char* content :
@@ -147,6 +146,27 @@ TEST_F(Formats, AFolderHoldsDocumentsOrShards) {
   write_file("s/part_0", "{\"text\":\"birds\"}\n");
   succeed(import("s"));
   EXPECT_EQ(shown(), "birds:1 \ncats:1 \ndogs:1 \n");
+}
+
+TEST_F(Formats, LookAlikesAreNotMisread) {
+  EXPECT_EQ(read("in.csv", "id,type,story\n1,comment,cats of the sea\n2,post,dogs\n"),
+            "1|cats:1 sea:1 \n2|dogs:1 \n");
+  expect_bad("in.csv", "pos,great film\nneg,dull film\npos,good film\n", {"--no-header"});
+  EXPECT_EQ(read("in", "{\"text\":\"\",\"date\":\"1 May\"}\n{\"text\":\"cats\"}\n"), "\ncats:1 \n");
+  expect_bad("in", R"({"text":["some cats","some dogs"],"label":[0,1]})", {"columns, not records"});
+  EXPECT_EQ(read("in", "1984\nrate; comment; share\n"), "\ncomment:1 rate:1 share:1 \n");
+
+  ASSERT_EQ(run("mkdir d && cd d && echo 1 0:2 >a.ldac && echo 1 0:3 | bzip2 >b.ldac.bz2 && echo cat | tee "
+                "a.ldac.vocab >b.ldac.vocab")
+                .status,
+            0);
+  for (int twice = 0; twice < 2; ++twice) succeed("infogeo corpus import d -o d/c.h5 --resume");
+  EXPECT_EQ(shown("d/c.h5"), "cat:2 \ncat:3 \n");
+  write_file("d/b.ldac.vocab", "dog\n");
+  expect_refusal(import("d"), {"b.ldac.vocab differ"});
+  write_file("z.h5", "mine");
+  write_file("z.h5.partial", "");
+  expect_refusal("infogeo corpus import in -o z.h5 --resume", {"--overwrite"});
 }
 
 TEST_F(Formats, ADumpGivesItsArticlesWithTheirTitles) {

@@ -10,10 +10,10 @@
 
 namespace infogeo::test {
 
-inline constexpr ArrayForm scalars{0};
-inline constexpr ArrayForm vectors{1};
-inline constexpr ArrayForm matrices{2, false, true};
-inline constexpr ArrayForm matrices_last{2, true, true};
+inline const ArrayForm scalars{0};
+inline const ArrayForm vectors{1};
+inline const ArrayForm matrices{2, false, true};
+inline const ArrayForm matrices_last{2, true, true};
 
 template <class T>
 std::string bytes_of(const std::vector<T>& values) {

@@ -9,11 +9,11 @@ namespace infogeo::geometry {
 class PredictionFile {
  public:
   /// `extra` names one more whole number for each point, or is empty.
-  PredictionFile(const Items& points, const Labels& classes, const std::string& extra,
-                 const ArraySettings& arrays, Attributes attributes, const OutputSettings& output,
-                 const std::vector<std::string>& inputs, Runtime& runtime)
+  PredictionFile(const Items& points, const Labels& classes, std::string extra, const ArraySettings& arrays,
+                 Attributes attributes, const OutputSettings& output, const std::vector<std::string>& inputs,
+                 Runtime& runtime)
       : classes_(classes),
-        extra_(extra),
+        extra_(std::move(extra)),
         with_status_(arrays.skips_bad_items()),
         layout_(layout_for(points, parts(), arrays, std::move(attributes))),
         stream_(runtime, output, inputs, layout_) {}

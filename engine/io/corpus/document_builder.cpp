@@ -32,7 +32,7 @@ DocumentBuilder::DocumentBuilder(const WordRules& rules)
   for (unsigned byte = 0; byte < 256; ++byte) {
     const bool is_letter = (byte | 32U) - 'a' < 26;
     const bool in_word = is_letter || (rules.tokens == "words" && (byte - '0' < 10 || byte >= 0x80));
-    in_run_[byte] = (rules.tokens == "spaces" ? byte > ' ' : in_word) ? 1 : 0;
+    in_run_[byte] = static_cast<std::uint8_t>(rules.tokens == "spaces" ? byte > ' ' : in_word);
   }
 }
 

@@ -127,7 +127,9 @@ std::vector<std::string> export_corpus(const ExportSettings& settings) {
   const CorpusFile corpus(settings.corpus);
   const DocumentNotes notes = DocumentNotes::read(Hdf5File::open(settings.corpus), corpus.documents());
   std::vector<std::string> files = {path, stem + ".vocab"};
-  if (!notes.empty()) files.push_back(stem + ".documents.csv");
+  // Another corpus's notes must not stay beside these counts.
+  if (!notes.empty() || std::filesystem::exists(stem + ".documents.csv"))
+    files.push_back(stem + ".documents.csv");
   std::deque<OutputFile> outputs;
   for (const std::string& file : files)
     outputs.emplace_back(OutputSettings{file, settings.output.overwrite}, std::vector{settings.corpus});
@@ -139,7 +141,7 @@ std::vector<std::string> export_corpus(const ExportSettings& settings) {
     words.write(word + '\n');
   }
   words.finish();
-  if (!notes.empty()) write_notes(notes, corpus.documents(), outputs[2]);
+  if (outputs.size() > 2) write_notes(notes, corpus.documents(), outputs[2]);
   format == "npz" ? write_scipy(corpus, outputs[0]) : write_count_text(corpus, format == "ldac", outputs[0]);
   return files;
 }

@@ -6,6 +6,7 @@
 #include "engine/io/checksum.hpp"
 #include "engine/io/corpus/import_vocabulary.hpp"
 #include "engine/io/input_path.hpp"
+#include "engine/io/text/word_lists.hpp"
 #include "engine/runtime/progress.hpp"
 #include "engine/runtime/run_loop.hpp"
 #include "kernels/core/error.hpp"
@@ -52,14 +53,26 @@ void open_folders(ImportSettings& settings) {
 /// gensim and `corpus export` put the words of counts beside them.
 void find_vocabulary(ImportSettings& settings, const Runtime& runtime) {
   if (!settings.vocabulary.empty()) return;
-  fs::path path = settings.inputs[0];
-  if (path.extension() == ".gz") path.replace_extension();
-  const std::string format = settings.format == "auto" ? format_by_name(path) : settings.format;
-  if (std::ranges::count(std::array{"ldac", "mm", "uci", "npz"}, format) == 0 ||
-      !is_on_disk(path.string() + ".vocab"))
-    return;
-  settings.vocabulary = path.string() + ".vocab";
-  runtime.note(fmt::format("the words are those of {}", settings.vocabulary));
+  const auto beside = [&](fs::path path) {
+    if (path.extension() != suffix_under_compression(path) && !suffix_under_compression(path).empty() &&
+        !is_on_disk(path.string() + ".vocab"))
+      path.replace_extension();
+    const std::string format = settings.format == "auto" ? format_by_name(path) : settings.format;
+    const std::string words = path.string() + ".vocab";
+    return std::ranges::count(std::array{"ldac", "mm", "uci", "npz"}, format) > 0 && is_on_disk(words) ? words
+                                                                                                       : "";
+  };
+  for (const std::string& input : settings.inputs) {
+    const std::string words = beside(input);
+    if (words.empty()) continue;
+    if (settings.vocabulary.empty()) settings.vocabulary = words;
+    if (read_vocabulary(words, settings.reading.encoding) !=
+        read_vocabulary(settings.vocabulary, settings.reading.encoding))
+      throw InputError(fmt::format("{} and {} differ\nImport their counts apart, with --like.",
+                                   settings.vocabulary, words));
+  }
+  if (!settings.vocabulary.empty())
+    runtime.note(fmt::format("the words are those of {}", settings.vocabulary));
 }
 
 class Importer {
@@ -72,12 +85,17 @@ class Importer {
         partial_(settings_.output.path + ".partial"),
         output_({settings_.output.path, settings_.output.overwrite || settings_.resume}, files_read()) {
     if (clock != nullptr)
-      state_.key = import_key(recorded_settings(settings_), settings_.inputs, settings_.reading.match);
+      state_.key = import_key(recorded_settings(settings_), files_read(), settings_.reading.match);
   }
 
   ImportResult run() {
-    if (settings_.resume && is_on_disk(settings_.output.path) && !is_on_disk(partial_))
-      return finished_before();
+    if (settings_.resume && is_on_disk(settings_.output.path)) {
+      if (is_finished()) return finished_before();
+      if (!settings_.output.overwrite)
+        throw InputError(fmt::format(
+            "cannot resume {}: it was made from other inputs or settings\nAdd --overwrite to replace it.",
+            settings_.output.path));
+    }
     if (!settings_.resume && !settings_.output.overwrite && is_on_disk(partial_))
       throw InputError(
           fmt::format("{} is left from an unfinished import\nAdd --resume to continue it, or --overwrite to "
@@ -118,15 +136,18 @@ class Importer {
   }
   bool must_stop() const { return clock_ != nullptr && clock_->must_stop(); }
 
+  bool is_finished() const {
+    try {
+      return CorpusFile(settings_.output.path).attributes()["import_key"] == Value(Index{crc_of(state_.key)});
+    } catch (const InputError&) {
+      return false;
+    }
+  }
+
   ImportResult finished_before() const {
     const CorpusFile corpus(settings_.output.path);
-    Attributes attributes = corpus.attributes();
-    if (attributes["import_key"] != Value(Index{crc_of(state_.key)}))
-      throw InputError(fmt::format(
-          "cannot resume {}: it was made from other inputs or settings\nReplace --resume by --overwrite.",
-          corpus.name()));
     runtime_.note(fmt::format("{} is already finished", corpus.name()));
-    return {.size = corpus.measure(), .format = to_text(attributes["input_format"])};
+    return {.size = corpus.measure(), .format = to_text(corpus.attributes()["input_format"])};
   }
 
   void read_all(Spool& spool, ImportVocabulary& vocabulary) {

@@ -45,7 +45,7 @@ std::string import_key(const Attributes& settings, const std::vector<std::string
     const std::uintmax_t size = std::filesystem::file_size(path, missing);
     crc = crc_of(std::to_string(size) + ' ', crc);
     if (missing || ++files > 1000) return;
-    std::string bytes(std::min<std::uintmax_t>(size, 1U << 16U), '\0');
+    std::string bytes(std::min<std::uintmax_t>(size, files <= 16 ? 1U << 20U : 1U << 16U), '\0');
     std::ifstream file(path, std::ios::binary);
     for (const std::uintmax_t start : {std::uintmax_t{0}, size - bytes.size()}) {
       file.seekg(static_cast<std::streamoff>(start)).read(bytes.data(), std::ssize(bytes));
@@ -53,9 +53,14 @@ std::string import_key(const Attributes& settings, const std::vector<std::string
     }
   };
   for (const std::string& input : inputs) {
-    for (const std::string& path :
-         std::filesystem::is_directory(input) ? files_under(input, match) : std::vector{input})
+    if (!std::filesystem::is_directory(input)) {
+      if (!std::filesystem::is_other(input)) add(input);
+      continue;
+    }
+    for (const std::string& path : files_under(input, match)) {
+      crc = crc_of(std::filesystem::path(path).lexically_relative(input).string(), crc);
       add(path);
+    }
   }
   std::string key = fmt::format("\ninputs {:08x}\n", crc);
   for (const auto& [name, value] : settings) key += fmt::format("{} = {}\n", name, to_text(value));

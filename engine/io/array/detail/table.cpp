@@ -230,7 +230,8 @@ class Table {
 
 ArrayPointer open_table(const ArrayRequest& request) {
   Table table(request);
-  return request.labels ? table.labels() : table.numbers();
+  if (request.labels) return table.labels();
+  return table.numbers();
 }
 
 }  // namespace infogeo::arrays

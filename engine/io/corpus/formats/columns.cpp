@@ -49,13 +49,15 @@ class Chooser {
       return most;
     };
     if (columns_.size() == 1 && !find("id") && !find("label")) return 0;
-    if (const auto text = find("text"); text && 3 * columns_[*text].words >= most_words_beside(*text))
+    constexpr Index few = 12;  // a title or a date has words too, and the first text may be short
+    if (const auto text = find("text"); text && 3 * columns_[*text].words + few >= most_words_beside(*text))
       return *text;
     std::vector<std::size_t> usual;
     for (std::size_t k = 0; k < columns_.size(); ++k) {
       if (could_name_text(columns_[k].name, settings)) usual.push_back(k);
     }
-    if (usual.size() == 1 && 2 * columns_[usual[0]].words >= most_words_beside(usual[0])) return usual[0];
+    if (usual.size() == 1 && 2 * columns_[usual[0]].words + few >= most_words_beside(usual[0]))
+      return usual[0];
     const std::size_t longest = std::ranges::max_element(columns_, {}, &Column::words) - columns_.begin();
     if (!columns_.empty() && columns_[longest].words > 3 * most_words_beside(longest)) return longest;
     throw InputError(fmt::format(

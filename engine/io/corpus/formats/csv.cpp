@@ -73,6 +73,11 @@ Index filled_cells(const Row& row) {
   return std::ranges::count_if(row, [](const std::string& cell) { return !trim(cell).empty(); });
 }
 
+bool looks_like_heading(const std::string& cell) {
+  return count_characters(cell) <= 50 && std::ranges::count(trim(cell), ' ') < 3 &&
+         !parse_number<double>(trim(cell));
+}
+
 /// The first rows that are not blank, as one separator cuts them.
 struct Sample {
   Sample(std::string_view head, char mark, bool quotes) : separator(mark) {
@@ -90,12 +95,25 @@ struct Sample {
     }
   }
 
+  /// Whether a cell is no heading, or comes again below it other than in a repeat of the row.
+  bool is_like_data(std::size_t k) const {
+    const auto shares_a_cell = [&](const Row& row) {
+      for (std::size_t j = 0; j < std::min(row.size(), rows[k].size()) && row != rows[k]; ++j) {
+        if (!row[j].empty() && row[j] == rows[k][j]) return true;
+      }
+      return false;
+    };
+    return !std::ranges::all_of(rows[k], looks_like_heading) ||
+           std::any_of(rows.begin() + k, rows.end(), shares_a_cell);
+  }
+
   /// A row that names the text, and is no lone title.
   std::optional<std::size_t> named_header(const FormatSettings& settings) const {
     for (std::size_t k = 0; k < std::min<std::size_t>(rows.size(), 20); ++k) {
       const auto names_text = [&](const std::string& cell) { return could_name_text(cell, settings); };
       const bool is_lone = filled_cells(rows[k]) == 1 && (rows[k].size() != 2 || !rows[k][0].empty());
-      if (!is_lone && std::ranges::any_of(rows[k], names_text) && (k == 0 || rows[k].size() >= width))
+      if (!is_lone && std::ranges::any_of(rows[k], names_text) &&
+          (k == 0 || (rows[k].size() >= width && !is_like_data(k))))
         return k;
       if (!is_lone && k > 0 && filled_cells(rows[k]) == static_cast<Index>(width) &&
           filled_cells(rows[k - 1]) == static_cast<Index>(width))
@@ -109,11 +127,6 @@ struct Sample {
   std::size_t width = 1;
   Index agreeing = 0;  // rows of that width, if it is above 1
 };
-
-bool looks_like_heading(const std::string& cell) {
-  return count_characters(cell) <= 50 && std::ranges::count(trim(cell), ' ') < 5 &&
-         !parse_number<double>(trim(cell));
-}
 
 struct Layout {
   Sample sample;
@@ -153,7 +166,7 @@ Layout find_layout(const LineReader& lines, const FormatSettings& settings) {
   const bool is_named =
       header != sample.rows.end() &&
       std::ranges::any_of(*header, [&](const std::string& cell) { return could_name_text(cell, settings); });
-  if (header == sample.rows.end() || (!is_named && !std::ranges::all_of(*header, looks_like_heading)) ||
+  if (header == sample.rows.end() || (!is_named && sample.is_like_data(header - sample.rows.begin())) ||
       (sample.width == 1 && !is_named && (*header)[0].find_first_of(" ,;\t") != std::string::npos))
     throw InputError(
         fmt::format("{} seems to have no header\nIf so, give --no-header; the columns are then 1, 2, ... "

@@ -8,6 +8,16 @@
 
 namespace infogeo {
 
+namespace {
+
+/// An import may write into the folder that it reads, and counts have their words beside them.
+bool is_of_ours(const std::string& name) {
+  return std::ranges::any_of(std::array{".h5", ".partial", ".vocab", ".documents.csv"},
+                             [&](const char* end) { return name.ends_with(end); });
+}
+
+}  // namespace
+
 std::vector<std::string> files_under(const std::string& folder, const std::string& match) {
   namespace fs = std::filesystem;
   std::vector<std::string> files;
@@ -18,7 +28,7 @@ std::vector<std::string> files_under(const std::string& folder, const std::strin
       if (name.starts_with('.') || name.starts_with("~$") || name == "__MACOSX" || name == "Thumbs.db" ||
           name == "desktop.ini") {
         entry.disable_recursion_pending();
-      } else if (!entry->is_directory() &&
+      } else if (!entry->is_directory() && !is_of_ours(name) &&
                  (match.empty() || fnmatch(match.c_str(), name.c_str(), FNM_CASEFOLD) == 0)) {
         if (!entry->is_regular_file())
           throw InputError(fmt::format("{} is not a file, or a link to none", entry->path().string()));

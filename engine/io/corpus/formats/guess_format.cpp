@@ -32,7 +32,8 @@ bool is_mostly_numbers(std::string_view head) {
 }
 
 bool has_pairs(std::string_view line) {
-  if (!parse_number<double>(take_field(line.starts_with('+') ? line = line.substr(1) : line))) return false;
+  if (line.starts_with('+')) line.remove_prefix(1);
+  if (!parse_number<double>(take_field(line))) return false;
   const std::string_view pair = take_field(line);
   const std::size_t colon = pair.find(':');
   const std::string_view next = take_field(line);
@@ -65,7 +66,9 @@ bool is_vowpal_wabbit(std::string_view line) {
 
 /// A line of column names, one of them a usual name for documents.
 bool is_table_header(std::string_view line, bool may_be_alone) {
-  if (line.size() > 4096 || line.find(", ") != std::string_view::npos) return false;
+  if (line.size() > 4096 || line.find(", ") != std::string_view::npos ||
+      line.find("; ") != std::string_view::npos)
+    return false;
   if (line.find_first_of(",;\t") == std::string_view::npos) return may_be_alone && normalise(line) == "text";
   while (!line.empty()) {
     std::string cell(line.substr(0, line.find_first_of(",;\t")));
@@ -160,7 +163,11 @@ std::string guess_format(const LineReader& lines) {
   std::erase_if(first, [](std::string_view line) { return line[0] == '#'; });
   if (numbers || (!first.empty() && has_pairs(first[0])))
     return head.find("dump_svmlight") < 100 ? "svmlight" : format_of_pairs(first);
-  if (is_integer(0) && first.size() > 1)
+  const bool could_count_lines =
+      is_integer(0) &&
+      (head.size() >= 1U << 16U ||
+       std::abs(*parse_number<double>(first[0]) - static_cast<double>(std::ranges::count(head, '\n'))) <= 2);
+  if (could_count_lines && first.size() > 1)
     refuse_format(lines, "a number of documents and then their words",
                   fmt::format("If so, give --format low. {}", as_prose));
   return "lines";

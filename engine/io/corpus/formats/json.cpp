@@ -50,6 +50,24 @@ std::optional<std::string> text_of(const json& value, const char* separator) {
   return text;
 }
 
+/// As in {"text": ["a b", "c d"], "label": [0, 1]}.
+bool has_only_lists_of_texts(const json& object) {
+  Index sentences = 0;
+  for (const json& list : object) {
+    if (!list.is_array() || list.size() < 2) return false;
+    for (const json& item : list)
+      sentences += item.is_string() && item.get<std::string>().find(' ') != std::string::npos ? 1 : 0;
+  }
+  return sentences > 0;
+}
+
+[[noreturn]] void refuse_columns(const std::string& file) {
+  throw InputError(
+      fmt::format("{} seems to hold columns, not records\nWrite an object for each document, as pandas does "
+                  "with to_json(orient=\"records\").",
+                  file));
+}
+
 RecordParser parser_like(const json& first, const std::string& file, Reading& reading) {
   std::vector<Column> columns;
   const auto add = [&](std::string name, const json& value) {
@@ -60,11 +78,10 @@ RecordParser parser_like(const json& first, const std::string& file, Reading& re
   for (const auto& outer : first.items()) {
     if (!outer.value().is_object()) add(outer.key(), outer.value());
     if (!outer.value().is_object()) continue;
-    if (outer.value().contains("0") && outer.value().contains("1"))
-      throw InputError(fmt::format(
-          "{} holds columns, not records\nHave pandas write to_json(orient=\"records\", lines=True).", file));
+    if (outer.value().contains("0") && outer.value().contains("1")) refuse_columns(file);
     for (const auto& inner : outer.value().items()) add(outer.key() + "." + inner.key(), inner.value());
   }
+  if (reading.settings.text_column.empty() && has_only_lists_of_texts(first)) refuse_columns(file);
   ColumnChoice choice = choose_columns(columns, file, reading);
   return [columns = std::move(columns), choice = std::move(choice)](std::string_view record,
                                                                     DocumentBuilder& document) {
