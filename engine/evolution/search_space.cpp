@@ -96,7 +96,8 @@ std::string fault_of(const SearchSpace& space, Index i) {
         "constant out of the search.",
         lower, upper);
   }
-  if (space.is_log[i] != 0 && !(start > 0 && upper > 0 && (lower > 0 || lower == -no_bound))) {
+  const bool is_positive = start > 0 && upper > 0 && (lower > 0 || lower == -no_bound);
+  if (space.is_log[i] != 0 && !is_positive) {
     return fmt::format(
         "is on a log scale, but starts at {} between {} and {}\nMake them positive, or the "
         "scale linear.",

@@ -88,13 +88,13 @@ void FisherAssembly<Real>::add_gradients(std::span<const Block<const Real>> inpu
   for (Index first = 0; first < deltas[0].rows; first += at_once) {
     const Index rows = std::min(at_once, deltas[0].rows - first);
     const Block<Real> gradients{scratch_.resize_exactly(rows * sum.rows).data, rows, sum.rows};
-    Index column = 0;
+    Index start = 0;
     for (std::size_t k = 0; k < inputs.size(); ++k) {
       const Index width = deltas[k].columns * inputs[k].columns;
-      kernels_.for_each_cell(cells::Outer<Real>{{gradients.some_columns(column, width)},
+      kernels_.for_each_cell(cells::Outer<Real>{{gradients.some_columns(start, width)},
                                                 deltas[k].some_rows(first, rows),
                                                 inputs[k].some_rows(first, rows)});
-      column += width;
+      start += width;
     }
     kernels_.add_gram(gradients, sum);
   }

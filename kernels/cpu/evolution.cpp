@@ -45,7 +45,7 @@ class CpuEvolutionKernels final : public EvolutionKernels {
   void sort(View<const double> keys, double* sorted, std::int32_t* order) override {
     pairs_.clear();
     for (std::int32_t k = 0; k < keys.size(); ++k) pairs_.emplace_back(keys[k], k);
-    std::sort(pairs_.begin(), pairs_.end());
+    std::ranges::sort(pairs_);
     for (Index k = 0; k < keys.size(); ++k) std::tie(sorted[k], order[k]) = pairs_[k];
   }
 

@@ -89,11 +89,11 @@ std::vector<double> values_of(const ArrayReader& reader, Index block) {
   return values;
 }
 
-std::vector<double> values_of(const std::string& specification, ArrayForm form) {
+std::vector<double> values_of(const std::string& specification, const ArrayForm& form) {
   return values_of(ArrayReader(specification, form));
 }
 
-std::string refusal(const std::string& specification, ArrayForm form) {
+std::string refusal(const std::string& specification, const ArrayForm& form) {
   return input_error([&] { values_of(specification, form); });
 }
 

@@ -33,9 +33,9 @@ std::string mat_file(const std::vector<std::string>& variables, bool compressed)
 
 /// All values, read `block` items at a time.
 std::vector<double> values_of(const ArrayReader& reader, Index block = 3);
-std::vector<double> values_of(const std::string& specification, ArrayForm form);
+std::vector<double> values_of(const std::string& specification, const ArrayForm& form);
 /// The message with which reading fails.
-std::string refusal(const std::string& specification, ArrayForm form = matrices);
+std::string refusal(const std::string& specification, const ArrayForm& form = matrices);
 /// The label of each item.
 std::vector<std::string> labels_of(const std::string& specification, Index items);
 

@@ -113,7 +113,7 @@ TEST_P(EvolutionKernelTest, ALargeSortIsStable) {
   for (double& key : keys) key = std::round(100 * key) + 0.5;
   std::vector<std::int32_t> expected(keys.size());
   std::iota(expected.begin(), expected.end(), 0);
-  std::ranges::stable_sort(expected, {}, [&](std::int32_t k) { return keys[k]; });
+  std::ranges::sort(expected, {}, [&](std::int32_t k) { return std::pair(keys[k], k); });
   const Buffer<double> in(device(), keys);
   const Buffer<double> sorted(device(), 20000);
   const Buffer<std::int32_t> order(device(), 20000);

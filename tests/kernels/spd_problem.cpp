@@ -4,6 +4,7 @@ namespace infogeo::test {
 namespace {
 
 /// The reference is slow, and skips zeros.
+// NOLINTNEXTLINE(misc-no-recursion): one level deep
 std::vector<double> interleaved_blocks(const SpdFamily& family, int n, Index item, bool single) {
   const int blocks = n / 10;
   std::vector<double> pair(2 * n * n);
@@ -34,6 +35,7 @@ std::vector<SpdFamily> SpdFamily::all(bool single) {
   return families;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion)
 std::vector<double> SpdFamily::draw_pair(int n, Index item, bool single) const {
   if (n > 20) return interleaved_blocks(*this, n, item, single);
   Random random(n, RandomUse::planted_matrices, item, form);

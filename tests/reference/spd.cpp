@@ -1,6 +1,7 @@
 #include "tests/reference/spd.hpp"
 
 #include <cmath>
+#include <numbers>
 
 namespace infogeo::reference {
 namespace {
@@ -140,7 +141,7 @@ WideMatrix transport_map(const WideMatrix& a, const WideMatrix& b) {
 double Metric::distance(const WideMatrix& a, const WideMatrix& b) const {
   if (name == "wasserstein") return wasserstein_distance(a, b);
   if (name == "log-euclidean") return (Eigensystem(a).log() - Eigensystem(b).log()).norm();
-  return affine_distance(a, b) / (name == "fisher-rao" ? std::sqrt(2) : 1);
+  return affine_distance(a, b) / (name == "fisher-rao" ? std::numbers::sqrt2 : 1);
 }
 
 WideMatrix Metric::geodesic(const WideMatrix& a, const WideMatrix& b, double time) const {

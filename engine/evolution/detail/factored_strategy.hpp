@@ -8,7 +8,7 @@ namespace infogeo::evolution {
 /// spares B a pass when it is only scaled.
 class FactoredStrategy : public Strategy {
  public:
-  FactoredStrategy(const Marginals& start, Population& population, Runtime& runtime);
+  FactoredStrategy(const Marginals& start, Population& samples, Runtime& where);
 
   PlaceCandidates draw(Index generation) final;
   Marginals marginals() final;

@@ -51,7 +51,7 @@ Classifier Classification<Real>::fit(const ClassifierSettings& settings, const M
 
   std::vector<std::int32_t> groups = voters;
   std::ranges::sort(voters);
-  voters.erase(std::unique(voters.begin(), voters.end()), voters.end());
+  voters.erase(std::ranges::unique(voters).begin(), voters.end());
   for (std::int32_t& group : groups)
     group = static_cast<std::int32_t>(std::ranges::lower_bound(voters, group) - voters.begin());
   Points<Real> training(points.select(places), manifold, runtime);

@@ -102,8 +102,7 @@ class Stripper {
   }
 
   bool drop(Kind kind, std::size_t length) {
-    const auto opening =
-        std::find_if(open_.rbegin(), open_.rend(), [&](const Opening& one) { return one.kind == kind; });
+    const auto opening = std::ranges::find(open_.rbegin(), open_.rend(), kind, &Opening::kind);
     if (opening == open_.rend()) return false;
     out_.resize(opening->start);
     out_ += ' ';
