@@ -101,7 +101,7 @@ add_dependencies(gpu_budget_tests infogeo_cuda_emulated)
 
 add_library(device_plugin MODULE ${PROJECT_SOURCE_DIR}/jobs/objectives/device_plugin.cu)
 add_library(device_plugin_emulated MODULE)
-infogeo_add_emulated_sources(device_plugin_emulated engine/emulated_plugin.cu)
+infogeo_add_emulated_sources(device_plugin_emulated emulator/emulated_plugin.cu)
 foreach(plugin device_plugin device_plugin_emulated)
   target_include_directories(${plugin} PRIVATE ${PROJECT_SOURCE_DIR}/engine/evolution/objectives)
   set_target_properties(${plugin} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -22,7 +22,7 @@ HWY_INLINE P dot(const P* x, const P* y, int count) {
 }
 
 /// (x, y) <- (c x - s y, s x + c y)
-template <class P>
+template <class P>  // NOLINTNEXTLINE(performance-unnecessary-value-param): copies stay in registers
 HWY_INLINE void rotate(P* HWY_RESTRICT x, P* HWY_RESTRICT y, int count, const P c, const P s) {
   for (int k = 0; k < count; ++k) {
     const P old_x = x[k];
@@ -44,7 +44,7 @@ template <class P>
 void transpose(Square<P> a, int n) {
   for (int i = 0; i < n; ++i) {
     for (int j = 0; j < i; ++j) {
-      const P lower = a(i, j);
+      const P lower = a(i, j);  // NOLINT(performance-unnecessary-copy-initialization): it is overwritten
       a(i, j) = a(j, i);
       a(j, i) = lower;
     }

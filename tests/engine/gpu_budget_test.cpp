@@ -97,15 +97,15 @@ emulator::Counters steady_cost(Device& device, const Call& call) {
 TEST_F(GpuBudget, SmallMatricesTakeOneLaunchAndLargeOnesNeverWait) {
   Runtime runtime(ranks, {"cuda", 1, 0, true});
   Device& device = runtime.device();
-  for (const auto& [n, launches] : {std::pair(3, 1), {32, 1}, {33, 3}}) {
+  for (const int n : {3, 32, 33}) {
     const Buffer<double> in(device, planted_matrices<double>(n, 2));
     const Buffer<double> out(device, 2 * n * n);
     const Buffer<Verdict> verdicts(device, 2);
-    const emulator::Counters spent = steady_cost(device, [&, n = n] {
+    const emulator::Counters spent = steady_cost(device, [&] {
       device.matrices<double>().decompose({{in.view().data, n * n}, 2, n, 1e-16, verdicts.view().data},
                                           {SpectralFunction::log}, {{out.view().data, n * n}});
     });
-    EXPECT_EQ(spent.launches, launches) << n;
+    EXPECT_EQ(spent.launches, n > 32 ? 3 : 1) << n;
     EXPECT_EQ(spent.device_allocations + spent.pinned_allocations + spent.synchronisations, 0) << n;
     EXPECT_EQ(spent.bytes_from_device + spent.bytes_to_device, 0) << n;
   }

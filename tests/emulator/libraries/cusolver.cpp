@@ -56,7 +56,7 @@ void solve_batch(cusolverDnHandle_t handle, cusolverEigMode_t job, cublasFillMod
       const int status =
           syev(LAPACK_COL_MAJOR, job == CUSOLVER_EIG_MODE_VECTOR ? 'V' : 'N',
                triangle == CUBLAS_FILL_MODE_LOWER ? 'L' : 'U', n, matrix, leading, values + i * n);
-      info[i] = status == 0 && !(failing && i % 2 == 1) ? 0 : n + 1;
+      info[i] = status == 0 && (!failing || i % 2 == 0) ? 0 : n + 1;
       if (info[i] != 0) std::fill_n(values + i * n, n, 1);
     }
   });
