@@ -82,7 +82,7 @@ PluginObjective::~PluginObjective() {
 }
 
 bool PluginObjective::call(const Candidates& candidates, double* values) {
-  const auto [count, dimension] = candidates.points.extents;
+  const auto& [count, dimension] = candidates.points.extents;  // a copy crashes clang's analyser
   if (count == 0) return true;
   if (!on_device_) std::fill_n(values, count, no_value);
   StopQuestion question{candidates};
