@@ -73,10 +73,9 @@ void Simulation::warn_of_unused(const ObjectiveContext& context) const {
   if (input_) input_->mark_parameters(used);
   const Index unused = std::count(used.begin(), used.end(), false);
   if (unused == 0) return;
-  context.runtime.warn(
-      fmt::format("neither --run nor --template has {{{}}}, so the program never sees it{}",
-                  context.space.name_of(std::find(used.begin(), used.end(), false) - used.begin()),
-                  unused == 1 ? "" : fmt::format(", nor {} more", unused - 1)));
+  context.runtime.warn(fmt::format("neither --run nor --template has {{{}}}, so the program never sees it{}",
+                                   context.space.name_of(std::ranges::find(used, false) - used.begin()),
+                                   unused == 1 ? "" : fmt::format(", nor {} more", unused - 1)));
 }
 
 fs::path Simulation::make_folder(Index number, Index attempt) {

@@ -38,7 +38,8 @@ std::optional<std::string> last_match(std::string_view line, const std::regex& r
          match != end; ++match) {
       const std::size_t match_end = match->position() + match->length();
       if (!is_last && (match->position() >= Index{regex_window / 2} || match_end == window.size())) break;
-      if (match->length() > 0) found = with_exponent((*match)[regex.mark_count() > 0 ? 1 : 0], window);
+      if ((*match)[0].first != (*match)[0].second)
+        found = with_exponent((*match)[regex.mark_count() > 0 ? 1 : 0], window);
       step = std::max(step, match_end);
     }
     from += step;
