@@ -8,9 +8,9 @@
 #include "engine/io/array/result_writer.hpp"
 #include "engine/io/corpus/document_notes.hpp"
 #include "engine/runtime/shared_input.hpp"
+#include "engine/topics/detail/halves.hpp"
 #include "engine/topics/detail/inferrer.hpp"
 #include "kernels/core/error.hpp"
-#include "kernels/core/random.hpp"
 
 namespace infogeo::topics {
 namespace {
@@ -29,33 +29,10 @@ CorpusFile open_corpus(const std::string& path, const ModelFile& model, const Ru
   return corpus;
 }
 
-struct Halves {
-  DocumentSet seen;
-  DocumentSet unseen;
-};
-
-/// Deals each document's distinct words into two halves, so that no word is in both.
-Halves split_documents(const DocumentSet& documents, Index first_document, Index seed) {
-  Halves halves;
-  std::vector<char> is_unseen;
-  for (Index d = 0; d < documents.size(); ++d) {
-    const Document document = documents[d];
-    is_unseen.assign(document.size(), 0);
-    std::fill_n(is_unseen.begin(), document.size() / 2, 1);
-    shuffle(is_unseen, Random(seed, RandomUse::heldout_split, first_document + d));
-    for (Index i = 0; i < document.size(); ++i) {
-      (is_unseen[i] != 0 ? halves.unseen : halves.seen).add_entry(document.words[i], document.counts[i]);
-    }
-    halves.seen.end_document();
-    halves.unseen.end_document();
-  }
-  return halves;
-}
-
 }  // namespace
 
 void InferSettings::declare(SettingList& list) {
-  list.argument("model", model, "From 'lda train'");
+  list.argument("model", model, "From 'lda train' or 'hdp train'");
   list.argument("corpus", corpus, "Documents with the model's vocabulary");
   list.output(output, "The proportions, a row a document: .h5, .npy, .csv or .csv.gz").required();
   fit.declare(list);
@@ -114,7 +91,7 @@ InferResult infer_topics(const InferSettings& settings, Runtime& runtime) {
 }
 
 void EvalSettings::declare(SettingList& list) {
-  list.argument("model", model, "From 'lda train'");
+  list.argument("model", model, "From 'lda train' or 'hdp train'");
   list.argument("test", corpus, "Documents that training did not see, with the model's vocabulary");
   list.text("heldout", heldout, "FILE", "The words to predict, row for row; then all of 'test' is observed")
       .by_default("a random half of each test document's words");

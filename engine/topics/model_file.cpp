@@ -38,6 +38,16 @@ std::vector<float> ModelFile::alpha() const {
   return alpha;
 }
 
+std::vector<bool> ModelFile::in_use() const {
+  std::vector<bool> used(topics(), true);
+  if (!file_.has("/in_use")) return used;
+  const Dataset dataset = file_.dataset("/in_use");
+  dataset.require_shape({topics()});
+  const std::vector<std::int32_t> marks = dataset.read_all<std::int32_t>();
+  for (Index k = 0; k < topics(); ++k) used[k] = marks[k] != 0;
+  return used;
+}
+
 void ModelFile::read_lambda(Range words, std::vector<float>& rows) const {
   const Index count = topics();
   std::vector<float> by_topic(count * words.size());
@@ -103,9 +113,11 @@ std::vector<TopicSummary> summarise_topics(const ModelFile& model, Index top) {
   const std::vector<std::string> vocabulary = model.vocabulary();
   const double prior = model.file().attribute<double>("eta") * static_cast<double>(model.terms());
   std::vector<TopicSummary> summaries(count);
+  const std::vector<bool> in_use = model.in_use();
   double all_tokens = 0;
   for (Index k = 0; k < count; ++k) {
     summaries[k] = {k, std::max(totals[k] - prior, 0.0)};
+    summaries[k].in_use = in_use[k];
     all_tokens += summaries[k].share;
     std::ranges::sort(heaps[k]);
     for (const auto& [minus_lambda, word] : heaps[k]) {

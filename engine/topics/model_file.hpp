@@ -20,6 +20,8 @@ class ModelFile {
   Index terms() const { return lambda_.shape()[1]; }
   std::vector<std::string> vocabulary() const;
   std::vector<float> alpha() const;
+  /// False for the topics that an HDP has left unused.
+  std::vector<bool> in_use() const;
 
   /// lambda[:, words], transposed to [words, K].
   void read_lambda(Range words, std::vector<float>& rows) const;
@@ -40,6 +42,7 @@ struct TopicSummary {
   double share = 0;  // of the corpus's tokens
   std::vector<std::string> words;
   std::vector<double> probabilities;
+  bool in_use = true;
 };
 
 /// Each topic's `top` most probable words, the largest topic first.
