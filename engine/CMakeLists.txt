@@ -160,18 +160,31 @@ add_library(infogeo_engine STATIC
   svi/schedule.cpp
   svi/striped_order.cpp
   topics/benchmark.cpp
+  topics/compare.cpp
+  topics/detail/assignment.cpp
+  topics/detail/coherence.cpp
+  topics/detail/completion.cpp
   topics/detail/corpus_shard.cpp
   topics/detail/device_batch.cpp
   topics/detail/inferrer.cpp
   topics/detail/lda_job.cpp
   topics/detail/model_state.cpp
   topics/detail/planted_corpus.cpp
+  topics/detail/relevance.cpp
+  topics/detail/topic_geometry.cpp
   topics/detail/topic_table.cpp
   topics/detail/trace.cpp
+  topics/detail/used_topics.cpp
   topics/generate.cpp
   topics/inference.cpp
   topics/lda.cpp
-  topics/model_file.cpp)
+  topics/model_file.cpp
+  topics/report.cpp
+  topics/report/curves.cpp
+  topics/report/documents.cpp
+  topics/report/page.cpp
+  topics/report/words.cpp)
+include(topics/report/embed.cmake)
 target_link_libraries(infogeo_engine
   PUBLIC infogeo_kernels
   PRIVATE MPI::MPI_CXX OpenMP::OpenMP_CXX hdf5::hdf5 LibArchive::LibArchive ZLIB::ZLIB ICU::uc

@@ -15,7 +15,8 @@ add_executable(infogeo
   nes_export_command.cpp
   net_commands.cpp
   spd_commands.cpp
-  topic_commands.cpp)
+  topic_commands.cpp
+  topic_reading_commands.cpp)
 target_link_libraries(infogeo PRIVATE
   infogeo_engine CLI11::CLI11 nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 if(INFOGEO_HAS_CUDA)

@@ -41,6 +41,7 @@ Command make_command(std::string name, std::string summary, std::string example,
 
 std::vector<Command> corpus_commands();
 std::vector<Command> topic_commands();
+std::vector<Command> topic_reading_commands();
 std::vector<Command> spd_commands();
 std::vector<Command> manifold_commands();
 std::vector<Command> net_commands();

@@ -121,14 +121,17 @@ Report infer(const topics::InferSettings& settings, Runtime& runtime) {
 Report evaluate(const topics::EvalSettings& settings, Runtime& runtime) {
   const topics::EvalResult result = topics::evaluate_topics(settings, runtime);
   const double perplexity = std::exp(-result.log_likelihood);
+  const std::string error =
+      std::isnan(result.standard_error) ? "" : fmt::format(", standard error {:.4f}", result.standard_error);
   return {{{"heldout_log_likelihood", result.log_likelihood},
+           {"standard_error", result.standard_error},
            {"unit", "nats per word, higher is better"},
            {"perplexity", perplexity},
            {"documents", result.documents},
            {"heldout_tokens", result.heldout_tokens}},
-          fmt::format("Held-out log likelihood: {:.4f} nats per word (higher is better)\n"
+          fmt::format("Held-out log likelihood: {:.4f} nats per word (higher is better){}\n"
                       "Perplexity {:.1f}, over {} held-out tokens of {} documents.\n",
-                      result.log_likelihood, perplexity, result.heldout_tokens, result.documents)};
+                      result.log_likelihood, error, perplexity, result.heldout_tokens, result.documents)};
 }
 
 }  // namespace

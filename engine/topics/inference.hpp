@@ -6,6 +6,9 @@
 
 namespace infogeo::topics {
 
+class Inferrer;
+class ModelFile;
+
 struct InferSettings {
   std::string model;
   std::string corpus;
@@ -21,20 +24,31 @@ struct InferResult {
   Index empty_documents = 0;
 };
 
+/// Fits documents under the word weights that the model was trained with.
+Inferrer proportion_inferrer(const ModelFile& model, const FitSettings& fit, Runtime& runtime);
+
 /// Writes each document's topic proportions; an empty one gets the prior. Collective.
 InferResult infer_topics(const InferSettings& settings, Runtime& runtime);
+
+/// Which words of the test documents are to be predicted.
+struct SplitSettings {
+  std::string heldout;
+  Index seed = 0;
+
+  void declare(SettingList& list);
+};
 
 struct EvalSettings {
   std::string model;
   std::string corpus;
-  std::string heldout;
-  Index split_seed = 0;
+  SplitSettings split;
 
   void declare(SettingList& list);
 };
 
 struct EvalResult {
   double log_likelihood = 0;  // per held-out word, in nats; on the root
+  double standard_error = 0;  // NaN if only one document has words to predict
   Index documents = 0;
   Index heldout_tokens = 0;
 };

@@ -25,6 +25,8 @@ TEST_F(Usage, TheExampleOfEveryHelpRuns) {
                                     "topics show",
                                     "topics infer",
                                     "topics eval",
+                                    "topics compare",
+                                    "topics report",
                                     "spd generate",
                                     "spd covariance",
                                     "spd log",

@@ -1,0 +1,75 @@
+#include "engine/topics/detail/completion.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "engine/topics/detail/halves.hpp"
+#include "engine/topics/detail/inferrer.hpp"
+#include "engine/topics/detail/inputs.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo::topics {
+
+CompletionTest::CompletionTest(const std::string& path, const SplitSettings& split, const ModelFile& model,
+                               Runtime& runtime)
+    : runtime_(runtime), split_seed_(split.seed) {
+  files_.push_back(open_corpus(path, model, runtime));
+  if (split.heldout.empty()) return;
+  files_.push_back(open_corpus(split.heldout, model, runtime));
+  if (std::filesystem::equivalent(split.heldout, path)) {
+    throw InputError(
+        fmt::format("{} is both the observed and the held-out half\nWithout --heldout, it is split in two.",
+                    split.heldout));
+  }
+  if (files_[1].documents() != documents()) {
+    throw InputError(fmt::format("{} has {} documents but {} has {}; they must be halves of the same ones",
+                                 files_[0].name(), documents(), files_[1].name(), files_[1].documents()));
+  }
+}
+
+DocumentScores CompletionTest::score(const ModelFile& model) const {
+  const Ranks& ranks = runtime_.ranks();
+  const bool is_split = files_.size() == 2;
+  // Converged to a mean change of 1e-6, or as far as floats allow in a long document.
+  const DocumentFit fit{{}, 1000, 1e-6F * static_cast<float>(model.topics()), 2e-7F, least_weight};
+  Inferrer inferrer(model, runtime_, WordWeighting::posterior_mean, fit);
+  DocumentScores scores;
+  inferrer.for_each_share(files_[0], [&](Range share) {
+    DocumentSet set = files_[0].read(share.first, share.last);
+    const Halves halves = is_split ? Halves{std::move(set), files_[1].read(share.first, share.last)}
+                                   : split_documents(set, share.first, split_seed_);
+    std::vector<Index> tokens(share.size());
+    for (Index d = 0; d < share.size(); ++d) {
+      for (const std::int32_t count : halves.unseen[d].counts) tokens[d] += count;
+      scores.all_tokens += tokens[d];
+    }
+    // Kept in the documents' order, whoever computed them.
+    for (const double term : ranks.gather(inferrer.log_likelihoods(halves.seen, halves.unseen)))
+      scores.log_likelihoods.push_back(term);
+    for (const Index count : ranks.gather(tokens)) scores.tokens.push_back(count);
+  });
+  scores.all_tokens = ranks.sum(scores.all_tokens);
+  if (scores.all_tokens == 0) {
+    throw InputError(
+        is_split ? fmt::format("{} has no words to predict", files_[1].name())
+                 : fmt::format("no document of {} has two distinct words to split", files_[0].name()));
+  }
+  return scores;
+}
+
+Estimate per_token(std::span<const double> totals, std::span<const Index> tokens) {
+  const double all_tokens = std::accumulate(tokens.begin(), tokens.end(), 0.0);
+  const double ratio = std::accumulate(totals.begin(), totals.end(), 0.0) / all_tokens;
+  double squares = 0;
+  double units = 0;
+  for (std::size_t d = 0; d < totals.size(); ++d) {
+    const double residual = totals[d] - ratio * static_cast<double>(tokens[d]);
+    squares += residual * residual;
+    units += tokens[d] > 0 ? 1 : 0;
+  }
+  return {ratio, units < 2 ? NAN : std::sqrt(squares * units / (units - 1)) / all_tokens};
+}
+
+}  // namespace infogeo::topics

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/io/corpus/corpus_file.hpp"
+#include "engine/topics/inference.hpp"
+#include "engine/topics/model_file.hpp"
+
+namespace infogeo::topics {
+
+/// Of the held-out half of each document. The vectors are on the root.
+struct DocumentScores {
+  std::vector<double> log_likelihoods;
+  std::vector<Index> tokens;
+  Index all_tokens = 0;
+};
+
+/// Test documents in two halves: proportions fitted to one predict the other. All calls are collective.
+class CompletionTest {
+ public:
+  CompletionTest(const std::string& path, const SplitSettings& split, const ModelFile& model,
+                 Runtime& runtime);
+
+  Index documents() const { return files_[0].documents(); }
+  /// The test corpus, then the held-out one if there is one.
+  std::span<const CorpusFile> files() const { return files_; }
+
+  /// For any model with the same vocabulary. Throws if there is no word to predict.
+  DocumentScores score(const ModelFile& model) const;
+
+ private:
+  Runtime& runtime_;
+  Index split_seed_;
+  std::vector<CorpusFile> files_;
+};
+
+struct Estimate {
+  double value = 0;
+  double standard_error = 0;
+};
+
+/// sum(totals) / sum(tokens). Its error is the ratio estimator's, with the documents that have tokens as the
+/// independent units; NaN for fewer than two.
+Estimate per_token(std::span<const double> totals, std::span<const Index> tokens);
+
+}  // namespace infogeo::topics

@@ -1,0 +1,53 @@
+#include "engine/topics/detail/used_topics.hpp"
+
+#include <numeric>
+
+namespace infogeo::topics {
+
+UsedTopics::UsedTopics(const ModelFile& model) : model_(model), totals_(model.topics()) {
+  for (const TopicSummary& summary : summarise_topics(model, 1)) {
+    if (!summary.in_use) continue;
+    ids_.push_back(summary.topic);
+    shares_.push_back(summary.share);
+  }
+  const double covered = std::accumulate(shares_.begin(), shares_.end(), 0.0);
+  for (const double share : shares_)
+    weights_.push_back(covered > 0 ? share / covered : 1 / static_cast<double>(size()));
+
+  const Index count = model.topics();
+  model.for_each_block([&](Range words, const std::vector<float>& rows) {
+    for (Index v = 0; v < words.size(); ++v) {
+      for (Index k = 0; k < count; ++k) totals_[k] += rows[v * count + k];
+    }
+  });
+}
+
+std::vector<double> UsedTopics::probabilities(Range words) const {
+  constexpr double least = 1e-30;  // keeps logarithms finite
+  std::vector<float> lambda;
+  model_.read_lambda(words, lambda);
+  const Index count = model_.topics();
+  std::vector<double> rows(words.size() * size());
+  for (Index v = 0; v < words.size(); ++v) {
+    for (Index t = 0; t < size(); ++t)
+      rows[v * size() + t] = std::max(lambda[v * count + ids_[t]] / std::max(totals_[ids_[t]], least), least);
+  }
+  return rows;
+}
+
+std::vector<double> UsedTopics::marginals(std::span<const double> probabilities) const {
+  std::vector<double> sums;
+  for (Index first = 0; first < std::ssize(probabilities); first += size())
+    sums.push_back(std::inner_product(weights_.begin(), weights_.end(), &probabilities[first], 0.0));
+  return sums;
+}
+
+std::vector<Range> UsedTopics::blocks() const {
+  constexpr Index length = 4096;
+  std::vector<Range> pieces;
+  for (Index first = 0; first < terms() && size() > 0; first += length)
+    pieces.push_back({first, std::min(first + length, terms())});
+  return pieces;
+}
+
+}  // namespace infogeo::topics

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "engine/topics/lda.hpp"
+
+namespace infogeo::topics {
+
+struct ReportSettings {
+  std::string model;
+  std::string corpus;  // may be empty
+  OutputSettings output;
+  FitSettings fit{1e-4, 300};  // the page shows whole percents
+
+  void declare(SettingList& list);
+};
+
+struct ReportResult {
+  Index topics = 0;
+  Index topics_in_use = 0;
+  Index documents = 0;
+  double coherence = 0;  // the topics' mean; NaN without documents
+  Index bytes = 0;
+};
+
+/// Writes one self-contained HTML page for exploring a model. Collective; the result is the root's.
+ReportResult write_report(const ReportSettings& settings, Runtime& runtime);
+
+}  // namespace infogeo::topics

@@ -1,0 +1,85 @@
+#pragma once
+
+// What a report shows. Topics are counted as `UsedTopics` counts them, unless a comment says otherwise.
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/topics/detail/topic_geometry.hpp"
+#include "engine/topics/detail/used_topics.hpp"
+#include "engine/topics/lda.hpp"
+
+namespace infogeo::topics {
+
+constexpr Index shown_words = 20;
+constexpr Index slider_steps = 20;
+constexpr Index coherence_words = 10;
+constexpr Index most_searchable_words = 100000;
+constexpr Index shown_documents = 10;
+constexpr Index most_curve_points = 400;
+
+struct TopicOfWord {
+  double score;  // p(topic | word)
+  Index topic;
+};
+
+struct PageWord {
+  std::int32_t word;
+  double probability;
+  std::vector<TopicOfWord> topics;  // the few that use it most
+};
+
+struct PageWords {
+  /// The most frequent words, and all that a topic shows, by rising id.
+  std::vector<PageWord> searchable;
+  /// For each topic, p(word | topic) of every word that some position of the slider shows.
+  std::vector<std::map<std::int32_t, double>> of_topic;
+  /// [topics, coherence_words], or fewer if the vocabulary is smaller.
+  std::vector<std::int32_t> most_probable;
+};
+
+PageWords choose_page_words(const UsedTopics& topics, int threads);
+
+struct TopDocument {
+  double score;  // the topic's proportion in it
+  Index row;
+  Index tokens;
+};
+
+struct TopDocuments {
+  std::vector<std::vector<TopDocument>> of_topic;  // for every row of the model
+  std::map<Index, std::string> names;              // by row: the title, else the id, else empty
+};
+
+/// For each topic, the documents in which its proportion is highest. Collective; the result is the root's.
+TopDocuments find_top_documents(const ModelFile& model, const CorpusFile& corpus, const FitSettings& fit,
+                                Runtime& runtime);
+
+struct Curve {
+  std::vector<std::array<double, 2>> points;  // step, and log likelihood per word
+  Index rows_per_point = 1;                   // a long curve is thinned by taking means
+};
+
+Curve read_training_curve(const ModelFile& model);
+/// Empty if the model has none.
+Curve read_validation_curve(const ModelFile& model);
+
+struct PageContent {
+  PageWords words;
+  std::vector<double> distances;
+  PlaneMap map;
+  Curve training;
+  Curve validation;
+  // The rest is empty without a corpus.
+  std::string corpus;
+  Index documents = 0;
+  std::vector<double> coherence;
+  TopDocuments top_documents;
+};
+
+std::string render_page(const ModelFile& model, const UsedTopics& topics, const PageContent& content);
+
+}  // namespace infogeo::topics

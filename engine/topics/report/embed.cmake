@@ -1,0 +1,21 @@
+# Puts the style and scripts that page.html names inside it, and gives the whole to page.cpp as a string literal.
+function(infogeo_embed_report_page)
+  set(folder ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
+  set(scripts elements.js map.js curve.js search.js page.js)
+  file(READ ${folder}/web/page.html page)
+  file(READ ${folder}/web/page.css style)
+  string(REPLACE "<link rel=\"stylesheet\" href=\"page.css\">" "<style>\n${style}</style>" page "${page}")
+  foreach(name IN LISTS scripts)
+    file(READ ${folder}/web/${name} script)
+    string(REPLACE "<script src=\"${name}\">" "<script>\n${script}" page "${page}")
+  endforeach()
+  foreach(name page.html page.css ${scripts})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/web/${name})
+  endforeach()
+
+  set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+  file(CONFIGURE OUTPUT ${generated}/report_page.inc CONTENT "R\"page(@page@)page\"\n" @ONLY)
+  set_property(SOURCE ${folder}/page.cpp APPEND PROPERTY INCLUDE_DIRECTORIES ${generated})
+endfunction()
+
+infogeo_embed_report_page()
