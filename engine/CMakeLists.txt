@@ -187,7 +187,9 @@ add_library(infogeo_engine STATIC
 include(topics/report/embed.cmake)
 target_link_libraries(infogeo_engine
   PUBLIC infogeo_kernels
-  PRIVATE MPI::MPI_CXX OpenMP::OpenMP_CXX hdf5::hdf5 LibArchive::LibArchive ZLIB::ZLIB ICU::uc
+  PRIVATE MPI::MPI_CXX OpenMP::OpenMP_CXX hdf5::hdf5 LibArchive::LibArchive ZLIB::ZLIB ICU::uc Eigen3::Eigen Boost::headers
     BZip2::BZip2 EXPAT::EXPAT nlohmann_json::nlohmann_json ${STEMMER_LIBRARY} ${MATIO_LIBRARY} ${CMAKE_DL_LIBS})
 target_include_directories(infogeo_engine SYSTEM PRIVATE ${MATIO_INCLUDE_DIR} ${STEMMER_INCLUDE_DIR})
 target_compile_definitions(infogeo_engine PUBLIC INFOGEO_VERSION="${PROJECT_VERSION}")
+# Eigen's results must depend neither on the threads nor on a node's cache sizes.
+target_compile_definitions(infogeo_engine PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_NO_CPUID)

@@ -191,7 +191,9 @@ void SettingList::require_same(const Attributes& stored, const std::string& file
     const auto found = stored.find(setting.attribute);
     const std::optional<Value> before = found == stored.end() ? std::nullopt : std::optional(found->second);
     const std::optional<Value> now = stored_value(setting);
-    if (before != now)
+    // A flag that the file does not know was added since, and was off.
+    const bool flag_stays_off = setting.form == Setting::Form::flag && !before && now == Value(false);
+    if (before != now && !flag_stays_off)
       differences.push_back(
           fmt::format("--{} was {} and is now {}", setting.name, describe(before), describe(now)));
   }

@@ -1,5 +1,7 @@
 #include "engine/svi/schedule.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -10,10 +12,10 @@ constexpr Index most_epochs = 1'000'000'000;
 
 }  // namespace
 
-void SviSettings::declare(SettingList& list) {
-  list.integer("batch", batch, {1, INT32_MAX}, "Documents per update, over all ranks")
-      .by_default("documents/50 up to 16384, or documents/10 up to 64");
-  list.integer("epochs", epochs, {1, most_epochs}, "Passes over the corpus")
+void SviSettings::declare(SettingList& list, const std::string& items) {
+  list.integer("batch", batch, {1, INT32_MAX}, fmt::format("The {} of an update, over all ranks", items))
+      .by_default(fmt::format("{0}/50 up to 16384, or {0}/10 up to 64", items));
+  list.integer("epochs", epochs, {1, most_epochs}, "Passes over the " + items)
       .by_default("enough for 200 updates, at most 100")
       .budget();
   list.real("kappa", kappa, {0, 1}, "Forgetting rate: update t has size (tau + t)^-kappa");

@@ -13,7 +13,8 @@ struct SviSettings {
   double kappa = 0.9;
   double tau = 1;
 
-  void declare(SettingList& list);
+  /// `items` is what the help calls them.
+  void declare(SettingList& list, const std::string& items = "documents");
 
   /// Fills in the batch and the epochs from the number of items. `steps` is the user's limit, if any.
   void choose_defaults(Index items, std::optional<Index> steps);
