@@ -116,6 +116,19 @@ add_library(infogeo_engine STATIC
   io/text/wiki_markup.cpp
   io/text/word_lists.cpp
   io/write_behind.cpp
+  mixtures/detail/kmeans.cpp
+  mixtures/detail/merges.cpp
+  mixtures/detail/mixture_job.cpp
+  mixtures/detail/model.cpp
+  mixtures/detail/posterior.cpp
+  mixtures/detail/predictive.cpp
+  mixtures/detail/row_shard.cpp
+  mixtures/detail/rows.cpp
+  mixtures/detail/survey.cpp
+  mixtures/detail/tile.cpp
+  mixtures/prediction.cpp
+  mixtures/summary.cpp
+  mixtures/training.cpp
   networks/assembly.cpp
   networks/benchmark.cpp
   networks/detail/batch_norm.cpp

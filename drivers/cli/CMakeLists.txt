@@ -11,6 +11,7 @@ add_executable(infogeo
   info_command.cpp
   main.cpp
   manifold_commands.cpp
+  mixture_commands.cpp
   nes_command.cpp
   nes_export_command.cpp
   net_commands.cpp

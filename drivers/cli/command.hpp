@@ -42,6 +42,7 @@ Command make_command(std::string name, std::string summary, std::string example,
 std::vector<Command> corpus_commands();
 std::vector<Command> topic_commands();
 std::vector<Command> topic_reading_commands();
+std::vector<Command> mixture_commands();
 std::vector<Command> spd_commands();
 std::vector<Command> manifold_commands();
 std::vector<Command> net_commands();
@@ -52,5 +53,6 @@ Command bench_command();
 Command nes_minimize_command();
 
 Report describe_corpus(const std::string& path, const CorpusSize& size);
+Report describe_mixture(const std::string& path, const Runtime& runtime);
 
 }  // namespace infogeo::cli

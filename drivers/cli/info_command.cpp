@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "drivers/cli/command.hpp"
+#include "engine/mixtures/summary.hpp"
 #include "engine/runtime/run_loop.hpp"
 #include "engine/topics/model_file.hpp"
 #include "kernels/core/error.hpp"
@@ -47,6 +48,7 @@ Report describe(const std::string& path, const Runtime& runtime) {
   Report report{{{"file", path}}, fmt::format("{}\n", path)};
   if (format == corpus_format.name) report = describe_corpus(path, CorpusFile(path).measure());
   if (format == topics::model_format.name) report = describe_model(path, runtime);
+  if (format == mixtures::model_format.name) report = describe_mixture(path, runtime);
   const Json settings = to_json(attributes);
   report.json.insert(settings.begin(), settings.end());  // keeps a key that it has already
   report.text += to_lines("Attributes", attributes) + "Datasets\n";

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "kernels/core/view.hpp"
+
+namespace infogeo::mixtures {
+
+/// Each row's cluster after greedy k-means++ (Arthur and Vassilvitskii, 2007) and a few of Lloyd's steps.
+/// With fewer distinct rows than clusters, the last stay empty. The threads do not change the result.
+std::vector<Index> kmeans_labels(View<const double, 2> rows, Index clusters, Index seed, int threads);
+
+}  // namespace infogeo::mixtures

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "engine/mixtures/detail/rows.hpp"
+
+namespace infogeo::mixtures {
+
+/// What one pass over the rows finds. The same on every rank, and on any number of them.
+struct Survey {
+  /// Each column's mean and standard deviation. A constant column has the scale 1.
+  Units units;
+  std::vector<Index> constant_columns;
+  /// No value in standard units is larger, and this is at least 1.
+  double reach = 1;
+  std::uint64_t fingerprint = 0;
+  /// In standard units: a random row from each of so many equal parts of the array.
+  std::vector<double> sample;
+};
+
+/// Also refuses bad values. Collective: each rank reads a part.
+Survey survey_rows(const ArrayReader& array, Index sample_rows, const Runtime& runtime);
+
+}  // namespace infogeo::mixtures
