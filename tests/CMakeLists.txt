@@ -50,7 +50,10 @@ infogeo_add_tests(objective_tests engine
   engine/journal_test.cpp engine/plugin_test.cpp engine/program_objective_test.cpp engine/search_space_test.cpp)
 target_compile_definitions(objective_tests PRIVATE
   INFOGEO_TOP_FOLDER="${PROJECT_SOURCE_DIR}" INFOGEO_C_COMPILER="${CMAKE_C_COMPILER}")
-foreach(program engine_tests driver_tests objective_tests)
+infogeo_add_tests(mixture_tests drivers drivers/mixture_test.cpp reference/mixture.cpp)
+target_link_libraries(mixture_tests PRIVATE Eigen3::Eigen)
+add_dependencies(mixture_tests infogeo)
+foreach(program engine_tests driver_tests objective_tests mixture_tests)
   target_link_libraries(${program} PRIVATE test_support)
   # Tests run for moments, so optimising them would only slow the build.
   target_compile_options(${program} PRIVATE -O0)
