@@ -2,6 +2,7 @@
 
 #include <Eigen/Core>
 #include <algorithm>
+#include <utility>
 
 #include "kernels/cpu/device.hpp"
 #include "kernels/networks.hpp"
