@@ -11,6 +11,7 @@ add_library(infogeo_kernels STATIC
   cpu/normal_simd.cpp
   cpu/spd_lanes.cpp
   cpu/spd_lapack.cpp
+  cpu/stick_counter.cpp
   cpu/test_function_simd.cpp
   cpu/test_functions.cpp
   cpu/topic_simd.cpp
@@ -48,6 +49,7 @@ set(INFOGEO_CUDA_SOURCES
   cuda/test_functions.cu
   cuda/timeline.cu
   cuda/toolkit.cpp
+  cuda/topic_priors.cu
   cuda/topics.cu
   cuda/upload.cu)
 list(TRANSFORM INFOGEO_CUDA_SOURCES PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)

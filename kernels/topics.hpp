@@ -1,6 +1,6 @@
 #pragma once
 
-// The kernels of latent Dirichlet allocation. K topics, V words. Matrices are word-major, because a document
+// The kernels of the topic models. K topics, V words. Matrices are word-major, because a document
 // needs all topics of a few words.
 
 #include <bit>
@@ -9,6 +9,7 @@
 
 #include "kernels/core/view.hpp"
 #include "kernels/documents.hpp"
+#include "kernels/topic_priors.hpp"
 
 namespace infogeo {
 
@@ -30,16 +31,29 @@ inline float fixed_point_scale(std::int64_t tokens) {
   return std::ldexp(1.0F, 50 - static_cast<int>(std::bit_width(static_cast<std::uint64_t>(tokens))));
 }
 
-/// lambda[k, v] = eta + decay * mass[v, k]. Shrinking `decay` ages all words without touching their rows.
+/// lambda[k, v] = eta + inherited[v, k] + decay * mass[v, k]. Shrinking `decay` ages all words without
+/// touching their rows. K may be less than the rows have room for.
 struct Topics {
   View<float, 2> mass;  // [V, float_row_length(K)]
   View<double> totals;  // [K]: the sums of mass over words
   double decay;
   double eta;
+  const float* word_eta = nullptr;           // [V], if each word has an eta of its own; `eta` is their mean
+  const float* inherited = nullptr;          // like `mass`, if there are counts that never age
+  const double* inherited_totals = nullptr;  // like `totals`
 
   constexpr Index size() const { return totals.size(); }
   /// The sum of lambda[k, v] over words.
-  constexpr double lambda_total(Index k) const { return eta * mass.extents[0] + decay * totals[k]; }
+  constexpr double lambda_total(Index k) const {
+    return eta * mass.extents[0] + decay * totals[k] + (inherited != nullptr ? inherited_totals[k] : 0);
+  }
+  constexpr float eta_of(Index word) const {
+    return word_eta != nullptr ? word_eta[word] : static_cast<float>(eta);
+  }
+  /// May be null.
+  constexpr const float* inherited_row(Index word) const {
+    return inherited != nullptr ? inherited + word * mass.extents[1] : nullptr;
+  }
 };
 
 enum class WordWeighting {
@@ -75,6 +89,7 @@ struct ExpectedCounts {
   std::int64_t* log_likelihood;  // scale / worst_log_likelihood * log p(words | theta), rounded alike
   float scale;
   std::int64_t* flops = nullptr;  // if not null, grows by 4 for each iteration, entry and topic computed on
+  View<float, 2> gamma = {};      // if it has memory, `expected_counts` also stores what `infer` would
 };
 
 /// Every call is queued on the device's stream. What is computed for a document or a word depends on it
@@ -94,6 +109,17 @@ struct TopicKernels {
   /// Fits each document and stores its gamma, [documents, K].
   virtual void infer(const Documents& documents, const WordWeights& weights, const DocumentFit& fit,
                      View<float, 2> gamma) = 0;
+
+  /// The E-step of the hierarchical Dirichlet process: overwrites `counts` with the sums of count * phi *
+  /// zeta, and `uses`, [K], with those of use_scale * zeta. The log likelihood is that of phi's normalisers.
+  /// About 2 n^2 flops per iteration and entry.
+  virtual void stick_counts(const Documents& documents, const WordWeights& weights, const StickFit& fit,
+                            const ExpectedCounts& counts, View<std::int64_t> uses) = 0;
+
+  /// Overwrites `sums`, [K + 1], with use_scale * alpha[k] (digamma(gamma[d, k]) - digamma(alpha[k])) summed
+  /// over the documents, and then the same of the sums over k. Moves 4 K bytes a document.
+  virtual void dirichlet_sums(View<const float, 2> gamma, View<const float> alpha,
+                              View<std::int64_t> sums) = 0;
 
   /// mass[words[j], k] += gain * counts[j, k], and the totals alike. Moves 16 J K bytes.
   virtual void add_counts(View<const std::int64_t, 2> counts, View<const std::int32_t> words, double gain,

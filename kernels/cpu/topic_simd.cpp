@@ -11,30 +11,33 @@
 #include <hwy/foreach_target.h>  // includes this file again for each target
 
 #include "kernels/cpu/document_fit_simd.hpp"
+#include "kernels/cpu/stick_fit_simd.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace infogeo::cpu::HWY_NAMESPACE {
 namespace {
 
-HWY_INLINE Floats load_lambda(const float* mass, const TopicNormalisers& normalisers) {
-  return hn::MulAdd(hn::Load(floats, mass), all(normalisers.lambda_decay), all(normalisers.eta));
+HWY_INLINE Floats load_lambda(const WordLambda& word, Index k, const TopicNormalisers& normalisers) {
+  Floats prior = all(word.eta);
+  if (word.inherited != nullptr) prior += hn::Load(floats, word.inherited + k);
+  return hn::MulAdd(hn::Load(floats, word.mass + k), all(normalisers.lambda_decay), prior);
 }
 
-float posterior_mean_row(const float* mass, const TopicNormalisers& shared, float* row) {
+float posterior_mean_row(WordLambda word, const TopicNormalisers& shared, float* row) {
   const TopicNormalisers normalisers = shared;  // a copy cannot alias the row
   for (Index k = 0; k < normalisers.topics; k += lanes) {
-    const Floats weight = load_lambda(mass + k, normalisers) * hn::Load(floats, normalisers.inverse + k);
+    const Floats weight = load_lambda(word, k, normalisers) * hn::Load(floats, normalisers.inverse + k);
     hn::Store(hn::Max(weight, all(least_weight)), floats, row + k);
   }
   return 0;
 }
 
-float expected_log_row(const float* mass, const TopicNormalisers& shared, float* row) {
+float expected_log_row(WordLambda word, const TopicNormalisers& shared, float* row) {
   const TopicNormalisers normalisers = shared;
   Floats highest = all(std::numeric_limits<float>::lowest());
   for (Index k = 0; k < normalisers.topics; k += lanes) {
     const Floats exponent =
-        hn::Load(floats, normalisers.decay + k) - exp_digamma_decay(load_lambda(mass + k, normalisers));
+        hn::Load(floats, normalisers.decay + k) - exp_digamma_decay(load_lambda(word, k, normalisers));
     hn::Store(exponent, floats, row + k);
     highest = hn::Max(highest, exponent);
   }
@@ -42,7 +45,7 @@ float expected_log_row(const float* mass, const TopicNormalisers& shared, float*
   Floats largest = hn::Zero(floats);
   for (Index k = 0; k < normalisers.topics; k += lanes) {
     const Floats factor =
-        exp_digamma_factor(load_lambda(mass + k, normalisers)) * hn::Load(floats, normalisers.inverse + k);
+        exp_digamma_factor(load_lambda(word, k, normalisers)) * hn::Load(floats, normalisers.inverse + k);
     const Floats weight =
         factor * hn::Max(exp_of_negative(hn::Load(floats, row + k) - all(shift)), all(1e-25F));
     hn::Store(weight, floats, row + k);
@@ -59,6 +62,14 @@ FittedDocument fit_document(const Documents& documents, Index d, const WordWeigh
                             const DocumentFit& fit, FitScratch& scratch) {
   if (documents.offsets[d] == documents.offsets[d + 1]) return {};
   return DocumentFitter(documents, d, weights, fit, scratch).run();
+}
+
+void break_sticks(const Documents& documents, Index d, const WordWeights& weights, const StickFit& fit,
+                  FitScratch& scratch, BrokenSticks& result) {
+  result.count = 0;
+  result.log_likelihood = 0;
+  if (documents.offsets[d] < documents.offsets[d + 1])
+    StickFitter(documents, d, weights, fit, scratch, result).run();
 }
 
 void add_count_row(const std::int64_t* counts, Index length, double gain, float* mass, std::int64_t* sums) {
@@ -83,7 +94,7 @@ void rescale(float* mass, Index size, float factor) {
 }
 
 TopicSimd topic_simd() {
-  return {posterior_mean_row, expected_log_row, fit_document, add_count_row, rescale};
+  return {posterior_mean_row, expected_log_row, fit_document, break_sticks, add_count_row, rescale};
 }
 
 }  // namespace

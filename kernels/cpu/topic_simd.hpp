@@ -3,6 +3,7 @@
 // The vector code of the topic kernels: one document or one word at a time. topics.cpp spreads it over
 // threads.
 
+#include <array>
 #include <cstdint>
 
 #include "kernels/cpu/scratch.hpp"
@@ -32,22 +33,42 @@ struct FittedDocument {
   Index flops = 0;
 };
 
+constexpr Index share_column_length(Index entries) { return round_up(entries, 16); }
+
+/// A document of the hierarchical Dirichlet process.
+struct BrokenSticks {
+  float* shares = nullptr;  // [count, share_column_length(entries)]: each entry's tokens in each topic
+  Index count = 0;
+  float log_likelihood = 0;
+  std::array<std::int32_t, max_sticks> topics;
+  std::array<float, max_sticks> uses;
+};
+
+/// One word's lambda, as `Topics` describes it.
+struct WordLambda {
+  const float* mass;
+  const float* inherited;  // may be null
+  float eta;
+};
+
 /// The denominators of the word weights, padded like a row.
 struct TopicNormalisers {
   const float* inverse;  // 1 / total, or 1 / exp_digamma(total).factor; 0 in the padding
   const float* decay;    // exp_digamma(total).decay; very negative in the padding
   Index topics;
   float lambda_decay;
-  float eta;
 };
 
 struct TopicSimd {
   /// Each fills a padded row of weights and returns its log scale.
-  float (*posterior_mean_row)(const float* mass, const TopicNormalisers& normalisers, float* row);
-  float (*expected_log_row)(const float* mass, const TopicNormalisers& normalisers, float* row);
+  float (*posterior_mean_row)(WordLambda word, const TopicNormalisers& normalisers, float* row);
+  float (*expected_log_row)(WordLambda word, const TopicNormalisers& normalisers, float* row);
 
   FittedDocument (*fit_document)(const Documents& documents, Index d, const WordWeights& weights,
                                  const DocumentFit& fit, FitScratch& scratch);
+  /// Fills `result`, whose shares have aligned room for all sticks.
+  void (*break_sticks)(const Documents& documents, Index d, const WordWeights& weights, const StickFit& fit,
+                       FitScratch& scratch, BrokenSticks& result);
 
   /// mass += gain * counts, and sums += counts.
   void (*add_count_row)(const std::int64_t* counts, Index length, double gain, float* mass,

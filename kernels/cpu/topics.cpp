@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <vector>
 
 #include "kernels/core/digamma.hpp"
 #include "kernels/core/parallel.hpp"
 #include "kernels/core/prefetch.hpp"
 #include "kernels/cpu/count_collector.hpp"
+#include "kernels/cpu/stick_counter.hpp"
 #include "kernels/cpu/topic_simd.hpp"
 
 namespace infogeo::cpu {
@@ -19,9 +21,15 @@ constexpr Index documents_per_piece = 8;
 /// About 64 KiB of a row-wise pass.
 Index rows_per_piece(Index topics) { return ceil_div(16384, topics); }
 
+void store_gamma(const FittedDocument& fitted, const DocumentFit& fit, float* gamma) {
+  std::copy_n(fit.alpha.data, fit.alpha.size(), gamma);
+  for (Index a = 0; a < fitted.live; ++a) gamma[fitted.topics[a]] = fitted.gamma[a];
+}
+
 class CpuTopicKernels final : public TopicKernels {
  public:
-  explicit CpuTopicKernels(int threads) : threads_(threads), workers_(threads), collector_(threads) {}
+  explicit CpuTopicKernels(int threads)
+      : threads_(threads), workers_(threads), collector_(threads), stick_counter_(threads, simd_) {}
 
   void weigh_words(const Topics& topics, View<const std::int32_t> words, WordWeighting weighting,
                    const WordWeights& weights) override {
@@ -34,8 +42,11 @@ class CpuTopicKernels final : public TopicKernels {
           prefetch(topics.mass[words[ahead]], std::min<Index>(topics.size(), 256));
           prefetch(weights.rows[ahead], std::min<Index>(topics.size(), 256));
         }
-        weights.row_of_word[words[row]] = static_cast<std::int32_t>(row);
-        weights.log_scales[row] = weigh_row(topics.mass[words[row]], normalisers, weights.rows[row]);
+        const std::int32_t word = words[row];
+        weights.row_of_word[word] = static_cast<std::int32_t>(row);
+        weights.log_scales[row] =
+            weigh_row({topics.mass[word], topics.inherited_row(word), topics.eta_of(word)}, normalisers,
+                      weights.rows[row]);
       }
     });
   }
@@ -52,6 +63,7 @@ class CpuTopicKernels final : public TopicKernels {
         for (Index d = start + first; d < start + last; ++d) {
           const FittedDocument fitted = simd_.fit_document(documents, d, weights, fit, worker.scratch);
           collector_.keep(d, fitted, counts.scale, thread);
+          if (counts.gamma.data != nullptr) store_gamma(fitted, fit, counts.gamma[d]);
           worker.log_likelihood += std::llrint(fitted.log_likelihood * (counts.scale / worst_log_likelihood));
           worker.flops += fitted.flops;
         }
@@ -70,12 +82,33 @@ class CpuTopicKernels final : public TopicKernels {
              View<float, 2> gamma) override {
     parallel_for(threads_, documents.size(), documents_per_piece, [&](Index first, Index last, int thread) {
       for (Index d = first; d < last; ++d) {
-        const FittedDocument fitted =
-            simd_.fit_document(documents, d, weights, fit, workers_[thread].scratch);
-        std::copy_n(fit.alpha.data, fit.alpha.size(), gamma[d]);
-        for (Index a = 0; a < fitted.live; ++a) gamma[d][fitted.topics[a]] = fitted.gamma[a];
+        store_gamma(simd_.fit_document(documents, d, weights, fit, workers_[thread].scratch), fit, gamma[d]);
       }
     });
+  }
+
+  void stick_counts(const Documents& documents, const WordWeights& weights, const StickFit& fit,
+                    const ExpectedCounts& counts, View<std::int64_t> uses) override {
+    stick_counter_.count(documents, weights, fit, counts, uses);
+  }
+
+  void dirichlet_sums(View<const float, 2> gamma, View<const float> alpha, View<std::int64_t> sums) override {
+    const Index count = alpha.size();
+    const auto prior = static_cast<float>(std::accumulate(alpha.data, alpha.data + count, 0.0));
+    for (Worker& worker : workers_) std::fill_n(worker.topic_sums.reserve(count + 1), count + 1, 0);
+    parallel_for(threads_, gamma.extents[0], rows_per_piece(count), [&](Index first, Index last, int thread) {
+      std::int64_t* mine = workers_[thread].topic_sums.data();
+      for (Index d = first; d < last; ++d) {
+        float tokens = 0;
+        for (Index k = 0; k < count; ++k) {
+          if (gamma[d][k] <= alpha[k]) continue;
+          tokens += gamma[d][k] - alpha[k];
+          mine[k] += std::llrint(alpha[k] * digamma_rise(alpha[k], gamma[d][k]) * use_scale);
+        }
+        if (tokens > 0) mine[count] += std::llrint(prior * digamma_rise(prior, prior + tokens) * use_scale);
+      }
+    });
+    for (Index k = 0; k <= count; ++k) sums[k] = sum_over_workers(k);
   }
 
   void add_counts(View<const std::int64_t, 2> counts, View<const std::int32_t> words, double gain,
@@ -88,11 +121,8 @@ class CpuTopicKernels final : public TopicKernels {
         simd_.add_count_row(counts[row], length, gain, topics.mass[words[row]], sums);
       }
     });
-    for (Index k = 0; k < topics.size(); ++k) {
-      std::int64_t sum = 0;
-      for (const Worker& worker : workers_) sum += worker.topic_sums.data()[k];
-      topics.totals[k] += gain * static_cast<double>(sum);
-    }
+    for (Index k = 0; k < topics.size(); ++k)
+      topics.totals[k] += gain * static_cast<double>(sum_over_workers(k));
   }
 
   void rescale(const Topics& topics, double factor) override {
@@ -109,6 +139,12 @@ class CpuTopicKernels final : public TopicKernels {
     std::int64_t log_likelihood = 0;
     std::int64_t flops = 0;
   };
+
+  std::int64_t sum_over_workers(Index k) const {
+    std::int64_t sum = 0;
+    for (const Worker& worker : workers_) sum += worker.topic_sums.data()[k];
+    return sum;
+  }
 
   /// A large batch is collected in rounds, which bounds the scratch memory and its 32-bit positions.
   static Index end_of_round(const Documents& documents, Index start, Index topics) {
@@ -132,13 +168,14 @@ class CpuTopicKernels final : public TopicKernels {
       inverse[k] = 1 / (weighting == WordWeighting::posterior_mean ? total : parts.factor);
       decay[k] = parts.decay;
     }
-    return {inverse, decay, topics.size(), static_cast<float>(topics.decay), static_cast<float>(topics.eta)};
+    return {inverse, decay, topics.size(), static_cast<float>(topics.decay)};
   }
 
   int threads_;
   TopicSimd simd_ = dispatch_topic_simd();
   std::vector<Worker> workers_;
   CountCollector collector_;
+  StickCounter stick_counter_;
   Scratch<float> normalisers_;
 };
 

@@ -202,11 +202,8 @@ __global__ void __launch_bounds__(most_warps(quads) * warp_lanes)
     fit_in_registers_kernel(const FitTask task, View<const std::int32_t> chosen) {
   RegisterFit<quads> document(task, chosen[blockIdx.x]);
   document.run();
-  if (task.gamma.data != nullptr) {
-    document.store_gamma();
-  } else {
-    document.add_counts();
-  }
+  if (task.keeps_gamma()) document.store_gamma();
+  if (task.keeps_counts()) document.add_counts();
 }
 
 int quads_for(Index topics) { return static_cast<int>(ceil_div(topics, topics_per_quad)); }

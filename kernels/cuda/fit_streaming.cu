@@ -211,11 +211,8 @@ __global__ void __launch_bounds__(threads, 4)
     fit_streaming_kernel(const FitTask task, View<const std::int32_t> chosen, EntryState* states) {
   StreamingFit document(task, chosen[blockIdx.x], states);
   document.run();
-  if (task.gamma.data != nullptr) {
-    document.store_gamma();
-  } else {
-    document.add_counts();
-  }
+  if (task.keeps_gamma()) document.store_gamma();
+  if (task.keeps_counts()) document.add_counts();
 }
 
 }  // namespace

@@ -35,26 +35,30 @@ __global__ void __launch_bounds__(row_threads)
   const auto lane = static_cast<int>(threadIdx.x % warp_lanes);
   const auto count = static_cast<int>(topics.size());
   const auto decay = static_cast<float>(topics.decay);
-  const auto eta = static_cast<float>(topics.eta);
   for (Index row = global_thread() / warp_lanes; row < words.size(); row += all_threads() / warp_lanes) {
     const float* mass = topics.mass[words[row]];
+    const float* inherited = topics.inherited_row(words[row]);
+    const float eta = topics.eta_of(words[row]);
+    const auto lambda = [&](int k) {
+      return (inherited != nullptr ? eta + inherited[k] : eta) + decay * mass[k];
+    };
     float* out = weights.rows[row];
     float log_scale = 0;
     if (weighting == WordWeighting::posterior_mean) {
       for (int k = lane; k < count; k += warp_lanes)
-        out[k] = fmaxf((eta + decay * mass[k]) * normalisers[k].factor, least_weight);
+        out[k] = fmaxf(lambda(k) * normalisers[k].factor, least_weight);
     } else {
       float shift = -INFINITY;
       for (int k = lane; k < count; k += warp_lanes) {
         // Stored, because the largest must cancel exactly below, however the compiler fuses a second
         // evaluation.
-        out[k] = normalisers[k].decay - exp_digamma(eta + decay * mass[k]).decay;
+        out[k] = normalisers[k].decay - exp_digamma(lambda(k)).decay;
         shift = fmaxf(shift, out[k]);
       }
       shift = warp_max(shift);
       float largest = 0;
       for (int k = lane; k < count; k += warp_lanes) {
-        out[k] = exp_digamma(eta + decay * mass[k]).factor * normalisers[k].factor * expf(out[k] - shift);
+        out[k] = exp_digamma(lambda(k)).factor * normalisers[k].factor * expf(out[k] - shift);
         largest = fmaxf(largest, out[k]);
       }
       largest = warp_max(largest);
@@ -131,12 +135,25 @@ class CudaTopicKernels final : public TopicKernels {
                        const ExpectedCounts& counts) override {
     clear(counts.rows.flat());
     clear(View<std::int64_t>{counts.log_likelihood, {1}});
-    fit_documents({documents, weights, fit, counts, {}});
+    fit_documents({documents, weights, fit, counts, counts.gamma});
   }
 
   void infer(const Documents& documents, const WordWeights& weights, const DocumentFit& fit,
              View<float, 2> gamma) override {
     fit_documents({documents, weights, fit, {}, gamma});
+  }
+
+  void stick_counts(const Documents& documents, const WordWeights& weights, const StickFit& fit,
+                    const ExpectedCounts& counts, View<std::int64_t> uses) override {
+    clear(counts.rows.flat());
+    clear(View<std::int64_t>{counts.log_likelihood, {1}});
+    clear(uses);
+    break_sticks({documents, weights, fit, counts, uses}, stream_);
+  }
+
+  void dirichlet_sums(View<const float, 2> gamma, View<const float> alpha, View<std::int64_t> sums) override {
+    clear(sums);
+    add_dirichlet_sums(gamma, alpha, sums, stream_);
   }
 
   void add_counts(View<const std::int64_t, 2> counts, View<const std::int32_t> words, double gain,

@@ -11,13 +11,16 @@ namespace infogeo::cuda {
 
 std::unique_ptr<TopicKernels> make_topic_kernels(Device& device, cudaStream_t stream);
 
-/// Documents to fit, and what to keep of them: `gamma` if it has memory, or else `counts`.
+/// Documents to fit, and what to keep of them: `counts`, `gamma`, or both.
 struct FitTask {
   Documents documents;
   WordWeights weights;
   DocumentFit fit;
   ExpectedCounts counts;
   View<float, 2> gamma;
+
+  constexpr bool keeps_counts() const { return counts.log_likelihood != nullptr; }
+  constexpr bool keeps_gamma() const { return gamma.data != nullptr; }
 };
 
 /// The most entries that `fit_in_registers` takes with this many warps; 0 if there are too many topics.
@@ -32,6 +35,19 @@ struct alignas(8) EntryState {
 /// Takes any document. `states` has room for every entry of the batch.
 void fit_streaming(const FitTask& task, View<const std::int32_t> chosen, EntryState* states,
                    cudaStream_t stream);
+
+struct StickTask {
+  Documents documents;
+  WordWeights weights;
+  StickFit fit;
+  ExpectedCounts counts;
+  View<std::int64_t> uses;
+};
+
+/// Both add to their sums.
+void break_sticks(const StickTask& task, cudaStream_t stream);
+void add_dirichlet_sums(View<const float, 2> gamma, View<const float> alpha, View<std::int64_t> sums,
+                        cudaStream_t stream);
 
 /// theta of a live topic, or 0 if it now drops out. `shift` is the decay of the largest gamma.
 __device__ inline float next_theta(float gamma, float shift, float negligible) {

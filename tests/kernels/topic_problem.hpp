@@ -53,10 +53,11 @@ class ProblemOnDevice {
   std::vector<std::int64_t> counts(const std::vector<Bag>& documents, float scale,
                                    std::int64_t* flops = nullptr);
 
- private:
   Documents upload(const std::vector<Bag>& documents);
   WordWeights weights() const;
   DocumentFit fit() const;
+
+ private:
   reference::Matrix by_topic(const std::vector<float>& rows, bool reversed) const;
 
   Device& device_;

@@ -1,45 +1,15 @@
 #include "tests/reference/lda.hpp"
 
-#include <algorithm>
-#include <boost/math/special_functions/digamma.hpp>
 #include <cmath>
-#include <numeric>
+
+#include "tests/reference/dirichlet.hpp"
 
 namespace infogeo::reference {
 namespace {
 
-double digamma(double x) {
-  using InDoubles = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
-  return boost::math::digamma(x, InDoubles());
-}
-
-double sum(const Vector& values) { return std::accumulate(values.begin(), values.end(), 0.0); }
-
-double log_sum_exp(const Vector& logs) {
-  const double largest = std::ranges::max(logs);
-  double total = 0;
-  for (const double value : logs) total += std::exp(value - largest);
-  return largest + std::log(total);
-}
-
-Vector dirichlet_expected_log(Vector parameters) {
-  const double of_total = digamma(sum(parameters));
-  for (double& value : parameters) value = digamma(value) - of_total;
-  return parameters;
-}
-
 Vector log_joint(Vector log_theta, const Matrix& log_weights, std::int32_t word) {
   for (std::size_t k = 0; k < log_theta.size(); ++k) log_theta[k] += log_weights[k][word];
   return log_theta;
-}
-
-double dirichlet_divergence(const Vector& posterior, const Vector& prior) {
-  const Vector logs = dirichlet_expected_log(posterior);
-  double divergence = std::lgamma(sum(posterior)) - std::lgamma(sum(prior));
-  for (std::size_t i = 0; i < prior.size(); ++i) {
-    divergence += std::lgamma(prior[i]) - std::lgamma(posterior[i]) + (posterior[i] - prior[i]) * logs[i];
-  }
-  return divergence;
 }
 
 }  // namespace
@@ -47,7 +17,7 @@ double dirichlet_divergence(const Vector& posterior, const Vector& prior) {
 Matrix log_posterior_mean(const Matrix& lambda) {
   Matrix logs = lambda;
   for (Vector& topic : logs) {
-    const double total = sum(topic);
+    const double total = sum_of(topic);
     for (double& value : topic) value = std::log(value / total);
   }
   return logs;
