@@ -174,21 +174,29 @@ add_library(infogeo_engine STATIC
   svi/striped_order.cpp
   topics/benchmark.cpp
   topics/compare.cpp
+  topics/detail/ageing.cpp
   topics/detail/assignment.cpp
   topics/detail/coherence.cpp
   topics/detail/completion.cpp
   topics/detail/corpus_shard.cpp
   topics/detail/device_batch.cpp
+  topics/detail/hdp_model.cpp
   topics/detail/inferrer.cpp
-  topics/detail/lda_job.cpp
+  topics/detail/lda_model.cpp
   topics/detail/model_state.cpp
   topics/detail/planted_corpus.cpp
   topics/detail/relevance.cpp
   topics/detail/topic_geometry.cpp
+  topics/detail/topic_job.cpp
+  topics/detail/topic_merges.cpp
   topics/detail/topic_table.cpp
   topics/detail/trace.cpp
+  topics/detail/training_run.cpp
   topics/detail/used_topics.cpp
+  topics/detail/validation.cpp
+  topics/detail/word_prior.cpp
   topics/generate.cpp
+  topics/hdp.cpp
   topics/inference.cpp
   topics/lda.cpp
   topics/model_file.cpp
@@ -196,7 +204,8 @@ add_library(infogeo_engine STATIC
   topics/report/curves.cpp
   topics/report/documents.cpp
   topics/report/page.cpp
-  topics/report/words.cpp)
+  topics/report/words.cpp
+  topics/training.cpp)
 include(topics/report/embed.cmake)
 target_link_libraries(infogeo_engine
   PUBLIC infogeo_kernels

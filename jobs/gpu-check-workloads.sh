@@ -2,7 +2,7 @@
 # The workloads that gpu-check runs end to end. Sourced by it. The emulator, which is slow, gets small inputs.
 
 # shellcheck disable=SC2034,SC2154 # gpu-check reads the lists and sets `emulated`
-workloads=(lda spd nes net) nccl_workloads=(lda nes net) rounding_workloads=(net)
+workloads=(lda hdp spd nes net) nccl_workloads=(lda hdp nes net) rounding_workloads=(net)
 
 lda_prepare() {
   local size=(--documents 6000 --terms 7700 --length 350) # documents on both sides of the register kernel's limit
@@ -29,6 +29,23 @@ lda_agrees() {
   for device in cuda cpu; do infogeo topics eval "$2" lda.test --device "$device" --json; done |
     awk -F'[:,]' '{score[NR] = $2} END {print "Held-out scores on the GPU and the CPU:", score[1], score[2]
                                         exit !(NR == 2 && (score[1] - score[2])^2 < 1e-6)}'
+}
+
+hdp_prepare() { [[ -e lda.corpus ]] || lda_prepare; }
+
+# It stops before the first merges, which rounding could tip.
+hdp_run() {
+  local topics=300
+  if $emulated; then topics=8; fi
+  on "$1" hdp train lda.corpus -o "$2" --overwrite --topics "$topics" --steps 6 --doc-tolerance 0 --doc-iterations 5 "${@:3}"
+}
+
+# Rounding may give a document's last stick to another topic, so the scores are compared rather than the words.
+hdp_agrees() {
+  local model
+  for model in "$1" "$2"; do infogeo topics eval "$model" lda.corpus --device cpu --json; done |
+    awk -F'[:,]' '{score[NR] = $2} END {print "Scores of the two models:", score[1], score[2], "(they may differ by 0.01)"
+                                        exit !(NR == 2 && (score[1] - score[2])^2 < 1e-4)}'
 }
 
 spd_prepare() {

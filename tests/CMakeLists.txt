@@ -11,14 +11,14 @@ function(infogeo_add_tests name label)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES LABELS ${label} TIMEOUT 600)
 endfunction()
 
-add_library(test_reference STATIC reference/lda.cpp reference/network.cpp reference/spd.cpp)
+add_library(test_reference STATIC reference/hdp.cpp reference/lda.cpp reference/network.cpp reference/spd.cpp)
 target_link_libraries(test_reference PUBLIC Boost::headers)
 target_include_directories(test_reference SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
 
 infogeo_add_tests(kernel_tests kernels
   kernels/backend.cpp kernels/core_test.cpp kernels/device_test.cpp kernels/evolution_test.cpp
   kernels/networks_test.cpp kernels/spd_problem.cpp kernels/spd_test.cpp
-  kernels/test_functions_test.cpp kernels/topic_problem.cpp kernels/topics_test.cpp)
+  kernels/test_functions_test.cpp kernels/topic_priors_test.cpp kernels/topic_problem.cpp kernels/topics_test.cpp)
 target_link_libraries(kernel_tests PRIVATE infogeo_kernels test_reference ZLIB::ZLIB)
 set_source_files_properties(kernels/test_functions_test.cpp PROPERTIES
   COMPILE_DEFINITIONS INFOGEO_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -37,15 +37,16 @@ infogeo_add_tests(engine_tests engine
   engine/array_files.cpp engine/array_format_test.cpp engine/array_table_test.cpp engine/array_test.cpp engine/result_test.cpp
   engine/bench_test.cpp engine/files_test.cpp engine/lda_test.cpp engine/placement_test.cpp engine/schedule_test.cpp engine/overlap_test.cpp
   engine/learning_test.cpp engine/search_test.cpp engine/sum_test.cpp engine/text_test.cpp
-  engine/assignment_test.cpp engine/intake_test.cpp fuzz/targets.cpp)
+  engine/assignment_test.cpp engine/hdp_test.cpp engine/intake_test.cpp fuzz/targets.cpp)
 target_link_libraries(engine_tests PRIVATE hdf5::hdf5 ZLIB::ZLIB BZip2::BZip2) # to make files as other programs do
 infogeo_add_tests(driver_tests drivers
   drivers/bench_test.cpp drivers/doctor_test.cpp drivers/failure_test.cpp drivers/import_test.cpp
   drivers/geometry_data_test.cpp drivers/geometry_input_test.cpp drivers/geometry_learning_test.cpp drivers/geometry_test.cpp
   drivers/fisher_test.cpp drivers/formats_test.cpp drivers/net_test.cpp
-  drivers/topic_compare_test.cpp drivers/topic_report_test.cpp
+  drivers/topic_compare_test.cpp drivers/topic_models_test.cpp drivers/topic_report_test.cpp
   drivers/long_job_test.cpp drivers/nes_test.cpp drivers/real_data_test.cpp drivers/topics_test.cpp drivers/usage_test.cpp)
 add_dependencies(driver_tests infogeo test_faults)
+add_dependencies(engine_tests infogeo)
 infogeo_add_tests(objective_tests engine
   engine/journal_test.cpp engine/plugin_test.cpp engine/program_objective_test.cpp engine/search_space_test.cpp)
 target_compile_definitions(objective_tests PRIVATE
@@ -66,6 +67,7 @@ function(add_script_test name script)
 endfunction()
 
 add_script_test(Jobs.ScalingModel scaling_test.py)
+add_script_test(Jobs.TopicTable topic_table_test.sh $<TARGET_FILE:infogeo>)
 add_script_test(Report.Page ../browser/report_test.py $<TARGET_FILE:infogeo>)
 add_script_test(Jobs.Slurm slurm_test.sh $<TARGET_FILE:infogeo>
   $<$<TARGET_EXISTS:infogeo_cuda_emulated>:${CMAKE_CURRENT_BINARY_DIR}/libinfogeo_cuda_emulated.so>)

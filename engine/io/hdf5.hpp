@@ -45,12 +45,13 @@ class Hdf5Id {
 };
 
 /// Held by any thread that uses HDF5 while another may. It waits only if the library is not thread-safe.
+/// Turns may nest.
 class Hdf5Turn {
  public:
   Hdf5Turn();
 
  private:
-  std::unique_lock<std::mutex> lock_;
+  std::unique_lock<std::recursive_mutex> lock_;
 };
 
 /// As in "1.10.8".

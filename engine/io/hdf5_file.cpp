@@ -60,7 +60,7 @@ Hdf5Id::~Hdf5Id() {
 
 Hdf5Turn::Hdf5Turn() {
 #ifndef H5_HAVE_THREADSAFE
-  static std::mutex library;
+  static std::recursive_mutex library;
   lock_ = std::unique_lock(library);
 #endif
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);  // each thread has its own

@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 
 #include "engine/runtime/shared_input.hpp"
-#include "engine/topics/detail/lda_job.hpp"
+#include "engine/topics/detail/lda_model.hpp"
 #include "engine/topics/detail/planted_corpus.hpp"
+#include "engine/topics/detail/topic_job.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::topics {
@@ -42,16 +43,17 @@ class LdaWorkload final : public Workload {
       : steps_(steps), corpus_(open_corpus(settings, batch, steps, runtime)) {
     training_.topics = settings.topics;
     training_.alpha = 1.0 / static_cast<double>(settings.topics);
+    training_.eta = default_eta;
     training_.resident = settings.corpus.empty() && settings.resident == "auto" ? "yes" : settings.resident;
     training_.svi.batch = std::min(batch, corpus_->documents());
     training_.svi.epochs = steps;
-    job_.emplace(training_, *corpus_, runtime);
+    job_.emplace(training_, model_.emplace(training_, runtime), *corpus_, runtime);
   }
 
   std::string item_name() const override { return job_->item_name(); }
   Attributes problem() const override {
     const CorpusSize& size = job_->shard().size();
-    return {{"topics", training_.topics},        {"terms", size.terms},
+    return {{"topics", *training_.topics},       {"terms", size.terms},
             {"documents", size.documents},       {"tokens", size.tokens},
             {"batch", *training_.svi.batch},     {"steps", steps_},
             {"shard", job_->shard().home_name()}};
@@ -72,7 +74,8 @@ class LdaWorkload final : public Workload {
   Index steps_;
   std::unique_ptr<Corpus> corpus_;
   LdaSettings training_;
-  std::optional<LdaJob> job_;
+  std::optional<LdaModel> model_;
+  std::optional<TopicJob> job_;
 };
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "engine/topics/lda.hpp"
+#include "engine/topics/training.hpp"
 
 namespace infogeo::topics {
 

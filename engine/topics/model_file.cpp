@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
+#include "engine/topics/detail/model_state.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/topics.hpp"
 
@@ -36,6 +38,12 @@ std::vector<float> ModelFile::alpha() const {
     alpha[k] = std::max(alpha[k], least_weight);
   }
   return alpha;
+}
+
+std::vector<float> ModelFile::eta() const {
+  if (file_.has("/eta")) return read_state<float>(file_, "/eta", terms());
+  std::vector eta(terms(), static_cast<float>(file_.attribute<double>("eta")));
+  return eta;
 }
 
 std::vector<bool> ModelFile::in_use() const {
@@ -77,17 +85,22 @@ void ModelFile::for_each_block(const std::function<void(Range, const std::vector
 
 void ModelFile::require_vocabulary(const std::vector<std::string>& words,
                                    const std::string& corpus_name) const {
-  const std::vector<std::string> own = vocabulary();
-  if (own == words) return;
-  std::string difference = fmt::format("it has {} terms and the model {}", words.size(), own.size());
-  if (const auto [theirs, ours] = std::ranges::mismatch(words, own);
-      theirs != words.end() && ours != own.end()) {
+  topics::require_vocabulary(words, corpus_name, vocabulary(), file_.name());
+}
+
+void require_vocabulary(const std::vector<std::string>& words, const std::string& name,
+                        const std::vector<std::string>& expected, const std::string& owner) {
+  if (expected == words) return;
+  std::string difference = fmt::format("it has {} terms, not {}", words.size(), expected.size());
+  if (words.size() == expected.size()) difference = fmt::format("both have {} terms", words.size());
+  if (const auto [theirs, ours] = std::ranges::mismatch(words, expected);
+      theirs != words.end() && ours != expected.end()) {
     difference +=
-        fmt::format("; id {} is '{}' there and '{}' in the model", ours - own.begin(), *theirs, *ours);
+        fmt::format("; id {} is '{}' there and '{}' in {}", ours - expected.begin(), *theirs, *ours, owner);
   }
   throw InputError(
-      fmt::format("{} does not have the vocabulary of {}: {}\nImport the documents with --like {}.",
-                  corpus_name, file_.name(), difference, file_.name()));
+      fmt::format("{} does not have the vocabulary of {}: {}\nImport the documents with --like {}.", name,
+                  owner, difference, owner));
 }
 
 std::vector<TopicSummary> summarise_topics(const ModelFile& model, Index top) {
@@ -111,7 +124,8 @@ std::vector<TopicSummary> summarise_topics(const ModelFile& model, Index top) {
   });
 
   const std::vector<std::string> vocabulary = model.vocabulary();
-  const double prior = model.file().attribute<double>("eta") * static_cast<double>(model.terms());
+  const std::vector<float> eta = model.eta();
+  const double prior = std::accumulate(eta.begin(), eta.end(), 0.0);
   std::vector<TopicSummary> summaries(count);
   const std::vector<bool> in_use = model.in_use();
   double all_tokens = 0;

@@ -20,6 +20,8 @@ class ModelFile {
   Index terms() const { return lambda_.shape()[1]; }
   std::vector<std::string> vocabulary() const;
   std::vector<float> alpha() const;
+  /// The part of each word's lambda that is prior.
+  std::vector<float> eta() const;
   /// False for the topics that an HDP has left unused.
   std::vector<bool> in_use() const;
 
@@ -36,6 +38,11 @@ class ModelFile {
   Hdf5File file_;
   Dataset lambda_;
 };
+
+/// Throws, naming the first difference, unless the corpus `name` has the `expected` words of the file
+/// `owner`.
+void require_vocabulary(const std::vector<std::string>& words, const std::string& name,
+                        const std::vector<std::string>& expected, const std::string& owner);
 
 struct TopicSummary {
   Index topic = 0;

@@ -36,6 +36,24 @@ class MultiGpu : public Training {
   }
 };
 
+TEST_F(MultiGpu, TheHdpAndLearnedPriorsGiveTheSameBitsOnAnyGpusAndAboutThoseOfTheCpu) {
+  succeed("infogeo corpus generate -o c.h5 --overwrite --documents 24 --terms 60 --length 12 --topics 3");
+  for (const std::string model :
+       {"hdp train --batch 4 --kappa 0.5", "lda train --learn-alpha --learn-eta --full-batch"}) {
+    const std::string command = " infogeo " + model +
+                                " c.h5 --topics 6 --steps 22 --doc-iterations 3 --doc-tolerance 0 "
+                                "--overwrite --validation c.h5 --validate-every 22";
+    SCOPED_TRACE(command);
+    const auto score = [](const nlohmann::json& result) -> double {
+      return result["validation"][0]["heldout_log_likelihood"];
+    };
+    const double on_one = score(succeed(with_gpus(1) + command + " --device cuda -o one.h5"));
+    EXPECT_EQ(score(succeed(with_gpus(2) + "mpi 2" + command + " --device cuda -o m.h5")), on_one);
+    expect_same_model("one.h5", "m.h5");
+    EXPECT_NEAR(score(succeed(command + " --device cpu -o m.h5")), on_one, 0.01);
+  }
+}
+
 TEST_F(MultiGpu, EveryCollectiveAndHomeOfTheShardGivesTheSameBits) {
   EXPECT_EQ(succeed(with_gpus(1) + job("-o one.h5"))["shard_by_rank"][0], "gpu");
 

@@ -44,6 +44,13 @@ TEST_F(RealData, ApScoresAboveThePeers) {
   EXPECT_NEAR(score("train.h5", "--topics 1"), -8.4425, 0.01);
 }
 
+TEST_F(RealData, TheHdpScoresAboveGensimOnAp) {
+  import_split("ap", "");
+  EXPECT_LT(succeed("infogeo hdp train train.h5 -o m.h5")["topics_in_use"], 300);
+  EXPECT_GE(succeed("infogeo topics eval m.h5 observed.h5 --heldout heldout.h5")["heldout_log_likelihood"],
+            -8.05);
+}
+
 TEST_F(RealData, ApStaysFiniteWithAThousandTopicsAndTinyPriors) {
   import_split("ap", "");
   const double found =

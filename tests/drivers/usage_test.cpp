@@ -22,6 +22,7 @@ TEST_F(Usage, TheExampleOfEveryHelpRuns) {
   for (const char* name : {"activations.h5", "gradients.h5"}) save_array(name, {3, 1, 4, 1}, {2, 2});
   for (const std::string command : {"corpus generate",
                                     "lda train",
+                                    "hdp train",
                                     "topics show",
                                     "topics infer",
                                     "topics eval",

@@ -72,6 +72,25 @@ TEST_F(FilesTest, Hdf5NoticesAFlippedBitAndAnEmptyClaim) {
   EXPECT_THAT(input_error([&] { file.dataset("/claim"); }), HasSubstr("(22000000000) but only 0 bytes"));
 }
 
+TEST_F(FilesTest, EntriesBeyond32BitsAreAddressed) {
+  constexpr Index far = (Index{1} << 32) - 1;  // the chunks before it are never written, and take no room
+  Hdf5File file = Hdf5File::create("c.h5", "c.h5", corpus_format);
+  file.write("/counts/indptr", std::vector<Index>{0, far, far + 2, far + 3});
+  for (const auto& [path, values] :
+       {std::pair{"/counts/indices", std::vector{0, 2, 1}}, {"/counts/data", {7, 8, 9}}})
+    file.create_dataset(path, Element::int32, {far + 3}).write({far}, {3}, values.data());
+  file.set_array_attribute("/counts", "shape", {3, 3});
+  file.write_strings("/vocabulary", std::vector<std::string>{"a", "b", "c"});
+  file.close();
+
+  const CorpusFile corpus("c.h5");
+  EXPECT_EQ(corpus.entries_in(0, 3), far + 3);
+  const DocumentSet last = corpus.read(1, 3);
+  EXPECT_THAT(last.offsets, ElementsAre(0, 2, 3));
+  EXPECT_THAT(last.words, ElementsAre(0, 2, 1));
+  EXPECT_THAT(last.counts, ElementsAre(7, 8, 9));
+}
+
 TEST_F(FilesTest, ACorpusFromElsewhereIsCheckedEntryByEntry) {
   write_corpus<double>({0, 2, 3}, {0, 2, 1}, {1, 2, 3});
   EXPECT_EQ(CorpusFile("c.h5").measure().tokens, 6);
@@ -144,7 +163,8 @@ TEST_F(FilesTest, TopicsThatAreNotFiniteAreNeverSaved) {
   topics::TopicTable table(*device, 3, 2, 0.01);
   table.load([](Range /*words*/, std::vector<float>& rows) { rows = {1, 2, 3, NAN, 5, 6}; });
   Hdf5File file = Hdf5File::create("m.h5", "m.h5", test_format);
-  EXPECT_THAT([&] { topics::write_topics(table.snapshot(), file); },
+  std::vector<float> memory;
+  EXPECT_THAT([&] { topics::write_topics(table.snapshot(memory), file); },
               testing::ThrowsMessage<Error>(HasSubstr("no longer finite")));
 }
 

@@ -4,7 +4,8 @@
 
 #include "engine/evolution/optimiser.hpp"
 #include "engine/networks/detail/trainer.hpp"
-#include "engine/topics/detail/lda_job.hpp"
+#include "engine/topics/detail/lda_model.hpp"
+#include "engine/topics/detail/topic_job.hpp"
 #include "engine/topics/generate.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/matrices.hpp"
@@ -19,7 +20,13 @@ namespace {
 
 class GpuBudget : public InScratchFolder {
  protected:
-  GpuBudget() { setenv("INFOGEO_CUDA_MODULE", INFOGEO_TEST_MODULES "/libinfogeo_cuda_emulated.so", 1); }
+  GpuBudget() {
+    setenv("INFOGEO_CUDA_MODULE", INFOGEO_TEST_MODULES "/libinfogeo_cuda_emulated.so", 1);
+    settings.corpus = "c.h5";
+    settings.topics = 20;
+    settings.alpha = 0.05;
+    settings.eta = 0.01;
+  }
 
   /// What the second epoch of ten steps costs, when the buffers have grown.
   emulator::Counters cost_of_an_epoch(const std::string& resident) {
@@ -29,7 +36,8 @@ class GpuBudget : public InScratchFolder {
     settings.svi = {16, 3};
     settings.resident = resident;
     const CorpusFile corpus("c.h5");
-    topics::LdaJob job(settings, corpus, runtime);
+    topics::LdaModel model(settings, runtime);
+    topics::TopicJob job(settings, model, corpus, runtime);
     job.start();
     for (int step = 0; step < 20; ++step) {
       if (step == 10) emulator::reset_counters();
@@ -43,7 +51,7 @@ class GpuBudget : public InScratchFolder {
   }
 
   Ranks ranks;
-  topics::LdaSettings settings{"c.h5", 20, 0.05};
+  topics::LdaSettings settings;
   CorpusSize size;
 };
 

@@ -1,12 +1,15 @@
 #include "engine/topics/lda.hpp"
 
 #include <cmath>
+#include <map>
 #include <numeric>
+#include <random>
 
 #include "engine/svi/striped_order.hpp"
 #include "engine/topics/generate.hpp"
 #include "engine/topics/inference.hpp"
-#include "tests/support/scratch.hpp"
+#include "tests/reference/dirichlet.hpp"
+#include "tests/support/program.hpp"
 
 namespace infogeo::test {
 namespace {
@@ -82,6 +85,98 @@ TEST_F(LdaTest, TheFullBatchElboNeverFalls) {
   for (std::size_t i = 1; i < bounds.size(); ++i)
     EXPECT_GE(bounds[i], bounds[i - 1] - 1e-4) << "step " << i + 1;
   EXPECT_GT(bounds.back(), bounds.front() + 500);
+}
+
+TEST_F(LdaTest, AFullBatchInPiecesIsOneWholeStep) {
+  generate(70000, 50, 6, 3);
+  settings.learn_alpha = true;
+  settings.svi = {70000, 3, 0};
+  const Matrix whole = train(std::nullopt);
+  const Matrix alpha = read_matrix("m.h5", "/alpha");
+  const Matrix trace = read_matrix("m.h5", "/trace");
+  std::filesystem::remove("m.h5");
+  settings.svi = {std::nullopt, 3};
+  settings.full_batch = true;
+  const Matrix found = train(std::nullopt);
+  for (int k = 0; k < 3; ++k) {
+    for (int v = 0; v < 50; ++v) ASSERT_NEAR(found[k][v], whole[k][v], 1e-3 * whole[k][v]);
+  }
+  EXPECT_THAT(read_matrix("m.h5", "/alpha")[0], testing::Pointwise(testing::DoubleNear(1e-5), alpha[0]));
+  EXPECT_THAT(read_matrix("m.h5", "/trace")[2], testing::Pointwise(testing::DoubleNear(1e-5), trace[2]));
+}
+
+TEST_F(LdaTest, AContinuedModelIsTheOldOnePlusTheNewCounts) {
+  generate(200, 60, 20, 4);
+  settings.learn_alpha = true;
+  Matrix expected = train(30);
+  const Vector alpha = read_matrix("m.h5", "/alpha")[0];
+  std::filesystem::rename("m.h5", "old.h5");
+  std::filesystem::remove("c.h5");
+  const std::vector<Bag> fresh = generate(30, 60, 25, 4);
+  settings.learn_alpha = false;
+  settings.from = "old.h5";
+  settings.full_batch = true;
+  settings.fit = {0, 3};
+  const Matrix logs = reference::log_posterior_mean(expected);
+  for (const Bag& document : fresh) {
+    const Matrix counts = reference::fit_document(document, logs, alpha, 3).counts;
+    for (std::size_t i = 0; i < document.size(); ++i) {
+      for (int k = 0; k < 4; ++k) expected[k][document[i].first] += counts[i][k];
+    }
+  }
+  const Matrix found = train(1);
+  for (int k = 0; k < 4; ++k)
+    EXPECT_THAT(found[k], testing::Pointwise(testing::DoubleNear(0.02), expected[k]));
+}
+
+/// Topic k has the 20 words from 20 k on.
+std::vector<Bag> draw_documents(const Vector& alpha) {
+  std::mt19937 random(1);
+  std::vector<Bag> documents(4000);
+  for (Bag& document : documents) {
+    Vector weights;
+    for (const double shape : alpha)
+      weights.insert(weights.end(), 20, std::gamma_distribution(shape)(random));
+    std::discrete_distribution word(weights.begin(), weights.end());
+    std::map<std::int32_t, std::int32_t> counts;
+    for (int token = 0; token < 60; ++token) ++counts[word(random)];
+    document.assign(counts.begin(), counts.end());
+  }
+  return documents;
+}
+
+TEST_F(LdaTest, LearnsAPlantedAlpha) {
+  const Vector planted{0.05, 0.15, 0.45};
+  write_ldac("c.ldac", draw_documents(planted));
+  succeed("infogeo corpus import c.ldac -o c.h5");
+  settings.corpus = "c.h5";
+  settings.topics = 3;
+  settings.learn_alpha = true;
+  settings.svi = {200, 20, 0.6};
+  train(std::nullopt);
+  Vector found = read_matrix("m.h5", "/alpha")[0];
+  std::ranges::sort(found);
+  for (int k = 0; k < 3; ++k) EXPECT_NEAR(found[k], planted[k], 0.15 * planted[k]);
+}
+
+TEST_F(LdaTest, TheLearnedEtaIsAStationaryPointOfTheEvidence) {
+  generate(300, 80, 40, 6);
+  settings.learn_eta = true;
+  settings.full_batch = true;
+  settings.svi.epochs = 200;
+  const Matrix lambda = train(88);  // the step of a review
+  const Vector eta = read_matrix("m.h5", "/eta")[0];
+  const double total = reference::sum_of(eta);
+  EXPECT_GT(std::ranges::max(eta), 2 * std::ranges::min(eta));
+  for (int v = 0; v < 80; ++v) {
+    double rising = 0.5 / eta[v];  // the hyperprior is Gamma(1/2, 1/2 / 0.01), in log eta
+    double falling = 0.5 / 0.01;
+    for (const Vector& topic : lambda) {
+      rising += reference::digamma(topic[v]) - reference::digamma(eta[v]);
+      falling += reference::digamma(reference::sum_of(topic)) - reference::digamma(total);
+    }
+    EXPECT_NEAR(rising / falling, 1, 0.1) << v;
+  }
 }
 
 TEST_F(LdaTest, RecoversPlantedTopics) {

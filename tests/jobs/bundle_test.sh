@@ -56,7 +56,7 @@ if find "$root"/{lib*,usr} | grep -E 'lib(stdc|gomp|mpi|hdf5|z\.|cu)'; then exit
 "${isolate[@]}" sh -c 'ip link set lo up; for part in dev proc sys; do mount --rbind "/$part" "$1/$part"; done
   exec env -i PATH=/usr/bin "$(command -v chroot)" "$1" /opt/infogeo/gpu-check -o /tmp/report' sh "$root" || true
 report=$root/tmp/report
-grep -E '^FAILED: 15 passed, 1 failed' "$report"
+grep -E '^FAILED: 18 passed, 1 failed' "$report"
 grep -E '^FAIL  a usable GPU: (there is no NVIDIA driver|this build has no CUDA module)' "$report"
 if [[ -e lib/libinfogeo_cuda.so ]]; then grep -E 'cuBLAS .* is not on the library path' "$report"; fi
 grep -E 'glibc 2\.[0-9]+ or newer' README

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <bit>
@@ -10,6 +9,7 @@
 #include <cstring>
 #include <mutex>
 
+#include "engine/io/checksum.hpp"
 #include "engine/io/input_path.hpp"
 #include "kernels/core/error.hpp"
 
@@ -37,19 +37,15 @@ void append_raw(std::string& bytes, const T* items, std::size_t count = 1) {
   bytes.append(reinterpret_cast<const char*>(items), count * sizeof(T));
 }
 
-std::uint64_t checksum_of(std::string_view bytes) {
-  return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-}
-
 void seal(std::string& bytes) {
-  const std::uint64_t checksum = checksum_of(bytes);
+  const std::uint64_t checksum = crc_of(bytes);
   append_raw(bytes, &checksum);
 }
 
 bool is_sealed(std::string_view bytes) {
   std::uint64_t stored = 0;
   std::memcpy(&stored, &bytes[bytes.size() - sizeof stored], sizeof stored);
-  return stored == checksum_of(bytes.substr(0, bytes.size() - sizeof stored));
+  return stored == crc_of(bytes.substr(0, bytes.size() - sizeof stored));
 }
 
 std::string encode_header(const JournalHeader& header) {

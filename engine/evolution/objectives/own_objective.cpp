@@ -1,7 +1,6 @@
 #include "engine/evolution/objectives/own_objective.hpp"
 
 #include <fmt/format.h>
-#include <zlib.h>
 
 #include <fstream>
 #include <sstream>
@@ -9,6 +8,7 @@
 #include "engine/evolution/objectives/plugin.hpp"
 #include "engine/evolution/objectives/pool.hpp"
 #include "engine/evolution/objectives/simulation.hpp"
+#include "engine/io/checksum.hpp"
 #include "engine/io/input_path.hpp"
 #include "engine/runtime/shared_input.hpp"
 #include "kernels/core/error.hpp"
@@ -24,8 +24,7 @@ std::string whole_file(const std::string& path) {
 }
 
 std::string content_digest(std::string_view bytes) {
-  return fmt::format("{:08x}-{}", crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()),
-                     bytes.size());
+  return fmt::format("{:08x}-{}", crc_of(bytes), bytes.size());
 }
 
 /// Null if there is none to keep.

@@ -45,6 +45,7 @@ std::vector<std::string> CorpusFile::document_ids() const {
 }
 
 Index CorpusFile::offset_of(Index document) const {
+  const Hdf5Turn turn;
   Index offset = 0;
   indptr_.read({document}, {1}, &offset);
   return offset;
@@ -57,6 +58,7 @@ Index CorpusFile::entries_in(Index first, Index last) const {
 }
 
 DocumentSet CorpusFile::read(Index first, Index last) const {
+  const Hdf5Turn turn;
   DocumentSet set;
   set.offsets.resize(last - first + 1);
   indptr_.read({first}, {std::ssize(set.offsets)}, set.offsets.data());

@@ -9,7 +9,7 @@ namespace infogeo {
 
 constexpr FileFormat corpus_format{"infogeo-corpus", 1, "a corpus"};
 
-/// A corpus in HDF5. It checks what it reads.
+/// A corpus in HDF5. It checks what it reads. Documents may be read while other threads use HDF5.
 class CorpusFile final : public Corpus {
  public:
   explicit CorpusFile(const std::filesystem::path& path);

@@ -44,7 +44,6 @@ const double* RowShard::row_at(Index stripe, StripedOrder::Place place) {
   if (!window.rows.contains(place.item)) {
     {
       const std::scoped_lock one_reader(reading_);
-      const Hdf5Turn turn;
       window = {place.block, read_rows(array_, place.block)};
     }
     units_.standardise(window.values);

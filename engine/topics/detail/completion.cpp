@@ -5,19 +5,39 @@
 #include <cmath>
 #include <numeric>
 
+#include "engine/runtime/shared_input.hpp"
 #include "engine/topics/detail/halves.hpp"
 #include "engine/topics/detail/inferrer.hpp"
-#include "engine/topics/detail/inputs.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::topics {
 
+namespace {
+
+/// Converged to a mean change of 1e-6, or as far as floats allow in a long document.
+DocumentFit converged_fit(Index topics, View<const float> alpha) {
+  return {alpha, 1000, 1e-6F * static_cast<float>(topics), 2e-7F, least_weight};
+}
+
+}  // namespace
+
 CompletionTest::CompletionTest(const std::string& path, const SplitSettings& split, const ModelFile& model,
                                Runtime& runtime)
+    : CompletionTest(path, split, runtime, [&](const CorpusFile& corpus) {
+        model.require_vocabulary(corpus.vocabulary(), corpus.name());
+      }) {}
+
+CompletionTest::CompletionTest(const std::string& path, const SplitSettings& split, Runtime& runtime,
+                               const std::function<void(const CorpusFile&)>& check)
     : runtime_(runtime), split_seed_(split.seed) {
-  files_.push_back(open_corpus(path, model, runtime));
+  const auto open = [&](const std::string& name) {
+    require_same_on_all_ranks(runtime.ranks(), name);
+    files_.emplace_back(name);
+    runtime.ranks().on_root([&] { check(files_.back()); });
+  };
+  open(path);
   if (split.heldout.empty()) return;
-  files_.push_back(open_corpus(split.heldout, model, runtime));
+  open(split.heldout);
   if (std::filesystem::equivalent(split.heldout, path)) {
     throw InputError(
         fmt::format("{} is both the observed and the held-out half\nWithout --heldout, it is split in two.",
@@ -30,11 +50,18 @@ CompletionTest::CompletionTest(const std::string& path, const SplitSettings& spl
 }
 
 DocumentScores CompletionTest::score(const ModelFile& model) const {
+  Inferrer inferrer(model, runtime_, WordWeighting::posterior_mean, converged_fit(model.topics(), {}));
+  return score(inferrer);
+}
+
+DocumentScores CompletionTest::score(const Topics& topics, View<const float> alpha) const {
+  Inferrer inferrer(topics, runtime_, WordWeighting::posterior_mean, converged_fit(topics.size(), alpha));
+  return score(inferrer);
+}
+
+DocumentScores CompletionTest::score(Inferrer& inferrer) const {
   const Ranks& ranks = runtime_.ranks();
   const bool is_split = files_.size() == 2;
-  // Converged to a mean change of 1e-6, or as far as floats allow in a long document.
-  const DocumentFit fit{{}, 1000, 1e-6F * static_cast<float>(model.topics()), 2e-7F, least_weight};
-  Inferrer inferrer(model, runtime_, WordWeighting::posterior_mean, fit);
   DocumentScores scores;
   inferrer.for_each_share(files_[0], [&](Range share) {
     DocumentSet set = files_[0].read(share.first, share.last);

@@ -22,6 +22,9 @@ class CompletionTest {
  public:
   CompletionTest(const std::string& path, const SplitSettings& split, const ModelFile& model,
                  Runtime& runtime);
+  /// The root hands each file to `check`, which throws unless it has the right vocabulary.
+  CompletionTest(const std::string& path, const SplitSettings& split, Runtime& runtime,
+                 const std::function<void(const CorpusFile&)>& check);
 
   Index documents() const { return files_[0].documents(); }
   /// The test corpus, then the held-out one if there is one.
@@ -29,8 +32,12 @@ class CompletionTest {
 
   /// For any model with the same vocabulary. Throws if there is no word to predict.
   DocumentScores score(const ModelFile& model) const;
+  /// For topics in training.
+  DocumentScores score(const Topics& topics, View<const float> alpha) const;
 
  private:
+  DocumentScores score(Inferrer& inferrer) const;
+
   Runtime& runtime_;
   Index split_seed_;
   std::vector<CorpusFile> files_;

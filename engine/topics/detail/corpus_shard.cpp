@@ -96,10 +96,8 @@ void CorpusShard::tally(const CorpusBlock& block) {
 
 void CorpusShard::request(Stripe& stripe, Range documents) {
   stripe.next = documents;
-  stripe.next_block = reader_.submit([this, documents]() -> BlockPointer {
-    const Hdf5Turn turn;
-    return std::make_shared<CorpusBlock>(corpus_, documents);
-  });
+  stripe.next_block = reader_.submit(
+      [this, documents]() -> BlockPointer { return std::make_shared<CorpusBlock>(corpus_, documents); });
 }
 
 void CorpusShard::move_on(Stripe& stripe, Range documents) {

@@ -17,6 +17,11 @@ Index DeviceBatch::take_loaded() {
   return packed_.tokens;
 }
 
+void DeviceBatch::mark_all_words() {
+  for (Index word = 0; word < row_of_word_.view().size(); ++word)
+    word_marks()[word / 64] |= std::uint64_t{1} << (word % 64);
+}
+
 Index DeviceBatch::list_words() {
   const std::span<const std::uint64_t> marks = word_marks();
   Index marked = 0;

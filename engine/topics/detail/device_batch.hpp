@@ -19,6 +19,7 @@ class DeviceBatch {
 
   /// A bit for each word of the batch. More may be set before `list_words`.
   std::span<std::uint64_t> word_marks() const { return packed_.word_marks; }
+  void mark_all_words();
   /// Returns how many are marked.
   Index list_words();
   void weigh_words(const Topics& topics, WordWeighting weighting);

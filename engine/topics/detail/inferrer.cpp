@@ -9,25 +9,32 @@
 
 namespace infogeo::topics {
 
-// The whole of lambda is the mass here; the least eta keeps a zero in it from dividing by zero.
-Inferrer::Inferrer(const ModelFile& model, Runtime& runtime, WordWeighting weighting, DocumentFit fit)
+Inferrer::Inferrer(const Topics& topics, Runtime& runtime, WordWeighting weighting, const DocumentFit& fit)
     : runtime_(runtime),
       weighting_(weighting),
-      table_(runtime.device(), model.terms(), model.topics(), least_weight),
-      alpha_(runtime.device(), model.alpha()),
+      topics_(topics),
+      alpha_(runtime.device()),
       fit_(fit),
-      batch_(runtime.device(), model.terms(),
-             open_host_packer(runtime.device(), model.terms(), runtime.threads())),
-      gamma_(runtime.device()) {
-  fit_.alpha = alpha_.view();
-  table_.load([&](Range words, std::vector<float>& rows) { model.read_lambda(words, rows); });
+      batch_(runtime.device(), topics.mass.extents[0],
+             open_host_packer(runtime.device(), topics.mass.extents[0], runtime.threads())),
+      gamma_(runtime.device()) {}
+
+// The whole of lambda is the mass here; the least eta keeps a zero in it from dividing by zero.
+Inferrer::Inferrer(const ModelFile& model, Runtime& runtime, WordWeighting weighting, DocumentFit fit)
+    : Inferrer(Topics{{nullptr, {model.terms(), 0}}, {}, 1, 0}, runtime, weighting, fit) {
+  const std::vector<float> alpha = model.alpha();
+  fit_.alpha = alpha_.resize_exactly(model.topics());
+  runtime.device().write(alpha_.view().data, alpha.data(), fit_.alpha.bytes());
+  table_.emplace(runtime.device(), model.terms(), model.topics(), least_weight);
+  table_->load([&](Range words, std::vector<float>& rows) { model.read_lambda(words, rows); });
+  topics_ = table_->view();
 }
 
 void Inferrer::for_each_share(const CorpusFile& corpus, const std::function<void(Range)>& work) const {
   const Ranks& ranks = runtime_.ranks();
   // The root holds the results of all ranks for one run.
   const Index per_run = std::min(ranks.size() * corpus.documents_holding(Index{1} << 20),
-                                 std::max<Index>((Index{1} << 24) / table_.topics(), ranks.size()));
+                                 std::max<Index>((Index{1} << 24) / topics_.size(), ranks.size()));
   Progress progress(runtime_, "inferring", "documents", corpus.documents());
   for (Index first = 0; first < corpus.documents(); first += per_run) {
     const Range run{first, std::min(first + per_run, corpus.documents())};
@@ -43,8 +50,8 @@ std::vector<float> Inferrer::fit(const DocumentSet& documents, std::span<const s
   batch_.take_loaded();
   mark_words(further_words, batch_.word_marks());
   batch_.list_words();
-  batch_.weigh_words(table_.view(), weighting_);
-  const Index count = table_.topics();
+  batch_.weigh_words(topics_, weighting_);
+  const Index count = topics_.size();
   runtime_.device().topics().infer(batch_.documents(), batch_.weights(), fit_,
                                    gamma_.resize(documents.size(), count));
 
@@ -65,7 +72,7 @@ std::vector<double> Inferrer::log_likelihoods(const DocumentSet& seen, const Doc
   runtime_.device().read(beta.data(), on_device.data, on_device.bytes());
 
   const std::span<const std::int32_t> words = batch_.words_on_host();
-  const Index count = table_.topics();
+  const Index count = topics_.size();
   std::vector<double> sums(unseen.size());
   parallel_for(runtime_.threads(), unseen.size(), 64, [&](Index first, Index last, int /*thread*/) {
     for (Index d = first; d < last; ++d) {

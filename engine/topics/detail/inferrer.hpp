@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -11,11 +12,13 @@
 
 namespace infogeo::topics {
 
-/// Fits documents under the fixed topics of a model's /lambda.
+/// Fits documents under fixed topics.
 class Inferrer {
  public:
   /// `fit.alpha` is taken from the model.
   Inferrer(const ModelFile& model, Runtime& runtime, WordWeighting weighting, DocumentFit fit);
+  /// For topics that are already on the device.
+  Inferrer(const Topics& topics, Runtime& runtime, WordWeighting weighting, const DocumentFit& fit);
 
   /// Collective: calls `work(documents)` with this rank's part of each run of the corpus's documents.
   void for_each_share(const CorpusFile& corpus, const std::function<void(Range documents)>& work) const;
@@ -32,7 +35,8 @@ class Inferrer {
 
   Runtime& runtime_;
   WordWeighting weighting_;
-  TopicTable table_;
+  std::optional<TopicTable> table_;  // a model's /lambda
+  Topics topics_;
   Buffer<float> alpha_;
   DocumentFit fit_;
   DeviceBatch batch_;

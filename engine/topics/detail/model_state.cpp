@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <limits>
+#include <optional>
 
 #include "kernels/core/error.hpp"
 
@@ -23,16 +25,35 @@ bool all_usable(const std::vector<T>& values) {
 void transpose_lambda(const TopicSnapshot& state, Range topics, Range words, Index row_length,
                       std::vector<float>& chunk) {
   constexpr Index tile = 16;  // words whose rows stay in cache while each topic takes a line of them
-  const double eta = state.eta;
   const double decay = state.decay;
   for (Index first = words.first; first < words.last; first += tile) {
     const View<const float, 2> mass = state.mass.slice(first, std::min(tile, words.last - first));
+    std::array<double, tile> eta{};
+    for (Index v = 0; v < mass.extents[0]; ++v)
+      eta[v] = state.word_eta.empty() ? state.eta : state.word_eta[first + v];
     for (Index k = topics.first; k < topics.last; ++k) {
       float* line = &chunk[(k - topics.first) * row_length + first - words.first];
 #pragma omp simd
-      for (Index v = 0; v < mass.extents[0]; ++v) line[v] = static_cast<float>(eta + decay * mass[v][k]);
+      for (Index v = 0; v < mass.extents[0]; ++v) line[v] = static_cast<float>(eta[v] + decay * mass[v][k]);
+      for (Index v = 0; state.inherited.size() > 0 && v < mass.extents[0]; ++v)
+        line[v] += state.inherited[first + v][k];
     }
   }
+}
+
+template <class T>
+void require_usable(const Dataset& dataset, const std::vector<T>& values) {
+  if (all_usable(values)) return;
+  throw InputError(
+      fmt::format("{} holds a negative or infinite value\nThe file is damaged.", dataset.name()));
+}
+
+TopicTable::BlockVisitor block_reader(const Dataset& matrix, const TopicTable& table) {
+  matrix.require_shape({table.terms(), table.topics()});
+  return [&](Range words, std::vector<float>& rows) {
+    matrix.read({words.first, 0}, {words.size(), table.topics()}, rows.data());
+    require_usable(matrix, rows);
+  };
 }
 
 }  // namespace
@@ -48,13 +69,20 @@ void write_topics(const TopicSnapshot& topics, Hdf5File& file) {
   const Index band = ceil_div(count, ceil_div(count, 256));
   Dataset mass = file.create_dataset("/state/mass", Element::float32, {terms, count}, {block, count});
   Dataset lambda = file.create_dataset("/lambda", Element::float32, {count, terms}, {band, block});
+  std::optional<Dataset> inherited;
+  if (topics.inherited.size() > 0)
+    inherited = file.create_dataset("/state/inherited", Element::float32, {terms, count}, {block, count});
   std::vector<float> rows(block * count);
   std::vector<float> by_topic(band * block);
   for (Index first = 0; first < terms; first += block) {
     const Range words{first, std::min(first + block, terms)};
-    for (Index v = 0; v < words.size(); ++v) std::copy_n(topics.mass[first + v], count, &rows[v * count]);
-    require_finite(rows);
-    mass.write_chunk({first, 0}, rows);
+    const auto write_rows = [&](View<const float, 2> matrix, Dataset& dataset) {
+      for (Index v = 0; v < words.size(); ++v) std::copy_n(matrix[first + v], count, &rows[v * count]);
+      require_finite(rows);
+      dataset.write_chunk({first, 0}, rows);
+    };
+    write_rows(topics.mass, mass);
+    if (inherited) write_rows(topics.inherited, *inherited);
     for (Index k = 0; k < count; k += band) {
       transpose_lambda(topics, {k, std::min(k + band, count)}, words, block, by_topic);
       lambda.write_chunk({k, first}, by_topic);
@@ -67,26 +95,25 @@ void write_topics(const TopicSnapshot& topics, Hdf5File& file) {
   file.write("/state/decay", std::vector{topics.decay});
 }
 
+template <class T>
+std::vector<T> read_state(const Hdf5File& file, const std::string& path, Index size) {
+  const Dataset dataset = file.dataset(path);
+  dataset.require_shape({size});
+  std::vector<T> values = dataset.read_all<T>();
+  require_usable(dataset, values);
+  return values;
+}
+template std::vector<float> read_state(const Hdf5File& file, const std::string& path, Index size);
+template std::vector<double> read_state(const Hdf5File& file, const std::string& path, Index size);
+
 void read_topic_state(const Hdf5File& file, TopicTable& table) {
-  const auto require_usable = [&](const Dataset& dataset, const auto& values) {
-    if (all_usable(values)) return;
-    throw InputError(
-        fmt::format("{} holds a negative or infinite value\nThe file is damaged.", dataset.name()));
-  };
-  const auto read_doubles = [&](const std::string& path, Index size) {
-    const Dataset dataset = file.dataset(path);
-    dataset.require_shape({size});
-    std::vector<double> values = dataset.read_all<double>();
-    require_usable(dataset, values);
-    return values;
-  };
-  const Dataset mass = file.dataset("/state/mass");
-  mass.require_shape({table.terms(), table.topics()});
-  table.load([&](Range words, std::vector<float>& rows) {
-    mass.read({words.first, 0}, {words.size(), table.topics()}, rows.data());
-    require_usable(mass, rows);
-  });
-  table.restore(read_doubles("/state/totals", table.topics()), read_doubles("/state/decay", 1)[0]);
+  table.load(block_reader(file.dataset("/state/mass"), table));
+  table.restore(read_state<double>(file, "/state/totals", table.topics()),
+                read_state<double>(file, "/state/decay", 1)[0]);
+}
+
+void read_inherited(const Hdf5File& file, TopicTable& table) {
+  table.inherit(block_reader(file.dataset("/state/inherited"), table));
 }
 
 }  // namespace infogeo::topics

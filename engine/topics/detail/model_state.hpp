@@ -12,5 +12,10 @@ void write_topics(const TopicSnapshot& topics, Hdf5File& file);
 
 /// Reads /state back, bit for bit.
 void read_topic_state(const Hdf5File& file, TopicTable& table);
+void read_inherited(const Hdf5File& file, TopicTable& table);
+
+/// A vector of floats or doubles, which must be finite and not negative.
+template <class T>
+std::vector<T> read_state(const Hdf5File& file, const std::string& path, Index size);
 
 }  // namespace infogeo::topics

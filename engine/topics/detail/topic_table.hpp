@@ -9,12 +9,14 @@
 
 namespace infogeo::topics {
 
-/// A copy of a TopicTable on the host.
+/// A copy of a TopicTable on the host, the inactive topics included.
 struct TopicSnapshot {
-  View<const float, 2> mass;  // [terms, float_row_length(K)]
+  View<const float, 2> mass;       // [terms, float_row_length(K)]
+  View<const float, 2> inherited;  // alike, or empty
   std::vector<double> totals;
   double decay;
   double eta;
+  std::vector<float> word_eta;  // may be empty
 };
 
 /// The words that are read or written at a time.
@@ -28,27 +30,41 @@ class TopicTable {
 
   TopicTable(Device& device, Index terms, Index topics, double eta);
 
+  /// Of the active topics.
   Topics view() const;
   Index terms() const { return terms_; }
   Index topics() const { return totals_.view().size(); }
+  /// The later topics must have no mass.
+  void set_active(Index count) { active_ = count; }
 
   /// Takes the mass that `fill` gives, a block of words at a time, and sums the totals from it.
   void load(const BlockVisitor& fill);
   /// For a resumed run, whose totals were summed in another order.
   void restore(const std::vector<double>& totals, double decay);
+  /// As `load`, for the counts that never age.
+  void inherit(const BlockVisitor& fill);
+  void set_word_eta(const std::vector<float>& eta);
 
-  /// Valid until the next call.
-  TopicSnapshot snapshot();
+  /// Its matrices lie in `memory`.
+  TopicSnapshot snapshot(std::vector<float>& memory) const;
 
-  /// lambda <- (1 - rate) lambda + rate (eta + scale * counts), where only `words` have counts.
-  void blend(double rate, double scale, View<const std::int64_t, 2> counts, View<const std::int32_t> words);
+  /// Shrinks what the batches have given by 1 - rate.
+  void age(double rate);
+  /// lambda += gain * counts, which only `words` have.
+  void add(double gain, View<const std::int64_t, 2> counts, View<const std::int32_t> words);
 
  private:
+  /// Returns the sums over words.
+  std::vector<double> upload(const BlockVisitor& fill, View<float, 2> matrix) const;
+
   Device& device_;
   Index terms_;
+  Index active_;
   Buffer<float> mass_;
   Buffer<double> totals_;
-  std::vector<float> copied_mass_;  // kept, because fresh pages cost several times the copy
+  Buffer<float> inherited_;
+  Buffer<double> inherited_totals_;
+  Buffer<float> word_eta_;
   double decay_ = 1;
   double eta_;
 };

@@ -9,6 +9,12 @@ void Trace::record(Index step, Index documents, double step_size, const std::int
   device_.copy(waiting_.view().data + waiting_count_++, fixed_point_sum, sizeof(std::int64_t));
 }
 
+void Trace::record(Index step, Index documents, double step_size, double log_likelihood) {
+  rows();
+  rows_.insert(rows_.end(),
+               {static_cast<double>(step), static_cast<double>(documents), step_size, log_likelihood});
+}
+
 const std::vector<double>& Trace::rows() {
   std::vector<std::int64_t> sums(waiting_count_);
   device_.read(sums.data(), waiting_.view().data, sums.size() * sizeof(std::int64_t));

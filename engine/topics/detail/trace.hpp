@@ -18,6 +18,7 @@ class Trace {
   /// The row's log likelihood per word is `*fixed_point_sum * unit`.
   void record(Index step, Index documents, double step_size, const std::int64_t* fixed_point_sum,
               double unit);
+  void record(Index step, Index documents, double step_size, double log_likelihood);
 
   const std::vector<double>& rows();
   void restore(std::vector<double> rows) {

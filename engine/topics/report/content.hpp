@@ -10,7 +10,7 @@
 
 #include "engine/topics/detail/topic_geometry.hpp"
 #include "engine/topics/detail/used_topics.hpp"
-#include "engine/topics/lda.hpp"
+#include "engine/topics/training.hpp"
 
 namespace infogeo::topics {
 

@@ -1,23 +1,24 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "engine/bench/workload.hpp"
 #include "engine/topics/detail/corpus_shard.hpp"
-#include "engine/topics/detail/device_batch.hpp"
-#include "engine/topics/detail/topic_table.hpp"
+#include "engine/topics/detail/topic_model.hpp"
 #include "engine/topics/detail/trace.hpp"
-#include "engine/topics/lda.hpp"
+#include "engine/topics/detail/validation.hpp"
 #include "engine/topics/model_file.hpp"
+#include "engine/topics/training.hpp"
 
 namespace infogeo::topics {
 
-/// The state and the step of LDA's stochastic variational inference.
-class LdaJob final : public Job {
+/// The topics and the step of a topic model's stochastic variational inference.
+class TopicJob final : public Job {
  public:
   /// `settings` has its defaults filled in. One of `start` and `resume` must follow; `start` may come again.
-  LdaJob(const LdaSettings& settings, const Corpus& corpus, Runtime& runtime);
+  TopicJob(const TrainSettings& settings, TopicModel& model, const Corpus& corpus, Runtime& runtime);
 
   void start();
   void resume(const ModelFile& checkpoint);
@@ -25,12 +26,13 @@ class LdaJob final : public Job {
   const CorpusShard& shard() const { return shard_; }
   /// By this rank.
   Index documents_fitted() const { return work_.items; }
-  /// How much of the topics' mass is what is left of the start.
-  double share_of_start() const;
+  double share_of_start() const { return ageing_.share_of_start(); }
+  std::vector<ValidationScore> validation_scores() const;
 
-  Index steps_done() const override { return steps_done_; }
+  Index steps_done() const override { return ageing_.steps(); }
   Index last_step() const override { return schedule_.last_step(); }
   std::string budget_name() const override { return "epochs"; }
+  std::string ending() const override { return validation_ && validation_->has_stalled() ? "patience" : ""; }
   std::string item_name() const override { return "documents"; }
   Index items_in(Index steps) const override { return schedule_.items_in(steps); }
 
@@ -43,25 +45,37 @@ class LdaJob final : public Job {
   StepWork work() const;
 
  private:
-  void load_batch(Index step);
-  void tally_step(Index rows);
-  double start_weight() const;
+  /// A batch's fixed-point sums over all ranks, in the device's memory.
+  struct Sums {
+    View<const std::int64_t, 2> counts;
+    const std::int64_t* log_likelihood;
+    View<const std::int64_t> statistics;
+  };
+
+  void stochastic_step(Ballot& ballot);
+  void full_batch_step(Ballot& ballot);
+  /// The E-step of the current batch, and the all-reduce. `next` is loaded meanwhile.
+  Sums sum_batch(float scale, const std::optional<Minibatch>& next);
+  void weigh_words();
+  std::vector<std::int64_t> to_host(View<const std::int64_t> values) const;
+  Ageing new_ageing() const;
   std::string corpus_fingerprint() const;
 
-  const LdaSettings& settings_;
+  const TrainSettings& settings_;
+  TopicModel& model_;
   const Corpus& corpus_;
   Runtime& runtime_;
   std::vector<std::string> vocabulary_;  // on the root
   Schedule schedule_;
   CorpusShard shard_;
+  Ageing ageing_;
   TopicTable table_;
-  Buffer<float> alpha_;
-  DocumentFit fit_;
+  std::vector<float> copied_mass_;  // for checkpoints; kept, because fresh pages cost several times the copy
   DeviceBatch batch_;
+  bool next_is_loaded_ = false;
   std::unique_ptr<FixedPointSum> sum_;
   Trace trace_;
-  Index steps_done_ = 0;
-  Index loaded_step_ = -1;
+  std::optional<Validation> validation_;
   StepWork work_;
   Buffer<std::int64_t> flops_;  // of the E-step; empty unless they are counted
 };

@@ -1,0 +1,168 @@
+#include "engine/topics/detail/hdp_model.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/topics/detail/corpus_sticks.hpp"
+#include "engine/topics/detail/model_state.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo::topics {
+namespace {
+
+/// A topic with fewer tokens in a document gets no stick there.
+constexpr float least_tokens = 0.5;
+constexpr double least_uses = 1;
+constexpr double least_alpha = 1e-12;
+
+/// The most used topic counts, however small the corpus.
+std::vector<std::int32_t> mark_used(const std::vector<double>& uses) {
+  const double least = std::min(least_uses, std::ranges::max(uses));
+  std::vector<std::int32_t> marks;
+  marks.reserve(uses.size());
+  for (const double count : uses) marks.push_back(count >= least ? 1 : 0);
+  return marks;
+}
+
+}  // namespace
+
+HdpModel::HdpModel(HdpSettings& settings, Runtime& runtime)
+    : settings_(settings),
+      runtime_(runtime),
+      priors_(runtime.device(), 2 * *settings.topics),
+      gamma_(runtime.device()) {}
+
+// Equal uses give every topic a chance. From none, the sticks would favour the first few for good.
+void HdpModel::start(TopicTable& table, Index documents) {
+  active_ = table.topics();
+  start_uses_ = static_cast<double>(documents) / static_cast<double>(active_);
+  uses_.assign(active_, start_uses_);
+  table.set_active(active_);
+  send_priors();
+}
+
+void HdpModel::resume(const Hdf5File& checkpoint, TopicTable& table, Index documents) {
+  start(table, documents);
+  uses_ = read_state<double>(checkpoint, "/state/uses", table.topics());
+  active_ = checkpoint.attribute<Index>("active_topics", "/state");
+  if (active_ < 1 || active_ > table.topics()) {
+    throw InputError(fmt::format("{} has {} active topics of {}\nThe file is damaged.", checkpoint.name(),
+                                 active_, table.topics()));
+  }
+  table.set_active(active_);
+  send_priors();
+}
+
+std::function<void(Hdf5File&)> HdpModel::snapshot() const {
+  return [alpha = alpha_, uses = uses_, active = active_, in_use = topics_in_use()](Hdf5File& file) {
+    file.write("/alpha", alpha);
+    file.write("/in_use", mark_used(uses));
+    file.write("/state/uses", uses);
+    file.set_attributes({{"active_topics", active}}, "/state");
+    file.set_attributes({{"topics_in_use", in_use}});
+  };
+}
+
+Index HdpModel::topics_in_use() const { return std::ranges::count(mark_used(uses_), 1); }
+
+void HdpModel::send_priors() {
+  const CorpusSticks sticks(uses_, settings_.omega);
+  alpha_.clear();
+  for (const double mean : sticks.means) alpha_.push_back(std::max(*settings_.alpha * mean, least_alpha));
+  std::fill(alpha_.begin() + active_, alpha_.end(), least_alpha);  // no document may use a retired topic
+  std::vector<float> priors(alpha_.begin(), alpha_.end());
+  priors.insert(priors.end(), sticks.expected_logs.begin(), sticks.expected_logs.end());
+  runtime_.device().write(priors_.view().data, priors.data(), priors_.view().bytes());
+}
+
+// From a cold start the sticks of a document all fall on its best topic. So it is first fitted as in LDA,
+// under the prior that the corpus sticks imply, and its sticks start on the topics that this finds.
+void HdpModel::expected_counts(const DeviceBatch& batch, const DocumentFit& fit, ExpectedCounts counts,
+                               View<std::int64_t> statistics) {
+  TopicKernels& kernels = runtime_.device().topics();
+  const View<float, 2> gamma = gamma_.resize(batch.documents().size(), active_);
+  kernels.infer(batch.documents(), batch.weights(), fit, gamma);
+  const StickFit sticks{gamma,
+                        fit.alpha,
+                        priors_.view().slice(std::ssize(uses_), active_),
+                        static_cast<int>(std::min(settings_.doc_topics, active_)),
+                        static_cast<float>(*settings_.alpha),
+                        least_tokens,
+                        fit.max_iterations,
+                        fit.tolerance_per_token};
+  kernels.stick_counts(batch.documents(), batch.weights(), sticks, counts, statistics);
+}
+
+void HdpModel::update(std::span<const std::int64_t> statistics, double rate, double batches) {
+  for (Index k = 0; k < active_; ++k)
+    uses_[k] = (1 - rate) * uses_[k] + rate * batches * static_cast<double>(statistics[k]) / use_scale;
+  fitted_alpha_ = alpha_;
+  send_priors();
+}
+
+std::vector<TokensByTopic> HdpModel::gather_last_batch() const {
+  constexpr TopicCount end_of_document{-1, 0};
+  const std::vector<float> gamma = gamma_.to_host();
+  std::vector<TopicCount> mine;
+  for (Index cell = 0; cell < std::ssize(gamma); ++cell) {
+    const Index k = cell % active_;
+    const float tokens = gamma[cell] - static_cast<float>(fitted_alpha_[k]);
+    if (tokens >= least_tokens) mine.push_back({k, tokens});
+    if (k == active_ - 1) mine.push_back(end_of_document);
+  }
+  std::vector<TokensByTopic> documents(1);
+  for (const TopicCount& entry : runtime_.ranks().gather(mine)) {
+    if (entry.topic == end_of_document.topic) {
+      documents.emplace_back();
+    } else {
+      documents.back().push_back(entry);
+    }
+  }
+  std::ranges::sort(documents);  // so that no sum depends on which rank had which
+  return documents;
+}
+
+void HdpModel::review(TopicTable& table, const Ageing& ageing) {
+  const Ranks& ranks = runtime_.ranks();
+  std::vector<float> memory;
+  const TopicSnapshot before = table.snapshot(memory);
+  std::vector<Merge> merges;
+  if (!settings_.no_merges) {
+    const std::vector<TokensByTopic> documents = gather_last_batch();
+    ranks.on_root(
+        [&] { merges = find_merges({before, active_, ageing}, *settings_.eta, documents, alpha_); });
+    merges = ranks.join(merges);
+  }
+
+  // Every topic keeps one share of the start, however many it absorbs.
+  const double start_uses = ageing.kept() * start_uses_;
+  for (const auto& [from, into] : merges)
+    uses_[into] += std::max(std::exchange(uses_[from], 0) - start_uses, 0.0);
+  const double least = std::min(start_uses + least_uses, std::ranges::max(uses_));
+  std::vector<Index> order;
+  for (Index k = 0; k < active_; ++k) {
+    if (uses_[k] >= least) order.push_back(k);
+  }
+  std::ranges::sort(order, {}, [&](Index k) { return std::pair(-uses_[k], k); });
+
+  const auto decay = static_cast<float>(before.decay);
+  const auto start_mass = static_cast<float>(ageing.kept() * ageing.start_level());
+  std::vector<float> merged(active_);
+  table.load([&](Range words, std::vector<float>& rows) {
+    std::ranges::fill(rows, 0.0F);
+    for (Index v = 0; v < words.size(); ++v) {
+      for (Index k = 0; k < active_; ++k) merged[k] = decay * before.mass[words.first + v][k];
+      for (const auto& [from, into] : merges) merged[into] += std::max(merged[from] - start_mass, 0.0F);
+      for (Index k = 0; k < std::ssize(order); ++k) rows[v * table.topics() + k] = merged[order[k]];
+    }
+  });
+  std::vector<double> sorted(uses_.size());
+  active_ = std::ssize(order);
+  for (Index k = 0; k < active_; ++k) sorted[k] = uses_[order[k]];
+  uses_ = std::move(sorted);
+  table.set_active(active_);
+  send_priors();
+}
+
+}  // namespace infogeo::topics

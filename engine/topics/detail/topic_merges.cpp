@@ -1,0 +1,162 @@
+#include "engine/topics/detail/topic_merges.hpp"
+
+#include <algorithm>
+#include <boost/math/special_functions/gamma.hpp>
+#include <cmath>
+#include <numeric>
+
+namespace infogeo::topics {
+namespace {
+
+/// The logarithm of prior (prior + 1) ... (prior + count - 1).
+double log_rising(double prior, double count) {
+  using Doubles = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
+  return boost::math::lgamma(prior + count, Doubles()) - boost::math::lgamma(prior, Doubles());
+}
+
+/// The sparse rows that `row_of` gives, by topic.
+class TopicColumns {
+ public:
+  template <class RowOf>
+  TopicColumns(Index topics, Index rows, const RowOf& row_of) : columns_(topics), totals_(topics) {
+    for (Index row = 0; row < rows; ++row) {
+      for (const auto& [topic, count] : row_of(row)) {
+        columns_[topic].push_back({static_cast<std::int32_t>(row), static_cast<float>(count)});
+        totals_[topic] += count;
+      }
+    }
+  }
+
+  double total(Index topic) const { return totals_[topic]; }
+
+  /// Calls `take(count in a, count in b)` for each row that has either.
+  template <class Take>
+  void for_each_row(Index a, Index b, const Take& take) const {
+    auto other = columns_[b].begin();
+    for (const Cell& cell : columns_[a]) {
+      for (; other != columns_[b].end() && other->row < cell.row; ++other) take(0.0, other->count);
+      const bool shared = other != columns_[b].end() && other->row == cell.row;
+      take(cell.count, shared ? other++->count : 0.0);
+    }
+    for (; other != columns_[b].end(); ++other) take(0.0, other->count);
+  }
+
+ private:
+  struct Cell {
+    std::int32_t row;
+    float count;
+  };
+
+  std::vector<std::vector<Cell>> columns_;
+  std::vector<double> totals_;
+};
+
+class MergeSearch {
+ public:
+  MergeSearch(const LearnedCounts& counts, double eta, std::span<const TokensByTopic> documents,
+              std::span<const double> alpha)
+      : count_(counts.topics()),
+        eta_(eta),
+        eta_total_(eta * static_cast<double>(counts.terms())),
+        alpha_(alpha),
+        words_(count_, counts.terms(), [&](Index v) { return counts.of_word(v); }),
+        documents_(count_, std::ssize(documents), [&](Index d) { return documents[d]; }),
+        overlaps_(count_ * count_),
+        tokens_beside_(count_ * count_) {
+    std::vector<float> roots(count_);
+    for (Index v = 0; v < counts.terms(); ++v) {
+      const std::vector<TopicCount> word = counts.of_word(v);
+      std::ranges::fill(roots, 0.0F);
+      for (const auto& [k, count] : word) roots[k] = static_cast<float>(std::sqrt(count / words_.total(k)));
+      for (const TopicCount& entry : word) {
+        float* line = &overlaps_[entry.topic * count_];
+        const float root = roots[entry.topic];
+#pragma omp simd
+        for (Index k = 0; k < entry.topic; ++k) line[k] += root * roots[k];
+      }
+    }
+    for (const TokensByTopic& document : documents) {
+      for (const TopicCount& a : document) {
+        for (const TopicCount& b : document) tokens_beside_[a.topic * count_ + b.topic] += a.count;
+      }
+    }
+  }
+
+  double size(Index topic) const { return words_.total(topic); }
+
+  /// Positive if the two should be one, and the larger the surer.
+  double merit(Index a, Index b) const {
+    if (overlaps_[std::max(a, b) * count_ + std::min(a, b)] > 0.5) {
+      if (const double gain = evidence_gain(a, b); gain > 0) return gain;
+    }
+    return are_inseparable(a, b) ? 1 : 0;
+  }
+
+ private:
+  /// The log Bayes factor of one Dirichlet-multinomial over two.
+  double evidence_gain(Index a, Index b) const {
+    const auto joined = [](double prior, double x, double y) {
+      return log_rising(prior + x, y) - log_rising(prior, y);
+    };
+    double gain = -joined(eta_total_, size(a), size(b));
+    words_.for_each_row(a, b, [&](double x, double y) { gain += x > 0 && y > 0 ? joined(eta_, x, y) : 0; });
+    return gain;
+  }
+
+  /// Whether a ratio of its own for each document saves under a fifth of the nats that one ratio for all
+  /// needs to say which of the two a token is from.
+  bool are_inseparable(Index a, Index b) const {
+    const double in_a = documents_.total(a);
+    const double in_b = documents_.total(b);
+    if (tokens_beside_[a * count_ + b] <= in_a / 2 || tokens_beside_[b * count_ + a] <= in_b / 2)
+      return false;
+    Index shared = 0;
+    double own_ratios = 0;
+    documents_.for_each_row(a, b, [&](double x, double y) {
+      shared += x > 0 && y > 0 ? 1 : 0;
+      own_ratios +=
+          log_rising(alpha_[a] + alpha_[b], x + y) - log_rising(alpha_[a], x) - log_rising(alpha_[b], y);
+    });
+    const double one_ratio = in_a * std::log1p(in_b / in_a) + in_b * std::log1p(in_a / in_b);
+    return shared >= 5 && own_ratios > 0.8 * one_ratio;
+  }
+
+  Index count_;
+  double eta_;
+  double eta_total_;
+  std::span<const double> alpha_;
+  TopicColumns words_;
+  TopicColumns documents_;
+  std::vector<float> overlaps_;        // Bhattacharyya coefficients, below the diagonal
+  std::vector<double> tokens_beside_;  // [a, b]: of a, in the documents that have b
+};
+
+}  // namespace
+
+std::vector<Merge> find_merges(const LearnedCounts& counts, double eta,
+                               std::span<const TokensByTopic> documents, std::span<const double> alpha) {
+  const MergeSearch search(counts, eta, documents, alpha);
+  std::vector<Index> order(counts.topics());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](Index k) { return std::pair(-search.size(k), k); });
+  std::vector<Index> staying;
+  std::vector<Merge> merges;
+  for (const Index topic : order) {
+    Index partner = -1;
+    double best = 0;
+    for (const Index larger : staying) {
+      if (const double merit = search.merit(larger, topic); merit > best) {
+        best = merit;
+        partner = larger;
+      }
+    }
+    if (partner < 0) {
+      staying.push_back(topic);
+    } else {
+      merges.push_back({topic, partner});
+    }
+  }
+  return merges;
+}
+
+}  // namespace infogeo::topics

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "engine/io/hdf5.hpp"
+#include "engine/runtime/settings.hpp"
+#include "engine/topics/detail/ageing.hpp"
+#include "engine/topics/detail/device_batch.hpp"
+#include "engine/topics/detail/topic_table.hpp"
+
+namespace infogeo::topics {
+
+/// What sets one topic model apart from another: its priors, and how a document draws on the topics.
+/// `TopicJob` has the topics and the step. The calls that change the model are collective.
+class TopicModel {
+ public:
+  virtual ~TopicModel() = default;
+
+  virtual std::string name() const = 0;
+  virtual void declare(SettingList& list) = 0;
+  /// Whether `start` gives the topics an earlier model's counts, so that they need no random ones.
+  virtual bool inherits() const { return false; }
+
+  virtual void start(TopicTable& table, Index documents) = 0;
+  virtual void resume(const Hdf5File& checkpoint, TopicTable& table, Index documents) = 0;
+  /// Copies the state, and returns what writes /alpha and the model's own datasets.
+  virtual std::function<void(Hdf5File&)> snapshot() const = 0;
+
+  /// On the device, for the table's active topics.
+  virtual View<const float> alpha() const = 0;
+  virtual Index topics_in_use() const = 0;
+
+  /// How many fixed-point sums the E-step gives besides the counts. A step that has any waits for the device.
+  virtual Index statistics() const = 0;
+  virtual void expected_counts(const DeviceBatch& batch, const DocumentFit& fit, ExpectedCounts counts,
+                               View<std::int64_t> statistics) = 0;
+  /// Takes their sums over a batch, of which the corpus holds `batches`.
+  virtual void update(std::span<const std::int64_t> statistics, double rate, double batches) = 0;
+
+  /// The work on the host that is too slow for every step.
+  virtual void review(TopicTable& table, const Ageing& ageing) = 0;
+};
+
+}  // namespace infogeo::topics

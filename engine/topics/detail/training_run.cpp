@@ -1,0 +1,121 @@
+#include "engine/topics/detail/training_run.hpp"
+
+#include <fmt/format.h>
+
+#include "engine/runtime/shared_input.hpp"
+#include "engine/topics/detail/topic_job.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo::topics {
+namespace {
+
+std::vector<std::string> training_inputs(const TrainSettings& settings, const std::string& further) {
+  std::vector inputs{settings.corpus, settings.validation.corpus, further};
+  std::erase(inputs, "");
+  return inputs;
+}
+
+CorpusFile open_training_corpus(const std::string& path, const Runtime& runtime) {
+  require_same_on_all_ranks(runtime.ranks(), path);
+  CorpusFile corpus(path);
+  if (corpus.documents() == 0) throw InputError(fmt::format("{} has no documents", corpus.name()));
+  return corpus;
+}
+
+}  // namespace
+
+TrainingRun::TrainingRun(TrainSettings& settings, const std::string& model_name,
+                         const std::string& further_input, Runtime& runtime)
+    : settings_(settings),
+      runtime_(runtime),
+      epochs_given_(settings.svi.epochs.has_value()),
+      run_(runtime, settings.run, training_inputs(settings, further_input)),
+      corpus_(open_training_corpus(settings.corpus, runtime)) {
+  choose_schedule();
+  if (!run_.resumes()) return;
+  require_same_on_all_ranks(runtime.ranks(), settings.run.output.path);
+  const Hdf5File& file = checkpoint_.emplace(settings.run.output.path).file();
+  if (const auto stored = file.attribute<std::string>("model"); stored != model_name) {
+    throw InputError(fmt::format("cannot resume {}: it comes from '{} train'\nGive -o another name.",
+                                 file.name(), stored));
+  }
+}
+
+void TrainingRun::choose_schedule() {
+  SviSettings& svi = settings_.svi;
+  if (settings_.full_batch) {
+    if (svi.batch || svi.kappa != SviSettings().kappa || svi.tau != SviSettings().tau)
+      throw InputError("--full-batch takes whole steps, so --batch, --kappa and --tau do not go with it");
+    svi.batch = corpus_.documents();
+    svi.kappa = 0;
+  }
+  svi.choose_defaults(corpus_.documents(), settings_.run.steps);
+
+  ValidationSettings& validation = settings_.validation;
+  if (!validation.corpus.empty()) {
+    validation.every = validation.every.value_or(settings_.full_batch ? 1 : 10);
+  } else if (validation.every || validation.patience) {
+    throw InputError(
+        "--validate-every and --patience need --validation\n'corpus split' holds documents out for it.");
+  }
+}
+
+/// Refuses a resume that would change the run. Without --epochs, the run keeps the budget that it had.
+void TrainingRun::match_checkpoint(TopicModel& model) {
+  const Hdf5File& file = checkpoint_->file();
+  if (file.has("/validation") == settings_.validation.corpus.empty()) {
+    throw InputError(
+        fmt::format("cannot resume {}: it was trained {} --validation\nRepeat the first run's settings, or "
+                    "give -o another name.",
+                    file.name(), file.has("/validation") ? "with" : "without"));
+  }
+  SettingList list;
+  model.declare(list);
+  Index seed = runtime_.seed();
+  list.integer("seed", seed, {0}, "");
+  list.require_same(file.attributes(), file.name());
+
+  SviSettings& svi = settings_.svi;
+  const auto epochs = file.attribute<Index>("epochs");
+  if (!epochs_given_) {
+    svi.epochs = std::max(epochs, svi.epochs_to_reach(settings_.run.steps, corpus_.documents()));
+  } else if (*svi.epochs < epochs) {
+    throw InputError(fmt::format("cannot resume {}: --epochs was {} and is now {}\nA budget can only grow.",
+                                 file.name(), epochs, *svi.epochs));
+  }
+}
+
+TrainResult TrainingRun::finish(TopicModel& model) {
+  RunStatus stored;
+  if (checkpoint_) {
+    match_checkpoint(model);
+    stored = RunStatus::of(checkpoint_->file());
+  }
+  run_.plan_checkpoints(corpus_.terms() * ((model.inherits() ? 12 : 8) * *settings_.topics + 16));
+  runtime_.collective();  // a refusal comes before the corpus is read
+  TopicJob job(settings_, model, corpus_, runtime_);
+  if (checkpoint_) {
+    job.resume(*checkpoint_);
+    checkpoint_.reset();
+    runtime_.note(fmt::format("resuming {} after step {}", settings_.run.output.path, job.steps_done()));
+  } else {
+    job.start();
+  }
+  const RunResult result = run_.finish(job, stored);
+  if (result.status.complete && job.share_of_start() > 0.5) {
+    runtime_.note(fmt::format(
+        "after {} updates the topics are still {:.0f}% their random start; more --epochs would help",
+        result.steps, 100 * job.share_of_start()));
+  }
+  const Ranks& ranks = runtime_.ranks();
+  return {result,
+          settings_,
+          job.shard().size(),
+          model.topics_in_use(),
+          job.validation_scores(),
+          ranks.from_each(job.documents_fitted()),
+          ranks.from_each(job.shard().documents_read()),
+          ranks.from_each(job.shard().home_name())};
+}
+
+}  // namespace infogeo::topics

@@ -1,0 +1,51 @@
+#include "engine/topics/training.hpp"
+
+namespace infogeo::topics {
+
+void FitSettings::declare(SettingList& list) {
+  list.real("doc-tolerance", tolerance, {0, 1},
+            "A document is fitted when its topic counts move less, per token");
+  list.integer("doc-iterations", iterations, {1, 1'000'000}, "Most iterations for one document");
+}
+
+void declare_resident(SettingList& list, std::string& resident) {
+  list.choice("resident", resident, {"auto", "yes", "host", "no"},
+              "Keep each rank's shard on its GPU if it fits, else in the host's memory (auto: up to 512 "
+              "MiB), rather than stream it")
+      .operational();
+}
+
+WordWeighting word_weighting(const std::string& name) {
+  return name == "expected-log" ? WordWeighting::expected_log : WordWeighting::posterior_mean;
+}
+
+void ValidationSettings::declare(SettingList& list) {
+  list.text("validation", corpus, "FILE",
+            "Score these held-out documents while training, as 'topics eval' does")
+      .by_default("none")
+      .operational();
+  list.integer("validate-every", every, {1}, "Updates between scores")
+      .by_default("10, or 1 with --full-batch");
+  list.integer("patience", patience, {1}, "Stop when this many scores in a row bring no gain")
+      .by_default("never")
+      .budget();
+  list.real("min-gain", min_gain, {0, 1e3}, "The least rise over the best score that counts as a gain")
+      .budget();
+}
+
+void TrainSettings::declare_corpus(SettingList& list) {
+  list.argument("corpus", corpus, "From 'corpus import' or 'corpus generate'");
+}
+
+void TrainSettings::declare_training(SettingList& list) {
+  svi.declare(list);
+  list.flag("full-batch", full_batch, "Batch variational inference: one whole update after each pass");
+  list.choice("word-weights", word_weights, {"posterior-mean", "expected-log"},
+              "How topics weigh a word; expected-log is the textbook update");
+  fit.declare(list);
+  validation.declare(list);
+  declare_resident(list, resident);
+  run.declare(list);
+}
+
+}  // namespace infogeo::topics

@@ -1,0 +1,76 @@
+#pragma once
+
+// What the training of every topic model takes and gives.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/io/corpus/corpus_file.hpp"
+#include "engine/runtime/run_loop.hpp"
+#include "engine/svi/schedule.hpp"
+#include "kernels/topics.hpp"
+
+namespace infogeo::topics {
+
+/// When the fit of one document stops.
+struct FitSettings {
+  double tolerance;
+  Index iterations;
+
+  void declare(SettingList& list);
+};
+
+void declare_resident(SettingList& list, std::string& resident);
+
+WordWeighting word_weighting(const std::string& name);
+
+/// The held-out score during training.
+struct ValidationSettings {
+  std::string corpus;
+  std::optional<Index> every;
+  std::optional<Index> patience;
+  double min_gain = 0.001;
+
+  void declare(SettingList& list);
+};
+
+constexpr double default_eta = 0.01;
+
+/// Each model declares `topics`, `alpha` and `eta`, and fills in their defaults.
+struct TrainSettings {
+  std::string corpus;
+  std::optional<Index> topics;
+  std::optional<double> alpha;
+  std::optional<double> eta;
+  std::string word_weights = "posterior-mean";
+  std::string resident = "auto";
+  FitSettings fit{0.002, 100};
+  SviSettings svi;
+  bool full_batch = false;
+  ValidationSettings validation;
+  RunSettings run;
+
+ protected:
+  void declare_corpus(SettingList& list);
+  void declare_training(SettingList& list);
+};
+
+struct ValidationScore {
+  Index step;
+  Index documents;        // fitted by then
+  double log_likelihood;  // per held-out word, as 'topics eval' gives it
+};
+
+struct TrainResult {
+  RunResult run;
+  TrainSettings settings;  // with the defaults filled in
+  CorpusSize corpus;
+  Index topics_in_use;
+  std::vector<ValidationScore> validation;
+  std::vector<std::int64_t> documents_fitted;  // by each rank, in this run
+  std::vector<std::int64_t> documents_read;    // from the file
+  std::vector<std::string> shard_homes;        // "gpu", "host" or "file"
+};
+
+}  // namespace infogeo::topics
