@@ -77,9 +77,13 @@ class Step {
         rows_(device, terms * float_row_length(topics)),
         log_scales_(device, terms),
         row_of_word_(device, terms),
-        sums_(device, terms * count_row_length(topics) + 1) {
+        sums_(device, terms * count_row_length(topics) + 1),
+        gamma_(device, documents * topics),
+        log_corpus_weights_(device, std::vector(topics, -std::log(static_cast<float>(topics)))),
+        uses_(device, topics) {
     weigh_words();
     expected_counts();
+    device.topics().infer(batch(), weights(), {alpha_.view(), 100, 0, 0.002F, 1e-3F}, gamma_.matrix(topics));
   }
 
   void weigh_words() {
@@ -88,13 +92,18 @@ class Step {
   void expected_counts() { fit({alpha_.view(), 100, 0, 0.002F, 1e-3F}); }
   /// For comparison with dense products, which cannot stop early.
   void expected_counts_20_iterations() { fit({alpha_.view(), 20, -1, 0, least_weight}); }
+  void stick_counts() {
+    device_.topics().stick_counts(
+        batch(), weights(),
+        {gamma_.matrix(count_), alpha_.view(), log_corpus_weights_.view(), 20, 1, 0.5F, 100, 0.002F},
+        counts(), uses_.view());
+  }
   void add_counts() { device_.topics().add_counts(sums(), listed_.view(), 1e-6 / scale_, table()); }
 
  private:
-  void fit(const DocumentFit& how) {
-    device_.topics().expected_counts({offsets_.view(), words_.view(), counts_.view(), host_.offsets.data()},
-                                     weights(), how, {sums(), sums().data + sums().size(), scale_});
-  }
+  void fit(const DocumentFit& how) { device_.topics().expected_counts(batch(), weights(), how, counts()); }
+  Documents batch() const { return {offsets_.view(), words_.view(), counts_.view(), host_.offsets.data()}; }
+  ExpectedCounts counts() const { return {sums(), sums().data + sums().size(), scale_}; }
   Topics table() const { return {mass_.matrix(float_row_length(count_)), totals_.view(), 1, 0.01}; }
   WordWeights weights() const {
     return {rows_.matrix(float_row_length(count_)), log_scales_.view(), row_of_word_.view()};
@@ -116,6 +125,9 @@ class Step {
   Buffer<float> log_scales_;
   Buffer<std::int32_t> row_of_word_;
   Buffer<std::int64_t> sums_;
+  Buffer<float> gamma_;
+  Buffer<float> log_corpus_weights_;
+  Buffer<std::int64_t> uses_;
 };
 
 /// The arguments are K, the documents and their length. A kernel that moves no fixed number of bytes for each
@@ -153,6 +165,7 @@ void register_topic_kernels(Device& device) {
       ->Args({256, batch, 127})
       ->Args({1024, batch / 4, 127});
   add("expected_counts_20_iterations", &Step::expected_counts_20_iterations, 0)->Args({100, batch, 127});
+  add("stick_counts", &Step::stick_counts, 0)->Args({300, batch, 127})->Args({300, batch / 16, 5000});
   add("weigh_words", &Step::weigh_words, 8)->Args({100, 256, 127})->Args({1024, 256, 127});
   add("add_counts", &Step::add_counts, 16)->Args({100, 256, 127})->Args({1024, 256, 127});
 }

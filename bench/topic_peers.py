@@ -1,31 +1,39 @@
-"""Other tools' online LDA on one thread, and a scorer in float64 that judges every tool alike.
+"""Other tools' topic models on one thread, and a scorer in float64 that judges every tool alike.
 
-Each peer returns its topics, (K, V), and the seconds that training took, with its input already in memory.
-Vowpal Wabbit parses its input file as it trains.
+Each peer returns its model and the seconds that training took, with its input already in memory.
+Vowpal Wabbit parses its input file as it trains, and Mallet's time is that of its training process.
 """
 
+import shutil
+import subprocess
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from gensim.matutils import Sparse2Corpus
-from gensim.models import LdaModel
+from gensim.models import HdpModel, LdaModel
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 from scipy.special import digamma, softmax
 from sklearn.decomposition import LatentDirichletAllocation
 from vowpalwabbit import Workspace
 
-Topics = NDArray[np.float64]
-Peer = Callable[[csr_matrix, int], tuple[Topics, float]]
-
 # The settings of Hoffman, Blei, Wang and Paisley (2013).
 TOPICS, BATCH, KAPPA, TAU, ALPHA, ETA = 100, 500, 0.9, 1.0, 0.01, 0.01
 
 
-def scikit_learn(counts: csr_matrix, passes: int) -> tuple[Topics, float]:
+class Model(NamedTuple):
+    topics: NDArray[np.float64]  # (K, V)
+    alpha: NDArray[np.float64] = np.full(TOPICS, ALPHA)
+
+
+class Peer(Protocol):
+    def __call__(self, counts: csr_matrix, passes: int) -> tuple[Model, float]: ...
+
+
+def scikit_learn(counts: csr_matrix, passes: int) -> tuple[Model, float]:
     model = LatentDirichletAllocation(
         TOPICS,
         doc_topic_prior=ALPHA,
@@ -39,10 +47,10 @@ def scikit_learn(counts: csr_matrix, passes: int) -> tuple[Topics, float]:
     start = time.perf_counter()
     for _ in range(passes):
         model.partial_fit(counts)  # fit would spend another pass on its bound
-    return model.components_, time.perf_counter() - start
+    return Model(model.components_), time.perf_counter() - start
 
 
-def gensim(counts: csr_matrix, passes: int) -> tuple[Topics, float]:
+def gensim(counts: csr_matrix, passes: int) -> tuple[Model, float]:
     documents = list(Sparse2Corpus(counts, documents_columns=False))
     names = {word: str(word) for word in range(counts.shape[1])}
     start = time.perf_counter()
@@ -59,10 +67,10 @@ def gensim(counts: csr_matrix, passes: int) -> tuple[Topics, float]:
         eval_every=None,
         random_state=1,
     )
-    return model.state.get_lambda(), time.perf_counter() - start
+    return Model(model.state.get_lambda()), time.perf_counter() - start
 
 
-def vowpal_wabbit(counts: csr_matrix, passes: int) -> tuple[Topics, float]:
+def vowpal_wabbit(counts: csr_matrix, passes: int) -> tuple[Model, float]:
     documents, terms = counts.shape
     with tempfile.TemporaryDirectory() as folder:
         data, model = Path(folder, "data"), Path(folder, "model")
@@ -84,22 +92,71 @@ def vowpal_wabbit(counts: csr_matrix, passes: int) -> tuple[Topics, float]:
             for fields in map(str.split, model.read_text().splitlines())
             if len(fields) == TOPICS + 1
         ]
-    return np.array(rows[:terms], dtype=np.float64).T, seconds
+    return Model(np.array(rows[:terms], dtype=np.float64).T), seconds
 
 
 PEERS: dict[str, Peer] = {"Vowpal Wabbit": vowpal_wabbit, "scikit-learn": scikit_learn, "gensim": gensim}
 
 
-def heldout_score(topics: Topics, observed: csr_matrix, heldout: csr_matrix) -> float:
+def gensim_hdp(counts: csr_matrix, passes: int) -> tuple[Model, float]:
+    documents = list(Sparse2Corpus(counts, documents_columns=False))
+    names = {word: str(word) for word in range(counts.shape[1])}
+    chunks = passes * -(-len(documents) // BATCH)
+    start = time.perf_counter()
+    model = HdpModel(
+        documents, names, chunks, chunksize=BATCH, kappa=KAPPA, tau=TAU, T=300, K=20, eta=ETA, random_state=1
+    )
+    seconds = time.perf_counter() - start
+    model.update_expectations()
+    return Model(model.m_lambda + ETA, np.maximum(model.hdp_to_lda()[0], 1e-12)), seconds
+
+
+def mallet(counts: csr_matrix, sweeps: int) -> tuple[Model, float]:
+    program = shutil.which("mallet")
+    if program is None:
+        raise SystemExit("Mallet is not on the PATH. The conda-forge package 'mallet' has it.")
+    with tempfile.TemporaryDirectory() as folder:
+        text, data, weights = (Path(folder, name) for name in ("text", "data", "weights"))
+        with text.open("w") as lines:
+            for number, row in enumerate(counts):
+                print(number, "x", *np.repeat(row.indices, row.data.astype(int)), file=lines)
+        reading = [
+            "import-file",
+            "--input",
+            text,
+            "--output",
+            data,
+            "--keep-sequence",
+            "--token-regex",
+            r"\d+",
+        ]
+        subprocess.run([program, *map(str, reading)], check=True, capture_output=True)
+        flags = (
+            f"train-topics --num-topics {TOPICS} --alpha {ALPHA * TOPICS} --beta {ETA} "
+            f"--num-iterations {sweeps} --num-threads 1 --random-seed 1 --show-topics-interval 0"
+        )
+        start = time.perf_counter()
+        command = [program, *flags.split(), "--input", str(data), "--word-topic-counts-file", str(weights)]
+        subprocess.run(command, check=True, capture_output=True)
+        seconds = time.perf_counter() - start
+        topics = np.full((TOPICS, counts.shape[1]), ETA)
+        for _, word, *pairs in map(str.split, weights.read_text().splitlines()):
+            for topic, count in (pair.split(":") for pair in pairs):
+                topics[int(topic), int(word)] += int(count)
+    return Model(topics), seconds
+
+
+def heldout_score(model: Model, observed: csr_matrix, heldout: csr_matrix) -> float:
     """Nats per held-out word, with each document's proportions fitted to its observed half."""
+    topics, alpha = model
     beta = topics.astype(np.float64).T / topics.sum(axis=1, dtype=np.float64)
     total = 0.0
     for seen, unseen in zip(observed, heldout, strict=True):
         weights = beta[seen.indices]
-        gamma = np.full(TOPICS, ALPHA + seen.data.sum() / TOPICS)
+        gamma = alpha + seen.data.sum() / len(alpha)
         for _ in range(1000):
             theta = softmax(digamma(gamma))
-            before, gamma = gamma, ALPHA + theta * (weights.T @ (seen.data / (weights @ theta + 1e-300)))
+            before, gamma = gamma, alpha + theta * (weights.T @ (seen.data / (weights @ theta + 1e-300)))
             if np.abs(gamma - before).mean() < 1e-6:
                 break
         total += unseen.data @ np.log(beta[unseen.indices] @ gamma / gamma.sum())

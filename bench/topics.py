@@ -1,67 +1,50 @@
-"""LDA with K = 100 beside its peers, and its scaling to two cores. Prints Markdown tables."""
+"""Topic models beside their peers, on two cores, and at Wikipedia's size. Prints Markdown tables."""
 
 import argparse
-import json
 import statistics
-import subprocess
 import tempfile
-import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import h5py
 from scipy.sparse import csr_matrix
-from topic_peers import PEERS, heldout_score
+from topic_peers import PEERS, Model, gensim_hdp, heldout_score, mallet
+from topic_runs import import_part, infogeo, process_seconds
+from topic_size import measure_size
 
-MPIRUN = Path(__file__).resolve().parent.parent / "jobs" / "mpirun-here.sh"
-
-
-def infogeo(*arguments: object, ranks: int = 1) -> Any:
-    launcher = [] if ranks == 1 else [MPIRUN, "-n", ranks]
-    command = [*launcher, "infogeo", *arguments, "--device", "cpu", "--overwrite", "--quiet", "--json"]
-    return json.loads(subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE).stdout)
+OURS = "infogeo, whole process"
 
 
-def import_part(folder: Path, part: str, corpus: Path) -> csr_matrix:
-    (source,) = folder.glob(f"*.{part}.ldac*")
-    infogeo("corpus", "import", source, "--vocabulary", folder / "vocab.txt", "-o", corpus)
-    with h5py.File(corpus) as file:
-        counts = file["counts"]
-        arrays = (counts["data"][:].astype(float), counts["indices"][:], counts["indptr"][:])
-        return csr_matrix(arrays, shape=tuple(counts.attrs["shape"]))
-
-
-def compare(folder: Path, passes: int, rounds: int, work: Path) -> None:
+def compare(
+    folder: Path,
+    command: Sequence[object],
+    peers: dict[str, Callable[[csr_matrix], tuple[Model, float]]],
+    rounds: int,
+    work: Path,
+) -> None:
     train, observed, heldout = (
         import_part(folder, p, work / f"{p}.h5") for p in ("train", "observed", "heldout")
     )
-    seconds: dict[str, list[float]] = {name: [] for name in ("infogeo, whole process", *PEERS)}
-    topics = {}
+    seconds: dict[str, list[float]] = {name: [] for name in (OURS, *peers)}
+    models = {}
     # The tools take turns, so that a busy spell of the machine falls on all of them.
     for _ in range(rounds):
-        for name, peer in PEERS.items():
-            start = time.perf_counter()
-            infogeo(
-                "lda", "train", work / "train.h5", "-o", work / "model.h5", "--epochs", passes, "--threads", 1
-            )
-            seconds["infogeo, whole process"].append(time.perf_counter() - start)
-            topics[name], taken = peer(train, passes)
+        for name, peer in peers.items():
+            seconds[OURS].append(process_seconds(*command, work / "train.h5", "-o", work / "model.h5"))
+            models[name], taken = peer(train)
             seconds[name].append(taken)
     with h5py.File(work / "model.h5") as model:
-        topics["infogeo, whole process"] = model["lambda"][:]
+        models[OURS] = Model(model["lambda"][:], model["alpha"][:])
 
     medians = {name: statistics.median(times) for name, times in seconds.items()}
-    fastest_peer = min(medians[name] for name in PEERS)
-    print(f"\n{folder.name}, passes: {passes}\n")
-    print("| Tool | Seconds | Documents/s | Times the fastest peer | Held-out score |")
-    print("|---|---|---|---|---|")
+    fastest_peer = min(medians[name] for name in peers)
+    print(f"\n{folder.name}:", *command)
+    print("\n| Tool | Seconds | Times the fastest peer | Held-out score |\n|---|---|---|---|")
     for name, taken in medians.items():
-        score = heldout_score(topics[name], observed, heldout)
-        rate = passes * train.shape[0] / taken
-        print(
-            f"| {name} | {taken:.2f} | {rate:,.0f} | {fastest_peer / taken:.1f} | {score:.3f} |", flush=True
-        )
+        score = heldout_score(models[name], observed, heldout)
+        print(f"| {name} | {taken:.2f} | {fastest_peer / taken:.1f} | {score:.3f} |", flush=True)
 
 
 def scale(folder: Path, rounds: int, work: Path) -> None:
@@ -92,16 +75,33 @@ def scale(folder: Path, rounds: int, work: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measure", choices=("peers", "scaling"))
-    parser.add_argument("folder", type=Path, help="has vocab.txt and NAME.{train,observed,heldout}.ldac[.xz]")
-    parser.add_argument("--passes", type=int, default=1, help="for peers (default: 1)")
+    parser.add_argument("measure", choices=("peers", "hdp", "mallet", "scaling", "size"))
+    parser.add_argument(
+        "folder", type=Path, nargs="?", help="has vocab.txt and NAME.{train,observed,heldout}.ldac[.xz]"
+    )
+    parser.add_argument("--passes", type=int, default=1, help="for peers, hdp and mallet (default: 1)")
+    parser.add_argument("--sweeps", type=int, default=50, help="Mallet's (default: 50)")
     parser.add_argument("--rounds", type=int, default=3, help="timings to take the median of (default: 3)")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as work:
-        if arguments.measure == "peers":
-            compare(arguments.folder, arguments.passes, arguments.rounds, Path(work))
+    measure, folder, passes, rounds = arguments.measure, arguments.folder, arguments.passes, arguments.rounds
+    if (folder is None) != (measure == "size"):
+        parser.error("size generates its corpora, and every other measure needs a folder")
+    lda = ("lda", "train", "--epochs", passes)
+    with tempfile.TemporaryDirectory() as name:
+        work = Path(name)
+        if measure == "peers":
+            compare(
+                folder, lda, {key: partial(peer, passes=passes) for key, peer in PEERS.items()}, rounds, work
+            )
+        elif measure == "hdp":
+            hdp = ("hdp", "train", "--epochs", passes)
+            compare(folder, hdp, {"gensim": partial(gensim_hdp, passes=passes)}, rounds, work)
+        elif measure == "mallet":
+            compare(folder, lda, {"Mallet": partial(mallet, sweeps=arguments.sweeps)}, rounds, work)
+        elif measure == "scaling":
+            scale(folder, rounds, work)
         else:
-            scale(arguments.folder, arguments.rounds, Path(work))
+            measure_size(rounds, work)
 
 
 if __name__ == "__main__":
