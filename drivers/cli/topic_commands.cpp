@@ -168,7 +168,7 @@ std::vector<Command> topic_commands() {
       make_command("lda train", "Fit latent Dirichlet allocation by stochastic variational inference",
                    "corpus.h5 -o model.h5 --topics 20", train_lda),
       make_command("hdp train", "Fit a hierarchical Dirichlet process, which chooses its number of topics",
-                   "corpus.h5 -o model.h5", train_hdp),
+                   "corpus.h5 -o hdp.h5", train_hdp),
       make_command("topics show", "Print each topic's most probable words", "model.h5 --top 8", show),
       make_command("topics infer", "Write each document's topic proportions",
                    "model.h5 corpus.h5 -o theta.h5", infer),

@@ -10,6 +10,9 @@ namespace infogeo::topics {
 
 constexpr FileFormat model_format{"infogeo-topic-model", 1, "a topic model"};
 
+/// The least prior of an HDP's topic. Those that it has retired have just that, and come last.
+constexpr double retired_alpha = 1e-12;
+
 /// Reads a topic model, and checks what it reads.
 class ModelFile {
  public:

@@ -186,12 +186,21 @@ TEST_F(Failure, ADamagedCheckpointIsRefusedAndKept) {
   const std::string good = read_file("m.h5");
   std::vector<std::string> damaged = {"", good.substr(0, good.size() / 2)};
   for (int tenth = 1; tenth < 10; ++tenth) damaged.emplace_back(good)[good.size() * tenth / 10] ^= 4;
+  succeed(train("-o whole.h5"));
+  int harmless = 0;
   for (const std::string& bytes : damaged) {
     write_file("m.h5", bytes);
+    if (run("infogeo info m.h5").status == 0) {  // the bit lies between HDF5's objects
+      ++harmless;
+      succeed(train("-o m.h5 --resume"));
+      expect_same_model("m.h5", "whole.h5");
+      continue;
+    }
     expect_refusal(train("-o m.h5 --resume"), {"m.h5"});
     expect_refusal("infogeo info m.h5", {"m.h5"});
     EXPECT_TRUE(read_file("m.h5") == bytes);
   }
+  EXPECT_LE(harmless, 2);
 }
 
 TEST_F(Failure, AFullDiskLeavesTheLastCheckpoint) {

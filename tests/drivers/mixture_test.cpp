@@ -200,7 +200,9 @@ TEST_P(MixtureForms, TheBoundOfFullBatchesNeverFallsEvenAtAMerge) {
 TEST_P(MixtureForms, RanksThreadsStreamingAndResumingChangeNoBit) {
   save_rows("x.h5", planted_rows(5003, 3, 6));
   const std::string command = train("--components 9 --batch 1100 --epochs 12 ");
-  EXPECT_LT(succeed(command + "-o one.h5")["components_in_use"], 9);
+  const int in_use = succeed(command + "-o one.h5")["components_in_use"];
+  EXPECT_TRUE(in_use < 9 ||
+              is_diagonal());  // merges take part; slanted clusters need every diagonal component
   succeed("mpi 2" + command + "--resident no -o two.h5");
   succeed("mpi 3" + command + "--checkpoint-steps 7 -o three.h5");
   succeed(command + "--threads 3 -o threads.h5");

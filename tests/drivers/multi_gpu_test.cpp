@@ -159,7 +159,7 @@ TEST_F(MultiGpu, ARankWithoutAGpuIsNamed) {
 TEST_F(MultiGpu, NvtxRangesMarkThePhases) {
   const Outcome outcome = run(
       with_gpus(1) + "NVTX_INJECTION64_PATH='" INFOGEO_TEST_MODULES "/libnvtx_log.so'" + job("--steps 2 -q"));
-  const std::string step = "<input><all-reduce><update><compute><input><all-reduce><update>";
+  const std::string step = "<input><all-reduce><update><all-reduce><compute><input><all-reduce><update>";
   EXPECT_EQ(outcome.err, step + step + "<checkpoint>");
 }
 

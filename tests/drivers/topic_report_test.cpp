@@ -103,7 +103,7 @@ TEST_F(TopicReport, TopDocumentsAreInfersOnAnyNumberOfRanks) {
   for (const json& topic : data["topics"]) {
     std::vector<int> rows(theta.size());
     std::iota(rows.begin(), rows.end(), 0);
-    std::ranges::stable_sort(rows, std::greater(), [&](int row) { return theta[row][topic["id"]]; });
+    std::ranges::sort(rows, {}, [&](int row) { return std::pair(-theta[row][topic["id"]], row); });
     ASSERT_EQ(topic["documents"].size(), 10U);
     for (int i = 0; i < 10; ++i) EXPECT_EQ(topic["documents"][i]["row"], rows[i]);
     coherence += topic["coherence"].get<double>() / 5;

@@ -1,3 +1,5 @@
+#include <hdf5.h>
+
 #include <cmath>
 #include <random>
 
@@ -73,12 +75,17 @@ TEST_F(FilesTest, Hdf5NoticesAFlippedBitAndAnEmptyClaim) {
 }
 
 TEST_F(FilesTest, EntriesBeyond32BitsAreAddressed) {
-  constexpr Index far = (Index{1} << 32) - 1;  // the chunks before it are never written, and take no room
+  constexpr Index far = (Index{1} << 32) - 1;  // what lies before it is a hole in the file
   Hdf5File file = Hdf5File::create("c.h5", "c.h5", corpus_format);
   file.write("/counts/indptr", std::vector<Index>{0, far, far + 2, far + 3});
   for (const auto& [path, values] :
-       {std::pair{"/counts/indices", std::vector{0, 2, 1}}, {"/counts/data", {7, 8, 9}}})
-    file.create_dataset(path, Element::int32, {far + 3}).write({far}, {3}, values.data());
+       {std::pair{"/counts/indices", std::vector{0, 2, 1}}, {"/counts/data", {7, 8, 9}}}) {
+    const hsize_t extent = far + 3;
+    const Hdf5Id space(H5Screate_simple(1, &extent, nullptr));
+    Hdf5Id contiguous(
+        H5Dcreate2(file.id(), path, H5T_NATIVE_INT32, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    Dataset(std::move(contiguous), {path, true}).write({far}, {3}, values.data());
+  }
   file.set_array_attribute("/counts", "shape", {3, 3});
   file.write_strings("/vocabulary", std::vector<std::string>{"a", "b", "c"});
   file.close();

@@ -112,7 +112,10 @@ class MergeTest : public testing::Test {
  protected:
   MergeTest() {
     ageing.advance();
-    for (int v = 0; v < 30; ++v) mass[v * 16 + v / 10] = static_cast<float>(300 - 10 * (v / 10) + v % 10);
+    for (int v = 0; v < 30; ++v) {
+      const int topic = v / 10;
+      mass[v * 16 + topic] = static_cast<float>(300 - 10 * topic + v % 10);
+    }
   }
 
   std::vector<std::pair<Index, Index>> merges() const {

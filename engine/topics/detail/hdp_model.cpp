@@ -6,6 +6,7 @@
 
 #include "engine/topics/detail/corpus_sticks.hpp"
 #include "engine/topics/detail/model_state.hpp"
+#include "engine/topics/model_file.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::topics {
@@ -14,7 +15,6 @@ namespace {
 /// A topic with fewer tokens in a document gets no stick there.
 constexpr float least_tokens = 0.5;
 constexpr double least_uses = 1;
-constexpr double least_alpha = 1e-12;
 
 /// The most used topic counts, however small the corpus.
 std::vector<std::int32_t> mark_used(const std::vector<double>& uses) {
@@ -69,8 +69,8 @@ Index HdpModel::topics_in_use() const { return std::ranges::count(mark_used(uses
 void HdpModel::send_priors() {
   const CorpusSticks sticks(uses_, settings_.omega);
   alpha_.clear();
-  for (const double mean : sticks.means) alpha_.push_back(std::max(*settings_.alpha * mean, least_alpha));
-  std::fill(alpha_.begin() + active_, alpha_.end(), least_alpha);  // no document may use a retired topic
+  for (const double mean : sticks.means) alpha_.push_back(std::max(*settings_.alpha * mean, retired_alpha));
+  std::fill(alpha_.begin() + active_, alpha_.end(), retired_alpha);
   std::vector<float> priors(alpha_.begin(), alpha_.end());
   priors.insert(priors.end(), sticks.expected_logs.begin(), sticks.expected_logs.end());
   runtime_.device().write(priors_.view().data, priors.data(), priors_.view().bytes());

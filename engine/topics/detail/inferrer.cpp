@@ -23,18 +23,29 @@ Inferrer::Inferrer(const Topics& topics, Runtime& runtime, WordWeighting weighti
 Inferrer::Inferrer(const ModelFile& model, Runtime& runtime, WordWeighting weighting, DocumentFit fit)
     : Inferrer(Topics{{nullptr, {model.terms(), 0}}, {}, 1, 0}, runtime, weighting, fit) {
   const std::vector<float> alpha = model.alpha();
-  fit_.alpha = alpha_.resize_exactly(model.topics());
+  const std::vector<bool> in_use = model.in_use();
+  Index active = model.topics();
+  while (active > 1 && !in_use[active - 1] && alpha[active - 1] <= static_cast<float>(retired_alpha))
+    --active;
+  retired_ = model.topics() - active;
+  fit_.alpha = alpha_.resize_exactly(active);
   runtime.device().write(alpha_.view().data, alpha.data(), fit_.alpha.bytes());
-  table_.emplace(runtime.device(), model.terms(), model.topics(), least_weight);
-  table_->load([&](Range words, std::vector<float>& rows) { model.read_lambda(words, rows); });
+  table_.emplace(runtime.device(), model.terms(), active, least_weight);
+  table_->load([&](Range words, std::vector<float>& rows) {
+    if (retired_ == 0) return model.read_lambda(words, rows);
+    std::vector<float> all(words.size() * model.topics());
+    model.read_lambda(words, all);
+    for (Index v = 0; v < words.size(); ++v) std::copy_n(&all[v * model.topics()], active, &rows[v * active]);
+  });
   topics_ = table_->view();
 }
 
 void Inferrer::for_each_share(const CorpusFile& corpus, const std::function<void(Range)>& work) const {
   const Ranks& ranks = runtime_.ranks();
   // The root holds the results of all ranks for one run.
-  const Index per_run = std::min(ranks.size() * corpus.documents_holding(Index{1} << 20),
-                                 std::max<Index>((Index{1} << 24) / topics_.size(), ranks.size()));
+  const Index per_run =
+      std::min(ranks.size() * corpus.documents_holding(Index{1} << 20),
+               std::max<Index>((Index{1} << 24) / (topics_.size() + retired_), ranks.size()));
   Progress progress(runtime_, "inferring", "documents", corpus.documents());
   for (Index first = 0; first < corpus.documents(); first += per_run) {
     const Range run{first, std::min(first + per_run, corpus.documents())};
@@ -63,7 +74,15 @@ std::vector<float> Inferrer::fit(const DocumentSet& documents, std::span<const s
   return theta;
 }
 
-std::vector<float> Inferrer::proportions(const DocumentSet& documents) { return fit(documents, {}); }
+std::vector<float> Inferrer::proportions(const DocumentSet& documents) {
+  std::vector<float> theta = fit(documents, {});
+  if (retired_ == 0) return theta;
+  const Index active = topics_.size();
+  std::vector<float> padded(documents.size() * (active + retired_));
+  for (Index d = 0; d < documents.size(); ++d)
+    std::copy_n(&theta[d * active], active, &padded[d * (active + retired_)]);
+  return padded;
+}
 
 std::vector<double> Inferrer::log_likelihoods(const DocumentSet& seen, const DocumentSet& unseen) {
   const std::vector<float> theta = fit(seen, unseen.words);

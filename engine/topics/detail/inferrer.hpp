@@ -35,7 +35,8 @@ class Inferrer {
 
   Runtime& runtime_;
   WordWeighting weighting_;
-  std::optional<TopicTable> table_;  // a model's /lambda
+  std::optional<TopicTable> table_;  // a model's /lambda, without the topics that an HDP has retired
+  Index retired_ = 0;
   Topics topics_;
   Buffer<float> alpha_;
   DocumentFit fit_;
