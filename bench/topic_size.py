@@ -27,7 +27,7 @@ def share_recovered(corpus: Path, model: Path) -> float:
     return float(((planted @ topics.T).max(axis=1) >= 0.9).mean())
 
 
-def measure_size(rounds: int, work: Path) -> None:
+def measure_size(rounds: int, settings: list[str], work: Path) -> None:
     corpora = {name: work / f"corpus{number}.h5" for number, name in enumerate(CASES)}
     for name, (documents, terms) in CASES.items():
         infogeo("corpus", "generate", "-o", corpora[name], "--documents", documents, "--terms", terms)
@@ -36,7 +36,7 @@ def measure_size(rounds: int, work: Path) -> None:
     model, peak = work / "model.h5", work / "peak"
     for seed in range(rounds):
         for name, corpus in corpora.items():
-            flags = ("--epochs", 1, "--seed", seed)
+            flags = ("--epochs", 1, "--seed", seed, *settings)
             result = infogeo(
                 "lda", "train", corpus, "-o", model, *flags, wrapper=("time", "-f%M", "-o", peak)
             )

@@ -82,6 +82,7 @@ def main() -> None:
     parser.add_argument("--passes", type=int, default=1, help="for peers, hdp and mallet (default: 1)")
     parser.add_argument("--sweeps", type=int, default=50, help="Mallet's (default: 50)")
     parser.add_argument("--rounds", type=int, default=3, help="timings to take the median of (default: 3)")
+    parser.add_argument("--flags", default="", help="for size: further flags of lda train, as one word")
     arguments = parser.parse_args()
     measure, folder, passes, rounds = arguments.measure, arguments.folder, arguments.passes, arguments.rounds
     if (folder is None) != (measure == "size"):
@@ -101,7 +102,7 @@ def main() -> None:
         elif measure == "scaling":
             scale(folder, rounds, work)
         else:
-            measure_size(rounds, work)
+            measure_size(rounds, arguments.flags.split(), work)
 
 
 if __name__ == "__main__":

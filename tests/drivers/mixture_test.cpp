@@ -172,7 +172,9 @@ TEST_P(MixtureForms, StepsAndPredictionsMatchTheTextbook) {
     for (const Row& row : rows) {
       const Eigen::ArrayXd of_row = expected.responsibilities(row);
       shares.insert(shares.end(), of_row.begin(), of_row.end());
-      labels.push_back(std::max_element(of_row.begin(), of_row.end()) - of_row.begin());
+      Index best = 0;
+      of_row.maxCoeff(&best);
+      labels.push_back(static_cast<double>(best));
       mean += log_densities.emplace_back(expected.predictive_log_density(row)) / count;
     }
     EXPECT_NEAR(succeed("infogeo mixture predict m.h5 x.h5 -o p.h5 --overwrite")["mean_log_density"], mean,
