@@ -5,7 +5,6 @@ target_link_libraries(kernel_bench PRIVATE infogeo_kernels benchmark::benchmark)
 
 find_package(Eigen3 CONFIG REQUIRED)
 add_executable(eigen_bench EXCLUDE_FROM_ALL eigen_loops.cpp)
-target_include_directories(eigen_bench SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 target_link_libraries(eigen_bench PRIVATE Eigen3::Eigen benchmark::benchmark)
 target_compile_options(eigen_bench PRIVATE -O3 -march=native -ffp-contract=fast -w) # g++ 12 warns of its own AVX-512 headers
 

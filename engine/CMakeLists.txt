@@ -66,6 +66,8 @@ add_library(infogeo_engine STATIC
   io/array/detail/hdf5_storage.cpp
   io/array/detail/idx.cpp
   io/array/detail/item_reader.cpp
+  io/array/detail/lent_array.cpp
+  io/array/detail/lent_result.cpp
   io/array/detail/mat.cpp
   io/array/detail/npy.cpp
   io/array/detail/npy_result.cpp
@@ -109,9 +111,11 @@ add_library(infogeo_engine STATIC
   io/hdf5_dataset.cpp
   io/hdf5_file.cpp
   io/input_path.cpp
+  io/loans.cpp
   io/output_file.cpp
   io/text/decoder.cpp
   io/text/line_reader.cpp
+  io/text/stemmer.cpp
   io/text/tokeniser.cpp
   io/text/wiki_markup.cpp
   io/text/word_lists.cpp
@@ -210,8 +214,15 @@ include(topics/report/embed.cmake)
 target_link_libraries(infogeo_engine
   PUBLIC infogeo_kernels
   PRIVATE MPI::MPI_CXX OpenMP::OpenMP_CXX hdf5::hdf5 LibArchive::LibArchive ZLIB::ZLIB ICU::uc Eigen3::Eigen Boost::headers
-    BZip2::BZip2 EXPAT::EXPAT nlohmann_json::nlohmann_json ${STEMMER_LIBRARY} ${MATIO_LIBRARY} ${CMAKE_DL_LIBS})
-target_include_directories(infogeo_engine SYSTEM PRIVATE ${MATIO_INCLUDE_DIR} ${STEMMER_INCLUDE_DIR})
+    BZip2::BZip2 EXPAT::EXPAT nlohmann_json::nlohmann_json ${MATIO_LIBRARY} ${CMAKE_DL_LIBS})
+target_include_directories(infogeo_engine SYSTEM PRIVATE ${MATIO_INCLUDE_DIR})
+if(STEMMER_INCLUDE_DIR AND STEMMER_LIBRARY)
+  target_link_libraries(infogeo_engine PRIVATE ${STEMMER_LIBRARY})
+  set_source_files_properties(io/text/stemmer.cpp PROPERTIES COMPILE_DEFINITIONS INFOGEO_HAS_STEMMER)
+  target_include_directories(infogeo_engine SYSTEM PRIVATE ${STEMMER_INCLUDE_DIR})
+else()
+  message(STATUS "Building without --stem, which needs Snowball's libstemmer")
+endif()
 target_compile_definitions(infogeo_engine PUBLIC INFOGEO_VERSION="${PROJECT_VERSION}")
 # Eigen's results must depend neither on the threads nor on a node's cache sizes.
 target_compile_definitions(infogeo_engine PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_NO_CPUID)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Sourced by the other scripts: installs what is missing, saying so, and configures build/release.
+# Installs what is missing, saying so, and configures build/release. The other scripts source it.
 # It goes by what works, not by what dpkg lists, so libraries from a cluster's modules count.
 
 repository=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -60,8 +60,16 @@ python_environment() {
   cp "$2" "$1/requirements.txt"
 }
 
+# configure_with_python VIRTUAL_ENVIRONMENT: from then on, build/release/python has the package.
+configure_with_python() {
+  [[ -e $("$1/bin/python" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] || install_packages python3-dev
+  configure release -DINFOGEO_PYTHON=ON -DPython_EXECUTABLE="$1/bin/python"
+}
+
 # build TARGET...
 build() {
   configure release
   cmake --build "$repository/build/release" --parallel "$(nproc)" --target "$@"
 }
+
+if [[ ${BASH_SOURCE[0]} == "$0" ]]; then configure release; fi

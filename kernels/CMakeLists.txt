@@ -1,4 +1,5 @@
 add_library(infogeo_kernels STATIC
+  callers_context.cpp
   core/parallel.cpp
   cpu/blas_setup.cpp
   cpu/ceilings.cpp
@@ -22,7 +23,6 @@ add_library(infogeo_kernels STATIC
   test_functions/bbob_random.cpp
   test_functions/catalogue.cpp
   test_functions/recipe.cpp)
-target_include_directories(infogeo_kernels SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
 target_include_directories(infogeo_kernels SYSTEM PRIVATE ${OpenBLAS_INCLUDE_DIRS} ${LAPACK_INCLUDE_DIR})
 target_link_libraries(infogeo_kernels
   PUBLIC fmt::fmt PRIVATE hwy::hwy OpenMP::OpenMP_CXX ${OpenBLAS_LIBRARIES} ${CMAKE_DL_LIBS})

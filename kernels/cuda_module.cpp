@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <link.h>
 
 #include <cstdlib>
 #include <filesystem>
@@ -11,10 +12,22 @@
 namespace infogeo {
 namespace {
 
+/// The library or program that holds this code.
+std::filesystem::path own_binary() {
+  Dl_info info{};
+  link_map* object = nullptr;
+  dladdr1(reinterpret_cast<void*>(&own_binary), &info, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
+  const bool is_library = object != nullptr && object->l_name[0] != '\0';
+  std::error_code unknown;
+  return is_library ? std::filesystem::weakly_canonical(object->l_name, unknown)
+                    : std::filesystem::read_symlink("/proc/self/exe", unknown);
+}
+
 std::filesystem::path module_path() {
   if (const char* chosen = std::getenv("INFOGEO_CUDA_MODULE")) return chosen;
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
-         "lib/libinfogeo_cuda.so";
+  const std::filesystem::path folder = own_binary().parent_path();
+  constexpr const char* module = "lib/libinfogeo_cuda.so";
+  return std::filesystem::exists(folder / module) ? folder / module : folder.parent_path() / module;
 }
 
 }  // namespace

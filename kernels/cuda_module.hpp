@@ -74,9 +74,14 @@ class CudaModule {
   /// At least one.
   virtual std::vector<GpuCard> visible_gpus() const = 0;
   virtual std::unique_ptr<Gpu> open(const GpuCard& card) const = 0;
+
+  /// For a program that uses CUDA itself. Makes a GPU this thread's.
+  virtual void make_current(int ordinal) const = 0;
+  /// Waits for all work on this thread's GPU, whoever queued it.
+  virtual void wait_for_all_streams() const = 0;
 };
 
-/// From $INFOGEO_CUDA_MODULE, or else from `lib/` beside the program's folder.
+/// From $INFOGEO_CUDA_MODULE, or else from a `lib/` in or beside the folder of the program or library.
 const CudaModule& cuda_module();
 
 /// For a program of one process.

@@ -14,7 +14,8 @@ using CellOperation =
     std::variant<Combine<Real>, Gather<Real>, SquaredNorm<Real>, KeepNearest<Real>, SumSegments<Real>,
                  CentreSignals<Real>, SampleEnergy<Real>, CheckSymmetric<Real>, Symmetrise<Real>,
                  PackTriangle<Real>, ScaleVectors<Real>, WeighByEigenvalues<Real>, ShrinkageIntensity<Real>,
-                 Regularise<Real>, TakeScale<Real>, AddLogScale<Real>, LogarithmDistance<Real>>;
+                 Regularise<Real>, TakeScale<Real>, AddLogScale<Real>, LogarithmDistance<Real>,
+                 FindNotFinite<Real>, FindUnderflow<Real>>;
 
 /// Batches of plain arrays. The promises are those of SpdKernels.
 template <std::floating_point Real>

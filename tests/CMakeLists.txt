@@ -1,5 +1,6 @@
 find_package(GTest CONFIG REQUIRED)
 find_package(Boost CONFIG REQUIRED)
+find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 include(GoogleTest)
 
 add_custom_target(kernel_suite)
@@ -13,13 +14,13 @@ endfunction()
 
 add_library(test_reference STATIC reference/hdp.cpp reference/lda.cpp reference/network.cpp reference/spd.cpp)
 target_link_libraries(test_reference PUBLIC Boost::headers)
-target_include_directories(test_reference SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
 
 infogeo_add_tests(kernel_tests kernels
   kernels/backend.cpp kernels/core_test.cpp kernels/device_test.cpp kernels/evolution_test.cpp
   kernels/networks_test.cpp kernels/spd_problem.cpp kernels/spd_test.cpp
   kernels/test_functions_test.cpp kernels/topic_priors_test.cpp kernels/topic_problem.cpp kernels/topics_test.cpp)
 target_link_libraries(kernel_tests PRIVATE infogeo_kernels test_reference ZLIB::ZLIB)
+target_include_directories(kernel_tests SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 set_source_files_properties(kernels/test_functions_test.cpp PROPERTIES
   COMPILE_DEFINITIONS INFOGEO_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 add_dependencies(kernel_suite kernel_tests)
@@ -71,6 +72,23 @@ add_script_test(Jobs.TopicTable topic_table_test.sh $<TARGET_FILE:infogeo>)
 add_script_test(Report.Page ../browser/report_test.py $<TARGET_FILE:infogeo>)
 add_script_test(Jobs.Slurm slurm_test.sh $<TARGET_FILE:infogeo>
   $<$<TARGET_EXISTS:infogeo_cuda_emulated>:${CMAKE_CURRENT_BINARY_DIR}/libinfogeo_cuda_emulated.so>)
+add_script_test(Install.OutsideProject ../install/cmake_test.sh ${PROJECT_BINARY_DIR})
+# Built here too, so that the linters see it.
+add_executable(outside_project install/outside/main.cpp)
+target_link_libraries(outside_project PRIVATE infogeo::infogeo)
+target_include_directories(outside_project PRIVATE ${PROJECT_SOURCE_DIR}/engine/evolution/objectives)
+
+if(INFOGEO_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter)
+  set(variables PYTHONPATH=${PROJECT_BINARY_DIR}/python PYTHONDONTWRITEBYTECODE=1)
+  if(INFOGEO_HAS_CUDA)
+    list(APPEND variables INFOGEO_EMULATED_MODULE=${CMAKE_CURRENT_BINARY_DIR}/libinfogeo_cuda_emulated.so)
+  endif()
+  foreach(part estimators geometry manual processes search)
+    add_test(NAME Python.${part} COMMAND ${Python_EXECUTABLE} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${part}.py)
+    set_tests_properties(Python.${part} PROPERTIES LABELS python TIMEOUT 900 COST 50 ENVIRONMENT "${variables}")
+  endforeach()
+endif()
 
 if(NOT INFOGEO_HAS_CUDA)
   return()
@@ -103,7 +121,7 @@ add_dependencies(driver_tests infogeo_cuda_emulated nvtx_log)
 add_dependencies(engine_tests infogeo_cuda_emulated)
 
 infogeo_add_tests(gpu_budget_tests engine engine/gpu_budget_test.cpp)
-target_link_libraries(gpu_budget_tests PRIVATE test_support infogeo_emulator)
+target_link_libraries(gpu_budget_tests PRIVATE infogeo_session test_support infogeo_emulator)
 add_dependencies(gpu_budget_tests infogeo_cuda_emulated)
 
 add_library(device_plugin MODULE ${PROJECT_SOURCE_DIR}/jobs/objectives/device_plugin.cu)

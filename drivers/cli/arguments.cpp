@@ -9,21 +9,17 @@
 #include "drivers/cli/config_file.hpp"
 #include "kernels/core/error.hpp"
 
-namespace infogeo::cli {
+namespace infogeo::drivers {
 namespace {
 
-bool is_positional(const Setting& setting) {
-  return setting.form == Setting::Form::argument || setting.form == Setting::Form::arguments;
-}
-
 std::string spelling(const Setting& setting) {
-  if (is_positional(setting)) return setting.name;
+  if (setting.is_positional()) return setting.name;
   if (!setting.alias.empty()) return fmt::format("--{},--{}", setting.name, setting.alias);
   return setting.letter == 0 ? "--" + setting.name : fmt::format("-{},--{}", setting.letter, setting.name);
 }
 
 std::string description(const Setting& setting) {
-  if (setting.is_required && !is_positional(setting)) return setting.help + " (required)";
+  if (setting.is_required && !setting.is_positional()) return setting.help + " (required)";
   return setting.default_text.empty() ? setting.help
                                       : fmt::format("{} (default: {})", setting.help, setting.default_text);
 }
@@ -31,7 +27,7 @@ std::string description(const Setting& setting) {
 void refuse_unknown_flags(const std::vector<std::string>& arguments, const SettingList& settings) {
   std::vector<std::string> names = {"help", "config"};
   for (const Setting& setting : settings.all()) {
-    if (!is_positional(setting)) names.push_back(setting.name);
+    if (!setting.is_positional()) names.push_back(setting.name);
     if (!setting.alias.empty()) names.push_back(setting.alias);
   }
   for (const std::string& argument : arguments) {
@@ -67,8 +63,8 @@ std::optional<std::string> parse_arguments(const Usage& usage, const SettingList
       const auto keep = [&given, &name](const std::string& value) { given[name] = {value}; };
       CLI::Option* option =
           app.add_option_function<std::string>(spelling(setting), keep, description(setting));
-      option->type_name(setting.placeholder)->required(is_positional(setting) && setting.is_required);
-      if (!is_positional(setting)) option->take_last();
+      option->type_name(setting.placeholder)->required(setting.is_positional() && setting.is_required);
+      if (!setting.is_positional()) option->take_last();
     }
   }
   std::string config;
@@ -97,4 +93,4 @@ std::optional<std::string> parse_arguments(const Usage& usage, const SettingList
   return std::nullopt;
 }
 
-}  // namespace infogeo::cli
+}  // namespace infogeo::drivers

@@ -6,7 +6,7 @@
 
 #include "engine/runtime/settings.hpp"
 
-namespace infogeo::cli {
+namespace infogeo::drivers {
 
 struct Usage {
   std::string name;
@@ -19,4 +19,4 @@ struct Usage {
 std::optional<std::string> parse_arguments(const Usage& usage, const SettingList& settings,
                                            std::vector<std::string> arguments);
 
-}  // namespace infogeo::cli
+}  // namespace infogeo::drivers

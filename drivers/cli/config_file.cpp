@@ -8,7 +8,7 @@
 #include "engine/io/text/line_reader.hpp"
 #include "kernels/core/error.hpp"
 
-namespace infogeo::cli {
+namespace infogeo::drivers {
 namespace {
 
 std::string text_of(const toml::node& node) {
@@ -59,4 +59,4 @@ void apply_config_file(const std::string& path, const SettingList& settings, Giv
   }
 }
 
-}  // namespace infogeo::cli
+}  // namespace infogeo::drivers

@@ -6,25 +6,15 @@
 #include <thread>
 
 #include "drivers/cli/arguments.hpp"
-#include "drivers/cli/command.hpp"
+#include "drivers/cli/completion.hpp"
+#include "drivers/commands/command.hpp"
 #include "engine/runtime/environment.hpp"
 #include "engine/runtime/signals.hpp"
 #include "engine/runtime/slurm.hpp"
 #include "kernels/core/error.hpp"
 
-namespace infogeo::cli {
+namespace infogeo::drivers {
 namespace {
-
-std::vector<Command> all_commands() {
-  std::vector<Command> commands;
-  for (const std::vector<Command>& group :
-       {corpus_commands(), topic_commands(), topic_reading_commands(), mixture_commands(), spd_commands(),
-        manifold_commands(), net_commands()})
-    commands.insert(commands.end(), group.begin(), group.end());
-  commands.insert(commands.end(), {nes_minimize_command(), nes_export_command(), info_command(),
-                                   doctor_command(), bench_command()});
-  return commands;
-}
 
 /// Empty if no command starts with `group`.
 std::string overview(const std::vector<Command>& commands, const std::string& group) {
@@ -61,16 +51,15 @@ ExitStatus run_command(const Command& command, const std::vector<std::string>& a
     return done;
   }
   Runtime runtime(ranks, common, since_start);
-  // Even a command that needs no GPU must not ignore the request.
-  if (common.device == "cuda" && command.name != "doctor") runtime.device();
-  const Report report = command.run(runtime);
-  print(ranks, json ? report.json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n" : report.text);
+  const Report report = run_on(command, common, runtime);
+  print(ranks, json ? json_text(report.json) + "\n" : report.text);
   for (const std::string& warning : report.warnings) runtime.warn(warning);
   return static_cast<ExitStatus>(ranks.from_each(report.status)[0]);
 }
 
 ExitStatus dispatch(const std::vector<std::string>& words, const Ranks& ranks, Stopwatch since_start) {
-  const std::vector<Command> commands = all_commands();
+  std::vector<Command> commands = all_commands();
+  commands.push_back(completion_command());
   const std::string first = words.empty() ? "" : words[0];
   const std::string second = words.size() < 2 ? "" : words[1];
   std::vector<std::string> names;
@@ -129,13 +118,13 @@ ExitStatus run_job(const std::vector<std::string>& words) {
 }
 
 }  // namespace
-}  // namespace infogeo::cli
+}  // namespace infogeo::drivers
 
 int main(int count, char** values) {
   try {
-    return infogeo::cli::run_job({values + 1, values + count});
+    return infogeo::drivers::run_job({values + 1, values + count});
   } catch (const std::exception& error) {  // the ranks could not be joined
     infogeo::print_error(error.what());
-    return infogeo::cli::bad_input;
+    return infogeo::drivers::bad_input;
   }
 }

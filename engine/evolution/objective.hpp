@@ -16,6 +16,9 @@ struct Candidates {
   std::function<bool()> should_stop;
 };
 
+/// Does what Objective::evaluate does, on the host.
+using HostFunction = std::function<bool(const Candidates& candidates, double* values)>;
+
 /// What is minimised. A value that is not finite is a failure. No call is collective.
 class Objective {
  public:

@@ -9,6 +9,7 @@
 
 #include "engine/evolution/objectives/parameter_table.hpp"
 #include "engine/io/array/array_reader.hpp"
+#include "engine/io/loans.hpp"
 #include "engine/io/text/numbers.hpp"
 #include "kernels/core/error.hpp"
 
@@ -37,7 +38,8 @@ std::vector<double> read_list(const ListFlag& flag, std::optional<Index> expecte
   if (const std::optional<double> value = plain_value(flag.text)) {
     values = {*value};
   } else {
-    if (std::error_code ignored; !std::filesystem::exists(array_path(flag.text), ignored)) {
+    if (std::error_code ignored;
+        Loans::find(flag.text) == nullptr && !std::filesystem::exists(array_path(flag.text), ignored)) {
       throw InputError(
           fmt::format("{} '{}' is neither a number nor a file\nGive one value for all "
                       "parameters, or an array with one for each, such as start.csv.",

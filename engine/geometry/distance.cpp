@@ -48,7 +48,8 @@ ArrayResult cross_distances(const DistanceSettings& settings, const RowInputs& i
   }
 
   TiledDistances<Real> tiles(manifold, runtime);
-  ItemResults<Real> results(stream, width, settings.arrays, runtime);
+  const bool on_host = settings.nearest || !bad.empty();
+  ItemResults<Real> results(stream, width, settings.arrays, runtime, on_host);
   stream.for_batches(
       "measuring", queries.size(), std::min(queries.batch(), tiles.queries_for(candidates.size(), width)),
       [&](Turn turn) {

@@ -8,18 +8,6 @@
 namespace infogeo::geometry {
 namespace {
 
-/// Of positive matrices, whose largest entries are on their diagonals.
-template <class Real>
-std::vector<Verdict> find_underflows(std::span<const Real> matrices, int n) {
-  std::vector<Verdict> verdicts(matrices.size() / n / n);
-  constexpr Real least = std::numeric_limits<Real>::min();
-  for (const Real* a = matrices.data(); Verdict & verdict : verdicts) {
-    if (a[0] < least && Diagonal<Real>::of(a, n).most < least) verdict = Verdict::out_of_range;
-    a += n * n;
-  }
-  return verdicts;
-}
-
 template <class Real>
 ArrayResult apply_function_as(const FunctionSettings& settings, const Items& items, Runtime& runtime) {
   const int n = matrix_order(items.array());
@@ -41,7 +29,7 @@ ArrayResult apply_function_as(const FunctionSettings& settings, const Items& ite
         });
         results.fetch();
         if (settings.function.kind != SpectralFunction::log) {
-          results.judge(find_underflows<Real>(results.on_host(), n), [&](Index item, Verdict /*verdict*/) {
+          results.judge(results.template find<FindUnderflow<Real>>(), [&](Index item, Verdict /*verdict*/) {
             return items.name_of(item) + " has a result that underflows\nRescale the data" +
                    (sizeof(Real) == 4 ? ", or use --precision f64." : ".");
           });

@@ -3,15 +3,19 @@
 #include <cstdint>
 #include <filesystem>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "engine/io/array/number_type.hpp"
 #include "engine/io/attributes.hpp"
 #include "kernels/core/view.hpp"
 
 namespace infogeo {
+
+class OutputFile;
 
 using Shape = std::vector<Index>;
 
@@ -22,6 +26,12 @@ constexpr Element element_of() {
   static_assert(sizeof(T) == 4 || sizeof(T) == 8);
   if constexpr (std::is_integral_v<T>) return sizeof(T) == 4 ? Element::int32 : Element::int64;
   return sizeof(T) == 4 ? Element::float32 : Element::float64;
+}
+
+constexpr arrays::NumberType number_type_of(Element element) {
+  const bool is_real = element == Element::float32 || element == Element::float64;
+  return {is_real ? arrays::NumberType::real : arrays::NumberType::integer,
+          element == Element::int32 || element == Element::float32 ? 4 : 8};
 }
 
 /// Owns one HDF5 identifier of any kind.
@@ -73,9 +83,13 @@ class Dataset {
   const Shape& shape() const { return shape_; }
   /// As in "file.h5:/x".
   const std::string& name() const { return place_.name; }
+  /// The type that holds its numbers, or nothing for strings.
+  std::optional<Element> element() const;
+  Index size() const;
   /// Throws unless the shape matches; -1 matches any extent.
   void require_shape(const Shape& expected) const;
 
+  void read(const Shape& start, const Shape& count, Element element, void* values) const;
   template <class T>
   void read(const Shape& start, const Shape& count, T* values) const {
     read(start, count, element_of<T>(), values);
@@ -111,10 +125,8 @@ class Dataset {
   void write_strings(std::span<const std::string> strings);
 
  private:
-  Index size() const;
   Index grow(Index extra);
   std::pair<Hdf5Id, Hdf5Id> select(const Shape& start, const Shape& count) const;
-  void read(const Shape& start, const Shape& count, Element element, void* values) const;
   void write(const Shape& start, const Shape& count, Element element, const void* values);
   void write_chunk(const Shape& start, std::span<std::byte> room, std::size_t bytes);
 
@@ -144,6 +156,8 @@ class Hdf5File {
   /// Messages call the file `name`.
   static Hdf5File create(const std::filesystem::path& path, const std::string& name,
                          const FileFormat& format);
+  /// As the output's draft.
+  static Hdf5File create(const OutputFile& output, const FileFormat& format);
 
   void flush();
   /// Reports what a destructor could not: that the last bytes did not reach the file.
@@ -188,6 +202,8 @@ class Hdf5File {
  private:
   Hdf5File(Hdf5Id id, Hdf5Place place) : id_(std::move(id)), place_(std::move(place)) {}
 
+  static Hdf5File create_with(const Hdf5Id& access, const std::filesystem::path& path,
+                              const std::string& name, const FileFormat& format);
   Hdf5Place place_of(const std::string& object) const { return {place_.name + ":" + object, place_.writing}; }
   Dataset create_chunked(const std::string& path, std::int64_t type, const Shape& shape, const Shape& chunk,
                          bool growing, bool compressed);

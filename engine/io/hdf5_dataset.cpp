@@ -51,6 +51,14 @@ Index Dataset::size() const {
   return product;
 }
 
+std::optional<Element> Dataset::element() const {
+  const Hdf5Id type(place_.check(H5Dget_type(id_)));
+  const bool is_short = H5Tget_size(type) <= 4;
+  if (H5Tget_class(type) == H5T_STRING) return std::nullopt;
+  if (H5Tget_class(type) == H5T_FLOAT) return is_short ? Element::float32 : Element::float64;
+  return is_short ? Element::int32 : Element::int64;
+}
+
 void Dataset::require_shape(const Shape& expected) const {
   const auto matches = [](Index found, Index wanted) { return wanted < 0 || found == wanted; };
   if (std::ranges::equal(shape_, expected, matches)) return;

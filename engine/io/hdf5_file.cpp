@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "engine/io/detail/hdf5_images.hpp"
 #include "engine/io/detail/hdf5_types.hpp"
 #include "engine/io/input_path.hpp"
+#include "engine/io/output_file.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo {
@@ -24,6 +26,9 @@ Hdf5Id file_access() {
   H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110);
   return access;
 }
+
+/// HDF5 takes files in memory that share a name for one.
+std::string unique_name(const void* memory) { return fmt::format("<infogeo {}>", memory); }
 
 /// The deepest entry of HDF5's error stack, cut down to the system's words if it quotes them.
 std::string hdf5_reason() {
@@ -80,15 +85,20 @@ std::int64_t Hdf5Place::check(std::int64_t status) const {
 }
 
 Hdf5File Hdf5File::open(const std::filesystem::path& path) {
-  require_readable_file(path);
   const Hdf5Id access = file_access();
+  Hdf5Place place{path.string(), false};
+  if (const auto* lent = Loans::find<LentFile>(path, "an HDF5 file, or a path")) {
+    read_from_memory(access, *lent);
+    Hdf5Id id(place.check(H5Fopen(unique_name(lent->data()).c_str(), H5F_ACC_RDONLY, access)));
+    return {std::move(id), std::move(place)};
+  }
+  require_readable_file(path);
   if (H5Fis_hdf5(path.c_str()) == 0) {
     throw InputError(
         fmt::format("{} is not an HDF5 file, or is damaged\nIf it holds documents, 'infogeo corpus import' "
                     "makes a corpus of it.",
                     path.string()));
   }
-  Hdf5Place place{path.string(), false};
   Hdf5Id id(place.check(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access)));
   return {std::move(id), std::move(place)};
 }
@@ -113,7 +123,18 @@ Hdf5File Hdf5File::open(const std::filesystem::path& path, const FileFormat& for
 
 Hdf5File Hdf5File::create(const std::filesystem::path& path, const std::string& name,
                           const FileFormat& format) {
+  return create_with(file_access(), path, name, format);
+}
+
+Hdf5File Hdf5File::create(const OutputFile& output, const FileFormat& format) {
+  if (output.loan() == nullptr) return create(output.draft(), output.name(), format);
   const Hdf5Id access = file_access();
+  write_to_memory(access, *output.loan());
+  return create_with(access, unique_name(output.loan()), output.name(), format);
+}
+
+Hdf5File Hdf5File::create_with(const Hdf5Id& access, const std::filesystem::path& path,
+                               const std::string& name, const FileFormat& format) {
   const Hdf5Id creation(H5Pcreate(H5P_FILE_CREATE));
   H5Pset_obj_track_times(creation, false);
   Hdf5Place place{name, true};
@@ -132,6 +153,7 @@ void Hdf5File::close() {
 }
 
 void Hdf5File::release_pages() const {
+  if (H5Pget_driver(Hdf5Id(place_.check(H5Fget_access_plist(id_)))) != H5FD_SEC2) return;
   void* handle = nullptr;
   place_.check(H5Fget_vfd_handle(id_, H5P_DEFAULT, &handle));
   const int descriptor = *static_cast<int*>(handle);

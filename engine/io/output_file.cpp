@@ -15,6 +15,7 @@
 #include <random>
 #include <thread>
 
+#include "engine/io/loans.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo {
@@ -48,7 +49,8 @@ bool is_still_at(const Descriptor& file, const fs::path& path) {
 }  // namespace
 
 OutputFile::OutputFile(const OutputSettings& settings, const std::vector<std::string>& inputs)
-    : name_(settings.path) {
+    : name_(settings.path), loan_(Loans::find<LentOutput>(name_, "a path to write to")) {
+  if (loan_ != nullptr) return;
   if (name_ == "-") throw InputError("-o needs the name of a file; it cannot write to standard output");
   std::error_code failure;
   target_ = fs::absolute(name_, failure);
@@ -76,8 +78,14 @@ OutputFile::OutputFile(const OutputSettings& settings, const std::vector<std::st
 }
 
 OutputFile::~OutputFile() {
+  if (loan_ != nullptr) return;
   swap_leftover(this, nullptr);
   clear_away();
+}
+
+const fs::path& OutputFile::draft() const {
+  if (loan_ != nullptr) Loans::refuse(name_, "a path, since this command cannot write to memory");
+  return draft_;
 }
 
 void OutputFile::clear_away() const {
@@ -156,6 +164,7 @@ void OutputFile::require_token() const {
 }
 
 void OutputFile::require_space(Index bytes) const {
+  if (loan_ != nullptr) return;
   std::error_code unknown;
   const std::uintmax_t available = fs::space(target_.parent_path(), unknown).available;
   if (!unknown && static_cast<std::uintmax_t>(bytes) > available) {
@@ -165,6 +174,7 @@ void OutputFile::require_space(Index bytes) const {
 }
 
 void OutputFile::publish() const {
+  if (loan_ != nullptr) return;
   const auto check = [this](bool done) {
     const int error = errno;
     require_token();  // which also explains a draft that has gone

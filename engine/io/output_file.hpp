@@ -10,6 +10,8 @@
 
 namespace infogeo {
 
+struct LentOutput;
+
 struct OutputSettings {
   std::string path;
   bool overwrite = false;
@@ -32,7 +34,9 @@ class OutputFile {
   ~OutputFile();
 
   const std::string& name() const { return name_; }
-  const std::filesystem::path& draft() const { return draft_; }
+  /// Null unless the output stays in the caller's memory. Then there is no draft, and asking for it throws.
+  LentOutput* loan() const { return loan_; }
+  const std::filesystem::path& draft() const;
 
   /// Throws unless the disk has room for `bytes` more.
   void require_space(Index bytes) const;
@@ -52,6 +56,7 @@ class OutputFile {
   void clear_away() const;
 
   std::string name_;
+  LentOutput* loan_;
   Token token_{};
   std::filesystem::path target_;
   std::filesystem::path draft_;

@@ -6,6 +6,8 @@
 #include <numeric>
 #include <sstream>
 
+#include "kernels/core/error.hpp"
+
 namespace infogeo {
 
 std::vector<std::size_t> assign_gpus(const std::vector<std::vector<std::string>>& visible_to_rank) {
@@ -37,9 +39,13 @@ std::vector<std::vector<int>> ranks_sharing_a_gpu(const std::vector<std::string>
   return groups;
 }
 
-std::unique_ptr<Gpu> open_this_ranks_gpu(const Ranks& ranks) {
+std::unique_ptr<Gpu> open_this_ranks_gpu(const Ranks& ranks, std::optional<int> ordinal) {
   std::vector<GpuCard> cards;
-  ranks.try_on_each([&] { cards = cuda_module().visible_gpus(); });
+  ranks.try_on_each([&] {
+    cards = cuda_module().visible_gpus();
+    std::erase_if(cards, [&](const GpuCard& card) { return ordinal && card.ordinal != *ordinal; });
+    if (cards.empty()) throw Error("there is no GPU " + std::to_string(*ordinal));
+  });
 
   std::string mine;
   for (const GpuCard& card : cards) mine += card.uuid + " ";

@@ -19,6 +19,6 @@ std::vector<std::size_t> assign_gpus(const std::vector<std::vector<std::string>>
 std::vector<std::vector<int>> ranks_sharing_a_gpu(const std::vector<std::string>& gpu_of_rank);
 
 /// Collective. If any rank has no GPU, all throw an Error that says why.
-std::unique_ptr<Gpu> open_this_ranks_gpu(const Ranks& ranks);
+std::unique_ptr<Gpu> open_this_ranks_gpu(const Ranks& ranks, std::optional<int> ordinal = {});
 
 }  // namespace infogeo

@@ -14,6 +14,7 @@
 #include "engine/io/output_file.hpp"
 #include "engine/runtime/clock.hpp"
 #include "engine/runtime/detail/communicators.hpp"
+#include "engine/runtime/signals.hpp"
 #include "engine/runtime/slurm.hpp"
 #include "kernels/core/error.hpp"
 
@@ -44,16 +45,54 @@ bool sleep_until_done(MPI_Request& request, double most_seconds) {
   return done != 0;
 }
 
-}  // namespace
-
-Ranks::Ranks() {
-  if (!launched_with_mpi()) return;
+void start_mpi() {
   find_bundled_plugins();
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+}
+
+bool mpi_has_ended() {
+  int ended = 0;
+  MPI_Finalized(&ended);
+  return ended != 0;
+}
+
+}  // namespace
+
+Ranks::Ranks() : ends_mpi_(launched_with_mpi()) {
+  if (!ends_mpi_) return;
+  start_mpi();
+  take_part_in(MPI_Comm_c2f(MPI_COMM_WORLD));
+}
+
+Ranks::Ranks(std::optional<int> communicator) {
+  if (communicator) take_part_in(*communicator);
+}
+
+std::optional<int> Ranks::callers_world() {
+  int started = 0;
+  MPI_Initialized(&started);
+  if (mpi_has_ended() || (started == 0 && !launched_with_mpi())) return std::nullopt;
+  if (started == 0) {
+    start_mpi();
+    static const pid_t starter = getpid();
+    std::atexit([] {
+      if (getpid() == starter && !mpi_has_ended()) MPI_Finalize();
+    });
+  }
+  return MPI_Comm_c2f(MPI_COMM_WORLD);
+}
+
+/// On a copy, so that no message of ours can meet one of the caller's.
+void Ranks::take_part_in(int communicator) {
+  int started = 0;
+  MPI_Initialized(&started);
+  if (started == 0 || mpi_has_ended() || MPI_Comm_f2c(communicator) == MPI_COMM_NULL)
+    throw InputError("the communicator is null, or belongs to another MPI than " + mpi_version());
   communicators_ = std::make_unique<Communicators>();
   Communicators& all = *communicators_;
-  all.world = MPI_COMM_WORLD;
+  MPI_Comm_dup(MPI_Comm_f2c(communicator), &all.world);
+  MPI_Comm_set_errhandler(all.world, MPI_ERRORS_ARE_FATAL);
   MPI_Comm_rank(all.world, &rank_);
   MPI_Comm_size(all.world, &size_);
   MPI_Comm_dup(all.world, &all.failures);
@@ -64,14 +103,25 @@ Ranks::Ranks() {
 }
 
 Ranks::~Ranks() {
-  if (!communicators_) return;
+  if (!communicators_ || mpi_has_ended()) return;
+  if (!ends_mpi_) {
+    Communicators& all = *communicators_;
+    for (MPI_Comm* each : {&all.world, &all.node, &all.node_leaders, &all.failures}) {
+      if (*each != MPI_COMM_NULL) MPI_Comm_free(each);
+    }
+    return;
+  }
   // A launcher kills the other ranks as soon as one exits with a status, so the root must have spoken first.
   std::fflush(nullptr);
   MPI_Barrier(communicators_->world);
   MPI_Finalize();
 }
 
+bool Ranks::can_communicate() const { return !communicators_ || !mpi_has_ended(); }
+
+// Every long loop comes through here or `share_failure`.
 void Ranks::sum(std::span<std::int64_t> values) const {
+  if (size_ == 1) throw_if_interrupted();
   if (size_ > 1) all_reduce(values, MPI_SUM, communicators_->world);
 }
 
@@ -131,9 +181,13 @@ void Ranks::broadcast(std::string& text, int from) const {
   Index length = std::ssize(text);
   MPI_Bcast(&length, 1, MPI_INT64_T, from, communicators_->world);
   text.resize(length);
-  for (Index first = 0; first < length; first += most_items_per_message) {
-    const auto count = static_cast<int>(std::min(most_items_per_message, length - first));
-    MPI_Bcast(text.data() + first, count, MPI_CHAR, from, communicators_->world);
+  broadcast(std::as_writable_bytes(std::span(text)), from);
+}
+
+void Ranks::broadcast(std::span<std::byte> bytes, int from) const {
+  for (Index first = 0; size_ > 1 && first < std::ssize(bytes); first += most_items_per_message) {
+    const auto count = static_cast<int>(std::min(most_items_per_message, std::ssize(bytes) - first));
+    MPI_Bcast(bytes.data() + first, count, MPI_BYTE, from, communicators_->world);
   }
 }
 
@@ -163,12 +217,16 @@ void Ranks::on_root(const std::function<void()>& work) const {
 void Ranks::try_on_each(const std::function<void()>& work) const { share_failure(work, true, HUGE_VAL); }
 
 void Ranks::share_failure(const std::function<void()>& work, bool name_the_rank, double patience) const {
-  if (size_ == 1) return work();
+  if (size_ == 1) {
+    throw_if_interrupted();
+    return work();
+  }
   enum Outcome : std::int64_t { fine, failed, bad_input };  // as exit statuses
   Outcome mine = fine;
   std::string message;
   try {
     work();
+    throw_if_interrupted();
   } catch (const Error& error) {
     mine = dynamic_cast<const InputError*>(&error) != nullptr ? bad_input : failed;
     message = error.what();
@@ -191,15 +249,16 @@ std::string Ranks::whereabouts() const {
 }
 
 void Ranks::fail(const std::string& message, int status) const {
-  MPI_Request everyone_failed = MPI_REQUEST_NULL;
-  if (size_ > 1) MPI_Ibarrier(communicators_->failures, &everyone_failed);
-  if (size_ == 1 || sleep_until_done(everyone_failed, 2.0)) {
-    if (is_root()) print_error(message);
-    return;
-  }
+  end_job_unless_all_failed(message, status);
+  if (is_root()) print_error(message);
+}
 
-  end_job(message, status, [&] { return sleep_until_done(everyone_failed, 0); });
-  if (is_root()) print_error(message);  // the last ones failed just now
+void Ranks::end_job_unless_all_failed(const std::string& message, int status) const {
+  if (size_ == 1) return;
+  MPI_Request everyone_failed = MPI_REQUEST_NULL;
+  MPI_Ibarrier(communicators_->failures, &everyone_failed);
+  if (!sleep_until_done(everyone_failed, 2.0))
+    end_job(message, status, [&] { return sleep_until_done(everyone_failed, 0); });
 }
 
 /// For when the others are at work or waiting for us. The lowest rank that failed speaks, and ends the job,

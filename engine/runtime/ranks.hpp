@@ -20,6 +20,10 @@ struct Communicators;
 class Ranks {
  public:
   Ranks();
+  /// For a calling program: this process alone, or the ranks of a communicator as MPI_Comm_c2f gives it.
+  explicit Ranks(std::optional<int> communicator);
+  /// Its world, if it has started MPI or has a launcher. MPI that is started here ends when the process does.
+  static std::optional<int> callers_world();
   Ranks(const Ranks&) = delete;
   Ranks& operator=(const Ranks&) = delete;
   ~Ranks();
@@ -50,6 +54,7 @@ class Ranks {
     try_on_each([] {});
   }
   void broadcast(std::string& text, int from = 0) const;
+  void broadcast(std::span<std::byte> bytes, int from = 0) const;
 
   /// The ranks' values end to end on the root, and nothing on the others.
   template <class T>
@@ -87,6 +92,10 @@ class Ranks {
   /// Ends a job that has failed on this rank, and has `message` printed once. Returns if all ranks failed
   /// together; otherwise it ends every rank, this one too, with `status`.
   void fail(const std::string& message, int status) const;
+  /// The same, but silent if it returns.
+  void end_job_unless_all_failed(const std::string& message, int status) const;
+  /// False once the calling program has ended MPI.
+  bool can_communicate() const;
 
   /// For a thread that may not call MPI. The launcher ends the other ranks.
   [[noreturn]] void exit_now(const std::string& message) const;
@@ -95,12 +104,14 @@ class Ranks {
   const Communicators* communicators() const { return communicators_.get(); }
 
  private:
+  void take_part_in(int communicator);
   void share_failure(const std::function<void()>& work, bool name_the_rank, double patience) const;
   void end_job(const std::string& message, int status, const std::function<bool()>& needless) const;
   std::string whereabouts() const;
   void gather_bytes(const void* mine, const std::vector<std::int64_t>& sizes, void* all) const;
 
   std::unique_ptr<Communicators> communicators_;
+  bool ends_mpi_ = false;
   int rank_ = 0;
   int size_ = 1;
   int local_rank_ = 0;

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <filesystem>
 
+#include "engine/io/loans.hpp"
 #include "engine/runtime/progress.hpp"
 #include "engine/runtime/signals.hpp"
 #include "engine/runtime/slurm.hpp"
@@ -61,9 +62,14 @@ void warn_if_unfinished(const Hdf5File& checkpoint, const Runtime& runtime) {
 
 Run::Run(Runtime& runtime, RunSettings settings, const std::vector<std::string>& inputs)
     : runtime_(runtime), settings_(std::move(settings)), deadline_(settings_.time_limit) {
-  stop_on_signals();
   const std::string& path = settings_.output.path;
-  if (path.empty() && settings_.resume) throw InputError("--resume needs -o");
+  const bool is_lent = Loans::find(path) != nullptr;  // then a checkpoint would save nothing
+  if (is_lent) {
+    settings_.checkpoint_every.reset();
+  } else {
+    stop_on_signals();
+  }
+  if ((path.empty() || is_lent) && settings_.resume) throw InputError("--resume needs -o");
   runtime_.ranks().on_root([&] {
     std::error_code ignored;
     if (std::filesystem::is_regular_file(path, ignored) && !settings_.resume && !settings_.output.overwrite) {
@@ -73,7 +79,7 @@ Run::Run(Runtime& runtime, RunSettings settings, const std::vector<std::string>&
     if (!path.empty())
       output_.emplace(OutputSettings{path, settings_.resume || settings_.output.overwrite}, inputs);
     resumes_ = settings_.resume && std::filesystem::exists(path);
-    if (const std::optional<double> left = slurm_seconds_left()) {
+    if (const std::optional<double> left = is_lent ? std::nullopt : slurm_seconds_left()) {
       constexpr double slurm_margin = 5;  // its clock is not ours
       const double end = runtime_.seconds_since_start() + *left - slurm_margin;
       deadline_ = std::min(deadline_.value_or(end), end);

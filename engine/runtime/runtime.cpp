@@ -33,6 +33,16 @@ Runtime::Runtime(const Ranks& ranks, RuntimeSettings settings, Stopwatch since_s
       since_start_(since_start),
       threads_(static_cast<int>(settings_.threads.value_or(cpus_of_this_rank(ranks)))) {}
 
+bool Runtime::reuse_for(const RuntimeSettings& settings) {
+  const auto place = [](const RuntimeSettings& of) {
+    return std::tie(of.device, of.threads, of.collective, of.gpu);
+  };
+  if (ranks_.sum(place(settings) == place(settings_) ? 0 : 1) > 0) return false;
+  settings_ = settings;
+  since_start_ = {};
+  return true;
+}
+
 Device& Runtime::device() {
   if (device_) return *device_;
   if (settings_.device != "cpu") open_gpu();
@@ -77,7 +87,7 @@ Phases& Runtime::phases() { return phases_ ? *phases_ : phases_.emplace(device()
 /// Opens one on every rank or on none.
 void Runtime::open_gpu() {
   try {
-    std::unique_ptr<Gpu> opened = open_this_ranks_gpu(ranks_);
+    std::unique_ptr<Gpu> opened = open_this_ranks_gpu(ranks_, settings_.gpu);
     gpu_ = opened.get();
     device_ = std::move(opened);
   } catch (const Error& error) {
@@ -106,7 +116,9 @@ void Runtime::note(const std::string& text) const {
 }
 
 void Runtime::warn(const std::string& text) const {
-  if (ranks_.is_root()) std::fputs(fmt::format("infogeo: warning: {}\n", text).c_str(), stderr);
+  if (!ranks_.is_root()) return;
+  if (settings_.on_warning) return settings_.on_warning(text);
+  std::fputs(fmt::format("infogeo: warning: {}\n", text).c_str(), stderr);
 }
 
 }  // namespace infogeo

@@ -20,6 +20,10 @@ struct RuntimeSettings {
   Index seed = 0;
   bool quiet = false;
   std::string collective = "auto";
+  /// For a calling program: the GPU that holds its arrays, and what takes warnings in place of standard
+  /// error.
+  std::optional<int> gpu;
+  std::function<void(const std::string&)> on_warning;
 
   void declare(SettingList& list);
 };
@@ -29,6 +33,9 @@ class Runtime {
  public:
   /// Collective. Time limits count from the start of `since_start`.
   Runtime(const Ranks& ranks, RuntimeSettings settings, Stopwatch since_start = {});
+
+  /// For a program of many commands: takes on these settings, unless they need another device. Collective.
+  bool reuse_for(const RuntimeSettings& settings);
 
   const Ranks& ranks() const { return ranks_; }
   int threads() const { return threads_; }
@@ -40,6 +47,8 @@ class Runtime {
   Device& device();
   /// The device, or null if that is a CPU; then `why_no_gpu` says why, unless a CPU was asked for.
   Gpu* gpu();
+  /// Null unless one has been opened.
+  Gpu* opened_gpu() const { return gpu_; }
   const std::string& why_no_gpu() const { return why_no_gpu_; }
   /// This rank's share of them; 0 on a CPU.
   Index free_gpu_bytes();

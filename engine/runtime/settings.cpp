@@ -129,10 +129,12 @@ Setting& SettingList::flag(const std::string& name, bool& value, const std::stri
 Setting& SettingList::choice(const std::string& name, std::string& value,
                              const std::vector<std::string>& choices, const std::string& help) {
   const std::string placeholder = fmt::format("{}", fmt::join(choices, "|"));
-  return add<std::string>(name, value, placeholder, help, [name, choices](std::string_view text) {
+  Setting& setting = add<std::string>(name, value, placeholder, help, [name, choices](std::string_view text) {
     if (std::ranges::find(choices, text) != choices.end()) return std::string(text);
     throw InputError(fmt::format("--{} must be one of {}, not '{}'", name, fmt::join(choices, ", "), text));
   });
+  setting.choices = choices;
+  return setting;
 }
 
 Setting& SettingList::text(const std::string& name, std::string& value, const std::string& placeholder,

@@ -35,6 +35,10 @@ struct Setting {
   std::function<void(std::string_view)> parse;  // throws InputError
   std::function<std::optional<Value>()> value;
   std::string alias;
+  std::vector<std::string> choices;
+
+  bool is_positional() const { return form == Form::argument || form == Form::arguments; }
+  bool answers_to(std::string_view word) const { return word == name || (!alias.empty() && word == alias); }
 
   Setting& by_default(std::string text) { return set(default_text, std::move(text)); }
   Setting& stored_as(std::string key) { return set(attribute, std::move(key)); }

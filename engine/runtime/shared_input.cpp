@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "engine/io/input_path.hpp"
+#include "engine/io/loans.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo {
@@ -30,6 +31,16 @@ std::int64_t sampled_hash(const std::string& path) {
 
 void require_same_on_all_ranks(const Ranks& ranks, const std::string& path) {
   if (ranks.size() == 1) return;
+  if (const Loan* loan = Loans::find(path)) {
+    const auto hash = static_cast<std::int64_t>(std::hash<std::string>()(sample_of(*loan)));
+    if (const std::optional<int> rank = ranks.first_to_differ(hash)) {
+      throw InputError(fmt::format(
+          "rank {} has another {} than rank 0\nEach rank gives all of it, and takes its own share. "
+          "For data that differ, let each rank work alone.",
+          *rank, path));
+    }
+    return;
+  }
   ranks.on_each([&] { require_readable_file(path); });
   if (const std::optional<int> rank = ranks.first_to_differ(sampled_hash(path))) {
     throw InputError(fmt::format(

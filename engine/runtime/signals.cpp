@@ -2,8 +2,10 @@
 
 #include <atomic>
 #include <csignal>
+#include <utility>
 
 #include "engine/io/output_file.hpp"
+#include "kernels/core/error.hpp"
 
 namespace infogeo {
 namespace {
@@ -11,6 +13,7 @@ namespace {
 std::atomic<bool> can_checkpoint;
 std::atomic<bool> requested;
 std::atomic<bool> interrupted;
+thread_local StopQuestion* question = nullptr;
 
 void on_signal(int signal) {
   const bool impatient = signal == SIGINT && interrupted.exchange(true);
@@ -33,8 +36,26 @@ void handle_signals() {
   std::signal(SIGXFSZ, SIG_IGN);  // a write past the file size limit then fails like one to a full disk
 }
 
-void stop_on_signals() { can_checkpoint = true; }
+void stop_on_signals() {
+  can_checkpoint = true;
+  if (question != nullptr) question->is_heeded = true;
+}
 
-bool stop_requested() { return requested; }
+bool stop_requested() { return requested || (question != nullptr && question->answer()); }
+
+StopQuestion::StopQuestion(std::function<bool()> ask)
+    : ask_(std::move(ask)), outer_(std::exchange(question, this)) {}
+StopQuestion::~StopQuestion() { question = outer_; }
+
+bool StopQuestion::answer() {
+  if (yes_ || !ask_ || since_asked_.seconds() < 0.1) return yes_;
+  yes_ = ask_();
+  since_asked_ = {};
+  return yes_;
+}
+
+void throw_if_interrupted() {
+  if (question != nullptr && !question->is_heeded && question->answer()) throw Error("interrupted");
+}
 
 }  // namespace infogeo

@@ -2,6 +2,7 @@
 
 #include "engine/topics/detail/hdp_model.hpp"
 #include "engine/topics/detail/training_run.hpp"
+#include "kernels/core/error.hpp"
 
 namespace infogeo::topics {
 
@@ -22,7 +23,8 @@ TrainResult train_hdp(HdpSettings settings, Runtime& runtime) {
   settings.topics = settings.topics.value_or(300);
   settings.alpha = settings.alpha.value_or(1);
   settings.eta = settings.eta.value_or(default_eta);
-  TrainingRun training(settings, "hdp", {}, runtime);
+  if (!settings.from.empty() && !settings.online) throw InputError("an HDP takes --from only with --online");
+  TrainingRun training(settings, "hdp", runtime);
   HdpModel model(settings, runtime);
   return training.finish(model);
 }

@@ -35,7 +35,7 @@ InferResult infer_topics(const InferSettings& settings, Runtime& runtime) {
   ranks.on_root([&] {
     ResultPart part{"result", Element::float32, {model.topics()}, true, {}, {}};
     for (Index k = 0; k < model.topics(); ++k) part.columns.push_back(fmt::format("topic_{}", k));
-    DocumentNotes notes = DocumentNotes::read(Hdf5File::open(settings.corpus), corpus.documents());
+    DocumentNotes notes = corpus.notes();
     ResultLayout layout{{corpus.documents()},
                         {part},
                         "document",

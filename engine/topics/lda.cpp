@@ -33,15 +33,13 @@ void LdaSettings::declare(SettingList& list) {
   list.real("eta", eta, {1e-9, 1e6}, "Prior count of each word in a topic").by_default("0.01");
   list.flag("learn-alpha", learn_alpha, "Learn an alpha for each topic, starting from --alpha");
   list.flag("learn-eta", learn_eta, "Learn an eta for each word, starting from --eta");
-  list.text("from", from, "FILE", "Continue this model on new documents; it keeps what it has learned")
-      .by_default("none");
   declare_training(list);
 }
 
 TrainResult train_lda(LdaSettings settings, Runtime& runtime) {
-  TrainingRun training(settings, "lda", settings.from, runtime);
+  TrainingRun training(settings, "lda", runtime);
   std::optional<ModelFile> earlier;
-  if (settings.from.empty()) {
+  if (settings.from.empty() || settings.online) {
     settings.topics = settings.topics.value_or(100);
     settings.alpha = settings.alpha.value_or(1.0 / static_cast<double>(*settings.topics));
     settings.eta = settings.eta.value_or(default_eta);

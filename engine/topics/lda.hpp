@@ -9,7 +9,6 @@ namespace infogeo::topics {
 struct LdaSettings : TrainSettings {
   bool learn_alpha = false;
   bool learn_eta = false;
-  std::string from;  // a model to continue
 
   void declare(SettingList& list);
 };

@@ -40,6 +40,12 @@ void TrainSettings::declare_corpus(SettingList& list) {
 void TrainSettings::declare_training(SettingList& list) {
   svi.declare(list);
   list.flag("full-batch", full_batch, "Batch variational inference: one whole update after each pass");
+  list.text("from", from, "FILE", "Continue this model on new documents; it keeps what it has learned")
+      .by_default("none");
+  list.flag("online", online,
+            "The corpus is one part of a stream: the updates of --from go on, for one pass");
+  list.integer("total-documents", total_documents, {1}, "With --online: the documents of the whole stream")
+      .by_default("those so far");
   list.choice("word-weights", word_weights, {"posterior-mean", "expected-log"},
               "How topics weigh a word; expected-log is the textbook update");
   fit.declare(list);

@@ -48,6 +48,9 @@ struct TrainSettings {
   FitSettings fit{0.002, 100};
   SviSettings svi;
   bool full_batch = false;
+  std::string from;  // a model to continue
+  bool online = false;
+  std::optional<Index> total_documents;
   ValidationSettings validation;
   RunSettings run;
 

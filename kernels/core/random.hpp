@@ -1,7 +1,6 @@
 #pragma once
 
-#include <Random123/philox.h>
-
+#include <array>
 #include <cstdint>
 #include <utility>
 
@@ -31,29 +30,46 @@ enum class RandomUse : std::uint32_t {
   whitening_sample = 18,
 };
 
-/// Philox 4x32-10 (Salmon, Moraes, Dror and Shaw, 2011), keyed by a global item, so that a draw does not
-/// depend on which rank or thread makes it.
+using RandomBlock = std::array<std::uint32_t, 4>;
+
+/// Philox 4x32-10 (Salmon, Moraes, Dror and Shaw, 2011). Their Random123, which the tests hold it to, is not
+/// to be had without root on many systems.
+constexpr RandomBlock philox(RandomBlock x, std::uint64_t key) {
+  auto key0 = static_cast<std::uint32_t>(key);
+  auto key1 = static_cast<std::uint32_t>(key >> 32U);
+#ifndef __CUDACC__
+#pragma GCC unroll 10
+#endif
+  for (int round = 0; round < 10; ++round, key0 += 0x9E3779B9U, key1 += 0xBB67AE85U) {
+    const std::uint64_t a = std::uint64_t{0xD2511F53U} * x[0];
+    const std::uint64_t b = std::uint64_t{0xCD9E8D57U} * x[2];
+    x = {static_cast<std::uint32_t>(b >> 32U) ^ x[1] ^ key0, static_cast<std::uint32_t>(b),
+         static_cast<std::uint32_t>(a >> 32U) ^ x[3] ^ key1, static_cast<std::uint32_t>(a)};
+  }
+  return x;
+}
+
+/// A stream keyed by a global item, so that a draw does not depend on which rank or thread makes it.
 class Random {
  public:
-  INFOGEO_HOST_DEVICE Random(std::uint64_t seed, RandomUse use, std::uint64_t item, std::uint32_t round = 0) {
-    const r123::Philox4x32::ctr_type purpose = {{static_cast<std::uint32_t>(use), round, 0, 0}};
-    const auto mixed = r123::Philox4x32()(purpose, {{low(seed), high(seed)}});
-    key_ = {{mixed[0], mixed[1]}};
-    counter_ = {{0, 0, low(item), high(item)}};
+  INFOGEO_HOST_DEVICE Random(std::uint64_t seed, RandomUse use, std::uint64_t item, std::uint32_t round = 0)
+      : item_(item) {
+    const RandomBlock mixed = philox({static_cast<std::uint32_t>(use), round, 0, 0}, seed);
+    key_ = mixed[0] | std::uint64_t{mixed[1]} << 32U;
   }
 
   INFOGEO_HOST_DEVICE std::uint32_t bits() {
     if (used_ == 4) {
-      block_ = r123::Philox4x32()(counter_, key_);
-      counter_.incr();
+      block_ = philox({low(place_), high(place_), low(item_), high(item_)}, key_);
+      ++place_;
       used_ = 0;
     }
     return block_[used_++];
   }
 
   /// The 128 bits at a place in any item's stream, for threads that share one.
-  INFOGEO_HOST_DEVICE r123::Philox4x32::ctr_type block_of(std::uint64_t item, std::uint32_t place) const {
-    return r123::Philox4x32()({{place, 0, low(item), high(item)}}, key_);
+  INFOGEO_HOST_DEVICE RandomBlock block_of(std::uint64_t item, std::uint32_t place) const {
+    return philox({place, 0, low(item), high(item)}, key_);
   }
 
   /// In (0, 1), never at an end.
@@ -68,9 +84,10 @@ class Random {
   static constexpr std::uint32_t low(std::uint64_t x) { return static_cast<std::uint32_t>(x); }
   static constexpr std::uint32_t high(std::uint64_t x) { return static_cast<std::uint32_t>(x >> 32U); }
 
-  r123::Philox4x32::key_type key_{};
-  r123::Philox4x32::ctr_type counter_{};
-  r123::Philox4x32::ctr_type block_{};
+  std::uint64_t key_ = 0;
+  std::uint64_t item_;
+  std::uint64_t place_ = 0;
+  RandomBlock block_{};
   int used_ = 4;
 };
 

@@ -67,8 +67,12 @@ class CpuCeilingKernels final : public CeilingKernels {
     });
   }
 
+  static std::pair<Piece<float>, Piece<double>> best_pieces() {
+    return HWY_DYNAMIC_DISPATCH(multiply_add_pieces)();
+  }
+
   int threads_;
-  std::pair<Piece<float>, Piece<double>> pieces_ = HWY_DYNAMIC_DISPATCH(multiply_add_pieces)();
+  std::pair<Piece<float>, Piece<double>> pieces_ = best_pieces();
 };
 
 }  // namespace

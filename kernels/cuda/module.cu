@@ -54,6 +54,10 @@ class Module final : public CudaModule {
     return make_device(card);
   }
 
+  void make_current(int ordinal) const override { check(cudaSetDevice(ordinal), "change this thread's GPU"); }
+
+  void wait_for_all_streams() const override { check(cudaDeviceSynchronize(), "wait for the caller's work"); }
+
  private:
   int count_gpus() const {
     int count = 0;  // not written when the call fails

@@ -3,6 +3,7 @@
 // Operations on items as plain vectors, for DenseKernels. Sums run in a fixed order.
 
 #include <cmath>
+#include <limits>
 
 #include "kernels/matrices/rows.hpp"
 
@@ -87,6 +88,36 @@ struct SquaredNorm {
   INFOGEO_HOST_DEVICE void operator()(Index item, Index /*cell*/) const {
     const Real* x = a[item];
     *out[item] = sum_of_squares<Real>(width, [x](Index j) { return x[j]; });
+  }
+};
+
+/// An item is out of range if any of its values is not finite.
+template <class Real>
+struct FindNotFinite {
+  Rows<const Real> a;
+  Index width;
+  Verdict* verdicts;
+
+  static constexpr Index columns() { return 1; }
+  INFOGEO_HOST_DEVICE void operator()(Index item, Index /*cell*/) const {
+    Index j = 0;
+    while (j < width && std::abs(a[item][j]) <= std::numeric_limits<Real>::max()) ++j;
+    verdicts[item] = j < width ? Verdict::out_of_range : Verdict::fine;
+  }
+};
+
+/// An item is out of range if all its values are below the normal numbers.
+template <class Real>
+struct FindUnderflow {
+  Rows<const Real> a;
+  Index width;
+  Verdict* verdicts;
+
+  static constexpr Index columns() { return 1; }
+  INFOGEO_HOST_DEVICE void operator()(Index item, Index /*cell*/) const {
+    Index j = 0;
+    while (j < width && std::abs(a[item][j]) < std::numeric_limits<Real>::min()) ++j;
+    verdicts[item] = j < width ? Verdict::fine : Verdict::out_of_range;
   }
 };
 

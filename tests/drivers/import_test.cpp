@@ -133,7 +133,7 @@ TEST_F(Import, ADictionaryGivesADocumentForEachEntry) {
   ASSERT_EQ(run("gzip -S .dz d.dict").status, 0);
   for (const std::string name : {"d.index", "d.dict.dz", "d"}) {
     succeed("infogeo corpus import -o c.h5 --overwrite " + name);
-    EXPECT_THAT(CorpusFile("c.h5").document_ids(), ElementsAre("café", "naive"));
+    EXPECT_THAT(CorpusFile("c.h5").notes().columns[id_note], ElementsAre("café", "naive"));
     EXPECT_THAT(vocabulary(), ElementsAre("café", "drink", "naïve", "word"));
   }
   write_file("d.index", "one\tH\tM\ntwo\tT\tBA\n");

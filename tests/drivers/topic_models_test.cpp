@@ -62,6 +62,32 @@ TEST_F(TopicModels, NorDoesAContinuedModelWhichNeedsTheOldOneNoMore) {
   expect_same_numbers("one.h5", "m.h5");
 }
 
+TEST_F(TopicModels, NorDoesTheNextPartOfAStream) {
+  succeed("infogeo hdp train part.test.h5 -o old.h5 --online --topics 40 --kappa 0.6 --batch 20");
+  expect_same_however_run(hdp + " --online --from old.h5");
+  expect_refusal("infogeo hdp train c.h5 -o new.h5 --online --from old.h5",
+                 {"--topics was 40 and is now 300"});
+  expect_refusal(train("-o new.h5 --online --from old.h5"), {"comes from 'hdp train'"});
+  expect_refusal(hdp + " -o new.h5 --from old.h5", {"only with --online"});
+}
+
+TEST_F(TopicModels, AStreamTakesTheStepsOfOneRun) {
+  const std::string job = "infogeo lda train c.h5 --device cpu --topics 6 --batch 1203 ";
+  succeed(job + "--epochs 2 -o whole.h5");
+  succeed(job + "--online -o first.h5");
+  succeed(job + "--online --from first.h5 --total-documents 1203 -o same.h5");
+  EXPECT_EQ(read_matrix("same.h5", "/lambda"), read_matrix("whole.h5", "/lambda"));
+  succeed(job + "--online --from first.h5 -o twice.h5");
+  const auto mass = [](const std::string& model) {
+    double sum = 0;
+    for (const auto& topic : read_matrix(model, "/lambda")) {
+      for (const double lambda : topic) sum += lambda - 0.01;
+    }
+    return sum;
+  };
+  EXPECT_NEAR(mass("twice.h5") / mass("whole.h5"), 2, 1e-5);
+}
+
 TEST_F(TopicModels, AnHdpSaysWhichTopicsItUsesAndEveryReaderTakesIt) {
   const nlohmann::json result = succeed(hdp + " -o m.h5");
   const int used = result["topics_in_use"];

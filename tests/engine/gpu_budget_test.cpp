@@ -7,6 +7,7 @@
 #include "engine/topics/detail/lda_model.hpp"
 #include "engine/topics/detail/topic_job.hpp"
 #include "engine/topics/generate.hpp"
+#include "infogeo/session.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/matrices.hpp"
 #include "kernels/matrices/planted.hpp"
@@ -54,6 +55,31 @@ class GpuBudget : public InScratchFolder {
   topics::LdaSettings settings;
   CorpusSize size;
 };
+
+TEST_F(GpuBudget, ACallersMatricesAndTheirResultsNeverLeaveTheGpu) {
+  constexpr Index count = 200;
+  std::vector<double> diagonals(count * 9);
+  for (Index cell = 0; cell < count * 9; ++cell) diagonals[cell] = cell % 9 % 4 == 0 ? 4 : 0;
+  Session session;
+  const Array matrices = session.copy({diagonals.data(), {count, 3, 3}}, 0);
+  emulator::reset_counters();
+  const Array roots =
+      session.run("spd sqrt", {{"array", matrices}, {"output", InMemory()}}).arrays.at("result");
+  session.run("manifold geodesic",
+              {{"from", matrices}, {"to", roots}, {"on", "spd"}, {"output", InMemory()}});
+  EXPECT_EQ(emulator::counters().bytes_to_device, 2 * 9 * sizeof(double));  // an identity for each call
+  EXPECT_EQ(emulator::counters().bytes_from_device, (2 + 3) * count * sizeof(Verdict));
+  EXPECT_EQ(roots.gpu, 0);
+  EXPECT_EQ(session.copy(roots).values<double>().back(), 2);
+
+  ArrayView every_other = roots;
+  every_other.shape[0] = count / 2;
+  every_other.strides = {-18, 1, 3};
+  every_other.data = &roots.values<double>()[(count - 1) * 9];
+  const Result squares =
+      session.run("spd pow", {{"array", every_other}, {"exponent", 2}, {"output", InMemory()}});
+  EXPECT_NEAR(session.copy(squares.arrays.at("result")).values<double>().back(), 4, 1e-14);
+}
 
 TEST_F(GpuBudget, AStepAllocatesNothingAndNeverWaitsForAResult) {
   const emulator::Counters spent = cost_of_an_epoch("host");

@@ -111,7 +111,7 @@ TEST_F(HdpTest, FindsHowManyTopicsWerePlanted) {
 class MergeTest : public testing::Test {
  protected:
   MergeTest() {
-    ageing.advance();
+    ageing.advance(1, 100);
     for (int v = 0; v < 30; ++v) {
       const int topic = v / 10;
       mass[v * 16 + topic] = static_cast<float>(300 - 10 * topic + v % 10);
@@ -126,8 +126,7 @@ class MergeTest : public testing::Test {
     return pairs;
   }
 
-  Schedule schedule{{100, 1, 0, 0}, 100};
-  topics::Ageing ageing{schedule, {100, 40, 1000, 10000}, 4, true};
+  topics::Ageing ageing{{100, 40, 1000, 10000}, {}, 4, true};
   std::vector<float> mass = std::vector<float>(Index{40} * 16);
   std::vector<topics::TokensByTopic> documents;
 };

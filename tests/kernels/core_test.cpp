@@ -1,3 +1,5 @@
+#include <Random123/philox.h>
+
 #include <algorithm>
 #include <atomic>
 #include <boost/math/special_functions/digamma.hpp>
@@ -33,6 +35,18 @@ TEST(Random, DependsOnEveryPartOfItsKeyAndNothingElse) {
   EXPECT_EQ(draws[0], first({0, RandomUse::block_order, 0}));
   std::ranges::sort(draws);
   EXPECT_EQ(std::ranges::adjacent_find(draws), draws.end());
+}
+
+TEST(Random, IsThePhiloxOfRandom123) {
+  for (std::uint32_t i = 0; i < 100; ++i) {
+    const auto key = r123::Philox4x32()({{3, i, 0, 0}}, {{i * 40503, i * 2654435761U}});
+    Random ours(std::uint64_t{i * 2654435761U} << 32U | i * 40503, RandomUse::block_order,
+                (std::uint64_t{i} << 32U) + 7, i);
+    for (std::uint32_t place = 0; place < 3; ++place) {
+      for (const std::uint32_t bits : r123::Philox4x32()({{place, 0, 7, i}}, {{key[0], key[1]}}))
+        EXPECT_EQ(ours.bits(), bits);
+    }
+  }
 }
 
 TEST(Random, ShufflesUniformly) {

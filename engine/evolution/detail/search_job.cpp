@@ -109,7 +109,7 @@ std::function<void(const OutputFile&)> SearchJob::snapshot(const RunStatus& stat
   return [this, status, now = optimiser_.standing(), state = optimiser_.save(), mean = optimiser_.mean(),
           deviations = optimiser_.standard_deviations(), trace = trace_.rows(),
           device = runtime_.device().name()](const OutputFile& output) {
-    Hdf5File file = Hdf5File::create(output.draft(), output.name(), search_format);
+    Hdf5File file = Hdf5File::create(output, search_format);
     file.write("/mean", mean);
     file.write("/standard_deviations", deviations);
     file.write("/best_x", state.at("best_x"));

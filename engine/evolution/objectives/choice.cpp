@@ -21,6 +21,18 @@ class BuiltInObjective final : public Objective {
   std::unique_ptr<TestFunction> function_;
 };
 
+class CallersObjective final : public Objective {
+ public:
+  explicit CallersObjective(const ObjectiveSettings& settings) : settings_(settings) {}
+
+  bool evaluate(const Candidates& candidates, double* values) override {
+    return settings_.function(candidates, values);
+  }
+
+ private:
+  const ObjectiveSettings& settings_;
+};
+
 }  // namespace
 
 SpaceDefaults ObjectiveSettings::space_defaults() const {
@@ -31,6 +43,10 @@ SpaceDefaults ObjectiveSettings::space_defaults() const {
 
 OpenObjective open_objective(const ObjectiveSettings& settings, const ObjectiveContext& context) {
   settings.check();
+  if (settings.function) {
+    clear_old_journal(context);
+    return {std::make_unique<CallersObjective>(settings), {{"kind", "function"}}};
+  }
   if (settings.name.empty()) return open_own_objective(settings, context);
   TestProblem problem = open_test_problem(settings.name, context.space.size(), context.runtime.device());
   clear_old_journal(context);

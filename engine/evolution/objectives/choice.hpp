@@ -14,6 +14,7 @@ struct ObjectiveSettings {
   std::string plugin;
   std::string command;
   std::string run;
+  HostFunction function;  // a calling program's
 
   std::string plugin_argument;
   bool journal = false;  // of a host plug-in; programs always have one

@@ -46,7 +46,7 @@ std::vector<std::string> ObjectiveSettings::paths() const {
 }
 
 void ObjectiveSettings::check() const {
-  const int chosen = !name.empty() + !plugin.empty() + !command.empty() + !run.empty();
+  const int chosen = !name.empty() + !plugin.empty() + !command.empty() + !run.empty() + bool{function};
   if (chosen != 1) {
     throw InputError(
         fmt::format("{}\nGive one of --objective, --plugin, --command and --run.",
@@ -58,7 +58,7 @@ void ObjectiveSettings::check() const {
   };
   const bool is_program = !command.empty() || !run.empty();
   only_with("--plugin", !plugin.empty(), "--plugin-argument", !plugin_argument.empty());
-  only_with("--plugin, --command and --run", name.empty(), "--journal", journal);
+  only_with("--plugin, --command and --run", name.empty() && !function, "--journal", journal);
   only_with("--run", !run.empty(), "--template", !input_template.empty());
   only_with("--run", !run.empty(), "--value-regex", !value_regex.empty());
   only_with("--run", !run.empty(), "--value-file", !value_file.empty());

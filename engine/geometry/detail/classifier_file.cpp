@@ -17,7 +17,7 @@ void save_classifier(const Classifier& classifier, const Shape& point_shape, Ele
     precision = Element::float32;
   output.require_space(count * width * (precision == Element::float32 ? 4 : 8));
 
-  Hdf5File file = Hdf5File::create(output.draft(), output.name(), classifier_format);
+  Hdf5File file = Hdf5File::create(output, classifier_format);
   file.set_attributes(recorded_settings(classifier.settings));
   if (labels.are_numbers) {
     std::vector<std::int64_t> numbers;

@@ -23,7 +23,8 @@ struct Turn {
   }
 };
 
-/// Brings batches of Items to the device, reading the next while the last is in use.
+/// Brings batches of Items to the device, reading the next while the last is in use. What is lent there is
+/// used in place.
 template <class Real>
 class Feed {
  public:
@@ -44,18 +45,8 @@ class Feed {
   /// Valid until the next call.
   RawItems<Real> take(Turn turn) {
     const Index width = items_.array().item_size();
-    if (reading_.valid()) reading_.get();
-    side_ = 1 - side_;
-    const std::span<Real> values = on_host_[side_].resize(turn.now.size() * width);
-    if (turn.now != read_ahead_) items_.read(turn.now, values.data());
-    read_ahead_ = turn.next;
-    if (turn.next.size() > 0) {
-      Real* room = on_host_[1 - side_].resize(turn.next.size() * width).data();
-      reading_ = reader_.submit([this, turn, room] { items_.read(turn.next, room); });
-    }
-    if (!device_.is_host())
-      device_.write(on_device_.resize(std::ssize(values)).data, values.data(), values.size_bytes());
-    return {{device_.is_host() ? values.data() : on_device_.view().data, width},
+    const Real* lent = items_.in_place<Real>(device_);
+    return {{lent != nullptr ? lent + turn.now.first * width : bring(turn), width},
             turn.now.size(),
             items_.epsilon<Real>(),
             items_.is_mended(),
@@ -66,6 +57,22 @@ class Feed {
   std::vector<Verdict> verdicts() const { return verdicts_.to_host(); }
 
  private:
+  const Real* bring(Turn turn) {
+    const Index width = items_.array().item_size();
+    if (reading_.valid()) reading_.get();
+    side_ = 1 - side_;
+    const std::span<Real> values = on_host_[side_].resize(turn.now.size() * width);
+    if (turn.now != read_ahead_) items_.read(turn.now, values.data());
+    read_ahead_ = items_.array().is_on_gpu() ? Range{} : turn.next;
+    if (read_ahead_.size() > 0) {
+      Real* room = on_host_[1 - side_].resize(turn.next.size() * width).data();
+      reading_ = reader_.submit([this, turn, room] { items_.read(turn.next, room); });
+    }
+    if (!device_.is_host())
+      device_.write(on_device_.resize(std::ssize(values)).data, values.data(), values.size_bytes());
+    return device_.is_host() ? values.data() : on_device_.view().data;
+  }
+
   Items items_;
   Device& device_;
 

@@ -4,6 +4,7 @@
 
 #include "engine/geometry/detail/points.hpp"
 #include "engine/geometry/detail/result_stream.hpp"
+#include "kernels/matrices.hpp"
 
 namespace infogeo::geometry {
 
@@ -14,19 +15,28 @@ class ItemResults {
  public:
   using Complain = std::function<std::string(Index item, Verdict)>;
 
-  ItemResults(ResultStream& stream, Index width, const ArraySettings& settings, Runtime& runtime)
+  /// Without `uses_host`, a result that is wanted on the GPU never leaves it, and `on_host` is empty.
+  ItemResults(ResultStream& stream, Index width, const ArraySettings& settings, Runtime& runtime,
+              bool uses_host = false)
       : stream_(stream),
         width_(width),
         skips_(settings.skips_bad_items()),
         runtime_(runtime),
-        on_device_(runtime.device()) {}
+        in_place_(uses_host && !runtime.device().is_host() ? nullptr
+                                                           : static_cast<Real*>(stream.result_in_place())),
+        on_device_(runtime.device()),
+        found_on_device_(runtime.device()) {}
 
   /// Starts a batch, and gives the device's memory for its results.
   Rows<Real> start(Range items) {
     items_ = items;
-    values_ = stream_.stage<Real>("result", items.size() * width_);
     verdicts_.assign(items.size(), Verdict::fine);
     first_bad_ = items.size();
+    if (in_place_ != nullptr) {
+      if (!stays_on_gpu()) values_ = {place_of(0), static_cast<std::size_t>(items.size() * width_)};
+      return {place_of(0), width_};
+    }
+    values_ = stream_.stage<Real>("result", items.size() * width_);
     return {runtime_.device().is_host() ? values_.data() : on_device_.resize(std::ssize(values_)).data,
             width_};
   }
@@ -47,19 +57,31 @@ class ItemResults {
   std::span<Real> on_host() const { return values_; }
   /// Brings the results there.
   void fetch() {
-    if (!runtime_.device().is_host())
+    if (!runtime_.device().is_host() && !stays_on_gpu())
       runtime_.device().read(values_.data(), on_device_.view().data, values_.size_bytes());
   }
 
   /// After `fetch`. An item that is not finite there is out of range, unless `blame` has another verdict.
   void judge_values(const Complain& complain, const std::function<Verdict(Index item)>& blame = {}) {
-    std::vector<Verdict> verdicts(items_.size());
-    for (Index i = 0; i < items_.size(); ++i) {
-      const bool finite =
-          std::ranges::all_of(values_.subspan(i * width_, width_), [](Real x) { return std::isfinite(x); });
-      if (!finite) verdicts[i] = blame ? blame(items_.first + i) : Verdict::out_of_range;
+    std::vector<Verdict> verdicts = find<FindNotFinite<Real>>();
+    for (Index i = 0; blame && i < items_.size(); ++i) {
+      if (verdicts[i] != Verdict::fine) verdicts[i] = blame(items_.first + i);
     }
     judge(verdicts, complain);
+  }
+
+  /// After `fetch`. What a check of row_operations.hpp makes of each result.
+  template <class Check>
+  std::vector<Verdict> find() {
+    if (stays_on_gpu()) {
+      const Check check{{place_of(0), width_}, width_, found_on_device_.resize(items_.size()).data};
+      runtime_.device().template matrices<Real>().for_each_cell(items_.size(), check);
+      return found_on_device_.to_host();
+    }
+    std::vector<Verdict> found(items_.size());
+    const Check check{{values_.data(), width_}, width_, found.data()};
+    for (Index i = 0; i < items_.size(); ++i) check(i, 0);
+    return found;
   }
 
   /// After `fetch`. Throws at a bad item, or makes it NaN.
@@ -69,7 +91,11 @@ class ItemResults {
     std::ranges::copy(verdicts_, stream_.stage<Verdict>("status", items_.size()).begin());
     for (Index i = 0; i < items_.size(); ++i) {
       if (verdicts_[i] == Verdict::fine) continue;
-      std::ranges::fill(values_.subspan(i * width_, width_), NAN);
+      if (stays_on_gpu()) {
+        runtime_.device().write(place_of(i), std::vector<Real>(width_, NAN).data(), width_ * sizeof(Real));
+      } else {
+        std::ranges::fill(values_.subspan(i * width_, width_), NAN);
+      }
       ++failed_;
     }
   }
@@ -82,11 +108,16 @@ class ItemResults {
   }
 
  private:
+  bool stays_on_gpu() const { return in_place_ != nullptr && !runtime_.device().is_host(); }
+  Real* place_of(Index row) const { return in_place_ + (items_.first + row) * width_; }
+
   ResultStream& stream_;
   Index width_;
   bool skips_;
   Runtime& runtime_;
+  Real* in_place_;  // the whole result in the device's memory, or null
   Buffer<Real> on_device_;
+  Buffer<Verdict> found_on_device_;
   Range items_;
   std::span<Real> values_;
   std::vector<Verdict> verdicts_;

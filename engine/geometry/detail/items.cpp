@@ -14,6 +14,7 @@ namespace infogeo::geometry {
 Items::Items(const std::string& specification, ArrayForm form, const ArraySettings& settings,
              const Ranks& ranks) {
   form.batch_last = settings.batch_axis == "last";
+  form.stays_on_gpu = true;
   std::string path;
   ranks.on_each([&] { path = array_path(specification); });
   require_same_on_all_ranks(ranks, path);

@@ -12,7 +12,8 @@
 
 namespace infogeo::geometry {
 
-/// A user's array, or some of its items. Copies share the file, and any thread may read.
+/// A user's array, or some of its items. Copies share the file, and any thread may read unless it is lent
+/// from a GPU.
 class Items {
  public:
   /// Collective.
@@ -41,6 +42,11 @@ class Items {
                                                    : std::numeric_limits<Real>::epsilon();
   }
 
+  /// All of them, if they lie in the device's memory as Real; else null.
+  template <class Real>
+  const Real* in_place(const Device& device) const {
+    return selection_ ? nullptr : static_cast<const Real*>(array().in_place(element_of<Real>(), device));
+  }
   template <class Real>
   void read(Range range, Real* values) const;
   std::vector<double> read_one(Index item) const;

@@ -42,6 +42,7 @@ void ResultStream::send() {
     pieces.emplace_back(part, ranks.size() > 1 ? std::span(staged.gathered) : staged.mine.values());
   }
   with_writer([&](ResultWriter& writer) {
+    if (std::ranges::all_of(pieces, [](const auto& piece) { return piece.second.empty(); })) return;
     writing_ = background_.submit([&writer, pieces] {
       for (const auto& [part, bytes] : pieces) {
         if (!bytes.empty()) writer.append(part, bytes);

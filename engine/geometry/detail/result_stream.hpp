@@ -30,6 +30,11 @@ class ResultStream {
     return {reinterpret_cast<T*>(room.data()), static_cast<std::size_t>(count)};
   }
 
+  /// The device's memory for all of /result, which is then not staged. Null unless it is to stay there.
+  void* result_in_place() {
+    return writer_ && runtime_.ranks().size() == 1 ? writer_->hand_over_result(runtime_.device()) : nullptr;
+  }
+
   /// Values that the root has.
   template <class Values>
   void write(const std::string& part, const Values& values) {

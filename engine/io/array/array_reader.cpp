@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "engine/io/array/detail/item_reader.hpp"
+#include "kernels/core/device.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo {
@@ -156,6 +157,17 @@ Element ArrayReader::precision() const {
   const arrays::NumberType type = state_->array->type;
   return type.kind == arrays::NumberType::real && type.bytes <= 4 ? Element::float32 : Element::float64;
 }
+
+const void* ArrayReader::in_place(Element element, const Device& device) const {
+  const StoredArray& array = *state_->array;
+  const bool is_here = array.gpu == nullptr ? device.is_host() : array.gpu == &device;
+  const bool is_aligned = reinterpret_cast<std::uintptr_t>(array.packed) % array.type.bytes == 0;
+  return is_here && is_aligned && array.type == number_type_of(element) && !state_->form.batch_last
+             ? array.packed
+             : nullptr;
+}
+
+bool ArrayReader::is_on_gpu() const { return state_->array->gpu != nullptr; }
 
 void ArrayReader::read(Index first, Index count, float* values) const { state_->read(first, count, values); }
 void ArrayReader::read(Index first, Index count, double* values) const { state_->read(first, count, values); }

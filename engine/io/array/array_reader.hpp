@@ -8,6 +8,8 @@
 
 namespace infogeo {
 
+class Device;
+
 /// How an array's axes divide into a batch and its items.
 struct ArrayForm {
   /// An `item_rank` that leaves one axis for the batch.
@@ -25,6 +27,8 @@ struct ArrayForm {
   /// Of a table with a header, the columns to read, in this order. By default, all but `left_out`.
   std::vector<std::string> columns;
   std::string left_out;
+  /// An array lent from a GPU is left there, and only that GPU's thread reads it.
+  bool stays_on_gpu = false;
 };
 
 /// A user's array of numbers, in whatever type, byte order and axis order it is stored: `file.h5:/dataset`,
@@ -53,6 +57,10 @@ class ArrayReader {
   const std::vector<std::string>& ids() const;
   /// The headings of a table's values, if it has them.
   const std::vector<std::string>& headings() const;
+
+  /// The whole of a lent array, if it lies in the device's memory just as `read` would give it; else null.
+  const void* in_place(Element element, const Device& device) const;
+  bool is_on_gpu() const;
 
   /// Items `first` to `first + count`, in row-major order.
   void read(Index first, Index count, float* values) const;

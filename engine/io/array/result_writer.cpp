@@ -25,6 +25,8 @@ bool names_csv(const std::string& path) { return has_suffix(path, ".csv") || has
 std::unique_ptr<ResultWriter> ResultWriter::open(const OutputSettings& output,
                                                  const std::vector<std::string>& inputs,
                                                  ResultLayout layout) {
+  if (auto* lent = Loans::find<LentOutput>(output.path, "a path to write to"))
+    return arrays::open_lent_result(*lent, std::move(layout));
   for (const char* other : {".npz", ".npy.gz", ".mat", ".txt", ".tsv", ".json", ".xlsx", ".parquet"}) {
     if (has_suffix(output.path, other)) {
       throw InputError(

@@ -10,6 +10,8 @@
 
 namespace infogeo {
 
+class Device;
+
 /// One array of a result. In HDF5 it is the dataset /name. Beside `out.npy` it is `out.name.npy`. In a CSV
 /// file it is some of the columns, or `out.name.csv` if it does not run over the items.
 struct ResultPart {
@@ -31,7 +33,8 @@ struct ResultLayout {
   Attributes attributes;
 };
 
-/// Streams a result to HDF5, .npy or .csv[.gz], as the output's name says. One thread at a time may use it.
+/// Streams a result to HDF5, .npy, .csv[.gz] or a loan, as the output's name says. One thread at a time may
+/// use it.
 class ResultWriter {
  public:
   /// Checks that every file can be written, fits on the disk and is none of `inputs`.
@@ -44,6 +47,9 @@ class ResultWriter {
   void append(const std::string& part, const Values& values) {
     append_bytes(part, std::as_bytes(std::span(values)));
   }
+  /// The device's memory for the whole first part, to be filled in place of appending. Null unless the result
+  /// is to stay there.
+  virtual void* hand_over_result(const Device& /*device*/) { return nullptr; }
   /// For what is known only at the end. Only HDF5 keeps attributes.
   virtual void add_attributes(const Attributes& attributes) = 0;
   /// Publishes the files, the main one last. Every part must be complete.

@@ -18,7 +18,7 @@ constexpr std::size_t buffered_entries = 1U << 20U;
 
 CorpusWriter::CorpusWriter(const OutputFile& output)
     : output_(output),
-      file_(Hdf5File::create(output.draft(), output.name(), corpus_format)),
+      file_(Hdf5File::create(output, corpus_format)),
       arrays_({file_.create_growing("/counts/indptr", Element::int64, offsets_per_chunk),
                file_.create_growing("/counts/indices", Element::int32, entries_per_chunk),
                file_.create_growing("/counts/data", Element::int32, entries_per_chunk)}) {}

@@ -1,7 +1,6 @@
 #include "engine/io/corpus/document_builder.hpp"
 
 #include <fmt/format.h>
-#include <libstemmer.h>
 
 #include <bit>
 
@@ -17,18 +16,7 @@ constexpr std::size_t longest_string = 1024;
 
 }  // namespace
 
-std::vector<std::string> stemmer_languages() {
-  std::vector<std::string> names = {"none"};
-  for (const char** name = sb_stemmer_list(); *name != nullptr; ++name) names.emplace_back(*name);
-  return names;
-}
-
-DocumentBuilder::DocumentBuilder(const WordRules& rules)
-    : rules_(rules),
-      stemmer_(rules.stem == "none" ? nullptr : sb_stemmer_new(rules.stem.c_str(), "UTF_8"),
-               sb_stemmer_delete) {
-  if (rules.stem != "none" && !stemmer_)
-    throw InputError(fmt::format("there is no stemmer for '{}'", rules.stem));
+DocumentBuilder::DocumentBuilder(const WordRules& rules) : rules_(rules), stemmer_(open_stemmer(rules.stem)) {
   for (unsigned byte = 0; byte < 256; ++byte) {
     const bool is_letter = (byte | 32U) - 'a' < 26;
     const bool in_word = is_letter || (rules.tokens == "words" && (byte - '0' < 10 || byte >= 0x80));
@@ -48,13 +36,7 @@ std::int32_t DocumentBuilder::term_of(std::string_view word) {
 std::vector<std::int32_t> DocumentBuilder::terms_of(std::string_view run) {
   std::vector<std::int32_t> terms;
   const auto take = [&](std::string_view word) {
-    if (stemmer_ && !rules_.stop_words.contains(std::string(word))) {
-      const sb_symbol* stem = sb_stemmer_stem(stemmer_.get(), reinterpret_cast<const sb_symbol*>(word.data()),
-                                              static_cast<int>(word.size()));
-      if (stem == nullptr) throw std::bad_alloc();
-      if (const int length = sb_stemmer_length(stemmer_.get()); length > 0)
-        word = std::string_view(reinterpret_cast<const char*>(stem), length);
-    }
+    if (stemmer_ && !rules_.stop_words.contains(std::string(word))) word = stemmer_(word);
     terms.push_back(term_of(word));
   };
   rules_.tokens == "spaces" ? take(run) : tokeniser_.split(run, take);

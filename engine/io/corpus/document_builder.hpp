@@ -7,10 +7,9 @@
 
 #include "engine/io/corpus/corpus_writer.hpp"
 #include "engine/io/corpus/document_notes.hpp"
+#include "engine/io/text/stemmer.hpp"
 #include "engine/io/text/tokeniser.hpp"
 #include "engine/io/text/word_table.hpp"
-
-struct sb_stemmer;  // NOLINT(readability-identifier-naming): Snowball's name
 
 namespace infogeo {
 
@@ -23,8 +22,6 @@ struct WordRules {
   /// These are neither stemmed nor paired.
   std::unordered_set<std::string> stop_words;
 };
-
-std::vector<std::string> stemmer_languages();
 
 /// One thread's share of an import: it numbers terms for itself, and packs documents for the spool.
 /// It throws InputErrors that do not say where.
@@ -72,7 +69,7 @@ class DocumentBuilder {
   const WordRules& rules_;
   std::array<std::uint8_t, 256> in_run_{};
   Tokeniser tokeniser_;
-  std::unique_ptr<sb_stemmer, void (*)(sb_stemmer*)> stemmer_;
+  Stemmer stemmer_;
 
   WordTable terms_;
   std::vector<Tally> tallies_;

@@ -89,7 +89,7 @@ CorpusSize filter_corpus(const FilterSettings& settings) {
     }
   }
 
-  const DocumentNotes notes = DocumentNotes::read(Hdf5File::open(settings.corpus), corpus.documents());
+  const DocumentNotes notes = corpus.notes();
   Excerpt kept(output, notes);
   std::vector<Entry> entries;
   for_each_document(corpus, [&](Index row, const Document& document) {
@@ -130,7 +130,7 @@ std::array<CorpusSize, 2> split_corpus(const SplitSettings& settings, Index seed
         fmt::format("holding out {} documents leaves none of the {} of {}", held_out, count, corpus.name()));
   train_file.require_space(8 * (corpus.nonzeros() + count));
 
-  const DocumentNotes notes = DocumentNotes::read(Hdf5File::open(settings.corpus), count);
+  const DocumentNotes notes = corpus.notes();
   Excerpt train(train_file, notes);
   Excerpt test(test_file, notes);
   Random random(seed, RandomUse::validation_split, 1);

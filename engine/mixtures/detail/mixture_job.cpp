@@ -177,7 +177,7 @@ std::function<void(const OutputFile&)> MixtureJob::snapshot(const RunStatus& sta
                            {"fingerprint", fingerprint_text(survey_.fingerprint)}};
   return [this, status, data, steps = steps_done_, model = model_, round = round_,
           trace = trace_](const OutputFile& output) {
-    Hdf5File file = Hdf5File::create(output.draft(), output.name(), model_format);
+    Hdf5File file = Hdf5File::create(output, model_format);
     model.write(file);
     if (round.size() > 0) {
       file.write("/state/merge_pairs", round.pairs, {round.size(), 2});

@@ -67,7 +67,7 @@ FisherSummary FisherFile<Real>::finish(Index examples, const Attributes& attribu
   }
 
   runtime_.ranks().on_root([&] {
-    Hdf5File file = Hdf5File::create(output_->draft(), output_->name(), fisher_format);
+    Hdf5File file = Hdf5File::create(*output_, fisher_format);
     for (Index k = 0; k < matrices_.count(); ++k)
       summary.matrices.push_back(
           write(file, k, spectra ? &*spectra : nullptr, inverses ? &*inverses : nullptr));

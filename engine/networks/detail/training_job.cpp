@@ -131,7 +131,7 @@ std::function<void(const OutputFile&)> TrainingJob::snapshot(const RunStatus& st
   if (settings_.patience) attributes["best_epoch"] = static_cast<Index>(best_epoch_);
   return [this, attributes, model = std::move(model), state = std::move(state), trace = trace_,
           seconds = trace_seconds_](const OutputFile& output) {
-    Hdf5File file = Hdf5File::create(output.draft(), output.name(), network_format);
+    Hdf5File file = Hdf5File::create(output, network_format);
     file.set_attributes(recorded_settings(settings_));
     file.set_attributes(attributes);
     model.write(file);

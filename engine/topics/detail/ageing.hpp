@@ -1,24 +1,31 @@
 #pragma once
 
 #include "engine/io/corpus/corpus.hpp"
-#include "engine/svi/schedule.hpp"
+#include "engine/io/hdf5.hpp"
 
 namespace infogeo::topics {
 
 /// What the steps so far have made of the topics: how much is left of the random start, how many documents
-/// the rest is worth, and when it is ripe for a review. All follows from the schedule, so a resume replays
-/// it.
+/// the rest is worth, and when it is ripe for a review. It spans all parts of a stream.
 class Ageing {
  public:
-  Ageing(const Schedule& schedule, const CorpusSize& corpus, Index topics, bool starts_at_random);
+  /// The topics stand for `total_documents` like the corpus's, or else for those that they have been given.
+  Ageing(const CorpusSize& corpus, std::optional<Index> total_documents, Index topics, bool starts_at_random);
 
-  void advance();
+  void advance(double rate, Index batch);
+  /// Returns the factor by which `documents` grows.
+  double add_part(const CorpusSize& part, std::optional<Index> total_documents);
 
+  /// Those of /state.
+  Attributes attributes() const;
+  void restore(const Hdf5File& file);
+
+  Index documents() const { return documents_; }
   Index steps() const { return steps_; }
   /// The start's weight in the mass, from 1 down.
   double kept() const { return kept_; }
   /// The mean mass of a word in a topic at the start.
-  double start_level() const { return start_weight_ / static_cast<double>(topics_ * corpus_.terms); }
+  double start_level() const { return start_weight_ / static_cast<double>(topics_ * terms_); }
   /// How much of the topics' mass is what is left of the start.
   double share_of_start() const;
   /// Turns mass, which stands for the whole corpus, into counts of the documents that it is worth.
@@ -27,11 +34,17 @@ class Ageing {
   bool review_is_due() const { return steps_ == review_step_; }
 
  private:
-  const Schedule* schedule_;
-  CorpusSize corpus_;
+  /// Calls `visit(attribute, member)` for each that is stored.
+  static void for_each_member(auto& ageing, const auto& visit);
+
+  Index terms_;
   Index topics_;
+  Index given_;
+  Index documents_;
+  double tokens_;
   double start_weight_;
   Index steps_ = 0;
+  Index fitted_ = 0;
   double kept_ = 1;
   double variance_ = 0;  // the sum over batches of weight^2 / documents
   Index review_step_ = -1;

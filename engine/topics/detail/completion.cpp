@@ -38,7 +38,7 @@ CompletionTest::CompletionTest(const std::string& path, const SplitSettings& spl
   open(path);
   if (split.heldout.empty()) return;
   open(split.heldout);
-  if (std::filesystem::equivalent(split.heldout, path)) {
+  if (std::error_code lent; std::filesystem::equivalent(split.heldout, path, lent)) {
     throw InputError(
         fmt::format("{} is both the observed and the held-out half\nWithout --heldout, it is split in two.",
                     split.heldout));

@@ -54,6 +54,12 @@ void HdpModel::resume(const Hdf5File& checkpoint, TopicTable& table, Index docum
   send_priors();
 }
 
+void HdpModel::scale(double factor) {
+  start_uses_ *= factor;
+  for (double& count : uses_) count *= factor;
+  send_priors();
+}
+
 std::function<void(Hdf5File&)> HdpModel::snapshot() const {
   return [alpha = alpha_, uses = uses_, active = active_, in_use = topics_in_use()](Hdf5File& file) {
     file.write("/alpha", alpha);

@@ -20,6 +20,7 @@ class HdpModel final : public TopicModel {
 
   void start(TopicTable& table, Index documents) override;
   void resume(const Hdf5File& checkpoint, TopicTable& table, Index documents) override;
+  void scale(double factor) override;
   std::function<void(Hdf5File&)> snapshot() const override;
 
   View<const float> alpha() const override { return priors_.view().slice(0, active_); }

@@ -16,7 +16,7 @@ class LdaModel final : public TopicModel {
 
   std::string name() const override { return "lda"; }
   void declare(SettingList& list) override { settings_.declare(list); }
-  bool inherits() const override { return !settings_.from.empty(); }
+  bool inherits() const override { return !settings_.from.empty() && !settings_.online; }
 
   void start(TopicTable& table, Index documents) override;
   void resume(const Hdf5File& checkpoint, TopicTable& table, Index documents) override;

@@ -70,10 +70,14 @@ void TopicJob::step(Ballot& ballot) {
   } else {
     stochastic_step(ballot);
   }
-  ageing_.advance();
+  count_step();
   if (ageing_.review_is_due()) model_.review(table_, ageing_);
   if (validation_)
     validation_->after_step(steps_done(), items_in(steps_done()), table_.view(), model_.alpha());
+}
+
+void TopicJob::count_step() {
+  ageing_.advance(schedule_.step_size(ageing_.steps()), schedule_.minibatch(steps_done_++).positions.size());
 }
 
 // One natural-gradient step on the topics (Hoffman, Blei, Wang and Paisley, 2013).
@@ -97,9 +101,9 @@ void TopicJob::stochastic_step(Ballot& ballot) {
       sum_batch(scale, step + 1 < last_step() ? std::optional(schedule_.minibatch(step + 1)) : std::nullopt);
 
   // Every rank takes the same step, toward the topics that a corpus of such batches would give.
-  const double rate = schedule_.step_size(step);
+  const double rate = schedule_.step_size(ageing_.steps());
   const double batches =
-      static_cast<double>(corpus_.documents()) / static_cast<double>(minibatch.positions.size());
+      static_cast<double>(ageing_.documents()) / static_cast<double>(minibatch.positions.size());
   table_.age(rate);
   table_.add(rate * (batches / scale), sums.counts, batch_.words());
   trace_.record(step + 1, items_in(step + 1), rate, sums.log_likelihood, log_likelihood_unit(scale, tokens));
@@ -198,11 +202,12 @@ std::vector<ValidationScore> TopicJob::validation_scores() const {
 }
 
 Ageing TopicJob::new_ageing() const {
-  return {schedule_, shard_.size(), *settings_.topics, !model_.inherits()};
+  return {shard_.size(), settings_.total_documents, *settings_.topics, !model_.inherits()};
 }
 
 void TopicJob::start() {
   if (std::exchange(next_is_loaded_, false)) batch_.take_loaded();
+  steps_done_ = 0;
   ageing_ = new_ageing();
   trace_.restore({});
   const Index count = table_.topics();
@@ -217,7 +222,7 @@ void TopicJob::start() {
       }
     });
   });
-  model_.start(table_, corpus_.documents());
+  model_.start(table_, ageing_.documents());
 }
 
 std::string TopicJob::corpus_fingerprint() const { return fmt::format("{:016x}", shard_.fingerprint()); }
@@ -239,21 +244,40 @@ void TopicJob::resume(const ModelFile& checkpoint) {
   const Dataset trace = file.dataset("/trace");
   trace.require_shape({std::max<Index>(steps, 0), Trace::columns});
   trace_.restore(trace.read_all<double>());
-  while (steps_done() < steps) ageing_.advance();
-  read_topic_state(file, table_);
-  model_.resume(file, table_, corpus_.documents());
+  if (file.attributes("/state").contains("steps")) {
+    ageing_.restore(file);
+    steps_done_ = steps;
+  }
+  while (steps_done_ < steps) count_step();  // a file without them is of one corpus
+  read_state_of(file);
   if (validation_) validation_->resume(file);
+}
+
+void TopicJob::follow(const ModelFile& earlier) {
+  runtime_.ranks().on_root([&] { earlier.require_vocabulary(vocabulary_, corpus_.name()); });
+  ageing_.restore(earlier.file());
+  read_state_of(earlier.file());
+  const double growth = ageing_.add_part(shard_.size(), settings_.total_documents);
+  table_.scale(growth);
+  model_.scale(growth);
+}
+
+void TopicJob::read_state_of(const Hdf5File& file) {
+  read_topic_state(file, table_);
+  model_.resume(file, table_, ageing_.documents());
 }
 
 std::function<void(const OutputFile&)> TopicJob::snapshot(const RunStatus& status) {
   SettingList list;
   model_.declare(list);
-  return [this, status, steps = steps_done(), topics = table_.snapshot(copied_mass_), trace = trace_.rows(),
-          write_priors = model_.snapshot(), write_scores = validation_ ? validation_->snapshot() : nullptr,
-          settings = list.recorded(), device = runtime_.device().name()](const OutputFile& output) {
-    Hdf5File file = Hdf5File::create(output.draft(), output.name(), model_format);
+  return [this, status, steps = steps_done(), age = ageing_.attributes(),
+          topics = table_.snapshot(copied_mass_), trace = trace_.rows(), write_priors = model_.snapshot(),
+          write_scores = validation_ ? validation_->snapshot() : nullptr, settings = list.recorded(),
+          device = runtime_.device().name()](const OutputFile& output) {
+    Hdf5File file = Hdf5File::create(output, model_format);
     write_topics(topics, file);
     write_priors(file);
+    file.set_attributes(age, "/state");
     file.write_strings("/vocabulary", vocabulary_);
     file.write("/trace", trace, {steps, Trace::columns});
     file.set_attributes({{"columns", Trace::column_names}}, "/trace");

@@ -17,11 +17,13 @@ namespace infogeo::topics {
 /// The topics and the step of a topic model's stochastic variational inference.
 class TopicJob final : public Job {
  public:
-  /// `settings` has its defaults filled in. One of `start` and `resume` must follow; `start` may come again.
+  /// `settings` has its defaults filled in. One of the next three must follow; `start` may come again.
   TopicJob(const TrainSettings& settings, TopicModel& model, const Corpus& corpus, Runtime& runtime);
 
   void start();
   void resume(const ModelFile& checkpoint);
+  /// Goes on from the stream's earlier parts.
+  void follow(const ModelFile& earlier);
 
   const CorpusShard& shard() const { return shard_; }
   /// By this rank.
@@ -29,7 +31,7 @@ class TopicJob final : public Job {
   double share_of_start() const { return ageing_.share_of_start(); }
   std::vector<ValidationScore> validation_scores() const;
 
-  Index steps_done() const override { return ageing_.steps(); }
+  Index steps_done() const override { return steps_done_; }
   Index last_step() const override { return schedule_.last_step(); }
   std::string budget_name() const override { return "epochs"; }
   std::string ending() const override { return validation_ && validation_->has_stalled() ? "patience" : ""; }
@@ -58,6 +60,8 @@ class TopicJob final : public Job {
   Sums sum_batch(float scale, const std::optional<Minibatch>& next);
   void weigh_words();
   std::vector<std::int64_t> to_host(View<const std::int64_t> values) const;
+  void count_step();
+  void read_state_of(const Hdf5File& file);
   Ageing new_ageing() const;
   std::string corpus_fingerprint() const;
 
@@ -68,6 +72,7 @@ class TopicJob final : public Job {
   std::vector<std::string> vocabulary_;  // on the root
   Schedule schedule_;
   CorpusShard shard_;
+  Index steps_done_ = 0;
   Ageing ageing_;
   TopicTable table_;
   std::vector<float> copied_mass_;  // for checkpoints; kept, because fresh pages cost several times the copy

@@ -25,6 +25,8 @@ class TopicModel {
 
   virtual void start(TopicTable& table, Index documents) = 0;
   virtual void resume(const Hdf5File& checkpoint, TopicTable& table, Index documents) = 0;
+  /// After `resume`, when the topics come to stand for this many times as many documents.
+  virtual void scale(double /*factor*/) {}
   /// Copies the state, and returns what writes /alpha and the model's own datasets.
   virtual std::function<void(Hdf5File&)> snapshot() const = 0;
 

@@ -48,6 +48,7 @@ class TopicTable {
   /// Its matrices lie in `memory`.
   TopicSnapshot snapshot(std::vector<float>& memory) const;
 
+  void scale(double factor) { decay_ *= factor; }
   /// Shrinks what the batches have given by 1 - rate.
   void age(double rate);
   /// lambda += gain * counts, which only `words` have.

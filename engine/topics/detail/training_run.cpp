@@ -3,14 +3,15 @@
 #include <fmt/format.h>
 
 #include "engine/runtime/shared_input.hpp"
+#include "engine/topics/detail/inputs.hpp"
 #include "engine/topics/detail/topic_job.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::topics {
 namespace {
 
-std::vector<std::string> training_inputs(const TrainSettings& settings, const std::string& further) {
-  std::vector inputs{settings.corpus, settings.validation.corpus, further};
+std::vector<std::string> training_inputs(const TrainSettings& settings) {
+  std::vector inputs{settings.corpus, settings.validation.corpus, settings.from};
   std::erase(inputs, "");
   return inputs;
 }
@@ -24,12 +25,11 @@ CorpusFile open_training_corpus(const std::string& path, const Runtime& runtime)
 
 }  // namespace
 
-TrainingRun::TrainingRun(TrainSettings& settings, const std::string& model_name,
-                         const std::string& further_input, Runtime& runtime)
+TrainingRun::TrainingRun(TrainSettings& settings, const std::string& model_name, Runtime& runtime)
     : settings_(settings),
       runtime_(runtime),
       epochs_given_(settings.svi.epochs.has_value()),
-      run_(runtime, settings.run, training_inputs(settings, further_input)),
+      run_(runtime, settings.run, training_inputs(settings)),
       corpus_(open_training_corpus(settings.corpus, runtime)) {
   choose_schedule();
   if (!run_.resumes()) return;
@@ -48,6 +48,13 @@ void TrainingRun::choose_schedule() {
       throw InputError("--full-batch takes whole steps, so --batch, --kappa and --tau do not go with it");
     svi.batch = corpus_.documents();
     svi.kappa = 0;
+  }
+  if (settings_.online) {
+    if (settings_.full_batch) throw InputError("--online and --full-batch do not go together");
+    svi.batch = svi.batch.value_or(std::clamp<Index>(corpus_.documents() / 50, 256, 16384));
+    svi.epochs = svi.epochs.value_or(1);
+  } else if (settings_.total_documents) {
+    throw InputError("--total-documents needs --online");
   }
   svi.choose_defaults(corpus_.documents(), settings_.run.steps);
 
@@ -85,6 +92,30 @@ void TrainingRun::match_checkpoint(TopicModel& model) {
   }
 }
 
+/// The parts of a stream must agree on the model and the step sizes.
+void TrainingRun::match_earlier_part(TopicModel& model, const ModelFile& earlier) {
+  const Hdf5File& file = earlier.file();
+  const auto refuse = [&](const std::string& reason) {
+    throw InputError(fmt::format("--online cannot go on from {}: {}", file.name(), reason));
+  };
+  if (const auto kind = file.attribute<std::string>("model"); kind != model.name())
+    refuse(fmt::format("it comes from '{} train'", kind));
+  if (!file.attributes("/state").contains("steps"))
+    refuse("it does not count its documents; --resume it for a step");
+  if (file.has("/state/inherited")) refuse("it was itself continued without --online");
+  SettingList list;
+  model.declare(list);
+  const Attributes now = list.recorded();
+  const Attributes before = file.attributes();
+  for (std::string key : {"topics", "alpha", "eta", "learn_eta", "omega", "doc_topics", "kappa", "tau"}) {
+    if (!now.contains(key) || !before.contains(key) || now.at(key) == before.at(key)) continue;
+    const std::string change =
+        fmt::format("was {} and is now {}", to_text(before.at(key)), to_text(now.at(key)));
+    std::ranges::replace(key, '_', '-');
+    refuse(fmt::format("--{} {}\nRepeat its settings.", key, change));
+  }
+}
+
 TrainResult TrainingRun::finish(TopicModel& model) {
   RunStatus stored;
   if (checkpoint_) {
@@ -98,6 +129,10 @@ TrainResult TrainingRun::finish(TopicModel& model) {
     job.resume(*checkpoint_);
     checkpoint_.reset();
     runtime_.note(fmt::format("resuming {} after step {}", settings_.run.output.path, job.steps_done()));
+  } else if (settings_.online && !settings_.from.empty()) {
+    const ModelFile earlier = open_model(settings_.from, runtime_);
+    match_earlier_part(model, earlier);
+    job.follow(earlier);
   } else {
     job.start();
   }

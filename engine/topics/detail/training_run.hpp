@@ -13,8 +13,7 @@ namespace infogeo::topics {
 class TrainingRun {
  public:
   /// Claims the output, opens the corpus and the checkpoint, and fills in the schedule's defaults.
-  TrainingRun(TrainSettings& settings, const std::string& model_name, const std::string& further_input,
-              Runtime& runtime);
+  TrainingRun(TrainSettings& settings, const std::string& model_name, Runtime& runtime);
 
   const CorpusFile& corpus() const { return corpus_; }
   /// Null unless the run resumes.
@@ -25,6 +24,7 @@ class TrainingRun {
  private:
   void choose_schedule();
   void match_checkpoint(TopicModel& model);
+  static void match_earlier_part(TopicModel& model, const ModelFile& earlier);
 
   TrainSettings& settings_;
   Runtime& runtime_;

@@ -69,8 +69,8 @@ void fill_names(const std::vector<Dataset>& columns, std::map<Index, std::string
 
 TopDocuments find_top_documents(const ModelFile& model, const CorpusFile& corpus, const FitSettings& fit,
                                 Runtime& runtime) {
-  const Hdf5File file = Hdf5File::open(corpus.name());
-  const std::vector<Dataset> name_columns = open_names(file, corpus.documents());
+  const std::vector<Dataset> name_columns =
+      corpus.file() != nullptr ? open_names(*corpus.file(), corpus.documents()) : std::vector<Dataset>();
   const std::vector<DocumentOfTopic> mine = best_on_this_rank(model, corpus, fit, runtime);
   std::vector<DocumentOfTopic> found = runtime.ranks().gather(mine);
 

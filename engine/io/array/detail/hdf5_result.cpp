@@ -67,7 +67,7 @@ class Hdf5Result final : public PartWriter {
     output_.require_space(bytes);
 
     const Hdf5Turn turn;
-    Handles handles{Hdf5File::create(output_.draft(), output_.name(), result_format), {}};
+    Handles handles{Hdf5File::create(output_, result_format), {}};
     for (const ResultPart& part : layout().parts) {
       auto& stream = handles.streams.emplace_back();
       if (part.texts.empty()) stream.emplace(handles.file, part, whole_shape(part));

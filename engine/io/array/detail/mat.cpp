@@ -20,7 +20,8 @@ using Variable = std::shared_ptr<matvar_t>;
 /// matio reports some failures to its log alone.
 thread_local std::string matio_complaint;
 
-void note_complaint(int level, char* message) {  // NOLINT(readability-non-const-parameter): matio's signature
+template <class Char>  // newer versions of matio make it const
+void note_complaint(int level, Char* message) {
   if (level <= MATIO_LOG_LEVEL_WARNING && matio_complaint.empty()) matio_complaint = message;
 }
 

@@ -66,6 +66,7 @@ ArrayRequest parse_specification(const std::string& specification) {
 }
 
 ArrayPointer open_array(const ArrayRequest& request) {
+  if (ArrayPointer lent = open_lent(request)) return lent;
   if (request.path != "-") require_readable_file(request.path);
   // A pipe can be read only once.
   if (request.path == "-" || !std::filesystem::is_regular_file(request.path)) return open_table(request);

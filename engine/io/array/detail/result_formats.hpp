@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/io/array/result_writer.hpp"
+#include "engine/io/loans.hpp"
 
 namespace infogeo::arrays {
 
@@ -16,6 +17,8 @@ class PartWriter : public ResultWriter {
   const ResultLayout& layout() const { return layout_; }
   /// With the batch's axes, and never empty.
   Shape whole_shape(const ResultPart& part) const;
+
+  void count_as_written(std::size_t part) { bytes_left_[part] = 0; }
 
   virtual void write(std::size_t part, std::span<const std::byte> bytes) = 0;
   virtual void publish() = 0;
@@ -35,6 +38,7 @@ std::unique_ptr<ResultWriter> open_npy_result(const OutputSettings& output, cons
                                               ResultLayout layout);
 std::unique_ptr<ResultWriter> open_csv_result(const OutputSettings& output, const Inputs& inputs,
                                               ResultLayout layout);
+std::unique_ptr<ResultWriter> open_lent_result(LentOutput& output, ResultLayout layout);
 
 /// Of one value as it is appended.
 Index value_bytes(const ResultPart& part);

@@ -13,16 +13,6 @@
 
 namespace infogeo::arrays {
 
-struct NumberType {
-  enum Kind { real, integer, natural };
-
-  Kind kind = real;
-  Index bytes = 8;
-  bool big_endian = false;
-
-  bool operator==(const NumberType&) const = default;
-};
-
 struct ArrayInfo {
   std::string name;
   Shape shape;                // as the user's own tools show it
@@ -32,6 +22,8 @@ struct ArrayInfo {
   std::vector<std::string> ids;                   // for the first axis
   std::optional<std::vector<std::string>> texts;  // in place of numbers, if labels were asked for
   std::vector<std::string> headings;              // for the last axis
+  const std::byte* packed = nullptr;              // the values, if they are lent and in row-major order
+  Device* gpu = nullptr;                          // if those are not on the host
 
   Shape stored_shape() const { return column_major ? Shape(shape.rbegin(), shape.rend()) : shape; }
   /// Throws if the shape is beyond any file.
@@ -77,6 +69,8 @@ ArrayPointer open_array(const ArrayRequest& request);
 ArrayPointer open_hdf5(const ArrayRequest& request, bool from_matlab);
 /// Null if the file is not one.
 ArrayPointer open_idx(const ArrayRequest& request);
+/// Null if the path is no loan.
+ArrayPointer open_lent(const ArrayRequest& request);
 ArrayPointer open_mat(const ArrayRequest& request);
 ArrayPointer open_npy(const ArrayRequest& request);
 ArrayPointer open_npz(const ArrayRequest& request);

@@ -1,0 +1,42 @@
+# What `cmake --install`, CPack and a wheel hold. The program and the libraries look for the CUDA module in lib/,
+# so that folder has no other name on any system.
+
+if(SKBUILD)
+  install(TARGETS infogeo DESTINATION infogeo/bin)
+  install(TARGETS infogeo_python DESTINATION infogeo)
+  if(INFOGEO_HAS_CUDA)
+    install(TARGETS infogeo_cuda DESTINATION infogeo/lib)
+  endif()
+  return()
+endif()
+
+install(TARGETS infogeo DESTINATION bin)
+install(TARGETS infogeo_library EXPORT infogeo DESTINATION lib)
+if(INFOGEO_HAS_CUDA)
+  install(TARGETS infogeo_cuda DESTINATION lib)
+endif()
+install(DIRECTORY drivers/library/include/ DESTINATION include PATTERN error.hpp EXCLUDE)
+install(FILES kernels/core/error.hpp DESTINATION include/infogeo)
+install(FILES engine/evolution/objectives/infogeo_plugin.h DESTINATION include)
+install(FILES README.md DESTINATION share/doc/infogeo)
+install(DIRECTORY docs DESTINATION share/doc/infogeo)
+
+file(WRITE ${PROJECT_BINARY_DIR}/completion/infogeo "eval \"$(infogeo completion)\"\n")
+install(FILES ${PROJECT_BINARY_DIR}/completion/infogeo DESTINATION share/bash-completion/completions)
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(infogeo-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(EXPORT infogeo NAMESPACE infogeo:: FILE infogeo-config.cmake DESTINATION lib/cmake/infogeo)
+install(FILES ${PROJECT_BINARY_DIR}/infogeo-config-version.cmake DESTINATION lib/cmake/infogeo)
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Machine learning with the Fisher metric, on one core or many GPUs")
+set(CPACK_PACKAGE_DESCRIPTION "Topic models, geometry of covariance matrices, evolution strategies and natural gradients.")
+set(CPACK_PACKAGE_CONTACT "The infogeo developers" CACHE STRING "The packages' maintainer")
+set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "openmpi-bin, libopenblas0-openmp")
+include(CPack)

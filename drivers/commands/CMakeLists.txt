@@ -1,0 +1,19 @@
+add_library(infogeo_commands STATIC
+  array_report.cpp
+  bench_command.cpp
+  bench_json.cpp
+  bench_text.cpp
+  corpus_commands.cpp
+  doctor_command.cpp
+  formatting.cpp
+  info_command.cpp
+  manifold_commands.cpp
+  mixture_commands.cpp
+  nes_command.cpp
+  nes_export_command.cpp
+  net_commands.cpp
+  spd_commands.cpp
+  table.cpp
+  topic_commands.cpp
+  topic_reading_commands.cpp)
+target_link_libraries(infogeo_commands PUBLIC infogeo_engine nlohmann_json::nlohmann_json)

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "drivers/commands/command.hpp"
+#include "engine/geometry/settings.hpp"
+
+namespace infogeo::drivers {
+
+/// What every command that writes an array says.
+Report describe_array(const geometry::ArrayResult& result, const OutputSettings& output, Runtime& runtime);
+
+/// A command that only has that to say.
+template <class Settings, geometry::ArrayResult (*work)(const Settings&, Runtime&)>
+Report write_array(const Settings& settings, Runtime& runtime) {
+  return describe_array(work(settings, runtime), settings.output, runtime);
+}
+
+}  // namespace infogeo::drivers

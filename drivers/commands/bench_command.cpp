@@ -1,0 +1,119 @@
+#include <fmt/format.h>
+
+#include "drivers/commands/bench_report.hpp"
+#include "engine/evolution/benchmark.hpp"
+#include "engine/geometry/benchmark.hpp"
+#include "engine/io/byte_sink.hpp"
+#include "engine/networks/benchmark.hpp"
+#include "engine/topics/benchmark.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo::drivers {
+namespace {
+
+struct BenchSettings {
+  std::string workload = "all";
+  Index rounds = 5;
+  RoundSize size;
+  std::string baseline;
+  double tolerance = 0.1;
+  OutputSettings output;
+  topics::LdaBenchSettings lda;
+  geometry::SpdBenchSettings spd;
+  evolution::NesBenchSettings nes;
+  networks::FisherBenchSettings fisher;
+
+  using Opener = std::function<std::unique_ptr<Workload>(Runtime&)>;
+  std::map<std::string, Opener> workloads() const {
+    return {{"fisher",
+             [this](Runtime& runtime) { return networks::open_fisher_workload(fisher, size, runtime); }},
+            {"lda", [this](Runtime& runtime) { return topics::open_lda_workload(lda, size, runtime); }},
+            {"nes", [this](Runtime& runtime) { return evolution::open_nes_workload(nes, size, runtime); }},
+            {"spd", [this](Runtime& runtime) { return geometry::open_spd_workload(spd, size, runtime); }}};
+  }
+
+  void declare(SettingList& list) {
+    std::vector<std::string> names = {"all"};
+    for (const auto& [name, open] : workloads()) names.push_back(name);
+    list.choice("workload", workload, names, "What to time");
+    list.integer("rounds", rounds, {1, 10000}, "Timed rounds, each of the same steps");
+    list.integer("steps", size.steps, {1, 100000}, "Steps in a round").by_default("100 on GPUs, 16 on CPUs");
+    list.integer("batch", size.batch, {1, INT32_MAX}, "Items in a step, over all ranks")
+        .by_default(
+            "for each GPU rank 16384 documents or examples, 2^25 matrix entries or 65536 candidates; for "
+            "each CPU rank "
+            "2048, 2^19 or 4096");
+    list.text("baseline", baseline, "FILE", "Exit 1 if the job or a rank is slower than in this earlier JSON")
+        .by_default("none");
+    list.real("tolerance", tolerance, {0, 1}, "By what fraction it may be slower");
+    list.output(output, "Also write the JSON to this file").by_default("none");
+    lda.declare(list);
+    spd.declare(list);
+    nes.declare(list);
+    fisher.declare(list);
+  }
+};
+
+Benchmark run_benchmark(const BenchSettings& settings, const std::optional<BaselineFile>& earlier,
+                        Runtime& runtime) {
+  std::map<std::string, std::unique_ptr<Workload>> chosen;
+  for (const auto& [name, open] : settings.workloads()) {
+    if (settings.workload == "all" || settings.workload == name) chosen[name] = open(runtime);
+  }
+  runtime.ranks().on_root([&] {
+    if (!earlier) return;
+    bool comparable = false;
+    for (const auto& [name, workload] : chosen)
+      comparable |= earlier->require_problem(name, workload->problem());
+    if (!comparable)
+      throw InputError(fmt::format("the baseline {} has none of these workloads", settings.baseline));
+  });
+  Benchmark benchmark = Benchmark::of_machine(runtime);
+  for (const auto& [name, workload] : chosen)
+    benchmark.measurements.push_back(measure(name, *workload, settings.rounds, runtime));
+  return benchmark;
+}
+
+Report bench(const BenchSettings& settings, Runtime& runtime) {
+  if (runtime.gpu() != nullptr && runtime.gpu()->card().is_emulated())
+    throw InputError("the emulated GPU is never timed\nUse --device cpu, or a real GPU.");
+  runtime.collective();
+  std::optional<OutputFile> output;
+  std::optional<BaselineFile> earlier;
+  runtime.ranks().on_root([&] {
+    if (!settings.baseline.empty()) earlier.emplace(settings.baseline).require_setup(bench_setup(runtime));
+    if (!settings.output.path.empty())
+      output.emplace(settings.output, std::vector{settings.baseline, settings.lda.corpus});
+  });
+  const Benchmark benchmark = run_benchmark(settings, earlier, runtime);
+
+  Report report;
+  runtime.ranks().on_root([&] {
+    report = {bench_json(benchmark, runtime), bench_text(benchmark, runtime)};
+    const std::vector<std::string> slow =
+        shortfalls(benchmark, earlier ? earlier->baseline() : Baseline::of(benchmark), settings.tolerance);
+    report.json["shortfalls"] = slow;
+    const std::string reference = earlier ? printable(settings.baseline) : "the median rank";
+    if (earlier && slow.empty())
+      report.text += fmt::format("\nNothing is more than {:g}% slower than in {}.\n",
+                                 100 * settings.tolerance, reference);
+    if (earlier && !slow.empty()) report.status = failure;
+    for (const std::string& line : slow)
+      report.warnings.push_back(fmt::format("{} than {}", line, reference));
+    if (!output) return;
+    ByteSink file(*output);
+    file.write(report.json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+    file.finish();
+  });
+  return report;
+}
+
+}  // namespace
+
+Command bench_command() {
+  return make_command("bench",
+                      "Time each workload on the launched ranks, against ceilings measured on the spot",
+                      "--rounds 3 --steps 4", bench);
+}
+
+}  // namespace infogeo::drivers

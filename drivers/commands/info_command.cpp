@@ -1,0 +1,77 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "drivers/commands/command.hpp"
+#include "engine/mixtures/summary.hpp"
+#include "engine/runtime/run_loop.hpp"
+#include "engine/topics/model_file.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo::drivers {
+namespace {
+
+struct InfoSettings {
+  std::string file;
+
+  void declare(SettingList& list) { list.argument("file", file, "A corpus, a model or a result"); }
+};
+
+std::string to_lines(const char* title, const Attributes& attributes) {
+  std::string text = fmt::format("{}\n", title);
+  for (const auto& [key, value] : attributes)
+    text += fmt::format("  {:<22} {}\n", printable(key), printable(to_text(value)));
+  return text;
+}
+
+Report describe_model(const std::string& path, const Runtime& runtime) {
+  const topics::ModelFile model(path);
+  warn_if_unfinished(model.file(), runtime);
+  Report report{{{"file", path}, {"topics", model.topics()}, {"terms", model.terms()}},
+                fmt::format("{}: {} topics over {} terms\n", path, model.topics(), model.terms())};
+  if (model.file().has("/corpus")) {
+    const Attributes corpus = model.file().attributes("/corpus");
+    report.json["corpus"] = to_json(corpus);
+    for (const char* key : {"documents", "nonzeros", "tokens"}) report.json[key] = report.json["corpus"][key];
+    report.text += to_lines("Trained on", corpus);
+  }
+  return report;
+}
+
+Report describe(const std::string& path, const Runtime& runtime) {
+  const Hdf5File file = Hdf5File::open(path);
+  const Attributes attributes = file.attributes();
+  const std::string format = attributes.contains("format") ? to_text(attributes.at("format")) : "";
+  if (!format.starts_with("infogeo-"))
+    throw InputError(fmt::format("{} is an HDF5 file, but not one of infogeo's", path));
+
+  file.verify();
+  Report report{{{"file", path}}, fmt::format("{}\n", path)};
+  if (format == corpus_format.name) report = describe_corpus(path, CorpusFile(path).measure());
+  if (format == topics::model_format.name) report = describe_model(path, runtime);
+  if (format == mixtures::model_format.name) report = describe_mixture(path, runtime);
+  const Json settings = to_json(attributes);
+  report.json.insert(settings.begin(), settings.end());  // keeps a key that it has already
+  report.text += to_lines("Attributes", attributes) + "Datasets\n";
+  for (const std::string& name : file.dataset_names()) {
+    file.attributes(name);  // these have checksums too
+    file.attributes(name.substr(0, name.rfind('/') + 1));
+    const Shape shape = file.dataset(name).shape();
+    report.json["datasets"][name] = shape;
+    report.text += fmt::format("  {:<22} ({})\n", printable(name), fmt::join(shape, ", "));
+  }
+  return report;
+}
+
+Report info(const InfoSettings& settings, Runtime& runtime) {
+  Report report;
+  runtime.ranks().on_root([&] { report = describe(settings.file, runtime); });
+  return report;
+}
+
+}  // namespace
+
+Command info_command() {
+  return make_command("info", "Say what a file holds and how it was made", "corpus.h5", info);
+}
+
+}  // namespace infogeo::drivers

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "infogeo/session.hpp"
+
+namespace infogeo {
+
+/// The search of "nes minimize", for a program that evaluates by itself:
+///
+///   while (optimiser.stop_reason().empty()) optimiser.tell(values_at(optimiser.ask()));
+///
+/// Each rank asks for its share of a generation, which may be empty. The constructor, `tell` and `restore`
+/// are collective.
+class Optimiser {
+ public:
+  using State = std::map<std::string, std::vector<double>>;
+
+  /// Takes that command's options for the start, the bounds, the method, the ends and the device.
+  Optimiser(Session& session, const Options& options);
+  Optimiser(Optimiser&&) noexcept;
+  Optimiser& operator=(Optimiser&&) noexcept;
+  ~Optimiser();
+
+  std::int64_t dimension() const;
+  /// One candidate after another, valid until `tell`. Asking again gives the same ones.
+  std::span<const double> ask();
+  /// A value that is not finite is a failure, and ranks last.
+  void tell(std::span<const double> values);
+
+  /// Empty while it goes on; then `target`, `budget`, `converged`, `flat`, `diverged`, `stagnant` or
+  /// `failing`.
+  std::string stop_reason() const;
+  std::int64_t evaluations() const;
+  std::int64_t generations() const;
+  /// NaN until an evaluation succeeds.
+  double best_value() const;
+  std::vector<double> best_x() const;
+  std::vector<double> mean() const;
+  std::vector<double> standard_deviations() const;
+
+  /// With the same options, another optimiser goes on from this with the same bits, on any number of ranks.
+  State save() const;
+  void restore(const State& state);
+
+ private:
+  struct Search;
+  std::unique_ptr<Search> search_;
+};
+
+}  // namespace infogeo

@@ -1,0 +1,207 @@
+"""Every command of the program, with Python's objects in place of files."""
+
+import difflib
+import functools
+import inspect
+import json
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from infogeo import _core, _ranks
+from infogeo._errors import Error, InputError, warn
+from infogeo._values import Corpus, File, InMemory, is_on_gpu, is_path, like, to_engine
+
+if TYPE_CHECKING:
+    from infogeo._core import Option, Outcome
+
+IN_MEMORY = InMemory()
+"""In place of an output's path: the output is returned."""
+
+Path = str | os.PathLike[str]
+Documented = TypeVar("Documented")
+
+_OF_TOPICS = ("corpus", "lda", "hdp", "topics")
+_CORPORA = ("corpus", "test", "heldout", "validation", "reference")
+_TIMES = ("time_limit", "checkpoint_every", "eval_timeout")
+
+
+class Setting(NamedTuple):
+    help: str
+    default: str
+    choices: list[str]
+    is_positional: bool
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a command gives. `result["name"]` is an array, or else a key of the report."""
+
+    report: dict[str, Any]
+    """What the command prints with --json; for `read`, the file's attributes."""
+    arrays: dict[str, Any]
+    """An array result's parts, the first of which is "result"; for `read`, the file's datasets."""
+    files: dict[str, File]
+    """Other outputs that were IN_MEMORY, such as a model. Each may be given to a later command."""
+
+    def __getitem__(self, name: str) -> Any:
+        return self.arrays[name] if name in self.arrays else self.report[name]
+
+
+@functools.cache
+def settings_of(command: str) -> dict[str, Setting]:
+    return {name.replace("-", "_"): Setting(*rest) for name, *rest in _core.command_options(command)}  # type: ignore[arg-type]
+
+
+class Call:
+    """A command's settings, with the names by which Python's caller knows them."""
+
+    def __init__(
+        self, command: str, settings: Mapping[str, object], names: Mapping[str, str] | None = None
+    ) -> None:
+        self.command = command
+        self.names = dict(names or {})
+        self.options: list[Option] = []
+        self._on_gpu: object = None
+        for setting, value in settings.items():
+            self.add(setting, value, self.names.get(setting, setting))
+        if _ranks.has_lost_its_threads():
+            self.add("threads", 1, "threads")
+
+    def add(self, setting: str, value: object, label: str) -> None:
+        known = settings_of(self.command)
+        if setting not in known and setting not in ("features", "test_features"):
+            nearest = difflib.get_close_matches(setting, known, n=1)
+            raise TypeError(
+                f"'{self.command}' has no setting {setting!r}"
+                + "".join(f"; did you mean {name!r}?" for name in nearest)
+            )
+        if value is None:
+            return
+        if setting in _TIMES and isinstance(value, int | float):
+            value = f"{value}s"
+        if hasattr(value, "_model_file"):
+            value = value._model_file()
+        takes_corpus = self.command.split()[0] in _OF_TOPICS and setting in _CORPORA
+        if takes_corpus and not (is_path(value) or isinstance(value, Corpus | File | InMemory)):
+            value = Corpus(value)
+        if self._on_gpu is None and is_on_gpu(value):
+            self._on_gpu = value
+        self.options.append((setting, to_engine(value, label), label))
+
+    def run(self) -> Result:
+        with self.in_pythons_words():
+            return self.result_of(_ranks.session().run(self.command, self.options))
+
+    def result_of(self, outcome: "Outcome") -> Result:
+        report, _, warnings, arrays, texts, files = outcome
+        for warning in warnings:
+            warn(self._reword(warning))
+        return Result(
+            json.loads(report),
+            _with_texts({name: like(self._on_gpu, array) for name, array in arrays.items()}, texts),
+            {name: File(data) for name, data in files.items()},
+        )
+
+    @contextmanager
+    def in_pythons_words(self) -> Iterator[None]:
+        try:
+            yield
+        except Error as error:
+            error.args = (self._reword(str(error)),)
+            raise
+
+    def _reword(self, message: str) -> str:
+        known = settings_of(self.command)
+
+        def keyword(flag: re.Match[str]) -> str:
+            setting = "output" if flag[1] is None else flag[1].replace("-", "_")
+            if setting not in known:
+                return flag[0]
+            name, word = self.names.get(setting, setting), (flag[2] or "").strip()
+            return f"{name}={word!r}" if word in known[setting].choices else name + (flag[2] or "")
+
+        message = re.sub(r"(?<![\w/-])(?:--([a-z][a-z0-9-]*)|-o\b)( [a-z][\w-]*)?", keyword, message)
+        for _, value, label in self.options:
+            if not isinstance(value, bytes):
+                message = message.replace(f"not '<{label}>'", "not an array").replace(
+                    f"{label} <{label}>", label
+                )
+                message = message.replace(f"<{label}>", label)
+        return message
+
+
+def _with_texts(arrays: dict[str, Any], texts: dict[str, list[str]]) -> dict[str, Any]:
+    for name, words in texts.items():
+        arrays[name] = np.array([*words, ""], dtype=object)[arrays.get(name, slice(len(words)))]
+    return arrays
+
+
+def run(command: str, /, *arguments: object, **settings: object) -> Result:
+    """Run a command of the program, such as "corpus import" or "topics report".
+
+    Arguments come in the command line's order, and settings are its flags with underscores; None is the
+    default. An input may be a path, an array, a matrix of counts, a fitted estimator or one of an earlier
+    result's `files`. An output is a path or IN_MEMORY. A time may be a number of seconds. `quiet=False` shows
+    progress.
+    """
+    positions = [name for name, setting in settings_of(command).items() if setting.is_positional]
+    if len(arguments) > len(positions) and positions[-1:] not in (["inputs"], ["models"], ["arrays"]):
+        raise TypeError(f"'{command}' takes at most {len(positions)} arguments, not {len(arguments)}")
+    call = Call(command, settings)
+    for place, argument in enumerate(arguments):
+        name = positions[min(place, len(positions) - 1)]
+        call.add(name, argument, name if len(arguments) <= len(positions) else f"{name}[{place}]")
+    return call.run()
+
+
+def read(file: Path | File) -> Result:
+    """The datasets and attributes of one of infogeo's HDF5 files, but for its /state."""
+    if not isinstance(file, str | os.PathLike | File):
+        raise InputError(f"read takes a path, or one of a result's files, not {type(file).__name__}")
+    report, _, _, arrays, texts, _ = _ranks.local_session().read([("file", to_engine(file, "file"), "file")])
+    return Result(json.loads(report), _with_texts(arrays, texts), {})
+
+
+def save(content: object, label: str, path: Path, overwrite: bool) -> None:
+    call = Call(
+        "corpus filter", {"corpus": content, "output": os.fspath(path)}, {"corpus": label, "output": "path"}
+    )
+    with call.in_pythons_words():
+        _ranks.session().save(call.options, overwrite)
+
+
+def describe(command: str, names: Mapping[str, str]) -> str:
+    """The engine's own words on these settings, as a docstring's Parameters."""
+    lines = ["", "Parameters", "----------"]
+    for flag, name in names.items():
+        setting = settings_of(command)[flag]
+        kinds = [f"one of {', '.join(map(repr, setting.choices))}"] if setting.choices else []
+        kinds += [f"default {setting.default}"] if setting.default else []
+        lines += [" : ".join(filter(None, (name, "; ".join(kinds)))), "    " + setting.help]
+    text = "\n".join(lines)
+    return re.sub(r"--([a-z][a-z0-9-]*)", lambda flag: flag[1].replace("-", "_"), text)
+
+
+def takes_settings_of(command: str, *but: str) -> Callable[[Documented], Documented]:
+    """Adds a command's settings to a function's docstring."""
+
+    def document(function: Documented) -> Documented:
+        flags = [
+            name
+            for name, setting in settings_of(command).items()
+            if not setting.is_positional and name not in but
+        ]
+        function.__doc__ = (
+            inspect.cleandoc(function.__doc__ or "")
+            + "\n"
+            + describe(command, {flag: flag for flag in flags})
+        )
+        return function
+
+    return document

@@ -1,0 +1,29 @@
+import os
+import sys
+import warnings
+
+
+class Error(RuntimeError):
+    """A failure of the engine, such as a full disk or a lost GPU."""
+
+    __module__ = "infogeo"
+
+
+class InputError(Error, ValueError):
+    """Bad settings or bad data, a damaged file included."""
+
+    __module__ = "infogeo"
+
+
+class InfogeoWarning(UserWarning):
+    """What the command line prints as a warning."""
+
+    __module__ = "infogeo"
+
+
+def warn(message: str) -> None:
+    """Points at the caller's line, however deep in the package it arises."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and os.path.dirname(frame.f_code.co_filename) == os.path.dirname(__file__):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, InfogeoWarning, stacklevel=level)

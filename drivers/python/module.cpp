@@ -1,0 +1,208 @@
+// infogeo._core: the C++ library, call for call. _core.pyi has its types.
+
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <thread>
+
+#include "drivers/python/conversions.hpp"
+#include "infogeo/infogeo.hpp"
+
+namespace infogeo::python {
+namespace {
+
+using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+using Doubles = nb::ndarray<const double, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+/// What a signal handler raised while the engine worked on this thread.
+thread_local std::exception_ptr raised_by_handler;
+
+/// The thread that is ending the interpreter, if one is.
+std::atomic<std::thread::id> exiting_thread;
+
+bool is_left_behind() {
+  const std::thread::id exiting = exiting_thread;
+  return exiting != std::thread::id() && exiting != std::this_thread::get_id();
+}
+
+bool handler_raised() {
+  if (is_left_behind()) return true;
+  const nb::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() == 0) return false;
+  raised_by_handler = std::make_exception_ptr(nb::python_error());
+  return true;
+}
+
+/// Runs `work` without the GIL. KeyboardInterrupt and the like come out in place of its result or error.
+template <class Work>
+void interruptibly(const Work& work) {
+  std::exception_ptr failure;
+  {
+    const nb::gil_scoped_release unlocked;
+    try {
+      work();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    // Python ends a daemon thread that asks for the GIL by now, in a way that C++ takes for a crash.
+    while (is_left_behind()) std::this_thread::sleep_for(std::chrono::hours(1));
+  }
+  if (raised_by_handler) failure = std::exchange(raised_by_handler, nullptr);
+  if (failure) std::rethrow_exception(failure);
+}
+
+/// The caller may keep or change it, so it is a copy.
+nb::object numpy_copy(std::span<const double> values, std::vector<std::int64_t> shape) {
+  const auto kept = std::make_shared<std::vector<double>>(values.begin(), values.end());
+  kept->reserve(1);  // even an empty array needs an address
+  Array array;
+  array.shape = std::move(shape);
+  array.memory = {kept, kept->data()};
+  return to_python(array);
+}
+
+nb::tuple run_command(Session& session, const std::string& command, const nb::list& options) {
+  const HeldOptions held(options);
+  Result result;
+  interruptibly([&] { result = session.run(command, held.get()); });
+  return to_python(result);
+}
+
+nb::tuple minimize_function(Session& session, const nb::callable& function, const nb::list& options) {
+  const HeldOptions held(options);
+  const auto objective = [&](std::span<const double> points, std::span<double> values) {
+    const nb::gil_scoped_acquire gil;
+    const std::int64_t count = std::ssize(values);
+    const auto found = nb::cast<Doubles>(function(numpy_copy(points, {count, std::ssize(points) / count})));
+    if (found.size() != values.size())
+      throw InputError("the objective must give one value for each candidate");
+    std::copy_n(found.data(), count, values.begin());
+  };
+  Result result;
+  interruptibly([&] { result = session.minimize(objective, held.get()); });
+  return to_python(result);
+}
+
+/// `source` is one option, whose value is a file or a path.
+nb::tuple read_file(Session& session, const nb::list& source) {
+  const HeldOptions held(source);
+  const Option::Value& value = held.get().at(0).value;
+  const auto* file = std::get_if<File>(&value);
+  Result result;
+  interruptibly(
+      [&] { result = file != nullptr ? session.read(*file) : session.read(std::get<std::string>(value)); });
+  return to_python(result);
+}
+
+/// `options` are a file or a corpus, and a path.
+void save_file(Session& session, const nb::list& options, bool overwrite) {
+  const HeldOptions held(options);
+  const Option::Value& value = held.get().at(0).value;
+  const auto& path = std::get<std::string>(held.get().at(1).value);
+  const auto* file = std::get_if<File>(&value);
+  interruptibly([&] {
+    file != nullptr ? session.save(*file, path, overwrite)
+                    : session.save(std::get<Counts>(value), path, overwrite);
+  });
+}
+
+nb::object copy_array(Session& session, const AnyArray& array, std::optional<int> gpu) {
+  const ArrayView view = view_of(array);
+  Array copy;
+  interruptibly([&] { copy = session.copy(view, gpu); });
+  return to_python(copy);
+}
+
+void bind_session(nb::module_& module) {
+  const auto open = [](Session* session, std::optional<int> communicator, bool alone) {
+    if (communicator) {
+      new (session) Session(*communicator);
+    } else if (alone) {
+      new (session) Session(Session::Alone());
+    } else {
+      new (session) Session();
+    }
+    session->stop_when(handler_raised);
+  };
+  nb::class_<Session>(module, "Session")
+      .def("__init__", open, nb::arg("communicator").none(), nb::arg("alone"), Unlocked())
+      .def_prop_ro("rank", &Session::rank)
+      .def_prop_ro("size", &Session::size)
+      .def("run", run_command)
+      .def("minimize", minimize_function)
+      .def("read", read_file)
+      .def("save", save_file)
+      .def("copy", copy_array, nb::arg("array").noconvert(), nb::arg("gpu").none())
+      .def("fail", &Session::fail, Unlocked())
+      .def("close", &Session::close, Unlocked());
+}
+
+void bind_optimiser(nb::module_& module) {
+  const auto open = [](Optimiser* optimiser, Session& session, const nb::list& options) {
+    const HeldOptions held(options);
+    const nb::gil_scoped_release unlocked;
+    new (optimiser) Optimiser(session, held.get());
+  };
+  const auto ask = [](Optimiser& optimiser) {
+    std::span<const double> points;
+    interruptibly([&] { points = optimiser.ask(); });
+    return numpy_copy(points, {std::ssize(points) / optimiser.dimension(), optimiser.dimension()});
+  };
+  const auto tell = [](Optimiser& optimiser, const Doubles& values) {
+    interruptibly([&] { optimiser.tell({values.data(), values.size()}); });
+  };
+  nb::class_<Optimiser>(module, "Optimiser")
+      .def("__init__", open)
+      .def("ask", ask)
+      .def("tell", tell)
+      .def("stop_reason", &Optimiser::stop_reason)
+      .def("evaluations", &Optimiser::evaluations)
+      .def("generations", &Optimiser::generations)
+      .def("best_value", &Optimiser::best_value)
+      .def("best_x", &Optimiser::best_x, Unlocked())
+      .def("mean", &Optimiser::mean, Unlocked())
+      .def("standard_deviations", &Optimiser::standard_deviations, Unlocked())
+      .def("save", &Optimiser::save, Unlocked())
+      .def("restore", &Optimiser::restore, Unlocked());
+}
+
+void raise_in_python(const std::exception_ptr& thrown, void* /*payload*/) {
+  const auto raise_as = [](const char* type, const Error& error) {
+    PyErr_SetObject(nb::module_::import_("infogeo._errors").attr(type).ptr(), to_python(error.what()).ptr());
+  };
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const InputError& error) {
+    raise_as("InputError", error);
+  } catch (const Error& error) {
+    raise_as("Error", error);
+  }
+}
+
+nb::list describe_options(const std::string& command) {
+  nb::list options;
+  for (const OptionHelp& option : command_options(command))
+    options.append(
+        nb::make_tuple(option.name, option.help, option.default_text, option.choices, option.is_positional));
+  return options;
+}
+
+}  // namespace
+}  // namespace infogeo::python
+
+NB_MODULE(_core, module) {  // NOLINT: nanobind's macro
+  using namespace infogeo::python;
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(raise_in_python);
+  bind_session(module);
+  bind_optimiser(module);
+  module.def("command_names", infogeo::command_names);
+  module.def("command_options", describe_options);
+  module.def("begin_exit", [] { exiting_thread = std::this_thread::get_id(); });
+  module.def("version", infogeo::version);
+}
