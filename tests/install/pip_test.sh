@@ -7,6 +7,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 export TMPDIR=$work CCACHE_NOHASHDIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+export CXX=${CXX:-c++} # CMake's name for it, since ccache tells compilers apart by name
 unset PYTHONPATH
 
 python3 -m venv builder
