@@ -5,11 +5,13 @@ add_library(infogeo_kernels STATIC
   cpu/ceilings.cpp
   cpu/count_collector.cpp
   cpu/device.cpp
+  cpu/distributions.cpp
   cpu/evolution.cpp
   cpu/matrices.cpp
   cpu/network_simd.cpp
   cpu/networks.cpp
   cpu/normal_simd.cpp
+  cpu/pair_simd.cpp
   cpu/spd_lanes.cpp
   cpu/spd_lapack.cpp
   cpu/stick_counter.cpp
@@ -34,6 +36,7 @@ target_compile_definitions(infogeo_kernels PRIVATE
 set(INFOGEO_CUDA_SOURCES
   cuda/ceilings.cu
   cuda/device.cu
+  cuda/distributions.cu
   cuda/evolution.cu
   cuda/fit_in_registers.cu
   cuda/fit_streaming.cu

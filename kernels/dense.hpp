@@ -15,7 +15,7 @@ using CellOperation =
                  CentreSignals<Real>, SampleEnergy<Real>, CheckSymmetric<Real>, Symmetrise<Real>,
                  PackTriangle<Real>, ScaleVectors<Real>, WeighByEigenvalues<Real>, ShrinkageIntensity<Real>,
                  Regularise<Real>, TakeScale<Real>, AddLogScale<Real>, LogarithmDistance<Real>,
-                 FindNotFinite<Real>, FindUnderflow<Real>>;
+                 FindNotFinite<Real>, FindNegative<Real>, FindUnderflow<Real>>;
 
 /// Batches of plain arrays. The promises are those of SpdKernels.
 template <std::floating_point Real>

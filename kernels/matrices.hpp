@@ -5,8 +5,13 @@
 
 namespace infogeo {
 
+template <std::floating_point Real>
+struct DistributionKernels;
+
 /// A device's kernels for batches of matrices in one precision. They share their scratch and library handles.
 template <class Real>
-struct MatrixKernels : DenseKernels<Real>, SpdKernels<Real> {};
+struct MatrixKernels : DenseKernels<Real>, SpdKernels<Real> {
+  virtual DistributionKernels<Real>& distributions() = 0;
+};
 
 }  // namespace infogeo

@@ -4,7 +4,8 @@
 #include <array>
 #include <vector>
 
-#include "kernels/core/parallel.hpp"
+#include "kernels/cpu/cells.hpp"
+#include "kernels/cpu/distributions.hpp"
 #include "kernels/cpu/spd_worker.hpp"
 
 namespace infogeo::cpu {
@@ -44,18 +45,10 @@ class CpuMatrixKernels final : public MatrixKernels<Real> {
   }
 
   void for_each_cell(Index count, const CellOperation<Real>& operation) override {
-    const auto run = [&](const auto& cell) {
-      const Index columns = cell.columns();
-      const Index grain = std::max(ceil_div(count, Index{8} * threads_), Index{1});
-      parallel_for(threads_, count, grain, [&](Index first, Index last, int /*thread*/) {
-        const auto mine = cell;  // a copy, which the results cannot alias
-        for (Index item = first; item < last; ++item) {
-          for (Index column = 0; column < columns; ++column) mine(item, column);
-        }
-      });
-    };
-    std::visit(run, operation);
+    std::visit([&](const auto& cell) { run_cells(threads_, count, cell); }, operation);
   }
+
+  DistributionKernels<Real>& distributions() override { return *distributions_; }
 
  private:
   using Worker = SpdWorker<Real>;
@@ -73,6 +66,7 @@ class CpuMatrixKernels final : public MatrixKernels<Real> {
 
   int threads_;
   std::vector<std::array<std::unique_ptr<Worker>, 3>> workers_;
+  std::unique_ptr<DistributionKernels<Real>> distributions_ = make_distribution_kernels<Real>(threads_);
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "kernels/cuda/cells.cuh"
 #include "kernels/cuda/device.cuh"
+#include "kernels/cuda/distributions.cuh"
 #include "kernels/cuda/spd.cuh"
 
 namespace infogeo::cuda {
@@ -12,7 +13,8 @@ class CudaMatrixKernels final : public MatrixKernels<Real> {
   CudaMatrixKernels(Device& device, cudaStream_t stream)
       : stream_(stream),
         fused_(make_fused_spd_kernels<Real>(stream)),
-        library_(make_library_kernels<Real>(device, stream)) {}
+        library_(make_library_kernels<Real>(device, stream)),
+        distributions_(make_distribution_kernels<Real>(device, stream)) {}
 
   void decompose(const SymmetricInput<Real>& input, SpectralFunction function,
                  const Spectrum<Real>& out) override {
@@ -36,12 +38,15 @@ class CudaMatrixKernels final : public MatrixKernels<Real> {
     std::visit([&](const auto& cell) { launch_cells(stream_, items, cell); }, operation);
   }
 
+  DistributionKernels<Real>& distributions() override { return *distributions_; }
+
  private:
   SpdKernels<Real>& for_size(int n) const { return n <= largest_fused ? *fused_ : *library_; }
 
   cudaStream_t stream_;
   std::unique_ptr<SpdKernels<Real>> fused_;
   std::unique_ptr<LibraryKernels<Real>> library_;
+  std::unique_ptr<DistributionKernels<Real>> distributions_;
 };
 
 }  // namespace

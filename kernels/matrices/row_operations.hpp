@@ -106,6 +106,21 @@ struct FindNotFinite {
   }
 };
 
+/// An item is out of range if any of its values is negative or NaN.
+template <class Real>
+struct FindNegative {
+  Rows<const Real> a;
+  Index width;
+  Verdict* verdicts;
+
+  static constexpr Index columns() { return 1; }
+  INFOGEO_HOST_DEVICE void operator()(Index item, Index /*cell*/) const {
+    Index j = 0;
+    while (j < width && a[item][j] >= 0) ++j;
+    verdicts[item] = j < width ? Verdict::out_of_range : Verdict::fine;
+  }
+};
+
 /// An item is out of range if all its values are below the normal numbers.
 template <class Real>
 struct FindUnderflow {
