@@ -42,21 +42,52 @@ add_library(infogeo_engine STATIC
   geometry/covariance.cpp
   geometry/detail/classifier.cpp
   geometry/detail/classifier_file.cpp
+  geometry/detail/comparison.cpp
   geometry/detail/descent.cpp
   geometry/detail/folds.cpp
+  geometry/detail/formula.cpp
   geometry/detail/items.cpp
   geometry/detail/karcher.cpp
+  geometry/detail/linear_algebra.cpp
+  geometry/detail/ode.cpp
   geometry/detail/points.cpp
   geometry/detail/result_stream.cpp
   geometry/detail/row_by_row.cpp
   geometry/distance.cpp
+  geometry/embedding/cloud.cpp
+  geometry/embedding/gap.cpp
+  geometry/embedding/information.cpp
+  geometry/embedding/volume.cpp
+  geometry/families/coordinates.cpp
+  geometry/families/discrete.cpp
+  geometry/families/divergences.cpp
+  geometry/families/family.cpp
+  geometry/families/fit.cpp
+  geometry/families/normals.cpp
+  geometry/families/shapes.cpp
+  geometry/families/shooting.cpp
+  geometry/families/special.cpp
+  geometry/families/tensors.cpp
+  geometry/gaussian/calculus.cpp
+  geometry/gaussian/geodesics.cpp
+  geometry/gaussian/manifold.cpp
+  geometry/gaussian/point.cpp
   geometry/generate.cpp
   geometry/manifolds.cpp
   geometry/matrix_functions.cpp
   geometry/mean.cpp
   geometry/operations.cpp
   geometry/settings.cpp
+  geometry/simplex/bundle.cpp
+  geometry/simplex/flows.cpp
+  geometry/simplex/manifold.cpp
+  geometry/simplex/point.cpp
   geometry/spd/diagnosis.cpp
+  geometry/text/comparisons.cpp
+  geometry/text/document_search.cpp
+  geometry/text/fit.cpp
+  geometry/text/normaliser.cpp
+  geometry/user_function.cpp
   io/array/array_reader.cpp
   io/array/cells.cpp
   io/array/detail/csv_result.cpp

@@ -4,11 +4,13 @@ add_library(infogeo_commands STATIC
   bench_json.cpp
   bench_text.cpp
   corpus_commands.cpp
+  distribution_commands.cpp
   doctor_command.cpp
   formatting.cpp
   info_command.cpp
   manifold_commands.cpp
   mixture_commands.cpp
+  neighbourhood_commands.cpp
   nes_command.cpp
   nes_export_command.cpp
   net_commands.cpp

@@ -13,7 +13,7 @@ Report describe_array(const geometry::ArrayResult& result, const OutputSettings&
                  {"shape", result.shape},
                  {"precision", precision},
                  {"seconds", seconds},
-                 {"device", runtime.device().kind()},
+                 {"device", result.has_gpu_path ? runtime.device().kind() : "cpu"},
                  {"ranks", runtime.ranks().size()}}};
   if (!output.path.empty()) {
     report.json["file"] = output.path;
@@ -21,9 +21,32 @@ Report describe_array(const geometry::ArrayResult& result, const OutputSettings&
                               fmt::join(result.shape, ", "), result.items, result.items == 1 ? "" : "s",
                               precision, seconds);
   }
+  if (result.residual) report.json["residual"] = *result.residual;
+  if (result.residual > 0)
+    report.text += fmt::format("The geodesics' largest residual is {:.2g}.\n", *result.residual);
   if (result.failed > 0)
     report.warnings.push_back(fmt::format("{} of the {} items are bad{}", result.failed, result.items,
                                           output.path.empty() ? "" : "; their status is not 0"));
+  return report;
+}
+
+Report describe_predictions(const geometry::ClassifyResult& result, const OutputSettings& output,
+                            Runtime& runtime) {
+  const auto accuracy = [](const geometry::Score& score) {
+    return static_cast<double>(score.correct) / static_cast<double>(score.tested);
+  };
+  Report report = describe_array(result.array, output, runtime);
+  report.json["classes"] = result.classes;
+  if (!result.score || result.score->tested == 0) return report;
+  const geometry::Score& score = *result.score;
+  report.json.update({{"accuracy", accuracy(score)}, {"correct", score.correct}, {"tested", score.tested}});
+  report.text += fmt::format("Accuracy {:.1f}%: {} of {}, in {} classes\n", 100 * accuracy(score),
+                             score.correct, score.tested, result.classes.size());
+  for (int fold = 0; const geometry::Score& part : result.folds) {
+    report.json["fold_accuracies"].push_back(accuracy(part));
+    if (result.folds.size() <= 30)
+      report.text += fmt::format("  fold {}: {} of {}\n", fold++, part.correct, part.tested);
+  }
   return report;
 }
 

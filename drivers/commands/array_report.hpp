@@ -1,12 +1,14 @@
 #pragma once
 
 #include "drivers/commands/command.hpp"
-#include "engine/geometry/settings.hpp"
+#include "engine/geometry/classify.hpp"
 
 namespace infogeo::drivers {
 
 /// What every command that writes an array says.
 Report describe_array(const geometry::ArrayResult& result, const OutputSettings& output, Runtime& runtime);
+Report describe_predictions(const geometry::ClassifyResult& result, const OutputSettings& output,
+                            Runtime& runtime);
 
 /// A command that only has that to say.
 template <class Settings, geometry::ArrayResult (*work)(const Settings&, Runtime&)>

@@ -9,6 +9,7 @@
 
 #include "drivers/commands/formatting.hpp"
 #include "engine/evolution/objective.hpp"
+#include "engine/geometry/user_function.hpp"
 #include "engine/io/corpus/corpus_file.hpp"
 #include "engine/runtime/runtime.hpp"
 
@@ -30,6 +31,8 @@ struct Command {
   std::string example;
   std::function<void(SettingList&)> declare;
   std::function<Report(Runtime&)> run;
+  /// Where a calling program's function goes, if the command takes one.
+  geometry::UserFunction* function = nullptr;
 };
 
 /// A command whose `run` takes what its settings struct declares.
@@ -37,9 +40,14 @@ template <class Settings>
 Command make_command(std::string name, std::string summary, std::string example,
                      Report (*run)(const Settings&, Runtime&), Settings defaults = {}) {
   auto settings = std::make_shared<Settings>(std::move(defaults));
-  return {std::move(name), std::move(summary), std::move(example),
+  geometry::UserFunction* function = nullptr;
+  if constexpr (requires { settings->function.callers; }) function = &settings->function.callers;
+  return {std::move(name),
+          std::move(summary),
+          std::move(example),
           [settings](SettingList& list) { settings->declare(list); },
-          [settings, run](Runtime& runtime) { return run(*settings, runtime); }};
+          [settings, run](Runtime& runtime) { return run(*settings, runtime); },
+          function};
 }
 
 /// Each call gives commands with settings of their own.
@@ -52,6 +60,10 @@ std::vector<Command> topic_reading_commands();
 std::vector<Command> mixture_commands();
 std::vector<Command> spd_commands();
 std::vector<Command> manifold_commands();
+std::vector<Command> gaussian_commands();
+std::vector<Command> simplex_commands();
+std::vector<Command> family_commands();
+std::vector<Command> neighbourhood_commands();
 std::vector<Command> net_commands();
 Command nes_export_command();
 Command info_command();

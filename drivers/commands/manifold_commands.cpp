@@ -30,26 +30,6 @@ Report report_average(const geometry::AverageSettings& settings, Runtime& runtim
   return report;
 }
 
-Report describe_predictions(const geometry::ClassifyResult& result, const OutputSettings& output,
-                            Runtime& runtime) {
-  const auto accuracy = [](const geometry::Score& score) {
-    return static_cast<double>(score.correct) / static_cast<double>(score.tested);
-  };
-  Report report = describe_array(result.array, output, runtime);
-  report.json["classes"] = result.classes;
-  if (!result.score || result.score->tested == 0) return report;
-  const geometry::Score& score = *result.score;
-  report.json.update({{"accuracy", accuracy(score)}, {"correct", score.correct}, {"tested", score.tested}});
-  report.text += fmt::format("Accuracy {:.1f}%: {} of {}, in {} classes\n", 100 * accuracy(score),
-                             score.correct, score.tested, result.classes.size());
-  for (int fold = 0; const geometry::Score& part : result.folds) {
-    report.json["fold_accuracies"].push_back(accuracy(part));
-    if (result.folds.size() <= 30)
-      report.text += fmt::format("  fold {}: {} of {}\n", fold++, part.correct, part.tested);
-  }
-  return report;
-}
-
 Report report_classes(const geometry::ClassifySettings& settings, Runtime& runtime) {
   Report report = describe_predictions(geometry::classify(settings, runtime), settings.output, runtime);
   if (settings.model.empty()) return report;

@@ -37,6 +37,13 @@ Result run_call(const Command& command, Call& call, SessionState& session) {
   return result;
 }
 
+/// The caller's function may change this thread's GPU.
+void hold_gpu(Call& call, EngineTurn& turn) {
+  if (call.common().device == "cpu") return;
+  call.run([&] { call.runtime()->device(); });
+  turn.use_gpu_of(*call.runtime());
+}
+
 template <class T>
 T json_value(const Result& result, const std::string& key, const char* kind) {
   try {
@@ -84,6 +91,33 @@ Result Session::run(const std::string& command, const Options& options) {
   return run_call(found, call, *state_);
 }
 
+Result Session::run(const std::string& command, const Options& options, const Function& function) {
+  const Command found = find_command(command);
+  if (found.function == nullptr) throw InputError(fmt::format("'{}' takes no function", command));
+  EngineTurn turn;
+  const StopQuestion question(state_->wants_to_stop);
+  std::exception_ptr thrown;
+  *found.function = [&](std::span<const double> numbers) {
+    std::vector<double> answer;
+    ++state_->objectives_running;
+    try {
+      turn.pause_for([&] { answer = function(numbers); });
+    } catch (...) {
+      thrown = std::current_exception();
+    }
+    --state_->objectives_running;
+    if (thrown) throw Error("the function threw an exception");  // which the other ranks can be told
+    return answer;
+  };
+  Call call(*state_, command, found.declare, options, turn);
+  hold_gpu(call, turn);
+  try {
+    return run_call(found, call, *state_);
+  } catch (const Error&) {
+    std::rethrow_exception(thrown ? thrown : std::current_exception());
+  }
+}
+
 // An exception becomes a vote to stop, so that all ranks end in step and the checkpoint is written.
 Result Session::minimize(const BatchObjective& objective, const Options& options) {
   EngineTurn turn;
@@ -106,10 +140,7 @@ Result Session::minimize(const BatchObjective& objective, const Options& options
         return !thrown;
       });
   Call call(*state_, command.name, command.declare, options, turn);
-  if (call.common().device != "cpu") {
-    call.run([&] { call.runtime()->device(); });
-    turn.use_gpu_of(*call.runtime());  // the objective may change this thread's
-  }
+  hold_gpu(call, turn);
   Result result = run_call(command, call, *state_);
   const std::vector<std::int64_t> threw = call.ranks().from_each(thrown ? 1 : 0);
   if (thrown) std::rethrow_exception(thrown);

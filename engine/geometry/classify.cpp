@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <unordered_set>
-
 #include "engine/geometry/detail/classifier_file.hpp"
 #include "engine/geometry/detail/folds.hpp"
 #include "engine/geometry/detail/prediction_file.hpp"
@@ -23,23 +21,9 @@ std::optional<Labels> labels_of(const Items& points, const std::string& specific
   return labels;
 }
 
-/// Bad points are not counted. `truth` is of the whole array that `points` are from.
-Score score_of(const Predictions& predictions, const Labels& classes, const Items& points,
-               const Labels& truth) {
-  Score score;
-  for (Index item = 0; const std::int32_t code : predictions.classes) {
-    const std::string& expected = truth.names[truth.codes[points.place_in_array(item++)]];
-    score.tested += code >= 0 ? 1 : 0;
-    score.correct += code >= 0 && classes.names[code] == expected ? 1 : 0;
-  }
-  return score;
-}
-
-void warn_if_unrelated(const std::optional<Labels>& truth, const Labels& classes, const Runtime& runtime) {
-  if (!truth || truth->names.empty() || classes.names.empty()) return;
-  const std::unordered_set<std::string_view> known(classes.names.begin(), classes.names.end());
-  if (std::ranges::none_of(truth->names, [&](const std::string& name) { return known.contains(name); }))
-    runtime.warn(fmt::format("no label of {} is a class of {}", truth->source, classes.source));
+Score score_among(const Predictions& predictions, const Labels& classes, const Items& points,
+                  const Labels& truth) {
+  return score_of(predictions, classes, truth, [&](Index item) { return points.place_in_array(item); });
 }
 
 /// Each training point's fold, or -1 if it is never tested.
@@ -93,8 +77,8 @@ ClassifyResult classify_as(const ClassifySettings& settings, const Items& train,
       provenance(settings, "classify", test ? std::vector{train, *test} : std::vector{train});
   attributes["seed"] = runtime.seed();
   const char* unless_crossed = test ? "" : "index";
-  PredictionFile file(tested, labels, crosses ? "fold" : unless_crossed, settings.arrays, attributes,
-                      settings.output, inputs, runtime);
+  PredictionFile file(layout_for(tested, {}, settings.arrays, attributes), labels,
+                      crosses ? "fold" : unless_crossed, settings.output, inputs, runtime);
   std::optional<OutputFile> model;
   ranks.on_root([&] {
     std::vector<std::string> paths;
@@ -103,7 +87,7 @@ ClassifyResult classify_as(const ClassifySettings& settings, const Items& train,
       model.emplace(OutputSettings{settings.model, settings.output.overwrite}, paths);
   });
 
-  const auto manifold = open_manifold<Real>(settings.classifier.manifold, train.array(), runtime.device());
+  const auto manifold = open_manifold<Real>(settings.classifier.manifold, train.array(), runtime);
   const Classification<Real> work{*manifold, settings.arrays, settings.cache, runtime};
   const std::vector<BadItem> bad = work.check(train);
   if (!bad.empty())
@@ -122,7 +106,7 @@ ClassifyResult classify_as(const ClassifySettings& settings, const Items& train,
     for (Index fold = 0; fold <= std::ranges::max(fold_of); ++fold) {
       const Items points = train.select(places_where([&](Index item) { return fold_of[item] == fold; }));
       const Predictions part = work.predict(fit_without(fold), points);
-      result.folds.push_back(score_of(part, labels, points, labels));
+      result.folds.push_back(score_among(part, labels, points, labels));
       for (Index i = 0; i < points.size(); ++i)
         predictions.classes[points.place_in_array(i)] = part.classes[i];
       for (Index i = 0; i < std::ssize(part.distances); ++i)
@@ -136,7 +120,7 @@ ClassifyResult classify_as(const ClassifySettings& settings, const Items& train,
       if (model) save_classifier(classifier, train.array().item_shape(), element_of<Real>(), *model);
     });
   }
-  if (truth && tested.size() > 0) result.score = score_of(predictions, labels, tested, *truth);
+  if (truth && tested.size() > 0) result.score = score_among(predictions, labels, tested, *truth);
   file.write(predictions, crosses ? std::vector<Index>(fold_of.begin(), fold_of.end()) : held_out,
              result.score);
   result.array = {tested.size(), std::ssize(predictions.bad), file.shape(), element_of<Real>()};
@@ -226,15 +210,16 @@ ClassifyResult predict(const PredictSettings& settings, Runtime& runtime) {
   const std::optional<Labels> truth = labels_of(points, settings.test_labels, runtime.ranks());
   warn_if_unrelated(truth, classifier.labels, runtime);
   const std::vector<Items> arrays = {*classifier.examples, points};
-  PredictionFile file(points, classifier.labels, "", settings.arrays, provenance(settings, "predict", arrays),
-                      settings.output, given({settings.model, settings.test, settings.test_labels}), runtime);
+  PredictionFile file(layout_for(points, {}, settings.arrays, provenance(settings, "predict", arrays)),
+                      classifier.labels, "", settings.output,
+                      given({settings.model, settings.test, settings.test_labels}), runtime);
   return in_precision(settings.arrays, arrays, [&]<class Real>(Real) {
-    const auto manifold = open_manifold<Real>(classifier.settings.manifold, points.array(), runtime.device());
+    const auto manifold = open_manifold<Real>(classifier.settings.manifold, points.array(), runtime);
     const Predictions predictions =
         Classification<Real>{*manifold, settings.arrays, settings.cache, runtime}.predict(classifier, points);
     ClassifyResult result{{points.size(), std::ssize(predictions.bad), file.shape(), element_of<Real>()},
                           classifier.labels.names};
-    if (truth) result.score = score_of(predictions, classifier.labels, points, *truth);
+    if (truth) result.score = score_among(predictions, classifier.labels, points, *truth);
     file.write(predictions, {}, result.score);
     return result;
   });

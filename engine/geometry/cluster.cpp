@@ -35,7 +35,8 @@ class KMeans {
         share_(karcher_.share()),
         centres_(manifold, runtime.device()),
         tiles_(manifold, runtime),
-        bad_(karcher_.load(settings.cache, settings.arrays)) {}
+        bad_(karcher_.load(settings.cache, settings.arrays)),
+        failure_(manifold.traits().failure) {}
 
   const std::vector<BadItem>& bad() const { return bad_; }
 
@@ -72,7 +73,7 @@ class KMeans {
 
  private:
   /// Each point to its nearest centre. Returns how many, on all ranks, changed.
-  Index assign(Clustering<Real>& clustering) {
+  Index assign(Clustering<Real>& clustering, bool needs_centres = true) {
     centres_.assign(clustering.centres);
     clustering.labels.resize(share_.size(), -1);
     clustering.distances.resize(share_.size());
@@ -82,6 +83,9 @@ class KMeans {
       for (Index i = 0, place = batch.range.first - share_.first; i < batch.range.size(); ++i, ++place) {
         const auto label =
             static_cast<std::int32_t>(batch.verdicts[i] == Verdict::fine ? nearest.indices[i] : -1);
+        if (needs_centres && label < 0 && batch.verdicts[i] == Verdict::fine)
+          throw InputError(fmt::format("the distance from {} to every centre {}",
+                                       points_.items().name_of(batch.range.first + i), failure_));
         changed += std::exchange(clustering.labels[place], label) != label ? 1 : 0;
         clustering.distances[place] = label < 0 ? not_a_number<Real> : nearest.distances[i];
       }
@@ -110,9 +114,10 @@ class KMeans {
       // Once every point is a seed, the last is repeated, and its cluster stays empty.
       if (times[rank] < HUGE_VAL) one.centres = karcher_.point(ranks_.from_each(winner.second)[rank]);
       all.insert(all.end(), one.centres.begin(), one.centres.end());
-      assign(one);
+      assign(one, false);
       for (Index i = 0; i < share_.size(); ++i) {
-        const double squared = double{one.distances[i]} * one.distances[i];
+        const double squared =
+            one.labels[i] < 0 ? 1e300 : double{one.distances[i]} * one.distances[i];  // too far to measure
         rates[i] = seed == 0 ? squared : std::min(rates[i], squared);
       }
     }
@@ -128,11 +133,12 @@ class KMeans {
   HeldPoints<Real> centres_;
   TiledDistances<Real> tiles_;
   std::vector<BadItem> bad_;
+  const char* failure_;
 };
 
 template <class Real>
 ClusterResult find_clusters_as(const ClusterSettings& settings, const Items& items, Runtime& runtime) {
-  const auto manifold = open_manifold<Real>(settings.manifold, items.array(), runtime.device());
+  const auto manifold = open_manifold<Real>(settings.manifold, items.array(), runtime);
   Shape centres = items.array().item_shape();
   centres.insert(centres.begin(), settings.clusters);
   ResultLayout layout = layout_for(items,

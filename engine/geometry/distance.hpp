@@ -8,8 +8,7 @@ namespace infogeo::geometry {
 struct DistanceSettings {
   std::string first;
   std::string second;
-  bool pairwise = false;
-  std::optional<Index> nearest;
+  Pairing pairing;
   OutputSettings output;
   ManifoldSettings manifold;
   ArraySettings arrays;

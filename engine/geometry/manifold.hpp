@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -28,6 +29,16 @@ struct ManifoldSizes {
   Index coordinates;
 };
 
+/// What the commands must know of a manifold's distances.
+struct DistanceTraits {
+  /// Infinity is a right answer. One that does not exist is negative or NaN.
+  bool may_be_infinite = false;
+  /// A pair costs so little that they come in larger tiles.
+  bool are_cheap = false;
+  /// Why a result may not exist; to follow "the result for these items".
+  const char* failure = "overflows, or lies outside the manifold";
+};
+
 /// What means, classifiers, clustering and the commands need of a manifold with its metric.
 ///
 /// Calls take whole batches in a device's memory and are queued on its stream. Points go in prepared and come
@@ -41,6 +52,9 @@ class Manifold {
   virtual ~Manifold() = default;
 
   virtual ManifoldSizes sizes() const = 0;
+  virtual DistanceTraits traits() const { return {}; }
+  /// If results are found by iteration, the largest residual so far. Waits for the device.
+  virtual std::optional<double> residual() const { return std::nullopt; }
 
   /// Judges points, and works out what the other calls need of each, such as its factors.
   virtual void prepare(const RawItems<Real>& points, Out prepared) = 0;

@@ -7,7 +7,7 @@
 #include "engine/geometry/manifold.hpp"
 #include "engine/geometry/settings.hpp"
 #include "engine/io/array/array_reader.hpp"
-#include "kernels/core/device.hpp"
+#include "engine/runtime/runtime.hpp"
 
 namespace infogeo::geometry {
 
@@ -20,7 +20,7 @@ ArrayForm point_form(const ManifoldSettings& settings);
 /// Throws unless the manifold has points of the shape of `example`'s items.
 template <class Real>
 std::unique_ptr<Manifold<Real>> open_manifold(const ManifoldSettings& settings, const ArrayReader& example,
-                                              Device& device);
+                                              Runtime& runtime);
 
 /// The n of an array of n x n matrices, which must be one that we can handle.
 int matrix_order(const ArrayReader& matrices);

@@ -137,9 +137,12 @@ AverageResult average(const AverageSettings& settings, Runtime& runtime) {
   const Items& items = inputs.front();
   const std::vector<std::string> paths = given({settings.input, settings.weights, settings.base});
   return in_precision(settings.arrays, inputs, [&]<class Real>(Real) {
-    const auto manifold = open_manifold<Real>(settings.manifold, items.array(), runtime.device());
-    return settings.gives_coordinates ? write_coordinates<Real>(settings, inputs, paths, *manifold, runtime)
-                                      : write_mean<Real>(settings, items, paths, *manifold, runtime);
+    const auto manifold = open_manifold<Real>(settings.manifold, items.array(), runtime);
+    AverageResult result = settings.gives_coordinates
+                               ? write_coordinates<Real>(settings, inputs, paths, *manifold, runtime)
+                               : write_mean<Real>(settings, items, paths, *manifold, runtime);
+    result.array.residual = largest_on_ranks(manifold->residual(), runtime.ranks());
+    return result;
   });
 }
 

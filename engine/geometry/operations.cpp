@@ -10,7 +10,7 @@ namespace {
 template <class Real>
 ArrayResult run_operation_as(const OperationSettings& settings, const RowInputs& inputs, Runtime& runtime) {
   const Items leader = inputs.leader();
-  const auto manifold = open_manifold<Real>(settings.manifold, leader.array(), runtime.device());
+  const auto manifold = open_manifold<Real>(settings.manifold, leader.array(), runtime);
   const auto kernel = [&](Index count, std::span<const Rows<const Real>> in, Rows<Real> out) {
     switch (settings.operation) {
       case Operation::geodesic:
@@ -32,6 +32,7 @@ ArrayResult run_operation_as(const OperationSettings& settings, const RowInputs&
   ResultStream stream(runtime, settings.output, paths_of(inputs.all()), layout);
   ArrayResult result = map_rows<Real>(inputs, *manifold, kernel, layout, stream, settings.arrays, runtime);
   stream.finish();
+  result.residual = largest_on_ranks(manifold->residual(), runtime.ranks());
   return result;
 }
 

@@ -10,16 +10,42 @@ void ArraySettings::declare(SettingList& list) {
 }
 
 void Regularisation::declare(SettingList& list) {
-  list.real("ridge", ridge, {0}, "Add this to each matrix's diagonal, in its own units");
-  list.real("shrinkage", shrinkage, {0, 1},
-            "First move each matrix this fraction of the way to (trace / n) I");
+  list.real("ridge", ridge, {0}, "Add this to each matrix's diagonal, or on a simplex to each entry");
+  list.real(
+      "shrinkage", shrinkage, {0, 1},
+      "First move each matrix this fraction of the way to (trace / n) I, or each row to the uniform one");
 }
 
 void ManifoldSettings::declare(SettingList& list) {
-  list.choice("on", on, {"spd"}, "The manifold").required();
-  list.choice("metric", metric, {"affine", "fisher-rao", "log-euclidean", "wasserstein"},
-              "Its metric; affine is pyRiemann's riemann");
+  list.choice("on", on, {"spd", "gaussian", "simplex"}, "The manifold").required();
+  list.choice("metric", metric,
+              {"affine", "fisher-rao", "log-euclidean", "wasserstein", "kl", "hellinger", "alpha",
+               "chi-squared", "jensen-shannon", "total-variation"},
+              "Its metric, or a divergence; affine is pyRiemann's riemann")
+      .by_default("affine on spd, else fisher-rao")
+      .value = [this] { return metric_or_default(); };
+  list.real("alpha", alpha, {-100, 100}, "Of --metric alpha: -1 is KL(first, second), and 1 its reverse")
+      .by_default("0");
   regularisation.declare(list);
+  rows.declare(list, false);
+}
+
+std::string ManifoldSettings::metric_or_default() const {
+  if (!metric.empty()) return metric;
+  return on == "spd" ? "affine" : "fisher-rao";
+}
+
+void RowRules::declare(SettingList& list, bool may_be_signed) {
+  list.flag("normalise", normalise, "Divide rows of probabilities by their sums, whatever those are")
+      .or_named("normalize");
+  if (may_be_signed) list.flag("signed", is_signed, "Points may have negative entries; they still sum to 1");
+}
+
+void Pairing::declare(SettingList& list) {
+  list.flag("pairwise", pairwise, "From each of the first to each of the second");
+  list.integer("nearest", nearest, {1, 1 << 20},
+               "From each of the first to this many of the second, with their /indices")
+      .by_default("row by row");
 }
 
 void CacheSettings::declare(SettingList& list) {

@@ -20,7 +20,7 @@ struct ArraySettings {
   bool skips_bad_items() const { return on_error == "nan"; }
 };
 
-/// Cures for matrices that are singular.
+/// Cures for matrices that are singular, and for probabilities that are 0.
 struct Regularisation {
   double ridge = 0;
   double shrinkage = 0;
@@ -29,10 +29,29 @@ struct Regularisation {
   bool is_on() const { return ridge != 0 || shrinkage != 0; }
 };
 
+/// What counts as a row of probabilities.
+struct RowRules {
+  bool normalise = false;
+  bool is_signed = false;
+
+  void declare(SettingList& list, bool may_be_signed);
+};
+
 struct ManifoldSettings {
   std::string on;
-  std::string metric = "affine";
+  std::string metric;
+  std::optional<double> alpha;
   Regularisation regularisation;
+  RowRules rows;
+
+  void declare(SettingList& list);
+  std::string metric_or_default() const;
+};
+
+/// Which pairs of two arrays are compared.
+struct Pairing {
+  bool pairwise = false;
+  std::optional<Index> nearest;
 
   void declare(SettingList& list);
 };
@@ -64,6 +83,8 @@ struct ArrayResult {
   Index failed = 0;  // only with --on-error nan
   Shape shape;
   Element precision = Element::float64;
+  std::optional<double> residual;  // the largest, of what is found by iteration
+  bool has_gpu_path = true;
 };
 
 }  // namespace infogeo::geometry

@@ -2,15 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <unordered_set>
+
 #include "engine/geometry/detail/karcher.hpp"
 #include "engine/geometry/detail/neighbours.hpp"
 #include "engine/runtime/progress.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {
-namespace {
 
-/// -1 if there are none.
 std::int32_t count_votes(std::span<const std::int64_t> voters, const std::vector<std::int32_t>& class_of,
                          std::vector<std::int32_t>& votes) {
   votes.clear();
@@ -27,7 +27,23 @@ std::int32_t count_votes(std::span<const std::int64_t> voters, const std::vector
   return winner;
 }
 
-}  // namespace
+Score score_of(const Predictions& predictions, const Labels& classes, const Labels& truth,
+               const std::function<Index(Index)>& place_of) {
+  Score score;
+  for (Index item = 0; const std::int32_t code : predictions.classes) {
+    const std::string& expected = truth.names[truth.codes[place_of(item++)]];
+    score.tested += code >= 0 ? 1 : 0;
+    score.correct += code >= 0 && classes.names[code] == expected ? 1 : 0;
+  }
+  return score;
+}
+
+void warn_if_unrelated(const std::optional<Labels>& truth, const Labels& classes, const Runtime& runtime) {
+  if (!truth || truth->names.empty() || classes.names.empty()) return;
+  const std::unordered_set<std::string_view> known(classes.names.begin(), classes.names.end());
+  if (std::ranges::none_of(truth->names, [&](const std::string& name) { return known.contains(name); }))
+    runtime.warn(fmt::format("no label of {} is a class of {}", truth->source, classes.source));
+}
 
 template <class Real>
 std::vector<BadItem> Classification<Real>::check(const Items& points) const {
@@ -100,8 +116,10 @@ Predictions Classification<Real>::predict(const Classifier& classifier, const It
                                      : -1);
         found.distances.push_back(fine ? nearest.distances[i * kept] : NAN);
         if (fine && found.classes.back() < 0)
-          throw InputError(fmt::format("every distance from {} is out of range\nTry --precision f64.",
-                                       points.name_of(first + i)));
+          throw InputError(fmt::format("every distance from {} is {}", points.name_of(first + i),
+                                       manifold.traits().may_be_infinite
+                                           ? "infinite\nTry --ridge or --shrinkage."
+                                           : "out of range\nTry --precision f64."));
       }
       progress.update(std::min(now.range.last * ranks.size(), queries.size()));
     }

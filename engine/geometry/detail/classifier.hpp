@@ -38,4 +38,13 @@ struct Classification {
   Predictions predict(const Classifier& classifier, const Items& points) const;
 };
 
+/// The commonest class of the voters that are not -1, the first of equals; or -1. `votes` is scratch.
+std::int32_t count_votes(std::span<const std::int64_t> voters, const std::vector<std::int32_t>& class_of,
+                         std::vector<std::int32_t>& votes);
+
+/// Bad points are not counted. `place_of` finds a prediction's point in `truth`.
+Score score_of(const Predictions& predictions, const Labels& classes, const Labels& truth,
+               const std::function<Index(Index)>& place_of);
+void warn_if_unrelated(const std::optional<Labels>& truth, const Labels& classes, const Runtime& runtime);
+
 }  // namespace infogeo::geometry

@@ -70,6 +70,11 @@ class ItemResults {
     judge(verdicts, complain);
   }
 
+  /// The same for what a manifold gave.
+  void judge_results(const DistanceTraits& traits, const Complain& complain) {
+    traits.may_be_infinite ? judge(find<FindNegative<Real>>(), complain) : judge_values(complain);
+  }
+
   /// After `fetch`. What a check of row_operations.hpp makes of each result.
   template <class Check>
   std::vector<Verdict> find() {

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 #include <unordered_set>
 
 #include "engine/runtime/shared_input.hpp"
@@ -58,6 +59,13 @@ std::vector<double> Items::read_one(Index item) const {
 }
 
 void Items::require_like(const Items& other) const {
+  const std::vector<std::string>& own = array().headings();
+  const std::vector<std::string>& theirs = other.array().headings();
+  if (own != theirs && std::multiset(own.begin(), own.end()) == std::multiset(theirs.begin(), theirs.end()))
+    throw InputError(
+        fmt::format("{} has the columns of {} in another order\nColumns are paired by position, so put them "
+                    "in the same order.",
+                    other.array().name(), array().name()));
   if (array().item_shape() == other.array().item_shape()) return;
   throw InputError(fmt::format("the items of {} have the shape ({}), but those of {} have ({})",
                                other.array().name(), fmt::join(other.array().item_shape(), ", "),

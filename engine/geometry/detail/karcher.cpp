@@ -3,6 +3,7 @@
 #include "engine/geometry/detail/descent.hpp"
 #include "engine/runtime/progress.hpp"
 #include "engine/runtime/reproducible_sum.hpp"
+#include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {
 
@@ -91,6 +92,11 @@ Means<Real> KarcherMeans<Real>::find(const Membership& membership, const std::ve
     trial = moved(accepted_.all(), steps);
   }
   for (const Descent& descent : descents) means.reports.push_back(descent.report());
+  if (std::ranges::any_of(means.reports,
+                          [](const MeanReport& report) { return std::isnan(report.variance); }))
+    throw InputError(points_.items().array().name() +
+                     " has no mean: the logarithm of one of its points at another " +
+                     manifold_.traits().failure);
   return means;
 }
 

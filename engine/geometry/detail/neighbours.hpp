@@ -22,13 +22,19 @@ class TiledDistances {
         tile_pairs_(std::clamp<Index>(64 * batch_size(runtime, manifold.sizes().raw * sizeof(Real)), 1 << 10,
                                       1 << 24)),
         on_host_(runtime.device().is_host()),
+        are_cheap_(manifold.traits().are_cheap),
         tile_(runtime.device()),
         distances_(runtime.device()),
-        indices_(runtime.device()) {}
+        indices_(runtime.device()) {
+    if (are_cheap_) tile_pairs_ = on_host_ ? Index{runtime.threads()} << 16 : 1 << 24;
+  }
 
   /// How many queries to bring at a time, if each has `results`. Candidates that are not kept are prepared
   /// anew for each such batch, and a GPU needs thousands, since one thread finds a query's nearest.
   Index queries_for(Index candidates, Index results) const {
+    if (are_cheap_)
+      return std::clamp<Index>((on_host_ ? 1 << 20 : 1 << 24) / std::max<Index>(results, 1), 32,
+                               on_host_ ? 256 : 8192);
     const Index wanted = std::max<Index>(tile_pairs_ / std::max<Index>(candidates, 1), on_host_ ? 256 : 8192);
     return std::max<Index>(std::min(wanted, tile_pairs_ / std::max<Index>(results, 1)), 16);
   }
@@ -75,6 +81,7 @@ class TiledDistances {
   MatrixKernels<Real>& kernels_;
   Index tile_pairs_;
   bool on_host_;
+  bool are_cheap_;
   Buffer<Real> tile_;
   Buffer<Real> distances_;
   Buffer<std::int64_t> indices_;

@@ -9,13 +9,13 @@ namespace infogeo::geometry {
 class PredictionFile {
  public:
   /// `extra` names one more whole number for each point, or is empty.
-  PredictionFile(const Items& points, const Labels& classes, std::string extra, const ArraySettings& arrays,
-                 Attributes attributes, const OutputSettings& output, const std::vector<std::string>& inputs,
-                 Runtime& runtime)
+  /// `layout` has no parts yet, but for /status.
+  PredictionFile(ResultLayout layout, const Labels& classes, std::string extra, const OutputSettings& output,
+                 const std::vector<std::string>& inputs, Runtime& runtime)
       : classes_(classes),
         extra_(std::move(extra)),
-        with_status_(arrays.skips_bad_items()),
-        layout_(layout_for(points, parts(), arrays, std::move(attributes))),
+        with_status_(!layout.parts.empty()),
+        layout_(with_parts(std::move(layout))),
         stream_(runtime, output, inputs, layout_) {}
 
   Shape shape() const { return result_shape(layout_); }
@@ -37,12 +37,13 @@ class PredictionFile {
   }
 
  private:
-  std::vector<ResultPart> parts() const {
+  ResultLayout with_parts(ResultLayout layout) const {
     std::vector<ResultPart> all = {{"result", Element::int64}, {"distance", Element::float64}};
     if (!classes_.are_numbers)
       all[0] = {.name = "result", .element = Element::int32, .texts = classes_.names};
     if (!extra_.empty()) all.push_back({extra_, Element::int64});
-    return all;
+    layout.parts.insert(layout.parts.begin(), all.begin(), all.end());
+    return layout;
   }
 
   const Labels& classes_;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <bit>
 #include <deque>
 
 #include "kernels/core/error.hpp"
@@ -16,12 +17,22 @@ std::vector<Items> RowInputs::all() const {
 }
 
 Items RowInputs::leader() const {
-  const std::vector<Items> arrays = all();
+  for (const Items& items : all()) points.front().require_like(items);
+  return leader_of(all());
+}
+
+std::optional<double> largest_on_ranks(std::optional<double> value, const Ranks& ranks) {
+  if (!value) return value;
+  auto bits = std::bit_cast<std::int64_t>(*value);
+  ranks.max({&bits, 1});
+  return std::bit_cast<double>(bits);
+}
+
+Items leader_of(const std::vector<Items>& arrays) {
   Items leader = std::ranges::max(arrays, {}, [](const Items& items) {
     return std::pair(items.size() != 1, items.array().batch_shape().size());
   });
   for (const Items& items : arrays) {
-    arrays.front().require_like(items);
     require_same_order(leader, items.array().name(), items.array().ids());
     if (items.size() == 1 || items.size() == leader.size()) continue;
     throw InputError(fmt::format(
@@ -50,8 +61,7 @@ ArrayResult map_rows(const RowInputs& inputs, Manifold<Real>& manifold, const Ro
   const auto no_result = [&](Index row, Verdict /*verdict*/) {
     std::vector<std::string> names;
     for (const Items& items : inputs.all()) names.push_back(items.name_of(items.size() == 1 ? 0 : row));
-    return fmt::format("the result for {} overflows, or lies outside the manifold",
-                       fmt::join(names, " and "));
+    return fmt::format("the result for {} {}", fmt::join(names, " and "), manifold.traits().failure);
   };
   stream.for_batches("computing", count, arrays.front().batch(), [&](Turn turn) {
     const Rows<Real> out = results.start(turn.now);
@@ -75,7 +85,7 @@ ArrayResult map_rows(const RowInputs& inputs, Manifold<Real>& manifold, const Ro
     }
     kernel(turn.now.size(), rows, out);
     results.fetch();
-    results.judge_values(no_result);
+    results.judge_results(manifold.traits(), no_result);
     results.finish();
   });
   return results.report(count, layout);

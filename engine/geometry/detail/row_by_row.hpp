@@ -10,10 +10,15 @@ struct RowInputs {
   std::optional<Items> vectors;
 
   std::vector<Items> all() const;
-  /// The array that gives the result its rows. Throws unless each other has as many, or one, and the same
-  /// shape.
+  /// Their `leader_of`. Throws unless their items have one shape.
   Items leader() const;
 };
+
+/// The array that gives a result its rows. Throws unless each other has as many, or one.
+Items leader_of(const std::vector<Items>& arrays);
+
+/// Of values that are not negative, which all ranks have or none. Collective.
+std::optional<double> largest_on_ranks(std::optional<double> value, const Ranks& ranks);
 
 /// Computes `count` results from the rows of each input, in the order of RowInputs::all.
 template <class Real>

@@ -51,6 +51,9 @@ struct Result {
 /// last.
 using BatchObjective = std::function<void(std::span<const double> points, std::span<double> values)>;
 
+/// Answers some numbers with others, in place of a command's --command.
+using Function = std::function<std::vector<double>(std::span<const double>)>;
+
 /// The ranks that work together, and their device. Every rank makes the same calls with the same data, takes
 /// its share of the work, and gets the whole result. Calls from several threads take turns.
 ///
@@ -81,6 +84,9 @@ class Session {
 
   /// Runs a command of the program, such as "lda train". It shows no progress unless "quiet" is false.
   Result run(const std::string& command, const Options& options);
+  /// The same for "simplex flow" and "family divergence". An exception of the function comes out of this
+  /// call.
+  Result run(const std::string& command, const Options& options, const Function& function);
   /// "nes minimize" of a function. An exception that it throws stops the search, and comes out of this call.
   Result minimize(const BatchObjective& objective, const Options& options);
 

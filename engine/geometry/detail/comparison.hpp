@@ -1,0 +1,20 @@
+#pragma once
+
+#include "engine/geometry/detail/row_by_row.hpp"
+
+namespace infogeo::geometry {
+
+struct Comparison {
+  const Pairing& pairing;
+  const OutputSettings& output;
+  const ArraySettings& arrays;
+  const CacheSettings& cache;
+  Attributes attributes;
+};
+
+/// Writes the distances of two arrays' points. Collective.
+template <class Real>
+ArrayResult compare(const Comparison& settings, const RowInputs& inputs, Manifold<Real>& manifold,
+                    Runtime& runtime);
+
+}  // namespace infogeo::geometry

@@ -1,0 +1,147 @@
+#include "engine/geometry/simplex/manifold.hpp"
+
+#include <fmt/format.h>
+
+#include "engine/geometry/detail/on_host.hpp"
+#include "engine/geometry/simplex/divergence.hpp"
+
+namespace infogeo::geometry {
+namespace {
+
+/// The square roots x of a point lie on the unit sphere. A chart is twice their velocity, so the point's own
+/// velocity is x times the chart.
+Vector along_great_circle(const Vector& x, const Vector& chart) {
+  const double angle = chart.norm() / 2;
+  return angle == 0 ? x : Vector(std::cos(angle) * x + std::sin(angle) / (2 * angle) * chart);
+}
+
+Vector squares_of(const Vector& roots) { return roots.cwiseAbs2() / roots.squaredNorm(); }
+
+/// NaN if it leaves the face that the point lies on.
+Vector chart_of_velocity(const Vector& x, const Vector& velocity) {
+  const Vector chart = velocity.binaryExpr(x, [](double v, double root) { return v == 0 ? 0 : v / root; });
+  return chart - chart.dot(x) * x;
+}
+
+/// The Fisher metric on the simplex. Distances and charts are the device's work, and the rest the host's.
+template <class Real>
+class SimplexFisherRao final : public SimplexDivergence<Real> {
+  using Base = SimplexDivergence<Real>;
+  using In = Rows<const Real>;
+  using Out = Rows<Real>;
+  using Base::kernels;
+  using Base::width;
+
+ public:
+  SimplexFisherRao(Runtime& runtime, Index states, const ManifoldSettings& settings)
+      : Base(runtime.device(), states, settings),
+        runtime_(runtime),
+        chords_(runtime.device()),
+        charts_(runtime.device()) {}
+
+  DistanceTraits traits() const override {
+    return {.are_cheap = true,
+            .failure =
+                "leaves the simplex, or needs a velocity where a probability is 0\n--ridge moves points off "
+                "the boundary."};
+  }
+
+  void judge_vectors(const RawItems<Real>& vectors) override {
+    const HostRows<Real> rows = on_host(vectors.rows, vectors.count);
+    std::vector<Verdict> verdicts;
+    for (Index i = 0; i < vectors.count; ++i) verdicts.push_back(judge_velocity(rows[i], vectors.epsilon));
+    runtime_.device().write(vectors.verdicts, verdicts.data(), verdicts.size() * sizeof(Verdict));
+  }
+
+  void geodesic(Index count, In from, In to, Real time, Out out) override {
+    const HostRows<Real> x = on_host(from, count);
+    const HostRows<Real> steps = on_host(charts(count, from, to), count);
+    compute_on_host(runtime_, count, out, [&](Index i) { return inside(x[i], time * steps[i]); });
+  }
+
+  void log(Index count, In base, In points, Out out) override {
+    const HostRows<Real> x = on_host(base, count);
+    const HostRows<Real> steps = on_host(charts(count, base, points), count);
+    compute_on_host(runtime_, count, out, [&](Index i) -> Vector {
+      if ((x[i].array() == 0 && steps[i].array() != 0).any()) return not_numbers(width);
+      return x[i].cwiseProduct(steps[i]);
+    });
+  }
+
+  void exp(Index count, In base, In vectors, Out out) override {
+    const HostRows<Real> x = on_host(base, count);
+    const HostRows<Real> velocities = on_host(vectors, count);
+    compute_on_host(runtime_, count, out,
+                    [&](Index i) { return inside(x[i], chart_of_velocity(x[i], velocities[i])); });
+  }
+
+  void transport(Index count, In from, In to, In vectors, Out out) override {
+    const HostRows<Real> starts = on_host(from, count);
+    const HostRows<Real> ends = on_host(to, count);
+    const HostRows<Real> velocities = on_host(vectors, count);
+    compute_on_host(runtime_, count, out, [&](Index i) -> Vector {
+      const Vector x = starts[i];
+      const Vector y = ends[i];
+      const Vector chart = chart_of_velocity(x, velocities[i]);
+      return y.cwiseProduct(chart - y.dot(chart) / (1 + x.dot(y)) * (x + y));
+    });
+  }
+
+  typename Manifold<Real>::Coordinates coordinates_at(const Real* base) override {
+    return [this, base](Index count, In points, Out out) { to_chart(count, {base, 0}, points, out); };
+  }
+
+  void to_chart(Index count, In base, In points, Out out) override {
+    Real* squares = chords_.resize(2 * count).data;
+    kernels.sum_pairs({base, points, count}, {width}, squares);
+    kernels.for_each_cell(count, ArcOverSine<Real>{squares, squares + count});
+    kernels.for_each_cell(count, SphereChart<Real>{base, points, width, squares, squares + count, out});
+  }
+
+  void from_chart(Index count, In base, In steps, Out out) override {
+    const HostRows<Real> x = on_host(base, count);
+    const HostRows<Real> given = on_host(steps, count);
+    compute_on_host(runtime_, count, out,
+                    [&](Index i) { return squares_of(along_great_circle(x[i], given[i])); });
+  }
+
+ private:
+  /// NaN if the geodesic has crossed the boundary by more than rounding.
+  Vector inside(const Vector& x, const Vector& chart) const {
+    const Vector roots = along_great_circle(x, chart);
+    constexpr double slack = sizeof(Real) == 4 ? 1e-5 : 1e-12;
+    return roots.minCoeff() >= -slack && chart.norm() < 4 ? squares_of(roots.cwiseMax(0))
+                                                          : not_numbers(width);
+  }
+
+  In charts(Index count, In base, In points) {
+    const Out out{charts_.resize(count * width).data, width};
+    to_chart(count, base, points, out);
+    return out;
+  }
+  HostRows<Real> on_host(In rows, Index count) { return {runtime_.device(), rows, count, width}; }
+
+  Runtime& runtime_;
+  Buffer<Real> chords_;
+  Buffer<Real> charts_;
+};
+
+}  // namespace
+
+template <class Real>
+std::unique_ptr<Manifold<Real>> open_simplex(const ManifoldSettings& settings, const ArrayReader& example,
+                                             Runtime& runtime) {
+  const Index states = example.item_size();
+  if (states < 2 || states > INT32_MAX)
+    throw InputError(fmt::format("the rows of {} have {} entries, and those of a simplex have 2 to {}",
+                                 example.name(), states, INT32_MAX));
+  if (settings.metric_or_default() == "fisher-rao")
+    return std::make_unique<SimplexFisherRao<Real>>(runtime, states, settings);
+  return std::make_unique<SimplexDivergence<Real>>(runtime.device(), states, settings);
+}
+
+template std::unique_ptr<Manifold<float>> open_simplex(const ManifoldSettings&, const ArrayReader&, Runtime&);
+template std::unique_ptr<Manifold<double>> open_simplex(const ManifoldSettings&, const ArrayReader&,
+                                                        Runtime&);
+
+}  // namespace infogeo::geometry

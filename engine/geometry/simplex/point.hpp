@@ -1,0 +1,29 @@
+#pragma once
+
+// One row of probabilities, on the host.
+
+#include <span>
+
+#include "engine/geometry/detail/operand.hpp"
+#include "engine/geometry/settings.hpp"
+
+namespace infogeo::geometry {
+
+/// With a sum of 1. These throw an ItemFault at a bad item.
+Vector checked_probabilities(const Operand& row, RowRules rules);
+/// With a sum of 0.
+Vector checked_velocity(const Operand& row);
+Verdict judge_velocity(const Vector& row, double epsilon);
+
+/// As Manifold::explain, for a point or a velocity.
+std::string explain_probabilities(std::span<const double> row, Verdict verdict);
+
+/// The sum of p x over the states whose p is not 0, whatever x is at the others.
+double expectation_of(const Vector& x, const Vector& p);
+
+/// Proportional to p^(1 - time) q^time. Throws an ItemFault where that has no limit.
+Vector exponential_geodesic(const Vector& p, const Vector& q, double time);
+
+double simplex_distance(const Vector& p, const Vector& q);
+
+}  // namespace infogeo::geometry

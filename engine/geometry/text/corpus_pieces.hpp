@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+
+#include "engine/geometry/settings.hpp"
+#include "engine/io/corpus/corpus_file.hpp"
+#include "engine/runtime/shared_input.hpp"
+
+namespace infogeo::geometry {
+
+/// Collective.
+inline std::unique_ptr<CorpusFile> open_shared_corpus(const std::string& path, const Ranks& ranks) {
+  require_same_on_all_ranks(ranks, path);
+  std::unique_ptr<CorpusFile> corpus;
+  ranks.on_each([&] { corpus = std::make_unique<CorpusFile>(path); });
+  return corpus;
+}
+
+/// Some of a corpus's documents, for many passes. What fits in the cache is read only once.
+class CorpusPieces {
+ public:
+  CorpusPieces(const Corpus& corpus, Range documents, const CacheSettings& cache)
+      : corpus_(corpus),
+        documents_(documents),
+        piece_(corpus.documents_holding(Index{1} << 18)),
+        room_(cache.mebibytes.value_or(1024) << 20) {}
+
+  void for_each(const std::function<void(Index first, const DocumentSet&)>& use) {
+    for (Index first = documents_.first, place = 0; first < documents_.last; first += piece_, ++place) {
+      if (place < std::ssize(kept_)) {
+        use(first, kept_[place]);
+        continue;
+      }
+      DocumentSet set = corpus_.read(first, std::min(first + piece_, documents_.last));
+      use(first, set);
+      const Index bytes = 8 * (std::ssize(set.words) + set.size());
+      if (place != std::ssize(kept_) || bytes > room_) continue;
+      room_ -= bytes;
+      kept_.push_back(std::move(set));
+    }
+  }
+
+ private:
+  const Corpus& corpus_;
+  Range documents_;
+  Index piece_;
+  Index room_;
+  std::vector<DocumentSet> kept_;
+};
+
+}  // namespace infogeo::geometry

@@ -1,0 +1,108 @@
+#include "engine/geometry/user_function.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include "engine/evolution/objectives/child.hpp"
+#include "engine/evolution/objectives/command_line.hpp"
+#include "engine/io/text/line_reader.hpp"
+#include "engine/io/text/numbers.hpp"
+#include "engine/runtime/signals.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo::geometry {
+namespace {
+
+std::vector<double> parse_answer_line(std::string_view line) {
+  constexpr std::string_view blanks = " \t\r,";
+  std::vector<double> numbers;
+  for (std::size_t at = line.find_first_not_of(blanks); at != std::string_view::npos;) {
+    const std::size_t end = line.find_first_of(blanks, at);
+    std::string_view word = line.substr(at, end - at);
+    if (word.starts_with('+')) word.remove_prefix(1);
+    const std::optional<double> number = parse_number<double>(word);
+    if (!number)
+      throw InputError(
+          fmt::format("the program answered '{}', which is not a line of numbers\nHave it write all else to "
+                      "standard error.",
+                      excerpt(line)));
+    numbers.push_back(*number);
+    at = line.find_first_not_of(blanks, end);
+  }
+  return numbers;
+}
+
+/// It talks over a socket, since writing to one that has closed need not raise SIGPIPE.
+class AnsweringProgram {
+ public:
+  AnsweringProgram(const std::string& command, const Runtime& runtime) : runtime_(runtime) {
+    std::vector<std::string> words = evolution::split_words(command);
+    words[0] = evolution::find_program(words[0]);
+    int ends[2] = {-1, -1};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+      throw Error("cannot open a channel to the program");
+    socket_ = Descriptor(ends[0]);
+    const Descriptor theirs(ends[1]);
+    child_.emplace(evolution::ChildSetup{words, theirs.get(), theirs.get(), STDERR_FILENO});
+  }
+
+  std::vector<double> ask(std::span<const double> numbers) {
+    const std::string question = fmt::format("{}\n", fmt::join(numbers, " "));
+    const std::size_t longest = 64 * numbers.size() + 4096;
+    std::string_view unsent = question;
+    std::string answer;
+    const Stopwatch waiting;
+    while (answer.find('\n') == std::string::npos && answer.size() <= longest) {
+      throw_if_interrupted();
+      pollfd watch{socket_.get(), static_cast<short>(POLLIN | (unsent.empty() ? 0 : POLLOUT)), 0};
+      poll(&watch, 1, 100);
+      unsent.remove_prefix(std::max<ssize_t>(
+          send(socket_.get(), unsent.data(), unsent.size(), MSG_NOSIGNAL | MSG_DONTWAIT), 0));
+      receive(answer);
+      if (waiting.seconds() > 10 && !std::exchange(has_answered_, true))
+        runtime_.warn("the program has not answered yet; it must flush its output after each line");
+    }
+    has_answered_ = true;
+    if (!unsent.empty() || answer.find('\n') != answer.size() - 1)
+      throw InputError(
+          fmt::format("the program wrote '{}', which is not one line in answer to one\nHave it write all "
+                      "else to standard error.",
+                      excerpt(answer)));
+    answer.pop_back();
+    return parse_answer_line(answer);
+  }
+
+ private:
+  void receive(std::string& answer) {
+    char bytes[4096];
+    const ssize_t count = recv(socket_.get(), bytes, sizeof bytes, MSG_DONTWAIT);
+    if (count > 0) answer.append(bytes, count);
+    if (count > 0 || (count < 0 && (errno == EAGAIN || errno == EINTR))) return;
+    throw InputError(
+        fmt::format("the program {} without an answer\nIt must stay running, and answer each line.",
+                    child_->exits_within(1) ? child_->fate() : "closed its output"));
+  }
+
+  const Runtime& runtime_;
+  std::optional<evolution::Child> child_;
+  Descriptor socket_;
+  bool has_answered_ = false;
+};
+
+}  // namespace
+
+void UserFunctionSettings::declare(SettingList& list, const std::string& help) {
+  list.text("command", command, "'PROGRAM ARGS'", help).by_default("none");
+}
+
+UserFunction UserFunctionSettings::open(const Runtime& runtime) const {
+  if (callers && !command.empty()) throw InputError("give a function or --command, not both");
+  if (command.empty()) return callers;
+  std::shared_ptr<AnsweringProgram> program;
+  runtime.ranks().on_each([&] { program = std::make_shared<AnsweringProgram>(command, runtime); });
+  return [program](std::span<const double> numbers) { return program->ask(numbers); };
+}
+
+}  // namespace infogeo::geometry
