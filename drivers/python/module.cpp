@@ -73,6 +73,19 @@ nb::tuple run_command(Session& session, const std::string& command, const nb::li
   return to_python(result);
 }
 
+nb::tuple run_with_function(Session& session, const std::string& command, const nb::list& options,
+                            const nb::callable& function) {
+  const HeldOptions held(options);
+  const auto answer = [&](std::span<const double> numbers) {
+    const nb::gil_scoped_acquire gil;
+    const auto found = nb::cast<Doubles>(function(numpy_copy(numbers, {std::ssize(numbers)})));
+    return std::vector<double>(found.data(), found.data() + found.size());
+  };
+  Result result;
+  interruptibly([&] { result = session.run(command, held.get(), answer); });
+  return to_python(result);
+}
+
 nb::tuple minimize_function(Session& session, const nb::callable& function, const nb::list& options) {
   const HeldOptions held(options);
   const auto objective = [&](std::span<const double> points, std::span<double> values) {
@@ -134,6 +147,7 @@ void bind_session(nb::module_& module) {
       .def_prop_ro("rank", &Session::rank)
       .def_prop_ro("size", &Session::size)
       .def("run", run_command)
+      .def("run_with", run_with_function)
       .def("minimize", minimize_function)
       .def("read", read_file)
       .def("save", save_file)

@@ -7,7 +7,9 @@ import pytest
 TOP = Path(__file__).resolve().parents[2]
 
 
-@pytest.mark.parametrize("page", ["docs/python.md", "docs/switching.md", "README.md"])
+@pytest.mark.parametrize(
+    "page", ["docs/python.md", "docs/switching.md", "docs/distributions.md", "README.md"]
+)
 def test_the_examples_run(page):
     blocks = re.findall(r"```python\n(.*?)```", (TOP / page).read_text(), re.DOTALL)
     assert blocks
@@ -21,6 +23,15 @@ def test_the_package_has_the_programs_version():
 
 
 def test_all_that_is_public_has_a_docstring():
-    for module in (infogeo, infogeo.spd, infogeo.manifold):
+    for module in (
+        infogeo,
+        infogeo.spd,
+        infogeo.manifold,
+        infogeo.gaussian,
+        infogeo.simplex,
+        infogeo.family,
+        infogeo.metric,
+        infogeo.embedding,
+    ):
         for name in set(module.__all__) - {"IN_MEMORY"}:
             assert getattr(module, name).__doc__, name

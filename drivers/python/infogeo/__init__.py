@@ -2,6 +2,7 @@
 
 Topic models   LDA, HDP, load_corpus, save_corpus
 Geometry       spd.logm, spd.distance, spd.mean, ...; manifold
+Distributions  gaussian, simplex, family, metric, embedding
 Search         minimize, Optimiser
 Networks       Network, fisher
 Mixtures       GaussianMixture
@@ -15,7 +16,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from infogeo import manifold, spd
+    from infogeo import embedding, family, gaussian, manifold, metric, simplex, spd
     from infogeo._commands import IN_MEMORY, Result, read, run
     from infogeo._corpora import load_corpus, save_corpus
     from infogeo._errors import Error, InfogeoWarning, InputError
@@ -40,14 +41,19 @@ __all__ = [
     "Optimiser",
     "Result",
     "SearchResult",
+    "embedding",
+    "family",
     "fisher",
+    "gaussian",
     "load_corpus",
     "manifold",
+    "metric",
     "minimize",
     "rank",
     "read",
     "run",
     "save_corpus",
+    "simplex",
     "size",
     "spd",
     "use_ranks",
@@ -69,7 +75,7 @@ _MODULES = (
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name in ("manifold", "spd"):
+        if name in ("embedding", "family", "gaussian", "manifold", "metric", "simplex", "spd"):
             return importlib.import_module(f"infogeo.{name}")
         if name == "__version__":
             return importlib.import_module("infogeo._core").version()

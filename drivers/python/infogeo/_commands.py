@@ -26,8 +26,8 @@ IN_MEMORY = InMemory()
 Path = str | os.PathLike[str]
 Documented = TypeVar("Documented")
 
-_OF_TOPICS = ("corpus", "lda", "hdp", "topics")
-_CORPORA = ("corpus", "test", "heldout", "validation", "reference")
+_OF_CORPORA = ("corpus", "lda", "hdp", "topics", "metric")
+_CORPORA = ("corpus", "test", "heldout", "validation", "reference", "first", "second", "train")
 _TIMES = ("time_limit", "checkpoint_every", "eval_timeout")
 
 
@@ -87,16 +87,21 @@ class Call:
             value = f"{value}s"
         if hasattr(value, "_model_file"):
             value = value._model_file()
-        takes_corpus = self.command.split()[0] in _OF_TOPICS and setting in _CORPORA
+        takes_corpus = self.command.split()[0] in _OF_CORPORA and setting in _CORPORA
         if takes_corpus and not (is_path(value) or isinstance(value, Corpus | File | InMemory)):
             value = Corpus(value)
         if self._on_gpu is None and is_on_gpu(value):
             self._on_gpu = value
         self.options.append((setting, to_engine(value, label), label))
 
-    def run(self) -> Result:
+    def run(self, function: Callable[[Any], Any] | None = None) -> Result:
+        """`function` takes the place of the command's --command."""
         with self.in_pythons_words():
-            return self.result_of(_ranks.session().run(self.command, self.options))
+            if function is None:
+                return self.result_of(_ranks.session().run(self.command, self.options))
+            return self.result_of(
+                _ranks.session().run_with(self.command, self.options, _in_doubles(function))
+            )
 
     def result_of(self, outcome: "Outcome") -> Result:
         report, _, warnings, arrays, texts, files = outcome
@@ -136,6 +141,15 @@ class Call:
         return message
 
 
+def _in_doubles(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def answer(numbers: Any) -> Any:
+        if (found := function(numbers)) is None:
+            raise InputError("the function returned None, not numbers")
+        return np.array(found, dtype=np.float64).ravel()
+
+    return answer
+
+
 def _with_texts(arrays: dict[str, Any], texts: dict[str, list[str]]) -> dict[str, Any]:
     for name, words in texts.items():
         arrays[name] = np.array([*words, ""], dtype=object)[arrays.get(name, slice(len(words)))]
@@ -151,7 +165,12 @@ def run(command: str, /, *arguments: object, **settings: object) -> Result:
     progress.
     """
     positions = [name for name, setting in settings_of(command).items() if setting.is_positional]
-    if len(arguments) > len(positions) and positions[-1:] not in (["inputs"], ["models"], ["arrays"]):
+    if len(arguments) > len(positions) and positions[-1:] not in (
+        ["inputs"],
+        ["models"],
+        ["arrays"],
+        ["embeddings"],
+    ):
         raise TypeError(f"'{command}' takes at most {len(positions)} arguments, not {len(arguments)}")
     call = Call(command, settings)
     for place, argument in enumerate(arguments):

@@ -24,6 +24,13 @@ class Session:
     @property
     def size(self) -> int: ...
     def run(self, command: str, options: list[Option], /) -> Outcome: ...
+    def run_with(
+        self,
+        command: str,
+        options: list[Option],
+        function: Callable[[NDArray[np.float64]], NDArray[np.float64]],
+        /,
+    ) -> Outcome: ...
     def minimize(
         self, function: Callable[[NDArray[np.float64]], NDArray[np.float64]], options: list[Option], /
     ) -> Outcome: ...

@@ -4,12 +4,10 @@ They may be NumPy arrays of any layout, paths, or tensors on a GPU, whose result
 input's precision. A bad matrix raises InputError with its index, unless on_error="nan".
 """
 
-import functools
-from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from infogeo import manifold
-from infogeo.manifold import _compute, _like, _values
+from infogeo._arrays import compute, like, on, values
 
 __all__ = [
     "classify",
@@ -32,70 +30,57 @@ __all__ = [
     "transport_map",
 ]
 
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
 
-
-@_like("spd log")
+@like("spd log")
 def logm(A: Any, **settings: object) -> Any:
     """The logarithm of each matrix."""
-    return _values(_compute("spd log", settings, A=("array", A)))
+    return values(compute("spd log", settings, A=("array", A)))
 
 
-@_like("spd exp")
+@like("spd exp")
 def expm(A: Any, **settings: object) -> Any:
     """The exponential of each symmetric matrix."""
-    return _values(_compute("spd exp", settings, A=("array", A)))
+    return values(compute("spd exp", settings, A=("array", A)))
 
 
-@_like("spd sqrt")
+@like("spd sqrt")
 def sqrtm(A: Any, **settings: object) -> Any:
     """The square root of each matrix."""
-    return _values(_compute("spd sqrt", settings, A=("array", A)))
+    return values(compute("spd sqrt", settings, A=("array", A)))
 
 
-@_like("spd invsqrt")
+@like("spd invsqrt")
 def invsqrtm(A: Any, **settings: object) -> Any:
     """The inverse square root of each matrix."""
-    return _values(_compute("spd invsqrt", settings, A=("array", A)))
+    return values(compute("spd invsqrt", settings, A=("array", A)))
 
 
-@_like("spd pow", "exponent")
+@like("spd pow", "exponent")
 def powm(A: Any, exponent: float, **settings: object) -> Any:
     """Each matrix to a real power."""
-    return _values(_compute("spd pow", settings, A=("array", A), exponent=("exponent", exponent)))
+    return values(compute("spd pow", settings, A=("array", A), exponent=("exponent", exponent)))
 
 
-@_like("spd covariance")
+@like("spd covariance")
 def covariance(signals: Any, **settings: object) -> Any:
     """The covariance matrix of each signal, from an array of the shape (..., channels, samples)."""
-    return _values(_compute("spd covariance", settings, signals=("signals", signals)))
+    return values(compute("spd covariance", settings, signals=("signals", signals)))
 
 
-@_like("spd transport-map")
+@like("spd transport-map")
 def transport_map(A: Any, B: Any, **settings: object) -> Any:
     """The optimal-transport map between centred Gaussians: the T with T A T = B."""
-    return _values(_compute("spd transport-map", settings, A=("from", A), B=("to", B)))
+    return values(compute("spd transport-map", settings, A=("from", A), B=("to", B)))
 
 
-def _on_spd(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    @functools.wraps(function)
-    def on_spd(*arguments: _Arguments.args, **settings: _Arguments.kwargs) -> _Result:
-        settings["on"] = "spd"
-        return function(*arguments, **settings)
-
-    on_spd.__module__ = __name__
-    return on_spd
-
-
-distance = _on_spd(manifold.distance)
-pairwise_distances = _on_spd(manifold.pairwise_distances)
-nearest = _on_spd(manifold.nearest)
-mean = _on_spd(manifold.mean)
-tangent = _on_spd(manifold.tangent)
-geodesic = _on_spd(manifold.geodesic)
-log_map = _on_spd(manifold.log_map)
-exp_map = _on_spd(manifold.exp_map)
-transport = _on_spd(manifold.transport)
-classify = _on_spd(manifold.classify)
-cluster = _on_spd(manifold.cluster)
+distance = on("spd", manifold.distance)
+pairwise_distances = on("spd", manifold.pairwise_distances)
+nearest = on("spd", manifold.nearest)
+mean = on("spd", manifold.mean)
+tangent = on("spd", manifold.tangent)
+geodesic = on("spd", manifold.geodesic)
+log_map = on("spd", manifold.log_map)
+exp_map = on("spd", manifold.exp_map)
+transport = on("spd", manifold.transport)
+classify = on("spd", manifold.classify)
+cluster = on("spd", manifold.cluster)
