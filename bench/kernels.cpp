@@ -25,6 +25,7 @@ int main(int count, char** arguments) {
   for (const auto& device : devices) {
     infogeo::register_topic_kernels(*device);
     infogeo::register_spd_kernels(*device);
+    infogeo::register_distribution_kernels(*device);
     infogeo::register_test_function_kernels(*device);
   }
   benchmark::RunSpecifiedBenchmarks();

@@ -4,17 +4,12 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from matplotlib import rc_context
+from figures import save
 from matplotlib.figure import Figure
 from net_data import data_flags, idx_path, infogeo, read_idx
 from numpy.typing import NDArray
 
 OPTIMIZERS = ("kfac", "prong", "hessian-free", "krylov", "natural-cg", "sgd", "rmsprop", "adam")
-
-
-def save(figure: Figure, path: Path) -> None:
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "infogeo"}):
-        figure.savefig(path, metadata={"Date": None, "Creator": None})
 
 
 def learning_curves(folder: Path, work: Path, plot: Path) -> None:
