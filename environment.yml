@@ -18,7 +18,9 @@ dependencies:
   - libarchive
   - libboost-devel
   - libhwy
+  - libjpeg-turbo
   - libmatio
+  - libpng
   - nlohmann_json
   - openblas=*=openmp*
   - openmpi

@@ -245,7 +245,7 @@ include(topics/report/embed.cmake)
 target_link_libraries(infogeo_engine
   PUBLIC infogeo_kernels
   PRIVATE MPI::MPI_CXX OpenMP::OpenMP_CXX hdf5::hdf5 LibArchive::LibArchive ZLIB::ZLIB ICU::uc Eigen3::Eigen Boost::headers
-    BZip2::BZip2 EXPAT::EXPAT nlohmann_json::nlohmann_json ${MATIO_LIBRARY} ${CMAKE_DL_LIBS})
+    BZip2::BZip2 EXPAT::EXPAT PNG::PNG JPEG::JPEG nlohmann_json::nlohmann_json ${MATIO_LIBRARY} ${CMAKE_DL_LIBS})
 target_include_directories(infogeo_engine SYSTEM PRIVATE ${MATIO_INCLUDE_DIR})
 if(STEMMER_INCLUDE_DIR AND STEMMER_LIBRARY)
   target_link_libraries(infogeo_engine PRIVATE ${STEMMER_LIBRARY})

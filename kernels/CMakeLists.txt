@@ -12,6 +12,7 @@ add_library(infogeo_kernels STATIC
   cpu/networks.cpp
   cpu/normal_simd.cpp
   cpu/pair_simd.cpp
+  cpu/shapes.cpp
   cpu/spd_lanes.cpp
   cpu/spd_lapack.cpp
   cpu/stick_counter.cpp
@@ -19,6 +20,7 @@ add_library(infogeo_kernels STATIC
   cpu/test_functions.cpp
   cpu/topic_simd.cpp
   cpu/topics.cpp
+  cpu/warp_simd.cpp
   cuda_module.cpp
   host_packer.cpp
   test_functions/bbob.cpp
@@ -46,6 +48,7 @@ set(INFOGEO_CUDA_SOURCES
   cuda/nccl.cpp
   cuda/networks.cu
   cuda/packer.cu
+  cuda/shapes.cu
   cuda/sort.cu
   cuda/spd_fused.cu
   cuda/spd_library.cu

@@ -15,6 +15,7 @@ enum class PairTerm {
   weighted_by_first,   // a[width + j] (a[j] - b[j]), and 0 where that weight is 0
   weighted_by_second,  // the same with a and b exchanged
   jensen_shannon,      // a log(a / m) + b log(b / m), for their mean m
+  product,             // a[j] b[j]; the sum is neither scaled nor finished
 };
 
 /// What becomes of x, the sum times its scale, or 0 if rounding made that negative.

@@ -64,6 +64,8 @@ std::vector<Command> gaussian_commands();
 std::vector<Command> simplex_commands();
 std::vector<Command> family_commands();
 std::vector<Command> neighbourhood_commands();
+std::vector<Command> pattern_commands();
+std::vector<Command> feature_commands();
 std::vector<Command> net_commands();
 Command nes_export_command();
 Command info_command();

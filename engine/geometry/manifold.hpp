@@ -37,6 +37,8 @@ struct DistanceTraits {
   bool are_cheap = false;
   /// Why a result may not exist; to follow "the result for these items".
   const char* failure = "overflows, or lies outside the manifold";
+  /// If logarithms come from a search on a grid, a mean's gradient falls to about this share of the spread.
+  double noise = 0;
 };
 
 /// What means, classifiers, clustering and the commands need of a manifold with its metric.

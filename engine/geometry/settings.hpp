@@ -37,12 +37,23 @@ struct RowRules {
   void declare(SettingList& list, bool may_be_signed);
 };
 
+/// Of landmarks, curves and functions.
+struct ShapeSettings {
+  bool is_closed = false;
+  std::optional<double> stretch;
+  std::optional<double> bend;
+  std::optional<double> span;
+
+  void declare(SettingList& list);
+};
+
 struct ManifoldSettings {
   std::string on;
   std::string metric;
   std::optional<double> alpha;
   Regularisation regularisation;
   RowRules rows;
+  ShapeSettings shapes;
 
   void declare(SettingList& list);
   std::string metric_or_default() const;

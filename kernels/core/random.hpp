@@ -28,6 +28,10 @@ enum class RandomUse : std::uint32_t {
   example_order = 16,
   sampled_targets = 17,
   whitening_sample = 18,
+  hash_directions = 19,
+  image_windows = 20,
+  projection_sample = 21,
+  recall_sample = 22,
 };
 
 using RandomBlock = std::array<std::uint32_t, 4>;

@@ -6,6 +6,7 @@
 
 #include "kernels/cpu/cells.hpp"
 #include "kernels/cpu/distributions.hpp"
+#include "kernels/cpu/shapes.hpp"
 #include "kernels/cpu/spd_worker.hpp"
 
 namespace infogeo::cpu {
@@ -49,6 +50,7 @@ class CpuMatrixKernels final : public MatrixKernels<Real> {
   }
 
   DistributionKernels<Real>& distributions() override { return *distributions_; }
+  ShapeKernels<Real>& shapes() override { return *shapes_; }
 
  private:
   using Worker = SpdWorker<Real>;
@@ -67,6 +69,7 @@ class CpuMatrixKernels final : public MatrixKernels<Real> {
   int threads_;
   std::vector<std::array<std::unique_ptr<Worker>, 3>> workers_;
   std::unique_ptr<DistributionKernels<Real>> distributions_ = make_distribution_kernels<Real>(threads_);
+  std::unique_ptr<ShapeKernels<Real>> shapes_ = make_shape_kernels<Real>(threads_);
 };
 
 }  // namespace

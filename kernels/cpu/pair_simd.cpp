@@ -24,6 +24,8 @@ void sum_pairs_by_term(const Pairs<Real>& pairs, const PairSum<Real>& sum, Range
       return PairSummer<Real, PairTerm::weighted_by_second>(pairs, sum, out).run(rows, columns);
     case PairTerm::jensen_shannon:
       return PairSummer<Real, PairTerm::jensen_shannon>(pairs, sum, out).run(rows, columns);
+    case PairTerm::product:
+      return PairSummer<Real, PairTerm::product>(pairs, sum, out).run(rows, columns);
   }
 }
 

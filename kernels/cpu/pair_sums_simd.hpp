@@ -79,6 +79,7 @@ class PairSummer {
 
   static HWY_INLINE Vector plus_term(Vector sum, Vector a, Vector b, Vector weight) {
     if constexpr (term == PairTerm::squared_gap) return hn::MulAdd(a - b, a - b, sum);
+    if constexpr (term == PairTerm::product) return hn::MulAdd(a, b, sum);
     if constexpr (term == PairTerm::absolute_gap) return sum + hn::Abs(a - b);
     if constexpr (term == PairTerm::jensen_shannon) {
       const Vector both = hn::Max(a + b, hn::Set(tag, std::numeric_limits<Real>::min()));
@@ -102,7 +103,7 @@ class PairSummer {
     }
     hn::Store(hn::SumOfLanes(tag, sum), tag, sums_[0]);
     hn::Store(hn::Set(tag, factor_of(b)), tag, factors_);
-    finish_pairs(tag, sum_, factor_of(a), factors_, 1, sums_[0]);
+    if constexpr (term != PairTerm::product) finish_pairs(tag, sum_, factor_of(a), factors_, 1, sums_[0]);
     out_[pair] = sums_[0][0];
   }
 
@@ -130,7 +131,8 @@ class PairSummer {
       for (Index row = 0; row < rows.size(); row += together) add_slice(rows, row, first, depth);
     }
     for (Index row = 0; row < rows.size(); ++row) {
-      finish_pairs(tag, sum_, factor_of(pairs_.a[rows.first + row]), factors_, vectors, sums_[row]);
+      if constexpr (term != PairTerm::product)
+        finish_pairs(tag, sum_, factor_of(pairs_.a[rows.first + row]), factors_, vectors, sums_[row]);
       std::copy_n(sums_[row], columns.size(), out_ + (rows.first + row) * pairs_.columns + columns.first);
     }
   }

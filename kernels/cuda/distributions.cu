@@ -26,6 +26,8 @@ template <PairTerm term, class Real>
 __device__ __forceinline__ Real plus_pair_term(Real sum, Real a, Real b, Real weight) {
   if constexpr (term == PairTerm::squared_gap) {
     return std::fma(a - b, a - b, sum);
+  } else if constexpr (term == PairTerm::product) {
+    return std::fma(a, b, sum);
   } else if constexpr (term == PairTerm::absolute_gap) {
     return sum + std::abs(a - b);
   } else if constexpr (term == PairTerm::jensen_shannon) {
@@ -40,6 +42,7 @@ __device__ __forceinline__ Real plus_pair_term(Real sum, Real a, Real b, Real we
 template <class Real>
 __device__ __forceinline__ Real finish_pair(const PairSum<Real>& sum, Real total, const Real* a,
                                             const Real* b) {
+  if (sum.term == PairTerm::product) return total;
   const Real x = total * sum.scale < 0 ? 0 : total * sum.scale;
   if (sum.finish == PairFinish::none) return x;
   if (sum.finish == PairFinish::root) return std::sqrt(x);
@@ -156,6 +159,8 @@ class CudaDistributionKernels final : public DistributionKernels<Real> {
         return sum_terms<PairTerm::weighted_by_second>(pairs, sum, out);
       case PairTerm::jensen_shannon:
         return sum_terms<PairTerm::jensen_shannon>(pairs, sum, out);
+      case PairTerm::product:
+        return sum_terms<PairTerm::product>(pairs, sum, out);
     }
   }
 

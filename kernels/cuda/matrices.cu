@@ -1,6 +1,7 @@
 #include "kernels/cuda/cells.cuh"
 #include "kernels/cuda/device.cuh"
 #include "kernels/cuda/distributions.cuh"
+#include "kernels/cuda/shapes.cuh"
 #include "kernels/cuda/spd.cuh"
 
 namespace infogeo::cuda {
@@ -14,7 +15,8 @@ class CudaMatrixKernels final : public MatrixKernels<Real> {
       : stream_(stream),
         fused_(make_fused_spd_kernels<Real>(stream)),
         library_(make_library_kernels<Real>(device, stream)),
-        distributions_(make_distribution_kernels<Real>(device, stream)) {}
+        distributions_(make_distribution_kernels<Real>(device, stream)),
+        shapes_(make_shape_kernels<Real>(device, stream)) {}
 
   void decompose(const SymmetricInput<Real>& input, SpectralFunction function,
                  const Spectrum<Real>& out) override {
@@ -39,6 +41,7 @@ class CudaMatrixKernels final : public MatrixKernels<Real> {
   }
 
   DistributionKernels<Real>& distributions() override { return *distributions_; }
+  ShapeKernels<Real>& shapes() override { return *shapes_; }
 
  private:
   SpdKernels<Real>& for_size(int n) const { return n <= largest_fused ? *fused_ : *library_; }
@@ -47,6 +50,7 @@ class CudaMatrixKernels final : public MatrixKernels<Real> {
   std::unique_ptr<SpdKernels<Real>> fused_;
   std::unique_ptr<LibraryKernels<Real>> library_;
   std::unique_ptr<DistributionKernels<Real>> distributions_;
+  std::unique_ptr<ShapeKernels<Real>> shapes_;
 };
 
 }  // namespace
