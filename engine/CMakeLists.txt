@@ -36,6 +36,12 @@ add_library(infogeo_engine STATIC
   evolution/objectives/value_finder.cpp
   evolution/objectives/worker.cpp
   evolution/search_space.cpp
+  geometry/analysis/adapt.cpp
+  geometry/analysis/align.cpp
+  geometry/analysis/flow.cpp
+  geometry/analysis/pga.cpp
+  geometry/analysis/regress.cpp
+  geometry/analysis/tangent_sample.cpp
   geometry/benchmark.cpp
   geometry/classify.cpp
   geometry/cluster.cpp
@@ -43,6 +49,7 @@ add_library(infogeo_engine STATIC
   geometry/detail/classifier.cpp
   geometry/detail/classifier_file.cpp
   geometry/detail/comparison.cpp
+  geometry/detail/decompositions.cpp
   geometry/detail/descent.cpp
   geometry/detail/folds.cpp
   geometry/detail/formula.cpp
@@ -51,8 +58,10 @@ add_library(infogeo_engine STATIC
   geometry/detail/linear_algebra.cpp
   geometry/detail/ode.cpp
   geometry/detail/points.cpp
+  geometry/detail/pole.cpp
   geometry/detail/result_stream.cpp
   geometry/detail/row_by_row.cpp
+  geometry/detail/whole_array.cpp
   geometry/distance.cpp
   geometry/embedding/cloud.cpp
   geometry/embedding/gap.cpp
@@ -68,6 +77,16 @@ add_library(infogeo_engine STATIC
   geometry/families/shooting.cpp
   geometry/families/special.cpp
   geometry/families/tensors.cpp
+  geometry/features/discriminant.cpp
+  geometry/features/extraction.cpp
+  geometry/features/image_set.cpp
+  geometry/features/outlines.cpp
+  geometry/features/pixels.cpp
+  geometry/features/projection.cpp
+  geometry/features/region_covariance.cpp
+  geometry/features/regions.cpp
+  geometry/features/sequences.cpp
+  geometry/features/subspaces.cpp
   geometry/gaussian/calculus.cpp
   geometry/gaussian/geodesics.cpp
   geometry/gaussian/manifold.cpp
@@ -77,7 +96,24 @@ add_library(infogeo_engine STATIC
   geometry/matrix_functions.cpp
   geometry/mean.cpp
   geometry/operations.cpp
+  geometry/search/build.cpp
+  geometry/search/forest.cpp
+  geometry/search/hashes.cpp
+  geometry/search/index_file.cpp
+  geometry/search/search.cpp
+  geometry/search/shard.cpp
+  geometry/search/vote.cpp
   geometry/settings.cpp
+  geometry/shapes/curves.cpp
+  geometry/shapes/frames.cpp
+  geometry/shapes/grassmann.cpp
+  geometry/shapes/kendall.cpp
+  geometry/shapes/manifold.cpp
+  geometry/shapes/rotations.cpp
+  geometry/shapes/ruled_manifold.cpp
+  geometry/shapes/rules.cpp
+  geometry/shapes/stiefel.cpp
+  geometry/shapes/vectors.cpp
   geometry/simplex/bundle.cpp
   geometry/simplex/flows.cpp
   geometry/simplex/manifold.cpp
@@ -141,6 +177,9 @@ add_library(infogeo_engine STATIC
   io/hdf5_attributes.cpp
   io/hdf5_dataset.cpp
   io/hdf5_file.cpp
+  io/images/image.cpp
+  io/images/jpeg.cpp
+  io/images/png.cpp
   io/input_path.cpp
   io/loans.cpp
   io/output_file.cpp

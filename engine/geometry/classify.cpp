@@ -5,21 +5,12 @@
 #include "engine/geometry/detail/classifier_file.hpp"
 #include "engine/geometry/detail/folds.hpp"
 #include "engine/geometry/detail/prediction_file.hpp"
+#include "engine/geometry/detail/table_columns.hpp"
 #include "engine/geometry/manifolds.hpp"
-#include "engine/runtime/shared_input.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {
 namespace {
-
-std::optional<Labels> labels_of(const Items& points, const std::string& specification, const Ranks& ranks) {
-  if (specification.empty()) return std::nullopt;
-  std::optional<Labels> labels;
-  ranks.on_each([&] { labels = read_labels(specification, points.size()); });
-  require_same_on_all_ranks(ranks, array_path(specification));
-  require_same_order(points, labels->source, labels->ids);
-  return labels;
-}
 
 Score score_among(const Predictions& predictions, const Labels& classes, const Items& points,
                   const Labels& truth) {
@@ -194,7 +185,11 @@ ClassifyResult classify(const ClassifySettings& settings, Runtime& runtime) {
   check_choices(settings);
   std::vector<Items> arrays;
   for (const std::string& name : given({settings.train, settings.test}))
-    arrays.emplace_back(name, point_form(settings.classifier.manifold), settings.arrays, runtime.ranks());
+    arrays.emplace_back(
+        name,
+        form_without(name, {settings.labels, settings.test_labels, settings.split, settings.groups},
+                     point_form(settings.classifier.manifold)),
+        settings.arrays, runtime.ranks());
   arrays.front().require_like(arrays.back());
   const std::optional<Items> test = settings.test.empty() ? std::nullopt : std::optional(arrays.back());
   return in_precision(settings.arrays, arrays, [&]<class Real>(Real) {
@@ -204,8 +199,10 @@ ClassifyResult classify(const ClassifySettings& settings, Runtime& runtime) {
 
 ClassifyResult predict(const PredictSettings& settings, Runtime& runtime) {
   const Classifier classifier = load_classifier(settings.model, runtime.ranks());
-  const Items points(settings.test, point_form(classifier.settings.manifold), settings.arrays,
-                     runtime.ranks());
+  const Items points(
+      settings.test,
+      form_without(settings.test, {settings.test_labels}, point_form(classifier.settings.manifold)),
+      settings.arrays, runtime.ranks());
   classifier.examples->require_like(points);
   const std::optional<Labels> truth = labels_of(points, settings.test_labels, runtime.ranks());
   warn_if_unrelated(truth, classifier.labels, runtime);

@@ -36,7 +36,7 @@ class KMeans {
         centres_(manifold, runtime.device()),
         tiles_(manifold, runtime),
         bad_(karcher_.load(settings.cache, settings.arrays)),
-        failure_(manifold.traits().failure) {}
+        manifold_(manifold) {}
 
   const std::vector<BadItem>& bad() const { return bad_; }
 
@@ -85,7 +85,8 @@ class KMeans {
             static_cast<std::int32_t>(batch.verdicts[i] == Verdict::fine ? nearest.indices[i] : -1);
         if (needs_centres && label < 0 && batch.verdicts[i] == Verdict::fine)
           throw InputError(fmt::format("the distance from {} to every centre {}",
-                                       points_.items().name_of(batch.range.first + i), failure_));
+                                       points_.items().name_of(batch.range.first + i),
+                                       manifold_.traits().failure));
         changed += std::exchange(clustering.labels[place], label) != label ? 1 : 0;
         clustering.distances[place] = label < 0 ? not_a_number<Real> : nearest.distances[i];
       }
@@ -133,7 +134,7 @@ class KMeans {
   HeldPoints<Real> centres_;
   TiledDistances<Real> tiles_;
   std::vector<BadItem> bad_;
-  const char* failure_;
+  const Manifold<Real>& manifold_;
 };
 
 template <class Real>

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "engine/geometry/gaussian/manifold.hpp"
+#include "engine/geometry/shapes/manifold.hpp"
 #include "engine/geometry/simplex/manifold.hpp"
 #include "engine/geometry/spd/affine.hpp"
 #include "engine/geometry/spd/log_euclidean.hpp"
@@ -17,25 +18,65 @@ namespace infogeo::geometry {
 
 namespace {
 
-void check_metric(const ManifoldSettings& settings) {
-  const std::map<std::string, std::vector<std::string>> metrics = {
-      {"spd", {"affine", "fisher-rao", "log-euclidean", "wasserstein"}},
-      {"gaussian", {"fisher-rao", "wasserstein", "kl"}},
+struct ManifoldKind {
+  ArrayForm form;
+  std::vector<std::string> metrics;  // none if it has just one
+  std::vector<std::string> flags;    // of those that only some manifolds take
+};
+
+const std::map<std::string, ManifoldKind>& manifold_kinds() {
+  const ArrayForm vectors{.item_rank = 1};
+  const ArrayForm matrices{.item_rank = 2};
+  const ArrayForm squares{.item_rank = 2, .square = true};
+  static const std::map<std::string, ManifoldKind> kinds = {
+      {"spd", {squares, {"affine", "fisher-rao", "log-euclidean", "wasserstein"}, {"ridge", "shrinkage"}}},
+      {"gaussian", {matrices, {"fisher-rao", "wasserstein", "kl"}, {"ridge", "shrinkage"}}},
       {"simplex",
-       {"fisher-rao", "hellinger", "kl", "alpha", "chi-squared", "jensen-shannon", "total-variation"}}};
-  const std::vector<std::string>& known = metrics.at(settings.on);
-  if (std::ranges::count(known, settings.metric_or_default()) == 0)
-    throw InputError(fmt::format("--on {} has no --metric {}\nIt has {}.", settings.on, settings.metric,
-                                 fmt::join(known, ", ")));
+       {vectors,
+        {"fisher-rao", "hellinger", "kl", "alpha", "chi-squared", "jensen-shannon", "total-variation"},
+        {"ridge", "shrinkage", "normalise"}}},
+      {"euclidean", {vectors, {}, {}}},
+      {"sphere", {vectors, {}, {"normalise"}}},
+      {"density", {vectors, {"fisher-rao"}, {"normalise", "span"}}},
+      {"warp", {vectors, {}, {"normalise", "span"}}},
+      {"so", {squares, {}, {"normalise"}}},
+      {"stiefel", {matrices, {}, {"normalise"}}},
+      {"grassmann", {matrices, {}, {"normalise"}}},
+      {"kendall", {matrices, {}, {"closed"}}},
+      {"curve", {matrices, {"elastic", "polygon"}, {"closed", "stretch", "bend"}}}};
+  return kinds;
+}
+
+void check_metric(const ManifoldSettings& settings) {
+  const std::vector<std::string>& known = manifold_kinds().at(settings.on).metrics;
+  if (!settings.metric.empty() && std::ranges::count(known, settings.metric) == 0)
+    throw InputError(fmt::format(
+        "--on {} has no --metric {}\nIt has {}.", settings.on, settings.metric,
+        known.empty() ? "one metric, so leave that out" : fmt::to_string(fmt::join(known, ", "))));
   if (settings.alpha && settings.metric != "alpha") throw InputError("--alpha needs --metric alpha");
-  if (settings.rows.normalise && settings.on != "simplex") throw InputError("--normalise needs --on simplex");
+}
+
+void check_flag(const ManifoldSettings& settings, const std::string& flag, bool is_given) {
+  std::vector<std::string> takers;
+  for (const auto& [name, kind] : manifold_kinds()) {
+    if (std::ranges::count(kind.flags, flag) > 0) takers.push_back(name);
+  }
+  if (is_given && std::ranges::count(takers, settings.on) == 0)
+    throw InputError(fmt::format("--{} needs --on {}", flag, fmt::join(takers, " or ")));
 }
 
 }  // namespace
 
 ArrayForm point_form(const ManifoldSettings& settings) {
   check_metric(settings);
-  return {.item_rank = settings.on == "simplex" ? 1 : 2, .square = settings.on == "spd"};
+  check_flag(settings, "ridge", settings.regularisation.ridge != 0);
+  check_flag(settings, "shrinkage", settings.regularisation.shrinkage != 0);
+  check_flag(settings, "normalise", settings.rows.normalise);
+  check_flag(settings, "closed", settings.shapes.is_closed);
+  check_flag(settings, "stretch", settings.shapes.stretch.has_value());
+  check_flag(settings, "bend", settings.shapes.bend.has_value());
+  check_flag(settings, "span", settings.shapes.span.has_value());
+  return manifold_kinds().at(settings.on).form;
 }
 
 int matrix_order(const ArrayReader& matrices) {
@@ -51,6 +92,12 @@ std::unique_ptr<Manifold<Real>> open_manifold(const ManifoldSettings& settings, 
                                               Runtime& runtime) {
   if (settings.on == "gaussian") return open_gaussians<Real>(settings, example, runtime);
   if (settings.on == "simplex") return open_simplex<Real>(settings, example, runtime);
+  if ((settings.on == "kendall" || settings.on == "curve") && example.batch_shape().empty() &&
+      example.item_shape()[1] > 3)
+    runtime.warn(fmt::format(
+        "{} is read as one shape in {} dimensions; several need an array of shapes x points x coordinates",
+        example.name(), example.item_shape()[1]));
+  if (settings.on != "spd") return open_shapes<Real>(settings, example.item_shape(), example.name(), runtime);
   Device& device = runtime.device();
   const int n = matrix_order(example);
   const Regularisation cure = settings.regularisation;

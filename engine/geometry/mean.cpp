@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "engine/geometry/detail/karcher.hpp"
+#include "engine/geometry/detail/pole.hpp"
 #include "engine/geometry/detail/row_by_row.hpp"
 #include "engine/geometry/manifolds.hpp"
 #include "kernels/core/error.hpp"
@@ -35,16 +35,8 @@ std::vector<double> read_weights(const AverageSettings& settings, const Items& p
 template <class Real>
 Means<Real> find_mean(const AverageSettings& settings, const Items& items, Manifold<Real>& manifold,
                       std::vector<BadItem>& bad, Runtime& runtime) {
-  const std::vector<double> weights = read_weights(settings, items, runtime);
-  Points<Real> points(items, manifold, runtime);
-  KarcherMeans<Real> karcher(points, manifold, runtime);
-  bad = karcher.load(settings.cache, settings.arrays);
-  const Membership membership{.weights = weights};
-  const std::vector<Real> start = karcher.first_members(membership, bad);
-  if (start.empty())
-    throw InputError(fmt::format("{} has no usable point{} to average", items.array().name(),
-                                 weights.empty() ? "" : " with a weight above 0"));
-  return karcher.find(membership, start, settings.mean, true);
+  return mean_of(items, read_weights(settings, items, runtime), manifold,
+                 {settings.mean, settings.arrays, settings.cache}, bad, runtime);
 }
 
 Attributes attributes_of(const MeanReport& report) {
@@ -70,7 +62,6 @@ AverageResult write_mean(const AverageSettings& settings, const Items& items,
   return {{items.size(), std::ssize(bad), result_shape(layout), element_of<Real>()}, mean.reports[0]};
 }
 
-/// The base is never mended, since it may be the mean of points that were.
 template <class Real>
 AverageResult write_coordinates(const AverageSettings& settings, const std::vector<Items>& inputs,
                                 const std::vector<std::string>& paths, Manifold<Real>& manifold,
@@ -90,15 +81,7 @@ AverageResult write_coordinates(const AverageSettings& settings, const std::vect
     base = mean.points;
     result.mean = mean.reports[0];
   } else {
-    const Items chosen = inputs.back().unmended();
-    items.require_like(chosen);
-    if (chosen.size() != 1)
-      throw InputError(
-          fmt::format("{} has {} points, and --base takes one", chosen.array().name(), chosen.size()));
-    Points<Real> points(chosen, manifold, runtime);
-    if (const Verdict verdict = points.load({{0, 1}, {}}).verdicts[0]; verdict != Verdict::fine)
-      throw InputError(points.complaint(0, verdict));
-    chosen.read({0, 1}, base.data());
+    base = lone_point(inputs.back(), items, manifold, "--base", runtime);
   }
   prepared.assign(base);
   const auto coordinates = manifold.coordinates_at(prepared.all().prepared.data);

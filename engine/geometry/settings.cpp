@@ -17,22 +17,40 @@ void Regularisation::declare(SettingList& list) {
 }
 
 void ManifoldSettings::declare(SettingList& list) {
-  list.choice("on", on, {"spd", "gaussian", "simplex"}, "The manifold").required();
+  list.choice("on", on,
+              {"spd", "gaussian", "simplex", "sphere", "so", "stiefel", "grassmann", "kendall", "curve",
+               "density", "warp", "euclidean"},
+              "The manifold")
+      .required();
   list.choice("metric", metric,
               {"affine", "fisher-rao", "log-euclidean", "wasserstein", "kl", "hellinger", "alpha",
-               "chi-squared", "jensen-shannon", "total-variation"},
+               "chi-squared", "jensen-shannon", "total-variation", "elastic", "polygon"},
               "Its metric, or a divergence; affine is pyRiemann's riemann")
-      .by_default("affine on spd, else fisher-rao")
+      .by_default("affine on spd; fisher-rao on gaussian and simplex; elastic on curve")
       .value = [this] { return metric_or_default(); };
   list.real("alpha", alpha, {-100, 100}, "Of --metric alpha: -1 is KL(first, second), and 1 its reverse")
       .by_default("0");
   regularisation.declare(list);
-  rows.declare(list, false);
+  list.flag("normalise", rows.normalise,
+            "Move points onto the manifold however far off they are, as counts are from the simplex")
+      .or_named("normalize");
+  shapes.declare(list);
+}
+
+void ShapeSettings::declare(SettingList& list) {
+  list.flag("closed", is_closed,
+            "kendall, curve: the points go round an outline, and may start anywhere on it");
+  list.real("stretch", stretch, {1e-6, 1e6}, "curve: the weight of changes in speed").by_default("0.25");
+  list.real("bend", bend, {1e-6, 1e6}, "curve: the weight of changes in direction").by_default("1");
+  list.real("span", span, {1e-30, 1e30}, "density, warp: the length of the interval that is sampled evenly")
+      .by_default("1");
 }
 
 std::string ManifoldSettings::metric_or_default() const {
   if (!metric.empty()) return metric;
-  return on == "spd" ? "affine" : "fisher-rao";
+  if (on == "spd") return "affine";
+  if (on == "curve") return "elastic";
+  return on == "gaussian" || on == "simplex" ? "fisher-rao" : "";
 }
 
 void RowRules::declare(SettingList& list, bool may_be_signed) {
@@ -58,7 +76,7 @@ void CacheSettings::declare(SettingList& list) {
 void MeanSettings::declare(SettingList& list) {
   list.real("tolerance", tolerance, {0, 1},
             "A mean is found when its gradient is this fraction of the points' spread")
-      .by_default("1e-12, or 1e-6 in f32");
+      .by_default("1e-12; 1e-6 in f32; 0.05 on curve");
   list.integer("iterations", iterations, {1, 1'000'000}, "The most passes for a mean");
 }
 

@@ -20,7 +20,7 @@ class CpuShapeKernels final : public ShapeKernels<Real> {
   }
 
   void for_each_pair(const FrameOperation<Real>& operation) override {
-    std::visit([this](const auto& chosen) { run_pairs(chosen); }, operation);
+    std::visit([this](const auto& chosen) { this->run_pairs(chosen); }, operation);
   }
 
   void match(const ElasticPairs<Real>& curves) override {

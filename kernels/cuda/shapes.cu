@@ -18,11 +18,11 @@ constexpr int frame_threads = 128;
 
 template <class Operation>
 __global__ void __launch_bounds__(frame_threads, 1)
-    frame_pairs(Operation operation, double* memory, int threads) {
+    frame_pairs(Operation operation, double* memory, int workers) {
   const int thread = blockIdx.x * frame_threads + threadIdx.x;
-  if (thread >= threads) return;
-  for (Index pair = thread; pair < operation.frames.pairs.count; pair += threads)
-    operation(pair, {memory + thread, operation.frames.k, threads});
+  if (thread >= workers) return;
+  for (Index pair = thread; pair < operation.frames.pairs.count; pair += workers)
+    operation(pair, {memory + thread, operation.frames.k, workers});
 }
 
 /// The rows are those of cpu::WarpRows.
@@ -84,21 +84,21 @@ class CudaShapeKernels final : public ShapeKernels<Real> {
   }
 
   void for_each_pair(const FrameOperation<Real>& operation) override {
-    std::visit([this](const auto& chosen) { launch_pairs(chosen); }, operation);
+    std::visit([this](const auto& chosen) { this->launch_pairs(chosen); }, operation);
   }
 
   void match(const ElasticPairs<Real>& curves) override {
     if (curves.pairs.count == 0) return;
-    const Index warps = workers(curves.pairs.count, curves.floats() * sizeof(float), 1 << 12);
-    launch("match curves", match_curves<Real>, {static_cast<unsigned>(warps), warp_lanes, 0, stream_}, curves,
-           doubles_.resize_exactly(warps * curves.doubles()).data,
-           floats_.resize_exactly(warps * curves.floats()).data,
-           integers_.resize_exactly(warps * curves.integers()).data);
+    const Index teams = workers_for(curves.pairs.count, curves.floats() * sizeof(float), 1 << 12);
+    launch("match curves", match_curves<Real>, {static_cast<unsigned>(teams), warp_lanes, 0, stream_}, curves,
+           doubles_.resize_exactly(teams * curves.doubles()).data,
+           floats_.resize_exactly(teams * curves.floats()).data,
+           integers_.resize_exactly(teams * curves.integers()).data);
   }
 
  private:
   /// As many as there is work for, within 1 GiB of scratch.
-  static Index workers(Index pairs, Index bytes_each, Index most) {
+  static Index workers_for(Index pairs, Index bytes_each, Index most) {
     return std::min(pairs, std::clamp<Index>((Index{1} << 30) / bytes_each, 1, most));
   }
 
@@ -106,10 +106,10 @@ class CudaShapeKernels final : public ShapeKernels<Real> {
   void launch_pairs(const Operation& operation) {
     if (operation.frames.pairs.count == 0) return;
     const Index room = operation.frames.room();
-    const Index threads = workers(operation.frames.pairs.count, room * sizeof(double), 1 << 17);
+    const Index workers = workers_for(operation.frames.pairs.count, room * sizeof(double), 1 << 17);
     launch("compare frames", frame_pairs<Operation>,
-           {static_cast<unsigned>(ceil_div(threads, frame_threads)), frame_threads, 0, stream_}, operation,
-           doubles_.resize_exactly(threads * room).data, threads);
+           {static_cast<unsigned>(ceil_div(workers, frame_threads)), frame_threads, 0, stream_}, operation,
+           doubles_.resize_exactly(workers * room).data, workers);
   }
 
   cudaStream_t stream_;

@@ -76,6 +76,33 @@ INFOGEO_IN_LINE void diagonalise(SmallSquare a, SmallSquare left, SmallSquare ri
   }
 }
 
+/// What best_rotation gives for 3 x 3 is the largest root of a quartic, which Newton's method nears from
+/// above (Theobald, 2005). -1 if another root is so near that it would cost digits.
+INFOGEO_IN_LINE double largest_quartic_root(SmallSquare a) {
+  double squares = 0;
+  double fourths = 0;
+  double determinant = 0;
+  for (int i = 0; i < 3; ++i) {
+    const int j = (i + 1) % 3;
+    const int k = (i + 2) % 3;
+    const double own = a(i, 0) * a(i, 0) + a(i, 1) * a(i, 1) + a(i, 2) * a(i, 2);
+    const double cross = a(i, 0) * a(j, 0) + a(i, 1) * a(j, 1) + a(i, 2) * a(j, 2);
+    squares += own;
+    fourths += own * own + 2 * cross * cross;
+    determinant += a(0, i) * (a(1, j) * a(2, k) - a(1, k) * a(2, j));
+  }
+  const double constant = 2 * fourths - squares * squares;
+  double root = std::sqrt(squares + std::sqrt(std::fmax(6 * (squares * squares - fourths), 0.0)));
+  for (int iteration = 0; iteration < 20; ++iteration) {
+    const double slope = 4 * root * (root * root - squares) - 8 * determinant;
+    if (!(slope > 0.5 * root * squares)) break;
+    const double step = (((root * root - 2 * squares) * root - 8 * determinant) * root + constant) / slope;
+    root -= step;
+    if (std::abs(step) < 2e-9 * root) return root;
+  }
+  return -1;
+}
+
 /// The largest sum of Q(i, j) a(i, j) over rotations Q. It uses `a` up. With `gives_rotation`, Q takes its
 /// place, and the two matrices after it are scratch.
 INFOGEO_IN_LINE double best_rotation(SmallSquare a, bool gives_rotation) {
@@ -88,6 +115,9 @@ INFOGEO_IN_LINE double best_rotation(SmallSquare a, bool gives_rotation) {
     a(1, 0) = size == 0 ? 0 : sine / size;
     a(0, 1) = -a(1, 0);
     return size;
+  }
+  if (a.n == 3 && !gives_rotation) {
+    if (const double root = largest_quartic_root(a); root >= 0) return root;
   }
   const SmallSquare left = gives_rotation ? a.next() : SmallSquare{};
   const SmallSquare right = gives_rotation ? left.next() : SmallSquare{};

@@ -38,6 +38,9 @@ struct Classification {
   Predictions predict(const Classifier& classifier, const Items& points) const;
 };
 
+/// One for each point; nothing if the specification is empty. Collective.
+std::optional<Labels> labels_of(const Items& points, const std::string& specification, const Ranks& ranks);
+
 /// The commonest class of the voters that are not -1, the first of equals; or -1. `votes` is scratch.
 std::int32_t count_votes(std::span<const std::int64_t> voters, const std::vector<std::int32_t>& class_of,
                          std::vector<std::int32_t>& votes);

@@ -28,18 +28,13 @@ void save_classifier(const Classifier& classifier, const Shape& point_shape, Ele
     for (const std::int32_t code : labels.codes) texts.push_back(labels.names[code]);
     file.write_strings("/labels", texts);
   }
-  {
+  if (classifier.examples) {
+    copy_points(*classifier.examples, precision, file, "/points");
+  } else {
     Shape shape = point_shape;
     shape.insert(shape.begin(), count);
-    Dataset points = file.create_dataset("/points", precision, shape);
-    const Index block = classifier.examples ? ceil_div(Index{1} << 21, width) : count;
-    std::vector<double> values = classifier.means;
-    for (Shape start(shape.size()); start[0] < count; start[0] += block) {
-      shape[0] = std::min(block, count - start[0]);
-      values.resize(shape[0] * width);
-      if (classifier.examples) classifier.examples->read({start[0], start[0] + shape[0]}, values.data());
-      points.write(start, shape, values.data());
-    }
+    file.create_dataset("/points", precision, shape)
+        .write(Shape(shape.size()), shape, classifier.means.data());
   }
   file.close();
   output.publish();

@@ -58,14 +58,17 @@ std::vector<double> Items::read_one(Index item) const {
   return values;
 }
 
-void Items::require_like(const Items& other) const {
-  const std::vector<std::string>& own = array().headings();
+void require_same_columns(const std::string& name, const std::vector<std::string>& own, const Items& other) {
   const std::vector<std::string>& theirs = other.array().headings();
   if (own != theirs && std::multiset(own.begin(), own.end()) == std::multiset(theirs.begin(), theirs.end()))
     throw InputError(
         fmt::format("{} has the columns of {} in another order\nColumns are paired by position, so put them "
                     "in the same order.",
-                    other.array().name(), array().name()));
+                    other.array().name(), name));
+}
+
+void Items::require_like(const Items& other) const {
+  require_same_columns(array().name(), array().headings(), other);
   if (array().item_shape() == other.array().item_shape()) return;
   throw InputError(fmt::format("the items of {} have the shape ({}), but those of {} have ({})",
                                other.array().name(), fmt::join(other.array().item_shape(), ", "),
@@ -73,7 +76,11 @@ void Items::require_like(const Items& other) const {
 }
 
 void require_same_order(const Items& points, const std::string& name, const std::vector<std::string>& ids) {
-  const std::vector<std::string>& own = points.array().ids();
+  require_same_order(points, points.array().ids(), name, ids);
+}
+
+void require_same_order(const Items& points, const std::vector<std::string>& own, const std::string& name,
+                        const std::vector<std::string>& ids) {
   if (own.size() != ids.size() || own == ids) return;
   const std::unordered_set<std::string_view> known(own.begin(), own.end());
   for (std::size_t i = 0; i < ids.size(); ++i) {
@@ -82,6 +89,21 @@ void require_same_order(const Items& points, const std::string& name, const std:
         fmt::format("{}[{}] has the id '{}', but {} has '{}'\nRows are paired by position, so put them in "
                     "the same order.",
                     name, i, ids[i], points.array().item_name(static_cast<Index>(i)), own[i]));
+  }
+}
+
+void copy_points(const Items& points, Element precision, Hdf5File& file, const std::string& path) {
+  const Index width = points.array().item_size();
+  Shape shape = points.array().item_shape();
+  shape.insert(shape.begin(), points.size());
+  Dataset copy = file.create_dataset(path, precision, shape);
+  const Index block = ceil_div(Index{1} << 21, width);
+  std::vector<double> values;
+  for (Shape start(shape.size()); start[0] < points.size(); start[0] += block) {
+    shape[0] = std::min(block, points.size() - start[0]);
+    values.resize(shape[0] * width);
+    points.read({start[0], start[0] + shape[0]}, values.data());
+    copy.write(start, shape, values.data());
   }
 }
 

@@ -70,6 +70,15 @@ class Items {
 /// Throws if the `ids` of another array, `name`, are the points' but in another order.
 void require_same_order(const Items& points, const std::string& name, const std::vector<std::string>& ids);
 
+/// The same for points that were copied from a table whose rows had the ids `own`.
+void require_same_order(const Items& points, const std::vector<std::string>& own, const std::string& name,
+                        const std::vector<std::string>& ids);
+/// Throws if the other's columns are those of `name`, `own`, but in another order.
+void require_same_columns(const std::string& name, const std::vector<std::string>& own, const Items& other);
+
+/// As a dataset of a file of ours.
+void copy_points(const Items& points, Element precision, Hdf5File& file, const std::string& path);
+
 struct BadItem {
   Index item;
   Verdict verdict;

@@ -52,7 +52,8 @@ std::vector<Real> KarcherMeans<Real>::first_members(const Membership& membership
 template <class Real>
 Means<Real> KarcherMeans<Real>::find(const Membership& membership, const std::vector<Real>& start,
                                      const MeanSettings& settings, bool show_progress) {
-  const double tolerance = settings.tolerance.value_or(sizeof(Real) == 4 ? 1e-6 : 1e-12);
+  const double tolerance =
+      settings.tolerance.value_or(std::max(sizeof(Real) == 4 ? 1e-6 : 1e-12, manifold_.traits().noise));
   std::vector<Descent> descents(membership.groups, Descent(tolerance, epsilon_of<Real>));
   std::vector<Real> trial = start;
   std::vector<Real> accepted = start;

@@ -5,6 +5,20 @@
 
 namespace infogeo::geometry {
 
+/// A label for each item, of the kind that the user gave.
+inline ResultPart label_part(const std::string& name, const Labels& classes) {
+  if (classes.are_numbers) return {name, Element::int64};
+  return {.name = name, .element = Element::int32, .texts = classes.names};
+}
+
+inline void write_labels(ResultStream& stream, const std::string& part,
+                         const std::vector<std::int32_t>& codes, const Labels& classes) {
+  if (!classes.are_numbers) return stream.write(part, codes);
+  std::vector<std::int64_t> numbers;
+  for (const std::int32_t code : codes) numbers.push_back(code < 0 ? -1 : std::stoll(classes.names[code]));
+  stream.write(part, numbers);
+}
+
 /// Writes Predictions with labels of the kind that the user gave. Its calls are collective.
 class PredictionFile {
  public:
@@ -22,14 +36,7 @@ class PredictionFile {
 
   void write(const Predictions& predictions, const std::vector<Index>& extra,
              const std::optional<Score>& score) {
-    if (classes_.are_numbers) {
-      std::vector<std::int64_t> numbers;
-      for (const std::int32_t code : predictions.classes)
-        numbers.push_back(code < 0 ? -1 : std::stoll(classes_.names[code]));
-      stream_.write("result", numbers);
-    } else {
-      stream_.write("result", predictions.classes);
-    }
+    write_labels(stream_, "result", predictions.classes, classes_);
     stream_.write("distance", predictions.distances);
     if (!extra_.empty()) stream_.write(extra_, extra);
     if (with_status_) stream_.write_status("status", std::ssize(predictions.classes), predictions.bad);
@@ -38,9 +45,7 @@ class PredictionFile {
 
  private:
   ResultLayout with_parts(ResultLayout layout) const {
-    std::vector<ResultPart> all = {{"result", Element::int64}, {"distance", Element::float64}};
-    if (!classes_.are_numbers)
-      all[0] = {.name = "result", .element = Element::int32, .texts = classes_.names};
+    std::vector<ResultPart> all = {label_part("result", classes_), {"distance", Element::float64}};
     if (!extra_.empty()) all.push_back({extra_, Element::int64});
     layout.parts.insert(layout.parts.begin(), all.begin(), all.end());
     return layout;

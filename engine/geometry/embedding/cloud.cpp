@@ -154,7 +154,8 @@ double calibrated_scale(const Vector& squared_distances, double perplexity) {
     if (std::abs(excess) < 1e-13) break;
     (excess > 0 ? low : high) = now;
     now += excess * weights.sum() / (weights * (x - mean).square()).sum();
-    if (!(now > low && now < high)) now = (low + high) / 2;
+    const bool inside = now > low && now < high;
+    if (!inside) now = (low + high) / 2;
   }
   return std::exp(now);
 }

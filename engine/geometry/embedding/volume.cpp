@@ -29,7 +29,8 @@ std::vector<double> given_scales(const VolumeSettings& settings, const Cloud& cl
     array.read({0, array.size()}, scales.data());
   }
   for (Index i = 0; i < cloud.size(); ++i) {
-    if (!(scales[i] > 0 && scales[i] < 1e80))
+    const bool usable = scales[i] > 0 && scales[i] < 1e80;
+    if (!usable)
       throw InputError(fmt::format("--tau is {} for {}, but it must be positive and finite", scales[i],
                                    cloud.items().name_of(i)));
   }

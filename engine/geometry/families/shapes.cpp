@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <numbers>
+
 #include "engine/geometry/families/family.hpp"
 #include "engine/geometry/families/special.hpp"
 #include "engine/geometry/simplex/point.hpp"
@@ -175,7 +177,7 @@ class Dirichlet : public ShapeFamily {
     if (!(gap > 1e-14)) return Vector::Zero(size_);
     const double whole = polygamma(0, static_cast<double>(size_ - 1) / (2 * gap));
     return eta.unaryExpr([whole](double x) {
-      return x + whole > -2.22 ? std::exp(x + whole) + 0.5 : -1 / (x + whole + 0.5772);
+      return x + whole > -2.22 ? std::exp(x + whole) + 0.5 : -1 / (x + whole + std::numbers::egamma);
     });
   }
   Vector raised(const Vector& point, const Vector& covector) const final {

@@ -82,7 +82,8 @@ void DocumentSearch::read_weights() {
     given.read({0, given.size()}, weights_.data());
   });
   for (Index j = 0; j < given.size(); ++j) {
-    if (!(weights_[j] >= 1e-140 && weights_[j] <= 1e140))
+    const bool usable = weights_[j] >= 1e-140 && weights_[j] <= 1e140;
+    if (!usable)
       throw InputError(fmt::format("{} is {}, but a weight must be positive: from 1e-140 to 1e140",
                                    given.name_of(j), weights_[j]));
     if (metric_.inverse) weights_[j] = 1 / weights_[j];

@@ -26,7 +26,7 @@ struct ArrayForm {
   Index items = -1;
   /// Of a table with a header, the columns to read, in this order. By default, all but `left_out`.
   std::vector<std::string> columns;
-  std::string left_out;
+  std::vector<std::string> left_out;
   /// An array lent from a GPU is left there, and only that GPU's thread reads it.
   bool stays_on_gpu = false;
 };

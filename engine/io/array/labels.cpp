@@ -50,13 +50,21 @@ std::vector<std::int64_t> whole_labels(const arrays::StoredArray& array, Index i
 
 }  // namespace
 
-Labels read_labels(const std::string& specification, std::int64_t items) {
+Labels text_labels(const std::string& source, const std::vector<std::string>& texts) {
+  Labels labels{source, {}, false};
+  encode_labels(texts, labels);
+  return labels;
+}
+
+Labels read_labels(const std::string& specification, std::int64_t items, const LabelRules& rules) {
   arrays::ArrayRequest request = arrays::parse_specification(specification);
   request.form.items = items;
   request.labels = true;
+  request.names_an_item = rules.names_an_item;
   const arrays::ArrayPointer array = open_array(request);
 
   const Index count = arrays::product(array->shape);
+  if (items < 0) items = count;
   // Numbers may have the several axes of their batch.
   const bool is_vector = std::ranges::count_if(array->shape, [](Index extent) { return extent > 1; }) <= 1;
   if (!is_vector && (count != items || array->texts)) {
@@ -75,11 +83,15 @@ Labels read_labels(const std::string& specification, std::int64_t items) {
     return labels;
   }
   const std::vector<std::string>& texts = *array->texts;
-  if (const auto empty = std::ranges::find(texts, ""); empty != texts.end()) {
+  if (const auto empty = std::ranges::find(texts, ""); empty != texts.end() && !rules.allows_gaps) {
     throw InputError(
         fmt::format("{}[{}] is empty\nGive every item a label.", array->name, empty - texts.begin()));
   }
   encode_labels(texts, labels);
+  if (!texts.empty() && labels.names[0].empty()) {
+    labels.names.erase(labels.names.begin());
+    for (std::int32_t& code : labels.codes) --code;
+  }
   return labels;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -18,8 +19,15 @@ struct Labels {
   std::vector<std::string> ids;
 };
 
+struct LabelRules {
+  bool allows_gaps = false;  // an empty text has the code -1
+  /// Another column of a table gives the ids if this holds for all its cells.
+  std::function<bool(const std::string&)> names_an_item;
+};
+
 /// From any kind of array with one value an item: a vector, a single row or a single column. True and false
-/// count as 1 and 0. `items` is how many are expected, which tells a CSV's header from a label.
-Labels read_labels(const std::string& specification, std::int64_t items);
+/// count as 1 and 0. `items` is how many are expected, which tells a CSV's header from a label, or -1.
+Labels read_labels(const std::string& specification, std::int64_t items, const LabelRules& rules = {});
+Labels text_labels(const std::string& source, const std::vector<std::string>& texts);
 
 }  // namespace infogeo

@@ -19,13 +19,14 @@ constexpr double farthest = 1e15;  // in standard units; its square still fits a
 ArrayReader open_features(const ExampleFiles& files, const std::vector<std::string>& names) {
   ArrayForm form{.item_rank = ArrayForm::rest, .batch_last = files.batch_last, .columns = names};
   std::error_code unknown;
-  if (std::filesystem::equivalent(array_path(files.features), array_path(files.labels), unknown))
-    form.left_out = array_member(files.labels);
+  const std::string column = array_member(files.labels);
+  if (!column.empty() &&
+      std::filesystem::equivalent(array_path(files.features), array_path(files.labels), unknown))
+    form.left_out = {column};
   ArrayReader features(files.features, form);
-  if (const std::string column = array_member(files.labels);
-      names.empty() && !parse_number<Index>(column) && !column.empty() &&
+  if (names.empty() && !parse_number<Index>(column) && !column.empty() &&
       std::ranges::count(features.headings(), column) > 0) {
-    form.left_out = column;  // the labels come from a copy of the table
+    form.left_out = {column};  // the labels come from a copy of the table
     return {files.features, form};
   }
   if (features.items() == 0 || features.items() > INT32_MAX)

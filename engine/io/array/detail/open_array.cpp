@@ -7,6 +7,7 @@
 
 #include "engine/io/array/detail/stored_array.hpp"
 #include "engine/io/input_path.hpp"
+#include "engine/io/loans.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::arrays {
@@ -55,6 +56,7 @@ ArrayRequest parse_specification(const std::string& specification) {
   // Both a path and a member may hold colons, so the longest beginning that is a file wins.
   for (std::size_t end = specification.size(); end != std::string::npos && end > 0;
        end = specification.rfind(':', end - 1)) {
+    if (Loans::find(specification.substr(0, end)) != nullptr) return split_at(end);
     std::error_code ignored;
     const auto status = std::filesystem::status(specification.substr(0, end), ignored);
     if (exists(status) && !is_directory(status)) return split_at(end);
@@ -66,6 +68,8 @@ ArrayRequest parse_specification(const std::string& specification) {
 }
 
 ArrayPointer open_array(const ArrayRequest& request) {
+  if (!request.member.empty() && std::get_if<LentFile>(Loans::find(request.path)) != nullptr)
+    return open_hdf5(request, false);
   if (ArrayPointer lent = open_lent(request)) return lent;
   if (request.path != "-") require_readable_file(request.path);
   // A pipe can be read only once.

@@ -3,6 +3,7 @@
 // What a format provides. A new one is a file with an `open_` function, and a line in open_array.cpp.
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -59,6 +60,8 @@ struct ArrayRequest {
   std::string member;  // what follows the colon
   ArrayForm form;
   bool labels = false;  // text is welcome, and `form.items` is given
+  /// Another column of a table gives the ids if this holds for all its cells.
+  std::function<bool(const std::string&)> names_an_item;
 
   std::string name() const { return member.empty() ? path : path + ":" + member; }
 };

@@ -58,6 +58,14 @@ class Table {
       for (Index row = frame_.first_row; row < cells_.rows(); ++row)
         info_.ids.emplace_back(text(row, column));
     }
+    for (Index column = 0; request.names_an_item && column < frame_.width; ++column) {
+      std::vector<std::string> names;
+      for (Index row = frame_.first_row; row < cells_.rows(); ++row) names.emplace_back(text(row, column));
+      if (std::ranges::count(columns_, column) > 0 || !std::ranges::all_of(names, request.names_an_item))
+        continue;
+      info_.ids = std::move(names);
+      break;
+    }
   }
 
   ArrayPointer numbers() {
@@ -117,9 +125,11 @@ class Table {
     } else {
       shape = choose_columns(request);
       for (Index column = first_; column < last_; ++column) columns_.push_back(column);
-      if (!form.left_out.empty()) std::erase(columns_, place_of(form.left_out, request));
+      for (const std::string& name : form.left_out) {
+        if (std::erase(columns_, place_of(name, request)) > 0) shape = {std::ssize(columns_)};
+      }
     }
-    if (by_name || !form.left_out.empty()) shape = {std::ssize(columns_)};
+    if (by_name) shape = {std::ssize(columns_)};
     for (const Index column : columns_) {
       if (frame_.first_row == 1) info_.headings.push_back(frame_.headings[column]);
     }
@@ -178,7 +188,7 @@ class Table {
   /// A matrix's shape settles the matter, and headings that count are all alike.
   bool first_column_is_in_doubt(const ArrayRequest& request) const {
     return !request.form.square && !cell_number(frame_.headings[0]) &&
-           frame_.headings[0] != request.form.left_out;
+           std::ranges::count(request.form.left_out, frame_.headings[0]) == 0;
   }
 
   /// Without the mark by which csv_field keeps a spreadsheet from running it.

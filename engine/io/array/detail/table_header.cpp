@@ -213,7 +213,8 @@ TableFrame find_frame(const Cells& cells, const ArrayRequest& request) {
   const ArrayForm& form = request.form;
   const bool picked =
       (is_heading(request.member) && (!cell_number(request.member) || first_row_counts(cells, 0, 0))) ||
-      (is_heading(form.left_out) && !cell_number(form.left_out)) ||
+      std::ranges::any_of(form.left_out,
+                          [&](const std::string& name) { return is_heading(name) && !cell_number(name); }) ||
       (!form.columns.empty() && std::ranges::all_of(form.columns, is_heading));
   const bool one_label_each = request.labels && request.member.empty();
   if (short_header || picked ||

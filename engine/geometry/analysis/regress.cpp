@@ -1,0 +1,168 @@
+// Ridge regression in the tangent space at the mean (Turaga, Biswas and Chellappa, 2010).
+
+#include <fmt/format.h>
+
+#include "engine/geometry/analysis/commands.hpp"
+#include "engine/geometry/analysis/tangent_sample.hpp"
+#include "engine/geometry/detail/decompositions.hpp"
+#include "engine/geometry/detail/formula.hpp"
+#include "engine/geometry/detail/table_columns.hpp"
+#include "engine/geometry/manifolds.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo::geometry {
+namespace {
+
+/// With an intercept that has no penalty. One decomposition serves every penalty.
+class Ridge {
+ public:
+  Ridge(const Matrix& x, const Matrix& y, double epsilon)
+      : y_(y),
+        x_mean_(x.colwise().mean()),
+        y_mean_(y.colwise().mean()),
+        axes_(principal_axes(centred(x), epsilon)),
+        along_(times(axes_.left.transpose(), centred(y))) {}
+
+  Matrix predict(const Matrix& x, double penalty) const {
+    const Vector gains = kept_shares(penalty).cwiseQuotient(axes_.values);
+    const Matrix slopes = times(axes_.right, gains.asDiagonal() * along_);
+    return times(x.rowwise() - x_mean_, slopes).rowwise() + y_mean_;
+  }
+
+  /// Each training point's prediction from the others. NaN where they do not determine it.
+  Matrix left_out(double penalty) const {
+    const Vector shares = kept_shares(penalty);
+    const Matrix misses = centred(y_) - times(axes_.left, shares.asDiagonal() * along_);
+    const Vector freedom =
+        1 - 1 / static_cast<double>(y_.rows()) - times(axes_.left.cwiseAbs2(), shares).col(0).array();
+    const Vector factors = (freedom.array() > 1e-10).select(freedom.cwiseInverse(), NAN);
+    return y_ - factors.asDiagonal() * misses;
+  }
+
+  double best_penalty() const {
+    const double scale = axes_.values.size() == 0 ? 1 : axes_.values[0] * axes_.values[0];
+    double best = scale;
+    double least = INFINITY;
+    for (int quarter = 8; quarter >= -36; --quarter) {
+      const double penalty = scale * std::pow(10.0, quarter / 4.0);
+      const double error = (left_out(penalty) - y_).squaredNorm();
+      if (error < least) std::tie(least, best) = std::pair(error, penalty);
+    }
+    return best;
+  }
+
+ private:
+  Vector kept_shares(double penalty) const {
+    return axes_.values.array().square() / (axes_.values.array().square() + penalty);
+  }
+
+  Matrix y_;
+  Eigen::RowVectorXd x_mean_;
+  Eigen::RowVectorXd y_mean_;
+  SingularSystem axes_;
+  Matrix along_;
+};
+
+PredictionErrors errors_of(const Matrix& misses) {
+  return {misses.cwiseAbs().mean(), std::sqrt(misses.cwiseAbs2().mean())};
+}
+
+/// A value or a vector for each point. Collective.
+Items values_for(const Items& points, const std::string& specification, const Ranks& ranks) {
+  Items values(specification, {.item_rank = ArrayForm::rest, .items = points.size()}, {}, ranks);
+  if (values.size() == 1 && points.size() > 1 &&
+      values.array().item_size() == points.size())  // as MATLAB's rows
+    values = Items(specification, {.items = points.size()}, {}, ranks);
+  if (values.size() != points.size())
+    throw InputError(fmt::format("{} has {} values, but {} has {} points\nGive a number, or a row, for each.",
+                                 values.array().name(), values.size(), points.array().name(), points.size()));
+  require_same_order(points, values.array().name(), values.array().ids());
+  return values;
+}
+
+Matrix finite_values(const Items& values) {
+  Matrix rows = read_rows(values, {0, values.size()});
+  for (Index i = 0; i < rows.rows(); ++i) {
+    if (!rows.row(i).allFinite()) throw InputError(values.name_of(i) + " is not finite");
+  }
+  return rows;
+}
+
+}  // namespace
+
+void RegressSettings::declare(SettingList& list) {
+  list.argument("train", train, "Points");
+  list.argument("values", values, "A number, or a row of them, for each");
+  list.argument("test", test, "Points to predict for; without them, each training point from the others")
+      .optional();
+  list.output(output, "The predictions: .h5, .npy, .csv or .csv.gz").by_default("none");
+  list.text("test-values", test_values, "ARRAY", "The test points' true values, for the errors")
+      .by_default("none");
+  manifold.declare(list);
+  list.real("penalty", penalty, {0}, "The weight of the squared slopes")
+      .by_default("the best, leaving one out");
+  mean.declare(list);
+  arrays.declare(list);
+  cache.declare(list);
+}
+
+RegressResult regress(const RegressSettings& settings, Runtime& runtime) {
+  if (settings.test.empty() && !settings.test_values.empty())
+    throw InputError("--test-values needs test points");
+  if (!settings.test.empty() && settings.test_values.empty() && settings.output.path.empty())
+    throw InputError("-o is needed for the predictions, or --test-values for their errors");
+  const Ranks& ranks = runtime.ranks();
+  const Items train(settings.train,
+                    form_without(settings.train, {settings.values}, point_form(settings.manifold)),
+                    settings.arrays, ranks);
+  const std::optional<Items> test =
+      points_like(train, settings.test,
+                  form_without(settings.test, {settings.test_values}, point_form(settings.manifold)),
+                  settings.arrays, ranks);
+  const Items predicted = test.value_or(train);
+  const Items values = values_for(train, settings.values, ranks);
+  const Items truth =
+      settings.test_values.empty() ? values : values_for(predicted, settings.test_values, ranks);
+  if (truth.array().item_size() != values.array().item_size()) values.require_like(truth);
+  Matrix known;
+  Matrix true_values;
+  ranks.on_root(
+      [&] { std::tie(known, true_values) = std::pair(finite_values(values), finite_values(truth)); });
+
+  const Shape each = known.cols() == 1 ? Shape{} : values.array().item_shape();
+  const ResultLayout layout = layout_for(predicted, {{"result", Element::float64, each}}, settings.arrays,
+                                         provenance(settings, "regress", {train, values}));
+  ResultStream stream(runtime, settings.output, paths_of({train, values, predicted, truth}), layout);
+  const TangentSample sample(train, test, settings.manifold, {settings.mean, settings.arrays, settings.cache},
+                             false, runtime);
+  if (sample.train.places.size() < 3)
+    throw InputError(fmt::format("{} has {} usable points, and a regression needs 3", train.array().name(),
+                                 sample.train.places.size()));
+  if (sample.last().places.empty()) throw InputError(predicted.array().name() + " has no usable point");
+
+  RegressResult result{{predicted.size(), std::ssize(sample.last().bad), result_shape(layout)},
+                       sample.report};
+  Vector all;
+  ranks.on_root([&] {
+    const Matrix y = known(sample.train.places, Eigen::all);
+    const Ridge ridge(sample.train.rows, y, sample.epsilon);
+    result.penalty = settings.penalty ? *settings.penalty : ridge.best_penalty();
+    Matrix predictions = ridge.left_out(result.penalty);
+    result.left_out = errors_of(predictions - y);
+    if (test) predictions = ridge.predict(sample.last().rows, result.penalty);
+    if (!predictions.allFinite())
+      throw InputError(
+          fmt::format("with --penalty {}, the other points do not determine each prediction\nGive a "
+                      "larger one, or none to have it chosen.",
+                      result.penalty));
+    if (!settings.test_values.empty())
+      result.test = errors_of(predictions - true_values(sample.last().places, Eigen::all));
+    all = with_gaps(predictions, sample.last().places, predicted.size());
+  });
+  write_as(Element::float64, stream, "result", all);
+  if (settings.arrays.skips_bad_items()) stream.write_status("status", predicted.size(), sample.last().bad);
+  stream.finish({{"penalty", result.penalty}});
+  return result;
+}
+
+}  // namespace infogeo::geometry

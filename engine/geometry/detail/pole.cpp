@@ -1,0 +1,84 @@
+#include "engine/geometry/detail/pole.hpp"
+
+#include <fmt/format.h>
+
+#include "engine/runtime/progress.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo::geometry {
+
+template <class Real>
+Means<Real> mean_of(const Items& items, const std::vector<double>& weights, Manifold<Real>& manifold,
+                    const MeanRequest& request, std::vector<BadItem>& bad, Runtime& runtime) {
+  Points<Real> points(items, manifold, runtime);
+  KarcherMeans<Real> karcher(points, manifold, runtime);
+  bad = karcher.load(request.cache, request.arrays);
+  const Membership membership{.weights = weights};
+  const std::vector<Real> start = karcher.first_members(membership, bad);
+  if (start.empty())
+    throw InputError(fmt::format("{} has no usable point{} to average", items.array().name(),
+                                 weights.empty() ? "" : " with a weight above 0"));
+  return karcher.find(membership, start, request.mean, true);
+}
+
+template <class Real>
+std::vector<Real> lone_point(const Items& given, const Items& like, Manifold<Real>& manifold,
+                             const char* flag, Runtime& runtime) {
+  like.require_like(given);
+  if (given.size() != 1)
+    throw InputError(
+        fmt::format("{} has {} points, and {} takes one", given.array().name(), given.size(), flag));
+  Points<Real> points(given.unmended(), manifold, runtime);
+  if (const Verdict verdict = points.load({{0, 1}, {}}).verdicts[0]; verdict != Verdict::fine)
+    throw InputError(points.complaint(0, verdict));
+  std::vector<Real> point(manifold.sizes().raw);
+  given.read({0, 1}, point.data());
+  return point;
+}
+
+template <class Real>
+Rows<const Real> Pole<Real>::logarithms(const PointBatch<Real>& batch, const Items& items, bool as_charts) {
+  const Index count = batch.range.size();
+  const Index width = as_charts ? manifold_.sizes().chart : manifold_.sizes().raw;
+  const Rows<Real> out{rows_.resize(count * width).data, width};
+  const Rows<const Real> base{prepared_.all().prepared.data, 0};
+  as_charts ? manifold_.to_chart(count, base, batch.prepared, out)
+            : manifold_.log(count, base, batch.prepared, out);
+  device_.matrices<Real>().for_each_cell(count, FindNotFinite<Real>{out, width, found_.resize(count).data});
+  for (Index i = 0; const Verdict verdict : found_.to_host()) {
+    if (verdict != Verdict::fine && batch.verdicts[i] == Verdict::fine)
+      throw InputError(fmt::format("the logarithm of {} at the mean {}", items.name_of(batch.range.first + i),
+                                   manifold_.traits().failure));
+    ++i;
+  }
+  return out;
+}
+
+template <class Real>
+std::vector<Real> Pole<Real>::gather(const Items& items, bool as_charts, Runtime& runtime) {
+  const Ranks& ranks = runtime.ranks();
+  const Range share = Range{0, items.size()}.piece(ranks.rank(), ranks.size());
+  const Index width = as_charts ? manifold_.sizes().chart : manifold_.sizes().raw;
+  std::vector<Real> mine;
+  Progress progress(runtime, "taking logarithms", "points", share.size());
+  ranks.on_each([&] {
+    mine.resize(share.size() * width);
+    Points<Real>(items, manifold_, runtime).for_batches(share, [&](const PointBatch<Real>& batch) {
+      device_.read(&mine[(batch.range.first - share.first) * width], logarithms(batch, items, as_charts).data,
+                   batch.range.size() * width * sizeof(Real));
+      progress.update(batch.range.last - share.first);
+    });
+  });
+  return ranks.gather(mine);
+}
+
+template Means<float> mean_of(const Items&, const std::vector<double>&, Manifold<float>&, const MeanRequest&,
+                              std::vector<BadItem>&, Runtime&);
+template Means<double> mean_of(const Items&, const std::vector<double>&, Manifold<double>&,
+                               const MeanRequest&, std::vector<BadItem>&, Runtime&);
+template std::vector<float> lone_point(const Items&, const Items&, Manifold<float>&, const char*, Runtime&);
+template std::vector<double> lone_point(const Items&, const Items&, Manifold<double>&, const char*, Runtime&);
+template class Pole<float>;
+template class Pole<double>;
+
+}  // namespace infogeo::geometry

@@ -1,0 +1,190 @@
+#include <fmt/format.h>
+
+#include "engine/geometry/detail/pole.hpp"
+#include "engine/geometry/detail/row_by_row.hpp"
+#include "engine/geometry/manifolds.hpp"
+#include "engine/geometry/search/commands.hpp"
+#include "engine/geometry/search/index_file.hpp"
+#include "engine/geometry/search/projector.hpp"
+#include "engine/io/array/result_writer.hpp"
+#include "engine/runtime/progress.hpp"
+#include "kernels/core/error.hpp"
+#include "kernels/core/parallel.hpp"
+
+namespace infogeo::geometry {
+namespace {
+
+template <class Real>
+class IndexBuilder {
+ public:
+  IndexBuilder(const IndexSettings& settings, const Items& items, Runtime& runtime)
+      : settings_(settings),
+        items_(items),
+        runtime_(runtime),
+        ranks_(runtime.ranks()),
+        manifold_(open_manifold<Real>(settings.manifold, items.array(), runtime)),
+        points_(items, *manifold_, runtime),
+        share_(Range{0, items.size()}.piece(ranks_.rank(), ranks_.size())),
+        chart_size_(manifold_->sizes().chart),
+        charts_(runtime.device()) {}
+
+  IndexResult run() {
+    // Points are kept as they were stored, since that says how far to trust their rank.
+    const Element stored =
+        items_.array().precision() == Element::float32 ? Element::float32 : element_of<Real>();
+    const Index item_bytes = items_.array().item_size() * (stored == Element::float32 ? 4 : 8);
+    const Index tables = settings_.tables.value_or(std::clamp<Index>(item_bytes / 8, 1, 12));
+    std::optional<OutputFile> output;
+    ranks_.on_root([&] {
+      std::vector<std::string> paths;
+      for (const std::string& input : given({settings_.points, settings_.pole}))
+        paths.push_back(array_path(input));
+      output.emplace(settings_.output, paths).require_space(items_.size() * (item_bytes + 6 * tables));
+    });
+    bad_ = points_.check(settings_.arrays);
+    const std::vector<Real> pole = choose_pole();
+    const HashFunctions hashes = HashFunctions::draw(settings_.hash == "sign", tables, chart_size_,
+                                                     take_charts(pole), runtime_.seed());
+
+    std::optional<IndexWriter> writer;
+    ranks_.on_root([&] {
+      Attributes attributes = provenance(settings_, "index", {items_});
+      attributes["seed"] = runtime_.seed();
+      writer.emplace(*output, attributes, items_, stored).add_hashes({pole.begin(), pole.end()}, hashes);
+    });
+    add_tables(hashes, writer);
+    ranks_.on_root([&] { writer->finish(); });
+    return {{items_.size(), std::ssize(bad_), {tables, items_.size() - std::ssize(bad_)}, element_of<Real>()},
+            tables,
+            items_.size() * item_bytes,
+            ranks_.sum(writer ? writer->table_bytes() : 0)};
+  }
+
+ private:
+  /// Hashing needs the mean only roughly, so a sample of the points serves.
+  std::vector<Real> choose_pole() {
+    if (std::ssize(bad_) == items_.size()) throw InputError(items_.array().name() + " has no usable point");
+    if (!settings_.pole.empty())
+      return lone_point(Items(settings_.pole, point_form(settings_.manifold), settings_.arrays, ranks_),
+                        items_, *manifold_, "--pole", runtime_);
+    const Index step = ceil_div(items_.size() - std::ssize(bad_), Index{4096});
+    std::vector<Index> sample;
+    for (Index item = 0, good = 0; item < items_.size(); ++item) {
+      if (!is_among(bad_, item) && good++ % step == 0) sample.push_back(item);
+    }
+    std::vector<BadItem> none;
+    const MeanRequest roughly{{std::max(1e-3, manifold_->traits().noise), 20}, settings_.arrays, {}};
+    return mean_of(items_.select(sample), {}, *manifold_, roughly, none, runtime_).points;
+  }
+
+  /// Of this rank's share. Returns the largest norm on any rank.
+  double take_charts(const std::vector<Real>& point) {
+    Device& device = runtime_.device();
+    Pole<Real> pole(point, *manifold_, device);
+    Buffer<Real> squares(device);
+    Progress progress(runtime_, "taking logarithms", "points", share_.size());
+    double largest = 0;
+    ranks_.on_each([&] {
+      const Rows<Real> charts{charts_.resize_exactly(share_.size() * chart_size_).data, chart_size_};
+      points_.for_batches(share_, [&](const PointBatch<Real>& batch) {
+        const Index count = batch.range.size();
+        const Rows<const Real> some = pole.logarithms(batch, items_);
+        MatrixKernels<Real>& kernels = device.matrices<Real>();
+        kernels.for_each_cell(
+            count, Gather<Real>{some, nullptr, charts.from(batch.range.first - share_.first), chart_size_});
+        kernels.for_each_cell(count, SquaredNorm<Real>{some, chart_size_, {squares.resize(count).data, 1}});
+        for (Index i = 0; const Real square : squares.to_host()) {
+          if (batch.verdicts[i++] == Verdict::fine) largest = std::max<double>(largest, square);
+        }
+        progress.update(batch.range.last - share_.first);
+      });
+    });
+    largest = *largest_on_ranks(largest, ranks_);
+    if (largest > 1e36)
+      throw InputError(items_.array().name() + " is too widely spread to hash\nRescale it.");
+    return std::sqrt(largest);
+  }
+
+  std::vector<HashTable::Entry> entries_of(Index table, const HashFunctions& hashes,
+                                           Projector<Real>& projector) {
+    const Index batch = batch_size(runtime_, (chart_size_ + hashes.per_table()) * sizeof(Real));
+    const Rows<const Real> charts{charts_.view().data, chart_size_};
+    std::vector<HashTable::Entry> entries(share_.size());
+    for (Index first = 0; first < share_.size(); first += batch) {
+      const Index count = std::min(batch, share_.size() - first);
+      const std::vector<Real> projections = projector.project(charts.from(first), count, {table, table + 1});
+      parallel_for(runtime_.threads(), count, 1024, [&](Index from, Index to, int /*thread*/) {
+        for (Index i = from; i < to; ++i)
+          entries[first + i] = {hashes.code_of(table, &projections[i * hashes.per_table()]),
+                                static_cast<std::int32_t>(share_.first + first + i)};
+      });
+    }
+    std::erase_if(entries, [&](const HashTable::Entry& entry) { return is_among(bad_, entry.point); });
+    return entries;
+  }
+
+  /// The root sorts a few tables at once, a thread each.
+  void add_tables(const HashFunctions& hashes, std::optional<IndexWriter>& writer) {
+    Projector<Real> projector(hashes, runtime_.device());
+    const Index at_once =
+        std::min<Index>(ranks_.from_each(runtime_.threads())[0], ceil_div(Index{1} << 24, items_.size()));
+    Progress progress(runtime_, "hashing", "tables", hashes.tables);
+    for (Index first = 0; first < hashes.tables; first += at_once) {
+      std::vector<std::vector<HashTable::Entry>> entries(std::min(at_once, hashes.tables - first));
+      for (Index table = first; std::vector<HashTable::Entry> & mine : entries) {
+        ranks_.on_each([&] { mine = entries_of(table++, hashes, projector); });
+        if (ranks_.size() > 1) mine = ranks_.gather(mine);
+      }
+      ranks_.on_root([&] {
+        std::vector<HashTable> built(entries.size());
+        parallel_for(runtime_.threads(), std::ssize(built), 1, [&](Index from, Index to, int /*thread*/) {
+          for (Index t = from; t < to; ++t)
+            built[t] = HashTable::build(std::move(entries[t]), hashes, first + t, settings_.bucket);
+        });
+        for (const HashTable& table : built) writer->add_table(table);
+      });
+      progress.update(first + std::ssize(entries));
+    }
+  }
+
+  const IndexSettings& settings_;
+  const Items& items_;
+  Runtime& runtime_;
+  const Ranks& ranks_;
+  std::unique_ptr<Manifold<Real>> manifold_;
+  Points<Real> points_;
+  Range share_;
+  Index chart_size_;
+  Buffer<Real> charts_;
+  std::vector<BadItem> bad_;
+};
+
+}  // namespace
+
+void IndexSettings::declare(SettingList& list) {
+  list.argument("points", points, "An array of them");
+  list.output(output, "The index, which holds the points too: an HDF5 file").required();
+  manifold.declare(list);
+  list.choice("hash", hash, {"quantised", "sign"},
+              "What is kept of a point's product with a random direction");
+  list.integer("tables", tables, {1, 4096},
+               "More find neighbours with fewer candidates, for 5 bytes a point each")
+      .by_default("12, or fewer for small points");
+  list.integer("bucket", bucket, {1, INT32_MAX},
+               "Keys are lengthened until no more points than this share one");
+  list.text("pole", pole, "ARRAY", "The point in whose tangent space to hash").by_default("the mean");
+  arrays.declare(list);
+}
+
+IndexResult build_index(const IndexSettings& settings, Runtime& runtime) {
+  const Items items(settings.points, point_form(settings.manifold), settings.arrays, runtime.ranks());
+  if (names_csv(settings.output.path) || settings.output.path.ends_with(".npy"))
+    throw InputError(fmt::format("an index is an HDF5 file, so {} is no name for it", settings.output.path));
+  if (items.size() > INT32_MAX)
+    throw InputError(fmt::format("{} has {} points, and an index holds at most {}", items.array().name(),
+                                 items.size(), INT32_MAX));
+  return in_precision(settings.arrays, {items},
+                      [&]<class Real>(Real) { return IndexBuilder<Real>(settings, items, runtime).run(); });
+}
+
+}  // namespace infogeo::geometry

@@ -1,0 +1,169 @@
+#include "engine/geometry/shapes/ruled_manifold.hpp"
+
+#include <mutex>
+
+namespace infogeo::geometry {
+
+template <class Real>
+void RuledManifold<Real>::fill(Index count, Out out, const std::function<Vector(Index)>& compute) {
+  std::mutex turn;
+  Index first_failed = count;
+  compute_on_host(runtime_, count, out, [&](Index item) {
+    Vector row = not_numbers(out.stride);
+    try {
+      const Vector result = compute(item);
+      if (result.size() > 0 && !result.allFinite()) no_result(DistanceTraits{}.failure);
+      row.head(result.size()) = result;
+    } catch (const ItemFault& fault) {
+      const std::scoped_lock lock(turn);
+      if (item < first_failed) failure_ = fault.explain();
+      first_failed = std::min(first_failed, item);
+    }
+    return row;
+  });
+}
+
+template <class Real>
+void RuledManifold<Real>::fill_from_pairs(Index count, In from, In to, Out out, const PairRule& rule) {
+  const std::vector<double> relations = relate({from, to, count});
+  const Index width = std::ssize(relations) / std::max<Index>(count, 1);
+  fill_from_vectors(count, from, to, sizes_.prepared, out, [&](Index item, const Vector& x, const Vector& y) {
+    return rule(item, x, width == 0 ? y : joined(y, Vector::Map(&relations[item * width], width)));
+  });
+}
+
+template <class Real>
+void RuledManifold<Real>::fill_from_vectors(Index count, In base, In vectors, Index width, Out out,
+                                            const PairRule& rule) {
+  const HostRows<Real> starts(device(), base, count, sizes_.prepared);
+  const HostRows<Real> others(device(), vectors, count, width);
+  fill(count, out, [&](Index item) {
+    const Vector x = starts[item];
+    const Vector y = others[item];
+    return x.allFinite() && y.allFinite() ? rule(item, x, y) : Vector();  // or it has been refused already
+  });
+}
+
+template <class Real>
+void RuledManifold<Real>::prepare(const RawItems<Real>& points, Out prepared) {
+  const HostRows<Real> rows(device(), points.rows, points.count, sizes_.raw);
+  std::vector<Verdict> verdicts(points.count);
+  compute_on_host(runtime_, points.count, prepared, [&](Index item) {
+    try {
+      return rules_->prepare({rows[item], 0, points.epsilon});
+    } catch (const ItemFault& fault) {
+      verdicts[item] = fault.verdict;
+      return not_numbers(sizes_.prepared);
+    }
+  });
+  device().write(points.verdicts, verdicts.data(), verdicts.size() * sizeof(Verdict));
+}
+
+template <class Real>
+void RuledManifold<Real>::judge_vectors(const RawItems<Real>& vectors) {
+  const HostRows<Real> rows(device(), vectors.rows, vectors.count, sizes_.raw);
+  std::vector<Verdict> verdicts;
+  for (Index item = 0; item < vectors.count; ++item)
+    verdicts.push_back(rows[item].allFinite() ? Verdict::fine : Verdict::not_finite);
+  device().write(vectors.verdicts, verdicts.data(), verdicts.size() * sizeof(Verdict));
+}
+
+template <class Real>
+std::string RuledManifold<Real>::explain(std::span<const double> item, Verdict /*verdict*/, double epsilon,
+                                         bool /*mend*/) const {
+  try {
+    const Vector values = Vector::Map(item.data(), std::ssize(item));
+    Operand{values}.finite();
+    if (values.cast<Real>().allFinite())
+      rules_->prepare({values.cast<Real>().template cast<double>(), 0, epsilon});
+  } catch (const ItemFault& fault) {
+    return fault.explain();
+  }
+  return "is out of range\nRescale the data, or use --precision f64.";
+}
+
+template <class Real>
+void RuledManifold<Real>::distances(const Pairs<Real>& pairs, Real* out) {
+  const Index row = std::max<Index>(pairs.columns, 1);
+  const Index step =
+      ceil_div(Index{1} << 24, row * sizes_.prepared) * row;  // relations are as large as points
+  for (Index first = 0; first < pairs.count; first += step)
+    measure_on_host({pairs.a.from(first / row), pairs.columns > 0 ? pairs.b : pairs.b.from(first),
+                     std::min(step, pairs.count - first), pairs.columns},
+                    out + first);
+}
+
+template <class Real>
+void RuledManifold<Real>::measure_on_host(const Pairs<Real>& pairs, Real* out) {
+  const std::vector<double> relations = relate(pairs);
+  const Index width = std::ssize(relations) / pairs.count;
+  const bool is_cross = pairs.columns > 0;
+  const HostRows<Real> a(device(), pairs.a, is_cross ? pairs.count / pairs.columns : pairs.count,
+                         sizes_.prepared);
+  const HostRows<Real> b(device(), pairs.b, is_cross ? pairs.columns : pairs.count, sizes_.prepared);
+  fill(pairs.count, {out, 1}, [&](Index pair) {
+    const Vector x = a[is_cross ? pair / pairs.columns : pair];
+    const Vector y = b[is_cross ? pair % pairs.columns : pair];
+    if (!x.allFinite() || !y.allFinite()) return Vector();
+    return lone(rules_->distance(x, joined(y, Vector::Map(relations.data() + pair * width, width))));
+  });
+}
+
+template <class Real>
+void RuledManifold<Real>::geodesic(Index count, In from, In to, Real time, Out out) {
+  fill_from_pairs(count, from, to, out, [&](Index /*item*/, const Vector& x, const Vector& y) {
+    return rules_->geodesic(x, y, time);
+  });
+}
+
+template <class Real>
+void RuledManifold<Real>::log(Index count, In base, In points, Out out) {
+  fill_from_pairs(count, base, points, out, [&](Index /*item*/, const Vector& x, const Vector& y) {
+    return rules_->velocity_of(x, rules_->log(x, y, true));
+  });
+}
+
+template <class Real>
+void RuledManifold<Real>::exp(Index count, In base, In vectors, Out out) {
+  fill_from_vectors(count, base, vectors, sizes_.raw, out,
+                    [&](Index /*item*/, const Vector& x, const Vector& v) {
+                      return rules_->exp(x, rules_->chart_of(x, v), true);
+                    });
+}
+
+template <class Real>
+void RuledManifold<Real>::transport(Index count, In from, In to, In vectors, Out out) {
+  const HostRows<Real> velocities(device(), vectors, count, sizes_.raw);
+  fill_from_pairs(count, from, to, out, [&](Index item, const Vector& x, const Vector& y) {
+    const Vector v = velocities[item];
+    if (!v.allFinite()) return Vector();
+    return rules_->velocity_of(y.head(sizes_.prepared), rules_->transport(x, y, rules_->chart_of(x, v)));
+  });
+}
+
+template <class Real>
+typename Manifold<Real>::Coordinates RuledManifold<Real>::coordinates_at(const Real* base) {
+  return [this, base](Index count, In points, Out out) {
+    fill_from_pairs(count, {base, 0}, points, out, [&](Index /*item*/, const Vector& x, const Vector& y) {
+      return rules_->features_of(rules_->log(x, y, true));
+    });
+  };
+}
+
+template <class Real>
+void RuledManifold<Real>::to_chart(Index count, In base, In points, Out out) {
+  fill_from_pairs(count, base, points, out,
+                  [&](Index /*item*/, const Vector& x, const Vector& y) { return rules_->log(x, y, false); });
+}
+
+template <class Real>
+void RuledManifold<Real>::from_chart(Index count, In base, In steps, Out out) {
+  fill_from_vectors(
+      count, base, steps, sizes_.chart, out,
+      [&](Index /*item*/, const Vector& x, const Vector& step) { return rules_->exp(x, step, false); });
+}
+
+template class RuledManifold<float>;
+template class RuledManifold<double>;
+
+}  // namespace infogeo::geometry
