@@ -6,6 +6,7 @@ add_library(infogeo_commands STATIC
   corpus_commands.cpp
   distribution_commands.cpp
   doctor_command.cpp
+  feature_commands.cpp
   formatting.cpp
   info_command.cpp
   manifold_commands.cpp
@@ -14,6 +15,7 @@ add_library(infogeo_commands STATIC
   nes_command.cpp
   nes_export_command.cpp
   net_commands.cpp
+  pattern_commands.cpp
   spd_commands.cpp
   table.cpp
   topic_commands.cpp

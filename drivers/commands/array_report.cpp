@@ -50,4 +50,18 @@ Report describe_predictions(const geometry::ClassifyResult& result, const Output
   return report;
 }
 
+void describe_mean(const geometry::MeanReport& mean, Element precision, Report& report) {
+  report.json.update({{"gradient_norm", mean.gradient_norm},
+                      {"variance", mean.variance},
+                      {"iterations", mean.iterations},
+                      {"converged", mean.converged}});
+  report.text += fmt::format(
+      "The mean's gradient norm is {:.2g} after {} passes; the points lie {:.4g} from it (root mean "
+      "square).\n",
+      mean.gradient_norm, mean.iterations, std::sqrt(mean.variance));
+  if (!mean.converged)
+    report.warnings.push_back(std::string("the mean did not converge; try more --iterations") +
+                              (precision == Element::float32 ? ", or --precision f64" : ""));
+}
+
 }  // namespace infogeo::drivers

@@ -14,19 +14,7 @@ namespace {
 Report report_average(const geometry::AverageSettings& settings, Runtime& runtime) {
   const geometry::AverageResult result = geometry::average(settings, runtime);
   Report report = describe_array(result.array, settings.output, runtime);
-  if (!result.mean) return report;
-  const geometry::MeanReport& mean = *result.mean;
-  report.json.update({{"gradient_norm", mean.gradient_norm},
-                      {"variance", mean.variance},
-                      {"iterations", mean.iterations},
-                      {"converged", mean.converged}});
-  report.text += fmt::format(
-      "The mean's gradient norm is {:.2g} after {} passes; the points lie {:.4g} from it (root mean "
-      "square).\n",
-      mean.gradient_norm, mean.iterations, std::sqrt(mean.variance));
-  if (!mean.converged)
-    report.warnings.push_back(std::string("the mean did not converge; try more --iterations") +
-                              (result.array.precision == Element::float32 ? ", or --precision f64" : ""));
+  if (result.mean) describe_mean(*result.mean, result.array.precision, report);
   return report;
 }
 

@@ -3,6 +3,7 @@
 Topic models   LDA, HDP, load_corpus, save_corpus
 Geometry       spd.logm, spd.distance, spd.mean, ...; manifold
 Distributions  gaussian, simplex, family, metric, embedding
+Patterns       features, functions, adapt
 Search         minimize, Optimiser
 Networks       Network, fisher
 Mixtures       GaussianMixture
@@ -16,7 +17,18 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from infogeo import embedding, family, gaussian, manifold, metric, simplex, spd
+    from infogeo import (
+        adapt,
+        embedding,
+        family,
+        features,
+        functions,
+        gaussian,
+        manifold,
+        metric,
+        simplex,
+        spd,
+    )
     from infogeo._commands import IN_MEMORY, Result, read, run
     from infogeo._corpora import load_corpus, save_corpus
     from infogeo._errors import Error, InfogeoWarning, InputError
@@ -41,9 +53,12 @@ __all__ = [
     "Optimiser",
     "Result",
     "SearchResult",
+    "adapt",
     "embedding",
     "family",
+    "features",
     "fisher",
+    "functions",
     "gaussian",
     "load_corpus",
     "manifold",
@@ -71,11 +86,23 @@ _MODULES = (
     "_networks",
     "_mixtures",
 )
+_PUBLIC_MODULES = (
+    "adapt",
+    "embedding",
+    "family",
+    "features",
+    "functions",
+    "gaussian",
+    "manifold",
+    "metric",
+    "simplex",
+    "spd",
+)
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name in ("embedding", "family", "gaussian", "manifold", "metric", "simplex", "spd"):
+        if name in _PUBLIC_MODULES:
             return importlib.import_module(f"infogeo.{name}")
         if name == "__version__":
             return importlib.import_module("infogeo._core").version()

@@ -7,21 +7,30 @@ GPU, whose results stay there. A lone point serves every row of the other argume
 from typing import Any, NamedTuple
 
 from infogeo._arrays import compute, like, values
+from infogeo._commands import IN_MEMORY, Call, Path
 
 __all__ = [
     "Clusters",
+    "Components",
     "Neighbours",
+    "Votes",
     "classify",
     "cluster",
     "distance",
     "exp_map",
     "geodesic",
+    "index",
     "log_map",
     "mean",
     "nearest",
     "pairwise_distances",
+    "pga",
+    "recall",
+    "regress",
+    "search",
     "tangent",
     "transport",
+    "vote",
 ]
 
 
@@ -34,6 +43,20 @@ class Clusters(NamedTuple):
     labels: Any
     centres: Any
     distances: Any
+
+
+class Components(NamedTuple):
+    scores: Any
+    mean: Any
+    directions: Any
+    variances: Any
+    shares: Any
+
+
+class Votes(NamedTuple):
+    groups: Any
+    labels: Any
+    shares: Any
 
 
 @like("manifold distance", "pairwise", "nearest")
@@ -111,3 +134,60 @@ def cluster(X: Any, k: int, **settings: object) -> Clusters:
     """k-means with Karcher means: each point's cluster, the centres, and its distance from its own."""
     result = compute("manifold cluster", settings, X=("points", X), k=("k", k))
     return Clusters(result["result"], result["centres"], result["distance"])
+
+
+@like("manifold pga")
+def pga(X: Any, test: Any = None, **settings: object) -> Components:
+    """Principal geodesic analysis of X, with the scores of `test` if that is given."""
+    parts = compute("manifold pga", settings, X=("points", X), test=("test", test)).arrays
+    return Components(*(parts[name] for name in ("result", "mean", "directions", "variances", "shares")))
+
+
+@like("manifold regress", "test_values")
+def regress(train: Any, y: Any, test: Any = None, **settings: object) -> Any:
+    """Ridge regression in the tangent space at the mean: y at each test point.
+
+    Without test points, each training point's y is predicted from the others'.
+    """
+    return values(
+        compute("manifold regress", settings, train=("train", train), y=("values", y), test=("test", test))
+    )
+
+
+@like("manifold index")
+def index(X: Any, path: Path | None = None, *, overwrite: bool = False, **settings: object) -> Any:
+    """An index of X for `search`, saved at `path` or else kept in memory."""
+    output = IN_MEMORY if path is None else path
+    given = settings | {"points": X, "output": output, "overwrite": overwrite}
+    files = Call("manifold index", given, {"points": "X", "output": "path"}).run().files
+    return files["output"] if path is None else path
+
+
+@like("manifold search", "k", "recall", "labels", "test_labels")
+def search(index: Any, queries: Any, k: int = 1, **settings: object) -> Neighbours:
+    """For each query, the k nearest that the index finds, with their true distances."""
+    result = compute(
+        "manifold search", settings, index=("index", index), queries=("queries", queries), k=("k", k)
+    )
+    return Neighbours(result["result"], result["indices"])
+
+
+@like("manifold search", "k", "recall", "labels", "test_labels")
+def recall(index: Any, queries: Any, k: int = 1, sample: int = 200, **settings: object) -> float:
+    """The share of the true neighbours that `search` finds, for a sample of the queries."""
+    result = compute(
+        "manifold search",
+        settings,
+        index=("index", index),
+        queries=("queries", queries),
+        k=("k", k),
+        sample=("recall", sample),
+    )
+    return float(result.report.get("recall", "nan"))
+
+
+@like("manifold vote", "test_labels")
+def vote(labels: Any, groups: Any, **settings: object) -> Votes:
+    """Each group's commonest label, and its share of the group."""
+    result = compute("manifold vote", settings, labels=("labels", labels), groups=("groups", groups))
+    return Votes(result["group"], result["result"], result["share"])
