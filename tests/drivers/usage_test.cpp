@@ -1,4 +1,7 @@
+#include <png.h>
 #include <sched.h>
+
+#include <random>
 
 #include "tests/support/geometry.hpp"
 
@@ -6,6 +9,30 @@ namespace infogeo::test {
 namespace {
 
 using testing::HasSubstr;
+
+/// The inputs that the examples of 'features', 'functions' and 'adapt' name.
+void write_pattern_examples() {
+  std::mt19937 random;
+  const auto noise = [&](Index count) {
+    std::vector<double> values(count);
+    for (double& value : values) value = static_cast<double>(random() % 256);
+    return values;
+  };
+  for (const auto& [name, shape] : {std::pair("functions.h5", Shape{4, 30}),
+                                    {"source.h5", {600, 6}},
+                                    {"target.h5", {20, 6}},
+                                    {"series.h5", {4, 30, 3}},
+                                    {"curves.h5", {4, 9, 2}}})
+    save_array(name, noise(std::reduce(shape.begin(), shape.end(), Index{1}, std::multiplies())), shape);
+  for (const std::filesystem::path path :
+       {"photos/a/1.png", "photos/a/2.png", "photos/b/1.png", "photos/b/2.png"}) {
+    std::filesystem::create_directories(path.parent_path());
+    png_image image{.version = PNG_IMAGE_VERSION, .width = 30, .height = 30, .format = PNG_FORMAT_GRAY};
+    const std::vector<double> values = noise(900);
+    const std::vector<png_byte> pixels(values.begin(), values.end());
+    ASSERT_NE(png_image_write_to_file(&image, path.c_str(), 0, pixels.data(), 0, nullptr), 0);
+  }
+}
 
 class Usage : public InScratchFolder {
  protected:
@@ -30,6 +57,7 @@ TEST_F(Usage, TheExampleOfEveryHelpRuns) {
                                    {"x.csv", "0.5,1,2,3,4,5,6,7\n"},
                                    {"labelled.svmlight", "1 1:2 2:1\n2 2:1 3:4\n"}})
     write_file(name, text);
+  write_pattern_examples();
   succeed("infogeo corpus import labelled.svmlight -o labelled.h5");
   for (const std::string command : {"corpus generate",
                                     "lda train",
@@ -60,6 +88,22 @@ TEST_F(Usage, TheExampleOfEveryHelpRuns) {
                                     "manifold classify",
                                     "manifold predict",
                                     "manifold cluster",
+                                    "manifold index",
+                                    "manifold search",
+                                    "manifold vote",
+                                    "manifold pga",
+                                    "manifold regress",
+                                    "functions align",
+                                    "adapt classify",
+                                    "adapt transform",
+                                    "features regions",
+                                    "features pixels",
+                                    "features blur",
+                                    "features sets",
+                                    "features dynamics",
+                                    "features outlines",
+                                    "features landmarks",
+                                    "features project",
                                     "gaussian pack",
                                     "gaussian inner",
                                     "gaussian gradient",

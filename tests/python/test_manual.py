@@ -8,7 +8,15 @@ TOP = Path(__file__).resolve().parents[2]
 
 
 @pytest.mark.parametrize(
-    "page", ["docs/python.md", "docs/switching.md", "docs/distributions.md", "README.md"]
+    "page",
+    [
+        "docs/python.md",
+        "docs/switching.md",
+        "docs/distributions.md",
+        "docs/shapes.md",
+        "docs/features.md",
+        "README.md",
+    ],
 )
 def test_the_examples_run(page):
     blocks = re.findall(r"```python\n(.*?)```", (TOP / page).read_text(), re.DOTALL)
@@ -32,6 +40,9 @@ def test_all_that_is_public_has_a_docstring():
         infogeo.family,
         infogeo.metric,
         infogeo.embedding,
+        infogeo.features,
+        infogeo.functions,
+        infogeo.adapt,
     ):
         for name in set(module.__all__) - {"IN_MEMORY"}:
             assert getattr(module, name).__doc__, name

@@ -1,4 +1,4 @@
-"""The geometry of distributions on several ranks, and on a GPU."""
+"""Distributions, shapes and features on several ranks, and on a GPU."""
 
 import os
 
@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-WORK = """
+DISTRIBUTIONS = """
 from infogeo import embedding, family, gaussian, metric, simplex
 rng = np.random.default_rng(0)
 signals = rng.normal(size=(2, 14, 3, 8))
@@ -34,10 +34,45 @@ results = [
     embedding.information(points),
     embedding.gap(points, points[:, :2], k=10),
 ]
+"""
+PATTERNS = """
+from infogeo import adapt, features, functions, manifold
+rng = np.random.default_rng(0)
+frames = np.linalg.qr(np.eye(6, 3) + rng.uniform(-0.3, 0.3, size=(20, 6, 3)))[0]
+turns = np.linalg.qr(np.eye(4) + rng.uniform(-0.2, 0.2, size=(9, 4, 4)))[0]
+turns[:, :, 0] *= np.linalg.det(turns)[:, None]
+curves = rng.normal(size=(4, 14, 2)).cumsum(axis=1)
+rows = rng.normal(size=(50, 6))
+regions = features.regions(rng.integers(256, size=(4, 40, 40)), windows=90).matrices
+index = manifold.index(regions, on="spd", bucket=4)
+results = [
+    regions,
+    *manifold.search(index, regions[:20] * 1.01, 3, candidates=60),
+    *(manifold.pairwise_distances(frames, on=on) for on in ("grassmann", "kendall")),
+    manifold.distance(frames, frames[::-1], on="kendall", closed=True),
+    manifold.pairwise_distances(turns, on="so"),
+    manifold.mean(frames, on="stiefel"),
+    manifold.pairwise_distances(rows, on="sphere", normalise=True),
+    *(manifold.distance(curves, curves[::-1], on="curve", closed=closed) for closed in (False, True)),
+    manifold.geodesic(curves[0], curves, on="curve"),
+    *manifold.pga(frames, on="grassmann", components=2),
+    manifold.regress(frames, rows[:20, 0], on="grassmann"),
+    *functions.align(curves[..., 0]),
+    *features.dynamics(list(curves)),
+    features.projection(rows, rows[:, 0] > 0, iterations=5),
+    adapt.classify(rows[:30], np.arange(30) % 4, rows[30:]),
+]
+"""
+ENDING = """
 if infogeo.rank() == 0:
     np.savez("results.npz", *results)
-print(infogeo.run("manifold distance", a, b, on="gaussian", output=infogeo.IN_MEMORY).report)
+print(infogeo.run("manifold distance", [[1, 0]], [[2, 1]], on="gaussian", output=infogeo.IN_MEMORY).report)
 """
+
+
+@pytest.fixture(params=[DISTRIBUTIONS, PATTERNS], ids=["distributions", "patterns"])
+def work(request):
+    return request.param + ENDING
 
 
 def results():
@@ -45,19 +80,19 @@ def results():
         return list(arrays.values())
 
 
-def test_ranks_and_threads_change_no_bit(succeed):
-    assert "'residual': " in succeed(WORK, OMP_NUM_THREADS="2")
+def test_ranks_and_threads_change_no_bit(succeed, work):
+    assert "'residual': " in succeed(work, OMP_NUM_THREADS="2")
     alone = results()
-    succeed(WORK, ranks=3)
+    succeed(work, ranks=3)
     for place, (one, three) in enumerate(zip(alone, results(), strict=True)):
         assert one.tobytes() == three.tobytes(), place
 
 
 @pytest.mark.skipif("INFOGEO_EMULATED_MODULE" not in os.environ, reason="it needs a build with nvcc")
-def test_an_emulated_gpu_agrees_with_the_cpu(succeed):
-    assert "'device': 'cpu'" in succeed(WORK, CUDA_VISIBLE_DEVICES="")
+def test_an_emulated_gpu_agrees_with_the_cpu(succeed, work):
+    assert "'device': 'cpu'" in succeed(work, CUDA_VISIBLE_DEVICES="")
     on_cpu = results()
     module = os.environ["INFOGEO_EMULATED_MODULE"]
-    assert "'device': 'cuda'" in succeed(WORK, INFOGEO_CUDA_MODULE=module, INFOGEO_EMULATOR_STREAMS="late")
+    assert "'device': 'cuda'" in succeed(work, INFOGEO_CUDA_MODULE=module, INFOGEO_EMULATOR_STREAMS="late")
     for place, (expected, found) in enumerate(zip(on_cpu, results(), strict=True)):
         assert_allclose(found, expected, rtol=1e-8, atol=1e-10, err_msg=str(place))
