@@ -1,6 +1,6 @@
 find_package(benchmark CONFIG REQUIRED)
 
-add_executable(kernel_bench distribution_kernels.cpp kernels.cpp spd_kernels.cpp test_function_kernels.cpp topic_kernels.cpp)
+add_executable(kernel_bench distribution_kernels.cpp kernels.cpp shape_kernels.cpp spd_kernels.cpp test_function_kernels.cpp topic_kernels.cpp)
 target_link_libraries(kernel_bench PRIVATE infogeo_kernels benchmark::benchmark)
 
 find_package(Eigen3 CONFIG REQUIRED)

@@ -1,11 +1,8 @@
 // The speed of pairwise distances between distributions, with the points on the device.
 
-#include <benchmark/benchmark.h>
-
-#include <functional>
 #include <random>
 
-#include "bench/kernels.hpp"
+#include "bench/pair_timing.hpp"
 #include "kernels/core/buffer.hpp"
 #include "kernels/distributions.hpp"
 #include "kernels/matrices.hpp"
@@ -19,15 +16,6 @@ std::vector<Real> uniform_values(Index count) {
   std::vector<Real> values(count);
   for (Real& value : values) value = std::uniform_real_distribution<Real>(0.01, 1)(random);
   return values;
-}
-
-void time_pairs(benchmark::State& state, Device& device, Index pairs, const std::function<void()>& work) {
-  while (state.KeepRunning()) {
-    work();
-    device.synchronize();
-  }
-  state.SetItemsProcessed(state.iterations() * pairs);
-  state.SetLabel(device.name());
 }
 
 template <class Real>
@@ -69,17 +57,10 @@ void time_lifts(benchmark::State& state, Device* device) {
 }  // namespace
 
 void register_distribution_kernels(Device& device) {
-  const auto add = [&](const char* name, const std::vector<std::int64_t>& sizes, auto function,
-                       auto... arguments) {
-    benchmark::RegisterBenchmark((device.kind() + "/" + name).c_str(), function, &device, arguments...)
-        ->ArgsProduct({sizes})
-        ->UseRealTime()
-        ->Unit(benchmark::kMicrosecond);
-  };
-  add("squared_gaps_f32", {784}, time_pair_sums<float>, PairTerm::squared_gap);
-  add("squared_gaps_f64", {10, 784}, time_pair_sums<double>, PairTerm::squared_gap);
-  add("kl_f64", {100}, time_pair_sums<double>, PairTerm::weighted_by_first);
-  add("gaussian_lifts", {2, 10}, time_lifts);
+  register_sizes(device, "squared_gaps_f32", {784}, time_pair_sums<float>, PairTerm::squared_gap);
+  register_sizes(device, "squared_gaps_f64", {10, 784}, time_pair_sums<double>, PairTerm::squared_gap);
+  register_sizes(device, "kl_f64", {100}, time_pair_sums<double>, PairTerm::weighted_by_first);
+  register_sizes(device, "gaussian_lifts", {2, 10}, time_lifts);
 }
 
 }  // namespace infogeo

@@ -1,8 +1,6 @@
-"""Pairs a second, from arrays in memory to an array in memory, after a check of the peer's values."""
+"""Distances between distributions, and what each is compared with."""
 
-import statistics
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -10,22 +8,9 @@ import numpy as np
 from geomstats.information_geometry.categorical import CategoricalDistributions
 from geomstats.information_geometry.normal import CenteredNormalDistributions, UnivariateNormalDistributions
 from infogeo import gaussian, simplex
+from pair_rates import Case, row_by_row
 from scipy import optimize, special
 from scipy.spatial.distance import cdist
-
-Work = Callable[[], Any]
-Case = tuple[str, Work, str, Work]
-
-
-def pairs_per_second(work: Work) -> float:
-    pairs, start = 0, time.process_time()
-    while (seconds := time.process_time() - start) < 0.3:
-        pairs += work().size
-    return pairs / seconds
-
-
-def row_by_row(distance: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
-    return np.array([distance(point, b) for point in a])
 
 
 def lifted_distance(a: Any, b: Any) -> float:
@@ -101,13 +86,3 @@ def cases() -> Iterator[Case]:
                 "geomstats",
                 centred,
             )
-
-
-def compare() -> None:
-    print("| Points | infogeo, pairs a second | Peer | Its pairs a second | Speed |\n|---|---|---|---|---|")
-    for name, ours, peer, theirs in cases():
-        expected = theirs()
-        np.testing.assert_allclose(ours()[: len(expected), : expected.shape[1]], expected, rtol=1e-5)
-        rounds = [(pairs_per_second(ours), pairs_per_second(theirs)) for _ in range(3)]
-        own, other = (statistics.median(rates) for rates in zip(*rounds, strict=True))
-        print(f"| {name} | {own:.3g} | {peer} | {other:.3g} | {own / other:.1f} |", flush=True)

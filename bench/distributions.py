@@ -7,6 +7,7 @@ from pathlib import Path
 import distribution_data
 import distribution_plots
 import distribution_rates
+import pair_rates
 
 
 def main() -> None:
@@ -22,7 +23,7 @@ def main() -> None:
         tasks.add_parser(name, help=words).add_argument("folder", type=Path)
     arguments = parser.parse_args()
     if arguments.task == "speed":
-        distribution_rates.compare()
+        pair_rates.compare(distribution_rates.cases())
     elif arguments.task == "plots":
         distribution_plots.draw(arguments.folder)
     else:

@@ -26,6 +26,7 @@ int main(int count, char** arguments) {
     infogeo::register_topic_kernels(*device);
     infogeo::register_spd_kernels(*device);
     infogeo::register_distribution_kernels(*device);
+    infogeo::register_shape_kernels(*device);
     infogeo::register_test_function_kernels(*device);
   }
   benchmark::RunSpecifiedBenchmarks();

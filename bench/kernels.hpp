@@ -8,6 +8,7 @@ namespace infogeo {
 void register_topic_kernels(Device& device);
 void register_spd_kernels(Device& device);
 void register_distribution_kernels(Device& device);
+void register_shape_kernels(Device& device);
 void register_test_function_kernels(Device& device);
 
 }  // namespace infogeo
