@@ -13,7 +13,7 @@ fi
 archive=$1
 most_bytes=$((45 * 1024 * 1024))
 programs=(infogeo kernel_tests kernel_bench)
-need_programs patchelf:patchelf
+need_programs patchelf:patchelf libdeflate-gzip:libdeflate-tools
 configure release
 if grep -q 'build library_bench:' "$repository/build/release/build.ninja"; then programs+=(library_bench); fi
 build "${programs[@]}"
@@ -101,7 +101,8 @@ GPUs need the NVIDIA driver. NCCL, cuBLAS and cuSOLVER are taken from the node, 
   bin/wikipedia_pass.sh --device cuda  one pass over 3.8 million generated documents
 TEXT
 
-tar -C "$work" --owner=0 --group=0 -cf - infogeo | gzip -9 >"$archive.draft"
+tar -C "$work" --owner=0 --group=0 -cf "$work/bundle.tar" infogeo
+libdeflate-gzip -12 -c "$work/bundle.tar" >"$archive.draft"
 bytes=$(stat -c %s "$archive.draft")
 if ((bytes > most_bytes)); then
   echo "The bundle has $((bytes >> 20)) MiB, over the limit of $((most_bytes >> 20)) MiB." >&2
