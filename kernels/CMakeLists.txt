@@ -12,6 +12,7 @@ add_library(infogeo_kernels STATIC
   cpu/networks.cpp
   cpu/normal_simd.cpp
   cpu/pair_simd.cpp
+  cpu/policies.cpp
   cpu/shapes.cpp
   cpu/spd_lanes.cpp
   cpu/spd_lapack.cpp
@@ -48,6 +49,7 @@ set(INFOGEO_CUDA_SOURCES
   cuda/nccl.cpp
   cuda/networks.cu
   cuda/packer.cu
+  cuda/policies.cu
   cuda/shapes.cu
   cuda/sort.cu
   cuda/spd_fused.cu

@@ -32,6 +32,15 @@ enum class RandomUse : std::uint32_t {
   image_windows = 20,
   projection_sample = 21,
   recall_sample = 22,
+  episodes = 23,
+  critic_waves = 24,
+  first_unmixing = 25,
+  encoder_weights = 26,
+  encoder_noise = 27,
+  metric_buckets = 28,
+  metric_examples = 29,
+  penalty_pairs = 30,
+  penalty_bases = 31,
 };
 
 using RandomBlock = std::array<std::uint32_t, 4>;

@@ -69,6 +69,16 @@ void along_row(const cells::Gather<Real>& gather, Index i, Range columns) {
   std::copy_n(gather.in[gather.rows[i]] + columns.first, columns.size(), gather.out[i] + columns.first);
 }
 
+template <class Real>
+void along_row(const cells::MixTangents<Real>& mix, Index i, Range columns) {
+  const Block<Real> out = mix.out.some_rows(i, 1);
+  std::fill_n(out.data + columns.first, columns.size(), 0);
+  for (Index k = 0; k < mix.coefficients.columns; ++k) {
+    const Block<const Real> tangent{mix.tangents[mix.rows[i]] + k * out.columns, 1, out.columns};
+    along_row(cells::Add<Real>{{out}, mix.coefficients[i][k], tangent}, 0, columns);
+  }
+}
+
 template <class Operation>
 void over_places(const Operation& operation, Range places) {
   const Index width = operation.columns();

@@ -10,6 +10,7 @@
 
 #include "kernels/core/parallel.hpp"
 #include "kernels/cpu/lapack.hpp"
+#include "kernels/cpu/policies.hpp"
 
 namespace infogeo::cpu {
 namespace {
@@ -86,6 +87,8 @@ class CpuNetworkKernels final : public NetworkKernels<Real> {
     std::visit(run, operation);
   }
 
+  PolicyKernels& policies() override { return *policies_; }
+
  private:
   static constexpr auto blas_gemm = std::get<sizeof(Real) / 8>(std::pair(&cblas_sgemm, &cblas_dgemm));
   static constexpr auto blas_syrk = std::get<sizeof(Real) / 8>(std::pair(&cblas_ssyrk, &cblas_dsyrk));
@@ -156,6 +159,7 @@ class CpuNetworkKernels final : public NetworkKernels<Real> {
   }
 
   int threads_;
+  std::unique_ptr<PolicyKernels> policies_ = make_policy_kernels(threads_);
   Lapack<Real> lapack_;
   std::vector<double> partial_sums_;
 };

@@ -7,6 +7,7 @@
 #include "kernels/cuda/cells.cuh"
 #include "kernels/cuda/device.cuh"
 #include "kernels/cuda/libraries.hpp"
+#include "kernels/cuda/policies.cuh"
 
 namespace infogeo::cuda {
 namespace {
@@ -104,6 +105,8 @@ class CudaNetworkKernels final : public NetworkKernels<Real> {
     std::visit(run, operation);
   }
 
+  PolicyKernels& policies() override { return *policies_; }
+
  private:
   void gemm(In a, In b, Index depth, Out out, Real alpha, Real beta) override {
     blas().multiply(a, b, depth, out, alpha, beta);
@@ -120,6 +123,7 @@ class CudaNetworkKernels final : public NetworkKernels<Real> {
   std::optional<Cublas> blas_;  // loaded at first use
   std::optional<Cusolver> solver_;
   Buffer<double> partial_sums_;
+  std::unique_ptr<PolicyKernels> policies_ = make_policy_kernels(device_, stream_);
 };
 
 }  // namespace

@@ -114,6 +114,17 @@ struct TimesSlope : Into<Real> {
   }
 };
 
+/// out = log(2 cosh(in))
+template <class Real>
+struct LogCosh : Into<Real> {
+  Block<const Real> in;
+
+  INFOGEO_HOST_DEVICE void operator()(Index i, Index j) const {
+    const Real size = std::abs(in[i][j]);
+    this->out[i][j] = size + std::log1p(std::exp(-2 * size));
+  }
+};
+
 /// The covariance, from second moments whose last row holds the means.
 template <class Real>
 struct Centre : Into<Real> {

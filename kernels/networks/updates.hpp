@@ -20,7 +20,14 @@ struct MomentumStep : Into<Real> {
   }
 };
 
-/// Adam (Kingma and Ba, 2015), with its bias corrections in `rate`. Without momentum it is RMSprop.
+/// With Adam's bias corrections, for steps that count from 0.
+inline float corrected_rate(double rate, float momentum, float memory, Index step) {
+  const auto count = static_cast<double>(step + 1);
+  return static_cast<float>(rate *
+                            (std::sqrt(1 - std::pow(memory, count)) / (1 - std::pow(momentum, count))));
+}
+
+/// Adam (Kingma and Ba, 2015), with a corrected `rate`. Without momentum it is RMSprop.
 template <class Real>
 struct AdaptiveStep : Into<Real> {
   const Real* gradient;

@@ -317,6 +317,86 @@ TEST_P(NetworkKernelTest, BatchNormalisationHasItsValuesByHand) {
   });
 }
 
+TEST_P(NetworkKernelTest, ContractionHasTheDerivativeOfItsPenalty) {
+  const auto slope = [](double logit) { return 1 / (2 + 2 * std::cosh(logit)); };
+  const auto share = [&](double a, double b) {
+    return 2 * std::pow(slope(a), 2) + 5 * std::pow(slope(a) - slope(b), 2);
+  };
+  in_both_precisions([&]<class Real>(Blocks<Real>& on) {
+    const Block<Real> codes = on.of({0.5, -1}, 1);
+    on.kernels.for_each_cell(cells::Activate<Real>{{codes}, Activation::sigmoid});
+    const Block<Real> noisy_deltas = on.blank(1, 1);
+    const Block<Real> shares = on.blank(1, 1);
+    const Values deltas = on.after(cells::Contract<Real>{
+        {on.of({7}, 1)}, codes, codes.some_rows(1, 1), on.of({3}, 1).data, 2, 5, noisy_deltas, shares});
+    EXPECT_NEAR(deltas[0], 7 * slope(0.5) + 3 * (share(0.5001, -1) - share(0.4999, -1)) / 2e-4, 1e-6);
+    EXPECT_NEAR(on.read(noisy_deltas)[0], 3 * (share(0.5, -0.9999) - share(0.5, -1.0001)) / 2e-4, 1e-6);
+    EXPECT_THAT(on.read(shares), on.near({share(0.5, -1)}));
+    EXPECT_THAT(on.after(cells::AddWeightedRows<Real>{
+                    {on.of({1, 1, 1, 1}, 2)}, 2, on.of({1, 10}, 2).data, on.of({1, 2, 3, 4}, 2)}),
+                ElementsAre(3, 5, 61, 81));
+  });
+}
+
+TEST_P(NetworkKernelTest, DotsAndMixesOfTangents) {
+  in_both_precisions([&]<class Real>(Blocks<Real>& on) {
+    const Block<Real> a = on.random(6, 300);
+    const Block<Real> b = on.random(2, 300);
+    const Values all = cross(flipped(on.read(a), 300), 6, flipped(on.read(b), 300), 2);
+    EXPECT_THAT(on.after(rows::Dots<Real>{{on.blank(6, 1)}, a, b, 3}),
+                on.near({all[0], all[2], all[4], all[7], all[9], all[11]}, 30));
+    const Buffer<std::int32_t> chosen(device(), std::vector{1, 0});
+    EXPECT_THAT(on.after(cells::MixTangents<Real>{{on.blank(2, 2)},
+                                                  on.of({1, 2, 3, 4, 5, 6, 7, 8}, 4),
+                                                  chosen.view().data,
+                                                  on.of({1, -1, 10, 1}, 2)}),
+                ElementsAre(-2, -2, 13, 24));
+  });
+}
+
+TEST_P(NetworkKernelTest, VectorsAreRankedAndTheWeakRaisedOrDropped) {
+  in_both_precisions([&]<class Real>(Blocks<Real>& on) {
+    const Block<Real> maps = on.blank(1, 9);
+    cells::RankVectors<Real> rank{{on.blank(1, 3)},
+                                  on.of({-1e-9, 16, 16}, 3).data,
+                                  on.of({1, 0, 0, 0, 0, 1, 0, 1, 0}, 9).data,
+                                  maps.data,
+                                  0.25,
+                                  false};
+    EXPECT_THAT(on.after(rank), ElementsAre(4, 4, 2));
+    EXPECT_THAT(on.read(maps), ElementsAre(0, 0, 0.25, 0, 0.25, 0, 0.5, 0, 0));
+    rank.drops = true;
+    EXPECT_THAT(on.after(rank), ElementsAre(4, 4, 0));
+    EXPECT_THAT(on.read(maps), ElementsAre(0, 0, 0.25, 0, 0.25, 0, 0, 0, 0));
+  });
+}
+
+TEST_P(NetworkKernelTest, SkewAndParallelLinesHaveTheirDistances) {
+  in_both_precisions([&]<class Real>(Blocks<Real>& on) {
+    // From the x axis to lines through (1, 2, 3): along y, along x, and along (0.6, 0.8, 0).
+    const Block<Real> products = on.of({0, 2, 1, 14, 1, 1, 1, 14, 0.6, 2.2, 1, 14}, 2);
+    EXPECT_THAT(on.after(cells::PlaneDistance<Real>{{on.blank(3, 1)}, products, 1, on.blank(1, 12).data}),
+                on.near({3, std::sqrt(13), 3}));
+  });
+}
+
+TEST_P(NetworkKernelTest, BucketsSumAndSpread) {
+  in_both_precisions([&]<class Real>(Blocks<Real>& on) {
+    std::vector<std::int32_t> members(101);
+    std::iota(members.rbegin(), members.rend(), 0);
+    const Buffer<std::int32_t> order(device(), members);
+    const Real* numbers = on.of({members.rbegin(), members.rend()}, 101).data;
+    EXPECT_THAT(on.after(rows::SumBuckets<Real>{{on.blank(2, 1)}, numbers, order.view(), numbers}),
+                ElementsAre(171'700, 166'650));  // the even and the odd squares
+    const Buffer<std::int32_t> buckets(device(), std::vector{2, 5});
+    EXPECT_THAT(on.after(cells::AddFromBuckets<Real>{
+                    {on.blank(1, 2)}, numbers, buckets.view().data, numbers + 10, numbers}),
+                ElementsAre(20, 56));
+    EXPECT_THAT(on.after(cells::DivideDamped<Real>{{on.blank(1, 2)}, numbers + 3, numbers, 1}),
+                ElementsAre(3, 2));
+  });
+}
+
 INSTANTIATE_TEST_SUITE_P(On, NetworkKernelTest, testing::ValuesIn(Backend::all()), Backend::name);
 
 }  // namespace
