@@ -25,7 +25,7 @@ set(CMAKE_CUDA_STANDARD 20)
 # A kernel that spills registers or indexes a local array fails the build.
 set(device_flags --expt-relaxed-constexpr --Werror=all-warnings -lineinfo
                  -Xptxas=--warn-on-spills,--warn-on-local-memory-usage,--warning-as-error)
-# This shrinks the module to a third. Older drivers, which older toolkits allow, could not unpack it.
+# This shrinks the module to a fifth. Older drivers, which older toolkits allow, could not unpack it.
 if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 13.0)
   list(APPEND device_flags -Xfatbin=-compress-all --compress-mode=size)
 endif()

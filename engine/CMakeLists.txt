@@ -124,6 +124,10 @@ add_library(infogeo_engine STATIC
   geometry/text/fit.cpp
   geometry/text/normaliser.cpp
   geometry/user_function.cpp
+  ica/detail/signals.cpp
+  ica/detail/unmixing.cpp
+  ica/separation.cpp
+  ica/training.cpp
   io/array/array_reader.cpp
   io/array/cells.cpp
   io/array/detail/csv_result.cpp
@@ -204,8 +208,12 @@ add_library(infogeo_engine STATIC
   mixtures/summary.cpp
   mixtures/training.cpp
   networks/assembly.cpp
+  networks/atlas.cpp
   networks/benchmark.cpp
+  networks/detail/acceleration.cpp
   networks/detail/batch_norm.cpp
+  networks/detail/charts.cpp
+  networks/detail/contractive_layer.cpp
   networks/detail/curriculum.cpp
   networks/detail/doubts.cpp
   networks/detail/examples.cpp
@@ -213,20 +221,45 @@ add_library(infogeo_engine STATIC
   networks/detail/fisher_file.cpp
   networks/detail/kfac.cpp
   networks/detail/krylov.cpp
+  networks/detail/learned_metric.cpp
   networks/detail/learner.cpp
+  networks/detail/pair_penalty.cpp
+  networks/detail/planes.cpp
+  networks/detail/probes.cpp
   networks/detail/prong.cpp
+  networks/detail/small_matrices.cpp
   networks/detail/source.cpp
   networks/detail/survey.cpp
+  networks/detail/tangent_source.cpp
   networks/detail/trainer.cpp
   networks/detail/training_job.cpp
   networks/detail/whitening.cpp
   networks/fisher.cpp
   networks/matrix_set.cpp
   networks/model.cpp
+  networks/neighbours.cpp
   networks/passes.cpp
   networks/prediction.cpp
+  networks/pretraining.cpp
   networks/settings.cpp
+  networks/start.cpp
   networks/training.cpp
+  policies/contest.cpp
+  policies/detail/batch.cpp
+  policies/detail/critic.cpp
+  policies/detail/critic_solvers.cpp
+  policies/detail/host_task.cpp
+  policies/detail/natural_step.cpp
+  policies/detail/player.cpp
+  policies/detail/plugin_task.cpp
+  policies/detail/policy.cpp
+  policies/detail/policy_job.cpp
+  policies/detail/scoring.cpp
+  policies/detail/table_task.cpp
+  policies/detail/task.cpp
+  policies/evaluation.cpp
+  policies/learning_settings.cpp
+  policies/training.cpp
   runtime/background.cpp
   runtime/checkpoint_writer.cpp
   runtime/collective.cpp
@@ -235,6 +268,7 @@ add_library(infogeo_engine STATIC
   runtime/detail/staged_sum.cpp
   runtime/gpu_choice.cpp
   runtime/phases.cpp
+  runtime/plugin_library.cpp
   runtime/progress.cpp
   runtime/ranks.cpp
   runtime/reproducible_sum.cpp

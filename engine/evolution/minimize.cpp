@@ -49,6 +49,14 @@ MinimizeResult minimize(MinimizeSettings settings, Runtime& runtime) {
   std::vector<std::string> inputs = settings.space.paths();
   for (const std::string& path : inputs) require_same_on_all_ranks(ranks, path);
   std::ranges::copy(settings.objective.paths(), std::back_inserter(inputs));
+  std::optional<policies::Contest> contest;
+  if (settings.objective.contest.task.is_given()) {
+    const Index weights = contest.emplace(settings.objective.contest, runtime).weights();
+    if (settings.space.dim.value_or(weights) != weights)
+      throw InputError(fmt::format("--dim is {}, but the policy has {} weights\nLeave it out.",
+                                   *settings.space.dim, weights));
+    settings.space.dim = weights;
+  }
   SearchSpace space;
   ranks.on_each([&] { space = read_search_space(settings.space, settings.objective.space_defaults()); });
   const bool budget_given = settings.search.max_evaluations.has_value();
@@ -65,9 +73,10 @@ MinimizeResult minimize(MinimizeSettings settings, Runtime& runtime) {
   }
   run.plan_checkpoints(8 * space.size() * (12 + (settings.search.method == "snes" ? 0 : space.size())));
 
+  const ObjectiveContext context{space,   *settings.search.population,  output, settings.run.resume,
+                                 runtime, settings.run.output.overwrite};
   const OpenObjective objective =
-      open_objective(settings.objective, {space, *settings.search.population, output, settings.run.resume,
-                                          runtime, settings.run.output.overwrite});
+      contest ? open_objective(*contest, context) : open_objective(settings.objective, context);
   SearchJob job(settings, space, objective, run, runtime);
   RunStatus status;
   if (stored) {

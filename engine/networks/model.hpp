@@ -35,6 +35,10 @@ struct Architecture {
     return count;
   }
   Index parameters() const { return parameters_before(layers()); }
+  /// Its parameters are the first of this network's.
+  Architecture first_layers(Index count) const {
+    return {{widths.begin(), widths.begin() + count + 1}, activation, likelihood};
+  }
   template <class T>
   Block<T> part(T* parameters, Index layer) const {
     return {parameters + parameters_before(layer), outputs(layer), inputs(layer)};
@@ -70,6 +74,11 @@ struct Model {
 
   /// Whether its outputs are classes, or yes and no.
   bool classifies() const { return architecture.likelihood != Likelihood::gaussian && !encoding.autoencoder; }
+
+  /// How many layers lead to its codes: an auto-encoder's middle, or else the last hidden layer.
+  Index code_layer() const {
+    return encoding.autoencoder ? architecture.layers() / 2 : architecture.layers() - 1;
+  }
 
   static Model read(const Hdf5File& file);
   void write(Hdf5File& file) const;

@@ -64,9 +64,9 @@ void Passes<Real>::backward() {
 }
 
 template <class Real>
-void Passes<Real>::gradient(Real* out) {
+void Passes<Real>::gradient(Real* out, Real keep) {
   for (Index layer = 0; layer < architecture_.layers(); ++layer)
-    kernels_.multiply(deltas_[layer].transposed(), inputs_[layer], architecture_.part(out, layer));
+    kernels_.multiply(deltas_[layer].transposed(), inputs_[layer], architecture_.part(out, layer), 1, keep);
 }
 
 template <class Real>

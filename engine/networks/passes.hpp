@@ -26,8 +26,8 @@ class Passes {
   void forward(Block<const Real> rows, const Real* weights, Interposer<Real>* interposer = nullptr);
   /// From the last layer's deltas to all the others.
   void backward();
-  /// The sum over the rows of each layer's delta times its input.
-  void gradient(Real* out);
+  /// The sum over the rows of each layer's delta times its input, plus `keep` times `out`.
+  void gradient(Real* out, Real keep = 0);
   /// Leaves in the last deltas how the logits change as the weights move along `direction`.
   void push_forward(const Real* direction);
 

@@ -61,6 +61,8 @@ void predict_in(const PredictSettings& settings, const Model& model, const Examp
   std::unique_ptr<ResultWriter> writer;
   ranks.on_root([&] {
     ResultLayout layout = prediction_layout(model, source.features(), element_of<Real>());
+    if (settings.layer)
+      layout.parts = {{"result", element_of<Real>(), {model.architecture.widths[*settings.layer]}}};
     layout.attributes = recorded_settings(settings);
     writer = ResultWriter::open(settings.output, {settings.reading.network, source.features().path()},
                                 std::move(layout));
@@ -70,15 +72,14 @@ void predict_in(const PredictSettings& settings, const Model& model, const Examp
   Reading<Real> reading(model, source, device);
   Buffer<Real> packed(device);
   Progress progress(runtime, "predicting", "examples", source.rows());
-  // The pieces are the same on any number of ranks, and so are the bits.
-  for (Index start = 0; start < source.rows(); start += ranks.size() * reading.at_once()) {
-    const Index first = std::min(start + ranks.rank() * reading.at_once(), source.rows());
-    const Range rows{first, std::min(first + reading.at_once(), source.rows())};
+  for (const Range rows : turns_of(ranks, source.rows(), reading.at_once())) {
     std::vector<Real> means;
     ranks.on_each([&] {
       if (rows.size() == 0) return;
       reading.forward(rows, false);
-      const Block<Real> outputs = reading.passes().outputs();
+      const Block<const Real> outputs = settings.layer
+                                            ? reading.passes().inputs()[*settings.layer].without_last_column()
+                                            : reading.passes().outputs();
       const Block<Real> out{packed.resize(outputs.size()).data, outputs.rows, outputs.columns};
       device.networks<Real>().for_each_cell(cells::Scale<Real>{{out}, 1, outputs});
       means = packed.to_host();
@@ -86,10 +87,11 @@ void predict_in(const PredictSettings& settings, const Model& model, const Examp
       if (bad != means.end())
         throw InputError(
             fmt::format("the network overflows on {}\nCheck its units.",
-                        source.features().item_name(first + (bad - means.begin()) / out.columns)));
+                        source.features().item_name(rows.first + (bad - means.begin()) / out.columns)));
     });
     means = ranks.gather(means);
-    ranks.on_root([&] { write_predictions(model, means, *writer); });
+    ranks.on_root(
+        [&] { settings.layer ? writer->append("result", means) : write_predictions(model, means, *writer); });
     progress.update(rows.last);
   }
   ranks.on_root([&] { writer->finish(); });
@@ -106,12 +108,15 @@ void ReadingSettings::declare(SettingList& list) {
 
 void PredictSettings::declare(SettingList& list) {
   reading.declare(list);
+  list.integer("layer", layer, {1}, "Give the codes of this hidden layer instead; the first is 1")
+      .by_default("none");
   list.output(output, "The predictions: .h5, .npy, .csv or .csv.gz").required();
 }
 
 Index predict(const PredictSettings& settings, Runtime& runtime) {
   const ReadingSettings& reading = settings.reading;
   const Model model = open_model(reading.network, runtime);
+  if (settings.layer) require_hidden_layer(model, *settings.layer, reading.network);
   const ExampleSource source =
       open_on_each(runtime.ranks(), {reading.features, "", reading.batch_axis == "last"}, model);
   const bool in_floats = wants_floats(reading.precision, source.features().precision());

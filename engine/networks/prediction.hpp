@@ -17,6 +17,7 @@ struct ReadingSettings {
 
 struct PredictSettings {
   ReadingSettings reading;
+  std::optional<Index> layer;
   OutputSettings output;
 
   void declare(SettingList& list);

@@ -52,6 +52,14 @@ void LearningSettings::declare(SettingList& list) {
                "hessian-free, krylov, natural-cg: Fisher-vector products in a solve")
       .by_default(usual);
   list.flag("batch-norm", batch_norm, "sgd, rmsprop, adam: normalise each hidden layer over the batch");
+  list.choice(
+          "learn-metric", learn_metric, {"tangents", "random", "diagonal"},
+          "sgd, experimental: step in a metric learnt from the codes' tangents, or in one of its controls")
+      .by_default("no");
+  list.integer("buckets", buckets, {1, 1024}, "The order of that metric").by_default("32");
+  list.choice("accelerate", accelerate, {"dynamics", "line"},
+              "sgd, experimental: try a jump along the weights' path every 100 updates")
+      .by_default("no");
 }
 
 void LearningSettings::complete(const Architecture& architecture, Index examples) {
@@ -60,6 +68,7 @@ void LearningSettings::complete(const Architecture& architecture, Index examples
   list.adopt(list.recorded());  // a program's values get the checks of the flags
 
   LearningSettings usual = usual_for(optimizer);
+  if (learn_metric == "diagonal") usual.damping = 0.01;
   if (usual.trust) *usual.trust *= static_cast<double>(architecture.target_width());
   // Few examples get smaller batches and more passes, so that there are still enough updates.
   if (!batch) batch = std::clamp<Index>(examples / 8, *usual.batch / 8, *usual.batch);
@@ -87,12 +96,56 @@ void LearningSettings::complete(const Architecture& architecture, Index examples
     weight_decay = optimizer == "kfac" ? std::max(against_noise, least) : 0;
   }
   if (batch_norm && is_natural()) refuse("batch-norm");
+  if ((optimizer != "sgd" || batch_norm) && !(learn_metric.empty() && accelerate.empty()))
+    throw InputError("--learn-metric and --accelerate need --optimizer sgd, without --batch-norm");
+  if (learn_metric == "tangents" && architecture.layers() < 2)
+    throw InputError("--learn-metric tangents needs a hidden layer\nGive --hidden a width.");
+  if (learn_metric == "tangents" || learn_metric == "random") {
+    buckets = std::min(buckets.value_or(32), architecture.parameters());
+  } else if (buckets) {
+    throw InputError("--buckets needs --learn-metric tangents or --learn-metric random");
+  }
 
   const Index enough_updates = 50'000 * *usual.epochs / *usual.batch;
   if (!epochs)
     epochs = std::clamp<Index>(ceil_div(enough_updates, ceil_div(examples, *batch)), *usual.epochs, 200);
   if (batch_norm && examples / ceil_div(examples, *batch) < 2)
     throw InputError("--batch-norm needs two examples or more in every batch\nRaise --batch.");
+}
+
+void TangentSettings::declare(SettingList& list) {
+  list.text("tangents", tangents, "ARRAY",
+            "Directions at each example along which the outputs should not change, as from net atlas")
+      .by_default("none")
+      .operational();
+  list.real("tangent-weight", weight, {0, 1e9}, "Of the penalty on those changes")
+      .by_default("the features over the tangents; 0.1 with --pairs");
+  list.real("tangent-step", step, {1e-3, 10},
+            "Of the central differences: a standardised feature's root mean square move")
+      .by_default("0.2; 0.01 with --pairs");
+  list.choice(
+          "pairs", pairs, {"labelled", "shuffled"},
+          "Experimental: make the changes alike within a class and unlike across; shuffled is the control")
+      .by_default("no");
+}
+
+void TangentSettings::check(const LearningSettings& learning, Likelihood likelihood) const {
+  if (tangents.empty()) {
+    if (weight || step || !pairs.empty())
+      throw InputError("--tangent-weight, --tangent-step and --pairs need --tangents");
+    return;
+  }
+  if (learning.batch_norm || !learning.accelerate.empty() || usual_for(learning.optimizer).iterations)
+    throw InputError(
+        "--tangents does not go with --batch-norm, --accelerate or the Krylov optimisers\nUse kfac, prong, "
+        "sgd, rmsprop or adam alone.");
+  if (!pairs.empty() && likelihood != Likelihood::softmax)
+    throw InputError("--pairs needs classes\nUse --likelihood softmax.");
+}
+
+void TangentSettings::complete(Index features, Index count) {
+  if (!weight) weight = pairs.empty() ? static_cast<double>(features) / static_cast<double>(count) : 0.1;
+  if (!step) step = pairs.empty() ? 0.2 : 0.01;
 }
 
 }  // namespace infogeo::networks

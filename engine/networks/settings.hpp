@@ -19,12 +19,28 @@ struct LearningSettings {
   std::optional<Index> refresh;
   std::optional<Index> iterations;
   bool batch_norm = false;
+  std::string learn_metric;
+  std::optional<Index> buckets;
+  std::string accelerate;
 
   void declare(SettingList& list);
   /// Sets all that the optimiser uses, and throws an InputError if anything else is set.
   void complete(const Architecture& architecture, Index examples);
 
   bool is_natural() const { return optimizer != "sgd" && optimizer != "rmsprop" && optimizer != "adam"; }
+};
+
+/// The penalties on how the outputs change along tangents.
+struct TangentSettings {
+  std::string tangents;
+  std::optional<double> weight;
+  std::optional<double> step;
+  std::string pairs;
+
+  void declare(SettingList& list);
+  /// Throws an InputError if anything is set that cannot be used.
+  void check(const LearningSettings& learning, Likelihood likelihood) const;
+  void complete(Index features, Index count);
 };
 
 }  // namespace infogeo::networks

@@ -4,11 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <ranges>
 
-#include "engine/io/text/line_reader.hpp"
-#include "engine/io/text/numbers.hpp"
 #include "engine/networks/detail/doubts.hpp"
+#include "engine/networks/detail/reading.hpp"
 #include "engine/networks/detail/survey.hpp"
 #include "engine/networks/detail/training_job.hpp"
 #include "kernels/core/error.hpp"
@@ -16,23 +14,10 @@
 namespace infogeo::networks {
 namespace {
 
-constexpr Index widest_layer = 16384;
-
-std::vector<Index> hidden_widths(const std::string& text) {
-  std::vector<Index> widths;
-  if (text == "none") return widths;
-  for (const auto part : std::views::split(text, ',')) {
-    widths.push_back(parse_number<Index>(trim(std::string_view(part.begin(), part.end()))).value_or(0));
-  }
-  if (widths.empty() || std::ranges::min(widths) < 1 || std::ranges::max(widths) > widest_layer)
-    throw InputError(
-        fmt::format("--hidden '{}' is not a list of widths from 1 to {}\nWrite it as in 256,128, or as none.",
-                    text, widest_layer));
-  return widths;
-}
-
 /// Checks what needs no file, and settles what follows from it.
 void settle(TrainSettings& settings) {
+  if (settings.hidden.empty()) settings.hidden = "256,128";
+  if (settings.activation.empty()) settings.activation = "relu";
   if (settings.likelihood.empty()) settings.likelihood = settings.autoencoder ? "gaussian" : "softmax";
   if (settings.autoencoder && settings.likelihood == "softmax")
     throw InputError("an auto-encoder's outputs are not classes\nUse --likelihood gaussian or bernoulli.");
@@ -42,11 +27,33 @@ void settle(TrainSettings& settings) {
                                      : settings.test_labels.empty() && !settings.autoencoder)
     throw InputError("--test-images and --test-labels go together");
   if (settings.autoencoder && !settings.learning.weight_decay) settings.learning.weight_decay = 0;
-  if (!settings.validation) settings.validation = settings.patience ? 0.1 : 0;
+  if (!settings.validation)
+    settings.validation = settings.patience || !settings.tangents.pairs.empty() ? 0.1 : 0;
   if (settings.patience && *settings.validation == 0)
     throw InputError("--patience needs a --validation above 0");
   if (const std::vector<Index> widths = hidden_widths(settings.hidden); !widths.empty())
     settings.hidden = fmt::format("{}", fmt::join(widths, ","));
+  settings.tangents.check(settings.learning, likelihood_named(settings.likelihood));
+}
+
+/// The network of --start-from, whose layers up to its codes become the first hidden ones.
+std::optional<Model> open_start(TrainSettings& settings, const Runtime& runtime) {
+  if (settings.start_from.empty()) return std::nullopt;
+  Model start = open_model(settings.start_from, runtime);
+  const auto first = start.architecture.widths.begin() + 1;
+  const std::vector<Index> widths(first, first + start.code_layer());
+  if (widths.empty())
+    throw InputError(fmt::format("{} has no hidden layer to start from", settings.start_from));
+  const std::string hidden = fmt::format("{}", fmt::join(widths, ","));
+  const std::string& activation = activation_names[static_cast<int>(start.architecture.activation)];
+  if (settings.hidden.empty()) settings.hidden = hidden;
+  if (settings.activation.empty()) settings.activation = activation;
+  if (settings.activation != activation ||
+      std::ranges::mismatch(widths, hidden_widths(settings.hidden)).in1 != widths.end())
+    throw InputError(
+        fmt::format("{} has the {} layers {}\nLeave out --activation, and --hidden or start it so.",
+                    settings.start_from, activation, hidden));
+  return start;
 }
 
 Architecture architecture_for(const TrainSettings& settings, const Encoding& encoding) {
@@ -61,10 +68,7 @@ Architecture architecture_for(const TrainSettings& settings, const Encoding& enc
         encoding.classes.empty() ? "Use another --optimizer."
                                  : "If the labels are quantities, use --likelihood gaussian."));
   }
-  if (architecture.parameters() > Index{1} << 30)
-    throw InputError(
-        fmt::format("the network would have {} parameters, and the limit is 2^30\nNarrow --hidden.",
-                    architecture.parameters()));
+  require_few_parameters(architecture.parameters());
   return architecture;
 }
 
@@ -72,9 +76,10 @@ Architecture architecture_for(const TrainSettings& settings, const Encoding& enc
 std::vector<Index> match_checkpoint(TrainSettings& settings, bool epochs_given, const Survey& survey,
                                     const Encoding& stored, Index seed, const Hdf5File& file) {
   if (file.attribute<Index>("fingerprint") != survey.fingerprint || stored.classes != survey.encoding.classes)
-    throw InputError(fmt::format(
-        "cannot resume {}: it was trained on other examples or labels\nGive those, or give -o another name.",
-        file.name()));
+    throw InputError(
+        fmt::format("cannot resume {}: it was trained on other examples, labels or tangents\nGive those, or "
+                    "give -o another name.",
+                    file.name()));
   SettingList list;
   settings.declare(list);
   list.integer("seed", seed, {0}, "");
@@ -105,15 +110,20 @@ void TrainSettings::declare(SettingList& list) {
   list.choice("batch-axis", batch_axis, {"first", "last"}, "Which axis counts the examples").operational();
   list.choice("scaling", scaling, {"auto", "columns", "shared", "none"},
               "Standardise each column by its own spread, or all by one, as for pixels");
-  list.text("hidden", hidden, "N,N,...", "The widths of the hidden layers, or none");
-  list.choice("activation", activation, activation_names, "Of the hidden layers");
+  list.text("hidden", hidden, "N,N,...", "The widths of the hidden layers, or none").by_default("256,128");
+  list.choice("activation", activation, activation_names, "Of the hidden layers").by_default("relu");
+  list.text("start-from", start_from, "FILE",
+            "Take the first hidden layers from this file of net pretrain or net train")
+      .by_default("none")
+      .operational();
   list.choice("likelihood", likelihood, likelihood_names,
               "For classes, for targets from 0 to 1, or for regression")
       .by_default("softmax; gaussian for an auto-encoder");
   list.flag("autoencoder", autoencoder, "Learn to give back the features");
   learning.declare(list);
+  tangents.declare(list);
   list.real("validation", validation, {0, 0.9}, "The share of examples held out, and scored each epoch")
-      .by_default("0, or 0.1 with --patience");
+      .by_default("0, or 0.1 with --patience or --pairs");
   list.integer("patience", patience, {1},
                "Stop after this many epochs with no better validation loss, and keep the best")
       .by_default("never");
@@ -121,6 +131,7 @@ void TrainSettings::declare(SettingList& list) {
 }
 
 TrainResult train(TrainSettings settings, Runtime& runtime) {
+  const std::optional<Model> start = open_start(settings, runtime);
   settle(settings);
   const Ranks& ranks = runtime.ranks();
   const Likelihood likelihood = likelihood_named(settings.likelihood);
@@ -128,10 +139,12 @@ TrainResult train(TrainSettings settings, Runtime& runtime) {
   const ExampleFiles test_files{settings.test_features, settings.test_labels, files.batch_last};
   std::vector<std::string> inputs = files.paths();
   std::ranges::copy(test_files.paths(), std::back_inserter(inputs));
+  if (start) inputs.push_back(settings.start_from);
+  if (!settings.tangents.tangents.empty()) inputs.push_back(array_path(settings.tangents.tangents));
   Run run(runtime, settings.run, inputs);
 
   std::optional source = open_on_each(ranks, files, likelihood, settings.autoencoder);
-  const Survey survey = survey_examples(*source, likelihood, settings.scaling, ranks);
+  Survey survey = survey_examples(*source, likelihood, settings.scaling, ranks);
   Model model{architecture_for(settings, survey.encoding), survey.encoding};
   const Index count = source->rows();
   for (const std::string& doubt : doubts_about(*source)) runtime.warn(doubt);
@@ -146,6 +159,13 @@ TrainResult train(TrainSettings settings, Runtime& runtime) {
   settings.learning.complete(model.architecture, count - held_out);
   Curriculum curriculum(count, held_out, *settings.learning.batch, runtime.seed());
 
+  std::optional<TangentSource> tangent_source;
+  if (!settings.tangents.tangents.empty()) {
+    tangent_source.emplace(settings.tangents.tangents, source->features(), files.batch_last, ranks);
+    settings.tangents.complete(model.architecture.widths[0], tangent_source->count());
+    survey.fingerprint ^= tangent_source->fingerprint(ranks);
+  }
+
   std::optional<Hdf5File> stored;
   if (run.resumes()) {
     require_same_on_all_ranks(ranks, settings.run.output.path);
@@ -159,9 +179,13 @@ TrainResult train(TrainSettings settings, Runtime& runtime) {
   }
   curriculum.extend_to(*settings.learning.epochs);
   model.weights = initial_weights(model.architecture, runtime.seed());
+  if (start) take_first_layers(*start, settings.start_from, model);
 
   Examples examples(count, model.architecture, runtime);
   examples.load(*source, model.encoding);
+  std::optional<Tangents> tangents;
+  if (tangent_source) tangents.emplace(*tangent_source, examples.mine(), model.encoding, runtime);
+  tangent_source.reset();
   std::optional<Examples> test;
   if (!test_files.features.empty()) {
     const ExampleSource test_source = open_on_each(ranks, test_files, model);
@@ -171,6 +195,7 @@ TrainResult train(TrainSettings settings, Runtime& runtime) {
   source.reset();
 
   TrainingJob job(settings, model, survey.fingerprint, examples, curriculum, runtime);
+  if (tangents) job.penalise(*tangents);
   run.plan_checkpoints(job.checkpoint_bytes());
   runtime.collective();
   const Stopwatch preparing;

@@ -13,12 +13,14 @@ struct TrainSettings {
   std::string batch_axis = "first";
   std::string scaling = "auto";
 
-  std::string hidden = "256,128";
-  std::string activation = "relu";
+  std::string hidden;
+  std::string activation;
+  std::string start_from;
   std::string likelihood;
   bool autoencoder = false;
 
   LearningSettings learning;
+  TangentSettings tangents;
   std::optional<double> validation;
   std::optional<Index> patience;
   RunSettings run;

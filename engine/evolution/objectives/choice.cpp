@@ -33,6 +33,20 @@ class CallersObjective final : public Objective {
   const ObjectiveSettings& settings_;
 };
 
+class ReturnObjective final : public Objective {
+ public:
+  explicit ReturnObjective(policies::Contest& contest) : contest_(contest) {}
+
+  bool evaluate(const Candidates& candidates, double* values) override {
+    contest_.mean_returns(candidates.points, values);
+    for (Index k = 0; k < candidates.points.extents[0]; ++k) values[k] = -values[k];
+    return true;
+  }
+
+ private:
+  policies::Contest& contest_;
+};
+
 }  // namespace
 
 SpaceDefaults ObjectiveSettings::space_defaults() const {
@@ -51,6 +65,11 @@ OpenObjective open_objective(const ObjectiveSettings& settings, const ObjectiveC
   TestProblem problem = open_test_problem(settings.name, context.space.size(), context.runtime.device());
   clear_old_journal(context);
   return {std::make_unique<BuiltInObjective>(std::move(problem.function)), {}, problem.optimum};
+}
+
+OpenObjective open_objective(policies::Contest& contest, const ObjectiveContext& context) {
+  clear_old_journal(context);
+  return {std::make_unique<ReturnObjective>(contest), {{"environment", contest.identity()}}};
 }
 
 }  // namespace infogeo::evolution

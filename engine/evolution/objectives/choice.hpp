@@ -4,6 +4,7 @@
 
 #include "engine/evolution/objective.hpp"
 #include "engine/evolution/search_space.hpp"
+#include "engine/policies/contest.hpp"
 #include "engine/runtime/runtime.hpp"
 
 namespace infogeo::evolution {
@@ -15,6 +16,7 @@ struct ObjectiveSettings {
   std::string command;
   std::string run;
   HostFunction function;  // a calling program's
+  policies::ContestSettings contest;
 
   std::string plugin_argument;
   bool journal = false;  // of a host plug-in; programs always have one
@@ -54,5 +56,7 @@ struct OpenObjective {
 
 /// Collective. The output must have been claimed, since its lock guards the journal too.
 OpenObjective open_objective(const ObjectiveSettings& settings, const ObjectiveContext& context);
+/// The same for minus a policy's mean return. The contest must outlive it.
+OpenObjective open_objective(policies::Contest& contest, const ObjectiveContext& context);
 
 }  // namespace infogeo::evolution

@@ -1,27 +1,18 @@
 #include "engine/evolution/objectives/plugin.hpp"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 
+#include "engine/runtime/plugin_library.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::evolution {
 namespace {
 
-/// Never unloaded, since it may have started threads or a CUDA runtime.
 const infogeo_plugin& load_plugin(const std::string& path) {
-  // A name without a slash would be looked for among the system's libraries.
-  void* library = dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) {
-    throw InputError(
-        fmt::format("cannot load the plug-in {}: {}\nBuild it with -shared -fPIC, and link the "
-                    "libraries that it calls.",
-                    path, dlerror()));
-  }
-  const auto get = reinterpret_cast<decltype(&infogeo_get_plugin)>(dlsym(library, "infogeo_get_plugin"));
+  const auto get =
+      reinterpret_cast<decltype(&infogeo_get_plugin)>(load_from_plugin(path, "infogeo_get_plugin"));
   const infogeo_plugin* plugin = get != nullptr ? get() : nullptr;
   if (plugin == nullptr) {
     throw InputError(fmt::format(

@@ -37,19 +37,22 @@ void ObjectiveSettings::declare(SettingList& list) {
   list.integer("retries", retries, {1, 100}, "Further tries, with --on-failure retry")
       .by_default("2")
       .operational();
+  contest.declare(list);
 }
 
 std::vector<std::string> ObjectiveSettings::paths() const {
-  std::vector<std::string> files{plugin, input_template};
+  std::vector<std::string> files = contest.task.paths();
+  files.insert(files.end(), {plugin, input_template});
   std::erase(files, "");
   return files;
 }
 
 void ObjectiveSettings::check() const {
-  const int chosen = !name.empty() + !plugin.empty() + !command.empty() + !run.empty() + bool{function};
+  const int chosen = !name.empty() + !plugin.empty() + !command.empty() + !run.empty() + bool{function} +
+                     contest.task.is_given();
   if (chosen != 1) {
     throw InputError(
-        fmt::format("{}\nGive one of --objective, --plugin, --command and --run.",
+        fmt::format("{}\nGive one of --objective, --plugin, --command, --run and --env.",
                     chosen == 0 ? "there is nothing to minimise" : "several objectives are given"));
   }
   const auto only_with = [](const char* owner, bool has_owner, const char* flag, bool has_flag) {
@@ -58,7 +61,9 @@ void ObjectiveSettings::check() const {
   };
   const bool is_program = !command.empty() || !run.empty();
   only_with("--plugin", !plugin.empty(), "--plugin-argument", !plugin_argument.empty());
-  only_with("--plugin, --command and --run", name.empty() && !function, "--journal", journal);
+  only_with("--plugin, --command and --run", is_program || !plugin.empty(), "--journal", journal);
+  only_with("--env and --env-plugin", contest.task.is_given(), "a setting of episodes or policies",
+            contest.has_details());
   only_with("--run", !run.empty(), "--template", !input_template.empty());
   only_with("--run", !run.empty(), "--value-regex", !value_regex.empty());
   only_with("--run", !run.empty(), "--value-file", !value_file.empty());

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "engine/io/array/detail/item_reader.hpp"
 #include "kernels/core/device.hpp"
@@ -141,6 +142,14 @@ Index ArrayReader::items() const { return arrays::product(batch_shape()); }
 Index ArrayReader::item_size() const { return arrays::product(item_shape()); }
 const std::vector<std::string>& ArrayReader::ids() const { return state_->array->ids; }
 const std::vector<std::string>& ArrayReader::headings() const { return state_->array->headings; }
+bool ArrayReader::is_rearranged() const { return state_->array->is_rearranged; }
+
+std::vector<std::string> ArrayReader::column_names() const {
+  const std::set<std::string> distinct(headings().begin(), headings().end());
+  const bool serve =
+      std::ssize(distinct) == item_size() && distinct.size() == headings().size() && !distinct.contains("");
+  return serve ? headings() : std::vector<std::string>();
+}
 
 std::string ArrayReader::item_name(Index item) const {
   if (batch_shape().empty()) return name();

@@ -57,6 +57,10 @@ class ArrayReader {
   const std::vector<std::string>& ids() const;
   /// The headings of a table's values, if it has them.
   const std::vector<std::string>& headings() const;
+  /// The same if they can name an item's values, being distinct and not empty; else none.
+  std::vector<std::string> column_names() const;
+  /// Whether columns that were read by name lie in another order in their table.
+  bool is_rearranged() const;
 
   /// The whole of a lent array, if it lies in the device's memory just as `read` would give it; else null.
   const void* in_place(Element element, const Device& device) const;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <mutex>
 #include <numeric>
-#include <set>
 
 #include "engine/mixtures/detail/bounded_sums.hpp"
 #include "engine/mixtures/detail/kmeans.hpp"
@@ -23,13 +22,6 @@ constexpr const char* trace_column_names = "step,rows,step_size,bound,components
 constexpr Index steps_before_merges = 20;
 
 std::string fingerprint_text(std::uint64_t fingerprint) { return fmt::format("{:016x}", fingerprint); }
-
-/// The headings, if each tells its column from the others.
-std::vector<std::string> usable_names(const ArrayReader& array) {
-  std::set distinct(array.headings().begin(), array.headings().end());
-  distinct.erase("");
-  return std::ssize(distinct) == array.item_size() ? array.headings() : std::vector<std::string>();
-}
 
 }  // namespace
 

@@ -35,8 +35,11 @@ void Examples::load(const ExampleSource& source, const Encoding& encoding) {
 
 Batch Examples::take(std::span<const std::int32_t> chosen) {
   taken_.clear();
-  for (const std::int32_t row : chosen) {
-    if (mine_.contains(row)) taken_.push_back(static_cast<std::int32_t>(row - mine_.first));
+  places_.clear();
+  for (std::int32_t place = 0; place < std::ssize(chosen); ++place) {
+    if (!mine_.contains(chosen[place])) continue;
+    taken_.push_back(static_cast<std::int32_t>(chosen[place] - mine_.first));
+    places_.push_back(place);
   }
   const Index count = std::ssize(taken_);
   const std::int32_t* rows = count > 0 ? upload_.send(taken_).data : nullptr;
@@ -45,8 +48,13 @@ Batch Examples::take(std::span<const std::int32_t> chosen) {
     runtime_.device().networks<float>().for_each_cell(cells::Gather<float>{{out}, all, rows});
     return out;
   };
-  return {gather(inputs(), taken_inputs_), gather(targets(), taken_targets_), std::ssize(chosen), mine_.first,
-          rows};
+  return {gather(inputs(), taken_inputs_),
+          gather(targets(), taken_targets_),
+          std::ssize(chosen),
+          mine_.first,
+          rows,
+          taken_,
+          places_};
 }
 
 void Examples::for_each_batch(std::span<const std::int32_t> chosen,

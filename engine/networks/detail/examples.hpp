@@ -15,6 +15,9 @@ struct Batch {
   /// Row i is example `first` + `rows[i]`.
   Index first = 0;
   const std::int32_t* rows = nullptr;
+  /// On the host: `rows` again, and each row's place among those of all ranks.
+  std::span<const std::int32_t> host_rows;
+  std::span<const std::int32_t> places;
 };
 
 /// Examples in the devices' memory. Each rank keeps one stretch of them for the whole run.
@@ -26,6 +29,7 @@ class Examples {
   void load(const ExampleSource& source, const Encoding& encoding);
 
   Index count() const { return count_; }
+  Range mine() const { return mine_; }
   Block<float> inputs() const { return {inputs_.view().data, mine_.size(), input_width_}; }
   Block<float> targets() const { return {targets_.view().data, mine_.size(), target_width_}; }
 
@@ -46,6 +50,7 @@ class Examples {
   Buffer<float> taken_targets_;
   Upload<std::int32_t> upload_;
   std::vector<std::int32_t> taken_;
+  std::vector<std::int32_t> places_;
 };
 
 /// 0 to `count` - 1.

@@ -19,16 +19,15 @@ class FirstOrder final : public UpdateRule {
   void update(const float* gradient, double share) override {
     const cells::Into<float> weights{learner_.parameters().row()};
     const auto momentum = static_cast<float>(settings_.momentum.value_or(0));
-    double rate = share * *settings_.rate;
+    const double rate = share * *settings_.rate;
     if (settings_.optimizer == "sgd") {
       return learner_.kernels().for_each_cell(
           cells::MomentumStep<float>{weights, gradient, mean_.data(), momentum, static_cast<float>(rate)});
     }
     const float memory = settings_.optimizer == "adam" ? 0.999F : 0.99F;
-    const auto count = static_cast<double>(learner_.step() + 1);
-    rate *= std::sqrt(1 - std::pow(memory, count)) / (1 - std::pow(momentum, count));
-    learner_.kernels().for_each_cell(cells::AdaptiveStep<float>{
-        weights, gradient, mean_.data(), square_.data(), momentum, memory, static_cast<float>(rate)});
+    learner_.kernels().for_each_cell(
+        cells::AdaptiveStep<float>{weights, gradient, mean_.data(), square_.data(), momentum, memory,
+                                   cells::corrected_rate(rate, momentum, memory, learner_.step())});
   }
 
  private:

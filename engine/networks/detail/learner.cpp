@@ -60,6 +60,7 @@ void Learner::find_gradient(const float* weights, float* out) {
   forward(batch_, weights, batch_norm_ ? &*batch_norm_ : nullptr, out + size(), 0);
   passes_.backward();
   passes_.gradient(out);
+  if (penalty_ != nullptr) penalty_->add_gradient(step_, batch_, weights, out);
   runtime_.phases().enter(Phase::all_reduce);
   runtime_.collective().sum(View<float>{out, {size() + 2}});
   runtime_.phases().enter(Phase::update);

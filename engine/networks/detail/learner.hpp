@@ -5,6 +5,16 @@
 
 namespace infogeo::networks {
 
+/// What is added to the loss, apart from its reports.
+struct Penalty {
+  virtual ~Penalty() = default;
+
+  /// Adds this rank's part of the gradient of its mean over the batch. Collective.
+  virtual void add_gradient(Index step, const Batch& batch, const float* weights, float* gradient) = 0;
+  /// An epoch has not lowered the validation loss.
+  virtual void note_stall() {}
+};
+
 /// A network in training, and the mean loss of its current batch. What sums over the batch is collective, and
 /// gives every rank the same bits.
 class Learner {
@@ -18,8 +28,12 @@ class Learner {
   const Vector& parameters() const { return parameters_; }
   Index size() const { return parameters_.view().size(); }
 
+  /// It must outlive the steps.
+  void add_penalty(Penalty& penalty) { penalty_ = &penalty; }
+
   void begin(Index step, const Batch& batch);
   Index step() const { return step_; }
+  const Batch& batch() const { return batch_; }
   Index batch_size() const { return batch_.size; }
 
   /// The gradient at `weights`, followed by the batch's sums of losses and of errors: `size() + 2` values.
@@ -56,6 +70,7 @@ class Learner {
   Buffer<float> row_scores_;
   Vector sums_;
   Buffer<double> products_;
+  Penalty* penalty_ = nullptr;
   Index step_ = 0;
   Batch batch_;
 };

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "engine/networks/detail/source.hpp"
 #include "engine/networks/passes.hpp"
 #include "engine/networks/prediction.hpp"
 #include "engine/runtime/run_loop.hpp"
+#include "kernels/core/error.hpp"
 
 namespace infogeo::networks {
 
@@ -16,8 +19,28 @@ inline Model open_model(const std::string& path, const Runtime& runtime) {
     const Hdf5File file = Hdf5File::open(path, network_format);
     warn_if_unfinished(file, runtime);
     model = Model::read(file);
+    Attributes stored = file.attributes();
+    if (stored["optimizer"] == Value("contractive") && stored["stop_reason"] == Value("steps"))
+      runtime.warn(fmt::format("{} was stopped by --steps, so its last layers may be untrained", path));
   });
   return model;
+}
+
+inline void require_hidden_layer(const Model& model, Index layer, const std::string& name) {
+  if (layer < 1 || layer >= model.architecture.layers())
+    throw InputError(fmt::format("{} has {} hidden layers, so it has no codes in layer {}", name,
+                                 model.architecture.layers() - 1, std::max<Index>(layer, 1)));
+}
+
+/// This rank's rows in each turn; the last may be none. The pieces are the same on any number of ranks, and
+/// so are the bits.
+inline std::vector<Range> turns_of(const Ranks& ranks, Index rows, Index at_once) {
+  std::vector<Range> turns;
+  for (Index start = 0; start < rows; start += ranks.size() * at_once) {
+    const Index first = std::min(start + ranks.rank() * at_once, rows);
+    turns.push_back({first, std::min(first + at_once, rows)});
+  }
+  return turns;
 }
 
 inline void declare_precision(SettingList& list, std::string& precision) {

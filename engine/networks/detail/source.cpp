@@ -17,7 +17,10 @@ constexpr double farthest = 1e15;  // in standard units; its square still fits a
 
 /// A column of the features' own table is no feature if it holds the labels.
 ArrayReader open_features(const ExampleFiles& files, const std::vector<std::string>& names) {
-  ArrayForm form{.item_rank = ArrayForm::rest, .batch_last = files.batch_last, .columns = names};
+  ArrayForm form{.item_rank = ArrayForm::rest,
+                 .batch_last = files.batch_last,
+                 .columns = names,
+                 .left_out = files.left_out};
   std::error_code unknown;
   const std::string column = array_member(files.labels);
   if (!column.empty() &&

@@ -15,6 +15,7 @@ struct ExampleFiles {
   std::string features;
   std::string labels;
   bool batch_last = false;
+  std::vector<std::string> left_out;  // columns that are no features
 
   std::vector<std::string> paths() const;
 };

@@ -1,15 +1,31 @@
 #pragma once
 
-#include <functional>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
 #include <map>
 #include <string>
 
+#include "engine/io/hdf5.hpp"
 #include "kernels/core/buffer.hpp"
+#include "kernels/core/error.hpp"
 #include "kernels/networks/block.hpp"
 
 namespace infogeo::networks {
 
 using StateArrays = std::map<std::string, std::vector<float>>;
+
+inline bool all_finite(const std::vector<float>& values) {
+  return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
+}
+
+[[noreturn]] inline void refuse_divergence(Index step, double rate) {
+  throw Error(
+      fmt::format("training diverged by step {}: the loss or a weight is not finite\nLower --rate from {}. "
+                  "An earlier checkpoint is left as it was.",
+                  step, rate));
+}
 
 /// All that a resumed run must find again. Each part lists its own variables, which it goes on owning.
 class State {
@@ -21,8 +37,8 @@ class State {
 
   Index bytes() const;
   StateArrays save() const;
-  /// `find` gives the stored array of a name, which must have that size.
-  void restore(const std::function<std::vector<float>(const std::string& name, Index size)>& find) const;
+  /// From the group /state.
+  void restore(const Hdf5File& checkpoint) const;
 
  private:
   Device& device_;
@@ -45,7 +61,12 @@ inline StateArrays State::save() const {
   return all;
 }
 
-inline void State::restore(const std::function<std::vector<float>(const std::string&, Index)>& find) const {
+inline void State::restore(const Hdf5File& checkpoint) const {
+  const auto find = [&](const std::string& name, Index size) {
+    const Dataset dataset = checkpoint.dataset("/state/" + name);
+    dataset.require_shape({size});
+    return dataset.read_all<float>();
+  };
   for (const auto& [name, values] : arrays_) {
     const View<float> view = values->view();
     if (view.size() > 0) device_.write(view.data, find(name, view.size()).data(), view.bytes());
@@ -61,5 +82,10 @@ class Vector : public Buffer<float> {
   float* data() const { return view().data; }
   Block<float> row() const { return as_row(view()); }
 };
+
+/// A block of undefined values in `room`.
+inline Block<float> scratch_block(Buffer<float>& room, Index rows, Index columns) {
+  return {room.resize(rows * columns).data, rows, columns};
+}
 
 }  // namespace infogeo::networks

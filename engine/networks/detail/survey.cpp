@@ -4,17 +4,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <set>
 
 #include "kernels/core/error.hpp"
 
 namespace infogeo::networks {
 namespace {
-
-std::uint64_t mixed(std::uint64_t bits, std::uint64_t place) {
-  bits = (bits ^ (bits >> 31U)) * 0x9e3779b97f4a7c15U + place;
-  return (bits ^ (bits >> 29U)) * (2 * place + 0xd6e8feb86659fd93U);
-}
 
 class ColumnSurvey {
  public:
@@ -129,11 +123,7 @@ Survey survey_examples(const ExampleSource& source, Likelihood likelihood, const
   Encoding encoding{
       .input = scaling == "none" ? unchanged(features.item_size()) : columns.to_unit_variance(shared),
       .autoencoder = source.real_targets() == &features};
-  const std::vector<std::string>& headings = features.headings();
-  const std::set<std::string> distinct(headings.begin(), headings.end());
-  if (std::ssize(distinct) == features.item_size() && distinct.size() == headings.size() &&
-      !distinct.contains(""))
-    encoding.feature_names = headings;
+  encoding.feature_names = features.column_names();
 
   std::uint64_t fingerprint = columns.fingerprint();
   if (const Labels* labels = source.labels()) {

@@ -7,32 +7,11 @@ std::unique_ptr<UpdateRule> make_rule(const RuleContext& context) {
   const LearningSettings& settings = context.settings;
   if (settings.optimizer == "kfac") return make_kfac_rule(context);
   if (settings.optimizer == "prong") return make_prong_rule(context);
+  if (!settings.learn_metric.empty()) return make_learned_metric_rule(context);
   return settings.is_natural() ? make_krylov_rule(context) : make_first_order_rule(context);
 }
 
 }  // namespace
-
-std::vector<float> initial_weights(const Architecture& architecture, Index seed) {
-  const double hidden_gain = std::array{6.0, 3.0, 48.0}[static_cast<int>(architecture.activation)];
-  std::vector<float> weights(architecture.parameters());
-  for (Index layer = 0; layer < architecture.layers(); ++layer) {
-    const Block<float> matrix = architecture.part(weights.data(), layer).without_last_column();
-    const bool is_inner = layer > 0 && layer + 1 < architecture.layers();
-    const double bound = std::sqrt((is_inner ? hidden_gain : 1) / static_cast<double>(matrix.columns));
-    Random random(seed, RandomUse::initial_weights, layer);
-    for (Index i = 0; i < matrix.rows; ++i) {
-      double sum = 0;
-      for (Index j = 0; j < matrix.columns; ++j) {
-        matrix[i][j] = static_cast<float>(bound * (2 * random.uniform() - 1));
-        sum += matrix[i][j];
-      }
-      // Sigmoids give 1/2 at rest, which the bias takes back.
-      if (layer > 0 && architecture.activation == Activation::sigmoid)
-        matrix[i][matrix.columns] = static_cast<float>(-sum / 2);
-    }
-  }
-  return weights;
-}
 
 Trainer::Trainer(const Model& model, const LearningSettings& settings, Examples& examples,
                  Curriculum& curriculum, Runtime& runtime)
@@ -46,17 +25,25 @@ Trainer::Trainer(const Model& model, const LearningSettings& settings, Examples&
       gradient_(runtime.device(), learner_.size() + 2),
       recent_sums_(runtime.device(), 2) {
   state_.keep("recent_sums", recent_sums_);
+  if (!settings.accelerate.empty()) acceleration_.emplace(settings.accelerate == "line", learner_, state_);
+}
+
+void Trainer::penalise(const TangentSettings& settings, const Tangents& tangents) {
+  const PenaltyContext context{settings, tangents, whitening_, learner_, state_};
+  penalty_ = settings.pairs.empty() ? make_tangent_propagation(context) : make_pair_penalty(context);
+  learner_.add_penalty(*penalty_);
 }
 
 void Trainer::prepare(bool restored) {
   if (!restored) whitening_.fit(examples_, curriculum_.training(), settings_.damping.value_or(0));
-  whitening_.apply(examples_);
+  whitening_.apply(examples_.inputs().without_last_column());
 }
 
 void Trainer::step(Index step) {
   // Each rank takes its part of the batch, one all-reduce sums the gradient, and all take the same step.
   learner_.runtime().phases().enter(Phase::input);
   learner_.begin(step, examples_.take(curriculum_.batch(step)));
+  if (acceleration_) acceleration_->before_step();
   learner_.find_gradient(learner_.parameters().data(), gradient_.data());
   rule_->update(gradient_.data(), share_of_rate(step));
   if (*settings_.weight_decay > 0) decay_weights(step);

@@ -1,13 +1,13 @@
 #pragma once
 
+#include "engine/networks/detail/acceleration.hpp"
 #include "engine/networks/detail/curriculum.hpp"
+#include "engine/networks/detail/probes.hpp"
 #include "engine/networks/detail/update_rule.hpp"
 #include "engine/networks/detail/whitening.hpp"
+#include "engine/networks/start.hpp"
 
 namespace infogeo::networks {
-
-/// Uniform, and scaled so that a signal neither fades nor grows through the hidden layers.
-std::vector<float> initial_weights(const Architecture& architecture, Index seed);
 
 /// The steps of training, apart from files. Its calls are collective, unless they are const.
 class Trainer {
@@ -20,9 +20,16 @@ class Trainer {
   State& state() { return state_; }
   Learner& learner() { return learner_; }
 
+  /// Before any state is restored. The settings are complete, and both must outlive the steps.
+  void penalise(const TangentSettings& settings, const Tangents& tangents);
   /// Changes the examples. Call it once, before the first step and after any state is restored.
   void prepare(bool restored);
+  /// Follows it, if the model's weights were for the plain features after all.
+  void whiten_weights() { whitening_.adapt(learner_.architecture().part(learner_.parameters().data(), 0)); }
   void step(Index step);
+  void note_stall() {
+    if (penalty_) penalty_->note_stall();
+  }
 
   double share_of_rate(Index step) const;
   /// The scores of the batches since the last call, each from before its update, which were of `count`
@@ -41,6 +48,8 @@ class Trainer {
   Whitening whitening_;
   Learner learner_;
   std::unique_ptr<UpdateRule> rule_;
+  std::unique_ptr<Penalty> penalty_;
+  std::optional<Acceleration> acceleration_;
   Vector gradient_;
   Vector recent_sums_;
 };

@@ -1,20 +1,12 @@
 #include "engine/networks/detail/training_job.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-
-#include "kernels/core/error.hpp"
 
 namespace infogeo::networks {
 namespace {
 
 constexpr Index trace_columns = 7;
 constexpr Index trace_rows_per_epoch = 16;
-
-bool all_finite(const std::vector<float>& values) {
-  return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
-}
 
 }  // namespace
 
@@ -37,11 +29,7 @@ TrainingJob::TrainingJob(const TrainSettings& settings, const Model& model, std:
 void TrainingJob::prepare(const Hdf5File* checkpoint) {
   runtime_.ranks().on_each([&] {
     if (checkpoint == nullptr) return;
-    trainer_.state().restore([&](const std::string& name, Index size) {
-      const Dataset dataset = checkpoint->dataset("/state/" + name);
-      dataset.require_shape({size});
-      return dataset.read_all<float>();
-    });
+    trainer_.state().restore(*checkpoint);
     steps_done_ = checkpoint->attribute<Index>("steps_done");
     checkpoint->dataset("/trace").require_shape({-1, trace_columns});
     trace_ = checkpoint->dataset("/trace").read_all<double>();
@@ -50,6 +38,7 @@ void TrainingJob::prepare(const Hdf5File* checkpoint) {
   });
   clock_ = {};
   trainer_.prepare(checkpoint != nullptr);
+  if (checkpoint == nullptr && !settings_.start_from.empty()) trainer_.whiten_weights();
 }
 
 std::string TrainingJob::ending() const {
@@ -88,6 +77,8 @@ Scores TrainingJob::validate() {
     const Index epoch = steps_done_ / curriculum_.steps_per_epoch();
     best_epoch_ = static_cast<float>(epoch);
     runtime_.device().copy(best_weights_.data(), weights_.data(), best_weights_.view().bytes());
+  } else {
+    trainer_.note_stall();
   }
   return scores;
 }
@@ -97,12 +88,7 @@ void TrainingJob::choose_weights() {
   runtime_.device().copy(weights_.data(), best_weights_.data(), weights_.view().bytes());
 }
 
-void TrainingJob::report_divergence() const {
-  throw Error(
-      fmt::format("training diverged by step {}: the loss or a weight is not finite\nLower --rate from {}. "
-                  "An earlier checkpoint is left as it was.",
-                  steps_done_, *settings_.learning.rate));
-}
+void TrainingJob::report_divergence() const { refuse_divergence(steps_done_, *settings_.learning.rate); }
 
 void TrainingJob::evaluate(Examples* test, TrainResult& result) {
   Learner& learner = trainer_.learner();

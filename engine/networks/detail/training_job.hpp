@@ -12,6 +12,8 @@ class TrainingJob final : public Job {
               Curriculum& curriculum, Runtime& runtime);
 
   Index checkpoint_bytes() { return trainer_.state().bytes() + static_cast<Index>(weights_.view().bytes()); }
+  /// Before `prepare`.
+  void penalise(const Tangents& tangents) { trainer_.penalise(settings_.tangents, tangents); }
   /// Once, before the first step. `checkpoint` may be null. Collective.
   void prepare(const Hdf5File* checkpoint);
 

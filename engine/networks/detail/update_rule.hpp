@@ -25,6 +25,7 @@ struct RuleContext {
 
 std::unique_ptr<UpdateRule> make_first_order_rule(const RuleContext& context);
 std::unique_ptr<UpdateRule> make_krylov_rule(const RuleContext& context);
+std::unique_ptr<UpdateRule> make_learned_metric_rule(const RuleContext& context);
 /// These two take the features as whitened.
 std::unique_ptr<UpdateRule> make_kfac_rule(const RuleContext& context);
 std::unique_ptr<UpdateRule> make_prong_rule(const RuleContext& context);

@@ -87,14 +87,26 @@ void Whitening::shrink(Block<float> values) const {
   if (shrinkage_ != 1) kernels_.for_each_cell(cells::Scale<float>{{values}, shrinkage_, values});
 }
 
-void Whitening::apply(const Examples& examples) const {
-  shrink(examples.inputs().without_last_column());
-  if (order_ > 0) kernels_.divide(examples.inputs().without_last_column(), lower_.transposed());
+void Whitening::apply(Block<float> rows) const {
+  shrink(rows);
+  if (order_ > 0) kernels_.divide(rows, lower_.transposed());
 }
 
 void Whitening::undo(Block<float> weights) const {
   shrink(weights.without_last_column());
   if (order_ > 0) kernels_.divide(weights.without_last_column(), lower_);
+}
+
+void Whitening::adapt(Block<float> weights) const {
+  const Block<float> matrix = weights.without_last_column();
+  kernels_.for_each_cell(cells::Scale<float>{{matrix}, 1 / shrinkage_, matrix});
+  if (order_ == 0) return;
+  const Vector memory(runtime_.device(),
+                      order_ * order_);  // no product heeds a triangle, but a division does
+  const Block<float> inverse{memory.data(), order_, order_};
+  kernels_.for_each_cell(cells::Fill<float>{{inverse}, 0, 1});
+  kernels_.divide(inverse, lower_);
+  kernels_.divide(matrix, inverse);
 }
 
 }  // namespace infogeo::networks

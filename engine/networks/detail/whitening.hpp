@@ -14,9 +14,12 @@ class Whitening {
 
   /// Finds the factor from a sample of the `training` rows. Collective.
   void fit(Examples& examples, std::vector<std::int32_t> training, double damping);
-  void apply(const Examples& examples) const;
+  /// To features, or to directions among them.
+  void apply(Block<float> rows) const;
   /// Makes a first layer for whitened features one for the plain ones.
   void undo(Block<float> weights) const;
+  /// The other way.
+  void adapt(Block<float> weights) const;
 
  private:
   double largest_moment(Examples& examples, const std::vector<std::int32_t>& sample) const;

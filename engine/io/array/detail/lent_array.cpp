@@ -74,6 +74,7 @@ ArrayPointer named_columns(const StoredArray& table, const std::vector<std::stri
                  .headings = wanted};
   const std::shared_ptr<void> copy = allocate_on_host(info.bytes());
   auto* column = static_cast<std::byte*>(copy.get());
+  Index last_place = 0;
   for (const std::string& heading : wanted) {
     if (const auto found = std::ranges::count(table.headings, heading); found != 1)
       throw InputError(
@@ -81,6 +82,7 @@ ArrayPointer named_columns(const StoredArray& table, const std::vector<std::stri
     const Index place = std::ranges::find(table.headings, heading) - table.headings.begin();
     table.read(table.column_major ? Box{{place, 0}, {1, info.shape[0]}} : Box{{0, place}, {info.shape[0], 1}},
                column);
+    info.is_rearranged |= place < std::exchange(last_place, place);
     column += info.shape[0] * info.type.bytes;
   }
   return array_in_memory(std::move(info), copy);

@@ -23,6 +23,7 @@ struct ArrayInfo {
   std::vector<std::string> ids;                   // for the first axis
   std::optional<std::vector<std::string>> texts;  // in place of numbers, if labels were asked for
   std::vector<std::string> headings;              // for the last axis
+  bool is_rearranged = false;                     // they are not in the file's order
   const std::byte* packed = nullptr;              // the values, if they are lent and in row-major order
   Device* gpu = nullptr;                          // if those are not on the host
 

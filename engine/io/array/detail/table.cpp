@@ -129,6 +129,7 @@ class Table {
         if (std::erase(columns_, place_of(name, request)) > 0) shape = {std::ssize(columns_)};
       }
     }
+    info_.is_rearranged = !std::ranges::is_sorted(columns_);
     if (by_name) shape = {std::ssize(columns_)};
     for (const Index column : columns_) {
       if (frame_.first_row == 1) info_.headings.push_back(frame_.headings[column]);

@@ -1,0 +1,114 @@
+#include "engine/networks/detail/charts.hpp"
+
+#include "engine/networks/detail/tangent_source.hpp"
+
+namespace infogeo::networks {
+namespace {
+
+/// The same for every example and seed, so that a chart depends on its example alone.
+std::vector<float> random_frame(Index count, Index width) {
+  std::vector<double> values(count * width);
+  Random random(0, RandomUse::metric_examples, 0);
+  for (double& value : values) value = random.uniform() - 0.5;
+  orthonormalise_in_order({values.data(), count, width});
+  return {values.begin(), values.end()};
+}
+
+}  // namespace
+
+Charts::Charts(Architecture encoder, Index count, Index iterations, Device& device)
+    : encoder_(std::move(encoder)),
+      count_(count),
+      carried_(std::min(count + std::max<Index>(count / 2, 6), std::ranges::min(encoder_.widths))),
+      iterations_(iterations),
+      kernels_(device.networks<float>()),
+      batched_(device.matrices<float>()),
+      passes_(encoder_, device),
+      start_(device, random_frame(carried_, encoder_.widths.back())),
+      sides_{Buffer<float>(device), Buffer<float>(device)},
+      small_(device),
+      values_(device),
+      verdicts_(device) {}
+
+Block<float> Charts::find_tangents(Block<const float> inputs, const float* weights) {
+  weights_ = weights;
+  examples_ = inputs.rows;
+  passes_.forward(inputs, weights);
+  kernels_.for_each_cell(cells::Activate<float>{{passes_.outputs()}, encoder_.activation});
+  vectors_ = scratch_block(sides_[side_], examples_ * carried_, encoder_.widths.back());
+  const Index size = start_.view().size();
+  kernels_.for_each_cell(
+      cells::Scale<float>{{{vectors_.data, examples_, size}}, 1, {start_.view().data, examples_, size, 0}});
+  pull_back();
+  for (Index iteration = 0; iteration < iterations_; ++iteration) {
+    orthonormalise(false);
+    push_through();
+    orthonormalise(false);
+    pull_back();
+  }
+  orthonormalise(true);
+  return leading();
+}
+
+Block<float> Charts::find_left_vectors() {
+  push_through();
+  orthonormalise(true);
+  return leading();
+}
+
+void Charts::push_through() {
+  for (Index layer = 0; layer < encoder_.layers(); ++layer) {
+    cross(encoder_.part(weights_, layer).without_last_column().transposed(), encoder_.outputs(layer));
+    times_slopes(layer);
+  }
+}
+
+void Charts::pull_back() {
+  for (Index layer = encoder_.layers() - 1; layer >= 0; --layer) {
+    times_slopes(layer);
+    cross(encoder_.part(weights_, layer).without_last_column(), encoder_.widths[layer]);
+  }
+}
+
+void Charts::times_slopes(Index layer) {
+  const Block<const float> codes =
+      layer + 1 < encoder_.layers() ? passes_.inputs()[layer + 1] : passes_.outputs();
+  for (Index k = 0; k < carried_; ++k) {
+    const Block<float> of_each{vectors_[k], examples_, vectors_.columns, carried_ * vectors_.columns};
+    kernels_.for_each_cell(cells::TimesSlope<float>{{of_each}, encoder_.activation, codes});
+  }
+}
+
+void Charts::cross(Block<const float> matrix, Index width) {
+  side_ = 1 - side_;
+  const Block<float> out = scratch_block(sides_[side_], vectors_.rows, width);
+  kernels_.multiply(vectors_, matrix, out);
+  vectors_ = out;
+}
+
+// By the Gram matrix's eigenvectors, which in the last round is the Rayleigh-Ritz step.
+void Charts::orthonormalise(bool is_last) {
+  const auto n = static_cast<int>(carried_);
+  const auto width = static_cast<int>(vectors_.columns);
+  const Index square = carried_ * carried_;
+  float* memory = small_.resize(examples_ * (2 * square + n)).data;
+  const Rows<float> grams{memory, square};
+  const Rows<float> axes{grams[examples_], square};
+  const Rows<float> eigenvalues{axes[examples_], n};
+  const Rows<const float> in{vectors_.data, carried_ * width};
+  batched_.multiply(examples_, {in, false, in, true, grams, n, n, width});
+  batched_.decompose(
+      {grams, examples_, n, std::numeric_limits<float>::epsilon(), verdicts_.resize(examples_).data}, {},
+      {.vectors = axes, .values = eigenvalues});
+  kernels_.for_each_cell(cells::RankVectors<float>{{scratch_block(values_, examples_, n)},
+                                                   eigenvalues.data,
+                                                   axes.data,
+                                                   grams.data,
+                                                   is_last ? 1e-5F : 1e-6F,
+                                                   is_last});
+  side_ = 1 - side_;
+  vectors_ = scratch_block(sides_[side_], vectors_.rows, width);
+  batched_.multiply(examples_, {grams, false, in, false, {vectors_.data, in.stride}, n, width, n});
+}
+
+}  // namespace infogeo::networks

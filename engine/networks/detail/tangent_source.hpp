@@ -1,0 +1,55 @@
+#pragma once
+
+#include "engine/networks/detail/source.hpp"
+#include "engine/runtime/runtime.hpp"
+#include "kernels/core/buffer.hpp"
+#include "kernels/networks/block.hpp"
+
+namespace infogeo::networks {
+
+inline constexpr Index most_tangents = 128;
+
+/// Throws if the features were rearranged, so that their tangents' order would be in doubt.
+void require_own_order(const ArrayReader& features);
+
+/// Gram-Schmidt, in order. A row that adds no direction becomes zeros.
+void orthonormalise_in_order(Block<double> rows);
+
+/// A user's ARRAY with some directions for each example, in the features' units.
+class TangentSource {
+ public:
+  /// Throws unless it suits the features. Collective.
+  TangentSource(const std::string& specification, const ArrayReader& features, bool batch_last,
+                const Ranks& ranks);
+
+  /// For each example.
+  Index count() const { return array_->item_size() / width_; }
+  /// Of every value. Collective.
+  std::int64_t fingerprint(const Ranks& ranks) const;
+  /// Makes them orthonormal in standard units. Each row of `out` gets an example's, and then zeros.
+  void load(Range rows, const Scaling& scaling, Block<float> out, Device& device) const;
+
+ private:
+  void for_pieces(Range rows, const std::function<void(Range, std::vector<double>&)>& use) const;
+
+  Index width_;
+  std::optional<ArrayReader> array_;
+};
+
+/// Those of one rank's examples, on its device.
+class Tangents {
+ public:
+  /// Collective.
+  Tangents(const TangentSource& source, Range rows, const Encoding& encoding, Runtime& runtime);
+
+  Index count() const { return count_; }
+  /// An example's are end to end in its row.
+  Block<const float> rows() const { return rows_; }
+
+ private:
+  Index count_;
+  Buffer<float> memory_;
+  Block<float> rows_;
+};
+
+}  // namespace infogeo::networks

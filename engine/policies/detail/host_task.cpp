@@ -1,0 +1,113 @@
+// A user's environment, whose every answer is checked.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/policies/detail/task.hpp"
+#include "kernels/core/error.hpp"
+#include "kernels/core/parallel.hpp"
+
+namespace infogeo::policies {
+namespace {
+
+Spaces spaces_of(const Environment& environment, const std::string& name) {
+  const auto require_within = [&](Index count, Index least, Index most, const char* what) {
+    if (count < least || count > most)
+      throw InputError(
+          fmt::format("{} has {} {}, but it needs from {} to {}", name, count, what, least, most));
+  };
+  const Spaces spaces{environment.observations,
+                      environment.lower.empty() ? environment.actions : std::ssize(environment.lower),
+                      environment.lower, environment.upper};
+  require_within(spaces.observations, 1, widest_space, "numbers in an observation");
+  require_within(spaces.outputs, spaces.is_discrete() ? 2 : 1, widest_space, "actions");
+  require_within(environment.horizon, 0, INT32_MAX, "steps in an episode");
+  if (spaces.lower.size() != spaces.upper.size() || (!spaces.is_discrete() && environment.actions != 0))
+    throw InputError(fmt::format("{} needs either discrete actions, or as many upper bounds as lower", name));
+  for (std::size_t j = 0; j < spaces.lower.size(); ++j) {
+    if (!(spaces.lower[j] < spaces.upper[j]))
+      throw InputError(fmt::format("action {} of {} has the bounds {} and {}\nThe lower must be less.", j,
+                                   name, spaces.lower[j], spaces.upper[j]));
+  }
+  if (!environment.reset || !environment.step) throw InputError(fmt::format("{} lacks reset or step", name));
+  return spaces;
+}
+
+/// One episode of an environment, as a Rollout takes it.
+class CheckedWorld {
+ public:
+  CheckedWorld(const Environment& environment, const Spaces& spaces, const std::string& name)
+      : environment_(environment), spaces_(spaces), name_(name) {}
+
+  void reset(const RandomBlock& bits) {
+    seed_ = bits[0] >> 1U;  // some libraries take no larger
+    see(environment_.reset(seed_));
+  }
+  double observation(int j) const { return observation_[j]; }
+  worlds::Outcome step(worlds::Numbers action, std::uint32_t /*bits*/) {
+    ++steps_;
+    Environment::Step answer =
+        environment_.step({action.data, static_cast<std::size_t>(spaces_.action_size())});
+    if (!is_usable(answer.reward)) refuse(fmt::format("a reward of {}", answer.reward));
+    see(std::move(answer.observation));
+    return {answer.reward, answer.terminated, answer.truncated};
+  }
+
+ private:
+  static bool is_usable(double x) { return std::abs(x) <= 1e100; }
+
+  void see(std::vector<double> observation) {
+    observation_ = std::move(observation);
+    if (std::ssize(observation_) != spaces_.observations)
+      refuse(fmt::format("an observation of {} numbers in place of {}", observation_.size(),
+                         spaces_.observations));
+    if (const auto bad = std::ranges::find_if_not(observation_, is_usable); bad != observation_.end())
+      refuse(fmt::format("{} as observation {}", *bad, bad - observation_.begin()));
+  }
+  [[noreturn]] void refuse(const std::string& what) const {
+    throw InputError(
+        fmt::format("{} gave {}, {} steps after a reset with the seed {}", name_, what, steps_, seed_));
+  }
+
+  const Environment& environment_;
+  const Spaces& spaces_;
+  const std::string& name_;
+  std::vector<double> observation_;
+  std::uint32_t seed_ = 0;
+  Index steps_ = 0;
+};
+
+class HostTask final : public Task {
+ public:
+  HostTask(std::vector<Environment> copies, std::string name)
+      : copies_(std::move(copies)), name_(std::move(name)) {
+    spaces = spaces_of(copies_[0], name_);
+    horizon = static_cast<int>(std::min(copies_[0].horizon, longest_horizon));
+  }
+
+  bool on_device() const override { return false; }
+  void play(const Rollout& rollout) override {
+    const auto play_some = [&](Index first, Index last, int thread) {
+      std::vector<double> room(rollout.room());
+      for (Index item = first; item < last; ++item) {
+        CheckedWorld world(copies_[thread], spaces, name_);
+        rollout.play(item, world, {room.data()}, Soloist());
+      }
+    };
+    if (copies_.size() == 1) return play_some(0, rollout.items(), 0);
+    parallel_for(static_cast<int>(copies_.size()), rollout.items(), 1, play_some);
+  }
+
+ private:
+  std::vector<Environment> copies_;
+  std::string name_;
+};
+
+}  // namespace
+
+std::unique_ptr<Task> open_on_host(std::vector<Environment> copies, const std::string& name) {
+  return std::make_unique<HostTask>(std::move(copies), name);
+}
+
+}  // namespace infogeo::policies

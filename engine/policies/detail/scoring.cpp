@@ -1,0 +1,105 @@
+#include "engine/policies/detail/scoring.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "engine/policies/detail/player.hpp"
+#include "engine/runtime/progress.hpp"
+#include "engine/runtime/signals.hpp"
+
+namespace infogeo::policies {
+namespace {
+
+/// Each episode's first `length + extra` rows of a log, and NaN up to `horizon + extra`.
+std::vector<double> padded(const Player& player, const Buffer<double>& log, Index width, Index extra) {
+  const std::vector<double> logged = log.to_host();
+  std::vector<double> values;
+  for (auto first = logged.begin(); const EpisodeSummary& episode : player.summaries()) {
+    values.insert(values.end(), first, first + (episode.length + extra) * width);
+    values.insert(values.end(), (player.pitch() - 1 - episode.length) * width, NAN);
+    first += player.pitch() * width;
+  }
+  return values;
+}
+
+void write_trajectories(const Player& player, const Policy& policy, const Ranks& ranks,
+                        ResultWriter* writer) {
+  const Spaces& spaces = policy.spaces;
+  const std::vector observations =
+      ranks.gather(padded(player, player.observations(), spaces.observations, 1));
+  std::vector actions = ranks.gather(padded(player, player.actions(), spaces.action_size(), 0));
+  const std::vector rewards = ranks.gather(padded(player, player.rewards(), 1, 0));
+  const HostActor actor(policy);
+  for (Index k = 0; k < std::ssize(actions) && !spaces.is_discrete(); ++k)
+    actions[k] = actor.get().to_world(actions[k], static_cast<int>(k % spaces.outputs));
+  ranks.on_root([&] {
+    writer->append("observations", observations);
+    writer->append("actions", actions);
+    writer->append("rewards", rewards);
+  });
+}
+
+}  // namespace
+
+Returns Returns::of(std::span<const double> returns) {
+  const auto count = static_cast<double>(returns.size());
+  const double mean = std::accumulate(returns.begin(), returns.end(), 0.0) / count;
+  double squares = 0;
+  for (const double each : returns) squares += (each - mean) * (each - mean);
+  return {std::ssize(returns), mean, count > 1 ? std::sqrt(squares / (count - 1) / count) : NAN,
+          std::ranges::min(returns), std::ranges::max(returns)};
+}
+
+ResultLayout episode_layout(const Task& task, const Trial& trial) {
+  ResultLayout layout{
+      {trial.episodes}, {{.name = "result", .columns = {"return"}}, {"length", Element::int32}}, "episode"};
+  if (!trial.keeps_trajectories) return layout;
+  const Spaces& spaces = task.spaces;
+  const Index steps = task.horizon;
+  layout.parts.insert(
+      layout.parts.end(),
+      {{"observations", Element::float64, {steps + 1, spaces.observations}},
+       {"actions", Element::float64, spaces.is_discrete() ? Shape{steps} : Shape{steps, spaces.outputs}},
+       {"rewards", Element::float64, {steps}}});
+  return layout;
+}
+
+Returns score_policy(Task& task, const Policy& policy, const Trial& trial, Runtime& runtime) {
+  const Ranks& ranks = runtime.ranks();
+  Player player(task, policy, Purpose::evaluation, runtime);
+  Index on_a_rank = task.on_device() && !runtime.device().is_host() ? 1 << 18 : 1024;
+  if (trial.keeps_trajectories) {
+    const Index numbers = player.pitch() * (task.spaces.observations + task.spaces.action_size() + 1);
+    on_a_rank = ceil_div(1 << 24, numbers * ranks.size());
+  }
+  const Index at_once = on_a_rank * ranks.size();
+  std::vector<double> returns;
+  Index steps = 0;
+  Progress progress(runtime, "evaluating", "episodes", trial.episodes);
+  for (Index first = 0; first < trial.episodes; first += at_once) {
+    const Range some{first, std::min(first + at_once, trial.episodes)};
+    ranks.try_on_each([&] {
+      throw_if_interrupted();
+      player.play(as_one_row(policy.parameters), some.piece(ranks.rank(), ranks.size()), trial.is_greedy,
+                  trial.keeps_trajectories);
+    });
+    std::vector<std::int32_t> lengths;
+    for (const EpisodeSummary& episode : ranks.join(player.summaries())) {
+      returns.push_back(episode.total_reward);
+      lengths.push_back(episode.length);
+      steps += episode.length;
+    }
+    ranks.on_root([&] {
+      if (trial.writer == nullptr) return;
+      trial.writer->append("result", std::span(returns).subspan(first));
+      trial.writer->append("length", lengths);
+    });
+    if (trial.keeps_trajectories) write_trajectories(player, policy, ranks, trial.writer);
+    progress.update(some.last);
+  }
+  Returns summary = Returns::of(returns);
+  summary.mean_length = static_cast<double>(steps) / static_cast<double>(trial.episodes);
+  return summary;
+}
+
+}  // namespace infogeo::policies
