@@ -8,6 +8,7 @@ add_library(infogeo_commands STATIC
   doctor_command.cpp
   feature_commands.cpp
   formatting.cpp
+  ica_commands.cpp
   info_command.cpp
   manifold_commands.cpp
   mixture_commands.cpp
@@ -16,8 +17,10 @@ add_library(infogeo_commands STATIC
   nes_export_command.cpp
   net_commands.cpp
   pattern_commands.cpp
+  policy_commands.cpp
   spd_commands.cpp
   table.cpp
+  tangent_commands.cpp
   topic_commands.cpp
   topic_reading_commands.cpp)
 target_link_libraries(infogeo_commands PUBLIC infogeo_engine nlohmann_json::nlohmann_json)

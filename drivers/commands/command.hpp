@@ -11,6 +11,7 @@
 #include "engine/evolution/objective.hpp"
 #include "engine/geometry/user_function.hpp"
 #include "engine/io/corpus/corpus_file.hpp"
+#include "engine/policies/environment.hpp"
 #include "engine/runtime/runtime.hpp"
 
 namespace infogeo::drivers {
@@ -33,6 +34,8 @@ struct Command {
   std::function<Report(Runtime&)> run;
   /// Where a calling program's function goes, if the command takes one.
   geometry::UserFunction* function = nullptr;
+  /// And its environment.
+  std::optional<Environment>* environment = nullptr;
 };
 
 /// A command whose `run` takes what its settings struct declares.
@@ -42,12 +45,17 @@ Command make_command(std::string name, std::string summary, std::string example,
   auto settings = std::make_shared<Settings>(std::move(defaults));
   geometry::UserFunction* function = nullptr;
   if constexpr (requires { settings->function.callers; }) function = &settings->function.callers;
+  std::optional<Environment>* environment = nullptr;
+  if constexpr (requires { settings->task.callers; }) environment = &settings->task.callers;
+  if constexpr (requires { settings->objective.contest; })
+    environment = &settings->objective.contest.task.callers;
   return {std::move(name),
           std::move(summary),
           std::move(example),
           [settings](SettingList& list) { settings->declare(list); },
           [settings, run](Runtime& runtime) { return run(*settings, runtime); },
-          function};
+          function,
+          environment};
 }
 
 /// Each call gives commands with settings of their own.
@@ -67,6 +75,9 @@ std::vector<Command> neighbourhood_commands();
 std::vector<Command> pattern_commands();
 std::vector<Command> feature_commands();
 std::vector<Command> net_commands();
+std::vector<Command> tangent_commands();
+std::vector<Command> policy_commands();
+std::vector<Command> ica_commands();
 Command nes_export_command();
 Command info_command();
 Command doctor_command();

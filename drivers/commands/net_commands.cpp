@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "drivers/commands/command.hpp"
+#include "drivers/commands/run_report.hpp"
 #include "engine/networks/fisher.hpp"
 #include "engine/networks/training.hpp"
 
@@ -23,26 +23,17 @@ Report train_network(const networks::TrainSettings& settings, Runtime& runtime) 
   const networks::TrainResult result = networks::train(settings, runtime);
   const RunResult& run = result.run;
   Report report{{{"file", settings.run.output.path},
-                 {"steps", run.steps},
-                 {"seconds", run.seconds},
-                 {"complete", run.status.complete},
-                 {"stop_reason", run.status.stop_reason},
                  {"optimizer", result.learning.optimizer},
                  {"batch", *result.learning.batch},
                  {"epochs", *result.learning.epochs},
-                 {"widths", result.architecture.widths},
-                 {"device", runtime.device().kind()},
-                 {"ranks", runtime.ranks().size()}},
+                 {"widths", result.architecture.widths}},
                 fmt::format("{}: a {} network after {} steps of {}, in {:.1f} s (stop reason: {})\n",
                             settings.run.output.path, fmt::join(result.architecture.widths, "-"), run.steps,
                             result.learning.optimizer, run.seconds, run.status.stop_reason)};
   report_scores("train", result.train, result.classifies, report);
   report_scores("validation", result.validation, result.classifies, report);
   report_scores("test", result.test, result.classifies, report);
-  if (!run.status.complete) {
-    report.status = stopped_early;
-    report.text += "There is a checkpoint; add --resume to go on.\n";
-  }
+  report_run(run, runtime, report);
   return report;
 }
 

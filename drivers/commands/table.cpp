@@ -7,7 +7,8 @@ std::vector<Command> all_commands() {
   for (const std::vector<Command>& group :
        {corpus_commands(), topic_commands(), topic_reading_commands(), mixture_commands(), spd_commands(),
         manifold_commands(), pattern_commands(), feature_commands(), gaussian_commands(), simplex_commands(),
-        family_commands(), neighbourhood_commands(), net_commands()})
+        family_commands(), neighbourhood_commands(), net_commands(), tangent_commands(), policy_commands(),
+        ica_commands()})
     commands.insert(commands.end(), group.begin(), group.end());
   commands.insert(commands.end(), {nes_minimize_command(), nes_export_command(), info_command(),
                                    doctor_command(), bench_command()});

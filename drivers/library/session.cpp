@@ -44,6 +44,45 @@ void hold_gpu(Call& call, EngineTurn& turn) {
   turn.use_gpu_of(*call.runtime());
 }
 
+/// A call during which the engine calls the program back. What a callback throws comes out of `run`.
+class CallWithCallbacks {
+ public:
+  explicit CallWithCallbacks(SessionState& session) : session_(session), question_(session.wants_to_stop) {}
+
+  template <class Answer, class Question>
+  std::function<Answer(Question)> guarded(const std::function<Answer(Question)>& callback) {
+    if (!callback) return {};
+    return [this, &callback](Question question) {
+      Answer answer;
+      ++session_.objectives_running;
+      try {
+        turn_.pause_for([&] { answer = callback(question); });
+      } catch (...) {
+        thrown_ = std::current_exception();
+      }
+      --session_.objectives_running;
+      if (thrown_) throw Error("the function threw an exception");  // which the other ranks can be told
+      return answer;
+    };
+  }
+
+  Result run(const Command& command, const Options& options) {
+    Call call(session_, command.name, command.declare, options, turn_);
+    hold_gpu(call, turn_);
+    try {
+      return run_call(command, call, session_);
+    } catch (const Error&) {
+      std::rethrow_exception(thrown_ ? thrown_ : std::current_exception());
+    }
+  }
+
+ private:
+  SessionState& session_;
+  EngineTurn turn_;
+  StopQuestion question_;
+  std::exception_ptr thrown_;
+};
+
 template <class T>
 T json_value(const Result& result, const std::string& key, const char* kind) {
   try {
@@ -94,28 +133,19 @@ Result Session::run(const std::string& command, const Options& options) {
 Result Session::run(const std::string& command, const Options& options, const Function& function) {
   const Command found = find_command(command);
   if (found.function == nullptr) throw InputError(fmt::format("'{}' takes no function", command));
-  EngineTurn turn;
-  const StopQuestion question(state_->wants_to_stop);
-  std::exception_ptr thrown;
-  *found.function = [&](std::span<const double> numbers) {
-    std::vector<double> answer;
-    ++state_->objectives_running;
-    try {
-      turn.pause_for([&] { answer = function(numbers); });
-    } catch (...) {
-      thrown = std::current_exception();
-    }
-    --state_->objectives_running;
-    if (thrown) throw Error("the function threw an exception");  // which the other ranks can be told
-    return answer;
-  };
-  Call call(*state_, command, found.declare, options, turn);
-  hold_gpu(call, turn);
-  try {
-    return run_call(found, call, *state_);
-  } catch (const Error&) {
-    std::rethrow_exception(thrown ? thrown : std::current_exception());
-  }
+  CallWithCallbacks call(*state_);
+  *found.function = call.guarded(function);
+  return call.run(found, options);
+}
+
+Result Session::play(const std::string& command, const Options& options, const Environment& environment) {
+  const Command found = find_command(command);
+  if (found.environment == nullptr) throw InputError(fmt::format("'{}' takes no environment", command));
+  CallWithCallbacks call(*state_);
+  Environment& guarded = found.environment->emplace(environment);
+  guarded.reset = call.guarded(environment.reset);
+  guarded.step = call.guarded(environment.step);
+  return call.run(found, options);
 }
 
 // An exception becomes a vote to stop, so that all ranks end in step and the checkpoint is written.

@@ -86,6 +86,33 @@ nb::tuple run_with_function(Session& session, const std::string& command, const 
   return to_python(result);
 }
 
+/// `given` is an infogeo._policies.Adapter.
+nb::tuple play_in(Session& session, const std::string& command, const nb::list& options,
+                  const nb::object& given) {
+  using Numbers = std::vector<double>;
+  const HeldOptions held(options);
+  const auto count = [&](const char* name) { return nb::cast<std::int64_t>(given.attr(name)); };
+  const Environment environment{
+      count("observations"),
+      count("actions"),
+      nb::cast<Numbers>(given.attr("lower")),
+      nb::cast<Numbers>(given.attr("upper")),
+      count("horizon"),
+      [&](std::uint32_t seed) {
+        const nb::gil_scoped_acquire gil;
+        return nb::cast<Numbers>(given.attr("reset")(seed));
+      },
+      [&](std::span<const double> action) {
+        const nb::gil_scoped_acquire gil;
+        const auto answer = nb::cast<nb::tuple>(given.attr("step")(Numbers(action.begin(), action.end())));
+        return Environment::Step{nb::cast<Numbers>(answer[0]), nb::cast<double>(answer[1]),
+                                 nb::cast<bool>(answer[2]), nb::cast<bool>(answer[3])};
+      }};
+  Result result;
+  interruptibly([&] { result = session.play(command, held.get(), environment); });
+  return to_python(result);
+}
+
 nb::tuple minimize_function(Session& session, const nb::callable& function, const nb::list& options) {
   const HeldOptions held(options);
   const auto objective = [&](std::span<const double> points, std::span<double> values) {
@@ -148,6 +175,7 @@ void bind_session(nb::module_& module) {
       .def_prop_ro("size", &Session::size)
       .def("run", run_command)
       .def("run_with", run_with_function)
+      .def("play", play_in)
       .def("minimize", minimize_function)
       .def("read", read_file)
       .def("save", save_file)

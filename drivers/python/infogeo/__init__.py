@@ -5,8 +5,9 @@ Geometry       spd.logm, spd.distance, spd.mean, ...; manifold
 Distributions  gaussian, simplex, family, metric, embedding
 Patterns       features, functions, adapt
 Search         minimize, Optimiser
-Networks       Network, fisher
-Mixtures       GaussianMixture
+Networks       Network, fisher, ContractiveEncoder, tangent_neighbours
+Policies       policy
+Mixtures       GaussianMixture, ICA
 Anything else  run("corpus import", "articles.txt", output="corpus.h5"), read
 
 Settings are the command line's flags with underscores. Under mpirun every rank makes the same calls with the
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
         gaussian,
         manifold,
         metric,
+        policy,
         simplex,
         spd,
     )
@@ -33,18 +35,22 @@ if TYPE_CHECKING:
     from infogeo._corpora import load_corpus, save_corpus
     from infogeo._errors import Error, InfogeoWarning, InputError
     from infogeo._fisher import fisher
+    from infogeo._ica import ICA
     from infogeo._mixtures import GaussianMixture
     from infogeo._networks import Network
     from infogeo._ranks import rank, size, use_ranks
     from infogeo._search import Optimiser, SearchResult, minimize
+    from infogeo._tangents import ContractiveEncoder, tangent_neighbours
     from infogeo._topics import HDP, LDA
 
     __version__: str
 
 __all__ = [
     "HDP",
+    "ICA",
     "IN_MEMORY",
     "LDA",
+    "ContractiveEncoder",
     "Error",
     "GaussianMixture",
     "InfogeoWarning",
@@ -64,6 +70,7 @@ __all__ = [
     "manifold",
     "metric",
     "minimize",
+    "policy",
     "rank",
     "read",
     "run",
@@ -71,6 +78,7 @@ __all__ = [
     "simplex",
     "size",
     "spd",
+    "tangent_neighbours",
     "use_ranks",
 ]
 
@@ -84,7 +92,9 @@ _MODULES = (
     "_corpora",
     "_topics",
     "_networks",
+    "_tangents",
     "_mixtures",
+    "_ica",
 )
 _PUBLIC_MODULES = (
     "adapt",
@@ -95,6 +105,7 @@ _PUBLIC_MODULES = (
     "gaussian",
     "manifold",
     "metric",
+    "policy",
     "simplex",
     "spd",
 )

@@ -22,7 +22,51 @@ def _gives_probabilities(network: "Network") -> bool:
     return network._has_classes or (network.likelihood == "bernoulli" and not network.autoencoder)
 
 
-class Network(Estimator):
+class Layers(Estimator):
+    """What the estimators that hold a network share."""
+
+    _names_dataset = "feature_names"
+    _flags: ClassVar[Mapping[str, str]] = {}
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+    def _settings(self) -> dict[str, object]:
+        settings = super()._settings()
+        if np.ndim(self.hidden) == 1:
+            settings["hidden"] = ",".join(map(str, self.hidden)) or "none"
+        return settings
+
+    def _take_attributes(self, contents: Result) -> None:
+        layers = range(contents.report["layers"])
+        self.weights_ = [contents[f"layers/{layer}/weights"] for layer in layers]
+        self.biases_ = [contents[f"layers/{layer}/biases"] for layer in layers]
+        self.offset_, self.scale_ = contents["input/offset"], contents["input/scale"]
+        self.n_features_in_ = len(self.scale_)
+        if "classes" in contents.arrays:
+            self.classes_ = contents["classes"]
+
+    def _examples(self, X: Any, *, first: bool = False) -> object:
+        if is_path(X):
+            return X
+        shape: Sequence[int] = getattr(X, "shape", ())
+        rows = np.reshape(X, (shape[0], -1)) if len(shape) > 2 else X
+        rows = self._validated(rows, first)
+        return np.reshape(rows, shape) if len(shape) > 2 else self._table(rows)
+
+    def _apply(self, command: str, X: Any, part: str = "result", **settings: object) -> NDArray[Any]:
+        given = {"network": self._model_file(), "features": self._examples(X), "output": IN_MEMORY}
+        values: NDArray[Any] = self._call(command, given | settings, {"features": "X"}).run()[part]
+        return values
+
+    def tangents(self, X: Any, count: int | None = None, **settings: object) -> NDArray[Any]:
+        """The directions at each example to which the codes are most sensitive, as `infogeo net atlas`."""
+        return self._apply("net atlas", X, "result", count=count, **settings)
+
+
+class Network(Layers):
     """A multilayer network trained by the natural gradient, as `infogeo net train`.
 
     It is a classifier, or with likelihood="gaussian" a regressor. X has an example in each row, of any shape;
@@ -41,8 +85,6 @@ class Network(Estimator):
 
     _command = "net train"
     _kind: ClassVar[Mapping[str, str]] = {"format": "infogeo-network"}
-    _names_dataset = "feature_names"
-    _flags: ClassVar[Mapping[str, str]] = {}
 
     def __init__(
         self,
@@ -64,6 +106,12 @@ class Network(Estimator):
         refresh: int | None = None,
         iterations: int | None = None,
         batch_norm: bool = False,
+        learn_metric: str | None = None,
+        buckets: int | None = None,
+        accelerate: str | None = None,
+        tangent_weight: float | None = None,
+        tangent_step: float | None = None,
+        pairs: str | None = None,
         validation: float | None = None,
         patience: int | None = None,
         random_state: Any = None,
@@ -80,7 +128,6 @@ class Network(Estimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = True
         tags.target_tags.required = not self.autoencoder
         tags.target_tags.multi_output = not self._has_classes
         if self._has_classes:
@@ -88,21 +135,6 @@ class Network(Estimator):
         elif self.likelihood == "gaussian" and not self.autoencoder:
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
         return tags
-
-    def _settings(self) -> dict[str, object]:
-        settings = super()._settings()
-        if np.ndim(self.hidden) == 1:
-            settings["hidden"] = ",".join(map(str, self.hidden)) or "none"
-        return settings
-
-    def _take_attributes(self, contents: Result) -> None:
-        layers = range(contents.report["layers"])
-        self.weights_ = [contents[f"layers/{layer}/weights"] for layer in layers]
-        self.biases_ = [contents[f"layers/{layer}/biases"] for layer in layers]
-        self.offset_, self.scale_ = contents["input/offset"], contents["input/scale"]
-        self.n_features_in_ = len(self.scale_)
-        if "classes" in contents.arrays:
-            self.classes_ = contents["classes"]
 
     def _adopt(self, model: File) -> None:
         super()._adopt(model)
@@ -112,18 +144,12 @@ class Network(Estimator):
                 self._call("net predict", settings, {}).run()["result"].dtype
             )
 
-    def _examples(self, X: Any, *, first: bool = False) -> object:
-        if is_path(X):
-            return X
-        shape: Sequence[int] = getattr(X, "shape", ())
-        rows = np.reshape(X, (shape[0], -1)) if len(shape) > 2 else X
-        rows = self._validated(rows, first)
-        return np.reshape(rows, shape) if len(shape) > 2 else self._table(rows)
-
     def fit(self, X: Any, y: Any = None, **job: Any) -> "Network":
-        """`job` may have output (a path for checkpoints), resume, steps, time_limit, test_images, test_labels
-        and the like.
+        """`job` may have tangents, start_from (a path or a fitted estimator), output (a path for
+        checkpoints), resume, steps, time_limit, test_images, test_labels and the like.
         """
+        if isinstance(job.get("start_from"), Layers):
+            job["start_from"] = job["start_from"]._model_file()
         with self._fitting():
             self._fit(X, y, job)
         return self
@@ -146,23 +172,17 @@ class Network(Estimator):
         if classes is not None:
             self.classes_ = classes  # in y's own type
 
-    def _predictions(self, X: Any, part: str) -> NDArray[Any]:
-        check_is_fitted(self)
-        settings = {"network": self._model, "features": self._examples(X), "output": IN_MEMORY}
-        values: NDArray[Any] = self._call("net predict", settings, {"features": "X"}).run()[part]
-        return values
-
     def predict(self, X: Any) -> NDArray[Any]:
         """Each example's class, its targets, or its reconstruction."""
         if not self._has_classes:
-            return self._predictions(X, "result")
+            return self._apply("net predict", X)
         places = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[places])
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> NDArray[Any]:
         """The probability of each of `classes_`, or of each Bernoulli output being 1."""
-        return self._predictions(X, "probabilities")
+        return self._apply("net predict", X, "probabilities")
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """A classifier's accuracy, or else R squared."""

@@ -28,6 +28,13 @@ _OF_OBJECTIVES = (
     "eval_timeout",
     "on_failure",
     "retries",
+    "env",
+    "env_plugin",
+    "env_argument",
+    "horizon",
+    "start_state",
+    "hidden",
+    "episodes",
 )
 _OF_JOBS = ("output", "overwrite", "resume", "steps", "time_limit", "checkpoint_every", "checkpoint_steps")
 
@@ -96,6 +103,10 @@ def minimize(
 
         with call.in_pythons_words():
             report = call.result_of(_ranks.session().minimize(evaluate, call.options)).report
+    return search_result(report)
+
+
+def search_result(report: dict[str, Any]) -> SearchResult:
     best_value = math.nan if report["best_value"] is None else report["best_value"]
     counts = (report[key] for key in ("evaluations", "generations", "stop_reason", "complete"))
     return SearchResult(np.array(report["best_x"], dtype=np.float64), best_value, *counts)

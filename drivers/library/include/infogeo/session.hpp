@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "infogeo/data.hpp"
+#include "infogeo/environment.hpp"
 
 namespace infogeo {
 
@@ -87,6 +88,8 @@ class Session {
   /// The same for "simplex flow" and "family divergence". An exception of the function comes out of this
   /// call.
   Result run(const std::string& command, const Options& options, const Function& function);
+  /// The same for "policy train", "policy eval" and "nes minimize", in place of --env.
+  Result play(const std::string& command, const Options& options, const Environment& environment);
   /// "nes minimize" of a function. An exception that it throws stops the search, and comes out of this call.
   Result minimize(const BatchObjective& objective, const Options& options);
 

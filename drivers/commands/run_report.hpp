@@ -1,0 +1,21 @@
+#pragma once
+
+#include "drivers/commands/command.hpp"
+#include "engine/runtime/run_loop.hpp"
+
+namespace infogeo::drivers {
+
+/// Ends a long job's report with what all of them say.
+inline void report_run(const RunResult& run, Runtime& runtime, Report& report) {
+  report.json.update({{"steps", run.steps},
+                      {"seconds", run.seconds},
+                      {"complete", run.status.complete},
+                      {"stop_reason", run.status.stop_reason},
+                      {"device", runtime.device().kind()},
+                      {"ranks", runtime.ranks().size()}});
+  if (run.status.complete) return;
+  report.status = stopped_early;
+  report.text += "There is a checkpoint; add --resume to go on.\n";
+}
+
+}  // namespace infogeo::drivers

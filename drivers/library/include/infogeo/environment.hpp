@@ -1,0 +1,4 @@
+#pragma once
+
+// The installation puts the engine's own header here.
+#include "engine/policies/environment.hpp"  // IWYU pragma: export
