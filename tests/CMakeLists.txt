@@ -17,7 +17,7 @@ target_link_libraries(test_reference PUBLIC Boost::headers)
 
 infogeo_add_tests(kernel_tests kernels
   kernels/backend.cpp kernels/core_test.cpp kernels/device_test.cpp kernels/distributions_test.cpp kernels/evolution_test.cpp
-  kernels/networks_test.cpp kernels/shapes_test.cpp kernels/spd_problem.cpp kernels/spd_test.cpp
+  kernels/networks_test.cpp kernels/policies_test.cpp kernels/shapes_test.cpp kernels/spd_problem.cpp kernels/spd_test.cpp
   kernels/test_functions_test.cpp kernels/topic_priors_test.cpp kernels/topic_problem.cpp kernels/topics_test.cpp)
 target_link_libraries(kernel_tests PRIVATE infogeo_kernels test_reference ZLIB::ZLIB)
 target_include_directories(kernel_tests SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
@@ -85,8 +85,8 @@ if(INFOGEO_PYTHON)
   if(INFOGEO_HAS_CUDA)
     list(APPEND variables INFOGEO_EMULATED_MODULE=${CMAKE_CURRENT_BINARY_DIR}/libinfogeo_cuda_emulated.so)
   endif()
-  foreach(part analysis embeddings estimators families features gaussians geometry geometry_jobs images manifolds manual
-      neighbours patterns_data processes search shapes simplex text_metric)
+  foreach(part analysis embeddings encoders environments estimators families features gaussians geometry ica images manifolds manual
+      neighbours patterns_data placement policies processes proposals search shapes simplex tangents text_metric)
     add_test(NAME Python.${part} COMMAND ${Python_EXECUTABLE} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${part}.py)
     set_tests_properties(Python.${part} PROPERTIES LABELS python TIMEOUT 900 COST 50 ENVIRONMENT "${variables}")
   endforeach()

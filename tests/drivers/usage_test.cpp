@@ -55,6 +55,8 @@ TEST_F(Usage, TheExampleOfEveryHelpRuns) {
                                    {"values.csv", "3\n1\n2\n0\n"},
                                    {"samples.csv", "0.4\n1.9\n1.1\n"},
                                    {"x.csv", "0.5,1,2,3,4,5,6,7\n"},
+                                   {"states.csv", "0,0,0.1,0\n"},
+                                   {"channels.csv", "1,2\n3,1\n0,0\n5,9\n2,2\n"},
                                    {"labelled.svmlight", "1 1:2 2:1\n2 2:1 3:4\n"}})
     write_file(name, text);
   write_pattern_examples();
@@ -139,6 +141,14 @@ TEST_F(Usage, TheExampleOfEveryHelpRuns) {
                                     "net predict",
                                     "net fisher",
                                     "net assemble",
+                                    "net pretrain",
+                                    "net atlas",
+                                    "net neighbours",
+                                    "policy train",
+                                    "policy eval",
+                                    "policy act",
+                                    "ica train",
+                                    "ica separate",
                                     "info",
                                     "doctor",
                                     "bench",

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "engine/networks/detail/small_matrices.hpp"
 #include "engine/networks/detail/trainer.hpp"
 #include "tests/reference/network.hpp"
 #include "tests/support/geometry.hpp"
@@ -308,6 +309,30 @@ TEST(Curriculum, EachEpochTakesEveryTrainingExampleOnceAndEachSegmentStartsTheRa
   EXPECT_EQ(curriculum.examples_before(4), 13);
   for (const auto& [step, share] : {std::pair{0, 1.0}, {3, 0.5}, {6, 1.0}, {12, 0.5}})
     EXPECT_NEAR(curriculum.cosine(step), share, 1e-15);
+}
+
+/// Where a jump of five steps leads from the end of (a^t, b^t), for t = 0 to 10.
+Numbers after_jump(double a, double b, Index rank) {
+  const auto difference = [](double base, int t) { return std::pow(base, t + 1) - std::pow(base, t); };
+  Numbers gram;
+  for (int s = 0; s < 10; ++s) {
+    for (int t = 0; t < 10; ++t)
+      gram.push_back(difference(a, s) * difference(a, t) + difference(b, s) * difference(b, t));
+  }
+  const Numbers mix = networks::predicted_jump(gram, 10, rank, 5);
+  Numbers point = {std::pow(a, 10), std::pow(b, 10)};
+  for (int t = 0; t < 10; ++t)
+    point = {point[0] + mix[t] * difference(a, t), point[1] + mix[t] * difference(b, t)};
+  return point;
+}
+
+TEST(Acceleration, AJumpLandsOnTheLinearSystemsPathAndNeverGrows) {
+  for (const Index rank : {2, 3}) {
+    EXPECT_NEAR(after_jump(0.9, 0.7, rank)[0], 0.205891132095, 1e-11);
+    EXPECT_NEAR(after_jump(0.9, 0.7, rank)[1], 0.00474756150994, 1e-11);
+  }
+  EXPECT_NEAR(after_jump(2, 1, 3)[0], 1024 + 5 * 512, 1e-6);
+  EXPECT_EQ(after_jump(1, 1, 3), (Numbers{1, 1}));
 }
 
 }  // namespace

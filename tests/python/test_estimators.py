@@ -23,6 +23,8 @@ TOPIC_MODELS = [(infogeo.LDA, "lda"), (infogeo.HDP, "hdp")]
         infogeo.LDA(3, epochs=3),
         infogeo.HDP(8, epochs=3),
         infogeo.GaussianMixture(1, epochs=3),
+        infogeo.ICA(),
+        infogeo.ContractiveEncoder(4, epochs=5),
         infogeo.Network(8, epochs=20),
         infogeo.Network(8, epochs=20, likelihood="gaussian"),
     ]
@@ -31,7 +33,9 @@ def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("kind", [infogeo.LDA, infogeo.HDP, infogeo.GaussianMixture, infogeo.Network])
+@pytest.mark.parametrize(
+    "kind", [infogeo.LDA, infogeo.HDP, infogeo.GaussianMixture, infogeo.Network, infogeo.ContractiveEncoder]
+)
 def test_every_flag_of_a_model_is_a_parameter_with_its_help(kind):
     of_jobs = {
         "output",
@@ -44,7 +48,16 @@ def test_every_flag_of_a_model_is_a_parameter_with_its_help(kind):
         "quiet",
     }
     of_data = {"corpus", "array", "columns", "images", "labels", "test_images", "test_labels", "batch_axis"}
-    of_fit = {"from", "online", "total_documents", "validation"}
+    of_fit = {
+        "from",
+        "online",
+        "total_documents",
+        "validation",
+        "features",
+        "tangents",
+        "start_from",
+        "without",
+    }
     assert settings_of(kind._command).keys() - kind._names().keys() <= of_jobs | of_data | of_fit
     assert settings_of(kind._command)["batch"].help in kind.__doc__
 

@@ -15,6 +15,9 @@ TOP = Path(__file__).resolve().parents[2]
         "docs/distributions.md",
         "docs/shapes.md",
         "docs/features.md",
+        "docs/policies.md",
+        "docs/ica.md",
+        "docs/tangents.md",
         "README.md",
     ],
 )
@@ -43,6 +46,7 @@ def test_all_that_is_public_has_a_docstring():
         infogeo.features,
         infogeo.functions,
         infogeo.adapt,
+        infogeo.policy,
     ):
         for name in set(module.__all__) - {"IN_MEMORY"}:
             assert getattr(module, name).__doc__, name

@@ -1,4 +1,4 @@
-"""Distributions, shapes and features on several ranks, and on a GPU."""
+"""The same work on several ranks, and on a GPU."""
 
 import os
 
@@ -63,6 +63,49 @@ results = [
     adapt.classify(rows[:30], np.arange(30) % 4, rows[30:]),
 ]
 """
+SIGNALS_AND_EPISODES = """
+from infogeo import policy
+rng = np.random.default_rng(0)
+signals = rng.laplace(size=(40_000, 3)) @ rng.normal(size=(3, 3))
+walker = policy.train("cartpole", initial=rng.normal(size=10), steps=0)
+results = [
+    infogeo.ICA(iterations=3).fit(signals).components_,
+    walker.evaluate(episodes=7)["result"],
+    np.nan_to_num(walker.evaluate(episodes=2, horizon=20, trajectories=True)["observations"]),
+    policy.search("pendulum", horizon=10, episodes=2, max_evaluations=30).x,
+]
+"""
+TRAINING = """
+from infogeo import policy
+table = [[s, a, a, 1, s * a] for s in (0, 1) for a in (0, 1)]
+results = [
+    policy.train(env, horizon=30, max_environment_steps=700, waves=5, **settings).parameters
+    for env, settings in [
+        ("cartpole", {"method": "nac", "critic": "rls", "episodes": 2}),
+        ("cartpole", {"method": "vanilla", "critic": "td"}),
+        ("pendulum", {"hidden": 9, "iterations": 3}),
+        (table, {"method": "nac", "reward": "average"}),
+    ]
+]
+"""
+TANGENTS = """
+rng = np.random.default_rng(0)
+x, y = rng.uniform(size=(21, 9)), np.arange(21) % 3
+encoder = infogeo.ContractiveEncoder((12, 8), curvature=1, epochs=2, batch=7).fit(x)
+planes = encoder.tangents(x[:9], 2)
+results = [
+    *encoder.weights_,
+    np.square(planes),
+    *infogeo.tangent_neighbours(x[:9], y[:9], x[-2:], tangents=planes, test_tangents=x[:2], candidates=5),
+]
+for settings, job in [
+    ({"optimizer": "kfac"}, {"tangents": planes, "start_from": encoder}),
+    ({"pairs": "labelled", "validation": 0, "tangent_weight": 9}, {"tangents": planes}),
+    *(({"learn_metric": kind}, {}) for kind in ("tangents", "random", "diagonal")),
+]:
+    network = infogeo.Network((12, 8), **{"optimizer": "sgd", "epochs": 1, "batch": 5} | settings)
+    results.append(network.fit(x[:9], y[:9], **job).weights_[0])
+"""
 ENDING = """
 if infogeo.rank() == 0:
     np.savez("results.npz", *results)
@@ -70,9 +113,26 @@ print(infogeo.run("manifold distance", [[1, 0]], [[2, 1]], on="gaussian", output
 """
 
 
-@pytest.fixture(params=[DISTRIBUTIONS, PATTERNS], ids=["distributions", "patterns"])
+WORK = {
+    "distributions": DISTRIBUTIONS,
+    "patterns": PATTERNS,
+    "signals": SIGNALS_AND_EPISODES,
+    "training": TRAINING,
+    "tangents": TANGENTS,
+}
+
+
+@pytest.fixture(params=WORK)
 def work(request):
-    return request.param + ENDING
+    return WORK[request.param] + ENDING
+
+
+def tolerance(work, of_doubles):
+    return (
+        {"rtol": 1e-3, "atol": 1e-4}
+        if work.startswith(TANGENTS)
+        else {"rtol": of_doubles, "atol": of_doubles / 100}
+    )
 
 
 def results():
@@ -80,12 +140,15 @@ def results():
         return list(arrays.values())
 
 
-def test_ranks_and_threads_change_no_bit(succeed, work):
+def test_ranks_and_threads_change_no_bit_but_in_training(succeed, work):
     assert "'residual': " in succeed(work, OMP_NUM_THREADS="2")
     alone = results()
     succeed(work, ranks=3)
     for place, (one, three) in enumerate(zip(alone, results(), strict=True)):
-        assert one.tobytes() == three.tobytes(), place
+        if work.startswith((TRAINING, TANGENTS)):
+            assert_allclose(three, one, **tolerance(work, 1e-7), err_msg=str(place))
+        else:
+            assert one.tobytes() == three.tobytes(), place
 
 
 @pytest.mark.skipif("INFOGEO_EMULATED_MODULE" not in os.environ, reason="it needs a build with nvcc")
@@ -94,5 +157,6 @@ def test_an_emulated_gpu_agrees_with_the_cpu(succeed, work):
     on_cpu = results()
     module = os.environ["INFOGEO_EMULATED_MODULE"]
     assert "'device': 'cuda'" in succeed(work, INFOGEO_CUDA_MODULE=module, INFOGEO_EMULATOR_STREAMS="late")
+    of_doubles = 1e-6 if work.startswith(SIGNALS_AND_EPISODES) else 1e-8  # a search draws its noise in floats
     for place, (expected, found) in enumerate(zip(on_cpu, results(), strict=True)):
-        assert_allclose(found, expected, rtol=1e-8, atol=1e-10, err_msg=str(place))
+        assert_allclose(found, expected, **tolerance(work, of_doubles), err_msg=str(place))
