@@ -122,7 +122,7 @@ Prior MixtureJob::prior_from_data() {
 }
 
 void MixtureJob::start() {
-  model_ = {usable_names(array_), survey_.units, prior_from_data(),
+  model_ = {array_.column_names(), survey_.units, prior_from_data(),
             std::vector(settings_.components * layout_.size(), 0.0)};
   const Index rows = std::ssize(survey_.sample) / layout_.columns;
   const View<const double, 2> sample{survey_.sample.data(), {rows, layout_.columns}};
