@@ -13,6 +13,10 @@ def is_environment(value: object) -> bool:
     return hasattr(value, "reset") and hasattr(value, "step")
 
 
+def _space_of(env: object, name: str) -> Any:
+    return getattr(env, f"{name}_space", None)
+
+
 def _kind_of(space: Any, name: str) -> str:
     if hasattr(space, "n") and hasattr(space, "start"):
         return "discrete"
@@ -42,8 +46,8 @@ class Adapter:
         if isinstance(env, type):
             raise InputError(f"{env.__name__} is a class\nGive an instance of it.")
         self._env = env
-        self._seen: Any = getattr(env, "observation_space", None)
-        self._done: Any = getattr(env, "action_space", None)
+        self._seen = _space_of(env, "observation")
+        self._done = _space_of(env, "action")
         self._is_one_hot = _kind_of(self._seen, "observation") == "discrete"
         self.observations = int(self._seen.n if self._is_one_hot else np.size(self._seen.low))
         is_discrete = _kind_of(self._done, "action") == "discrete"

@@ -70,7 +70,7 @@ class Policy:
 
     def _actions(self, observations: ArrayLike) -> Result:
         if isinstance(observations, int | np.number):
-            observations = [observations]  # it would pass for a path
+            observations = np.array([observations])  # it would pass for a path
         settings = {"policy": self._file, "observations": observations, "output": IN_MEMORY}
         return Call("policy act", settings).run()
 
