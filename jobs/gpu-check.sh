@@ -138,7 +138,7 @@ part_kernels() {
 part_sanitizer() {
   local tool sanitizer small='*EveryDocumentSize/cuda:*TextbookWeights*/cuda:*Dropping*/cuda:*Weights*Reference/cuda'
   small+=':*AddCounts*/cuda:*Rescale*/cuda:*DeviceTest*/cuda:*BadItems*/cuda:*AllPairs*/cuda:*ProductsMatch*/cuda:*Evolution*/cuda'
-  small+=':*Network*/cuda:*DirichletSums*/cuda'
+  small+=':*Network*/cuda:*DirichletSums*/cuda:*NarrowAndWide*/cuda'
   has_gpu "compute-sanitizer" || return
   for sanitizer in "$(command -v compute-sanitizer)" {"${CUDA_HOME:-/usr/local/cuda}",/usr/local/cuda*,/opt/cuda*}/{bin,compute-sanitizer}/compute-sanitizer ""; do
     [[ -x $sanitizer ]] && break

@@ -52,11 +52,11 @@ Report ask_neighbours(const networks::NeighbourSettings& settings, Runtime& runt
 
 std::vector<Command> tangent_commands() {
   return {make_command("net pretrain", "Train a stack of contractive auto-encoders",
-                       "images.npy --hidden 500 -o encoder.h5", pretrain_encoder),
+                       "images.h5 --hidden 500 -o encoder.h5", pretrain_encoder),
           make_command("net atlas", "Find the data's tangents at each example, from an encoder",
-                       "encoder.h5 images.npy -o atlas.h5", chart_examples),
+                       "encoder.h5 images.h5 -o atlas.h5", chart_examples),
           make_command("net neighbours", "Classify by the nearest tangent planes",
-                       "images.npy labels.npy more.npy --tangents atlas.h5 -o labels.csv", ask_neighbours)};
+                       "images.h5 classes.h5 more.h5 --tangents atlas.h5 -o guesses.csv", ask_neighbours)};
 }
 
 }  // namespace infogeo::drivers

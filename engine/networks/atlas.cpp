@@ -107,7 +107,7 @@ AtlasResult write_atlas(AtlasSettings settings, Runtime& runtime) {
             fmt::format("the network overflows on {}\nCheck its units.",
                         features.item_name(rows.first + (bad - values.begin()) / *settings.count)));
       for (auto row = tangents.begin(); row != tangents.end(); row += std::ssize(scales))
-        std::transform(scales.begin(), scales.end(), row, row, std::multiplies());
+        std::ranges::transform(scales, std::span(row, scales.size()), row, std::multiplies());
     });
     tangents = ranks.gather(tangents);
     values = ranks.gather(values);

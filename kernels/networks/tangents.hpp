@@ -63,7 +63,8 @@ struct RankVectors : Into<Real> {
     Index place = 0;
     Real least = 0;
     for (Index j = 0; j < n; ++j) {
-      place += (j < k ? !(mine[j] < mine[k]) : mine[j] > mine[k]) ? 1 : 0;
+      const bool precedes = j < k ? !(mine[j] < mine[k]) : mine[j] > mine[k];
+      place += precedes ? 1 : 0;
       least = floor * mine[j] > least ? floor * mine[j] : least;
     }
     const Real weak = drops ? 0 : least;

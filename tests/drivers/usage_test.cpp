@@ -10,7 +10,7 @@ namespace {
 
 using testing::HasSubstr;
 
-/// The inputs that the examples of 'features', 'functions' and 'adapt' name.
+/// The inputs that the examples of 'features', 'functions', 'adapt' and the tangent classifier name.
 void write_pattern_examples() {
   std::mt19937 random;
   const auto noise = [&](Index count) {
@@ -22,6 +22,9 @@ void write_pattern_examples() {
                                     {"source.h5", {600, 6}},
                                     {"target.h5", {20, 6}},
                                     {"series.h5", {4, 30, 3}},
+                                    {"images.h5", {40, 64}},
+                                    {"classes.h5", {40}},
+                                    {"more.h5", {4, 64}},
                                     {"curves.h5", {4, 9, 2}}})
     save_array(name, noise(std::reduce(shape.begin(), shape.end(), Index{1}, std::multiplies())), shape);
   for (const std::filesystem::path path :

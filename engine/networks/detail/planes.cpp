@@ -133,7 +133,7 @@ std::vector<Candidate> PlaneSearch::nearest(const Planes& queries, Index kept) {
     merged.clear();
     for (Index rank = 0; rank < ranks.size(); ++rank)
       std::copy_n(of_ranks.begin() + (rank * count + query) * kept, kept, std::back_inserter(merged));
-    std::sort(merged.begin(), merged.end());
+    std::ranges::sort(merged);
     candidates.insert(candidates.end(), merged.begin(), merged.begin() + kept);
   }
   std::vector<float> distances = plane_distances(queries, candidates);
