@@ -90,7 +90,7 @@ Matrix adapt_domains(Domain& source, Domain& target, const AdaptationSettings& s
   const SingularSystem from = principal_axes(centred(source.rows), source.epsilon);
   const SingularSystem to = principal_axes(centred(target.rows), target.epsilon);
   const Index most = std::min(from.values.size(), to.values.size());
-  const auto usual = std::min<Index>({20, features / 2, most});
+  const auto usual = std::min({Index{20}, features / 2, most});
   const Index d = settings.dimension.value_or(std::max<Index>(usual, 1));
   if (d > most)
     throw InputError(fmt::format("the items of {} vary in {} directions, too few for --dimension {}",
