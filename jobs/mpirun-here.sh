@@ -8,6 +8,8 @@ export OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=no
 export PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe PRTE_MCA_hwloc_default_binding_policy=none # Open MPI 5
 export OMPI_MCA_plm=isolated OMPI_MCA_ras=^slurm
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo
+# In the usual shared folder, a launch that ends can remove it under one that starts.
+export OMPI_MCA_orte_top_session_dir=${OMPI_MCA_orte_top_session_dir:-${TMPDIR:-/tmp}/ompi.$UID.$$}
 
 # mpirun listens on every address, so where we may, it gets a network that has only loopback.
 if unshare --net ip link set lo up 2>/dev/null; then
