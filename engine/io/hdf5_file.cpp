@@ -127,7 +127,15 @@ Hdf5File Hdf5File::create(const std::filesystem::path& path, const std::string& 
 }
 
 Hdf5File Hdf5File::create(const OutputFile& output, const FileFormat& format) {
-  if (output.loan() == nullptr) return create(output.draft(), output.name(), format);
+  if (output.loan() == nullptr) {
+    try {
+      return create(output.draft(), output.name(), format);
+    } catch (const Error&) {
+      // HDF5 looks the path up again after opening it. If another job removed it just then, this says so.
+      output.draft();
+      throw;
+    }
+  }
   const Hdf5Id access = file_access();
   write_to_memory(access, *output.loan());
   return create_with(access, unique_name(output.loan()), output.name(), format);

@@ -85,6 +85,7 @@ OutputFile::~OutputFile() {
 
 const fs::path& OutputFile::draft() const {
   if (loan_ != nullptr) Loans::refuse(name_, "a path, since this command cannot write to memory");
+  require_token();  // an ousted job has no draft
   return draft_;
 }
 
