@@ -95,30 +95,39 @@ HWY_NOINLINE void whiten(Square<P> w, Square<P> a, Square<P> out, P* row, int n)
   }
 }
 
-template <int count, class P>
+template <int rows, int columns, class P>
 HWY_INLINE void compose_entries(Square<P> u, const P* scaled, Square<P> out, int n, int i, int j) {
-  P sums[count];
-#pragma GCC unroll 4
+  P sums[rows * columns];
+#pragma GCC unroll 8
   for (P& sum : sums) sum = P::all(0);
   const P* row = &u(0, j);
   for (int k = 0; k < n; ++k, row += u.stride) {
-#pragma GCC unroll 4
-    for (int c = 0; c < count; ++c) sums[c] = sums[c].plus(scaled[k], row[c]);
+#pragma GCC unroll 8
+    for (int c = 0; c < rows * columns; ++c)
+      sums[c] = sums[c].plus(scaled[rows * k + c % rows], row[c / rows]);
   }
-#pragma GCC unroll 4
-  for (int c = 0; c < count; ++c) out(i, j + c) = out(j + c, i) = sums[c];
+#pragma GCC unroll 8
+  for (int c = 0; c < rows * columns; ++c)
+    out(i + c % rows, j + c / rows) = out(j + c / rows, i + c % rows) = sums[c];
 }
 
-/// out = u^T diag(values) u. `scaled` has room for a row.
+template <int rows, class P>
+HWY_INLINE void compose_rows(Square<P> u, const P* values, P* HWY_RESTRICT scaled, Square<P> out, int n, int i) {
+  constexpr int together = side_by_side<P>;
+  for (int k = 0; k < n; ++k) {
+#pragma GCC unroll 2
+    for (int r = 0; r < rows; ++r) scaled[rows * k + r] = values[k] * u(k, i + r);
+  }
+  int j = i;
+  for (; j + together <= n; j += together) compose_entries<rows, together>(u, scaled, out, n, i, j);
+  for (; j < n; ++j) compose_entries<rows, 1>(u, scaled, out, n, i, j);
+}
+
+/// out = u^T diag(values) u. `scaled` has room for two rows.
 template <class P>
 HWY_NOINLINE void compose(Square<P> u, const P* values, P* HWY_RESTRICT scaled, Square<P> out, int n) {
-  constexpr int together = side_by_side<P>;
-  for (int i = 0; i < n; ++i) {
-    for (int k = 0; k < n; ++k) scaled[k] = values[k] * u(k, i);
-    int j = i;
-    for (; j + together <= n; j += together) compose_entries<together>(u, scaled, out, n, i, j);
-    for (; j < n; ++j) compose_entries<1>(u, scaled, out, n, i, j);
-  }
+  if (n % 2 == 1) compose_rows<1>(u, values, scaled, out, n, 0);
+  for (int i = n % 2; i < n; i += 2) compose_rows<2>(u, values, scaled, out, n, i);
 }
 
 /// Fills `lower` with the Cholesky factor L of `a`, and the upper triangle of `inverse` with L^-T.

@@ -17,6 +17,26 @@ namespace infogeo::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+/// 1 / sqrt(x) to about an ulp, for a normal x. AVX-512's estimate and a series take a third of the time of a
+/// square root and a division.
+template <class Vector>
+HWY_INLINE Vector inverse_root_of(Vector x) {
+  const hn::DFromV<Vector> tag;
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  Vector y;
+  if constexpr (sizeof(hn::TFromV<Vector>) == 8) {
+    y.raw = _mm512_maskz_rsqrt14_pd(0xff, x.raw);
+  } else {
+    y.raw = _mm512_maskz_rsqrt14_ps(0xffff, x.raw);
+  }
+  const Vector miss = hn::NegMulAdd(x * y, y, hn::Set(tag, 1));
+  const Vector rest = hn::MulAdd(miss, hn::Set(tag, 0.3125), hn::Set(tag, 0.375));
+  return hn::MulAdd(y * miss, hn::MulAdd(miss, rest, hn::Set(tag, 0.5)), y);
+#else
+  return hn::Set(tag, 1) / hn::Sqrt(x);
+#endif
+}
+
 // Returns what the expression gives for each vector `v`.
 #define INFOGEO_BY_VECTOR(Result, expression)                                          \
   Result result;                                                                       \
@@ -98,6 +118,9 @@ struct Pack {
 
   HWY_INLINE Pack abs() const { INFOGEO_BY_VECTOR(Pack, hn::Abs(of[v])); }
   HWY_INLINE Pack sqrt() const { INFOGEO_BY_VECTOR(Pack, hn::Sqrt(of[v])); }
+  HWY_INLINE Pack inverse_root() const { INFOGEO_BY_VECTOR(Pack, inverse_root_of(of[v])); }
+  /// For a normal number.
+  HWY_INLINE Pack quick_sqrt() const { return HWY_TARGET <= HWY_AVX3 ? *this * inverse_root() : sqrt(); }
   HWY_INLINE Pack max(const Pack& b) const { INFOGEO_BY_VECTOR(Pack, hn::Max(of[v], b.of[v])); }
   HWY_INLINE Pack min(const Pack& b) const { INFOGEO_BY_VECTOR(Pack, hn::Min(of[v], b.of[v])); }
   /// This must not be negative.

@@ -121,7 +121,7 @@ class LaneWorker final : public SpdWorker<typename P::Real> {
   void start(int n, Range items) {
     n_ = n;
     const int stride = n % 8 == 0 ? n + 1 : n;  // or a column would fall into few cache sets
-    P* next = reinterpret_cast<P*>(memory_.reserve(Index{P::lanes} * 4 * n * (stride + 1)));
+    P* next = reinterpret_cast<P*>(memory_.reserve(Index{P::lanes} * n * (4 * stride + 5)));
     for (Square<P>* square : {&a_, &b_, &c_, &u_}) *square = {std::exchange(next, next + n * stride), stride};
     for (P** row : {&values_, &off_diagonal_, &betas_, &work_}) *row = std::exchange(next, next + n);
     easy_.resize(items.size());
@@ -368,7 +368,7 @@ class LaneWorker final : public SpdWorker<typename P::Real> {
   P* values_ = nullptr;
   P* off_diagonal_ = nullptr;
   P* betas_ = nullptr;
-  P* work_ = nullptr;
+  P* work_ = nullptr;  // two rows
   typename Group::Places held_firsts_{};
   std::vector<Index> easy_;
   std::vector<Index> hard_;
