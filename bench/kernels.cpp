@@ -7,7 +7,7 @@
 #include <cstdio>
 
 #include "kernels/core/error.hpp"
-#include "kernels/cpu/device.hpp"
+#include "kernels/cpu_device.hpp"
 #include "kernels/cuda_module.hpp"
 
 int main(int count, char** arguments) {

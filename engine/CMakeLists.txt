@@ -2,6 +2,33 @@ add_library(infogeo_engine STATIC
   bench/benchmark.cpp
   bench/ceilings.cpp
   bench/measurement.cpp
+  corpus/corpus_file.cpp
+  corpus/corpus_writer.cpp
+  corpus/document_builder.cpp
+  corpus/editing.cpp
+  corpus/export.cpp
+  corpus/formats/columns.cpp
+  corpus/formats/coordinates.cpp
+  corpus/formats/count_lines.cpp
+  corpus/formats/csv.cpp
+  corpus/formats/dictd.cpp
+  corpus/formats/folder.cpp
+  corpus/formats/formats.cpp
+  corpus/formats/guess_format.cpp
+  corpus/formats/json.cpp
+  corpus/formats/sparse_arrays.cpp
+  corpus/formats/text_lines.cpp
+  corpus/formats/triples.cpp
+  corpus/formats/wiki.cpp
+  corpus/import.cpp
+  corpus/import_inputs.cpp
+  corpus/import_settings.cpp
+  corpus/import_state.cpp
+  corpus/import_vocabulary.cpp
+  corpus/intake.cpp
+  corpus/raw_corpus.cpp
+  corpus/spool.cpp
+  corpus/vocabulary_choice.cpp
   doctor/diagnosis.cpp
   doctor/findings.cpp
   evolution/benchmark.cpp
@@ -15,9 +42,6 @@ add_library(infogeo_engine STATIC
   evolution/detail/textbook_rule.cpp
   evolution/detail/watch.cpp
   evolution/minimize.cpp
-  evolution/optimiser.cpp
-  evolution/settings.cpp
-  evolution/state.cpp
   evolution/objectives/child.cpp
   evolution/objectives/choice.cpp
   evolution/objectives/command_line.cpp
@@ -35,7 +59,10 @@ add_library(infogeo_engine STATIC
   evolution/objectives/text_template.cpp
   evolution/objectives/value_finder.cpp
   evolution/objectives/worker.cpp
+  evolution/optimiser.cpp
   evolution/search_space.cpp
+  evolution/settings.cpp
+  evolution/state.cpp
   geometry/analysis/adapt.cpp
   geometry/analysis/align.cpp
   geometry/analysis/flow.cpp
@@ -72,10 +99,10 @@ add_library(infogeo_engine STATIC
   geometry/families/divergences.cpp
   geometry/families/family.cpp
   geometry/families/fit.cpp
+  geometry/families/line_integral.cpp
   geometry/families/normals.cpp
   geometry/families/shapes.cpp
   geometry/families/shooting.cpp
-  geometry/families/special.cpp
   geometry/families/tensors.cpp
   geometry/features/discriminant.cpp
   geometry/features/extraction.cpp
@@ -148,36 +175,12 @@ add_library(infogeo_engine STATIC
   io/array/detail/table.cpp
   io/array/detail/table_header.cpp
   io/array/labels.cpp
+  io/array/npz_writer.cpp
   io/array/result_writer.cpp
   io/attributes.cpp
   io/bunzip.cpp
   io/byte_sink.cpp
   io/byte_source.cpp
-  io/corpus/corpus_file.cpp
-  io/corpus/corpus_writer.cpp
-  io/corpus/document_builder.cpp
-  io/corpus/editing.cpp
-  io/corpus/export.cpp
-  io/corpus/formats/columns.cpp
-  io/corpus/formats/coordinates.cpp
-  io/corpus/formats/count_lines.cpp
-  io/corpus/formats/csv.cpp
-  io/corpus/formats/dictd.cpp
-  io/corpus/formats/folder.cpp
-  io/corpus/formats/formats.cpp
-  io/corpus/formats/guess_format.cpp
-  io/corpus/formats/json.cpp
-  io/corpus/formats/sparse_arrays.cpp
-  io/corpus/formats/text_lines.cpp
-  io/corpus/formats/triples.cpp
-  io/corpus/formats/wiki.cpp
-  io/corpus/import.cpp
-  io/corpus/import_state.cpp
-  io/corpus/import_vocabulary.cpp
-  io/corpus/intake.cpp
-  io/corpus/raw_corpus.cpp
-  io/corpus/spool.cpp
-  io/corpus/vocabulary_choice.cpp
   io/hdf5_attributes.cpp
   io/hdf5_dataset.cpp
   io/hdf5_file.cpp
@@ -189,11 +192,13 @@ add_library(infogeo_engine STATIC
   io/output_file.cpp
   io/text/decoder.cpp
   io/text/line_reader.cpp
+  io/text/spelling.cpp
   io/text/stemmer.cpp
   io/text/tokeniser.cpp
   io/text/wiki_markup.cpp
   io/text/word_lists.cpp
   io/write_behind.cpp
+  maths/special.cpp
   mixtures/detail/kmeans.cpp
   mixtures/detail/merges.cpp
   mixtures/detail/mixture_job.cpp
@@ -270,6 +275,7 @@ add_library(infogeo_engine STATIC
   runtime/phases.cpp
   runtime/plugin_library.cpp
   runtime/progress.cpp
+  runtime/rank_failures.cpp
   runtime/ranks.cpp
   runtime/reproducible_sum.cpp
   runtime/run_loop.cpp

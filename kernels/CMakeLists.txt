@@ -19,6 +19,7 @@ add_library(infogeo_kernels STATIC
   cpu/stick_counter.cpp
   cpu/test_function_simd.cpp
   cpu/test_functions.cpp
+  cpu/thin_product.cpp
   cpu/topic_simd.cpp
   cpu/topics.cpp
   cpu/warp_simd.cpp

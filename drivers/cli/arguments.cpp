@@ -7,6 +7,7 @@
 #include <map>
 
 #include "drivers/cli/config_file.hpp"
+#include "engine/io/text/spelling.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "engine/io/text/line_reader.hpp"
+#include "engine/io/text/spelling.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {

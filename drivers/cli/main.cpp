@@ -8,6 +8,7 @@
 #include "drivers/cli/arguments.hpp"
 #include "drivers/cli/completion.hpp"
 #include "drivers/commands/command.hpp"
+#include "engine/io/text/spelling.hpp"
 #include "engine/runtime/environment.hpp"
 #include "engine/runtime/signals.hpp"
 #include "engine/runtime/slurm.hpp"
@@ -37,6 +38,18 @@ void print(const Ranks& ranks, const std::string& text) {
   }
 }
 
+/// Says what went wrong, once for all ranks, and ends the job if the others are still at work.
+ExitStatus report_failure(const std::exception& error, const Ranks& ranks) {
+  const ExitStatus status = dynamic_cast<const InputError*>(&error) != nullptr ? bad_input : failure;
+  ranks.fail(dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what(), status);
+  return status;
+}
+
+struct ReportedFailure : std::exception {
+  explicit ReportedFailure(ExitStatus given) : status(given) {}
+  ExitStatus status;
+};
+
 ExitStatus run_command(const Command& command, const std::vector<std::string>& arguments, const Ranks& ranks,
                        Stopwatch since_start) {
   SettingList settings;
@@ -51,10 +64,15 @@ ExitStatus run_command(const Command& command, const std::vector<std::string>& a
     return done;
   }
   Runtime runtime(ranks, common, since_start);
-  const Report report = run_on(command, common, runtime);
-  print(ranks, json ? json_text(report.json) + "\n" : report.text);
-  for (const std::string& warning : report.warnings) runtime.warn(warning);
-  return static_cast<ExitStatus>(ranks.from_each(report.status)[0]);
+  try {
+    const Report report = run_on(command, common, runtime);
+    print(ranks, json ? json_text(report.json) + "\n" : report.text);
+    for (const std::string& warning : report.warnings) runtime.warn(warning);
+    return static_cast<ExitStatus>(ranks.from_each(report.status)[0]);
+  } catch (const std::exception& error) {
+    // Before the runtime ends, since NCCL then waits for the other ranks of the node.
+    throw ReportedFailure(report_failure(error, ranks));
+  }
 }
 
 ExitStatus dispatch(const std::vector<std::string>& words, const Ranks& ranks, Stopwatch since_start) {
@@ -102,18 +120,12 @@ ExitStatus run_job(const std::vector<std::string>& words) {
     if (words.empty() || words[0] != "doctor") throw InputError(*problem);
   }
   const Ranks ranks;
-  const auto fail = [&](const std::string& message, ExitStatus status) {
-    ranks.fail(message, status);
-    return status;
-  };
   try {
     return dispatch(words, ranks, since_start);
-  } catch (const InputError& error) {
-    return fail(error.what(), bad_input);
-  } catch (const std::bad_alloc&) {
-    return fail("out of memory", failure);
+  } catch (const ReportedFailure& reported) {
+    return reported.status;
   } catch (const std::exception& error) {
-    return fail(error.what(), failure);
+    return report_failure(error, ranks);
   }
 }
 

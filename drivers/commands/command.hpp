@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "drivers/commands/formatting.hpp"
+#include "engine/corpus/corpus_file.hpp"
 #include "engine/evolution/objective.hpp"
 #include "engine/geometry/user_function.hpp"
-#include "engine/io/corpus/corpus_file.hpp"
 #include "engine/policies/environment.hpp"
 #include "engine/runtime/runtime.hpp"
 

@@ -2,9 +2,9 @@
 #include <fmt/ranges.h>
 
 #include "drivers/commands/command.hpp"
-#include "engine/io/corpus/editing.hpp"
-#include "engine/io/corpus/export.hpp"
-#include "engine/io/corpus/import.hpp"
+#include "engine/corpus/editing.hpp"
+#include "engine/corpus/export.hpp"
+#include "engine/corpus/import.hpp"
 #include "engine/topics/generate.hpp"
 
 namespace infogeo::drivers {

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/io/text/numbers.hpp"
+#include "engine/io/text/spelling.hpp"
 #include "kernels/cuda_module.hpp"
 
 namespace infogeo::library {

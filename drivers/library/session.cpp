@@ -4,6 +4,7 @@
 
 #include "drivers/commands/command.hpp"
 #include "drivers/library/call.hpp"
+#include "engine/io/text/spelling.hpp"
 #include "engine/runtime/signals.hpp"
 #include "engine/runtime/slurm.hpp"
 

@@ -4,8 +4,8 @@
 
 #include "drivers/commands/formatting.hpp"
 #include "drivers/library/call.hpp"
+#include "engine/corpus/corpus_writer.hpp"
 #include "engine/io/byte_sink.hpp"
-#include "engine/io/corpus/corpus_writer.hpp"
 #include "infogeo/session.hpp"
 
 namespace infogeo {

@@ -42,13 +42,15 @@ void SessionState::close() {
   bool others_stay = !std::exchange(is_closed_, true) && all_.size() > 1 && all_.can_communicate();
   while (others_stay) others_stay = std::ranges::count(all_.from_each(has_left), has_left) < all_.size();
   const EngineTurn turn;
+  if (idle_) idle_->end_collective();
   idle_.reset();
+  idle_alone_.reset();
 }
 
 std::shared_ptr<Runtime> SessionState::take_runtime(const RuntimeSettings& settings, const Ranks& ranks) {
-  std::shared_ptr<Runtime> last = std::move(idle_);
-  const bool is_ours = last && &last->ranks() == &ranks;
-  if (ranks.sum(is_ours ? 0 : 1) == 0 && last->reuse_for(settings)) return last;
+  std::shared_ptr<Runtime> last = std::move(idle_for(ranks));
+  if (ranks.sum(last ? 0 : 1) == 0 && last->reuse_for(settings)) return last;
+  if (last) last->end_collective();
   last.reset();
   return {new Runtime(ranks, settings),
           [owner_of_ranks = shared_from_this()](Runtime* runtime) { delete runtime; }};

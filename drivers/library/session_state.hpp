@@ -7,7 +7,7 @@
 
 #include "engine/runtime/runtime.hpp"
 #include "kernels/callers_context.hpp"
-#include "kernels/cpu/blas_setup.hpp"
+#include "kernels/cpu_device.hpp"
 
 namespace infogeo::library {
 
@@ -26,21 +26,24 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
   /// Throws on every rank unless all give the same `call`. It keeps a rank from waiting for ever on one that
   /// has ended, or is in another call.
   static void agree_on(const std::string& call, const Ranks& ranks);
-  /// Answers the calls of other ranks until they have all come here, and lets go of the idle runtime, which
-  /// holds on to this.
+  /// Answers the calls of other ranks until they have all come here, and lets go of the idle runtimes, which
+  /// hold on to this.
   void close();
 
   /// The last call's if it suits, since a GPU is slow to open. Collective.
   std::shared_ptr<Runtime> take_runtime(const RuntimeSettings& settings, const Ranks& ranks);
-  void put_back(std::shared_ptr<Runtime> runtime) { idle_ = std::move(runtime); }
+  void put_back(const std::shared_ptr<Runtime>& runtime) { idle_for(runtime->ranks()) = runtime; }
 
   std::function<bool()> wants_to_stop;
   int objectives_running = 0;
 
  private:
+  std::shared_ptr<Runtime>& idle_for(const Ranks& ranks) { return &ranks == &all_ ? idle_ : idle_alone_; }
+
   Ranks all_;
   Ranks alone_{std::nullopt};
   std::shared_ptr<Runtime> idle_;
+  std::shared_ptr<Runtime> idle_alone_;  // apart, since one rank cannot end the others' communicator
   bool is_closed_ = false;
 };
 

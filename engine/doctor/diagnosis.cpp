@@ -17,7 +17,7 @@
 #include "engine/runtime/environment.hpp"
 #include "engine/runtime/slurm.hpp"
 #include "kernels/core/error.hpp"
-#include "kernels/cpu/device.hpp"
+#include "kernels/cpu_device.hpp"
 
 namespace infogeo {
 namespace {

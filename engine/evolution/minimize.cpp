@@ -11,22 +11,6 @@
 namespace infogeo::evolution {
 namespace {
 
-/// Refuses a resume that would change the run. Without --max-evaluations, the run keeps the budget that it
-/// had.
-void match_state_file(MinimizeSettings& settings, bool budget_given, Index seed, const Hdf5File& file) {
-  SettingList list;
-  settings.declare(list);
-  list.integer("seed", seed, {0}, "");
-  list.require_same(file.attributes(), file.name());
-
-  const auto budget = file.attribute<Index>("max_evaluations");
-  if (!budget_given) settings.search.max_evaluations = budget;
-  if (*settings.search.max_evaluations < budget)
-    throw InputError(
-        fmt::format("cannot resume {}: --max-evaluations was {} and is now {}\nA budget can only grow.",
-                    file.name(), budget, *settings.search.max_evaluations));
-}
-
 /// Collective.
 std::string example_of_failure(const Objective& objective, const Ranks& ranks) {
   const std::vector<std::string> failures = ranks.from_each(objective.last_failure());
@@ -59,17 +43,16 @@ MinimizeResult minimize(MinimizeSettings settings, Runtime& runtime) {
   }
   SearchSpace space;
   ranks.on_each([&] { space = read_search_space(settings.space, settings.objective.space_defaults()); });
-  const bool budget_given = settings.search.max_evaluations.has_value();
+  const std::optional<Index> given_budget = settings.search.max_evaluations;
   settings.search.complete(space.size());
 
   Run run(runtime, settings.run, inputs);
   const std::string& output = settings.run.output.path;
-  std::optional<Hdf5File> stored;
-  if (run.resumes()) {
-    require_same_on_all_ranks(ranks, output);
-    stored = Hdf5File::open(output, search_format);
+  const Hdf5File* stored = run.open_checkpoint(search_format);
+  if (stored != nullptr) {
     require_same_space(space, *stored);
-    match_state_file(settings, budget_given, runtime.seed(), *stored);
+    run.require_same(settings);
+    settings.search.max_evaluations = run.resumed_budget("max-evaluations", given_budget);
   }
   run.plan_checkpoints(8 * space.size() * (12 + (settings.search.method == "snes" ? 0 : space.size())));
 
@@ -78,14 +61,8 @@ MinimizeResult minimize(MinimizeSettings settings, Runtime& runtime) {
   const OpenObjective objective =
       contest ? open_objective(*contest, context) : open_objective(settings.objective, context);
   SearchJob job(settings, space, objective, run, runtime);
-  RunStatus status;
-  if (stored) {
-    status = RunStatus::of(*stored);
-    job.resume(*stored);
-    stored.reset();
-    runtime.note(fmt::format("resuming {} after generation {}", output, job.steps_done()));
-  }
-  MinimizeResult result{run.finish(job, status),  job.optimiser().standing(),
+  if (stored != nullptr) job.resume(*stored);
+  MinimizeResult result{run.finish(job),          job.optimiser().standing(),
                         job.optimiser().best_x(), space.names,
                         objective.optimum,        example_of_failure(*objective.objective, ranks)};
   if (!result.run.status.complete) return result;

@@ -9,7 +9,6 @@
 
 #include "engine/evolution/objectives/parameter_table.hpp"
 #include "engine/io/array/array_reader.hpp"
-#include "engine/io/loans.hpp"
 #include "engine/io/text/numbers.hpp"
 #include "kernels/core/error.hpp"
 
@@ -38,8 +37,7 @@ std::vector<double> read_list(const ListFlag& flag, std::optional<Index> expecte
   if (const std::optional<double> value = plain_value(flag.text)) {
     values = {*value};
   } else {
-    if (std::error_code ignored;
-        Loans::find(flag.text) == nullptr && !std::filesystem::exists(array_path(flag.text), ignored)) {
+    if (!array_exists(flag.text)) {
       throw InputError(
           fmt::format("{} '{}' is neither a number nor a file\nGive one value for all "
                       "parameters, or an array with one for each, such as start.csv.",

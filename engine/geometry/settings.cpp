@@ -3,7 +3,7 @@
 namespace infogeo::geometry {
 
 void ArraySettings::declare(SettingList& list) {
-  list.choice("batch-axis", batch_axis, {"first", "last"}, "Which axis of the inputs counts the items");
+  list.batch_axis(batch_axis, "items");
   list.choice("precision", precision, {"input", "f32", "f64"}, "Of the arithmetic and the result");
   list.choice("on-error", on_error, {"fail", "nan"},
               "At a bad item: stop and name it, or do the rest and write /status");

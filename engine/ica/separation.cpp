@@ -68,7 +68,7 @@ Index write_separation(const SeparateSettings& settings, const Runtime& runtime)
 void SeparateSettings::declare(SettingList& list) {
   list.argument("model", model, "A file from ica train");
   list.argument("signals", signals, "An ARRAY with a sample in each row");
-  list.choice("batch-axis", batch_axis, {"first", "last"}, "Which axis counts the samples");
+  list.batch_axis(batch_axis, "samples");
   list.flag("inverse", inverse, "Take sources, and mix them back into signals");
   list.output(output, "The sources: .h5, .npy, .csv or .csv.gz").required();
 }

@@ -9,17 +9,25 @@
 #include "engine/io/detail/hdf5_types.hpp"
 #include "engine/io/input_path.hpp"
 #include "engine/io/output_file.hpp"
+#include "kernels/core/address_space.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo {
 namespace {
 
 constexpr Index chunk_bytes = Index{1} << 20;
+/// HDF5 crashes if some of its own allocations fail.
+constexpr std::size_t working_bytes = 1 << 24;
+
+/// Must come before any other call into HDF5.
+void prepare_library() {
+  H5dont_atexit();  // after a failed write, the exit handler tries to close the file again and crashes
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);  // each thread has its own
+}
 
 Hdf5Id file_access() {
-  // After a failed write, HDF5's exit handler tries to close the file again and crashes.
-  H5dont_atexit();
-  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  if (!has_address_space(working_bytes)) throw std::bad_alloc();
+  prepare_library();
   Hdf5Id access(H5Pcreate(H5P_FILE_ACCESS));
   H5Pset_fapl_sec2(access);  // whatever $HDF5_DRIVER says
   H5Pset_file_locking(access, false, true);
@@ -68,10 +76,11 @@ Hdf5Turn::Hdf5Turn() {
   static std::recursive_mutex library;
   lock_ = std::unique_lock(library);
 #endif
-  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);  // each thread has its own
+  prepare_library();
 }
 
 std::string hdf5_version() {
+  prepare_library();
   unsigned parts[3] = {};
   H5get_libversion(&parts[0], &parts[1], &parts[2]);
   return fmt::format("{}.{}.{}", parts[0], parts[1], parts[2]);
@@ -79,6 +88,7 @@ std::string hdf5_version() {
 
 std::int64_t Hdf5Place::check(std::int64_t status) const {
   if (status >= 0) return status;
+  if (!has_address_space(working_bytes)) throw Error(fmt::format("out of memory while at work on {}", name));
   if (writing) throw Error(fmt::format("cannot write {}: {}", name, hdf5_reason()));
   throw InputError(fmt::format("cannot read {}: {}\nThe file is damaged, or not the kind expected here.",
                                name, hdf5_reason()));
@@ -132,7 +142,7 @@ Hdf5File Hdf5File::create(const OutputFile& output, const FileFormat& format) {
       return create(output.draft(), output.name(), format);
     } catch (const Error&) {
       // HDF5 looks the path up again after opening it. If another job removed it just then, this says so.
-      output.draft();
+      output.require_token();
       throw;
     }
   }

@@ -38,6 +38,8 @@ class OutputFile {
   LentOutput* loan() const { return loan_; }
   const std::filesystem::path& draft() const;
 
+  /// Throws if another job has taken the output over.
+  void require_token() const;
   /// Throws unless the disk has room for `bytes` more.
   void require_space(Index bytes) const;
 
@@ -52,7 +54,6 @@ class OutputFile {
   void take_lock();
   Token token_in_lock() const;
   void sign_lock() const;
-  void require_token() const;
   void clear_away() const;
 
   std::string name_;

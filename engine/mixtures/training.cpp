@@ -57,23 +57,6 @@ void choose_mixture_defaults(TrainSettings& settings, const ArrayReader& array) 
     svi.epochs = svi.epochs_to_reach(std::max(default_steps, settings.run.steps.value_or(0)), array.items());
 }
 
-/// Refuses a resume that would change the run. Without --epochs, the run keeps the budget that it had.
-void match_earlier_run(TrainSettings& settings, bool epochs_given, Index rows, Index seed,
-                       const Hdf5File& file) {
-  SettingList list;
-  settings.declare(list);
-  list.integer("seed", seed, {0}, "");
-  list.require_same(file.attributes(), file.name());
-
-  const auto epochs = file.attribute<Index>("epochs");
-  if (!epochs_given) {
-    settings.svi.epochs = std::max(epochs, settings.svi.epochs_to_reach(settings.run.steps, rows));
-  } else if (*settings.svi.epochs < epochs) {
-    throw InputError(fmt::format("cannot resume {}: --epochs was {} and is now {}\nA budget can only grow.",
-                                 file.name(), epochs, *settings.svi.epochs));
-  }
-}
-
 void mind_constant_columns(const std::vector<Index>& constant, const ArrayReader& array, double ridge,
                            const Runtime& runtime) {
   if (constant.empty()) return;
@@ -118,37 +101,32 @@ void TrainSettings::declare(SettingList& list) {
 TrainResult train(TrainSettings settings, Runtime& runtime) {
   Run run(runtime, settings.run, {array_path(settings.array)});
   const ArrayReader array = open_training_rows(settings, runtime.ranks());
-  const bool epochs_given = settings.svi.epochs.has_value();
+  const std::optional<Index> given_epochs = settings.svi.epochs;
   choose_mixture_defaults(settings, array);
   require_feasible(settings, array);
 
-  std::optional<Hdf5File> checkpoint;
-  if (run.resumes()) {
-    require_same_on_all_ranks(runtime.ranks(), settings.run.output.path);
-    checkpoint = Hdf5File::open(settings.run.output.path, model_format);
+  const Hdf5File* checkpoint = run.open_checkpoint(model_format);
+  if (checkpoint != nullptr) {
     require_trained_on(*checkpoint, array, std::nullopt);
-    match_earlier_run(settings, epochs_given, array.items(), runtime.seed(), *checkpoint);
+    run.require_same(settings);
+    settings.svi.resume_epochs(run, given_epochs, settings.run.steps, array.items());
   }
   const Moments layout{array.item_size(), settings.covariance == "diagonal"};
   run.plan_checkpoints(4 * 8 * settings.components * layout.size());
   say_that_no_gpu_is_used(runtime);
 
   const Index sample_rows = std::min(array.items(), std::max<Index>(8192, 32 * settings.components));
-  Survey survey = survey_rows(array, checkpoint ? 0 : sample_rows, runtime);
-  if (checkpoint) require_trained_on(*checkpoint, array, survey.fingerprint);
+  Survey survey = survey_rows(array, checkpoint != nullptr ? 0 : sample_rows, runtime);
+  if (checkpoint != nullptr) require_trained_on(*checkpoint, array, survey.fingerprint);
   mind_constant_columns(survey.constant_columns, array, settings.ridge, runtime);
 
   MixtureJob job(settings, array, std::move(survey), runtime);
-  RunStatus stored;
-  if (checkpoint) {
+  if (checkpoint != nullptr) {
     job.resume(*checkpoint);
-    stored = RunStatus::of(*checkpoint);
-    checkpoint.reset();
-    runtime.note(fmt::format("resuming {} after step {}", settings.run.output.path, job.steps_done()));
   } else {
     job.start();
   }
-  const RunResult result = run.finish(job, stored);
+  const RunResult result = run.finish(job);
   return {result, settings, array.items(), array.item_size(), job.components_in_use(), job.recent_bound()};
 }
 

@@ -46,7 +46,7 @@ Architecture encoder_for(AtlasSettings& settings, const Model& model) {
 void AtlasSettings::declare(SettingList& list) {
   list.argument("network", network, "A file from net pretrain or net train");
   list.argument("features", features, "An ARRAY or IDX file of examples");
-  list.choice("batch-axis", batch_axis, {"first", "last"}, "Which axis counts the examples");
+  list.batch_axis(batch_axis, "examples");
   list.integer("count", count, {1, most_tangents}, "Tangents at each example")
       .by_default("10, or half the least width");
   list.integer("layer", layer, {1}, "The hidden layer of the codes; the first is 1")

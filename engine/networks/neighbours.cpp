@@ -58,7 +58,7 @@ void NeighbourSettings::declare(SettingList& list) {
   list.text("test-tangents", test_tangents, "ARRAY", "The same for 'test'").by_default("none");
   list.text("test-labels", test_labels, "ARRAY", "The true classes of 'test', for the accuracy")
       .by_default("none");
-  list.choice("batch-axis", batch_axis, {"first", "last"}, "Which axis counts the examples");
+  list.batch_axis(batch_axis, "examples");
   list.integer("k", voters, {1, 1 << 16}, "How many neighbours vote");
   list.integer("candidates", candidates, {1, 1 << 16},
                "How many of the nearest points have their planes compared; at least k");
@@ -78,7 +78,7 @@ NeighbourResult classify_by_neighbours(const NeighbourSettings& settings, Runtim
                                  train.features().name(), train.rows()));
   const Labels& labels = *train.labels();
   // One scale for all columns keeps distances as they are, and centring keeps their digits.
-  const Model model{{{train.features().item_size(), std::ssize(labels.names)}},
+  const Model model{Architecture{{train.features().item_size(), std::ssize(labels.names)}},
                     survey_examples(train, Likelihood::softmax, "shared", ranks).encoding};
   const double unit = model.encoding.input.scale[0];
   if (unit == 0)

@@ -102,7 +102,7 @@ void predict_in(const PredictSettings& settings, const Model& model, const Examp
 void ReadingSettings::declare(SettingList& list) {
   list.argument("network", network, "A file from net train");
   list.argument("features", features, "An ARRAY or IDX file of examples");
-  list.choice("batch-axis", batch_axis, {"first", "last"}, "Which axis counts the examples");
+  list.batch_axis(batch_axis, "examples");
   declare_precision(list, precision);
 }
 

@@ -73,23 +73,16 @@ Architecture architecture_for(const TrainSettings& settings, const Encoding& enc
 }
 
 /// Refuses a resume that would change the run, and returns the stored schedule.
-std::vector<Index> match_checkpoint(TrainSettings& settings, bool epochs_given, const Survey& survey,
-                                    const Encoding& stored, Index seed, const Hdf5File& file) {
+std::vector<Index> match_checkpoint(TrainSettings& settings, std::optional<Index> given_epochs,
+                                    const Survey& survey, const Encoding& stored, const Run& run,
+                                    const Hdf5File& file) {
   if (file.attribute<Index>("fingerprint") != survey.fingerprint || stored.classes != survey.encoding.classes)
     throw InputError(
         fmt::format("cannot resume {}: it was trained on other examples, labels or tangents\nGive those, or "
                     "give -o another name.",
                     file.name()));
-  SettingList list;
-  settings.declare(list);
-  list.integer("seed", seed, {0}, "");
-  list.require_same(file.attributes(), file.name());
-
-  const auto epochs = file.attribute<Index>("epochs");
-  if (!epochs_given) settings.learning.epochs = epochs;
-  if (*settings.learning.epochs < epochs)
-    throw InputError(fmt::format("cannot resume {}: --epochs was {} and is now {}\nA budget can only grow.",
-                                 file.name(), epochs, *settings.learning.epochs));
+  run.require_same(settings);
+  settings.learning.epochs = run.resumed_budget("epochs", given_epochs);
   return file.dataset("/segment_ends").read_all<Index>();
 }
 
@@ -107,7 +100,7 @@ void TrainSettings::declare(SettingList& list) {
       .or_named("test-features")
       .operational();
   list.text("test-labels", test_labels, "ARRAY", "Their classes or targets").operational();
-  list.choice("batch-axis", batch_axis, {"first", "last"}, "Which axis counts the examples").operational();
+  list.batch_axis(batch_axis, "examples").operational();
   list.choice("scaling", scaling, {"auto", "columns", "shared", "none"},
               "Standardise each column by its own spread, or all by one, as for pixels");
   list.text("hidden", hidden, "N,N,...", "The widths of the hidden layers, or none").by_default("256,128");
@@ -155,7 +148,7 @@ TrainResult train(TrainSettings settings, Runtime& runtime) {
           : 0;
   if (held_out >= count)
     throw InputError(fmt::format("--validation leaves none of the {} examples to train on", count));
-  const bool epochs_given = settings.learning.epochs.has_value();
+  const std::optional<Index> given_epochs = settings.learning.epochs;
   settings.learning.complete(model.architecture, count - held_out);
   Curriculum curriculum(count, held_out, *settings.learning.batch, runtime.seed());
 
@@ -166,14 +159,11 @@ TrainResult train(TrainSettings settings, Runtime& runtime) {
     survey.fingerprint ^= tangent_source->fingerprint(ranks);
   }
 
-  std::optional<Hdf5File> stored;
-  if (run.resumes()) {
-    require_same_on_all_ranks(ranks, settings.run.output.path);
+  const Hdf5File* stored = run.open_checkpoint(network_format);
+  if (stored != nullptr) {
     ranks.on_each([&] {
-      stored = Hdf5File::open(settings.run.output.path, network_format);
       model.encoding = Model::read(*stored).encoding;  // other ranks would round it otherwise
-      for (const Index end :
-           match_checkpoint(settings, epochs_given, survey, model.encoding, runtime.seed(), *stored))
+      for (const Index end : match_checkpoint(settings, given_epochs, survey, model.encoding, run, *stored))
         curriculum.extend_to(end);
     });
   }
@@ -199,13 +189,10 @@ TrainResult train(TrainSettings settings, Runtime& runtime) {
   run.plan_checkpoints(job.checkpoint_bytes());
   runtime.collective();
   const Stopwatch preparing;
-  job.prepare(stored ? &*stored : nullptr);
+  job.prepare(stored);
   const double preparation = preparing.seconds();
-  const RunStatus status = stored ? RunStatus::of(*stored) : RunStatus();
-  if (stored) runtime.note(fmt::format("resuming {} after step {}", stored->name(), job.steps_done()));
-  stored.reset();
 
-  TrainResult result{run.finish(job, status), settings.learning, model.architecture, model.classifies()};
+  TrainResult result{run.finish(job), settings.learning, model.architecture, model.classifies()};
   result.run.seconds += preparation;
   if (result.run.status.complete) job.evaluate(test ? &*test : nullptr, result);
   return result;

@@ -67,24 +67,16 @@ Index survey_observations(Task& task, Policy& policy, Index episodes, Runtime& r
 }
 
 /// Refuses a resume that would change the run, and returns the stored policy.
-Policy match_policy_file(TrainSettings& settings, const Task& task, Index seed, const Hdf5File& file) {
+Policy match_policy_file(TrainSettings& settings, const Task& task, const Run& run, const Hdf5File& file) {
   Policy policy = Policy::read(file);
   if (file.attribute<std::string>("environment") != task.identity || policy.spaces != task.spaces)
     throw InputError(
         fmt::format("cannot resume {}: it was trained in another environment ({}, with {})\nGive that, or "
                     "give -o another name.",
                     file.name(), file.attribute<std::string>("environment"), policy.spaces.describe()));
-  SettingList list;
-  settings.declare(list);
-  list.integer("seed", seed, {0}, "");
-  list.require_same(file.attributes(), file.name());
-
-  const auto budget = file.attribute<Index>("max_environment_steps");
-  settings.max_environment_steps = settings.max_environment_steps.value_or(budget);
-  if (*settings.max_environment_steps < budget)
-    throw InputError(
-        fmt::format("cannot resume {}: --max-environment-steps was {} and is now {}\nA budget can only grow.",
-                    file.name(), budget, *settings.max_environment_steps));
+  run.require_same(settings);
+  settings.max_environment_steps =
+      run.resumed_budget("max-environment-steps", settings.max_environment_steps);
   return policy;
 }
 
@@ -122,14 +114,10 @@ TrainResult train(TrainSettings settings, Runtime& runtime) {
   if (!settings.initial.empty()) inputs.push_back(array_path(settings.initial));
   Run run(runtime, settings.run, inputs);
 
-  std::optional<Hdf5File> stored;
+  const Hdf5File* stored = run.open_checkpoint(policy_format);
   Index survey_steps = 0;
-  if (run.resumes()) {
-    require_same_on_all_ranks(ranks, settings.run.output.path);
-    ranks.on_each([&] {
-      stored = Hdf5File::open(settings.run.output.path, policy_format);
-      policy = match_policy_file(settings, *task, runtime.seed(), *stored);
-    });
+  if (stored != nullptr) {
+    ranks.on_each([&] { policy = match_policy_file(settings, *task, run, *stored); });
   } else {
     if (!settings.initial.empty()) {
       require_same_on_all_ranks(ranks, inputs.back());
@@ -144,15 +132,9 @@ TrainResult train(TrainSettings settings, Runtime& runtime) {
   PolicyJob job(settings, *task, policy, survey_steps, runtime);
   run.plan_checkpoints(job.checkpoint_bytes());
   runtime.collective();
-  RunStatus status;
-  if (stored) {
-    ranks.on_each([&] { job.resume(*stored); });
-    status = RunStatus::of(*stored);
-    runtime.note(fmt::format("resuming {} after step {}", stored->name(), job.steps_done()));
-    stored.reset();
-  }
-  TrainResult result{run.finish(job, status), job.environment_steps(),
-                     job.steps_done() * settings.learning.episodes, policy.size(), settings.target};
+  if (stored != nullptr) ranks.on_each([&] { job.resume(*stored); });
+  TrainResult result{run.finish(job), job.environment_steps(), job.steps_done() * settings.learning.episodes,
+                     policy.size(), settings.target};
   job.rethrow_failure();
   if (result.run.status.complete && settings.eval_episodes > 0)
     result.returns = score_policy(*task, policy, {.episodes = settings.eval_episodes}, runtime);

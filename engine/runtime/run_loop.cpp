@@ -9,6 +9,7 @@
 
 #include "engine/io/loans.hpp"
 #include "engine/runtime/progress.hpp"
+#include "engine/runtime/shared_input.hpp"
 #include "engine/runtime/signals.hpp"
 #include "engine/runtime/slurm.hpp"
 #include "kernels/core/error.hpp"
@@ -91,6 +92,29 @@ Run::Run(Runtime& runtime, RunSettings settings, const std::vector<std::string>&
     deadline_ = runtime_.seconds_since_start() + roots;
 }
 
+const Hdf5File* Run::open_checkpoint(const FileFormat& format) {
+  if (!resumes_) return nullptr;
+  require_same_on_all_ranks(runtime_.ranks(), settings_.output.path);
+  runtime_.ranks().on_each([&] { checkpoint_ = Hdf5File::open(settings_.output.path, format); });
+  return &*checkpoint_;
+}
+
+void Run::require_same_with_seed(SettingList& list) const {
+  Index seed = runtime_.seed();
+  list.integer("seed", seed, {0}, "");
+  list.require_same(checkpoint_->attributes(), checkpoint_->name());
+}
+
+Index Run::resumed_budget(const std::string& flag, std::optional<Index> given) const {
+  std::string attribute = flag;
+  std::ranges::replace(attribute, '-', '_');
+  const auto before = checkpoint_->attribute<Index>(attribute);
+  if (given.value_or(before) < before)
+    throw InputError(fmt::format("cannot resume {}: --{} was {} and is now {}\nA budget can only grow.",
+                                 checkpoint_->name(), flag, before, *given));
+  return given.value_or(before);
+}
+
 bool Run::must_stop() const {
   return stop_requested() || (deadline_ && runtime_.seconds_since_start() + 2 * exit_seconds(*deadline_) +
                                                    3 * expected_write_seconds_ >=
@@ -137,7 +161,9 @@ void Run::save(Job& job, const RunStatus& status, CheckpointWriter* writer) {
   });
 }
 
-RunResult Run::finish(Job& job, const RunStatus& stored) {
+RunResult Run::finish(Job& job) {
+  const RunStatus stored = checkpoint_ ? RunStatus::of(*checkpoint_) : RunStatus();
+  checkpoint_.reset();
   const Index first_step = job.steps_done();
   const Index last_step = std::min(job.last_step(), settings_.steps.value_or(job.last_step()));
   if (last_step < first_step) {
@@ -148,6 +174,7 @@ RunResult Run::finish(Job& job, const RunStatus& stored) {
     runtime_.note(fmt::format("{} is already finished", settings_.output.path));
     return {stored, first_step};
   }
+  if (resumes_) runtime_.note(fmt::format("resuming {} after step {}", settings_.output.path, first_step));
 
   RunStatus status{true, last_step == job.last_step() ? job.budget_name() : "steps"};
   std::unique_ptr<CheckpointWriter> writer;  // here, because it must end before the job does

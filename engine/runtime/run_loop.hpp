@@ -87,8 +87,17 @@ class Run {
   /// Claims the output, before any long work. Without one, nothing is saved. Collective.
   Run(Runtime& runtime, RunSettings settings, const std::vector<std::string>& inputs);
 
-  /// Whether the job is to continue from the output file.
-  bool resumes() const { return resumes_; }
+  /// The output file, if the job is to continue from it, or else null. It is open until `finish`. Collective.
+  const Hdf5File* open_checkpoint(const FileFormat& format);
+  /// Throws unless the checkpoint has the seed, and each setting that shapes the result, of this run.
+  template <class Settings>
+  void require_same(Settings& settings) const {
+    SettingList list;
+    settings.declare(list);
+    require_same_with_seed(list);
+  }
+  /// The value of a budget's flag, which is the checkpoint's unless it is given, and may only grow.
+  Index resumed_budget(const std::string& flag, std::optional<Index> given) const;
 
   /// Whether a signal has come to this rank, or the time is all but up.
   bool must_stop() const;
@@ -96,10 +105,11 @@ class Run {
   /// Throws unless the disk has room. Collective.
   void plan_checkpoints(Index bytes);
 
-  /// Steps until the budget is spent, a signal comes or time runs out. `stored` is what a resumed file says.
-  RunResult finish(Job& job, const RunStatus& stored = {});
+  /// Steps until the budget is spent, a signal comes or time runs out.
+  RunResult finish(Job& job);
 
  private:
+  void require_same_with_seed(SettingList& list) const;
   void save(Job& job, const RunStatus& status, CheckpointWriter* writer);
   Ballot vote(double step_seconds, const CheckpointWriter* writer) const;
 
@@ -107,6 +117,7 @@ class Run {
   RunSettings settings_;
   std::optional<OutputFile> output_;  // on the root
   bool resumes_ = false;
+  std::optional<Hdf5File> checkpoint_;
   std::optional<double> deadline_;  // in seconds since the start
   double expected_write_seconds_ = 0;
   double snapshot_seconds_ = 0;

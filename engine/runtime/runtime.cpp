@@ -10,7 +10,7 @@
 #include "engine/runtime/gpu_choice.hpp"
 #include "engine/runtime/slurm.hpp"
 #include "kernels/core/error.hpp"
-#include "kernels/cpu/device.hpp"
+#include "kernels/cpu_device.hpp"
 #include "kernels/cuda_module.hpp"
 
 namespace infogeo {

@@ -58,6 +58,8 @@ class Runtime {
 
   /// Started at first use, which is collective.
   const Collective& collective();
+  /// Ends it now, where all ranks are, though arrays may keep the device for longer. Collective.
+  void end_collective() { collective_.reset(); }
   Phases& phases();
 
   /// Whether this is the rank that shows progress.

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "engine/io/text/numbers.hpp"
 #include "kernels/core/error.hpp"
@@ -30,20 +29,6 @@ std::function<T(std::string_view)> bounded(const std::string& name, Bounds<T> bo
     throw InputError(
         fmt::format("--{} must be a {}number {}, not '{}'", name, whole ? "whole " : "", range, text));
   };
-}
-
-Index edit_distance(std::string_view a, std::string_view b) {
-  std::vector<Index> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    Index diagonal = row[0]++;
-    for (std::size_t j = 1; j <= b.size(); ++j) {
-      const Index substituted = diagonal + (letter == b[j - 1] ? 0 : 1);
-      diagonal = row[j];
-      row[j] = std::min({substituted, row[j] + 1, row[j - 1] + 1});
-    }
-  }
-  return row.back();
 }
 
 /// Seconds in [D-]HH:MM:SS.
@@ -161,6 +146,10 @@ Setting& SettingList::arguments(const std::string& name, std::vector<std::string
   return setting.operational().required();
 }
 
+Setting& SettingList::batch_axis(std::string& axis, const std::string& items) {
+  return choice("batch-axis", axis, {"first", "last"}, "Which axis of the inputs counts the " + items);
+}
+
 Setting& SettingList::output(OutputSettings& output, const std::string& help) {
   Setting& path = text("output", output.path, "FILE", help).also('o').operational();
   flag("overwrite", output.overwrite, "Replace the output if it exists").operational();
@@ -216,14 +205,6 @@ std::optional<double> parse_duration(std::string_view text) {
     seconds = parse_clock(text);
   }
   return seconds && std::isfinite(*seconds) && *seconds >= 0 ? seconds : std::nullopt;
-}
-
-std::string nearest(std::string_view word, const std::vector<std::string>& candidates) {
-  // An abbreviation or an extension of a name is nearer to it than any misspelling.
-  return *std::ranges::min_element(candidates, {}, [word](const std::string& candidate) {
-    const bool prefix = word.size() > 2 && (candidate.starts_with(word) || word.starts_with(candidate));
-    return std::pair(!prefix, edit_distance(word, candidate));
-  });
 }
 
 }  // namespace infogeo

@@ -81,6 +81,8 @@ class SettingList {
   /// Input paths, given by position.
   Setting& argument(const std::string& name, std::string& path, const std::string& help);
   Setting& arguments(const std::string& name, std::vector<std::string>& paths, const std::string& help);
+  /// --batch-axis: which axis of the inputs counts the `items`.
+  Setting& batch_axis(std::string& axis, const std::string& items);
   /// -o and --overwrite; returns the former.
   Setting& output(OutputSettings& output, const std::string& help);
 
@@ -112,8 +114,5 @@ Attributes recorded_settings(Settings settings) {
 /// Seconds in `90s`, `10m`, `4h`, `2d` or `[D-]HH:MM:SS`. Never a bare number, whose unit Slurm reads
 /// otherwise.
 std::optional<double> parse_duration(std::string_view text);
-
-/// The candidate with the least edit distance to `word`.
-std::string nearest(std::string_view word, const std::vector<std::string>& candidates);
 
 }  // namespace infogeo

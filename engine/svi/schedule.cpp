@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/runtime/run_loop.hpp"
+
 namespace infogeo {
 namespace {
 
@@ -28,6 +30,11 @@ void SviSettings::choose_defaults(Index items, std::optional<Index> steps) {
   if (!batch) batch = std::clamp<Index>(ceil_div(items, 50), least, 16384);
   if (!epochs)
     epochs = std::max(std::min<Index>(epochs_to_reach(200, items), 100), epochs_to_reach(steps, items));
+}
+
+void SviSettings::resume_epochs(const Run& run, std::optional<Index> given, std::optional<Index> steps,
+                                Index items) {
+  epochs = std::max(run.resumed_budget("epochs", given), given ? 0 : epochs_to_reach(steps, items));
 }
 
 Index SviSettings::epochs_to_reach(std::optional<Index> steps, Index items) const {

@@ -7,6 +7,8 @@
 
 namespace infogeo {
 
+class Run;
+
 struct SviSettings {
   std::optional<Index> batch;
   std::optional<Index> epochs;
@@ -19,6 +21,8 @@ struct SviSettings {
   /// Fills in the batch and the epochs from the number of items. `steps` is the user's limit, if any.
   void choose_defaults(Index items, std::optional<Index> steps);
   Index epochs_to_reach(std::optional<Index> steps, Index items) const;
+  /// Without `given` epochs, a resumed run keeps those that it had, or takes enough for its `steps`.
+  void resume_epochs(const Run& run, std::optional<Index> given, std::optional<Index> steps, Index items);
 };
 
 /// A run of positions in one epoch's order of the items.

@@ -1,6 +1,6 @@
 #include "engine/topics/generate.hpp"
 
-#include "engine/io/corpus/corpus_writer.hpp"
+#include "engine/corpus/corpus_writer.hpp"
 #include "engine/runtime/progress.hpp"
 #include "engine/topics/detail/planted_corpus.hpp"
 #include "kernels/topics.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/io/corpus/corpus_file.hpp"
+#include "engine/corpus/corpus_file.hpp"
 #include "engine/runtime/runtime.hpp"
 
 namespace infogeo::topics {

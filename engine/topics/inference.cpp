@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "engine/corpus/document_notes.hpp"
 #include "engine/io/array/result_writer.hpp"
-#include "engine/io/corpus/document_notes.hpp"
 #include "engine/topics/detail/completion.hpp"
 #include "engine/topics/detail/inferrer.hpp"
 #include "engine/topics/detail/inputs.hpp"

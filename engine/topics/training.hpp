@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/io/corpus/corpus_file.hpp"
+#include "engine/corpus/corpus_file.hpp"
 #include "engine/runtime/run_loop.hpp"
 #include "engine/svi/schedule.hpp"
 #include "kernels/topics.hpp"

@@ -3,9 +3,14 @@
 #include <cblas.h>
 #include <dlfcn.h>
 #include <omp.h>
+#include <sys/resource.h>
 
 #include <cstdlib>
 #include <utility>
+
+#include "kernels/core/address_space.hpp"
+#include "kernels/core/error.hpp"
+#include "kernels/cpu_device.hpp"
 
 namespace infogeo::cpu {
 
@@ -26,6 +31,24 @@ void set_up_blas(const std::string& simd_level) {
   stop();
   start();
   unsetenv(variable);  // a user's simulator must not inherit it
+}
+
+void reserve_blas_memory(int threads) {
+  rlimit limit{};
+  auto* const take = reinterpret_cast<void* (*)(int)>(dlsym(RTLD_DEFAULT, "blas_memory_alloc"));
+  auto* const give_back = reinterpret_cast<void (*)(void*)>(dlsym(RTLD_DEFAULT, "blas_memory_free"));
+  static int reserved = 0;  // it keeps them
+  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY || threads <= reserved ||
+      take == nullptr || give_back == nullptr)
+    return;
+  constexpr std::size_t buffer_bytes = std::size_t{129} << 20U;
+  if (!has_address_space((threads - reserved) * buffer_bytes))
+    throw Error(
+        "out of memory: OpenBLAS maps 128 MiB for each thread\nRaise 'ulimit -v', or give fewer --threads.");
+  std::vector<void*> buffers(threads);
+  for (void*& buffer : buffers) buffer = take(0);
+  for (void* buffer : buffers) give_back(buffer);
+  reserved = threads;
 }
 
 BorrowedBlas::BorrowedBlas()

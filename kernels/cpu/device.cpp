@@ -1,4 +1,4 @@
-#include "kernels/cpu/device.hpp"
+#include "kernels/cpu_device.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include <chrono>
+#include <cmath>
 #include <cstdlib>
 #include <cstring>
 
@@ -92,7 +93,7 @@ class CpuDevice final : public Device {
     const bool large = bytes >= huge_page;
     void* memory = nullptr;
     if (posix_memalign(&memory, large ? huge_page : 64, bytes) != 0) {
-      throw Error(fmt::format("out of memory: cannot allocate {:.1f} GiB", bytes / 0x1p30));
+      throw Error(fmt::format("out of memory: cannot allocate {:.0f} MiB", std::ceil(bytes / 0x1p20)));
     }
     if (large) madvise(memory, bytes, MADV_HUGEPAGE);
     return memory;
@@ -119,18 +120,26 @@ class CpuDevice final : public Device {
     return make_test_function(*this, recipe, threads_);
   }
 
-  EvolutionKernels& evolution() override { return *evolution_; }
+  EvolutionKernels& evolution() override { return with_blas(*evolution_); }
   Timeline& timeline() override { return timeline_; }
   CeilingKernels& ceilings() override { return *ceilings_; }
   TopicKernels& topics() override { return *topics_; }
 
  private:
-  MatrixKernels<float>& matrices_of(float /*precision*/) override { return *floats_; }
-  MatrixKernels<double>& matrices_of(double /*precision*/) override { return *doubles_; }
-  NetworkKernels<float>& networks_of(float /*precision*/) override { return *float_networks_; }
-  NetworkKernels<double>& networks_of(double /*precision*/) override { return *double_networks_; }
+  template <class Kernels>
+  Kernels& with_blas(Kernels& kernels) {
+    if (!blas_has_memory_) reserve_blas_memory(threads_);
+    blas_has_memory_ = true;
+    return kernels;
+  }
+
+  MatrixKernels<float>& matrices_of(float /*precision*/) override { return with_blas(*floats_); }
+  MatrixKernels<double>& matrices_of(double /*precision*/) override { return with_blas(*doubles_); }
+  NetworkKernels<float>& networks_of(float /*precision*/) override { return with_blas(*float_networks_); }
+  NetworkKernels<double>& networks_of(double /*precision*/) override { return with_blas(*double_networks_); }
 
   int threads_;
+  bool blas_has_memory_ = false;
   std::string simd_level_;
   std::unique_ptr<EvolutionKernels> evolution_ = make_evolution_kernels(threads_);
   HostTimeline timeline_;

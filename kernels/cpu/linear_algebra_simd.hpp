@@ -112,7 +112,8 @@ HWY_INLINE void compose_entries(Square<P> u, const P* scaled, Square<P> out, int
 }
 
 template <int rows, class P>
-HWY_INLINE void compose_rows(Square<P> u, const P* values, P* HWY_RESTRICT scaled, Square<P> out, int n, int i) {
+HWY_INLINE void compose_rows(Square<P> u, const P* values, P* HWY_RESTRICT scaled, Square<P> out, int n,
+                             int i) {
   constexpr int together = side_by_side<P>;
   for (int k = 0; k < n; ++k) {
 #pragma GCC unroll 2

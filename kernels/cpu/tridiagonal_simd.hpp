@@ -65,7 +65,8 @@ struct TridiagonalSolver {
     P along = P::all(0);
     const Square<P> rest{&a(k + 1, k + 1), a.stride};
     int done = 0;
-    for (; done + side_by_side<P> <= m; done += side_by_side<P>) add_products<side_by_side<P>>(rest, m, done, v, w);
+    for (; done + side_by_side<P> <= m; done += side_by_side<P>)
+      add_products<side_by_side<P>>(rest, m, done, v, w);
     for (; done < m; ++done) add_products<1>(rest, m, done, v, w);
     for (int i = 0; i < m; ++i) {
       w[i] = w[i] * beta;
@@ -161,7 +162,8 @@ struct TridiagonalSolver {
     const P inverse = squared.inverse_root();
     const P determinant = (x * (y * z - lower)).minus(z, upper) * (inverse * inverse * inverse);
     const P size = determinant.abs();
-    P root = P::all(1.73218).plus(size, P::all(0.16522).plus(size, P::all(-0.02032).plus(size, P::all(0.00234))));
+    P root =
+        P::all(1.73218).plus(size, P::all(0.16522).plus(size, P::all(-0.02032).plus(size, P::all(0.00234))));
     const P miss = (root * P::all(-3).plus(root, root)) - size;
     root = root - miss / P::all(-3).plus(root * P::all(3), root);
     return mean.plus(root.signed_as(determinant), squared * inverse);

@@ -106,6 +106,14 @@ TEST_F(Failure, ADiskThatFillsDuringTheRunEndsItAndLeavesACheckpoint) {
   }
 }
 
+TEST_F(Failure, ADiskThatFillsUnderTheFirstHdf5FileOfAProcessIsNoCrash) {
+  const Outcome outcome =
+      run(with_fault("full-disk", 1) + "infogeo spd generate -o g.h5 --size 8 --count 6000");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, ContainsRegex("cannot write g.h5.*No space left"));
+  EXPECT_THAT(files_here(), ElementsAre("c.h5"));
+}
+
 TEST_F(Failure, ARankThatCannotReadInMidRunEndsTheJob) {
   // More than HDF5 caches.
   succeed("infogeo corpus generate -o c.h5 --overwrite --documents 150 --terms 30000 --length 9000 --zipf 0");

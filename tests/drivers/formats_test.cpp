@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "engine/io/corpus/corpus_file.hpp"
-#include "engine/io/corpus/document_notes.hpp"
+#include "engine/corpus/corpus_file.hpp"
+#include "engine/corpus/document_notes.hpp"
 #include "tests/support/program.hpp"
 
 namespace infogeo::test {

@@ -1,4 +1,4 @@
-#include "engine/io/corpus/corpus_file.hpp"
+#include "engine/corpus/corpus_file.hpp"
 #include "tests/support/program.hpp"
 
 namespace infogeo::test {

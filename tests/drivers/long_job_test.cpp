@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "kernels/cpu/device.hpp"
+#include "kernels/cpu_device.hpp"
 #include "tests/support/training.hpp"
 
 namespace infogeo::test {

@@ -151,6 +151,13 @@ TEST_F(MultiGpu, ALinkThatFailsEndsTheJobRatherThanHangsIt) {
   succeed(with_gpus(1) + job("--resume"));
 }
 
+TEST_F(MultiGpu, ARankThatFailsAloneSpeaksBeforeItLeavesNccl) {
+  const Outcome outcome =
+      run("TMPDIR=$PWD" + with_gpus(2) + "mpi 1 sh -c 'exec" + job("") + " >/dev/full' : -n 1" + job(""));
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, ContainsRegex("on rank 0 of 2 .*cannot write to standard output"));
+}
+
 TEST_F(MultiGpu, ARankWithoutAGpuIsNamed) {
   expect_refusal(with_gpus(2) + "mpi 1" + job("") + " : -n 1 env CUDA_VISIBLE_DEVICES=" + job(""),
                  {"on rank 1 of 2", "none is visible"});

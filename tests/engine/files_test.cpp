@@ -3,12 +3,12 @@
 #include <cmath>
 #include <random>
 
+#include "engine/corpus/corpus_file.hpp"
 #include "engine/io/byte_sink.hpp"
-#include "engine/io/corpus/corpus_file.hpp"
 #include "engine/io/output_file.hpp"
 #include "engine/topics/detail/model_state.hpp"
 #include "kernels/core/error.hpp"
-#include "kernels/cpu/device.hpp"
+#include "kernels/cpu_device.hpp"
 #include "tests/support/scratch.hpp"
 
 namespace infogeo::test {

@@ -4,8 +4,8 @@
 
 #include <random>
 
-#include "engine/io/corpus/formats/formats.hpp"
-#include "engine/io/corpus/raw_corpus.hpp"
+#include "engine/corpus/formats/formats.hpp"
+#include "engine/corpus/raw_corpus.hpp"
 #include "engine/io/text/wiki_markup.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/support/program.hpp"

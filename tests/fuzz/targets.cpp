@@ -3,9 +3,9 @@
 #include <bzlib.h>
 #include <sys/mman.h>
 
+#include "engine/corpus/formats/formats.hpp"
+#include "engine/corpus/raw_corpus.hpp"
 #include "engine/io/bunzip.hpp"
-#include "engine/io/corpus/formats/formats.hpp"
-#include "engine/io/corpus/raw_corpus.hpp"
 #include "engine/io/text/wiki_markup.hpp"
 #include "kernels/core/error.hpp"
 

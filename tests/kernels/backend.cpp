@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "kernels/core/error.hpp"
-#include "kernels/cpu/device.hpp"
+#include "kernels/cpu_device.hpp"
 #include "kernels/cuda_module.hpp"
 
 namespace infogeo::test {

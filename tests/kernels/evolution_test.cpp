@@ -53,13 +53,14 @@ TEST_P(EvolutionKernelTest, StretchedNoiseHasStudentsQuartiles) {
 }
 
 TEST_P(EvolutionKernelTest, ScaledProductsMatchLoops) {
-  for (const auto& [rows, width, depth] : {std::array{1, 3, 2}, {64, 65, 17}, {258, 5, 16}, {2, 257, 33}}) {
-    const std::vector<double> values = planted_matrices<double>(4, 600);
+  for (const auto& [rows, width, depth] :
+       {std::array{1, 3, 2}, {64, 65, 17}, {258, 5, 16}, {2, 257, 33}, {203, 235, 3}, {9, 201, 205}}) {
+    const std::vector<double> values = planted_matrices<double>(4, 2600);
     const Buffer<double> in(device(), values);
     for (const int form : {0, 1, 2, 3}) {
       const bool flip_a = form % 2 == 1;
       const bool flip_b = form >= 2;
-      const double beta = form == 0 ? 0 : 0.5;
+      const double beta = form % 2 == 0 ? 0 : 0.5;
       const Buffer<double> out(device(), std::vector<double>(2 * rows * width, beta == 0 ? NAN : 4));
       device().evolution().multiply(2,
                                     {{in.view().data, 11},

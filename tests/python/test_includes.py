@@ -12,11 +12,13 @@ LIBRARIES = {
     r"cuda|cub/|cublas|cusolver|nccl|nvtx|thrust/|cooperative_groups": "kernels/cuda/",
     r"hwy/|cblas|lapacke": "kernels/cpu/",
     r"mpi\b": "engine/runtime/",
-    r"hdf5|H5|unicode/|archive|bzlib|expat|libstemmer|matio|png\.h|jpeglib": "engine/io/",
+    r"hdf5|H5|unicode/|archive|bzlib|libstemmer|matio|png\.h|jpeglib": "engine/io/",
+    r"expat": "engine/corpus/",
     r"CLI/|toml": "drivers/cli/",
     r"nanobind/": "drivers/python/",
 }
-SHARED_SUBJECTS = {"runtime", "io", "svi"}
+# What all subjects share, lowest first.
+FOUNDATIONS = ["maths", "io", "runtime", "svi", "corpus"]
 
 
 def is_allowed(source, header):
@@ -28,10 +30,10 @@ def is_allowed(source, header):
         return theirs[0] not in ("..", "tests", "bench")
     if LAYERS.index(theirs[0]) > LAYERS.index(mine[0]):
         return False
-    if "detail" in theirs or header.startswith("kernels/cuda/"):
+    if "detail" in theirs or header.startswith(("kernels/cuda/", "kernels/cpu/")):
         return mine[:2] == theirs[:2]
-    if mine[0] == theirs[0] == "engine" and mine[1] in SHARED_SUBJECTS:
-        return theirs[1] in SHARED_SUBJECTS
+    if mine[0] == theirs[0] == "engine" and mine[1] in FOUNDATIONS:
+        return theirs[1] in FOUNDATIONS[: FOUNDATIONS.index(mine[1]) + 1]
     return True
 
 
@@ -56,6 +58,8 @@ def test_every_include_keeps_to_the_layers():
         ("engine/topics/a.cpp", "../networks/detail/trainer.hpp"),
         ("engine/runtime/a.cpp", "engine/topics/model_file.hpp"),
         ("engine/topics/a.cpp", "kernels/cuda/policies.cuh"),
+        ("engine/topics/a.cpp", "kernels/cpu/matrices.hpp"),
+        ("engine/io/a.cpp", "engine/runtime/ranks.hpp"),
         ("engine/topics/a.cpp", "mpi.h"),
         ("engine/runtime/a.cpp", "hdf5.h"),
         ("kernels/core/a.hpp", "cuda_runtime.h"),

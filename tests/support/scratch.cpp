@@ -5,7 +5,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "engine/io/corpus/corpus_file.hpp"
+#include "engine/corpus/corpus_file.hpp"
 #include "engine/runtime/environment.hpp"
 #include "kernels/core/error.hpp"
 

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "engine/maths/special.hpp"
+
 namespace infogeo::evolution {
 
 /// The Fisher information of a Student t in d dimensions, over the logarithm of its scale and its degrees of
@@ -12,7 +14,7 @@ struct StudentFisher {
         d(dimension),
         scale(2 * d * nu / (nu + d + 2)),
         mixed(-2 * d / ((nu + d) * (nu + d + 2))),
-        tail((trigamma(nu / 2) - trigamma((nu + d) / 2)) / 4 -
+        tail((polygamma(1, nu / 2) - polygamma(1, (nu + d) / 2)) / 4 -
              d * (nu + d + 4) / (2 * nu * (nu + d) * (nu + d + 2))) {}
 
   /// The derivative of the log density by the freedom, but for a constant.
@@ -21,15 +23,6 @@ struct StudentFisher {
   }
   double natural_tail_step(double scale_gradient, double tail_gradient) const {
     return (tail_gradient - mixed / scale * scale_gradient) / (tail - mixed * mixed / scale);
-  }
-
-  static double trigamma(double x) {
-    constexpr int shift = 20;
-    double sum = 0;
-    for (int k = 0; k < shift; ++k) sum += 1 / ((x + k) * (x + k));
-    const double r = 1 / (x + shift);
-    const double q = r * r;
-    return sum + r + q / 2 + r * q * (1.0 / 6 - q * (1.0 / 30 - q * (1.0 / 42 - q / 30)));
   }
 
   double nu;

@@ -9,6 +9,7 @@
 
 #include "engine/io/array/cells.hpp"
 #include "engine/io/text/line_reader.hpp"
+#include "engine/io/text/spelling.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::evolution {

@@ -5,8 +5,9 @@
 #include <numbers>
 
 #include "engine/geometry/families/family.hpp"
-#include "engine/geometry/families/special.hpp"
+#include "engine/geometry/families/line_integral.hpp"
 #include "engine/geometry/simplex/point.hpp"
+#include "engine/maths/special.hpp"
 
 namespace infogeo::geometry {
 namespace {

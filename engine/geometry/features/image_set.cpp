@@ -7,7 +7,7 @@
 #include <set>
 
 #include "engine/geometry/detail/classifier.hpp"
-#include "engine/io/corpus/formats/formats.hpp"
+#include "engine/io/input_path.hpp"
 #include "engine/io/text/decoder.hpp"
 #include "kernels/core/error.hpp"
 

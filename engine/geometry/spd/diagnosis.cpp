@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cfloat>
 
-#include "kernels/cpu/device.hpp"
+#include "kernels/cpu_device.hpp"
 #include "kernels/matrices.hpp"
 
 namespace infogeo::geometry {

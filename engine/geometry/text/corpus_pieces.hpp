@@ -2,8 +2,8 @@
 
 #include <functional>
 
+#include "engine/corpus/corpus_file.hpp"
 #include "engine/geometry/settings.hpp"
-#include "engine/io/corpus/corpus_file.hpp"
 #include "engine/runtime/shared_input.hpp"
 
 namespace infogeo::geometry {

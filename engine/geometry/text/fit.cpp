@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
 #include <bit>
-#include <deque>
 
 #include "engine/geometry/detail/formula.hpp"
 #include "engine/geometry/text/commands.hpp"
 #include "engine/geometry/text/corpus_pieces.hpp"
+#include "engine/geometry/text/metric_search.hpp"
 #include "engine/geometry/text/normaliser.hpp"
 #include "engine/runtime/progress.hpp"
 #include "kernels/core/error.hpp"
@@ -13,16 +13,6 @@
 
 namespace infogeo::geometry {
 namespace {
-
-/// The penalised loss at some logarithms of lambda.
-struct MetricTrial {
-  Vector logarithms;
-  double loss = 0;
-  Vector gradient;
-  Vector curvature;  // roughly the Hessian's diagonal
-  double log_likelihood = 0;
-  double log_normaliser = 0;
-};
 
 /// Each rank sums its documents' terms in fixed point, and one all-reduce adds them.
 class MetricLoss {
@@ -108,57 +98,6 @@ class MetricLoss {
   Index documents_ = 0;
 };
 
-/// L-BFGS (Nocedal, 1980).
-class MetricSearch {
- public:
-  MetricSearch(MetricLoss& loss, MetricTrial start) : loss_(loss), now_(std::move(start)) {}
-
-  const MetricTrial& now() const { return now_; }
-  /// The largest change of a logarithm that the curvature suggests.
-  double remaining() const { return now_.gradient.cwiseQuotient(now_.curvature).cwiseAbs().maxCoeff(); }
-
-  /// False if no step lowers the loss.
-  bool step() {
-    const Vector downhill = direction();
-    const double slope = downhill.dot(now_.gradient);
-    double length = std::min(1.0, 2 / downhill.cwiseAbs().maxCoeff());
-    for (int cuts = 0; cuts < 20; ++cuts, length /= 3) {
-      MetricTrial trial = loss_.at(now_.logarithms + length * downhill);
-      if (!(trial.loss <= now_.loss + 1e-4 * length * slope + 1e-14 * std::abs(now_.log_normaliser)))
-        continue;
-      const Vector change = trial.gradient - now_.gradient;
-      if (change.dot(downhill) > 0) history_.emplace_back(length * downhill, change);
-      if (history_.size() > 10) history_.pop_front();
-      now_ = std::move(trial);
-      return true;
-    }
-    return false;
-  }
-
- private:
-  Vector direction() const {
-    Vector q = -now_.gradient;
-    std::vector<double> coefficients(history_.size());
-    for (std::size_t k = history_.size(); k-- > 0;) {
-      const auto& [move, change] = history_[k];
-      coefficients[k] = move.dot(q) / move.dot(change);
-      q -= coefficients[k] * change;
-    }
-    q = q.cwiseQuotient(now_.curvature);
-    if (!history_.empty()) {
-      const auto& [move, change] = history_.back();
-      q *= move.dot(change) / change.dot(change.cwiseQuotient(now_.curvature));
-    }
-    for (std::size_t k = 0; const auto& [move, change] : history_)
-      q += (coefficients[k++] - change.dot(q) / move.dot(change)) * move;
-    return q;
-  }
-
-  MetricLoss& loss_;
-  MetricTrial now_;
-  std::deque<std::pair<Vector, Vector>> history_;
-};
-
 }  // namespace
 
 void MetricFitSettings::declare(SettingList& list) {
@@ -184,7 +123,7 @@ MetricFitResult fit_metric(const MetricFitSettings& settings, Runtime& runtime) 
   MetricLoss loss(*corpus, settings, runtime);
   const MetricTrial uniform = loss.at(Vector::Zero(terms));
   if (loss.documents() == 0) throw InputError(fmt::format("{} has no document with a word", corpus->name()));
-  MetricSearch search(loss, uniform);
+  MetricSearch search([&](const Vector& logarithms) { return loss.at(logarithms); }, uniform);
   MetricFitResult result{{corpus->documents(), 0, {terms}, Element::float64, std::nullopt, false},
                          loss.documents()};
   Progress progress(runtime, "fitting", "steps", 0);

@@ -13,7 +13,7 @@
 #include <numbers>
 #include <utility>
 
-#include "engine/geometry/families/special.hpp"
+#include "engine/maths/special.hpp"
 
 namespace infogeo::geometry {
 namespace {

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "engine/io/array/detail/item_reader.hpp"
+#include "engine/io/loans.hpp"
 #include "kernels/core/device.hpp"
 #include "kernels/core/error.hpp"
 
@@ -180,6 +181,12 @@ bool ArrayReader::is_on_gpu() const { return state_->array->gpu != nullptr; }
 
 void ArrayReader::read(Index first, Index count, float* values) const { state_->read(first, count, values); }
 void ArrayReader::read(Index first, Index count, double* values) const { state_->read(first, count, values); }
+
+bool array_exists(const std::string& specification) {
+  std::error_code ignored;
+  const std::string path = array_path(specification);
+  return Loans::find(path) != nullptr || std::filesystem::exists(path, ignored);
+}
 
 std::string array_path(const std::string& specification) {
   return arrays::parse_specification(specification).path;

@@ -77,6 +77,8 @@ class ArrayReader {
 
 /// The file that an array's specification names.
 std::string array_path(const std::string& specification);
+/// Whether that file, or a loan of that name, is there.
+bool array_exists(const std::string& specification);
 /// The dataset, variable or column that it names, or nothing.
 std::string array_member(const std::string& specification);
 

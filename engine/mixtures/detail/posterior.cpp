@@ -2,21 +2,17 @@
 
 #include <Eigen/Cholesky>
 #include <algorithm>
-#include <boost/math/special_functions/digamma.hpp>
-#include <boost/math/special_functions/gamma.hpp>
 #include <numbers>
 #include <numeric>
 
+#include "engine/maths/special.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/core/parallel.hpp"
 
 namespace infogeo::mixtures {
 namespace {
 
-using InDoubles = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
-
-double log_gamma(double x) { return boost::math::lgamma(x, InDoubles()); }
-double digamma_of(double x) { return boost::math::digamma(x, InDoubles()); }
+double digamma_of(double x) { return polygamma(0, x); }
 
 /// The sum of function((nu - i) / 2) over the rows i of every Wishart.
 double over_wishart_rows(const Moments& layout, double nu, double (*function)(double)) {

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "engine/maths/special.hpp"
+
 namespace infogeo::mixtures {
 namespace {
 
@@ -18,7 +20,7 @@ Predictive::Predictive(const Posterior& posterior, const Moments& layout)
   for (const Component& one : posterior.components()) {
     log_peaks_.push_back(
         std::log(posterior.weight(std::ssize(log_peaks_))) +
-        wisharts * (std::lgamma((one.nu + 1) / 2) - std::lgamma((one.nu + 1 - layout.block()) / 2)) +
+        wisharts * (log_gamma((one.nu + 1) / 2) - log_gamma((one.nu + 1 - layout.block()) / 2)) +
         (layout.columns * std::log(shrinkage_of(one) / std::numbers::pi) - one.log_det_scatter) / 2);
     distances_.insert(distances_.end(), one.distance.begin(), one.distance.end());
   }

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "kernels/cpu/device.hpp"
+#include "kernels/cpu_device.hpp"
 #include "kernels/networks.hpp"
 
 namespace infogeo::mixtures {

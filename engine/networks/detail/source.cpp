@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <unordered_map>
 
+#include "engine/io/input_path.hpp"
 #include "engine/io/text/line_reader.hpp"
 #include "engine/io/text/numbers.hpp"
 #include "kernels/core/error.hpp"
@@ -23,6 +24,7 @@ ArrayReader open_features(const ExampleFiles& files, const std::vector<std::stri
                  .left_out = files.left_out};
   std::error_code unknown;
   const std::string column = array_member(files.labels);
+  if (!column.empty() && !array_exists(files.labels)) require_readable_file(array_path(files.labels));
   if (!column.empty() &&
       std::filesystem::equivalent(array_path(files.features), array_path(files.labels), unknown))
     form.left_out = {column};
@@ -140,7 +142,8 @@ ExampleSource::ExampleSource(const ExampleFiles& files, const Model& model)
   const auto require_width = [&](const ArrayReader& array, Index width, const char* what) {
     if (array.item_size() == width) return;
     throw InputError(fmt::format(
-        "{} has {} values for each of its {} examples, but the network has {} {}\nThe {} axis must count the "
+        "{} has {} values for each of its {} examples, but the training examples have {} {}\nThe {} axis "
+        "must count the "
         "examples.",
         array.name(), array.item_size(), array.items(), width, what, files.batch_last ? "last" : "first"));
   };

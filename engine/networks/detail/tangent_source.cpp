@@ -66,7 +66,8 @@ TangentSource::TangentSource(const std::string& specification, const ArrayReader
   });
   const Shape& shape = array_->item_shape();
   const bool is_flat = shape.size() <= 1 && array_->item_size() % width_ == 0;
-  const bool fits = is_flat || shape == features.item_shape() || shape[0] * width_ == array_->item_size();
+  const bool fits = is_flat || shape == features.item_shape() ||
+                    (!shape.empty() && shape[0] * width_ == array_->item_size());
   if (array_->items() != features.items() || !fits || count() < 1 || count() > most_tangents)
     throw InputError(fmt::format(
         "{} has {} items of shape ({}), but {} has {} examples of {} features\nGive an array of (examples, "

@@ -75,6 +75,7 @@ void PolicyJob::step(Ballot& ballot) {
             "an episode has come to an end, but --reward average needs a task that goes on\nLeave it out.");
     });
   } catch (const Error&) {
+    if (steps_done() == 0) throw;  // nothing is learnt yet that should replace an earlier file
     failure_ = std::current_exception();
     ballot.signalled = 1;
   }

@@ -6,7 +6,6 @@
 #include <filesystem>
 
 #include "engine/io/array/array_reader.hpp"
-#include "engine/io/loans.hpp"
 #include "engine/runtime/shared_input.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/networks.hpp"
@@ -49,8 +48,7 @@ void check_choice(const TaskSettings& settings) {
 }
 
 void require_table_file(const std::string& env) {
-  if (std::error_code ignored;
-      Loans::find(env) == nullptr && !std::filesystem::exists(array_path(env), ignored))
+  if (!array_exists(env))
     throw InputError(fmt::format(
         "--env '{}' is neither built in nor a file\nGive cartpole, pendulum, or a table of transitions.",
         env));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/io/corpus/corpus.hpp"
+#include "engine/corpus/corpus.hpp"
 #include "engine/io/hdf5.hpp"
 
 namespace infogeo::topics {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/io/corpus/corpus_file.hpp"
+#include "engine/corpus/corpus_file.hpp"
 #include "engine/runtime/runtime.hpp"
 
 namespace infogeo::topics {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/io/corpus/corpus_file.hpp"
+#include "engine/corpus/corpus_file.hpp"
 #include "engine/topics/inference.hpp"
 #include "engine/topics/model_file.hpp"
 

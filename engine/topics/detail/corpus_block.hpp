@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "engine/io/corpus/corpus.hpp"
+#include "engine/corpus/corpus.hpp"
 #include "engine/runtime/ranks.hpp"
 #include "kernels/core/buffer.hpp"
 

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <algorithm>
-#include <boost/math/special_functions/digamma.hpp>
 #include <cmath>
 #include <span>
 #include <vector>
+
+#include "engine/maths/special.hpp"
 
 namespace infogeo::topics {
 
@@ -15,7 +16,6 @@ struct CorpusSticks {
   std::vector<double> expected_logs;
 
   CorpusSticks(std::span<const double> uses, double omega) {
-    using boost::math::digamma;
     std::vector<double> later(uses.size());
     for (std::size_t k = uses.size() - 1; k > 0; --k) later[k - 1] = later[k] + uses[k];
     double mean_left = 1;
@@ -23,11 +23,11 @@ struct CorpusSticks {
     for (std::size_t k = 0; k + 1 < uses.size(); ++k) {
       const double a = 1 + uses[k];
       const double b = omega + later[k];
-      const double whole = digamma(a + b);
+      const double whole = polygamma(0, a + b);
       means.push_back(mean_left * a / (a + b));
-      expected_logs.push_back(log_left + digamma(a) - whole);
+      expected_logs.push_back(log_left + polygamma(0, a) - whole);
       mean_left *= b / (a + b);
-      log_left += digamma(b) - whole;
+      log_left += polygamma(0, b) - whole;
     }
     means.push_back(mean_left);
     expected_logs.push_back(log_left);

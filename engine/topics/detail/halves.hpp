@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "engine/io/corpus/corpus.hpp"
+#include "engine/corpus/corpus.hpp"
 #include "kernels/core/random.hpp"
 
 namespace infogeo::topics {

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "engine/io/corpus/corpus_file.hpp"
+#include "engine/corpus/corpus_file.hpp"
 #include "engine/runtime/run_loop.hpp"
 #include "engine/runtime/shared_input.hpp"
 #include "engine/topics/model_file.hpp"

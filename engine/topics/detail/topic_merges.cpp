@@ -1,18 +1,16 @@
 #include "engine/topics/detail/topic_merges.hpp"
 
 #include <algorithm>
-#include <boost/math/special_functions/gamma.hpp>
 #include <cmath>
 #include <numeric>
+
+#include "engine/maths/special.hpp"
 
 namespace infogeo::topics {
 namespace {
 
 /// The logarithm of prior (prior + 1) ... (prior + count - 1).
-double log_rising(double prior, double count) {
-  using Doubles = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
-  return boost::math::lgamma(prior + count, Doubles()) - boost::math::lgamma(prior, Doubles());
-}
+double log_rising(double prior, double count) { return log_gamma(prior + count) - log_gamma(prior); }
 
 /// The sparse rows that `row_of` gives, by topic.
 class TopicColumns {

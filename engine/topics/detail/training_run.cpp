@@ -28,12 +28,11 @@ CorpusFile open_training_corpus(const std::string& path, const Runtime& runtime)
 TrainingRun::TrainingRun(TrainSettings& settings, const std::string& model_name, Runtime& runtime)
     : settings_(settings),
       runtime_(runtime),
-      epochs_given_(settings.svi.epochs.has_value()),
+      given_epochs_(settings.svi.epochs),
       run_(runtime, settings.run, training_inputs(settings)),
       corpus_(open_training_corpus(settings.corpus, runtime)) {
   choose_schedule();
-  if (!run_.resumes()) return;
-  require_same_on_all_ranks(runtime.ranks(), settings.run.output.path);
+  if (run_.open_checkpoint(model_format) == nullptr) return;
   const Hdf5File& file = checkpoint_.emplace(settings.run.output.path).file();
   if (const auto stored = file.attribute<std::string>("model"); stored != model_name) {
     throw InputError(fmt::format("cannot resume {}: it comes from '{} train'\nGive -o another name.",
@@ -67,7 +66,7 @@ void TrainingRun::choose_schedule() {
   }
 }
 
-/// Refuses a resume that would change the run. Without --epochs, the run keeps the budget that it had.
+/// Refuses a resume that would change the run.
 void TrainingRun::match_checkpoint(TopicModel& model) {
   const Hdf5File& file = checkpoint_->file();
   if (file.has("/validation") == settings_.validation.corpus.empty()) {
@@ -76,20 +75,8 @@ void TrainingRun::match_checkpoint(TopicModel& model) {
                     "give -o another name.",
                     file.name(), file.has("/validation") ? "with" : "without"));
   }
-  SettingList list;
-  model.declare(list);
-  Index seed = runtime_.seed();
-  list.integer("seed", seed, {0}, "");
-  list.require_same(file.attributes(), file.name());
-
-  SviSettings& svi = settings_.svi;
-  const auto epochs = file.attribute<Index>("epochs");
-  if (!epochs_given_) {
-    svi.epochs = std::max(epochs, svi.epochs_to_reach(settings_.run.steps, corpus_.documents()));
-  } else if (*svi.epochs < epochs) {
-    throw InputError(fmt::format("cannot resume {}: --epochs was {} and is now {}\nA budget can only grow.",
-                                 file.name(), epochs, *svi.epochs));
-  }
+  run_.require_same(model);
+  settings_.svi.resume_epochs(run_, given_epochs_, settings_.run.steps, corpus_.documents());
 }
 
 /// The parts of a stream must agree on the model and the step sizes.
@@ -117,18 +104,13 @@ void TrainingRun::match_earlier_part(TopicModel& model, const ModelFile& earlier
 }
 
 TrainResult TrainingRun::finish(TopicModel& model) {
-  RunStatus stored;
-  if (checkpoint_) {
-    match_checkpoint(model);
-    stored = RunStatus::of(checkpoint_->file());
-  }
+  if (checkpoint_) match_checkpoint(model);
   run_.plan_checkpoints(corpus_.terms() * ((model.inherits() ? 12 : 8) * *settings_.topics + 16));
   runtime_.collective();  // a refusal comes before the corpus is read
   TopicJob job(settings_, model, corpus_, runtime_);
   if (checkpoint_) {
     job.resume(*checkpoint_);
     checkpoint_.reset();
-    runtime_.note(fmt::format("resuming {} after step {}", settings_.run.output.path, job.steps_done()));
   } else if (settings_.online && !settings_.from.empty()) {
     const ModelFile earlier = open_model(settings_.from, runtime_);
     match_earlier_part(model, earlier);
@@ -136,7 +118,7 @@ TrainResult TrainingRun::finish(TopicModel& model) {
   } else {
     job.start();
   }
-  const RunResult result = run_.finish(job, stored);
+  const RunResult result = run_.finish(job);
   if (result.status.complete && job.share_of_start() > 0.5) {
     runtime_.note(fmt::format(
         "after {} updates the topics are still {:.0f}% their random start; more --epochs would help",

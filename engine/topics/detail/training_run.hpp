@@ -28,7 +28,7 @@ class TrainingRun {
 
   TrainSettings& settings_;
   Runtime& runtime_;
-  bool epochs_given_;
+  std::optional<Index> given_epochs_;
   Run run_;
   CorpusFile corpus_;
   std::optional<ModelFile> checkpoint_;

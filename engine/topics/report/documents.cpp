@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "engine/io/corpus/document_notes.hpp"
+#include "engine/corpus/document_notes.hpp"
 #include "engine/topics/detail/best_few.hpp"
 #include "engine/topics/detail/inferrer.hpp"
 #include "engine/topics/inference.hpp"

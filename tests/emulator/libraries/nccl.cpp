@@ -118,7 +118,10 @@ ncclResult_t ncclCommInitRank(ncclComm_t* comm, int nranks, ncclUniqueId commId,
   });
 }
 
+/// Like NCCL's, it waits for the other ranks.
 ncclResult_t ncclCommDestroy(ncclComm_t comm) {
+  const int farewell = comm->send_to_all("");
+  for (int from = 0; from < comm->ranks; ++from) comm->receive(farewell, from);
   std::error_code others_remain;
   std::filesystem::remove(comm->folder / std::to_string(comm->rank));
   std::filesystem::remove(comm->folder, others_remain);

@@ -1,0 +1,138 @@
+#include "engine/corpus/corpus_file.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "kernels/core/error.hpp"
+
+namespace infogeo {
+
+CorpusFile::Stored::Stored(const std::filesystem::path& path)
+    : file(Hdf5File::open(path, corpus_format)),
+      indptr(file.dataset("/counts/indptr")),
+      indices(file.dataset("/counts/indices")),
+      data(file.dataset("/counts/data")) {}
+
+CorpusFile::CorpusFile(const std::filesystem::path& path)
+    : name_(path), lent_(std::get_if<LentCounts>(Loans::find(name_))) {
+  if (lent_ != nullptr) {
+    measure_loan();
+  } else {
+    stored_.emplace(path);
+    measure_file();
+  }
+  const Index start = offset_of(0);
+  const Index end = offset_of(documents());
+  if (start != 0 || end != nonzeros()) {
+    throw InputError(fmt::format("{} runs from {} to {}, but must run from 0 to {}, the number of entries",
+                                 name_of("indptr"), start, end, nonzeros()));
+  }
+}
+
+void CorpusFile::measure_file() {
+  const Shape shape = stored_->file.array_attribute("/counts", "shape");
+  if (shape.size() != 2 || shape[0] < 0 || shape[1] < 1 || shape[1] > max_terms) {
+    throw InputError(fmt::format("{}:/counts has the shape ({}); it must be (documents, 1 to {} terms)",
+                                 name(), fmt::join(shape, ", "), max_terms));
+  }
+  documents_ = shape[0];
+  terms_ = shape[1];
+  stored_->indptr.require_shape({documents_ + 1});
+  stored_->indices.require_shape({-1});
+  stored_->data.require_shape(stored_->indices.shape());
+  stored_->file.dataset("/vocabulary").require_shape({terms_});
+  nonzeros_ = stored_->indices.shape()[0];
+}
+
+void CorpusFile::measure_loan() {
+  documents_ = std::ssize(lent_->offsets) - 1;
+  terms_ = lent_->terms;
+  nonzeros_ = std::ssize(lent_->words);
+  if (terms_ < 1 || terms_ > max_terms)
+    throw InputError(fmt::format("{} has {} terms; it must have 1 to {}", name(), terms_, max_terms));
+  if (documents_ < 0 || std::ssize(lent_->counts) != nonzeros_)
+    throw InputError(
+        fmt::format("{} needs a count for each word, and one offset more than documents", name()));
+  if (const Index words = std::ssize(lent_->vocabulary); words != 0 && words != terms_)
+    throw InputError(fmt::format("{} has {} terms, but its vocabulary has {} words", name(), terms_, words));
+}
+
+std::vector<std::string> CorpusFile::vocabulary() const {
+  if (stored_) return stored_->file.dataset("/vocabulary").read_strings();
+  std::vector<std::string> words(lent_->vocabulary.begin(), lent_->vocabulary.end());
+  while (std::ssize(words) < terms_) words.push_back(std::to_string(words.size()));
+  return words;
+}
+
+DocumentNotes CorpusFile::notes() const {
+  return stored_ ? DocumentNotes::read(stored_->file, documents_) : DocumentNotes();
+}
+
+Index CorpusFile::offset_of(Index document) const {
+  if (!stored_) return lent_->offsets[document];
+  const Hdf5Turn turn;
+  Index offset = 0;
+  stored_->indptr.read({document}, {1}, &offset);
+  return offset;
+}
+
+/// Offsets that make no sense are for `read` to name.
+Index CorpusFile::entries_in(Index first, Index last) const {
+  const Index start = std::clamp<Index>(offset_of(first), 0, nonzeros());
+  return std::clamp(offset_of(last), start, nonzeros()) - start;
+}
+
+DocumentSet CorpusFile::read(Index first, Index last) const {
+  const Hdf5Turn turn;
+  DocumentSet set;
+  set.offsets.resize(last - first + 1);
+  if (stored_) {
+    stored_->indptr.read({first}, {std::ssize(set.offsets)}, set.offsets.data());
+  } else {
+    std::ranges::copy(lent_->offsets.subspan(first, set.offsets.size()), set.offsets.begin());
+  }
+  Index previous = 0;
+  for (Index d = 0; d < std::ssize(set.offsets); previous = set.offsets[d++]) {
+    if (set.offsets[d] < previous || set.offsets[d] > nonzeros()) {
+      throw InputError(fmt::format("{}[{}] is {}; offsets must rise from 0 to {}", name_of("indptr"),
+                                   first + d, set.offsets[d], nonzeros()));
+    }
+  }
+  const Index first_entry = set.offsets.front();
+  for (Index& offset : set.offsets) offset -= first_entry;
+  const Index entries = set.offsets.back();
+  set.words.resize(entries);
+  set.counts.resize(entries);
+  if (stored_) {
+    stored_->indices.read({first_entry}, {entries}, set.words.data());
+    stored_->data.read({first_entry}, {entries}, set.counts.data());
+  } else {
+    std::ranges::copy(lent_->words.subspan(first_entry, entries), set.words.begin());
+    std::ranges::copy(lent_->counts.subspan(first_entry, entries), set.counts.begin());
+  }
+  check_entries(set, first_entry);
+  return set;
+}
+
+void CorpusFile::check_entries(const DocumentSet& set, Index first_entry) const {
+  for (Index i = 0; i < std::ssize(set.words); ++i) {
+    if (set.words[i] < 0 || set.words[i] >= terms_) {
+      throw InputError(fmt::format("{}[{}] is word id {}, but the vocabulary has {} terms (ids 0 to {})",
+                                   name_of("indices"), first_entry + i, set.words[i], terms_, terms_ - 1));
+    }
+    if (set.counts[i] < 0) {
+      throw InputError(fmt::format("{}[{}] is {}; a count cannot be negative", name_of("data"),
+                                   first_entry + i, set.counts[i]));
+    }
+  }
+}
+
+CorpusSize CorpusFile::measure() const {
+  CorpusSize size{.terms = terms_};
+  for_each_document(*this, [&](Index /*row*/, const Document& document) { size.count(document); });
+  return size;
+}
+
+}  // namespace infogeo

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <filesystem>
+
+#include "engine/corpus/corpus.hpp"
+#include "engine/corpus/document_notes.hpp"
+#include "engine/io/hdf5.hpp"
+#include "engine/io/loans.hpp"
+
+namespace infogeo {
+
+constexpr FileFormat corpus_format{"infogeo-corpus", 1, "a corpus"};
+
+/// A corpus in HDF5, or lent in its place. It checks what it reads. Documents may be read while other threads
+/// use HDF5.
+class CorpusFile final : public Corpus {
+ public:
+  explicit CorpusFile(const std::filesystem::path& path);
+
+  const std::string& name() const override { return name_; }
+  Index documents() const override { return documents_; }
+  Index terms() const override { return terms_; }
+  Index nonzeros() const { return nonzeros_; }
+  Attributes attributes() const override { return stored_ ? stored_->file.attributes() : Attributes(); }
+  std::vector<std::string> vocabulary() const override;
+  DocumentNotes notes() const;
+  /// Null for a loan.
+  const Hdf5File* file() const { return stored_ ? &stored_->file : nullptr; }
+
+  Index entries_in(Index first, Index last) const override;
+  DocumentSet read(Index first, Index last) const override;
+  /// Reads the whole corpus, a piece at a time.
+  CorpusSize measure() const;
+
+ private:
+  struct Stored {
+    explicit Stored(const std::filesystem::path& path);
+
+    Hdf5File file;
+    Dataset indptr;
+    Dataset indices;
+    Dataset data;
+  };
+
+  void measure_file();
+  void measure_loan();
+  /// For messages.
+  std::string name_of(const char* array) const { return name_ + (stored_ ? ":/counts/" : ".") + array; }
+  Index offset_of(Index document) const;
+  void check_entries(const DocumentSet& set, Index first_entry) const;
+
+  std::string name_;
+  const LentCounts* lent_;
+  std::optional<Stored> stored_;
+  Index documents_ = 0;
+  Index nonzeros_ = 0;
+  Index terms_ = 0;
+};
+
+}  // namespace infogeo

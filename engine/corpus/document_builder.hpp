@@ -1,0 +1,90 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "engine/corpus/corpus_writer.hpp"
+#include "engine/corpus/document_notes.hpp"
+#include "engine/io/text/stemmer.hpp"
+#include "engine/io/text/tokeniser.hpp"
+#include "engine/io/text/word_table.hpp"
+
+namespace infogeo {
+
+/// How text becomes terms.
+struct WordRules {
+  std::string tokens = "words";  // or "a-z", or "spaces"
+  std::string stem = "none";
+  /// Documents keep their words in order, each with the term "a_b" that it makes with the one before.
+  bool phrases = false;
+  /// These are neither stemmed nor paired.
+  std::unordered_set<std::string> stop_words;
+};
+
+/// One thread's share of an import: it numbers terms for itself, and packs documents for the spool.
+/// It throws InputErrors that do not say where.
+class DocumentBuilder {
+ public:
+  explicit DocumentBuilder(const WordRules& rules);
+
+  void add_text(std::string_view text);
+  void add_token(std::string_view word, Index count);
+  /// The term is named by its number.
+  void add_id(std::int32_t id, Index count);
+  void note(std::size_t which, std::string_view text);
+
+  /// Appends the document: its notes as one text, empty if it has none, and its Entries as another.
+  void end_document(std::string& bytes);
+  void forget_notes() { notes_ = {}; }
+
+  /// Terms and spellings held.
+  Index size() const { return terms_.size() + spellings_.size(); }
+  /// Hands over the terms in the order of their bytes, some at a time: each a text, its id, its documents and
+  /// its tokens.
+  void pack_terms(const std::function<void(std::string_view)>& take) const;
+
+ private:
+  struct Tally {
+    Index documents = 0;
+    Index tokens = 0;
+    std::int32_t in_document = 0;
+    bool is_stop_word = false;
+  };
+
+  struct Run {
+    std::string_view text;
+    std::uint64_t hash = 0;
+    std::int32_t spelling = -1;  // none for a long one, such as a Chinese sentence, which will not come again
+  };
+
+  std::int32_t term_of(std::string_view word);
+  std::int32_t spelling_of(const Run& run);
+  std::vector<std::int32_t> terms_of(std::string_view run);
+  void add_runs(const char*& end_before);
+  void add_word(std::int32_t term);
+  void count(std::int32_t term, Index count);
+
+  const WordRules& rules_;
+  std::array<std::uint8_t, 256> in_run_{};
+  Tokeniser tokeniser_;
+  Stemmer stemmer_;
+
+  WordTable terms_;
+  std::vector<Tally> tallies_;
+  std::vector<std::int32_t> term_of_id_;
+  // Each spelling of a run is normalised, split and stemmed once.
+  WordTable spellings_;
+  std::vector<std::int32_t>
+      term_of_spelling_;  // or -1 minus a place in `term_lists_`, if it has not one term
+  std::vector<std::vector<std::int32_t>> term_lists_;
+  std::vector<Run> runs_;
+
+  std::array<std::string, note_names.size()> notes_;
+  std::vector<Entry> entries_;
+  std::vector<Entry> sequence_;  // with phrases: each word, and for a count its pair or -1
+  std::int32_t word_before_ = -1;
+};
+
+}  // namespace infogeo

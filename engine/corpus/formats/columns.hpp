@@ -1,0 +1,27 @@
+#pragma once
+
+#include "engine/corpus/formats/formats.hpp"
+
+namespace infogeo {
+
+/// A table's column or a record's key, and how much like prose its first values are.
+struct Column {
+  std::string name;
+  Index words = 0;
+
+  void see(std::string_view value);
+};
+
+/// Places in a list of Columns.
+struct ColumnChoice {
+  std::vector<std::size_t> text;
+  std::array<std::optional<std::size_t>, note_names.size()> notes;
+};
+
+/// Whether the text is asked for under this name, or usually has it.
+bool could_name_text(std::string_view name, const FormatSettings& settings);
+
+/// Throws unless the settings say which has the text, or that is obvious. It leaves a remark.
+ColumnChoice choose_columns(const std::vector<Column>& columns, const std::string& file, Reading& reading);
+
+}  // namespace infogeo

@@ -1,0 +1,104 @@
+#pragma once
+
+// The formats that `corpus import` reads. A reader cuts its file into records, which the Intake's threads
+// parse.
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/corpus/intake.hpp"
+#include "engine/io/text/line_reader.hpp"
+#include "engine/runtime/settings.hpp"
+
+namespace infogeo {
+
+struct FormatSettings {
+  std::string encoding = "utf-8";
+  std::string text_column;
+  std::array<std::string, note_names.size()> note_columns;
+  bool no_header = false;
+  bool no_quotes = false;
+  std::string heading;
+  std::string match;
+  bool keep_markup = false;
+  std::optional<Index> first_id;
+  bool transpose = false;
+  std::string layer;
+
+  void declare(SettingList& list);
+  /// Throws if one is given that `format` would ignore.
+  void require_used_by(const std::string& format) const;
+};
+
+/// Whether a format's terms are numbers, words to be taken as they are, or come from text.
+enum class TermKind : Index { id, token, text };
+
+/// What the reader of one input is given, and what it finds.
+struct Reading {
+  const FormatSettings& settings;
+  Intake& intake;
+  std::filesystem::path scratch;  // a free name for a nameless file
+  Index named_terms = 0;          // of the vocabulary that ids refer to, if there is one
+  Bookmark resume_from;
+  /// Whether a checkpoint is due. It may throw, to end an import that cannot make one.
+  std::function<bool()> must_pause = [] { return false; };
+  std::function<void(const Bookmark&)> pause;
+
+  TermKind kind = TermKind::text;
+  Index declared_terms = 0;
+  std::vector<std::string> words;  // if the file names its terms
+  std::string remark;              // what was guessed
+
+  /// After the header, if any.
+  void skip_what_is_read(LineReader& lines) const { lines.skip_to(resume_from); }
+  /// Where all that has been read is in the intake.
+  void between_records(const LineReader& lines) const {
+    if (must_pause()) pause(lines.bookmark());
+  }
+  Index term_limit() const { return named_terms > 0 ? named_terms : max_terms; }
+};
+
+struct Format {
+  std::string name;
+  bool can_pause;
+  void (*read_lines)(LineReader&, Reading&);
+  void (*read_path)(const std::string&, Reading&) = nullptr;  // if it is no single text file
+};
+
+const std::vector<Format>& all_formats();
+const Format& format_named(const std::string& name);
+
+/// Empty unless the name alone says which it is.
+std::string format_by_name(const std::string& path);
+/// Refuses a format that it knows but cannot read, rather than take it for prose.
+std::string guess_format(const LineReader& lines);
+/// In lower case, with its point.
+std::string suffix_under_compression(const std::string& name);
+
+/// Whether `path` is a dictd dictionary's `.index`, its `.dict[.dz]`, or the name that they share.
+bool names_dictd(const std::string& path);
+
+bool parse_plain_text(std::string_view record, DocumentBuilder& document);
+/// Throws unless `text` is a count; `field` is shown.
+Index parse_count(std::string_view text, std::string_view field);
+
+void read_csv(LineReader& lines, Reading& reading);
+void read_dictd(const std::string& path, Reading& reading);
+void read_folder(const std::string& path, Reading& reading);
+void read_h5ad(const std::string& path, Reading& reading);
+void read_json(LineReader& lines, Reading& reading);
+void read_ldac(LineReader& lines, Reading& reading);
+void read_low(LineReader& lines, Reading& reading);
+void read_mallet(LineReader& lines, Reading& reading);
+void read_matrix_market(LineReader& lines, Reading& reading);
+void read_plain_lines(LineReader& lines, Reading& reading);
+void read_scipy(const std::string& path, Reading& reading);
+/// Unless --first-id says, its ids are kept as they are, and may be one above the limit.
+void read_svmlight(LineReader& lines, Reading& reading);
+void read_uci(LineReader& lines, Reading& reading);
+void read_vowpal_wabbit(LineReader& lines, Reading& reading);
+void read_wiki(LineReader& lines, Reading& reading);
+
+}  // namespace infogeo

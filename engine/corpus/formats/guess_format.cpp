@@ -1,0 +1,176 @@
+#include <fmt/format.h>
+
+#include <map>
+
+#include "engine/corpus/formats/columns.hpp"
+#include "engine/io/text/numbers.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo {
+namespace {
+
+using Lines = std::vector<std::string_view>;
+
+/// Without blank ones, and one that may be cut.
+Lines first_lines(std::string_view head) {
+  Lines lines;
+  while (!head.empty() && lines.size() < 50) {
+    const std::size_t end = head.find_first_of("\r\n");
+    if (end == std::string_view::npos && lines.size() > 1) break;
+    if (const std::string_view line = trim(head.substr(0, end)); !line.empty()) lines.push_back(line);
+    head.remove_prefix(end == std::string_view::npos ? head.size() : end + 1);
+  }
+  return lines;
+}
+
+/// Prose has words. A file of counts is nearly all digits, even with a title or a damaged line in it.
+bool is_mostly_numbers(std::string_view head) {
+  const auto digits = std::ranges::count_if(head, [](char c) { return c >= '0' && c <= '9'; });
+  const auto letters =
+      std::ranges::count_if(head, [](unsigned char c) { return (c | 32U) - 'a' < 26 || c >= 0x80; });
+  return digits > 4 * letters;
+}
+
+bool has_pairs(std::string_view line) {
+  if (line.starts_with('+')) line.remove_prefix(1);
+  if (!parse_number<double>(take_field(line))) return false;
+  const std::string_view pair = take_field(line);
+  const std::size_t colon = pair.find(':');
+  const std::string_view next = take_field(line);
+  return colon != std::string_view::npos &&
+         (pair.starts_with("qid:") || parse_number<Index>(pair.substr(0, colon))) &&
+         (next.empty() || next[0] == '#' || next.find(':') != std::string_view::npos);
+}
+
+/// LDA-C's first number counts the pairs, and svmlight's is a label.
+std::string format_of_pairs(const Lines& lines) {
+  Index counted = 0;
+  for (std::string_view line : lines) {
+    const std::optional<Index> first = parse_number<Index>(take_field(line));
+    Index fields = 0;
+    while (!take_field(line).empty()) ++fields;
+    counted += first == fields ? 1 : 0;
+  }
+  return lines.size() > 1 && 2 * counted < std::ssize(lines) ? "svmlight" : "ldac";
+}
+
+bool is_vowpal_wabbit(std::string_view line) {
+  const std::size_t bar = line.find('|');
+  if (bar == std::string_view::npos || (bar + 1 < line.size() && line.ends_with('|')))
+    return false;  // the last is Markdown
+  std::string_view front = line.substr(0, bar);
+  if (bar == 0 || line[0] == '\'') return front.find(' ') >= front.size() - 1;
+  return front.find(' ') != std::string_view::npos && std::ranges::count(front, ' ') < 4 &&
+         parse_number<double>(take_field(front));
+}
+
+/// A line of column names, one of them a usual name for documents.
+bool is_table_header(std::string_view line, bool may_be_alone) {
+  if (line.size() > 4096 || line.find(", ") != std::string_view::npos ||
+      line.find("; ") != std::string_view::npos)
+    return false;
+  if (line.find_first_of(",;\t") == std::string_view::npos) return may_be_alone && normalise(line) == "text";
+  while (!line.empty()) {
+    std::string cell(line.substr(0, line.find_first_of(",;\t")));
+    line.remove_prefix(std::min(cell.size() + 1, line.size()));
+    std::erase(cell, '"');
+    if (could_name_text(cell, {})) return true;
+  }
+  return false;
+}
+
+bool is_table(const Lines& lines) {
+  for (std::size_t k = 0; k < std::min<std::size_t>(lines.size(), 5); ++k) {
+    if (is_table_header(lines[k], k == 0)) return true;
+  }
+  const auto tabs = std::ranges::count(lines[0], '\t');
+  return lines.size() > 2 && tabs > 0 && std::ranges::all_of(lines, [&](std::string_view line) {
+           return std::ranges::count(line, '\t') == tabs;
+         });
+}
+
+[[noreturn]] void refuse_format(const LineReader& lines, std::string_view what, std::string_view cure) {
+  throw InputError(fmt::format("{} looks like {}\n{}", lines.name(), what, cure));
+}
+
+void refuse_binary(const LineReader& lines, std::string_view head) {
+  if (head.starts_with("PK\x03\x04"))
+    refuse_format(lines, "a zip archive or an Office file",
+                  "Unpack an archive; save a spreadsheet as CSV. A SciPy matrix needs --format npz.");
+  if (head.size() > 262 && head.substr(257).starts_with("ustar") && head.find('\0') < 257)
+    refuse_format(lines, "a tar archive", "Unpack it, and import the folder.");
+  if (head.starts_with("\x89HDF"))
+    refuse_format(lines, "an HDF5 file",
+                  "AnnData needs --format h5ad. To prune a corpus, use 'corpus filter'.");
+  if (head.starts_with("%PDF-") || head.starts_with("{\\rtf"))
+    refuse_format(lines, "a formatted document", "Save it as plain text.");
+  if (head.starts_with("PAR1\x15")) refuse_format(lines, "a Parquet file", "Save it as JSON Lines or CSV.");
+}
+
+}  // namespace
+
+std::string suffix_under_compression(const std::string& name) {
+  std::filesystem::path path = normalise(as_utf8(name));
+  for (const char* compression : {".gz", ".bz2", ".xz", ".zst"}) {
+    if (path.extension() == compression) path.replace_extension();
+  }
+  return path.extension();
+}
+
+std::string format_by_name(const std::string& path) {
+  std::error_code ignored;
+  if (std::filesystem::is_directory(path, ignored)) return "folder";
+  if (names_dictd(path)) return "dictd";
+  static const std::map<std::string, std::string> formats = {
+      {".ldac", "ldac"}, {".lda-c", "ldac"},        {".blei", "ldac"},    {".mm", "mm"},
+      {".mtx", "mm"},    {".svmlight", "svmlight"}, {".svm", "svmlight"}, {".libsvm", "svmlight"},
+      {".vw", "vw"},     {".jsonl", "jsonl"},       {".ndjson", "jsonl"}, {".json", "jsonl"},
+      {".csv", "csv"},   {".tsv", "csv"},           {".low", "low"},      {".mallet", "mallet"},
+      {".uci", "uci"},   {".npz", "npz"},           {".h5ad", "h5ad"}};
+  const auto found = formats.find(suffix_under_compression(path));
+  return found == formats.end() ? "" : found->second;
+}
+
+std::string guess_format(const LineReader& lines) {
+  std::string_view head = lines.head();
+  refuse_binary(lines, head);
+  if (head.starts_with("\xEF\xBB\xBF")) head.remove_prefix(3);
+  Lines first = first_lines(head);
+  if (first.empty()) return "lines";
+  const std::string start = normalise(first[0].substr(0, 14));
+  constexpr std::string_view as_prose = "To read each line as a document of plain text, give --format lines.";
+  if (start == "%%matrixmarket") return "mm";
+  if (start.starts_with('<') && head.substr(0, 1024).find("<mediawiki") != std::string_view::npos)
+    return "wiki";
+  for (const char* opening : {"<?xml", "<!doctype", "<html", "<doc>", "<doc "}) {
+    if (start.starts_with(opening)) refuse_format(lines, "XML or HTML, and no MediaWiki dump", as_prose);
+  }
+  const std::size_t brace = head.find_first_not_of("[ \t\r\n");
+  if (brace != std::string_view::npos && head[brace] == '{' &&
+      head.find_first_not_of(" \t\r\n", brace + 1) == head.find('"'))
+    return "jsonl";
+  if (start.starts_with("| ") ? !first[0].ends_with('|') : std::ranges::all_of(first, is_vowpal_wabbit))
+    return "vw";
+
+  const auto is_integer = [&](std::size_t k) { return k < first.size() && parse_number<Index>(first[k]); };
+  const bool numbers = is_mostly_numbers(head);
+  if (numbers && head.find(':') == std::string_view::npos) {
+    if (is_integer(0) && is_integer(1) && is_integer(2) && !is_integer(3) && first.size() > 3) return "uci";
+    refuse_format(lines, "a table of numbers",
+                  "Counts need a header, as Matrix Market's; --format ldac reads empty documents.");
+  }
+  if (!numbers && is_table(first)) return "csv";
+  std::erase_if(first, [](std::string_view line) { return line[0] == '#'; });
+  if (numbers || (!first.empty() && has_pairs(first[0])))
+    return head.find("dump_svmlight") < 100 ? "svmlight" : format_of_pairs(first);
+  const bool could_count_lines =
+      is_integer(0) &&
+      (head.size() >= 1U << 16U ||
+       std::abs(*parse_number<double>(first[0]) - static_cast<double>(std::ranges::count(head, '\n'))) <= 2);
+  if (could_count_lines && first.size() > 1)
+    refuse_format(lines, "a number of documents and then their words",
+                  fmt::format("If so, give --format low. {}", as_prose));
+  return "lines";
+}
+
+}  // namespace infogeo

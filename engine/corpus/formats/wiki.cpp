@@ -1,0 +1,160 @@
+// A MediaWiki dump. A page's text has its angle brackets escaped, so pages can be cut apart unparsed. Each
+// goes to expat alone, which leaves no way to declare an entity.
+
+#include <expat.h>
+#include <fmt/format.h>
+#include <strings.h>
+
+#include "engine/corpus/formats/formats.hpp"
+#include "engine/io/text/numbers.hpp"
+#include "engine/io/text/wiki_markup.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo {
+namespace {
+
+/// What matters of a <page>, or of the <namespaces>.
+class WikiElement {
+ public:
+  explicit WikiElement(std::string_view xml) {
+    const std::unique_ptr<XML_ParserStruct, void (*)(XML_Parser)> parser(XML_ParserCreate("UTF-8"),
+                                                                         XML_ParserFree);
+    if (!parser) throw std::bad_alloc();
+    XML_SetUserData(parser.get(), this);
+    XML_SetElementHandler(
+        parser.get(),
+        [](void* self, const char* name, const char** attributes) {
+          static_cast<WikiElement*>(self)->open(name, attributes);
+        },
+        [](void* self, const char* /*name*/) { static_cast<WikiElement*>(self)->close(); });
+    XML_SetCharacterDataHandler(parser.get(), [](void* self, const char* bytes, int size) {
+      if (std::string* target = static_cast<WikiElement*>(self)->target_) target->append(bytes, size);
+    });
+    if (XML_Parse(parser.get(), xml.data(), static_cast<int>(xml.size()), 1) != XML_STATUS_OK)
+      throw InputError(fmt::format("the XML that starts here is not valid, {} lines on: {}",
+                                   XML_GetCurrentLineNumber(parser.get()) - 1,
+                                   XML_ErrorString(XML_GetErrorCode(parser.get()))));
+  }
+
+  std::string title;
+  std::string id;
+  std::string space;
+  std::string text;  // of the last revision
+  bool is_redirect = false;
+  std::vector<std::pair<int, std::string>> namespaces;
+
+ private:
+  void open(std::string_view name, const char** attributes) {
+    target_ = nullptr;
+    if (++depth_ == 3 && name == "text") target_ = &text;
+    if (depth_ == 2 && name == "title") target_ = &title;
+    if (depth_ == 2 && name == "id") target_ = &id;
+    if (depth_ == 2 && name == "ns") target_ = &space;
+    is_redirect = is_redirect || (depth_ == 2 && name == "redirect");
+    for (; name == "namespace" && *attributes != nullptr; attributes += 2) {
+      if (std::string_view(*attributes) == "key")
+        target_ = &namespaces.emplace_back(parse_number<int>(attributes[1]).value_or(0), "").second;
+    }
+    if (target_ != nullptr) target_->clear();
+  }
+  void close() {
+    --depth_;
+    target_ = nullptr;
+  }
+
+  Index depth_ = 0;
+  std::string* target_ = nullptr;
+};
+
+RecordParser page_parser(std::string_view header, const LineReader& lines, bool keep_markup) {
+  if (header.find("<mediawiki") == std::string_view::npos)
+    lines.fail("expected <mediawiki> before the first page");
+  WikiNamespaces namespaces;
+  constexpr std::string_view closing = "</namespaces>";
+  header.remove_prefix(std::min(header.find("<namespaces>"), header.size()));
+  if (const std::size_t end = header.find(closing); end != std::string_view::npos) {
+    try {
+      for (const auto& [number, name] : WikiElement(header.substr(0, end + closing.size())).namespaces)
+        namespaces.numbers[normalise(name)] = number;
+    } catch (const InputError&) {
+      lines.fail("the <namespaces> above are not valid XML");
+    }
+  }
+  return [namespaces = std::move(namespaces), keep_markup](std::string_view xml, DocumentBuilder& document) {
+    const WikiElement page(xml);
+    const bool is_article = page.space.empty() ? namespaces.of(page.title) == 0
+                                               : trim(page.space) == "0";  // old dumps have no <ns>
+    if (!is_article || page.is_redirect || strncasecmp(page.text.c_str(), "#redirect", 9) == 0) return false;
+    document.note(id_note, page.id);
+    document.note(title_note, page.title);
+    return parse_plain_text(keep_markup ? page.text : strip_wiki_markup(page.text, namespaces), document);
+  };
+}
+
+class PageCutter {
+ public:
+  PageCutter(LineReader& lines, Reading& reading) : lines_(lines), reading_(reading) {}
+
+  void run() {
+    while (auto line = lines_.next()) {
+      while (start_ == 0 ? find_page(*line) : end_page(*line)) {
+      }
+      if (std::ssize(text_) > (begun_ ? LineReader::longest_line : 1 << 20))
+        lines_.fail(
+            begun_ ? "the page is longer than 256 MiB\nTake a dump of current articles, not of their history."
+                   : "expected a MediaWiki dump, and found no <page>",
+            start_ > 0 ? start_ : 1);
+      if (begun_ && start_ == 0 && !closed_) reading_.between_records(lines_);
+    }
+    if (start_ > 0 || !closed_) lines_.fail("the dump ends without </mediawiki>\nThe file is cut short.");
+  }
+
+ private:
+  bool find_page(std::string_view& line) {
+    const std::size_t at = line.find("<page>");
+    const std::string_view outside = line.substr(0, at);
+    if (outside.find("</page>") != std::string_view::npos) lines_.fail("a page ends here that never began");
+    if (!trim(outside).empty())
+      closed_ = outside.find("</mediawiki>") != std::string_view::npos ||
+                (closed_ && outside.find("<mediawiki") == std::string_view::npos);
+    if (!begun_) text_.append(outside) += '\n';
+    if (at == std::string_view::npos) return false;
+    if (!std::exchange(begun_, true)) {
+      reading_.intake.begin(lines_.name(),
+                            page_parser(std::exchange(text_, {}), lines_, reading_.settings.keep_markup));
+      reading_.skip_what_is_read(lines_);
+      if (reading_.resume_from.line > 0) return false;
+    }
+    line.remove_prefix(at);
+    start_ = lines_.line_number();
+    closed_ = false;
+    return true;
+  }
+
+  bool end_page(std::string_view& line) {
+    constexpr std::string_view closing = "</page>";
+    const std::size_t at = line.find(closing);
+    if (at == std::string_view::npos) {
+      text_.append(line) += '\n';
+      return false;
+    }
+    text_ += line.substr(0, at + closing.size());
+    line.remove_prefix(at + closing.size());
+    reading_.intake.add(text_, std::exchange(start_, 0));
+    text_.clear();
+    return true;
+  }
+
+  LineReader& lines_;
+  Reading& reading_;
+  std::string text_;  // the header, and then each page
+  Index start_ = 0;   // the page's line, inside one
+  bool begun_ = false;
+  bool closed_ = false;
+};
+
+}  // namespace
+
+void read_wiki(LineReader& lines, Reading& reading) { PageCutter(lines, reading).run(); }
+
+}  // namespace infogeo

@@ -1,0 +1,239 @@
+#include "engine/corpus/import.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "engine/corpus/import_inputs.hpp"
+#include "engine/corpus/import_vocabulary.hpp"
+#include "engine/io/checksum.hpp"
+#include "engine/runtime/progress.hpp"
+#include "engine/runtime/run_loop.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct ImportPaused : std::exception {};
+
+class Importer {
+ public:
+  /// Without a `clock`, there are no checkpoints.
+  Importer(ImportSettings settings, const Runtime& runtime, const Run* clock)
+      : settings_(std::move(settings)),
+        runtime_(runtime),
+        clock_(clock),
+        partial_(settings_.output.path + ".partial"),
+        output_({settings_.output.path, settings_.output.overwrite || settings_.resume}, files_read()) {
+    if (clock != nullptr)
+      state_.key = import_key(recorded_settings(settings_), files_read(), settings_.reading.match);
+  }
+
+  ImportResult run() {
+    if (settings_.resume && is_on_disk(settings_.output.path)) {
+      if (is_finished()) return finished_before();
+      if (!settings_.output.overwrite)
+        throw InputError(fmt::format(
+            "cannot resume {}: it was made from other inputs or settings\nAdd --overwrite to replace it.",
+            settings_.output.path));
+    }
+    if (!settings_.resume && !settings_.output.overwrite && is_on_disk(partial_))
+      throw InputError(
+          fmt::format("{} is left from an unfinished import\nAdd --resume to continue it, or --overwrite to "
+                      "start afresh.",
+                      partial_));
+    ImportVocabulary vocabulary(settings_, runtime_);
+    const Spool::Use use = settings_.resume ? Spool::Use::resumed : Spool::Use::fresh;
+    Spool spool(clock_ != nullptr ? fs::path(partial_) : output_.draft(),
+                clock_ != nullptr ? use : Spool::Use::nameless);
+    if (spool.checkpoint()) {
+      state_.restore(*spool.checkpoint(), partial_);
+      runtime_.note(fmt::format("resuming {} after {} documents", partial_, state_.at.documents));
+    }
+    try {
+      read_all(spool, vocabulary);
+      if (state_.at.documents == 0)
+        throw InputError(
+            fmt::format("{} has no {}", input_names(),
+                        state_.at.skipped > 0 ? "articles, only redirects and other pages" : "documents"));
+      const ImportResult result = write(spool, vocabulary);
+      spool.discard();
+      return result;
+    } catch (const ImportPaused&) {
+      return {.complete = false, .size = {state_.at.documents}, .format = state_.format};
+    }
+  }
+
+ private:
+  std::vector<std::string> files_read() const {
+    std::vector<std::string> files = settings_.inputs;
+    files.insert(files.end(), {settings_.vocabulary, settings_.like, settings_.pruning.stop_words});
+    return files;
+  }
+  std::string input_names() const {
+    const std::vector<std::string>& inputs = settings_.inputs;
+    return inputs.size() <= 10 ? fmt::format("{}", fmt::join(inputs, ", "))
+                               : fmt::format("{} and {} more", inputs[0], inputs.size() - 1);
+  }
+  bool must_stop() const { return clock_ != nullptr && clock_->must_stop(); }
+
+  bool is_finished() const {
+    try {
+      return CorpusFile(settings_.output.path).attributes()["import_key"] == Value(Index{crc_of(state_.key)});
+    } catch (const InputError&) {
+      return false;
+    }
+  }
+
+  ImportResult finished_before() const {
+    const CorpusFile corpus(settings_.output.path);
+    runtime_.note(fmt::format("{} is already finished", corpus.name()));
+    return {.size = corpus.measure(), .format = to_text(corpus.attributes()["input_format"])};
+  }
+
+  void read_all(Spool& spool, ImportVocabulary& vocabulary) {
+    const ImportState::Numbers before = state_.at;
+    Progress progress(runtime_, "importing", "documents", 0, before.documents);
+    Stopwatch since_checkpoint;
+    bool is_due = false;
+    Intake intake(spool, vocabulary.rules(), runtime_.threads(), [&] {
+      progress.update(before.documents + intake.documents());
+      is_due = must_stop() || (clock_ != nullptr &&
+                               since_checkpoint.seconds() >= settings_.checkpoint_every.value_or(HUGE_VAL));
+    });
+    const auto end_segment = [&] {
+      intake.end_segment();
+      state_.at.documents = before.documents + intake.documents();
+      state_.at.skipped = before.skipped + intake.skipped();
+    };
+    for (; state_.at.input < std::ssize(settings_.inputs); ++state_.at.input) {
+      Reading reading{settings_.reading, intake, output_.draft(), 0, std::exchange(state_.at.bookmark, {})};
+      reading.must_pause = [&] {
+        if (can_pause_) return is_due;
+        if (must_stop())
+          throw Error(
+              fmt::format("stopped before the end, and the format {} has no checkpoints", state_.format));
+        return false;
+      };
+      reading.pause = [&](const Bookmark& bookmark) {
+        end_segment();
+        ImportState saved = state_;
+        saved.at.bookmark = bookmark;
+        spool.save_checkpoint(saved.packed());
+        if (must_stop()) throw ImportPaused();
+        is_due = false;
+        since_checkpoint = {};
+      };
+      try {
+        read(settings_.inputs[state_.at.input], reading, vocabulary);
+      } catch (const InputError&) {
+        intake.drain();  // an earlier record's error comes first
+        throw;
+      }
+    }
+    end_segment();
+  }
+
+  void read(const std::string& input, Reading& reading, ImportVocabulary& vocabulary) {
+    std::string name = settings_.format == "auto" && input != "-" ? format_by_name(input) : settings_.format;
+    if (name == "auto") name.clear();
+    if (name.empty() && !settings_.reading.heading.empty()) name = "lines";
+    std::optional<LineReader> lines;
+    if (name.empty() || format_named(name).read_lines != nullptr)
+      lines.emplace(input, settings_.reading.encoding, runtime_.threads());
+    if (name.empty()) name = guess_format(*lines);
+    const bool is_first = state_.at.input == 0;
+    if (!is_first && name != state_.format)
+      throw InputError(fmt::format(
+          "{} looks like {}, but the inputs before it like {}\nGive --format, or import them apart.", input,
+          name, state_.format));
+    state_.format = name;
+    settings_.reading.require_used_by(name);
+    const Format& format = format_named(name);
+    can_pause_ = format.can_pause;
+    reading.named_terms = name == "h5ad" && settings_.vocabulary.empty() ? 0 : vocabulary.named_terms();
+
+    lines ? format.read_lines(*lines, reading) : format.read_path(input, reading);
+    if (!is_first && reading.kind != state_.at.kind)
+      throw InputError(
+          fmt::format("{} and the inputs before it differ in whether their words are numbers", input));
+    state_.at.kind = reading.kind;
+    state_.at.declared_terms = std::max(state_.at.declared_terms, reading.declared_terms);
+    vocabulary.accept(reading, input);
+    if (reading.remark != remark_)
+      runtime_.note(fmt::format("in {}, {}", lines ? lines->name() : input, remark_ = reading.remark));
+  }
+
+  ImportResult write(Spool& spool, ImportVocabulary& vocabulary) {
+    const RawCorpus raw(spool, vocabulary.rules().phrases, runtime_.threads());
+    const VocabularyChoice choice = vocabulary.choose(raw, state_, input_names());
+    ImportResult result{.format = state_.format, .skipped_pages = state_.at.skipped};
+    Index nonzeros = 0;
+    raw.for_each_term([&](const Term& term) {
+      if (choice.lookup(term.word) >= 0) {
+        nonzeros += term.documents;
+      } else if (!raw.is_pair(term)) {
+        ++result.dropped_terms;
+      }
+    });
+    output_.require_space(8 * (nonzeros + state_.at.documents));
+
+    CorpusWriter writer(output_);
+    DocumentNotes notes;
+    Progress progress(runtime_, "writing", "documents", state_.at.documents);
+    Index written = 0;
+    const auto add = [&](const DocumentSet& documents) {
+      if (must_stop()) {
+        if (can_pause_) spool.save_checkpoint(state_.packed());
+        if (can_pause_) throw ImportPaused();
+        throw Error(
+            fmt::format("stopped before the end, and the format {} has no checkpoints", state_.format));
+      }
+      for (Index d = 0; d < documents.size(); ++d) writer.add(documents[d]);
+      progress.update(written += documents.size());
+    };
+    result.dropped_tokens = raw.replay(choice.lookup, add, &notes);
+    notes.write(writer.file(), state_.at.documents);
+
+    settings_.format = state_.format;
+    Attributes attributes = vocabulary.attributes();
+    attributes.merge(recorded_settings(settings_));
+    attributes["inputs"] = input_names();
+    if (clock_ != nullptr) attributes["import_key"] = Index{crc_of(state_.key)};
+    result.size = writer.finish(choice.words, attributes);
+    return result;
+  }
+
+  ImportSettings settings_;
+  const Runtime& runtime_;
+  const Run* clock_;
+  std::string partial_;
+  OutputFile output_;
+  ImportState state_;
+  bool can_pause_ = true;
+  std::string remark_;
+};
+
+}  // namespace
+
+ImportResult import_corpus(ImportSettings settings, Runtime& runtime) {
+  const Ranks& ranks = runtime.ranks();
+  const bool resumable =
+      ranks.sum(ranks.is_root() && std::ranges::all_of(settings.inputs, can_be_read_again) ? 1 : 0) > 0;
+  if (!resumable && (settings.resume || settings.time_limit))
+    throw InputError(
+        "a pipe cannot be read again, so it takes no --resume or --time-limit\nGive the file itself.");
+  std::optional<Run> clock;
+  if (resumable) clock.emplace(runtime, RunSettings{.time_limit = settings.time_limit}, settings.inputs);
+  ImportResult result;
+  ranks.on_root([&] {
+    open_folders(settings);
+    find_vocabulary(settings, runtime);
+    result = Importer(std::move(settings), runtime, clock ? &*clock : nullptr).run();
+  });
+  result.complete = ranks.sum(result.complete ? 0 : 1) == 0;
+  return result;
+}
+
+}  // namespace infogeo

@@ -1,0 +1,68 @@
+#include "engine/corpus/import_inputs.hpp"
+
+#include <fmt/format.h>
+
+#include "engine/io/input_path.hpp"
+#include "engine/io/text/word_lists.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo {
+
+namespace fs = std::filesystem;
+
+bool is_on_disk(const std::string& path) {
+  std::error_code ignored;
+  return path != "-" && fs::exists(path, ignored);
+}
+
+bool can_be_read_again(const std::string& input) {
+  std::error_code ignored;
+  return input != "-" && !fs::is_other(input, ignored);
+}
+
+void open_folders(ImportSettings& settings) {
+  std::vector<std::string> inputs;
+  for (const std::string& input : settings.inputs) {
+    if (input == "-" || format_by_name(input) != "folder") {
+      if (input != "-" && !names_dictd(input)) require_readable_file(input);
+      inputs.push_back(input);
+      continue;
+    }
+    const std::vector<std::string> files = files_under(input, settings.reading.match);
+    bool has_shards = settings.format != "auto" && settings.format != "folder";
+    if (settings.format == "auto") {
+      has_shards =
+          std::ranges::all_of(files, [](const std::string& file) { return !format_by_name(file).empty(); });
+      const std::string head(trim(LineReader(files[0], settings.reading.encoding).head().substr(0, 1024)));
+      has_shards = has_shards || head.starts_with("{\"") || head.find("<mediawiki") != std::string::npos;
+    }
+    has_shards ? inputs.insert(inputs.end(), files.begin(), files.end()) : inputs.insert(inputs.end(), input);
+  }
+  settings.inputs = std::move(inputs);
+}
+
+void find_vocabulary(ImportSettings& settings, const Runtime& runtime) {
+  if (!settings.vocabulary.empty()) return;
+  const auto beside = [&](fs::path path) {
+    if (path.extension() != suffix_under_compression(path) && !suffix_under_compression(path).empty() &&
+        !is_on_disk(path.string() + ".vocab"))
+      path.replace_extension();
+    const std::string format = settings.format == "auto" ? format_by_name(path) : settings.format;
+    const std::string words = path.string() + ".vocab";
+    return std::ranges::count(std::array{"ldac", "mm", "uci", "npz"}, format) > 0 && is_on_disk(words) ? words
+                                                                                                       : "";
+  };
+  for (const std::string& input : settings.inputs) {
+    const std::string words = beside(input);
+    if (words.empty()) continue;
+    if (settings.vocabulary.empty()) settings.vocabulary = words;
+    if (read_vocabulary(words, settings.reading.encoding) !=
+        read_vocabulary(settings.vocabulary, settings.reading.encoding))
+      throw InputError(fmt::format("{} and {} differ\nImport their counts apart, with --like.",
+                                   settings.vocabulary, words));
+  }
+  if (!settings.vocabulary.empty())
+    runtime.note(fmt::format("the words are those of {}", settings.vocabulary));
+}
+
+}  // namespace infogeo

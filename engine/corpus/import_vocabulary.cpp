@@ -1,0 +1,190 @@
+#include "engine/corpus/import_vocabulary.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <set>
+
+#include "engine/io/text/numbers.hpp"
+#include "engine/io/text/word_lists.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo {
+
+ImportVocabulary::ImportVocabulary(ImportSettings& settings, const Runtime& runtime)
+    : settings_(settings), runtime_(runtime) {
+  if (!settings.vocabulary.empty())
+    listed_words_ = read_vocabulary(settings.vocabulary, settings.reading.encoding);
+  if (std::ssize(listed_words_) > max_terms)
+    throw InputError(
+        fmt::format("the vocabulary has {} words, and the limit is {}", listed_words_.size(), max_terms));
+  if (!settings.like.empty()) adopt_like();
+  const WordSettings& words = settings.words;
+  if (!words.tokens.empty()) rules_.tokens = words.tokens;
+  if (!words.stem.empty()) rules_.stem = words.stem;
+  rules_.phrases = words.phrases;
+  if (words.phrases && rules_.tokens == "spaces")
+    throw InputError("--phrases does not go with --tokens spaces, whose words may hold a _");
+
+  // Stems and phrases depend on the stop words, so those are kept for --like.
+  const bool shapes_terms = rules_.phrases || rules_.stem != "none";
+  if (const auto stored = like_attributes_.find("stop_list"); stored != like_attributes_.end()) {
+    const std::string list = to_text(stored->second);
+    for (std::string_view rest = list; !rest.empty();) rules_.stop_words.emplace(take_field(rest));
+  } else if (!settings.pruning.stop_words.empty() || (shapes_terms && rules_.tokens != "spaces")) {
+    use_stop_words(settings.pruning.stop_words);
+  }
+  if (shapes_terms)
+    attributes_["stop_list"] =
+        fmt::format("{}", fmt::join(std::set(rules_.stop_words.begin(), rules_.stop_words.end()), " "));
+}
+
+void ImportVocabulary::use_stop_words(const std::string& source) {
+  for (std::string& word : read_stop_words(source.empty() ? "english" : source, settings_.reading.encoding))
+    rules_.stop_words.insert(std::move(word));
+}
+
+void ImportVocabulary::adopt_like() {
+  refuse_pruning("--like");
+  const Hdf5File like = Hdf5File::open(settings_.like);
+  like_words_ = like.dataset("/vocabulary").read_strings();
+  like_attributes_ = like.attributes(like.has("/corpus") ? "/corpus" : "/");  // a model remembers its corpus
+  if (recorded_settings(settings_.words) != recorded_settings(WordSettings()))
+    throw InputError("--like brings its own --tokens, --stem and --phrases\nLeave them out.");
+  SettingList list;
+  settings_.words.declare(list);
+  list.adopt(like_attributes_);
+}
+
+void ImportVocabulary::refuse_pruning(const char* because) const {
+  if (!recorded_settings(settings_.pruning).empty())
+    throw InputError(fmt::format("{} fixes the vocabulary, so it cannot be pruned as well", because));
+}
+
+Index ImportVocabulary::named_terms() const {
+  if (words_are_the_files_) return 0;
+  if (!listed_words_.empty()) return std::ssize(listed_words_);
+  return like_attributes_.contains("renumbered") ? 0 : std::ssize(like_words_);
+}
+
+void ImportVocabulary::accept(Reading& reading, const std::string& input) {
+  if (reading.kind != TermKind::text && (rules_.phrases || rules_.stem != "none" ||
+                                         (!settings_.words.tokens.empty() && settings_.like.empty())))
+    throw InputError(fmt::format("{} holds counts, and --tokens, --stem and --phrases are for text", input));
+  if (reading.kind != TermKind::id && !listed_words_.empty()) {
+    if (!like_words_.empty()) throw InputError("for text, give --vocabulary or --like, not both");
+    refuse_pruning("--vocabulary");
+  }
+  if (reading.words.empty() || !settings_.vocabulary.empty()) return;
+  if (words_are_the_files_ && reading.words != listed_words_)
+    throw InputError(
+        fmt::format("{} has other terms than the inputs before it\nImport it apart, with --like.", input));
+  listed_words_ = std::move(reading.words);
+  words_are_the_files_ = true;
+  attributes_["vocabulary"] = input;
+}
+
+std::vector<Term> ImportVocabulary::counted_terms(const RawCorpus& corpus, const ImportState& state,
+                                                  const std::string& source) {
+  std::vector<Term> terms;
+  corpus.for_each_term([&](const Term& term) {
+    const Index id = parse_number<Index>(term.word).value_or(0);
+    terms.resize(std::max(std::ssize(terms), id + 1));
+    terms[id] = term;
+  });
+  const bool unsure_of_first_id = state.format == "svmlight" && !settings_.reading.first_id;
+  if (unsure_of_first_id) {
+    const auto before = like_attributes_.find("first_id");
+    const bool has_zero = !terms.empty() && !terms[0].word.empty();
+    shift_ = has_zero || (before != like_attributes_.end() && to_text(before->second) == "0") ? 0 : 1;
+    if (shift_ == 1 && !terms.empty()) terms.erase(terms.begin());
+    attributes_["first_id"] = shift_;
+    runtime_.note(fmt::format("the ids are taken to count from {}; --first-id says otherwise", shift_));
+  }
+
+  if (listed_words_.empty() && like_attributes_.contains("renumbered") &&
+      like_attributes_.contains("vocabulary"))
+    throw InputError(
+        fmt::format("{} was pruned, so its ids are no longer those of the counts\nGive --vocabulary too.",
+                    settings_.like));
+  const std::vector<std::string>& names =
+      listed_words_.empty() && named_terms() > 0 ? like_words_ : listed_words_;
+  if (!names.empty() && terms.size() > names.size())
+    throw InputError(fmt::format("{} has word ids from {} to {}, but the vocabulary has {} terms", source,
+                                 shift_, terms.size() - 1 + shift_, names.size()));
+  const Index used = std::max(std::ssize(terms), state.at.declared_terms);
+  // This is how a header line, or another corpus's vocabulary, shows.
+  if (used < std::ssize(listed_words_))
+    runtime_.note(fmt::format("the counts use only the first {} of the {} words of {}, in which id 0 is '{}'",
+                              used, names.size(), settings_.vocabulary, names[0]));
+  terms.resize(state.format == "uci" ? used : std::max(used, std::ssize(names)));
+  for (Index id = 0; id < std::ssize(terms); ++id) {
+    terms[id].word = names.empty() ? std::to_string(id) : names[id];
+    terms[id].id = id;
+  }
+  return terms;
+}
+
+VocabularyChoice ImportVocabulary::choose_among_ids(const RawCorpus& corpus, const ImportState& state,
+                                                    const std::string& source) {
+  const std::vector<Term> terms = counted_terms(corpus, state, source);
+  std::vector<std::int32_t> ids(terms.size(), -1);
+  VocabularyChoice choice;
+  if (!like_words_.empty()) {
+    choice = listed_vocabulary(like_words_, false);
+    // A vocabulary may list a word twice; counts then keep the id that they came with.
+    for (const Term& term : terms)
+      ids[term.id] = term.id < std::ssize(like_words_) && like_words_[term.id] == term.word
+                         ? static_cast<std::int32_t>(term.id)
+                         : choice.lookup(term.word);
+  } else {
+    Pruner pruner(settings_.pruning, rules_.stop_words, state.at.documents);
+    for (const Term& term : terms) pruner.offer(term);
+    for (Term& term : pruner.finish(false, source)) {
+      ids[term.id] = static_cast<std::int32_t>(choice.words.size());
+      choice.words.push_back(std::move(term.word));
+    }
+  }
+  attributes_["counted"] = true;
+  if (std::ranges::any_of(terms, [&](const Term& term) { return ids[term.id] != term.id; }))
+    attributes_["renumbered"] = true;
+  choice.lookup = [ids = std::move(ids), shift = shift_](std::string_view word) {
+    return ids.at(parse_number<Index>(word).value_or(0) - shift);
+  };
+  return choice;
+}
+
+VocabularyChoice ImportVocabulary::choose(const RawCorpus& corpus, const ImportState& state,
+                                          const std::string& source) {
+  const TermKind kind = state.at.kind;
+  std::optional<VocabularyChoice> choice;
+  if (kind == TermKind::id) {
+    choice = choose_among_ids(corpus, state, source);
+  } else if (!like_words_.empty() || !listed_words_.empty()) {
+    choice = listed_vocabulary(like_words_.empty() ? listed_words_ : like_words_, prunes_as_text(kind));
+  }
+  if (!like_words_.empty()) {
+    SettingList list;
+    settings_.pruning.declare(list);
+    list.adopt(like_attributes_);
+  }
+  if (choice) return std::move(*choice);
+
+  if (prunes_as_text(kind)) {
+    if (settings_.pruning.stop_words.empty()) use_stop_words("");
+    settings_.pruning.use_text_defaults(state.at.documents);
+  }
+  Pruner pruner(settings_.pruning, rules_.stop_words, state.at.documents);
+  if (rules_.phrases) {
+    for (const Term& term :
+         terms_with_phrases(corpus, settings_.phrase_threshold, *settings_.pruning.min_documents))
+      pruner.offer(term);
+  } else {
+    corpus.for_each_term([&](const Term& term) { pruner.offer(term); });
+  }
+  std::vector<std::string> words;
+  for (Term& term : pruner.finish(true, source)) words.push_back(std::move(term.word));
+  return listed_vocabulary(std::move(words), false);
+}
+
+}  // namespace infogeo

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <functional>
+#include <future>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/corpus/document_builder.hpp"
+#include "engine/corpus/spool.hpp"
+#include "engine/runtime/background.hpp"
+
+namespace infogeo {
+
+/// Fills a document from a record, or returns false if it is none. Threads call it at once.
+using RecordParser = std::function<bool(std::string_view record, DocumentBuilder& document)>;
+
+/// Takes records in order from a format's reader, has threads parse them, and spools the documents in order.
+///
+/// Each thread numbers terms for itself. When they hold too many, all write theirs out and start afresh. That
+/// ends a segment, and bounds the memory whatever the size of the vocabulary.
+class Intake {
+ public:
+  using Notes = std::array<std::string_view, note_names.size()>;
+
+  /// `after_round` is called now and then, on the caller's thread.
+  Intake(Spool& spool, const WordRules& rules, int threads, std::function<void()> after_round,
+         Index most_terms = 1 << 22);
+
+  /// For the records that follow. Errors start with `name` and, if it is above 0, the record's line.
+  void begin(std::string name, RecordParser parser);
+  void add(std::string_view record, Index line, const Notes& notes = {});
+
+  /// Waits for all records so far, and throws the error of the first that has one.
+  void drain();
+  /// The spool then holds all so far.
+  void end_segment();
+
+  /// Of the records that are known to be done.
+  Index documents() const { return documents_; }
+  Index skipped() const { return skipped_; }
+
+ private:
+  struct Source {
+    std::string name;
+    RecordParser parser;
+  };
+  struct Chunk {
+    std::shared_ptr<const Source> source;
+    std::string bytes;  // the records, and then their documents
+    Index documents = 0;
+    Index skipped = 0;
+    int thread = 0;
+    std::exception_ptr failure;
+  };
+  using Counts = std::pair<Index, Index>;
+
+  void start_round();
+  void wait();
+  Counts process(std::vector<Chunk>& round);
+  static void parse(Chunk& chunk, DocumentBuilder& builder);
+  void write_terms();
+
+  Spool& spool_;
+  const WordRules& rules_;
+  int threads_;
+  std::function<void()> after_round_;
+  Index most_terms_;
+  Index segment_;
+  std::vector<std::unique_ptr<DocumentBuilder>> builders_;
+  std::shared_ptr<const Source> source_;
+  std::vector<Chunk> round_;
+  Index documents_ = 0;
+  Index skipped_ = 0;
+  std::future<Counts> pending_;
+  Background background_;  // last, so that it ends first
+};
+
+}  // namespace infogeo

@@ -1,0 +1,123 @@
+#include "engine/corpus/vocabulary_choice.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/io/text/tokeniser.hpp"
+#include "engine/io/text/word_table.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo {
+namespace {
+
+bool is_more_frequent(const Term& a, const Term& b) {
+  return std::tie(b.tokens, a.word, a.id) < std::tie(a.tokens, b.word, b.id);
+}
+
+}  // namespace
+
+void PruningSettings::declare(SettingList& list, bool with_text_defaults) {
+  const auto usual = [&](const char* for_text) { return with_text_defaults ? for_text : "none"; };
+  list.text("stop-words", stop_words, "english|none|FILE", "Words to leave out")
+      .by_default(usual("english for text"));
+  list.integer("min-length", min_length, {1}, "Drop words of fewer characters")
+      .by_default(usual("2 for text"));
+  list.integer("min-documents", min_documents, {0}, "Drop words that are in fewer documents")
+      .by_default(usual("for text 1 + documents/200, at most 5"));
+  list.real("max-share", max_share, {0, 1}, "Drop words that are in a larger share of the documents")
+      .by_default(usual("0.5 for text of 200 documents or more"));
+  list.integer("max-terms", max_terms, {1, infogeo::max_terms},
+               "Keep only this many words, the most frequent")
+      .by_default("all");
+}
+
+void PruningSettings::use_text_defaults(Index documents) {
+  if (stop_words.empty()) stop_words = "english";
+  if (!min_length) min_length = 2;
+  if (!min_documents) min_documents = std::clamp<Index>(1 + documents / 200, 1, 5);
+  if (!max_share) max_share = documents < 200 ? 1.0 : 0.5;
+}
+
+void Pruner::offer(const Term& term) {
+  ++offered_;
+  if (term.documents < settings_.min_documents.value_or(0) ||
+      static_cast<double>(term.documents) / static_cast<double>(documents_) >
+          settings_.max_share.value_or(1) ||
+      count_characters(term.word) < settings_.min_length.value_or(0) ||
+      (!stop_words_.empty() && stop_words_.contains(normalise(term.word))))
+    return;
+  kept_.push_back(term);
+  if (std::ssize(kept_) > 2 * settings_.max_terms.value_or(max_terms)) keep_most_frequent();
+}
+
+void Pruner::keep_most_frequent() {
+  const Index most = std::min(std::ssize(kept_), settings_.max_terms.value_or(max_terms));
+  std::ranges::nth_element(kept_, kept_.begin() + most, is_more_frequent);
+  kept_.resize(most);
+}
+
+std::vector<Term> Pruner::finish(bool by_frequency, const std::string& source) {
+  if (offered_ == 0) throw InputError(fmt::format("{} has no words", source));
+  if (kept_.empty())
+    throw InputError(
+        fmt::format("pruning leaves none of the {} distinct words of {}\n"
+                    "Try --min-documents 1 --max-share 1 --min-length 1 --stop-words none.",
+                    offered_, source));
+  keep_most_frequent();
+  by_frequency ? std::ranges::sort(kept_, is_more_frequent) : std::ranges::sort(kept_, {}, &Term::id);
+  return std::move(kept_);
+}
+
+VocabularyChoice listed_vocabulary(std::vector<std::string> words, bool is_text) {
+  WordTable spellings;
+  std::vector<std::int32_t> ids;
+  const auto add = [&](std::string_view spelling, std::int32_t id) {
+    if (spellings.intern(spelling) == std::ssize(ids)) ids.push_back(id);
+  };
+  for (std::int32_t id = 0; id < std::ssize(words); ++id) add(words[id], id);
+  for (std::int32_t id = 0; is_text && id < std::ssize(words); ++id) add(normalise(words[id]), id);
+  return {std::move(words), [spellings = std::move(spellings), ids = std::move(ids)](std::string_view word) {
+            const std::int32_t place = spellings.find(word);
+            return place < 0 ? -1 : ids[place];
+          }};
+}
+
+std::vector<Term> terms_with_phrases(const RawCorpus& corpus, double threshold, Index min_documents) {
+  WordTable words;
+  std::vector<Term> terms;
+  const auto keep = [&](const Term& term) {
+    words.intern(term.word);
+    terms.push_back(term);
+  };
+  double tokens = 0;
+  corpus.for_each_term([&](const Term& term) {
+    if (corpus.is_pair(term)) return;
+    tokens += static_cast<double>(term.tokens);
+    if (term.documents >= min_documents) keep(term);
+  });
+  const auto log_share = [&](const Term& term) {
+    return std::log(static_cast<double>(term.tokens) / tokens);
+  };
+  corpus.for_each_term([&](const Term& pair) {
+    constexpr Index least_tokens = 5;  // rarer pairs meet by chance
+    if (!corpus.is_pair(pair) || pair.tokens < least_tokens || pair.documents < min_documents) return;
+    const std::size_t joint = pair.word.find('_');
+    const Term& first = terms.at(words.find(pair.word.substr(0, joint)));
+    const Term& second = terms.at(words.find(pair.word.substr(joint + 1)));
+    if (log_share(pair) - log_share(first) - log_share(second) >= -threshold * log_share(pair)) keep(pair);
+  });
+
+  for (Term& term : terms) term.documents = term.tokens = 0;
+  const auto recount = [&](const DocumentSet& documents) {
+    for (std::size_t k = 0; k < documents.words.size(); ++k) {
+      ++terms[documents.words[k]].documents;
+      terms[documents.words[k]].tokens += documents.counts[k];
+    }
+  };
+  corpus.replay([&](std::string_view word) { return words.find(word); }, recount, nullptr);
+  return terms;
+}
+
+}  // namespace infogeo
