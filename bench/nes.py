@@ -114,7 +114,7 @@ def bbob(options: argparse.Namespace) -> None:
 
 
 def plot_ecdf(hits: dict[str, list[float]], budget: int, path: Path) -> None:
-    from matplotlib import rc_context
+    from figures import save
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(6, 3.5), layout="constrained")
@@ -125,8 +125,7 @@ def plot_ecdf(hits: dict[str, list[float]], budget: int, path: Path) -> None:
         axes.step([100, *solved, budget], [*shares, shares[-1]], where="post", label=name)
     axes.set(xscale="log", ylim=(0, 1), xlabel="Evaluations", ylabel="Share of BBOB problems solved, d = 10")
     axes.legend(loc="upper left")
-    with rc_context({"svg.fonttype": "none"}):
-        figure.savefig(path, metadata={"Date": None, "Creator": None})
+    save(figure, path)
 
 
 def main() -> None:

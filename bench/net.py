@@ -13,7 +13,10 @@ def race(options: argparse.Namespace, work: Path) -> None:
     from net_peers import Adam
 
     adam = Adam(options.data)
-    print("| Seed | Accuracy | Training | Process | Adam's rate | Epochs | Accuracy | Training | Ratios |")
+    print(
+        "| Seed | K-FAC: accuracy | Training | Whole process | Adam: rate | Epochs | Accuracy | Training "
+        "| Times sooner: training, whole process |"
+    )
     print("|---" * 9 + "|")
     for seed in range(options.seeds):
         # Adam gets its best schedule in hindsight: the fewest epochs that reach the target, at any rate.
@@ -26,7 +29,7 @@ def race(options: argparse.Namespace, work: Path) -> None:
         print(
             f"| {seed} | {ours['test_accuracy']:.2%} | {ours['seconds']:.1f} | {ours['process_seconds']:.1f} "
             f"| {rate} | {done} of {epochs} | {accuracy:.2%} | {seconds:.1f} "
-            f"| {ours['seconds'] / seconds:.2f}, {ours['process_seconds'] / seconds:.2f} |",
+            f"| {seconds / ours['seconds']:.1f}, {seconds / ours['process_seconds']:.1f} |",
             flush=True,
         )
 

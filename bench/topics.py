@@ -2,6 +2,7 @@
 
 import argparse
 import statistics
+import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,7 @@ from pathlib import Path
 import h5py
 from scipy.sparse import csr_matrix
 from topic_peers import PEERS, Model, gensim_hdp, heldout_score, mallet
-from topic_runs import import_part, infogeo, process_seconds
+from topic_runs import MPIRUN, import_part, infogeo, process_seconds
 from topic_size import measure_size
 
 OURS = "infogeo, whole process"
@@ -40,7 +41,7 @@ def compare(
 
     medians = {name: statistics.median(times) for name, times in seconds.items()}
     fastest_peer = min(medians[name] for name in peers)
-    print(f"\n{folder.name}:", *command)
+    print(f"`{folder.name}`, by `{' '.join(map(str, command))}`:")
     print("\n| Tool | Seconds | Times the fastest peer | Held-out score |\n|---|---|---|---|")
     for name, taken in medians.items():
         score = heldout_score(models[name], observed, heldout)
@@ -73,9 +74,15 @@ def scale(folder: Path, rounds: int, work: Path) -> None:
         print(f"| {name} | {statistics.median(values):.0f}% | {min(values):.0f} to {max(values):.0f}% |")
 
 
+def model_table(folder: Path, work: Path) -> None:
+    for part, name in (("train", "train"), ("observed", "test"), ("heldout", "heldout")):
+        import_part(folder, part, work / f"{name}.h5")
+    subprocess.run([MPIRUN.with_name("topic-table.sh"), work], check=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measure", choices=("peers", "hdp", "mallet", "scaling", "size"))
+    parser.add_argument("measure", choices=("peers", "hdp", "mallet", "table", "scaling", "size"))
     parser.add_argument(
         "folder", type=Path, nargs="?", help="has vocab.txt and NAME.{train,observed,heldout}.ldac[.xz]"
     )
@@ -99,6 +106,8 @@ def main() -> None:
             compare(folder, hdp, {"gensim": partial(gensim_hdp, passes=passes)}, rounds, work)
         elif measure == "mallet":
             compare(folder, lda, {"Mallet": partial(mallet, sweeps=arguments.sweeps)}, rounds, work)
+        elif measure == "table":
+            model_table(folder, work)
         elif measure == "scaling":
             scale(folder, rounds, work)
         else:

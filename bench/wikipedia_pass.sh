@@ -9,4 +9,4 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 infogeo corpus generate -o "$work/corpus.h5" --documents 3800000 --terms 7700 --length 127 --topics 100 >&2
-infogeo lda train "$work/corpus.h5" -o "$work/model.h5" --topics 100 --batch 16384 --epochs 1 --resident yes --json "$@"
+infogeo lda train "$work/corpus.h5" -o "$work/model.h5" --topics 100 --batch 16384 --epochs 1 --resident yes "$@"
