@@ -111,7 +111,7 @@ def made_by(command, *arguments, **settings):
 
 ARTICLES = "".join(
     f"<page><title>{k}</title><ns>0</ns><id>{k}</id><revision><text>{line * 5}</text></revision></page>"
-    for k, line in enumerate(sentences())
+    for k, line in enumerate(sentences() * 51)  # the manual holds out 10,000
 )
 MEASURES = table("length,width,kind,grape", lambda k, x, y, _: f"{x},{y},{k % 2},{k % 2}")
 INPUTS = {
