@@ -4,6 +4,7 @@ import argparse
 import json
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ def infogeo(*arguments: object) -> Any:
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 
-def print_row(title: str, workload: str, flags: list[object], device: str) -> None:
+def print_row(title: str, workload: str, flags: Sequence[object], device: str) -> None:
     report = infogeo("bench", "--workload", workload, *flags, "--device", device)
     figures, ceilings = report["workloads"][workload], report["ceilings"]
     rate, flops, moved = (figures[f"{name}_per_second"] for name in ("items", "flops", "bytes"))
@@ -40,7 +41,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as work:
         corpus = Path(work) / "train.h5"
         infogeo("corpus", "import", counts, "--vocabulary", options.folder / "vocab.txt", "-o", corpus)
-        cases: list[tuple[str, str, list[object]]] = [
+        cases: list[tuple[str, str, Sequence[object]]] = [
             (
                 f"A document of `{options.folder.name}`",
                 "lda",
