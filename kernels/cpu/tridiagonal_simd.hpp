@@ -162,8 +162,9 @@ struct TridiagonalSolver {
     const P inverse = squared.inverse_root();
     const P determinant = (x * (y * z - lower)).minus(z, upper) * (inverse * inverse * inverse);
     const P size = determinant.abs();
-    P root =
-        P::all(1.73218).plus(size, P::all(0.16522).plus(size, P::all(-0.02032).plus(size, P::all(0.00234))));
+    // A cubic fitted to the root for sizes from 0 to 2, then a step of Newton's method.
+    const P slope = P::all(0.16522).plus(size, P::all(-0.02032).plus(size, P::all(0.00234)));
+    P root = P::all(1.73218).plus(size, slope);  // NOLINT(modernize-use-std-numbers): fitted, not sqrt(3)
     const P miss = (root * P::all(-3).plus(root, root)) - size;
     root = root - miss / P::all(-3).plus(root * P::all(3), root);
     return mean.plus(root.signed_as(determinant), squared * inverse);
