@@ -50,10 +50,15 @@ READINGS = {
     "index": "manifold search index.h5 result.h5 --k 2",
     "result": "spd log result.h5",
 }
+IMPORT = "corpus import lines.txt --tokens spaces"
 
 
-def run(line):
-    subprocess.run([sys.executable, "-m", "infogeo", *shlex.split(line), "--quiet"], check=True)
+def run(line, status=0):
+    done = subprocess.run(
+        [sys.executable, "-m", "infogeo", *shlex.split(line)], capture_output=True, text=True, check=False
+    )
+    assert done.returncode == status, done.stderr
+    return done.stderr
 
 
 def read(path, dataset):
@@ -68,7 +73,19 @@ def answer(line):
     return values
 
 
+def write_lines():
+    """The spaces make it long enough to stop in, and leave the checkpoint small."""
+    Path("lines.txt").write_text("".join(f"a{k % 11} b{k % 7}{' ' * 20000}\n" for k in range(400)))
+
+
+def write_unfinished_import():
+    write_lines()
+    run(f"{IMPORT} -o import.h5 --threads 1 --time-limit 0.01s", status=75)
+    Path("lines.txt").unlink()
+
+
 def write_files():
+    write_unfinished_import()
     x = np.random.default_rng(0).laplace(size=(40, 4))
     np.save("x.npy", x)
     np.save("y.npy", (x[:, 0] > 0).astype(int))
@@ -120,6 +137,17 @@ def test_a_checkpoint_ends_where_a_straight_run_does(stored, name):
     assert_array_equal(read(name, "trace")[: len(trace)], trace)
     # Another SIMD level may have written it, so the bits can differ.
     assert np.abs(resumed - straight).max() < 0.01 * np.abs(early - straight).max()
+
+
+def test_an_unfinished_import_ends_where_a_straight_one_does(stored):
+    write_lines()
+    kept = re.search(
+        r"resuming import.h5.partial after (\d+) documents", run(f"{IMPORT} -o import.h5 --resume")
+    )
+    assert 0 < int(kept[1]) < 400
+    run(f"{IMPORT} -o straight.h5")
+    for dataset in ("counts/indptr", "counts/indices", "counts/data", "vocabulary"):
+        assert_array_equal(read("import.h5", dataset), read("straight.h5", dataset))
 
 
 if __name__ == "__main__":
