@@ -11,6 +11,9 @@ target_compile_options(eigen_bench PRIVATE -O3 -march=native -ffp-contract=fast 
 if(NOT INFOGEO_HAS_CUDA)
   return()
 endif()
+add_executable(hot_kernels hot_kernels.cpp)
+target_link_libraries(hot_kernels PRIVATE infogeo_kernels)
+
 add_library(library_cases OBJECT cuda_libraries.cpp ../kernels/cuda/libraries.cpp ../kernels/cuda/toolkit.cpp)
 target_include_directories(library_cases SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(library_cases PUBLIC infogeo_kernels benchmark::benchmark)

@@ -50,6 +50,11 @@ class Blas {
   Blas& operator=(const Blas&) = delete;
   ~Blas() { destroy_(handle_); }
 
+  void use_tf32() const {
+    require(INFOGEO_FUNCTION_OF(library_, cublasSetMathMode)(handle_, CUBLAS_TF32_TENSOR_OP_MATH) == 0,
+            "cuBLAS refused TF32");
+  }
+
   /// c = a b, or a b^T, all row-major, which is c^T = b^T a^T to cuBLAS.
   template <class Real>
   void multiply(View<Real, 2> a, View<Real, 2> b, bool transposed, View<Real, 2> c) const {
@@ -89,7 +94,7 @@ class Blas {
       double sum = 0;
       for (Index k = 0; k < std::ssize(left); ++k)
         sum += left[k] * right[transposed ? j * b.extents[1] + k : k * b.extents[1] + j];
-      require(std::abs(found - sum) <= 1e-3 * sum, "cuBLAS gave a wrong product");
+      require(std::abs(found - sum) <= 2e-3 * sum, "cuBLAS gave a wrong product");
       ++j;
     }
   }
@@ -103,10 +108,12 @@ class Blas {
   cublasHandle_t handle_ = nullptr;
 };
 
-template <class Real>
+/// cuBLAS takes the tensor cores for f64 by itself.
+template <class Real, bool in_tf32 = false>
 void square_product(benchmark::State& state, Device& device) {
   const Index n = state.range(0);
   const Blas blas;
+  if (in_tf32) blas.use_tf32();
   const Buffer<Real> a(device, random_values<Real>(n * n));
   const Buffer<Real> c(device, n * n);
   blas.multiply_and_check(device, a.matrix(n), a.matrix(n), false, c.matrix(n));
@@ -253,6 +260,7 @@ bool run_cases(Gpu& gpu) {
     return benchmark::RegisterBenchmark(name, guarded)->UseRealTime()->Unit(benchmark::kMillisecond);
   };
   add("cublas/sgemm", square_product<float>)->ArgName("n")->Arg(small ? 33 : 8192);
+  add("cublas/sgemm_tf32", square_product<float, true>)->ArgName("n")->Arg(small ? 33 : 8192);
   add("cublas/dgemm", square_product<double>)->ArgName("n")->Arg(small ? 33 : 4096);
   add("cublas/dense_e_step_20_iterations", dense_e_step)
       ->ArgNames({"topics", "documents"})

@@ -25,6 +25,9 @@ endif()
 # Contraction is off so that the source, not the optimiser, decides how a result is rounded.
 set(host_flags -Wall -Wextra -Wshadow -Wnon-virtual-dtor -Wno-missing-field-initializers
                -ffp-contract=off -fno-math-errno)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  list(APPEND host_flags -Wno-subobject-linkage) # it takes the sources of a unit for headers
+endif()
 if(INFOGEO_WERROR)
   list(APPEND host_flags -Werror)
 endif()

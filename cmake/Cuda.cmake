@@ -12,7 +12,7 @@ if(INFOGEO_CUDA)
   endif()
 endif()
 if(NOT INFOGEO_HAS_CUDA)
-  message(STATUS "Building the CPU back end alone (the CUDA module needs nvcc 12 or newer on PATH)")
+  message(STATUS "Building the CPU back end alone (the CUDA module needs nvcc 12.4 or newer on PATH)")
   return()
 endif()
 
@@ -22,9 +22,11 @@ set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA_STANDARD 20)
 
-# A kernel that spills registers or indexes a local array fails the build.
-set(device_flags --expt-relaxed-constexpr --Werror=all-warnings -lineinfo
-                 -Xptxas=--warn-on-spills,--warn-on-local-memory-usage,--warning-as-error)
+set(device_flags --expt-relaxed-constexpr)
+if(INFOGEO_WERROR) # spills differ between toolkits, so they must not stop a user's build
+  set(no_spills -Xptxas=--warn-on-spills,--warn-on-local-memory-usage,--warning-as-error)
+  list(APPEND device_flags --Werror=all-warnings "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:INFOGEO_MAY_SPILL>>>:${no_spills}>")
+endif()
 # This shrinks the module to a fifth. Older drivers, which older toolkits allow, could not unpack it.
 if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 13.0)
   list(APPEND device_flags -Xfatbin=-compress-all --compress-mode=size)

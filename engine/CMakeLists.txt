@@ -269,9 +269,12 @@ add_library(infogeo_engine STATIC
   runtime/checkpoint_writer.cpp
   runtime/collective.cpp
   runtime/cpus.cpp
+  runtime/deadline.cpp
+  runtime/detail/mpi_library.cpp
   runtime/detail/node_memory.cpp
   runtime/detail/staged_sum.cpp
   runtime/gpu_choice.cpp
+  runtime/launcher.cpp
   runtime/phases.cpp
   runtime/plugin_library.cpp
   runtime/progress.cpp
@@ -320,6 +323,8 @@ add_library(infogeo_engine STATIC
   topics/report/page.cpp
   topics/report/words.cpp
   topics/training.cpp)
+# Eigen's solvers take as long as the rest of their folder, whose edits should not wait for them.
+set_source_files_properties(geometry/detail/decompositions.cpp geometry/detail/linear_algebra.cpp PROPERTIES UNITY_GROUP solvers)
 include(topics/report/embed.cmake)
 target_link_libraries(infogeo_engine
   PUBLIC infogeo_kernels
@@ -328,7 +333,7 @@ target_link_libraries(infogeo_engine
 target_include_directories(infogeo_engine SYSTEM PRIVATE ${MATIO_INCLUDE_DIR})
 if(STEMMER_INCLUDE_DIR AND STEMMER_LIBRARY)
   target_link_libraries(infogeo_engine PRIVATE ${STEMMER_LIBRARY})
-  set_source_files_properties(io/text/stemmer.cpp PROPERTIES COMPILE_DEFINITIONS INFOGEO_HAS_STEMMER)
+  target_compile_definitions(infogeo_engine PRIVATE INFOGEO_HAS_STEMMER)
   target_include_directories(infogeo_engine SYSTEM PRIVATE ${STEMMER_INCLUDE_DIR})
 else()
   message(STATUS "Building without --stem, which needs Snowball's libstemmer")

@@ -36,14 +36,12 @@ target_link_libraries(infogeo_kernels
 target_compile_definitions(infogeo_kernels PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
-# The tests compile the same files for the emulator.
-set(INFOGEO_CUDA_SOURCES
+# Sources with knobs are compiled again, with every candidate, for gpu-check.
+set(tuned_sources cuda/evolution.cu cuda/fit_in_registers.cu cuda/fit_streaming.cu cuda/spd_fused.cu)
+set(other_sources
   cuda/ceilings.cu
   cuda/device.cu
   cuda/distributions.cu
-  cuda/evolution.cu
-  cuda/fit_in_registers.cu
-  cuda/fit_streaming.cu
   cuda/libraries.cpp
   cuda/matrices.cu
   cuda/module.cu
@@ -53,17 +51,29 @@ set(INFOGEO_CUDA_SOURCES
   cuda/policies.cu
   cuda/shapes.cu
   cuda/sort.cu
-  cuda/spd_fused.cu
   cuda/spd_library.cu
   cuda/test_functions.cu
   cuda/timeline.cu
   cuda/toolkit.cpp
   cuda/topic_priors.cu
   cuda/topics.cu
+  cuda/tuning.cpp
   cuda/upload.cu)
-list(TRANSFORM INFOGEO_CUDA_SOURCES PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
-set(INFOGEO_CUDA_SOURCES ${INFOGEO_CUDA_SOURCES} PARENT_SCOPE)
-if(INFOGEO_HAS_CUDA)
-  add_library(infogeo_cuda MODULE ${INFOGEO_CUDA_SOURCES})
-  target_link_libraries(infogeo_cuda PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+# The tests compile the same files for the emulator.
+set(all_sources ${tuned_sources} ${other_sources})
+list(TRANSFORM all_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+set(INFOGEO_CUDA_SOURCES ${all_sources} PARENT_SCOPE)
+if(NOT INFOGEO_HAS_CUDA)
+  return()
 endif()
+
+add_library(infogeo_cuda_common OBJECT ${other_sources})
+target_link_libraries(infogeo_cuda_common PUBLIC CUDA::cudart_static ${CMAKE_DL_LIBS})
+add_library(infogeo_cuda MODULE ${tuned_sources})
+target_link_libraries(infogeo_cuda PRIVATE infogeo_cuda_common)
+
+add_library(infogeo_cuda_variants MODULE EXCLUDE_FROM_ALL ${tuned_sources})
+target_link_libraries(infogeo_cuda_variants PRIVATE infogeo_cuda_common)
+target_compile_definitions(infogeo_cuda_variants PRIVATE INFOGEO_VARIANTS)
+target_compile_options(infogeo_cuda_variants PRIVATE -lineinfo) # for the profiler and the sanitizer
+set_target_properties(infogeo_cuda_variants PROPERTIES INFOGEO_MAY_SPILL ON)

@@ -19,6 +19,7 @@ struct GpuCard {
   std::string model;
   std::string uuid;
   Index bytes = 0;
+  int capability = 0;  // 90 is compute capability 9.0
 
   bool is_emulated() const { return model == "emulated"; }
 };
@@ -27,6 +28,9 @@ struct GpuCard {
 class NcclGroup {
  public:
   virtual ~NcclGroup() = default;
+
+  /// Waits for a first, trial sum. Call it only if every rank has joined.
+  virtual void finish_joining() = 0;
 
   /// Queues an all-reduce in place, which wraps around on overflow.
   virtual void sum(View<std::int64_t> values) = 0;
@@ -48,9 +52,11 @@ class Gpu : public Device {
   virtual const GpuCard& card() const = 0;
   virtual Index free_bytes() const = 0;
 
-  /// One rank makes the id, and then all join with it.
+  /// One rank makes the id, and then all join with it. That waits for the other ranks, but gives null once
+  /// `give_up` says so.
   virtual std::string new_nccl_id() = 0;
-  virtual std::unique_ptr<NcclGroup> join_nccl(const NcclMember& member) = 0;
+  virtual std::unique_ptr<NcclGroup> join_nccl(const NcclMember& member,
+                                               const std::function<bool()>& give_up) = 0;
 };
 
 /// The libraries that are too large to carry, and are looked for when they are needed.

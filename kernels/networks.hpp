@@ -57,6 +57,7 @@ struct NetworkKernels {
   /// rows <- rows lower^-1, where `lower` may be transposed.
   virtual void divide(Out rows, In lower) = 0;
   /// The values ascend. The matrix, whose stride is its width, is lost or becomes the vectors, one a row.
+  /// `status` gets 0 if the matrix is finite and the method converged.
   virtual void eigen(Out matrix, bool with_vectors, Real* values, int* status) = 0;
 
   virtual void dot(View<const Real> a, const Real* b, double* out) = 0;

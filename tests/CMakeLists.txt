@@ -21,8 +21,7 @@ infogeo_add_tests(kernel_tests kernels
   kernels/test_functions_test.cpp kernels/topic_priors_test.cpp kernels/topic_problem.cpp kernels/topics_test.cpp)
 target_link_libraries(kernel_tests PRIVATE infogeo_kernels test_reference ZLIB::ZLIB)
 target_include_directories(kernel_tests SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
-set_source_files_properties(kernels/test_functions_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS INFOGEO_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(kernel_tests PRIVATE INFOGEO_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 add_dependencies(kernel_suite kernel_tests)
 
 add_library(test_faults MODULE support/faults.cpp)
@@ -45,7 +44,7 @@ infogeo_add_tests(driver_tests drivers
   drivers/geometry_data_test.cpp drivers/geometry_input_test.cpp drivers/geometry_learning_test.cpp drivers/geometry_test.cpp
   drivers/fisher_test.cpp drivers/formats_test.cpp drivers/net_test.cpp
   drivers/topic_compare_test.cpp drivers/topic_models_test.cpp drivers/topic_report_test.cpp
-  drivers/long_job_test.cpp drivers/nes_test.cpp drivers/real_data_test.cpp drivers/topics_test.cpp drivers/usage_test.cpp)
+  drivers/launch_test.cpp drivers/long_job_test.cpp drivers/nes_test.cpp drivers/real_data_test.cpp drivers/topics_test.cpp drivers/usage_test.cpp)
 target_link_libraries(driver_tests PRIVATE PNG::PNG)
 add_dependencies(driver_tests infogeo test_faults)
 add_dependencies(engine_tests infogeo)
@@ -85,7 +84,7 @@ if(INFOGEO_PYTHON)
   if(INFOGEO_HAS_CUDA)
     list(APPEND variables INFOGEO_EMULATED_MODULE=${CMAKE_CURRENT_BINARY_DIR}/libinfogeo_cuda_emulated.so)
   endif()
-  foreach(part analysis embeddings encoders environments estimators families features gaussians geometry ica images includes limits
+  foreach(part analysis embeddings encoders environments estimators families features gaussians geometry gpu_scripts ica images includes limits
       manifolds manual manual_commands neighbours patterns_data performance_page placement
       policies processes proposals search shapes simplex stored tangents text_metric)
     add_test(NAME Python.${part} COMMAND ${Python_EXECUTABLE} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${part}.py)
@@ -102,6 +101,9 @@ add_library(infogeo_cuda_emulated MODULE)
 infogeo_add_emulated_sources(infogeo_cuda_emulated ${INFOGEO_CUDA_SOURCES})
 set_target_properties(infogeo_cuda_emulated PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(infogeo_cuda_emulated PRIVATE emulator/shim) # for its Thrust
+if(NOT CMAKE_BUILD_TYPE STREQUAL Sanitize)
+  target_compile_definitions(infogeo_cuda_emulated PRIVATE INFOGEO_VARIANTS)
+endif()
 set(emulated_module $<TARGET_FILE:infogeo_cuda_emulated>)
 add_dependencies(infogeo_cuda_emulated emulated_libraries)
 add_dependencies(kernel_suite infogeo_cuda_emulated)
@@ -110,11 +112,15 @@ add_script_test(Jobs.GpuCheck gpu_check_test.sh ${emulated_module})
 
 set(orders forward reverse shuffled)
 set(streams eager late late)
-foreach(order stream IN ZIP_LISTS orders streams)
+set(intrinsics exact perturbed perturbed)
+foreach(order stream errors IN ZIP_LISTS orders streams intrinsics)
   add_test(NAME EmulatedKernels.${order} COMMAND kernel_tests --gtest_filter=*/cuda)
   set_tests_properties(EmulatedKernels.${order} PROPERTIES LABELS kernels ENVIRONMENT
-    "INFOGEO_CUDA_MODULE=${emulated_module};INFOGEO_EMULATOR_ORDER=${order};INFOGEO_EMULATOR_STREAMS=${stream}")
+    "INFOGEO_CUDA_MODULE=${emulated_module};INFOGEO_EMULATOR_ORDER=${order};INFOGEO_EMULATOR_STREAMS=${stream};INFOGEO_EMULATOR_INTRINSICS=${errors}")
 endforeach()
+add_test(NAME EmulatedKernels.old_cusolver COMMAND kernel_tests --gtest_filter=*Spd*AllPairs*/cuda:*Spd*Large*/cuda:*Spd*BadItems*/cuda)
+set_tests_properties(EmulatedKernels.old_cusolver PROPERTIES LABELS kernels ENVIRONMENT
+  "INFOGEO_CUDA_MODULE=${emulated_module};INFOGEO_EMULATOR_CUSOLVER=old")
 
 add_library(nvtx_log MODULE support/nvtx_log.cpp)
 target_include_directories(nvtx_log SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})

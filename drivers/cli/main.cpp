@@ -1,4 +1,6 @@
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>
@@ -9,9 +11,8 @@
 #include "drivers/cli/completion.hpp"
 #include "drivers/commands/command.hpp"
 #include "engine/io/text/spelling.hpp"
-#include "engine/runtime/environment.hpp"
+#include "engine/runtime/launcher.hpp"
 #include "engine/runtime/signals.hpp"
-#include "engine/runtime/slurm.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
@@ -31,16 +32,31 @@ std::string overview(const std::vector<Command>& commands, const std::string& gr
          listed + "\n'infogeo COMMAND --help' lists a command's options, with an example.\n";
 }
 
-void print(const Ranks& ranks, const std::string& text) {
-  if (!ranks.is_root()) return;
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
-    throw Error(fmt::format("cannot write to standard output: {}", std::strerror(errno)));
+/// Standard output, for the result alone. NCCL, UCX and plug-ins log there, which would spoil --json, so
+/// what they write goes to standard error.
+class ResultOutput {
+ public:
+  ResultOutput() : stream_(fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3), "w")) {
+    dup2(STDERR_FILENO, STDOUT_FILENO);
   }
+
+  void print(const std::string& text) const {
+    if (stream_ == nullptr) throw Error("cannot write to standard output: it is closed");
+    if (std::fwrite(text.data(), 1, text.size(), stream_) != text.size() || std::fflush(stream_) != 0)
+      throw Error(fmt::format("cannot write to standard output: {}", std::strerror(errno)));
+  }
+
+ private:
+  std::FILE* stream_;
+};
+
+ExitStatus status_of(const std::exception& error) {
+  return dynamic_cast<const InputError*>(&error) != nullptr ? bad_input : failure;
 }
 
 /// Says what went wrong, once for all ranks, and ends the job if the others are still at work.
 ExitStatus report_failure(const std::exception& error, const Ranks& ranks) {
-  const ExitStatus status = dynamic_cast<const InputError*>(&error) != nullptr ? bad_input : failure;
+  const ExitStatus status = status_of(error);
   ranks.fail(dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what(), status);
   return status;
 }
@@ -50,56 +66,59 @@ struct ReportedFailure : std::exception {
   ExitStatus status;
 };
 
-ExitStatus run_command(const Command& command, const std::vector<std::string>& arguments, const Ranks& ranks,
-                       Stopwatch since_start) {
-  SettingList settings;
+/// What the command line asks for. It is read before MPI starts, which help and the version do not need.
+struct Request {
+  explicit Request(const std::vector<std::string>& words) {
+    try {
+      read(words);
+    } catch (const std::exception&) {
+      failure = std::current_exception();
+    }
+  }
+
+  std::optional<std::string> text;  // to print in place of running a command
+  std::exception_ptr failure;       // for the ranks to report together
+  Command command;
   RuntimeSettings common;
   bool json = false;
-  command.declare(settings);
-  common.declare(settings);
-  settings.flag("json", json, "Print the result as one JSON object");
-  if (const auto help =
-          parse_arguments({command.name, command.summary, command.example}, settings, arguments)) {
-    print(ranks, *help);
-    return done;
-  }
-  Runtime runtime(ranks, common, since_start);
-  try {
-    const Report report = run_on(command, common, runtime);
-    print(ranks, json ? json_text(report.json) + "\n" : report.text);
-    for (const std::string& warning : report.warnings) runtime.warn(warning);
-    return static_cast<ExitStatus>(ranks.from_each(report.status)[0]);
-  } catch (const std::exception& error) {
-    // Before the runtime ends, since NCCL then waits for the other ranks of the node.
-    throw ReportedFailure(report_failure(error, ranks));
-  }
-}
 
-ExitStatus dispatch(const std::vector<std::string>& words, const Ranks& ranks, Stopwatch since_start) {
+ private:
+  void read(const std::vector<std::string>& words);
+  void read_flags(const std::vector<std::string>& arguments) {
+    SettingList settings;
+    command.declare(settings);
+    common.declare(settings);
+    settings.flag("json", json, "Print the result as one JSON object");
+    text = parse_arguments({command.name, command.summary, command.example}, settings, arguments);
+  }
+};
+
+void Request::read(const std::vector<std::string>& words) {
   std::vector<Command> commands = all_commands();
   commands.push_back(completion_command());
   const std::string first = words.empty() ? "" : words[0];
   const std::string second = words.size() < 2 ? "" : words[1];
   std::vector<std::string> names;
-  for (const Command& command : commands) {
-    const int length = command.name == first ? 1 : 2;
-    if (length == 1 || command.name == fmt::format("{} {}", first, second)) {
-      return run_command(command, {words.begin() + length, words.end()}, ranks, since_start);
+  for (const Command& candidate : commands) {
+    const int length = candidate.name == first ? 1 : 2;
+    if (length == 1 || candidate.name == fmt::format("{} {}", first, second)) {
+      command = candidate;
+      return read_flags({words.begin() + length, words.end()});
     }
-    names.push_back(command.name);
+    names.push_back(candidate.name);
   }
 
   const auto asks_for_help = [](const std::string& word) {
     return word == "--help" || word == "-h" || word == "help";
   };
   if (first == "--version") {
-    print(ranks, "infogeo " INFOGEO_VERSION "\n");
-    return done;
+    text = "infogeo " INFOGEO_VERSION "\n";
+    return;
   }
   if (const std::string list = overview(commands, asks_for_help(first) ? "" : first); !list.empty()) {
     if (asks_for_help(first) || asks_for_help(second)) {
-      print(ranks, list);
-      return done;
+      text = list;
+      return;
     }
     if (second.empty()) throw InputError("a command is needed\n" + list);
   }
@@ -108,20 +127,41 @@ ExitStatus dispatch(const std::vector<std::string>& words, const Ranks& ranks, S
                                typed, nearest(typed, names)));
 }
 
+ExitStatus run_command(const Request& request, const Ranks& ranks, const ResultOutput& output,
+                       Stopwatch since_start) {
+  if (request.failure) std::rethrow_exception(request.failure);
+  Runtime runtime(ranks, request.common, since_start);
+  try {
+    const Report report = run_on(request.command, request.common, runtime);
+    if (ranks.is_root()) output.print(request.json ? json_text(report.json) + "\n" : report.text);
+    for (const std::string& warning : report.warnings) runtime.warn(warning);
+    return static_cast<ExitStatus>(ranks.from_each(report.status)[0]);
+  } catch (const std::exception& error) {
+    // Before the runtime ends, since NCCL then waits for the other ranks of the node.
+    throw ReportedFailure(report_failure(error, ranks));
+  }
+}
+
 ExitStatus run_job(const std::vector<std::string>& words) {
   const Stopwatch since_start;
   handle_signals();
-  if (const std::optional<std::string> problem = slurm_step_lacks_pmix()) {
-    if (environment_integer("SLURM_PROCID").value_or(0) != 0) {
-      std::this_thread::sleep_for(
-          std::chrono::seconds(2));  // srun may kill the first task as soon as we exit
-      return bad_input;
-    }
-    if (words.empty() || words[0] != "doctor") throw InputError(*problem);
+  const ResultOutput output;
+  const Request request(words);
+  const Launcher launcher = Launcher::of_this_process();
+  if (request.text) {
+    if (launcher.rank == 0) output.print(*request.text);
+    return done;
   }
   const Ranks ranks;
+  if (ranks.launch_problem() && launcher.rank != 0) {
+    // The launcher may kill the first task as soon as we exit. Without a size, that task knows of no problem.
+    if (!launcher.size) print_error(*ranks.launch_problem());
+    std::this_thread::sleep_for(std::chrono::seconds(2));
+    return bad_input;
+  }
   try {
-    return dispatch(words, ranks, since_start);
+    if (ranks.launch_problem() && request.command.name != "doctor") throw InputError(*ranks.launch_problem());
+    return run_command(request, ranks, output, since_start);
   } catch (const ReportedFailure& reported) {
     return reported.status;
   } catch (const std::exception& error) {
@@ -135,8 +175,8 @@ ExitStatus run_job(const std::vector<std::string>& words) {
 int main(int count, char** values) {
   try {
     return infogeo::drivers::run_job({values + 1, values + count});
-  } catch (const std::exception& error) {  // the ranks could not be joined
+  } catch (const std::exception& error) {
     infogeo::print_error(error.what());
-    return infogeo::drivers::bad_input;
+    return infogeo::drivers::status_of(error);
   }
 }

@@ -23,4 +23,5 @@ add_library(infogeo_commands STATIC
   tangent_commands.cpp
   topic_commands.cpp
   topic_reading_commands.cpp)
+target_compile_options(infogeo_commands PRIVATE $<$<CONFIG:Release>:-O1>) # nothing here is hot
 target_link_libraries(infogeo_commands PUBLIC infogeo_engine nlohmann_json::nlohmann_json)

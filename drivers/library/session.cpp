@@ -6,7 +6,6 @@
 #include "drivers/library/call.hpp"
 #include "engine/io/text/spelling.hpp"
 #include "engine/runtime/signals.hpp"
-#include "engine/runtime/slurm.hpp"
 
 namespace infogeo {
 namespace {
@@ -22,11 +21,6 @@ Command find_command(const std::string& name) {
   }
   throw InputError(
       fmt::format("unknown command '{}'\nDid you mean '{}'?", name, nearest(name, command_names())));
-}
-
-std::optional<int> whole_job() {
-  if (const std::optional<std::string> problem = slurm_step_lacks_pmix()) throw InputError(*problem);
-  return Ranks::callers_world();
 }
 
 Result run_call(const Command& command, Call& call, SessionState& session) {
@@ -107,7 +101,7 @@ std::vector<double> Result::numbers(const std::string& key) const {
 }
 std::string Result::text(const std::string& key) const { return json_value<std::string>(*this, key, "text"); }
 
-Session::Session() : state_(std::make_shared<SessionState>(whole_job())) {}
+Session::Session() : state_(std::make_shared<SessionState>(Ranks::callers_world())) {}
 Session::Session(int communicator) : state_(std::make_shared<SessionState>(communicator)) {}
 Session::Session(Alone /*alone*/) : state_(std::make_shared<SessionState>(std::nullopt)) {}
 

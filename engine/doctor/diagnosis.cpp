@@ -15,7 +15,8 @@
 #include "engine/io/hdf5.hpp"
 #include "engine/runtime/cpus.hpp"
 #include "engine/runtime/environment.hpp"
-#include "engine/runtime/slurm.hpp"
+#include "kernels/ceilings.hpp"
+#include "kernels/core/buffer.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/cpu_device.hpp"
 
@@ -91,7 +92,7 @@ std::string survey_cuda(Diagnosis& diagnosis) {
     module = &cuda_module();
   } catch (const Error&) {
     if (environment("INFOGEO_CUDA_MODULE")) return "Correct INFOGEO_CUDA_MODULE, or unset it.";
-    return "Use a build or a bundle that was made with nvcc 12 or newer on PATH.";
+    return "Use a build or a bundle that was made with nvcc 12.4 or newer on PATH.";
   }
   const std::string driver = module->driver_version();
   diagnosis.versions.emplace_back("CUDA runtime", module->runtime_version());
@@ -115,12 +116,21 @@ std::string survey_cuda(Diagnosis& diagnosis) {
   return "Ask for GPUs, as with --gpus-per-node, and check CUDA_VISIBLE_DEVICES and nvidia-smi.";
 }
 
+/// A GPU opens even if the build has no code for it, or code that is too new for its driver.
+void run_a_kernel(Device& device) {
+  const Buffer<float> values(device, std::vector<float>(CeilingKernels::granule, 1));
+  device.ceilings().multiply_add(values.view(), 2.0F, 1.0F, 3);
+  if (std::ranges::count(values.to_host(), 15.0F) != CeilingKernels::granule)
+    throw Error(fmt::format("a test kernel gives wrong values on {}\nReport the node.", device.name()));
+}
+
 /// Returns the GPU, if the job has one.
 const Gpu* start_job(Runtime& runtime, Diagnosis& diagnosis) {
   const Gpu* gpu = nullptr;
   try {
     diagnosis.device = runtime.device().kind();
     gpu = runtime.gpu();
+    runtime.ranks().try_on_each([&] { run_a_kernel(runtime.device()); });
     diagnosis.collective = runtime.collective().method();
     if (const std::string& why_not = runtime.collective().why_not_nccl(); !why_not.empty())
       diagnosis.findings.push_back(
@@ -141,7 +151,7 @@ Diagnosis diagnose(Runtime& runtime) {
                         {"glibc", gnu_get_libc_version()},
                         {"MPI", mpi_version()},
                         {"HDF5", hdf5_version()}};
-  if (const std::optional<std::string> problem = slurm_step_lacks_pmix()) {
+  if (const std::optional<std::string>& problem = runtime.ranks().launch_problem()) {
     diagnosis.findings.push_back(Finding::of_message(Level::error, *problem));
     diagnosis.refused = true;
   }

@@ -90,8 +90,16 @@ std::int64_t Hdf5Place::check(std::int64_t status) const {
   if (status >= 0) return status;
   if (!has_address_space(working_bytes)) throw Error(fmt::format("out of memory while at work on {}", name));
   if (writing) throw Error(fmt::format("cannot write {}: {}", name, hdf5_reason()));
-  throw InputError(fmt::format("cannot read {}: {}\nThe file is damaged, or not the kind expected here.",
-                               name, hdf5_reason()));
+  const std::string reason = hdf5_reason();
+  if (reason.find("version number") != std::string::npos) {
+    throw InputError(
+        fmt::format("cannot read {}: its format is newer than this build's HDF5 {} knows ({})\n"
+                    "Save it again in the default format (in h5py, without libver=\"latest\"), or build "
+                    "against a newer HDF5.",
+                    name, hdf5_version(), reason));
+  }
+  throw InputError(
+      fmt::format("cannot read {}: {}\nThe file is damaged, or not the kind expected here.", name, reason));
 }
 
 Hdf5File Hdf5File::open(const std::filesystem::path& path) {

@@ -1,11 +1,11 @@
 #include "engine/runtime/collective.hpp"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <random>
 
+#include "engine/runtime/detail/mpi_library.hpp"
 #include "engine/runtime/detail/staged_sum.hpp"
 #include "engine/runtime/gpu_choice.hpp"
 #include "kernels/core/error.hpp"
@@ -83,21 +83,16 @@ void Collective::start_nccl() {
                     [this](const std::string& message) { ranks_.exit_now(message); }};
   ranks_.on_root([&] { member.id = gpu_->new_nccl_id(); });
   ranks_.broadcast(member.id);
-  const Buffer<std::int64_t> zeros(device_, std::vector<std::int64_t>(test_size));
   std::unique_ptr<NcclGroup> group;
-  ranks_.on_each([&] {
-    group = gpu_->join_nccl(member);
-    group->sum(zeros.view());  // NCCL connects at its first use
-    device_.synchronize();
+  ranks_.try_together([&](const std::function<bool()>& another_has_failed) {
+    group = gpu_->join_nccl(member, another_has_failed);
   });
+  ranks_.on_each([&] { group->finish_joining(); });
   nccl_ = std::move(group);
 }
 
-/// Open MPI and MPICH both have this extension, but not in every version.
 bool Collective::mpi_reaches_device() const {
-  if (gpu_ == nullptr) return true;
-  auto* const is_aware = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support"));
-  return ranks_.sum(is_aware != nullptr && is_aware() == 1 ? 1 : 0) == ranks_.size();
+  return gpu_ == nullptr || ranks_.sum(mpi_is_cuda_aware() ? 1 : 0) == ranks_.size();
 }
 
 std::unique_ptr<FixedPointSum> Collective::open_sum() const {

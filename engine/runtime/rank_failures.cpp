@@ -22,6 +22,32 @@ void Ranks::on_root(const std::function<void()>& work) const {
 
 void Ranks::try_on_each(const std::function<void()>& work) const { share_failure(work, true, HUGE_VAL); }
 
+void Ranks::try_together(const std::function<void(const std::function<bool()>&)>& work) const {
+  if (size_ == 1) return work([] { return false; });
+  constexpr int tag = 1;  // `end_job` has 0
+  MPI_Comm failures = communicators_->failures;
+  std::exception_ptr failure;
+  std::vector<MPI_Request> notices;
+  try {
+    work([&] {
+      int arrived = 0;
+      MPI_Iprobe(MPI_ANY_SOURCE, tag, failures, &arrived, MPI_STATUS_IGNORE);
+      return arrived != 0;
+    });
+  } catch (const Error&) {
+    failure = std::current_exception();
+    notices.resize(size_);
+    for (int other = 0; other < size_; ++other)
+      MPI_Isend(nullptr, 0, MPI_BYTE, other, tag, failures, &notices[other]);
+  }
+  for (std::int64_t unread = sum(failure ? 1 : 0); unread > 0; --unread)
+    MPI_Recv(nullptr, 0, MPI_BYTE, MPI_ANY_SOURCE, tag, failures, MPI_STATUS_IGNORE);
+  for (MPI_Request& notice : notices) MPI_Wait(&notice, MPI_STATUS_IGNORE);
+  try_on_each([&] {
+    if (failure) std::rethrow_exception(failure);
+  });
+}
+
 void Ranks::share_failure(const std::function<void()>& work, bool name_the_rank, double patience) const {
   if (size_ == 1) {
     throw_if_interrupted();

@@ -6,48 +6,18 @@
 #include <cmath>
 #include <cstdio>
 #include <cstring>
-#include <filesystem>
 
 #include "engine/runtime/detail/communicators.hpp"
+#include "engine/runtime/detail/mpi_library.hpp"
 #include "engine/runtime/detail/sleeping_wait.hpp"
 #include "engine/runtime/signals.hpp"
-#include "engine/runtime/slurm.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo {
-namespace {
 
-/// A bundle's Open MPI has its plugins beside the program, and no launcher tells it so.
-void find_bundled_plugins() {
-  std::error_code unknown;
-  const std::filesystem::path top =
-      std::filesystem::read_symlink("/proc/self/exe", unknown).parent_path().parent_path();
-  if (!std::filesystem::exists(top / "libexec/mpirun-here.sh", unknown)) return;
-  setenv("OPAL_PREFIX", top.c_str(), 1);
-  setenv("OPAL_PKGDATADIR", (top / "share/openmpi").c_str(), 1);
-  setenv("OMPI_MCA_mca_base_component_path", (top / "lib/openmpi").c_str(), 1);
-  setenv("PMIX_PKGLIBDIR", (top / "lib/pmix").c_str(), 1);
-  setenv("HWLOC_PLUGINS_PATH", (top / "lib/hwloc").c_str(), 1);
-}
-
-void start_mpi() {
-  find_bundled_plugins();
-  int provided = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
-}
-
-bool mpi_has_ended() {
-  int ended = 0;
-  MPI_Finalized(&ended);
-  return ended != 0;
-}
-
-}  // namespace
-
-Ranks::Ranks() : ends_mpi_(launched_with_mpi()) {
-  if (!ends_mpi_) return;
-  start_mpi();
-  take_part_in(MPI_Comm_c2f(MPI_COMM_WORLD));
+Ranks::Ranks()
+    : launch_problem_(join_launched_job(Launcher::of_this_process())), ends_mpi_(mpi_has_started()) {
+  if (ends_mpi_) take_part_in(MPI_Comm_c2f(MPI_COMM_WORLD));
 }
 
 Ranks::Ranks(std::optional<int> communicator) {
@@ -55,24 +25,22 @@ Ranks::Ranks(std::optional<int> communicator) {
 }
 
 std::optional<int> Ranks::callers_world() {
-  int started = 0;
-  MPI_Initialized(&started);
-  if (mpi_has_ended() || (started == 0 && !launched_with_mpi())) return std::nullopt;
-  if (started == 0) {
-    start_mpi();
+  if (mpi_has_ended()) return std::nullopt;
+  const bool is_callers = mpi_has_started();
+  const std::optional<std::string> problem = join_launched_job(Launcher::of_this_process());
+  if (!is_callers && mpi_has_started()) {
     static const pid_t starter = getpid();
     std::atexit([] {
       if (getpid() == starter && !mpi_has_ended()) MPI_Finalize();
     });
   }
-  return MPI_Comm_c2f(MPI_COMM_WORLD);
+  if (problem) throw InputError(*problem);
+  return mpi_has_started() ? std::optional<int>(MPI_Comm_c2f(MPI_COMM_WORLD)) : std::nullopt;
 }
 
 /// On a copy, so that no message of ours can meet one of the caller's.
 void Ranks::take_part_in(int communicator) {
-  int started = 0;
-  MPI_Initialized(&started);
-  if (started == 0 || mpi_has_ended() || MPI_Comm_f2c(communicator) == MPI_COMM_NULL)
+  if (!mpi_has_started() || mpi_has_ended() || MPI_Comm_f2c(communicator) == MPI_COMM_NULL)
     throw InputError("the communicator is null, or belongs to another MPI than " + mpi_version());
   communicators_ = std::make_unique<Communicators>();
   Communicators& all = *communicators_;
@@ -197,13 +165,6 @@ std::string host_name() {
   char name[256] = {};
   gethostname(name, sizeof name - 1);
   return name;
-}
-
-std::string mpi_version() {
-  char text[MPI_MAX_LIBRARY_VERSION_STRING] = {};
-  int length = 0;
-  MPI_Get_library_version(text, &length);
-  return {text, std::strcspn(text, ",\n")};
 }
 
 }  // namespace infogeo

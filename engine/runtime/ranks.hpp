@@ -15,7 +15,7 @@ namespace infogeo {
 
 struct Communicators;
 
-/// The processes of a job. Without a launcher there is one, and MPI is never started.
+/// The processes of a job. If there is only one, MPI is never started.
 /// Every rank must make the same collective calls in the same order.
 class Ranks {
  public:
@@ -27,6 +27,9 @@ class Ranks {
   Ranks(const Ranks&) = delete;
   Ranks& operator=(const Ranks&) = delete;
   ~Ranks();
+
+  /// The message if a launcher started several processes that cannot be joined. Each is then alone.
+  const std::optional<std::string>& launch_problem() const { return launch_problem_; }
 
   int rank() const { return rank_; }
   int size() const { return size_; }
@@ -88,6 +91,9 @@ class Ranks {
   void on_root(const std::function<void()>& work) const;
   /// As `on_each`, for work that may fail without ending the job: it waits for the others however long.
   void try_on_each(const std::function<void()>& work) const;
+  /// As `try_on_each`, for work in which the ranks wait for each other outside MPI. The work gets a function
+  /// that says whether another rank has failed, and should return once it does.
+  void try_together(const std::function<void(const std::function<bool()>&)>& work) const;
 
   /// Ends a job that has failed on this rank, and has `message` printed once. Returns if all ranks failed
   /// together; otherwise it ends every rank, this one too, with `status`.
@@ -111,6 +117,7 @@ class Ranks {
   void gather_bytes(const void* mine, const std::vector<std::int64_t>& sizes, void* all) const;
 
   std::unique_ptr<Communicators> communicators_;
+  std::optional<std::string> launch_problem_;
   bool ends_mpi_ = false;
   int rank_ = 0;
   int size_ = 1;

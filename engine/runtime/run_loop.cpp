@@ -11,16 +11,9 @@
 #include "engine/runtime/progress.hpp"
 #include "engine/runtime/shared_input.hpp"
 #include "engine/runtime/signals.hpp"
-#include "engine/runtime/slurm.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo {
-
-namespace {
-
-double exit_seconds(double deadline) { return std::min(0.25 + 0.02 * deadline, 30.0); }
-
-}  // namespace
 
 Setting& RunSettings::declare(SettingList& list) {
   Setting& path = list.output(output, "The result, which is also the checkpoint").required();
@@ -62,7 +55,9 @@ void warn_if_unfinished(const Hdf5File& checkpoint, const Runtime& runtime) {
 }
 
 Run::Run(Runtime& runtime, RunSettings settings, const std::vector<std::string>& inputs)
-    : runtime_(runtime), settings_(std::move(settings)), deadline_(settings_.time_limit) {
+    : runtime_(runtime),
+      settings_(std::move(settings)),
+      deadline_(runtime, settings_.time_limit, Loans::find(settings_.output.path) == nullptr) {
   const std::string& path = settings_.output.path;
   const bool is_lent = Loans::find(path) != nullptr;  // then a checkpoint would save nothing
   if (is_lent) {
@@ -80,16 +75,8 @@ Run::Run(Runtime& runtime, RunSettings settings, const std::vector<std::string>&
     if (!path.empty())
       output_.emplace(OutputSettings{path, settings_.resume || settings_.output.overwrite}, inputs);
     resumes_ = settings_.resume && std::filesystem::exists(path);
-    if (const std::optional<double> left = is_lent ? std::nullopt : slurm_seconds_left()) {
-      constexpr double slurm_margin = 5;  // its clock is not ours
-      const double end = runtime_.seconds_since_start() + *left - slurm_margin;
-      deadline_ = std::min(deadline_.value_or(end), end);
-    }
   });
   resumes_ = runtime_.ranks().sum(resumes_ ? 1 : 0) > 0;
-  const double left = deadline_.value_or(HUGE_VAL) - runtime_.seconds_since_start();
-  if (const double roots = runtime_.ranks().join(std::vector{left})[0]; roots < HUGE_VAL)
-    deadline_ = runtime_.seconds_since_start() + roots;
 }
 
 const Hdf5File* Run::open_checkpoint(const FileFormat& format) {
@@ -116,9 +103,7 @@ Index Run::resumed_budget(const std::string& flag, std::optional<Index> given) c
 }
 
 bool Run::must_stop() const {
-  return stop_requested() || (deadline_ && runtime_.seconds_since_start() + 2 * exit_seconds(*deadline_) +
-                                                   3 * expected_write_seconds_ >=
-                                               *deadline_);
+  return stop_requested() || deadline_.is_within(3 * expected_write_seconds_, 2);
 }
 
 void Run::plan_checkpoints(Index bytes) {
@@ -134,14 +119,12 @@ void Run::plan_checkpoints(Index bytes) {
 Ballot Run::vote(double step_seconds, const CheckpointWriter* writer) const {
   Ballot ballot;
   ballot.signalled = stop_requested() ? 1 : 0;
-  if (deadline_ && runtime_.ranks().is_root()) {
+  if (runtime_.ranks().is_root()) {
     // A vote acts after this step. If we wait, the next step must fit too, and those still queued on a GPU,
     // and a checkpoint under way, the last one, and the exit.
     const double steps = runtime_.device().is_host() ? 3 : 6;
-    const double reserve = steps * step_seconds +
-                           3 * (snapshot_seconds_ + (writer != nullptr ? writer->seconds() : 0)) +
-                           exit_seconds(*deadline_);
-    ballot.out_of_time = runtime_.seconds_since_start() + reserve >= *deadline_ ? 1 : 0;
+    const double saves = 3 * (snapshot_seconds_ + (writer != nullptr ? writer->seconds() : 0));
+    ballot.out_of_time = deadline_.is_within(steps * step_seconds + saves, 1) ? 1 : 0;
   }
   if (writer == nullptr) return ballot;
   const bool due = settings_.checkpoint_every && since_save_.seconds() >= *settings_.checkpoint_every;

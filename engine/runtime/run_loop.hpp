@@ -6,6 +6,7 @@
 #include "engine/io/hdf5.hpp"
 #include "engine/io/output_file.hpp"
 #include "engine/runtime/checkpoint_writer.hpp"
+#include "engine/runtime/deadline.hpp"
 #include "engine/runtime/runtime.hpp"
 
 namespace infogeo {
@@ -118,7 +119,7 @@ class Run {
   std::optional<OutputFile> output_;  // on the root
   bool resumes_ = false;
   std::optional<Hdf5File> checkpoint_;
-  std::optional<double> deadline_;  // in seconds since the start
+  Deadline deadline_;
   double expected_write_seconds_ = 0;
   double snapshot_seconds_ = 0;
   Stopwatch since_save_;

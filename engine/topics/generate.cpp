@@ -11,7 +11,9 @@ void GenerateSettings::declare(SettingList& list) {
   list.output(output, "The corpus to write").required();
   list.integer("documents", documents, {1, 10'000'000'000}, "Number of documents");
   list.integer("terms", terms, {1, max_terms}, "Size of the vocabulary");
-  list.integer("length", length, {0, 100'000'000}, "Tokens in each document");
+  list.integer("length", length, {0, longest_planted_document}, "Tokens in each document, or their mean");
+  list.real("length-spread", length_spread, {0, 3},
+            "Standard deviation of the logarithm of a document's length; Wikipedia's is about 1");
   list.integer("topics", topics, {1, max_topics}, "Number of planted topics");
   list.real("zipf", zipf, {0, 10}, "A topic's word of rank r has a probability proportional to r^-zipf");
 }
@@ -19,7 +21,9 @@ void GenerateSettings::declare(SettingList& list) {
 CorpusSize generate_corpus(const GenerateSettings& settings, const Runtime& runtime) {
   const OutputFile output(settings.output, {});
   const PlantedCorpus planted(settings, runtime.seed(), runtime.threads());
-  output.require_space(8 * settings.documents * (planted.read(0, 1)[0].size() + 1));
+  const DocumentSet sample =
+      planted.read(0, settings.length_spread > 0 ? std::min<Index>(settings.documents, 100) : 1);
+  output.require_space(8 * settings.documents * (std::ssize(sample.counts) / sample.size() + 1));
 
   CorpusWriter writer(output);
   Progress progress(runtime, "generating", "documents", settings.documents);

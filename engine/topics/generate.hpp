@@ -12,6 +12,7 @@ struct GenerateSettings {
   Index length = 127;
   Index topics = 100;
   double zipf = 1.2;
+  double length_spread = 0;
 
   void declare(SettingList& list);
 };

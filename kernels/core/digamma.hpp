@@ -22,7 +22,7 @@ constexpr float largest_decaying = 1e8F;
 }  // namespace exp_digamma_terms
 
 INFOGEO_HOST_DEVICE inline float fast_divide(float numerator, float denominator) {
-#ifdef __CUDA_ARCH__
+#if defined(__CUDA_ARCH__) || defined(INFOGEO_EMULATED)
   return __fdividef(numerator, denominator);
 #else
   return numerator / denominator;

@@ -41,6 +41,7 @@ enum class RandomUse : std::uint32_t {
   metric_examples = 29,
   penalty_pairs = 30,
   penalty_bases = 31,
+  planted_lengths = 32,
 };
 
 using RandomBlock = std::array<std::uint32_t, 4>;

@@ -58,7 +58,9 @@ class CpuNetworkKernels final : public NetworkKernels<Real> {
   }
 
   void eigen(Out matrix, bool with_vectors, Real* values, int* status) override {
-    *status = lapack_.syevd(matrix.data, values, matrix.rows, with_vectors) ? 0 : 1;
+    const bool is_finite =
+        std::all_of(matrix.data, matrix.data + matrix.size(), [](Real x) { return std::isfinite(x); });
+    *status = is_finite && lapack_.syevd(matrix.data, values, matrix.rows, with_vectors) ? 0 : 1;
   }
 
   void dot(View<const Real> a, const Real* b, double* out) override {

@@ -81,8 +81,9 @@ class CudaDevice final : public Gpu {
   }
 
   std::string new_nccl_id() override { return cuda::new_nccl_id(); }
-  std::unique_ptr<NcclGroup> join_nccl(const NcclMember& member) override {
-    return cuda::join_nccl(member, compute_);
+  std::unique_ptr<NcclGroup> join_nccl(const NcclMember& member,
+                                       const std::function<bool()>& give_up) override {
+    return cuda::join_nccl(member, give_up, compute_);
   }
 
   EvolutionKernels& evolution() override { return *evolution_; }

@@ -1,13 +1,14 @@
 // The kernels of evolution strategies.
 //
-// `DrawNormals` writes 32 bytes a thread for one Philox block, and is bound by memory. `multiply_tiles` has
-// 64 x 64 results a block and 4 x 4 a thread, so 16 multiply-adds cost 8 reads of shared memory; its 16 KiB
-// and 256 threads let 2 or more blocks share a multiprocessor. Each result is one chain over the depth, so
-// its bits do not depend on the shape, as they would in cuBLAS.
+// `DrawNormals` writes 32 bytes a thread for one Philox block, and is bound by memory. Untuned,
+// `multiply_tiles` has 64 x 64 results a block and 4 x 4 a thread, so 16 multiply-adds cost 8 reads of shared
+// memory; its 16 KiB and 256 threads let 2 or more blocks share a multiprocessor. Each result is one chain
+// over the depth, so its bits do not depend on the shape, as they would in cuBLAS.
 
 #include "kernels/cuda/cells.cuh"
 #include "kernels/cuda/device.cuh"
 #include "kernels/cuda/sort.cuh"
+#include "kernels/cuda/tuning.hpp"
 #include "kernels/evolution.hpp"
 
 namespace infogeo::cuda {
@@ -44,18 +45,18 @@ struct NumberKeys {
   }
 };
 
-constexpr int tile_side = 64;
-constexpr int tile_depth = 16;
-constexpr int tile_threads = 256;
-constexpr int thread_side = 4;
-constexpr int threads_across = tile_side / thread_side;
+constexpr int threads_across = 16;
+constexpr int tile_threads = threads_across * threads_across;
 
+template <int tile_depth, int tile_side>
 using Slab = double[tile_depth][tile_side + 1];  // padded, for the stores of a transposing load
 
 /// slab[k][i] = entry (first + i, start + k) of a matrix of `extent` x `depth`, which is stored so or
 /// `transposed`; 0 outside it.
-__device__ __forceinline__ void load_slab(Slab& slab, const double* matrix, bool transposed, int extent,
-                                          int depth, int first, int start) {
+template <int tile_depth, int tile_side>
+__device__ __forceinline__ void load_slab(Slab<tile_depth, tile_side>& slab, const double* matrix,
+                                          bool transposed, int extent, int depth, int first, int start) {
+  static_assert(tile_side * tile_depth % tile_threads == 0);
 #pragma unroll
   for (int step = 0; step < tile_side * tile_depth / tile_threads; ++step) {
     const int cell = step * tile_threads + static_cast<int>(threadIdx.x);
@@ -67,10 +68,12 @@ __device__ __forceinline__ void load_slab(Slab& slab, const double* matrix, bool
   }
 }
 
-__global__ void __launch_bounds__(tile_threads, 2)
+template <int thread_side, int tile_depth>
+__global__ void __launch_bounds__(tile_threads, thread_side > 4 ? 1 : 2)
     multiply_tiles(Product<double> product, double alpha, double beta, int across, int tiles) {
-  __shared__ Slab left;
-  __shared__ Slab right;
+  constexpr int tile_side = threads_across * thread_side;
+  __shared__ Slab<tile_depth, tile_side> left;
+  __shared__ Slab<tile_depth, tile_side> right;
   const int item = static_cast<int>(blockIdx.x) / tiles;
   const int top = static_cast<int>(blockIdx.x) % tiles / across * tile_side;
   const int side = static_cast<int>(blockIdx.x) % across * tile_side;
@@ -78,8 +81,10 @@ __global__ void __launch_bounds__(tile_threads, 2)
   const int column = static_cast<int>(threadIdx.x) % threads_across;
   double sums[thread_side][thread_side] = {};
   for (int start = 0; start < product.depth; start += tile_depth) {
-    load_slab(left, product.a[item], product.transpose_a, product.rows, product.depth, top, start);
-    load_slab(right, product.b[item], !product.transpose_b, product.width, product.depth, side, start);
+    load_slab<tile_depth, tile_side>(left, product.a[item], product.transpose_a, product.rows, product.depth,
+                                     top, start);
+    load_slab<tile_depth, tile_side>(right, product.b[item], !product.transpose_b, product.width,
+                                     product.depth, side, start);
     __syncthreads();
 #pragma unroll
     for (int k = 0; k < tile_depth; ++k) {
@@ -112,11 +117,16 @@ class CudaEvolutionKernels final : public EvolutionKernels {
 
   void multiply(Index items, const Product<double>& product, double alpha, double beta) override {
     if (items == 0) return;
+    void (*kernel)(Product<double>, double, double, int, int) = nullptr;
+    with_constant<knobs::product_side>(tuning_, [&]<class Side>(Side) {
+      with_constant<knobs::product_depth>(
+          tuning_, [&]<class Depth>(Depth) { kernel = multiply_tiles<Side::value, Depth::value>; });
+    });
+    const int tile_side = threads_across * tuning_[knobs::product_side];
     const Index across = ceil_div(product.width, tile_side);
     const Index tiles = ceil_div(product.rows, tile_side) * across;
-    launch("multiply matrices", multiply_tiles,
-           {static_cast<unsigned>(items * tiles), tile_threads, 0, stream_}, product, alpha, beta, across,
-           tiles);
+    launch("multiply matrices", kernel, {static_cast<unsigned>(items * tiles), tile_threads, 0, stream_},
+           product, alpha, beta, across, tiles);
   }
 
   void sort(View<const double> keys, double* sorted, std::int32_t* order) override {
@@ -130,6 +140,7 @@ class CudaEvolutionKernels final : public EvolutionKernels {
 
  private:
   cudaStream_t stream_;
+  Tuning tuning_;
   Buffer<char> scratch_;
 };
 

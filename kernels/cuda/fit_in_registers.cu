@@ -19,7 +19,7 @@ constexpr int topics_per_quad = 4 * warp_lanes;
 constexpr int rows_per_warp(int quads) { return 16 / quads; }
 constexpr int most_warps(int quads) { return quads == 1 ? 16 : 12; }
 
-template <int quads>
+template <int quads, int trade_unroll>
 class RegisterFit {
  public:
   __device__ __forceinline__ RegisterFit(const FitTask& task, Index d) : task_(task), d_(d) {
@@ -162,7 +162,7 @@ class RegisterFit {
 #pragma unroll
     for (int q = 0; q < quads; ++q) {
       float sums[4] = {};
-#pragma unroll 2
+#pragma unroll(trade_unroll)
       for (int other = 0; other < warps; ++other) {
         const float4 quad = traded[(other * quads + q) * warp_lanes];
         sums[0] += quad.x;
@@ -197,10 +197,10 @@ class RegisterFit {
   float theta_[owned] = {};
 };
 
-template <int quads>
+template <int quads, int trade_unroll>
 __global__ void __launch_bounds__(most_warps(quads) * warp_lanes)
     fit_in_registers_kernel(const FitTask task, View<const std::int32_t> chosen) {
-  RegisterFit<quads> document(task, chosen[blockIdx.x]);
+  RegisterFit<quads, trade_unroll> document(task, chosen[blockIdx.x]);
   document.run();
   if (task.keeps_gamma()) document.store_gamma();
   if (task.keeps_counts()) document.add_counts();
@@ -215,12 +215,16 @@ Index entries_in_registers(Index topics, int warps) {
   return quads <= 2 && warps <= most_warps(quads) ? warps * rows_per_warp(quads) : 0;
 }
 
-void fit_in_registers(const FitTask& task, View<const std::int32_t> chosen, int warps, cudaStream_t stream) {
+void fit_in_registers(const FitTask& task, View<const std::int32_t> chosen, int warps, const Tuning& tuning,
+                      cudaStream_t stream) {
   const int quads = quads_for(task.fit.alpha.size());
   const unsigned threads = warps * warp_lanes;
-  launch("fit documents in registers", quads == 1 ? fit_in_registers_kernel<1> : fit_in_registers_kernel<2>,
-         {static_cast<unsigned>(chosen.size()), threads, sizeof(float4) * 2 * quads * threads, stream}, task,
-         chosen);
+  with_constant<knobs::trade_unroll>(tuning, [&]<class Unroll>(Unroll) {
+    launch("fit documents in registers",
+           quads == 1 ? fit_in_registers_kernel<1, Unroll::value> : fit_in_registers_kernel<2, Unroll::value>,
+           {static_cast<unsigned>(chosen.size()), threads, sizeof(float4) * 2 * quads * threads, stream},
+           task, chosen);
+  });
 }
 
 }  // namespace infogeo::cuda

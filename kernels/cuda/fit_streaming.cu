@@ -12,7 +12,7 @@ namespace infogeo::cuda {
 namespace {
 
 constexpr int warps = 8;
-constexpr int threads = warps * warp_lanes;
+constexpr int fit_threads = warps * warp_lanes;
 constexpr std::size_t shared_bytes_per_topic = 2 * sizeof(float) + sizeof(std::int32_t);
 
 /// The least power of two that is at least `count`, or `most`.
@@ -22,6 +22,7 @@ __device__ int group_size(int count, int most) {
   return size;
 }
 
+template <int ratio_unroll, int gain_unroll>
 class StreamingFit {
  public:
   __device__ StreamingFit(const FitTask& task, Index d, EntryState* states)
@@ -36,17 +37,18 @@ class StreamingFit {
         topics_(reinterpret_cast<std::int32_t*>(theta_ + live_)) {
     const std::int32_t* words = task.documents.words.data + task.documents.offsets[d];
     std::int64_t tokens = 0;
-    for (int i = thread_; i < entries_; i += threads) {
+    for (int i = thread_; i < entries_; i += fit_threads) {
       states_[i].row = task.weights.row_of_word[words[i]];
       tokens += counts_[i];
     }
     float largest_alpha = 0;
-    for (int k = thread_; k < live_; k += threads) largest_alpha = fmaxf(largest_alpha, task.fit.alpha[k]);
+    for (int k = thread_; k < live_; k += fit_threads)
+      largest_alpha = fmaxf(largest_alpha, task.fit.alpha[k]);
     const SumAndMax all = block_sum_and_max<warps>({static_cast<float>(tokens), largest_alpha});
     tokens_ = all.sum;
     const float share = tokens_ / static_cast<float>(live_);
     largest_gamma_ = all.max + share;
-    for (int k = thread_; k < live_; k += threads) {
+    for (int k = thread_; k < live_; k += fit_threads) {
       gamma_[k] = task.fit.alpha[k] + share;
       topics_[k] = k;
     }
@@ -67,15 +69,15 @@ class StreamingFit {
 
   __device__ void store_gamma() const {
     float* gamma = task_.gamma[d_];
-    for (int k = thread_; k < task_.fit.alpha.size(); k += threads) gamma[k] = task_.fit.alpha[k];
+    for (int k = thread_; k < task_.fit.alpha.size(); k += fit_threads) gamma[k] = task_.fit.alpha[k];
     __syncthreads();
-    for (int a = thread_; a < live_; a += threads) gamma[topics_[a]] = gamma_[a];
+    for (int a = thread_; a < live_; a += fit_threads) gamma[topics_[a]] = gamma_[a];
   }
 
   __device__ void add_counts() const {
     const ExpectedCounts& counts = task_.counts;
     const int width = group_size(live_, warp_lanes);
-    for (int i = thread_ / width; i < entries_; i += threads / width) {
+    for (int i = thread_ / width; i < entries_; i += fit_threads / width) {
       const EntryState entry = states_[i];
       for (int a = thread_ % width; a < live_; a += width) {
         add_fixed_point(counts.rows[entry.row] + topics_[a],
@@ -83,10 +85,10 @@ class StreamingFit {
       }
     }
     float theta_sum = 0;
-    for (int a = thread_; a < live_; a += threads) theta_sum += theta_[a];
+    for (int a = thread_; a < live_; a += fit_threads) theta_sum += theta_[a];
     theta_sum = block_sum_and_max<warps>({theta_sum, 0}).sum;
     float log_likelihood = 0;
-    for (int i = thread_; i < entries_; i += threads) {
+    for (int i = thread_; i < entries_; i += fit_threads) {
       const auto count = static_cast<float>(counts_[i]);
       const EntryState entry = states_[i];
       if (count > 0) {
@@ -110,7 +112,7 @@ class StreamingFit {
     const float shift = exp_digamma(largest_gamma_).decay;
     const int lane = thread_ % warp_lanes;
     int kept = 0;
-    for (int first = 0; first < live_; first += threads) {
+    for (int first = 0; first < live_; first += fit_threads) {
       const int a = first + thread_;
       const float gamma = a < live_ ? gamma_[a] : 1;
       const std::int32_t topic = a < live_ ? topics_[a] : 0;
@@ -136,11 +138,12 @@ class StreamingFit {
   /// A group of lanes takes a word.
   __device__ void update_ratios() {
     const int width = group_size(live_, warp_lanes);
-    for (int first = 0; first < entries_; first += threads / width) {
+    for (int first = 0; first < entries_; first += fit_threads / width) {
       const int i = first + thread_ / width;
       float norm = 0;
       if (i < entries_) {
         const std::int32_t row = states_[i].row;
+#pragma unroll(ratio_unroll)
         for (int a = thread_ % width; a < live_; a += width) norm += theta_[a] * weight(row, a);
       }
       norm = warp_sum(norm, width);
@@ -158,7 +161,7 @@ class StreamingFit {
     for (int start = first_entry; start < entries_; start += 256 * stride) {
       const int end = min(entries_, start + 256 * stride);
       float part = 0;
-#pragma unroll 4
+#pragma unroll(gain_unroll)
       for (int i = start; i < end; i += stride) {
         const EntryState entry = states_[i];
         part += entry.ratio * __ldg(column + entry.row * row_length);
@@ -170,16 +173,16 @@ class StreamingFit {
 
   /// A thread takes a topic and a share of the words. Returns the summed change.
   __device__ float update_gamma() {
-    __shared__ float partial_gains[threads];
-    const int width = group_size(live_, threads);
+    __shared__ float partial_gains[fit_threads];
+    const int width = group_size(live_, fit_threads);
     SumAndMax mine{0, 0};
     for (int first = 0; first < live_; first += width) {
       const int a = first + thread_ % width;
-      float gain = a < live_ ? partial_gain(a, thread_ / width, threads / width) : 0;
-      if (width < threads) {  // then this loop runs once
+      float gain = a < live_ ? partial_gain(a, thread_ / width, fit_threads / width) : 0;
+      if (width < fit_threads) {  // then this loop runs once
         partial_gains[thread_] = gain;
         __syncthreads();
-        for (int other = thread_ + width; thread_ < width && other < threads; other += width)
+        for (int other = thread_ + width; thread_ < width && other < fit_threads; other += width)
           gain += partial_gains[other];
       }
       if (thread_ < width && a < live_) {
@@ -207,9 +210,10 @@ class StreamingFit {
   float largest_gamma_ = 0;
 };
 
-__global__ void __launch_bounds__(threads, 4)
+template <int blocks, int ratio_unroll, int gain_unroll>
+__global__ void __launch_bounds__(fit_threads, blocks)
     fit_streaming_kernel(const FitTask task, View<const std::int32_t> chosen, EntryState* states) {
-  StreamingFit document(task, chosen[blockIdx.x], states);
+  StreamingFit<ratio_unroll, gain_unroll> document(task, chosen[blockIdx.x], states);
   document.run();
   if (task.keeps_gamma()) document.store_gamma();
   if (task.keeps_counts()) document.add_counts();
@@ -218,13 +222,21 @@ __global__ void __launch_bounds__(threads, 4)
 }  // namespace
 
 void fit_streaming(const FitTask& task, View<const std::int32_t> chosen, EntryState* states,
-                   cudaStream_t stream) {
+                   const Tuning& tuning, cudaStream_t stream) {
+  void (*kernel)(FitTask, View<const std::int32_t>, EntryState*) = nullptr;
+  with_constant<knobs::streaming_blocks>(tuning, [&]<class Blocks>(Blocks) {
+    with_constant<knobs::ratio_unroll>(tuning, [&]<class Ratios>(Ratios) {
+      with_constant<knobs::gain_unroll>(tuning, [&]<class Gains>(Gains) {
+        kernel = fit_streaming_kernel<Blocks::value, Ratios::value, Gains::value>;
+      });
+    });
+  });
   const std::size_t shared_bytes = task.fit.alpha.size() * shared_bytes_per_topic;
-  check(cudaFuncSetAttribute(fit_streaming_kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                              static_cast<int>(shared_bytes)),
         "reserve shared memory for the topics");
-  launch("fit long documents", fit_streaming_kernel,
-         {static_cast<unsigned>(chosen.size()), threads, shared_bytes, stream}, task, chosen, states);
+  launch("fit long documents", kernel,
+         {static_cast<unsigned>(chosen.size()), fit_threads, shared_bytes, stream}, task, chosen, states);
 }
 
 }  // namespace infogeo::cuda

@@ -18,7 +18,7 @@ template <class Real>
 __device__ __forceinline__ Real cosine_from_tangent(Real t) {
   const Real squared_secant = 1 + t * t;
   const Real c = inverse_root(squared_secant);
-  return sizeof(Real) == 8 ? c : c + c / 2 * (1 - squared_secant * c * c);
+  return c + c / 2 * (1 - squared_secant * c * c);
 }
 
 /// Puts L below the diagonal of `a`, L^-T above it, and the reciprocals of L's diagonal in `reciprocals`.

@@ -96,6 +96,9 @@ Cusolver::Cusolver(Device& device, cudaStream_t stream)
   cusolverDnParams_t options = nullptr;
   check_library(INFOGEO_FUNCTION_OF(library_, cusolverDnCreateParams)(&options), "cuSOLVER", "start");
   options_.reset(options);
+#if CUSOLVER_VERSION >= 11701
+  solves_batches_ = library_.version() >= std::array{11, 7, 1};
+#endif
 }
 
 void Cusolver::reserve(std::size_t on_device, std::size_t on_host) {
@@ -109,9 +112,12 @@ void Cusolver::reserve(std::size_t on_device, std::size_t on_host) {
 }
 
 template <class Real>
-void Cusolver::solve([[maybe_unused]] int items, [[maybe_unused]] int n, [[maybe_unused]] Real* matrices,
-                     [[maybe_unused]] bool with_vectors, [[maybe_unused]] Real* values,
-                     [[maybe_unused]] int* info) {
+void Cusolver::solve(int items, int n, Real* matrices, bool with_vectors, Real* values, int* info) {
+  if (!solves_batches_) {
+    for (Index k = 0; k < items; ++k)
+      solve_one<Real>({matrices + k * n * n, n, n}, with_vectors, values + k * n, info + k);
+    return;
+  }
 #if CUSOLVER_VERSION >= 11701
   constexpr cudaDataType type = sizeof(Real) == 4 ? CUDA_R_32F : CUDA_R_64F;
   const cusolverEigMode_t job = with_vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
@@ -127,8 +133,6 @@ void Cusolver::solve([[maybe_unused]] int items, [[maybe_unused]] int n, [[maybe
           handle_.get(), options_.get(), job, CUBLAS_FILL_MODE_LOWER, n, type, matrices, n, type, values,
           type, workspace_.view().data, on_device, host_workspace_.data(), on_host, info, items),
       "cuSOLVER", "find eigenvalues");
-#else
-  throw Error("matrices of this size need a build with CUDA 12.6.2 or newer\nUse --device cpu.");
 #endif
 }
 

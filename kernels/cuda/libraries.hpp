@@ -43,6 +43,9 @@ class Cusolver {
  public:
   Cusolver(Device& device, cudaStream_t stream);
 
+  /// Before CUDA 12.6.2, `solve` takes the matrices one by one.
+  bool solves_batches() const { return solves_batches_; }
+
   /// Replaces each of the symmetric `matrices` by its eigenvectors, one a row, if they are wanted. The values
   /// ascend. An item's `info` is 0 if it converged.
   template <class Real>
@@ -63,6 +66,7 @@ class Cusolver {
   ToolkitLibrary library_{CudaLibrary::cusolver};
   LibraryHandleOwner<cusolverDnHandle_t, cusolverStatus_t> handle_;
   LibraryHandleOwner<cusolverDnParams_t, cusolverStatus_t> options_;
+  bool solves_batches_ = false;
   std::vector<std::byte> host_workspace_;
   Buffer<std::byte> workspace_;  // freed first, which waits for the work
 };

@@ -39,16 +39,14 @@ class Module final : public CudaModule {
       cudaDeviceProp properties{};
       check(cudaGetDeviceProperties(&properties, ordinal), "describe the GPU");
       cards.push_back({ordinal, properties.name, uuid_text(properties.uuid),
-                       static_cast<Index>(properties.totalGlobalMem)});
+                       static_cast<Index>(properties.totalGlobalMem),
+                       10 * properties.major + properties.minor});
     }
     return cards;
   }
 
   std::unique_ptr<Gpu> open(const GpuCard& card) const override {
-    int generation = 0;
-    check(cudaDeviceGetAttribute(&generation, cudaDevAttrComputeCapabilityMajor, card.ordinal),
-          "describe the GPU");
-    if (generation < 8)
+    if (card.capability < 80)
       throw Error("the " + card.model + " is too old: compute capability 8.0 or higher is needed");
     check(cudaSetDevice(card.ordinal), "open the GPU");
     return make_device(card);

@@ -2,9 +2,11 @@
 
 #include <chrono>
 #include <exception>
+#include <future>
 #include <thread>
 
 #include "kernels/core/error.hpp"
+#include "kernels/cuda/check.hpp"
 #include "kernels/cuda/toolkit.hpp"
 
 namespace infogeo::cuda {
@@ -43,23 +45,73 @@ struct Nccl {
   AllReduce* all_reduce = library.function<AllReduce>("ncclAllReduce");
 };
 
-class Communicator final : public NcclGroup {
- public:
-  Communicator(const NcclMember& member, cudaStream_t stream) : stream_(stream) {
+/// A communicator while it connects. NCCL then waits for every rank, even one that has failed, so a thread
+/// does that, and the rank can leave the thread behind. Whichever of the two lets go last clears up.
+struct Connection {
+  static constexpr std::size_t trial_size = 32771;  // several of NCCL's chunks, and a ragged end
+
+  Connection() { check(cudaGetDevice(&ordinal), "find its device"); }
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  /// Even an abort may wait for the others. It also ends a trial sum that would never finish.
+  ~Connection() {
+    if (handle != nullptr) std::thread(nccl.abandon, handle).detach();
+  }
+
+  /// NCCL makes its links at their first use, so this also queues a sum, on a stream of its own.
+  void open(const NcclMember& member) {
+    check(cudaSetDevice(ordinal), "open the GPU");
+    check(cudaStreamCreateWithFlags(&trial_stream, cudaStreamNonBlocking), "create a stream");
+    check(cudaMalloc(&trial_values, 8 * trial_size), "allocate memory");
+    check(cudaMemsetAsync(trial_values, 0, 8 * trial_size, trial_stream), "clear memory");
     Nccl::Id shared{};
     member.id.copy(shared.bytes, sizeof shared.bytes);
-    nccl_.check(nccl_.join(&handle_, member.ranks, shared, member.rank), "start");
-    watchdog_ = std::jthread([this, member](const std::stop_token& stop) { watch(member, stop); });
+    Nccl::Communicator joined = nullptr;
+    nccl.check(nccl.join(&joined, member.ranks, shared, member.rank), "start");
+    handle = joined;
+    nccl.check(nccl.all_reduce(trial_values, trial_values, trial_size, Nccl::uint64, Nccl::sum, handle,
+                               trial_stream),
+               "queue an all-reduce");
   }
+
+  /// Waits for the trial sum. The communicator is then the caller's to end.
+  void finish() {
+    check(cudaStreamSynchronize(trial_stream), "finish NCCL's first sum");
+    cudaFree(trial_values);
+    cudaStreamDestroy(trial_stream);
+    handle = nullptr;
+  }
+
+  Nccl nccl;
+  int ordinal = 0;
+  Nccl::Communicator handle = nullptr;
+  cudaStream_t trial_stream = nullptr;
+  void* trial_values = nullptr;
+};
+
+class Communicator final : public NcclGroup {
+ public:
+  Communicator(std::shared_ptr<Connection> connection, NcclMember member, cudaStream_t stream)
+      : connection_(std::move(connection)),
+        member_(std::move(member)),
+        handle_(connection_->handle),
+        stream_(stream) {}
   Communicator(const Communicator&) = delete;
   Communicator& operator=(const Communicator&) = delete;
 
   /// An orderly exit waits for the other ranks, which a rank that fails alone must not do.
   ~Communicator() override {
+    if (connection_) return;
     const bool failing = std::uncaught_exceptions() > 0;
     if (!failing) cudaStreamSynchronize(stream_);
     watchdog_ = {};
     (failing ? nccl_.abandon : nccl_.leave)(handle_);
+  }
+
+  void finish_joining() override {
+    watchdog_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
+    connection_->finish();
+    connection_.reset();
   }
 
   void sum(View<std::int64_t> values) override { all_reduce(values.data, values.size(), Nccl::uint64); }
@@ -72,17 +124,19 @@ class Communicator final : public NcclGroup {
                 "queue an all-reduce");
   }
 
-  void watch(const NcclMember& member, const std::stop_token& stop) const {
+  void watch(const std::stop_token& stop) const {
     for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds(50))) {
       int status = 0;
       nccl_.async_error(handle_, &status);
       if (status != 0 && status != Nccl::in_progress)
-        member.end_process(nccl_.describe(status, "finish an all-reduce"));
+        member_.end_process(nccl_.describe(status, "finish an all-reduce"));
     }
   }
 
   Nccl nccl_;
-  Nccl::Communicator handle_ = nullptr;
+  std::shared_ptr<Connection> connection_;  // until every rank has joined
+  NcclMember member_;
+  Nccl::Communicator handle_;
   cudaStream_t stream_;
   std::jthread watchdog_;
 };
@@ -96,8 +150,17 @@ std::string new_nccl_id() {
   return {id.bytes, sizeof id.bytes};
 }
 
-std::unique_ptr<NcclGroup> join_nccl(const NcclMember& member, cudaStream_t stream) {
-  return std::make_unique<Communicator>(member, stream);
+std::unique_ptr<NcclGroup> join_nccl(const NcclMember& member, const std::function<bool()>& give_up,
+                                     cudaStream_t stream) {
+  auto connection = std::make_shared<Connection>();
+  std::packaged_task<void()> opening([connection, member] { connection->open(member); });
+  std::future<void> opened = opening.get_future();
+  std::thread(std::move(opening)).detach();
+  while (opened.wait_for(std::chrono::milliseconds(1)) != std::future_status::ready) {
+    if (give_up()) return nullptr;
+  }
+  opened.get();
+  return std::make_unique<Communicator>(std::move(connection), member, stream);
 }
 
 }  // namespace infogeo::cuda

@@ -2,7 +2,7 @@
 // word of the vocabulary.
 //
 // A warp copies a document: 16 bytes an entry, bound by memory. The kernels run on the input stream, whose
-// priority puts their small blocks (128 threads, at most 32 registers, no shared memory) in among those of
+// priority puts their small blocks (128 threads, at most 40 registers, no shared memory) in among those of
 // the E-step before.
 
 #include <algorithm>
@@ -22,7 +22,7 @@ struct Source {
 };
 
 /// `seen` has a byte a word: every writer stores the same, so no atomic is needed on the frequent words.
-__global__ void __launch_bounds__(packing_threads, 16)
+__global__ void __launch_bounds__(packing_threads, 12)
     gather_documents(View<const Source> sources, const Index* offsets, std::int32_t* words,
                      std::int32_t* counts, std::uint8_t* seen, unsigned long long* tokens) {
   const auto lane = static_cast<int>(threadIdx.x % warp_lanes);

@@ -13,26 +13,27 @@
 
 #include "kernels/cuda/spd.cuh"
 #include "kernels/cuda/spd_items.cuh"
+#include "kernels/cuda/tuning.hpp"
 
 namespace infogeo::cuda {
 namespace {
 
 constexpr int fused_threads = 128;
 
-template <class Real, int n>
-__global__ void __launch_bounds__(fused_threads)
+template <class Real, int n, int block_threads>
+__global__ void __launch_bounds__(block_threads)
     decompose_in_registers(SymmetricInput<Real> input, SpectralFunction function, Spectrum<Real> out) {
   constexpr int size = n * n;
-  __shared__ Real tile[fused_threads][size | 1];  // an odd stride has no bank conflicts
+  __shared__ Real tile[block_threads][size | 1];  // an odd stride has no bank conflicts
   const int thread = static_cast<int>(threadIdx.x);
-  const Index first = Index{blockIdx.x} * fused_threads;
-  const int items = static_cast<int>(min(input.count - first, Index{fused_threads}));
+  const Index first = Index{blockIdx.x} * block_threads;
+  const int items = static_cast<int>(min(input.count - first, Index{block_threads}));
   const auto for_tile = [&](auto rows, const auto& move) {
     auto* const start = rows[first];
     const int between = static_cast<int>(rows.stride) - size;
     INFOGEO_UNROLL
     for (int step = 0; step < size; ++step) {
-      const int k = step * fused_threads + thread;
+      const int k = step * block_threads + thread;
       if (k < items * size) move(start[k + k / size * between], tile[k / size][k % size]);
     }
   };
@@ -139,9 +140,12 @@ class FusedKernels final : public SpdKernels<Real> {
                  const Spectrum<Real>& out) override {
     if (!in_registers(input.n))
       return launch_teams(decompose_in_shared<Real>, input.n, 1, input.count, input, function, out);
-    const std::array kernels{decompose_in_registers<Real, 2>, decompose_in_registers<Real, 3>,
-                             decompose_in_registers<Real, 4>, decompose_in_registers<Real, 5>};
-    launch(action, kernels[input.n - 2], thread_shape(input.count), input, function, out);
+    with_constant<knobs::spd_threads>(tuning_, [&]<class Threads>(Threads) {
+      constexpr int size = Threads::value;
+      const std::array kernels{decompose_in_registers<Real, 2, size>, decompose_in_registers<Real, 3, size>,
+                               decompose_in_registers<Real, 4, size>, decompose_in_registers<Real, 5, size>};
+      launch(action, kernels[input.n - 2], thread_shape(input.count, size), input, function, out);
+    });
   }
 
   void factor(const SymmetricInput<Real>& input, Rows<Real> factored) override {
@@ -153,7 +157,7 @@ class FusedKernels final : public SpdKernels<Real> {
       return launch_teams(relate_in_shared<Real>, n, 2, pairs.count, pairs, out, distances);
     const std::array kernels{relate_in_registers<Real, 2>, relate_in_registers<Real, 3>,
                              relate_in_registers<Real, 4>, relate_in_registers<Real, 5>};
-    launch(action, kernels[n - 2], thread_shape(pairs.count), pairs, out, distances);
+    launch(action, kernels[n - 2], thread_shape(pairs.count, fused_threads), pairs, out, distances);
   }
 
   void align(const Pairs<Real>& pairs, int n, Rows<Real> rotations, Real* distances) override {
@@ -165,23 +169,24 @@ class FusedKernels final : public SpdKernels<Real> {
 
   static bool in_registers(int n) { return n >= 2 && n <= largest_in_registers; }
 
-  LaunchShape thread_shape(Index count) const {
-    return {static_cast<unsigned>(ceil_div(count, fused_threads)), fused_threads, 0, stream_};
+  LaunchShape thread_shape(Index count, unsigned block_threads) const {
+    return {static_cast<unsigned>(ceil_div(count, block_threads)), block_threads, 0, stream_};
   }
 
   template <class Kernel, class... Arguments>
   void launch_teams(Kernel kernel, int n, int squares, Index count, const Arguments&... arguments) const {
     const TeamLayout layout{n, static_cast<int>(std::bit_ceil((n + 1U) / 2)), squares, 128 / sizeof(Real)};
     const std::size_t warp_bytes = sizeof(Real) * layout.values_each() * (warp_lanes / layout.lanes);
-    // Blocks of about 16 KiB leave little of a multiprocessor's shared memory unused.
-    const auto in_block =
-        static_cast<unsigned>(std::clamp<std::size_t>(18000 / warp_bytes, 1, fused_threads / warp_lanes));
+    // Small blocks leave little of a multiprocessor's shared memory unused.
+    const auto in_block = static_cast<unsigned>(
+        std::clamp<std::size_t>(tuning_[knobs::spd_block_bytes] / warp_bytes, 1, fused_threads / warp_lanes));
     const auto blocks = static_cast<unsigned>(ceil_div(count, in_block * warp_lanes / layout.lanes));
     launch(action, kernel, {blocks, in_block * warp_lanes, in_block * warp_bytes, stream_}, layout,
            arguments...);
   }
 
   cudaStream_t stream_;
+  Tuning tuning_;
 };
 
 }  // namespace

@@ -118,7 +118,8 @@ class TiledKernels final : public LibraryKernels<Real> {
 
   void solve(const Tile<Real>& tile, bool with_vectors) {
     if (!eigensolver_) eigensolver_.emplace(device_, stream_);
-    eigensolver_->solve(tile.size, tile.n, tile.u.data, with_vectors, tile.values.data, tile.info);
+    eigensolver_->solve(eigensolver_->solves_batches() ? tile.size : tile.used, tile.n, tile.u.data,
+                        with_vectors, tile.values.data, tile.info);
   }
 
   void compose(const Tile<Real>& tile, const Spectrum<Real>& out) {

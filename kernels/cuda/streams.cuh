@@ -56,7 +56,7 @@ class Stream {
 /// Runs independent launches side by side, so that one's last blocks do not leave the GPU idle.
 class SideStreams {
  public:
-  explicit SideStreams(cudaStream_t main) : main_(main) {}
+  SideStreams(cudaStream_t main, int count) : main_(main), count_(count) {}
 
   /// The streams that `next` gives wait for what the main stream holds now.
   void fork() {
@@ -64,25 +64,26 @@ class SideStreams {
     taken_ = 0;
   }
   cudaStream_t next() {
-    const Stream& stream = streams_[taken_ % count];
-    if (taken_++ < count) forked_.hold_back(stream);
+    const Stream& stream = streams_[taken_ % count_];
+    if (taken_++ < count_) forked_.hold_back(stream);
     return stream;
   }
   /// The main stream waits for them.
   void join() {
-    for (int i = 0; i < count && i < taken_; ++i) {
+    for (int i = 0; i < count_ && i < taken_; ++i) {
       finished_[i].record(streams_[i]);
       finished_[i].hold_back(main_);
     }
   }
 
  private:
-  static constexpr int count = 4;
+  static constexpr int most = 4;
 
   cudaStream_t main_;
-  Stream streams_[count];
+  int count_;
+  Stream streams_[most];
   Event forked_;
-  Event finished_[count];
+  Event finished_[most];
   int taken_ = 0;
 };
 

@@ -33,6 +33,14 @@ std::vector<fs::path> folders_in(const char* list_variable) {
   return folders;
 }
 
+/// The folders that match, the last name first.
+void add_matches(const fs::path& pattern, std::vector<fs::path>& folders) {
+  glob_t found{};
+  glob(pattern.c_str(), GLOB_ONLYDIR, nullptr, &found);
+  for (std::size_t i = found.gl_pathc; i-- > 0;) folders.emplace_back(found.gl_pathv[i]);
+  globfree(&found);
+}
+
 /// Those that the environment names come first, then the installed ones, newest first.
 std::vector<fs::path> toolkit_roots() {
   std::vector<fs::path> roots;
@@ -46,13 +54,26 @@ std::vector<fs::path> toolkit_roots() {
     if (!absent) roots.push_back(compiler.parent_path().parent_path());
   }
   for (const char* pattern :
-       {"/usr/local/cuda", "/usr/local/cuda-*", "/opt/cuda*", "/opt/nvidia/hpc_sdk/*/*"}) {
-    glob_t found{};
-    glob(pattern, GLOB_ONLYDIR, nullptr, &found);
-    for (std::size_t i = found.gl_pathc; i-- > 0;) roots.emplace_back(found.gl_pathv[i]);
-    globfree(&found);
-  }
+       {"/usr/local/cuda", "/usr/local/cuda-*", "/opt/cuda*", "/opt/nvidia/hpc_sdk/*/*"})
+    add_matches(pattern, roots);
   return roots;
+}
+
+/// Where pip may have put packages: on PYTHONPATH, for each Python on PATH, and for the user.
+std::vector<fs::path> python_package_folders() {
+  std::vector<fs::path> folders = folders_in("PYTHONPATH");
+  std::vector<fs::path> prefixes;
+  for (const fs::path& programs : folders_in("PATH")) prefixes.push_back(programs / "..");
+  prefixes.emplace_back(variable("HOME") + "/.local");
+  for (const fs::path& prefix : prefixes) add_matches(prefix / "lib/python3*/*-packages", folders);
+  return folders;
+}
+
+/// NVIDIA's packages for CUDA 13 share a folder; NCCL and those for CUDA 12 have one each.
+void add_pip_libraries(const fs::path& packages, std::vector<fs::path>& folders) {
+  const std::string shared = "cu" + std::to_string(CUDART_VERSION / 1000);
+  for (const char* package : {shared.c_str(), "cublas", "cusolver", "nvjitlink", "nccl"})
+    folders.push_back(packages / "nvidia" / package / "lib");
 }
 
 /// An empty path stands for the dynamic loader's own search.
@@ -60,11 +81,14 @@ std::vector<fs::path> library_folders() {
   if (!variable(override_variable).empty()) return folders_in(override_variable);
   Dl_info this_module{};
   dladdr(reinterpret_cast<const void*>(&toolkit_roots), &this_module);
-  std::vector<fs::path> folders = {fs::path(this_module.dli_fname).parent_path(), ""};
+  const fs::path own = fs::path(this_module.dli_fname).parent_path();
+  std::vector<fs::path> folders = {own, ""};
+  add_pip_libraries(own.parent_path().parent_path(), folders);  // the wheel's module is in infogeo/lib
   for (const fs::path& root : toolkit_roots()) {
     for (const char* folder : {"lib64", "lib", "math_libs/lib64", "cuda/lib64", "comm_libs/nccl/lib"})
       folders.push_back(root / folder);
   }
+  for (const fs::path& packages : python_package_folders()) add_pip_libraries(packages, folders);
   return folders;
 }
 
@@ -84,12 +108,14 @@ void* require_library(const std::string& name, const std::string& file) {
   std::string obstacle;
   if (void* handle = load_library(file, obstacle)) return handle;
   const std::string cure = "\nLoad your site's module for CUDA " + std::to_string(CUDART_VERSION / 1000) +
-                           (name == "NCCL" ? " and NCCL" : "") + ", or set " + override_variable +
+                           (name == "NCCL" ? " and NCCL" : "") + ", or pip install 'infogeo[" +
+                           (CUDART_VERSION < 13000 ? "cuda12" : "cuda") + "]', or set " + override_variable +
                            " to the folders of the libraries.";
   if (!obstacle.empty()) throw Error(name + " cannot be loaded: " + obstacle + cure);
   const std::string places =
       variable(override_variable).empty()
-          ? "on the library path, under $CUDA_HOME, beside nvcc, or in /usr/local/cuda or /opt"
+          ? "on the library path, under $CUDA_HOME, beside nvcc, in /usr/local/cuda or /opt, or among pip's "
+            "packages"
           : "in " + variable(override_variable) + ", which " + override_variable + " names";
   throw Error(name + " (" + file + ") is not " + places + cure);
 }
@@ -121,8 +147,8 @@ std::string ToolkitLibrary::path() const {
   return loaded->l_name;
 }
 
-FoundLibrary ToolkitLibrary::describe() const {
-  int parts[3] = {};
+std::array<int, 3> ToolkitLibrary::version() const {
+  std::array<int, 3> parts{};
   if (library_ == CudaLibrary::nccl) {
     int code = 0;
     function<int(int*)>("ncclGetVersion")(&code);
@@ -139,6 +165,11 @@ FoundLibrary ToolkitLibrary::describe() const {
       }
     }
   }
+  return parts;
+}
+
+FoundLibrary ToolkitLibrary::describe() const {
+  const std::array<int, 3> parts = version();
   return {std::to_string(parts[0]) + "." + std::to_string(parts[1]) + "." + std::to_string(parts[2]), path()};
 }
 

@@ -3,6 +3,7 @@
 // Finds NVIDIA's shared libraries at run time. Linking them would cost every start 0.2 s, and would keep the
 // module from loading on a node that lacks one.
 
+#include <array>
 #include <string>
 
 #include "kernels/cuda_module.hpp"
@@ -20,6 +21,7 @@ class ToolkitLibrary {
     return reinterpret_cast<Function*>(symbol(name));
   }
 
+  std::array<int, 3> version() const;
   FoundLibrary describe() const;
 
  private:

@@ -112,7 +112,7 @@ class CudaTopicKernels final : public TopicKernels {
  public:
   CudaTopicKernels(Device& device, cudaStream_t stream)
       : stream_(stream),
-        side_streams_(stream),
+        side_streams_(stream, tuning_[knobs::fit_streams]),
         normalisers_(device),
         topic_sums_(device),
         entry_states_(device),
@@ -160,8 +160,7 @@ class CudaTopicKernels final : public TopicKernels {
                   const Topics& topics) override {
     const View<unsigned long long> sums = topic_sums_.resize(topics.size());
     clear(sums);
-    constexpr Index rows_per_warp = 8;  // to spread the cost of its atomics
-    LaunchShape shape = covering(ceil_div(words.size(), rows_per_warp) * warp_lanes);
+    LaunchShape shape = covering(ceil_div(words.size(), tuning_[knobs::count_rows]) * warp_lanes);
     shape.blocks.y = static_cast<unsigned>(ceil_div(topics.size(), warp_lanes));
     launch("add the counts", add_count_rows, shape, counts, words, gain, topics, sums.data);
     launch("add the totals", add_totals, covering(topics.size()), sums.data, gain, topics);
@@ -177,7 +176,8 @@ class CudaTopicKernels final : public TopicKernels {
 
   /// For a grid-stride loop over `work` threads' worth.
   LaunchShape covering(Index work) const {
-    const Index blocks = std::clamp<Index>(ceil_div(work, row_threads), 1, Index{16} * multiprocessors_);
+    const Index blocks = std::clamp<Index>(ceil_div(work, row_threads), 1,
+                                           Index{tuning_[knobs::row_blocks]} * multiprocessors_);
     return {static_cast<unsigned>(blocks), row_threads, 0, stream_};
   }
 
@@ -216,15 +216,16 @@ class CudaTopicKernels final : public TopicKernels {
       end -= count;
       if (count == 0) continue;
       if (size == warp_classes.size()) {
-        fit_streaming(task, plan.slice(end, count), states, side_streams_.next());
+        fit_streaming(task, plan.slice(end, count), states, tuning_, side_streams_.next());
       } else {
-        fit_in_registers(task, plan.slice(end, count), warp_classes[size], side_streams_.next());
+        fit_in_registers(task, plan.slice(end, count), warp_classes[size], tuning_, side_streams_.next());
       }
     }
     side_streams_.join();
   }
 
   cudaStream_t stream_;
+  Tuning tuning_;
   SideStreams side_streams_;
   int multiprocessors_ = 1;
   Buffer<ExpDigamma> normalisers_;

@@ -5,6 +5,7 @@
 #include "kernels/core/device.hpp"
 #include "kernels/core/digamma.hpp"
 #include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/tuning.hpp"
 #include "kernels/topics.hpp"
 
 namespace infogeo::cuda {
@@ -25,7 +26,8 @@ struct FitTask {
 
 /// The most entries that `fit_in_registers` takes with this many warps; 0 if there are too many topics.
 Index entries_in_registers(Index topics, int warps);
-void fit_in_registers(const FitTask& task, View<const std::int32_t> chosen, int warps, cudaStream_t stream);
+void fit_in_registers(const FitTask& task, View<const std::int32_t> chosen, int warps, const Tuning& tuning,
+                      cudaStream_t stream);
 
 /// What `fit_streaming` keeps for an entry between its passes.
 struct alignas(8) EntryState {
@@ -34,7 +36,7 @@ struct alignas(8) EntryState {
 };
 /// Takes any document. `states` has room for every entry of the batch.
 void fit_streaming(const FitTask& task, View<const std::int32_t> chosen, EntryState* states,
-                   cudaStream_t stream);
+                   const Tuning& tuning, cudaStream_t stream);
 
 struct StickTask {
   Documents documents;

@@ -66,6 +66,8 @@ TEST_F(MultiGpu, EveryCollectiveAndHomeOfTheShardGivesTheSameBits) {
            {with_gpus(1) + job("--collective nccl"), "nccl", "gpu"},
            {three_aware + job("--collective mpi --resident no"), "mpi", "file"},
            {three_aware_without_nccl + job(""), "mpi", "gpu"},
+           {three_aware_without_nccl + "INFOGEO_EMULATOR_MPI=off" + job(""), "staged", "gpu"},
+           {three + " env NCCL_DEBUG=INFO" + job(""), "nccl", "gpu"},
            {three + job("--collective staged"), "staged", "gpu"},
            {with_gpus(2) + "INFOGEO_SHARED_MEMORY=0 mpi 3" + job(""), "staged", "gpu"}}) {
     SCOPED_TRACE(command);
@@ -122,9 +124,11 @@ TEST_F(MultiGpu, ACollectiveThatIsAskedForIsNeverReplaced) {
 }
 
 TEST_F(MultiGpu, WithoutNcclOnSomeRankAutoSaysSoAndGoesOn) {
-  const std::string two = with_gpus(2) + "mpi 1" + job("") + " : -n 1";
+  const std::string two = " TMPDIR=$PWD" + with_gpus(2) + "mpi 1" + job("") + " : -n 1";
   for (const auto& [command, reason] :
        {std::pair{two + without_libraries + job(""), "on rank 1 of 2 .*NCCL .* is not in /nowhere"},
+        {two + " env INFOGEO_EMULATOR_NCCL=absent" + job(""), "on rank 1 of 2 .*NCCL failed to start"},
+        {two + " env INFOGEO_EMULATOR_NCCL=down" + job(""), "on rank 1 of 2 .*NCCL failed to queue"},
         {"INFOGEO_EMULATOR_NCCL=down" + two + job(""),
          "NCCL failed to queue an all-reduce: unhandled system error"}}) {
     const Outcome outcome = run(command);
@@ -171,6 +175,18 @@ TEST_F(MultiGpu, NvtxRangesMarkThePhases) {
 }
 
 TEST_F(MultiGpu, TheEmulatorIsNeverTimed) { expect_refusal(with_gpus(1) + "infogeo bench", {"never timed"}); }
+
+TEST_F(MultiGpu, TheDoctorFailsAGpuThatCannotRunOurKernels) {
+  EXPECT_EQ(run(with_gpus(1) + "infogeo doctor").status, 0);
+  const Outcome outcome = run(with_gpus(1) + "INFOGEO_EMULATOR_DRIVER=old infogeo doctor");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.out, ContainsRegex("error: .*PTX.*\n.*CMAKE_CUDA_ARCHITECTURES"));
+}
+
+TEST_F(MultiGpu, AnUnknownTuningIsRefused) {
+  EXPECT_THAT(run(with_gpus(1) + "INFOGEO_TUNING=row_blocks=7" + job("")).err,
+              HasSubstr("not among its candidates"));
+}
 
 TEST_F(MultiGpu, TheDoctorFindsLibrariesOrSaysWhyNot) {
   ASSERT_EQ(

@@ -86,6 +86,22 @@ TEST_F(Topics, TheSplitDependsOnItsOwnSeedAlone) {
   EXPECT_NE(succeed("infogeo topics eval m.h5 c.h5 --split-seed 5"), first);
 }
 
+TEST_F(Topics, GeneratedLengthsAreLogNormal) {
+  // So many equally likely words that a document's entries are its tokens.
+  succeed(
+      "infogeo corpus generate -o c.h5 --documents 4000 --terms 500000 --zipf 0 --length 100 --length-spread "
+      "1");
+  const Vector offsets = read_matrix("c.h5", "/counts/indptr")[0];
+  double mean = 0;
+  double square = 0;
+  for (std::size_t d = 0; d < 4000; ++d) {
+    mean += std::log(offsets[d + 1] - offsets[d]) / 4000;
+    square += std::pow(std::log(offsets[d + 1] - offsets[d]), 2) / 4000;
+  }
+  EXPECT_NEAR(mean, std::log(100) - 0.5, 0.05);
+  EXPECT_NEAR(square - mean * mean, 1, 0.08);
+}
+
 TEST_F(Topics, ShowListsTheMostProbableWordsAsText) {
   import("c.h5", "3 0:1 1:5 2:3\n", "plain\n=cmd()\nbell\a,\"x\"\n");
   succeed("infogeo lda train c.h5 -o m.h5 --topics 1 --kappa 0 --eta 1");

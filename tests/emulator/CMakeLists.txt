@@ -22,12 +22,17 @@ target_link_libraries(infogeo_emulator PRIVATE Boost::context)
 # Its fault handler outlives the module that loaded it, so it is never unloaded.
 target_link_options(infogeo_emulator PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
 
+include(CheckCXXSourceRuns)
+check_cxx_source_runs([[int main() { return __builtin_cpu_supports("fma") ? 0 : 1; }]] INFOGEO_HOST_HAS_FMA)
+
 # Adds CUDA sources to `target`, compiled by the host compiler for the emulator.
 # A directory compiles a file in one language only, so nvcc's copy must belong to another directory.
 function(infogeo_add_emulated_sources target)
-  set(options -include ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/shim/shim.hpp
-              -Wno-unknown-pragmas -fno-strict-aliasing)
+  set(options -include ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/shim/shim.hpp -Wno-unknown-pragmas -fno-strict-aliasing)
   set(definitions INFOGEO_EMULATED)
+
+  # nvcc fuses multiply-adds. GCC does from -O2 on, so the sanitizers' build is the one that does not.
+  list(APPEND options -ffp-contract=fast $<$<BOOL:${INFOGEO_HOST_HAS_FMA}>:-mfma>)
 
   # These flags make GCC call the race detector before each store. AddressSanitizer needs the same hooks.
   string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
@@ -39,8 +44,9 @@ function(infogeo_add_emulated_sources target)
   endif()
 
   target_sources(${target} PRIVATE ${ARGN})
-  set_source_files_properties(${ARGN} TARGET_DIRECTORY ${target} PROPERTIES
-    LANGUAGE CXX COMPILE_OPTIONS "${options}" COMPILE_DEFINITIONS "${definitions}")
+  set_source_files_properties(${ARGN} TARGET_DIRECTORY ${target} PROPERTIES LANGUAGE CXX)
+  target_compile_options(${target} PRIVATE ${options})
+  target_compile_definitions(${target} PRIVATE ${definitions})
   target_include_directories(${target} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   target_link_libraries(${target} PRIVATE infogeo_emulator)
 endfunction()

@@ -55,6 +55,9 @@ Settings read_environment() {
               {{"forward", Order::forward}, {"reverse", Order::reverse}, {"shuffled", Order::shuffled}},
               read.order);
   read_choice("INFOGEO_EMULATOR_STREAMS", {{"eager", Streams::eager}, {"late", Streams::late}}, read.streams);
+  read_choice("INFOGEO_EMULATOR_INTRINSICS",
+              {{"perturbed", Intrinsics::perturbed}, {"exact", Intrinsics::exact}}, read.intrinsics);
+  read_choice("INFOGEO_EMULATOR_DRIVER", {{"current", false}, {"old", true}}, read.has_old_driver);
   read_count("INFOGEO_EMULATOR_DEVICES", read.devices);
   read_visible_cards(read);
   return read;

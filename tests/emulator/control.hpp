@@ -15,11 +15,16 @@ enum class Order { forward, reverse, shuffled };
 /// Whether queued work runs at once, or only when something waits for it.
 enum class Streams { eager, late };
 
+/// Whether `__expf` and its like err as much as a GPU's may.
+enum class Intrinsics { perturbed, exact };
+
 struct Settings {
-  Order order = Order::shuffled;    // INFOGEO_EMULATOR_ORDER
-  Streams streams = Streams::late;  // INFOGEO_EMULATOR_STREAMS
-  int devices = 1;                  // INFOGEO_EMULATOR_DEVICES
-  std::vector<int> cards;           // which of the node's cards each device is, by CUDA_VISIBLE_DEVICES
+  Order order = Order::shuffled;                  // INFOGEO_EMULATOR_ORDER
+  Streams streams = Streams::late;                // INFOGEO_EMULATOR_STREAMS
+  Intrinsics intrinsics = Intrinsics::perturbed;  // INFOGEO_EMULATOR_INTRINSICS
+  bool has_old_driver = false;                    // INFOGEO_EMULATOR_DRIVER
+  int devices = 1;                                // INFOGEO_EMULATOR_DEVICES
+  std::vector<int> cards;  // which of the node's cards each device is, by CUDA_VISIBLE_DEVICES
   std::size_t device_bytes = std::size_t{2} << 30;  // the capacity of each device
 };
 

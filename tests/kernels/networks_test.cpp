@@ -167,6 +167,16 @@ TEST_P(NetworkKernelTest, DecompositionsHaveTheirValuesAndReportFailure) {
   });
 }
 
+TEST_P(NetworkKernelTest, AnEigenproblemThatIsNotFiniteGetsAStatus) {
+  in_both_precisions([&]<class Real>(Blocks<Real>& on) {
+    const Buffer<int> status(device(), 1);
+    for (const double entry : {double{NAN}, HUGE_VAL, 1.0}) {
+      on.kernels.eigen(on.of({2, entry, entry, 2}, 2, 0), true, on.blank(1, 2).data, status.view().data);
+      EXPECT_EQ(status.to_host()[0] == 0, entry == 1) << entry;
+    }
+  });
+}
+
 TEST_P(NetworkKernelTest, DotProductsAreTheirLoops) {
   in_both_precisions([&]<class Real>(Blocks<Real>& on) {
     for (const Index n : {1, 2047, 2048, 9001}) {

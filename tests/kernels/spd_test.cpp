@@ -220,6 +220,18 @@ TEST_P(SpdKernelTest, AnItemsBitsDependOnNothingElse) {
   }
 }
 
+// cuSOLVER changes its method with the size, and does not promise to ignore an item's place and neighbours.
+TEST_P(SpdKernelTest, ALargeItemsBitsDependOnNothingElse) {
+  for (const int n : {64, 129}) {
+    const std::vector<double> all = planted_matrices<double>(n, 3);
+    const SpdRunner<double> runner(device(), n);
+    const std::vector<double> together = runner.decompose(all, {SpectralFunction::log}).matrices;
+    const std::vector<double> alone =
+        runner.decompose({all.end() - n * n, all.end()}, {SpectralFunction::log}).matrices;
+    EXPECT_TRUE(std::equal(alone.begin(), alone.end(), together.end() - n * n)) << "n = " << n;
+  }
+}
+
 TEST_P(SpdKernelTest, BadItemsGetAVerdictAndSpareTheirNeighbours) {
   for (const int n : sizes()) {
     if (n == 1) continue;

@@ -1,5 +1,6 @@
 import os
 
+import h5py
 import infogeo
 import numpy as np
 import pytest
@@ -37,6 +38,18 @@ def test_each_function_has_the_bits_of_its_command(line, matrices, program):
     before = matrices.copy()
     assert_array_equal(CALLS[line](matrices), np.load("result.npy"), strict=True)
     assert_array_equal(matrices, before)
+
+
+def test_a_format_that_is_too_new_is_not_called_damaged(matrices):
+    with h5py.File("new.h5", "w", libver="latest") as file:
+        file.create_dataset("x", data=matrices, compression="gzip")
+    ours = infogeo.run("doctor", device="cpu").report["versions"]["HDF5"]
+    for name in ("new.h5", "new.h5:/x"):
+        if ours.startswith("1.") and h5py.version.hdf5_version_tuple >= (2,):
+            with pytest.raises(infogeo.InputError, match=f"newer than this build's HDF5 {ours}(.|\n)*libver"):
+                infogeo.spd.logm(name)
+        else:
+            assert np.array_equal(infogeo.spd.logm(name), infogeo.spd.logm(matrices))
 
 
 def test_any_layout_gives_the_result_of_a_packed_copy(matrices):

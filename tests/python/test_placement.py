@@ -157,6 +157,8 @@ def test_an_emulated_gpu_agrees_with_the_cpu(succeed, work):
     on_cpu = results()
     module = os.environ["INFOGEO_EMULATED_MODULE"]
     assert "'device': 'cuda'" in succeed(work, INFOGEO_CUDA_MODULE=module, INFOGEO_EMULATOR_STREAMS="late")
-    of_doubles = 1e-6 if work.startswith(SIGNALS_AND_EPISODES) else 1e-8  # a search draws its noise in floats
     for place, (expected, found) in enumerate(zip(on_cpu, results(), strict=True)):
-        assert_allclose(found, expected, **tolerance(work, of_doubles), err_msg=str(place))
+        # A GPU draws a search's noise with sines that may err by 4e-7, times a radius of up to 6.
+        is_search = work.startswith(SIGNALS_AND_EPISODES) and place == 3
+        limits = {"atol": 1e-5} if is_search else tolerance(work, 1e-8)
+        assert_allclose(found, expected, **limits, err_msg=str(place))

@@ -20,7 +20,7 @@ bool strikes(const char* fault) {
   const char* planted = std::getenv("INFOGEO_FAULT");
   const char* after = std::getenv("INFOGEO_FAULT_AFTER");
   return planted != nullptr && std::strcmp(planted, fault) == 0 &&
-         calls++ >= (after != nullptr ? std::atol(after) : 0);
+         calls++ >= (after != nullptr ? std::strtol(after, nullptr, 10) : 0);
 }
 
 int fail_with(int error) {

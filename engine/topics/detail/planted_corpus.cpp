@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <numbers>
 
 #include "kernels/core/parallel.hpp"
 
@@ -37,6 +38,23 @@ Attributes PlantedCorpus::attributes() const {
   return all;
 }
 
+Index PlantedCorpus::entries_in(Index first, Index last) const {
+  Index entries = 0;
+  for (Index d = first; d < last; ++d) entries += std::min(length_of(d), terms());
+  return entries;
+}
+
+/// Log-normal, by Box and Muller's method.
+Index PlantedCorpus::length_of(Index document) const {
+  const double spread = settings_.length_spread;
+  if (spread == 0) return settings_.length;
+  Random random(seed_, RandomUse::planted_lengths, document);
+  const double radius = std::sqrt(-2 * std::log(random.uniform()));
+  const double normal = radius * std::cos(2 * std::numbers::pi * random.uniform());
+  return std::min<Index>(std::llround(settings_.length * std::exp(spread * (normal - spread / 2))),
+                         longest_planted_document);
+}
+
 Index PlantedCorpus::draw_rank(double uniform) const {
   Index rank = first_rank_of_cell_[static_cast<Index>(uniform * terms())];
   while (cumulative_[rank] < uniform) ++rank;
@@ -46,9 +64,10 @@ Index PlantedCorpus::draw_rank(double uniform) const {
 /// Polya's urn gives each token's topic as if the proportions had been drawn first.
 std::vector<std::int32_t> PlantedCorpus::draw_sorted_tokens(Index document) const {
   Random random(seed_, RandomUse::planted_documents, document);
-  std::vector<std::int32_t> topic_of_token(settings_.length);
-  std::vector<std::int32_t> tokens(settings_.length);
-  for (Index token = 0; token < settings_.length; ++token) {
+  const Index length = length_of(document);
+  std::vector<std::int32_t> topic_of_token(length);
+  std::vector<std::int32_t> tokens(length);
+  for (Index token = 0; token < length; ++token) {
     const Index ball = random.below(token + 1);
     topic_of_token[token] =
         ball < token ? topic_of_token[ball] : static_cast<std::int32_t>(random.below(std::ssize(orders_)));

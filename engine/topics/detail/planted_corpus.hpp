@@ -6,6 +6,8 @@
 
 namespace infogeo::topics {
 
+constexpr Index longest_planted_document = 100'000'000;
+
 /// Documents that are drawn as they are read. Each depends on the seed and its number alone.
 class PlantedCorpus final : public Corpus {
  public:
@@ -17,9 +19,7 @@ class PlantedCorpus final : public Corpus {
   std::vector<std::string> vocabulary() const override;
   Attributes attributes() const override;
 
-  Index entries_in(Index first, Index last) const override {
-    return (last - first) * std::min(settings_.length, terms());
-  }
+  Index entries_in(Index first, Index last) const override;
   DocumentSet read(Index first, Index last) const override;
 
   /// The head of each topic, which is all but a sliver of its squared norm.
@@ -34,6 +34,7 @@ class PlantedCorpus final : public Corpus {
   std::int32_t word(Index topic, Index rank) const {
     return static_cast<std::int32_t>((orders_[topic].start + orders_[topic].stride * rank) % terms());
   }
+  Index length_of(Index document) const;
   Index draw_rank(double uniform) const;
   std::vector<std::int32_t> draw_sorted_tokens(Index document) const;
 

@@ -15,7 +15,7 @@ function(infogeo_embed_report_page)
 
   set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
   file(CONFIGURE OUTPUT ${generated}/report_page.inc CONTENT "R\"page(@page@)page\"\n" @ONLY)
-  set_property(SOURCE ${folder}/page.cpp APPEND PROPERTY INCLUDE_DIRECTORIES ${generated})
+  target_include_directories(infogeo_engine PRIVATE ${generated})
 endfunction()
 
 infogeo_embed_report_page()

@@ -1,10 +1,12 @@
 // Preloaded into a rank, this makes its MPI sum the emulated device's memory. Like a real CUDA-aware MPI, it
 // does not wait for any stream.
 
+#include <dlfcn.h>
 #include <mpi.h>
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <vector>
 
 #include "tests/emulator/device/failure.hpp"
@@ -12,11 +14,23 @@
 
 using namespace infogeo::emulator;
 
-extern "C" int MPIX_Query_cuda_support() { return 1; }
+namespace {
+
+/// INFOGEO_EMULATOR_MPI=off is an Open MPI 4 that was built for CUDA, and runs with that switched off.
+bool is_switched_on() { return std::getenv("INFOGEO_EMULATOR_MPI") == nullptr; }
+
+}  // namespace
+
+extern "C" int MPIX_Query_cuda_support() {
+  if (auto* parameter = static_cast<bool*>(dlsym(RTLD_DEFAULT, "opal_cuda_support")))
+    *parameter = is_switched_on();
+  return 1;
+}
 
 int MPI_Allreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
                   MPI_Comm comm) {
-  if (!in_device_address_space(recvbuf)) return PMPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm);
+  if (!is_switched_on() || !in_device_address_space(recvbuf))
+    return PMPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm);
   if (sendbuf != MPI_IN_PLACE) fail("the emulator's MPI sums in place alone");
   const DeviceAccess access;
   auto* on_device = static_cast<std::byte*>(recvbuf);

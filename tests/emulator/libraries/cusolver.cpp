@@ -33,6 +33,24 @@ int workspace_size(int n, int batch) {
   return static_cast<int>(size);
 }
 
+bool cusolver_is(std::string_view fault) {
+  const char* planted = std::getenv("INFOGEO_EMULATOR_CUSOLVER");
+  return planted != nullptr && planted == fault;
+}
+
+/// cuSOLVER's solver for one matrix waits for its stream, and fails as a call if the matrix is not finite.
+bool is_finite_now(cusolverDnHandle_t handle, const void* matrix, std::int64_t size, cudaDataType type) {
+  bool finite = true;
+  runtime_call("cusolverDnXsyevd", [&] {
+    find_stream(handle->stream).synchronise();
+    const DeviceAccess access;
+    for (std::int64_t k = 0; k < size; ++k)
+      finite &= std::isfinite(type == CUDA_R_32F ? static_cast<const float*>(matrix)[k]
+                                                 : static_cast<const double*>(matrix)[k]);
+  });
+  return finite;
+}
+
 /// With INFOGEO_EMULATOR_CUSOLVER=unconverged, every second item reports that it did not converge.
 template <class Real>
 void solve_batch(cusolverDnHandle_t handle, cusolverEigMode_t job, cublasFillMode_t triangle, int n,
@@ -45,8 +63,7 @@ void solve_batch(cusolverDnHandle_t handle, cusolverEigMode_t job, cublasFillMod
   require_on_device(values, count * n, handle->device);
   require_on_device(work, work_size, handle->device);
   require_on_device(info, count, handle->device);
-  const char* fault = std::getenv("INFOGEO_EMULATOR_CUSOLVER");
-  const bool failing = fault != nullptr && std::string_view(fault) == "unconverged";
+  const bool failing = cusolver_is("unconverged");
   handle->submit([=] {
     openblas_set_num_threads(1);  // other threads cannot reach device memory
     std::fill_n(work, work_size, NAN);
@@ -114,7 +131,9 @@ void factorise(cusolverDnHandle_t handle, cublasFillMode_t triangle, int n, Real
 }  // namespace
 
 cusolverStatus_t cusolverGetProperty(libraryPropertyType type, int* value) {
-  *value = type == MAJOR_VERSION ? CUSOLVER_VER_MAJOR : 0;
+  *value =
+      (cusolver_is("old") ? std::array{11, 6, 1}
+                          : std::array{CUSOLVER_VER_MAJOR, CUSOLVER_VER_MINOR, CUSOLVER_VER_PATCH})[type];
   return CUSOLVER_STATUS_SUCCESS;
 }
 
@@ -207,6 +226,7 @@ cusolverStatus_t cusolverDnXsyevd(cusolverDnHandle_t handle, cusolverDnParams_t 
                                   void* W, cudaDataType computeType, void* bufferOnDevice,
                                   size_t workspaceInBytesOnDevice, void* bufferOnHost,
                                   size_t workspaceInBytesOnHost, int* info) {
+  if (!is_finite_now(handle, A, (n - 1) * lda + n, dataTypeA)) return CUSOLVER_STATUS_EXECUTION_FAILED;
   return solve_typed(__func__, handle, jobz, uplo, n, {dataTypeA, dataTypeW, computeType}, A, lda, W,
                      {bufferOnDevice, workspaceInBytesOnDevice}, {bufferOnHost, workspaceInBytesOnHost}, info,
                      1);
@@ -227,6 +247,7 @@ cusolverStatus_t cusolverDnXsyevBatched(cusolverDnHandle_t handle, cusolverDnPar
                                         void* W, cudaDataType computeType, void* bufferOnDevice,
                                         size_t workspaceInBytesOnDevice, void* bufferOnHost,
                                         size_t workspaceInBytesOnHost, int* info, int64_t batchSize) {
+  if (cusolver_is("old")) return CUSOLVER_STATUS_NOT_SUPPORTED;
   return solve_typed(__func__, handle, jobz, uplo, n, {dataTypeA, dataTypeW, computeType}, A, lda, W,
                      {bufferOnDevice, workspaceInBytesOnDevice}, {bufferOnHost, workspaceInBytesOnHost}, info,
                      batchSize);

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstdio>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -25,6 +26,7 @@ struct ncclComm {  // NOLINT(readability-identifier-naming): NCCL's name
   int ranks = 0;
   int device = 0;
   int messages = 0;
+  std::shared_ptr<std::atomic<bool>> aborted = std::make_shared<std::atomic<bool>>();
 
   std::filesystem::path letter(int message, int from, int to) const {
     return folder / (std::to_string(message) + "." + std::to_string(from) + "." + std::to_string(to));
@@ -40,9 +42,11 @@ struct ncclComm {  // NOLINT(readability-identifier-naming): NCCL's name
     return messages++;
   }
 
-  std::string receive(int message, int from) const {
+  /// Empty if an abort ends the wait, which it does for a sum alone.
+  std::string receive(int message, int from, bool is_sum = false) const {
     const std::filesystem::path path = letter(message, from, rank);
     for (int waited = 0; !std::filesystem::exists(path); ++waited) {
+      if (is_sum && *aborted) return "";
       if (waited == 60000) fail("NCCL would hang: rank " + std::to_string(from) + " never made this call");
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
@@ -71,7 +75,8 @@ void add_up(const ncclComm& group, int message, T* sums, std::size_t count) {
   std::fill_n(sums, count, 0);
   std::vector<T> terms(count);
   for (int from = 0; from < group.ranks; ++from) {
-    const std::string bytes = group.receive(message, from);
+    const std::string bytes = group.receive(message, from, true);
+    if (*group.aborted) return;
     if (bytes.size() != sizeof(T) * count) fail("the ranks gave an NCCL all-reduce different counts");
     bytes.copy(reinterpret_cast<char*>(terms.data()), bytes.size());
     for (std::size_t i = 0; i < count; ++i) sums[i] += terms[i];
@@ -98,21 +103,27 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId* uniqueId) {
 }
 
 ncclResult_t ncclCommInitRank(ncclComm_t* comm, int nranks, ncclUniqueId commId, int rank) {
+  if (std::getenv("NCCL_DEBUG") != nullptr) std::puts("NCCL version (emulated)");
+  if (fault_is("absent")) return ncclSystemError;
   cudaDeviceProp card{};
   int device = 0;
   cudaGetDevice(&device);
   cudaGetDeviceProperties(&card, device);
-  return library_call(__func__, ncclInvalidUsage, [&] {
-    const std::string name = commId.internal + NCCL_UNIQUE_ID_BYTES - 12;
+  const std::string name = commId.internal + NCCL_UNIQUE_ID_BYTES - 12;
+  const ncclResult_t status = library_call(__func__, ncclInvalidUsage, [&] {
     require_argument(!name.empty() && rank >= 0 && rank < nranks, "a bad id or rank");
-    ncclComm group{std::filesystem::temp_directory_path() / ("emulated-nccl-" + name), rank, nranks,
-                   current_device()};
-    std::filesystem::create_directory(group.folder);
-    const std::ofstream presence(group.folder /
-                                 std::to_string(rank));  // keeps the folder until this rank leaves
-    const int message = group.send_to_all({card.uuid.bytes, sizeof card.uuid.bytes});
-    std::set<std::string> cards;
-    for (int from = 0; from < nranks; ++from) cards.insert(group.receive(message, from));
+    device = current_device();
+  });
+  if (status != ncclSuccess) return status;
+  // Other threads may use the GPU during this wait.
+  ncclComm group{std::filesystem::temp_directory_path() / ("emulated-nccl-" + name), rank, nranks, device};
+  std::filesystem::create_directory(group.folder);
+  const std::ofstream presence(group.folder /
+                               std::to_string(rank));  // keeps the folder until this rank leaves
+  const int message = group.send_to_all({card.uuid.bytes, sizeof card.uuid.bytes});
+  std::set<std::string> cards;
+  for (int from = 0; from < nranks; ++from) cards.insert(group.receive(message, from));
+  return library_call(__func__, ncclInvalidUsage, [&] {
     require_argument(std::ssize(cards) == nranks, "two ranks have the same GPU");
     *comm = new ncclComm(group);
   });
@@ -129,7 +140,10 @@ ncclResult_t ncclCommDestroy(ncclComm_t comm) {
   return ncclSuccess;
 }
 
-ncclResult_t ncclCommAbort(ncclComm_t comm) { return ncclCommDestroy(comm); }
+ncclResult_t ncclCommAbort(ncclComm_t comm) {
+  *comm->aborted = true;
+  return ncclCommDestroy(comm);
+}
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t /*comm*/, ncclResult_t* asyncError) {
   *asyncError = link_lost ? ncclSystemError : ncclSuccess;

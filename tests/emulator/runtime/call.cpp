@@ -86,6 +86,8 @@ const char* cudaGetErrorString(cudaError_t error) {
       return "pointer does not correspond to a registered memory region";
     case cudaErrorNotSupported:
       return "operation not supported";
+    case cudaErrorUnsupportedPtxVersion:
+      return "the provided PTX was compiled with an unsupported toolchain.";
     default:
       return "unrecognized error code";
   }

@@ -62,6 +62,7 @@ void check_launch(const Launch& launch, const Stream& stream) {
 
 void submit_launch(Launch launch, cudaStream_t stream) {
   runtime_call("launch", [&] {
+    require(!settings().has_old_driver, cudaErrorUnsupportedPtxVersion);
     Stream& queue = find_stream(stream);
     check_launch(launch, queue);
     ++counters().launches;

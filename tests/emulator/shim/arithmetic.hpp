@@ -1,6 +1,6 @@
 #pragma once
 
-// CUDA's scalar intrinsics. The fast approximations are computed as accurately as the host can.
+// CUDA's scalar intrinsics.
 
 #include <math.h>  // NOLINT(modernize-deprecated-headers): CUDA has these overloads in the global namespace
 
@@ -8,17 +8,23 @@
 #include <climits>
 #include <type_traits>
 
-// The C library declares these two names but does not export them.
-#define __expf expf
-#define __logf logf
-#define __cosf cosf
-#define __sinf sinf
+#include "tests/emulator/shim/approximations.hpp"
+
+// The C library declares the names of these four, but does not export them.
+#define __expf infogeo::emulator::fast_exp
+#define __logf infogeo::emulator::fast_log
+#define __cosf infogeo::emulator::fast_cos
+#define __sinf infogeo::emulator::fast_sin
 
 /// Zero when the divisor is above 2^126, as on a GPU.
-inline float __fdividef(float x, float y) { return x * (fabsf(y) > 0x1p126F ? 0.0F : 1.0F) / y; }
+inline float __fdividef(float x, float y) {
+  return infogeo::emulator::off_by_ulps<float>(static_cast<double>(fabsf(y) > 0x1p126F ? x * 0 : x) / y, 2);
+}
 inline float __frcp_rn(float x) { return 1.0F / x; }
-inline float rsqrtf(float x) noexcept { return 1.0F / sqrtf(x); }
-inline double rsqrt(double x) noexcept { return 1.0 / sqrt(x); }
+inline float rsqrtf(float x) noexcept {
+  return infogeo::emulator::off_by_ulps<float>(1 / sqrt(static_cast<double>(x)), 2);
+}
+inline double rsqrt(double x) noexcept { return infogeo::emulator::off_by_ulps<double>(1 / sqrtl(x), 1); }
 
 /// Saturates, and turns NaN into the lowest value.
 inline long long __double2ll_rn(double x) {

@@ -187,8 +187,15 @@ class Hdf5Array final : public StoredArray {
           stored != bytes + sizeof checksum)
         return false;
       chunk_.resize(stored);
-      if (H5Dread_chunk(open_->dataset, H5P_DEFAULT, start.data(), &skipped_filters, chunk_.data()) < 0)
-        return false;
+#if H5_VERSION_GE(2, 0, 0)
+      std::size_t room = stored;
+      const herr_t status =
+          H5Dread_chunk2(open_->dataset, H5P_DEFAULT, start.data(), &skipped_filters, chunk_.data(), &room);
+#else
+      const herr_t status =
+          H5Dread_chunk(open_->dataset, H5P_DEFAULT, start.data(), &skipped_filters, chunk_.data());
+#endif
+      if (status < 0) return false;
     }
     std::memcpy(&checksum, &chunk_[bytes], sizeof checksum);
     if (skipped_filters != 0 || checksum != fletcher32(std::span(chunk_).first(bytes))) return false;
