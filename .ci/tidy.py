@@ -2,15 +2,14 @@
 
 Usage: tidy.py BUILD_FOLDER CACHE_FOLDER
 
-Most of clang-tidy's time goes to system headers, so the sources of a folder are checked as one unit. If that
-does not compile, as when two of them use one private name, they are checked one by one. What has passed with
-the same content is skipped.
+It checks the build's units, each the sources of a folder. What has passed with the same content is skipped.
 """
 
 import functools
 import hashlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -20,13 +19,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-TIDY = "clang-tidy-19"
+TIDY = "clang-tidy-22"  # the first that skips system headers, which took most of the time
 ROOT = Path(__file__).resolve().parent.parent
 
 
 @dataclass
-class Source:
-    path: Path
+class Unit:
+    sources: list[Path]
+    is_united: bool
     flags: str
     files_read: list[Path]
 
@@ -40,59 +40,57 @@ def digest(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-def sources_by_folder(build: Path) -> list[list[Source]]:
+def units_of(build: Path) -> list[Unit]:
     files_read: dict[str, list[Path]] = {}
     for record in output_of("ninja", "-C", build, "-t", "deps").strip().split("\n\n"):
         target, *paths = record.splitlines()
         files_read[target.split(": #deps")[0]] = [build / path.strip() for path in paths]
-    groups: dict[tuple[Path, str], list[Source]] = {}
+    units = []
     for entry in json.loads((build / "compile_commands.json").read_text()):
         flags, rest = entry["command"].split(" -o ")
         if " -x cu " in entry["command"]:
             continue  # nvcc's flags defeat clang-tidy; the emulator compiles the same files as C++
-        source = Source(Path(entry["file"]), flags, files_read[rest.split()[0]])
-        includes_itself = "foreach_target.h" in source.path.read_text()  # once for each SIMD level
-        groups.setdefault((source.path if includes_itself else source.path.parent, flags), []).append(source)
-    return sorted(groups.values(), key=len, reverse=True)
+        file = Path(entry["file"])
+        sources = [file]
+        if file.parent.name == "Unity":
+            sources = list(map(Path, re.findall(r'#include "(.*)"', file.read_text())))
+        read = [path for path in files_read[rest.split()[0]] if path.parent.name != "Unity"]
+        units.append(Unit(sources, file.parent.name == "Unity", flags, read))
+    return sorted(units, key=lambda unit: len(unit.sources), reverse=True)
 
 
-def configurations(source: Source) -> list[Path]:
-    candidates = (folder / ".clang-tidy" for folder in source.path.relative_to(ROOT).parents)
+def configurations(unit: Unit) -> list[Path]:
+    candidates = (folder / ".clang-tidy" for folder in unit.sources[0].relative_to(ROOT).parents)
     return [path for path in candidates if (ROOT / path).exists()]
 
 
-def findings(sources: list[Source]) -> str:
+def findings(unit: Unit) -> str:
     with tempfile.TemporaryDirectory() as folder:
-        unit = sources[0].path
-        if len(sources) > 1:
+        file = unit.sources[0]
+        if unit.is_united:
             # By this name the analyser looks into included sources.
-            unit = Path(folder, unit.parent.relative_to(ROOT), "UnifiedSource.cpp")
-            unit.parent.mkdir(parents=True)
-            for path in configurations(sources[0]):
+            file = Path(folder, file.parent.relative_to(ROOT), "UnifiedSource.cpp")
+            file.parent.mkdir(parents=True)
+            for path in configurations(unit):
                 shutil.copy(ROOT / path, folder / path)
-            unit.write_text("".join(f'#include "{source.path}"  // NOLINT\n' for source in sources))
-        entry = {"directory": folder, "file": str(unit), "command": f'{sources[0].flags} -c "{unit}"'}
+            file.write_text("".join(f'#include "{source}"  // NOLINT\n' for source in unit.sources))
+        entry = {"directory": folder, "file": str(file), "command": f'{unit.flags} -c "{file}"'}
         Path(folder, "compile_commands.json").write_text(json.dumps([entry]))
-        command = [TIDY, "--quiet", "-p", folder, str(unit)]
-        result = subprocess.run(command, capture_output=True, text=True)
-    return "" if result.returncode == 0 else f"{unit}:\n{result.stdout}{result.stderr}"
+        result = subprocess.run([TIDY, "--quiet", "-p", folder, str(file)], capture_output=True, text=True)
+    return "" if result.returncode == 0 else f"{file}:\n{result.stdout}{result.stderr}"
 
 
-def passes(sources: list[Source], cache: Path) -> bool:
-    configuration = "".join(digest(ROOT / path) for path in configurations(sources[0]))
-    key = output_of(TIDY, "--version") + configuration + sources[0].flags.replace(str(ROOT), "")
-    key += "".join(digest(path) for source in sources for path in source.files_read)
+def passes(unit: Unit, cache: Path) -> bool:
+    configuration = "".join(digest(ROOT / path) for path in configurations(unit))
+    key = output_of(TIDY, "--version") + configuration + unit.flags.replace(str(ROOT), "")
+    key += "".join(map(digest, unit.files_read))
     stamp = cache / hashlib.sha256(key.encode()).hexdigest()
     if stamp.exists():
         return True
     start = time.monotonic()
-    found = findings(sources)
-    if "clang-diagnostic-error" in found and len(sources) > 1:
-        reason = next(line for line in found.splitlines() if "clang-diagnostic-error" in line)
-        print(f"Checking one by one, which is slower, because of {reason}", flush=True)
-        found = "".join(findings([source]) for source in sources)
-    folder = sources[0].path.parent.relative_to(ROOT)
-    print(f"{found}{folder}: {len(sources)} files in {time.monotonic() - start:.0f} s", flush=True)
+    found = findings(unit)
+    name = (unit.sources[0].parent if len(unit.sources) > 1 else unit.sources[0]).relative_to(ROOT)
+    print(f"{found}{name}: {time.monotonic() - start:.0f} s", flush=True)
     if not found:
         stamp.touch()
     return not found
@@ -101,12 +99,11 @@ def passes(sources: list[Source], cache: Path) -> bool:
 def main() -> int:
     build, cache = (Path(argument).resolve() for argument in sys.argv[1:])
     cache.mkdir(parents=True, exist_ok=True)
-    groups = sources_by_folder(build)
+    units = units_of(build)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        outcomes = list(pool.map(lambda sources: passes(sources, cache), groups))
-    print(
-        f"clang-tidy: {sum(outcomes)} of {len(groups)} units are clean, {sum(map(len, groups))} files in all"
-    )
+        outcomes = list(pool.map(lambda unit: passes(unit, cache), units))
+    files = sum(len(unit.sources) for unit in units)
+    print(f"clang-tidy: {sum(outcomes)} of {len(units)} units are clean, {files} files in all")
     return 0 if outcomes and all(outcomes) else 1
 
 

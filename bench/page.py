@@ -3,6 +3,7 @@
 
 From a line `<!-- results -->` to a line `Measured on ...` stands the output of the shell block before it.
 A section whose files in data/ are missing, or whose commands fail, keeps its figures.
+With --gpu it only fills in the GPU tables, from the folder that gpu-check wrote on a node.
 """
 
 import argparse
@@ -15,6 +16,7 @@ from pathlib import Path
 
 TOP = Path(__file__).resolve().parent.parent
 RESULTS = re.compile(r"<!-- results -->\n.*?^Measured on [^\n]*\n", re.DOTALL | re.MULTILINE)
+GPU_RESULTS = re.compile(r"(?<=<!-- gpu results -->\n).*?(?=<!-- end of gpu results -->)", re.DOTALL)
 
 
 @dataclass
@@ -54,6 +56,26 @@ def measure(section: Section, folder: Path) -> str | None:
     return f"<!-- results -->\n\n{''.join(outputs)}Measured on {hardware()}.\n"
 
 
+def rewrite(page: Path, text: str) -> None:
+    draft = page.with_suffix(".draft")
+    draft.write_text(text)
+    draft.replace(page)
+
+
+def add_gpu_tables(page: Path, folder: Path) -> int:
+    done = subprocess.run(
+        [sys.executable, TOP / "bench/gpu/tables.py", folder], stdout=subprocess.PIPE, text=True, check=False
+    )
+    if done.returncode != 0:
+        return 1
+    if "Measured on" not in done.stdout:
+        print(f"{done.stdout}\nThese are a rehearsal's figures, so the page is left as it is.")
+        return 1
+    rewrite(page, GPU_RESULTS.sub(lambda _: f"\n{done.stdout}\n", page.read_text()))
+    print("Check what the manual says of GPUs: git grep -iE 'unmeasured|real GPU'", file=sys.stderr)
+    return 0
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -62,7 +84,10 @@ def main() -> int:
         "titles", nargs="*", help="headings of the sections (default: all, which takes hours)"
     )
     parser.add_argument("--page", type=Path, default=TOP / "docs/performance.md")
+    parser.add_argument("--gpu", type=Path, metavar="FOLDER", help="the results of 'gpu-check --folder'")
     options = parser.parse_args()
+    if options.gpu:
+        return add_gpu_tables(options.page, options.gpu)
     folder = options.page.resolve().parent.parent
     sections = sections_of(options.page.read_text())
     if unknown := set(options.titles) - {section.title for section in sections}:
@@ -80,9 +105,7 @@ def main() -> int:
             continue
         page = options.page.read_text()  # it may have been edited meanwhile
         place = sections_of(page)[number]
-        draft = options.page.with_suffix(".draft")
-        draft.write_text(page[: place.start] + results + page[place.end :])
-        draft.replace(options.page)
+        rewrite(options.page, page[: place.start] + results + page[place.end :])
     for reason in kept:
         print(f"Not measured again: {reason}", file=sys.stderr)
     print("Check what the text says of the new figures: git diff docs", file=sys.stderr)

@@ -1,38 +1,65 @@
 #!/usr/bin/env bash
-# Packs the program, the CUDA module, gpu-check with its tests and benchmarks, the Slurm scripts, mpirun and their
-# libraries, to run where nothing can be installed. The host supplies glibc and the NVIDIA driver.
-# Usage: jobs/bundle.sh OUT.tar.gz
+# Packs the program, the CUDA module, the Python package, gpu-check with all that it runs, the Slurm scripts, mpirun and
+# their libraries, to run where nothing can be installed. The host supplies glibc and the NVIDIA driver.
+# Usage: jobs/bundle.sh OUT.tar.gz [PYTHON]    the Python that the nodes have; the default is a 3.12
 set -euo pipefail
 # shellcheck source=jobs/setup.sh
 source "$(dirname "$0")/setup.sh"
 
-if (($# != 1)) || [[ $1 == -* || ! -d $(dirname "$1") || -d $1 ]]; then
-  echo "Usage: $0 OUT.tar.gz    (in a folder that exists)" >&2
+if (($# < 1 || $# > 2)) || [[ $1 == -* || ! -d $(dirname "$1") || -d $1 ]]; then
+  echo "Usage: $0 OUT.tar.gz [PYTHON]    (OUT in a folder that exists)" >&2
   exit 2
 fi
 archive=$1
-most_bytes=$((45 * 1024 * 1024))
+most_bytes=$((54 * 1024 * 1024))
 programs=(infogeo kernel_tests kernel_bench)
 need_programs patchelf:patchelf libdeflate-gzip:libdeflate-tools
 configure release
-if grep -q 'build library_bench:' "$repository/build/release/build.ninja"; then programs+=(library_bench); fi
-build "${programs[@]}"
+modules=()
+if grep -q 'build infogeo_cuda:' "$repository/build/release/build.ninja"; then
+  programs+=(library_bench hot_kernels) modules=(infogeo_cuda infogeo_cuda_variants)
+else
+  echo "Warning: nvcc was not found, so this bundle has no CUDA module." >&2
+fi
+build "${programs[@]}" "${modules[@]}"
 
 work=$(mktemp -d)
 trap 'rm -rf "$work" "$archive.draft"' EXIT
 bundle="$work/infogeo"
-mkdir -p "$bundle"/{bin,jobs,lib/openmpi,lib/pmix,libexec,share}
+mkdir -p "$bundle"/{bin,jobs,lib/openmpi,lib/pmix,libexec/gpu,share/text}
 
 for program in "${programs[@]}"; do strip -o "$bundle/bin/$program" "$repository/build/release/bin/$program"; done
-cp "$repository"/{bench/wikipedia_pass.sh,jobs/gpu-check-workloads.sh} "$bundle/bin/"
+cp "$repository"/{bench/wikipedia_pass.sh,jobs/gpu-check-*.sh} "$bundle/bin/"
+cp "$repository"/bench/gpu/*.py "$bundle/libexec/gpu/"
 cp "$repository/jobs/gpu-check.sh" "$bundle/bin/gpu-check"
 ln -s bin/gpu-check "$bundle/gpu-check"
 cp "$repository"/jobs/{*.sbatch,scaling.py} "$bundle/jobs/"
 sed -i 's|build/release/bin/infogeo|bin/infogeo|' "$bundle"/jobs/*.sbatch
-if [[ -e $repository/build/release/lib/libinfogeo_cuda.so ]]; then
-  cp "$repository/build/release/lib/libinfogeo_cuda.so" "$bundle/lib/"
+for module in "${modules[@]}"; do strip -o "$bundle/lib/lib$module.so" "$repository/build/release/lib/lib$module.so"; done
+
+if [[ -e /usr/share/dictd/foldoc.index ]] || install_packages dict-foldoc; then
+  cp /usr/share/dictd/foldoc.* "$bundle/share/text/"
+  cp /usr/share/doc/dict-foldoc/copyright /usr/share/common-licenses/GFDL "$bundle/share/text/" || true
 else
-  echo "Warning: nvcc was not found, so this bundle has no CUDA module." >&2
+  echo "Warning: this bundle has no text, so gpu-check will skip its topic model." >&2
+fi
+
+python=${2:-}
+if [[ -z $python ]] && python3.12 -c '' 2>/dev/null; then
+  python=python3.12
+elif [[ -z $python ]] && conda_environment "$repository/build/python3.12" python=3.12; then
+  python=$repository/build/python3.12/bin/python
+fi
+if [[ -n $python ]]; then
+  plain_wheel "$python"
+  "$python" -m zipfile --extract "$wheel_folder"/plain/*.whl "$bundle/python"
+  rm -rf "${bundle:?}"/python/infogeo/{bin,lib}
+  ln -s ../../bin ../../lib "$bundle/python/infogeo/"
+  strip "$bundle"/python/infogeo/_core.*.so
+  package="for $("$python" -c 'import sys; print("Python %d.%d" % sys.version_info[:2])')"
+else
+  echo "Warning: there is no Python 3.12, so this bundle has no Python package. Name a Python after OUT." >&2
+  package="not in this bundle"
 fi
 
 # libraries_of FILE... prints the path of each library that they load.
@@ -93,12 +120,15 @@ cat >"$bundle/README" <<TEXT
 $("$bundle/bin/infogeo" --version), for $needs. It runs from any folder.
 GPUs need the NVIDIA driver. NCCL, cuBLAS and cuSOLVER are taken from the node, if it has them.
 
-  ./gpu-check                          proves this node in under 8 minutes; --help lists its parts
+  ./gpu-check --folder out             proves and times this node; --help lists its parts
+  ./gpu-check --folder out variants    times each tuning of the hot kernels
+  ./gpu-check --folder out profile     runs ncu and compute-sanitizer; each of the three takes under 9 minutes
   bin/infogeo doctor                   what is found here, what is wrong, and the cure
   bin/infogeo bench                    each workload's speed
   bin/mpirun -n 2 bin/infogeo ...      ranks on this host
   sbatch jobs/multi-gpu.sbatch ...     ranks on several nodes; each script says how at its top
   bin/wikipedia_pass.sh --device cuda  one pass over 3.8 million generated documents
+  PYTHONPATH=python python3            the Python package, $package
 TEXT
 
 tar -C "$work" --owner=0 --group=0 -cf "$work/bundle.tar" infogeo

@@ -13,4 +13,4 @@ infogeo=${INFOGEO:-build/release/bin/infogeo}
 command -v "$infogeo" >/dev/null || { echo "There is no $infogeo here. Set INFOGEO to the program." >&2 && exit 2; }
 export CUDA_VISIBLE_DEVICES="" # the node may have GPUs that are not ours
 # --wait ends the step if a rank dies. Unlike --kill-on-bad-exit, it leaves exit status 75 alone.
-srun --mpi=pmix --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit=0 --wait=60 "$infogeo" "$@"
+srun --mpi="${SLURM_MPI_TYPE:-pmix}" --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit=0 --wait=60 "$infogeo" "$@"

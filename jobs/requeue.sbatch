@@ -20,7 +20,7 @@ command -v "$infogeo" >/dev/null || { echo "There is no $infogeo here. Set INFOG
 terminated=false
 trap 'terminated=true' TERM
 
-srun --mpi=pmix --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit=0 --wait=60 "$infogeo" "$@" --resume
+srun --mpi="${SLURM_MPI_TYPE:-pmix}" --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit=0 --wait=60 "$infogeo" "$@" --resume
 status=$?
 
 if ((status == 75)) && ! $terminated; then

@@ -24,7 +24,7 @@ per_node=$((SLURM_NTASKS / SLURM_JOB_NUM_NODES))
 for ((ranks = 1; ranks < 2 * SLURM_NTASKS; ranks *= 2)); do
   n=$((ranks < SLURM_NTASKS ? ranks : SLURM_NTASKS))
   for sweep in "strong $strong_batch" "weak $((n * weak_batch))"; do
-    srun --mpi=pmix --ntasks="$n" --nodes=$(((n + per_node - 1) / per_node)) --cpus-per-task="$SLURM_CPUS_PER_TASK" \
+    srun --mpi="${SLURM_MPI_TYPE:-pmix}" --ntasks="$n" --nodes=$(((n + per_node - 1) / per_node)) --cpus-per-task="$SLURM_CPUS_PER_TASK" \
       --wait=60 "$infogeo" bench "$@" --batch "${sweep#* }" -o "$results/${sweep% *}-$n.json" --overwrite
   done
 done

@@ -49,20 +49,25 @@ configure() {
   return 1
 }
 
-# python_environment FOLDER REQUIREMENTS_FILE
+# python_environment FOLDER REQUIREMENTS_FILE [PYTHON]
 python_environment() {
   if cmp -s "$2" "$1/requirements.txt"; then return; fi
-  need_programs python3:python3
-  python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
+  local python=${3:-python3}
+  need_programs "$python:python3"
+  "$python" -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
   echo "Installing $2 into $1" >&2
-  python3 -m venv --clear "$1"
-  "$1/bin/pip" install --quiet --disable-pip-version-check -r "$2"
+  "$python" -m venv --clear "$1"
+  "$1/bin/python" -m pip install --quiet --disable-pip-version-check -r "$2"
   cp "$2" "$1/requirements.txt"
+}
+
+need_python_headers() {
+  [[ -e $("$1" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] || install_packages python3-dev
 }
 
 # configure_with_python VIRTUAL_ENVIRONMENT: from then on, build/release/python has the package.
 configure_with_python() {
-  [[ -e $("$1/bin/python" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] || install_packages python3-dev
+  need_python_headers "$1/bin/python"
   configure release -DINFOGEO_PYTHON=ON -DPython_EXECUTABLE="$1/bin/python"
 }
 
@@ -70,6 +75,32 @@ configure_with_python() {
 build() {
   configure release
   cmake --build "$repository/build/release" --parallel "$(nproc)" --target "$@"
+}
+
+# plain_wheel PYTHON makes $wheel_folder/plain/*.whl, which uses this system's libraries. The engine is that of
+# build/release, so each further Python costs seconds.
+plain_wheel() {
+  build infogeo infogeo_session
+  need_programs "$1:python3"
+  wheel_folder=$repository/build/wheel-$("$1" -c 'import sysconfig; print(sysconfig.get_config_var("SOABI"))')
+  [[ -x $wheel_folder/tools/bin/python ]] || rm -rf "$wheel_folder"
+  python_environment "$wheel_folder/tools" "$repository/jobs/wheel-requirements.txt" "$1"
+  need_python_headers "$1"
+  rm -rf "$wheel_folder/plain"
+  "$wheel_folder/tools/bin/python" -m pip wheel --quiet --disable-pip-version-check --no-build-isolation --no-deps \
+    --wheel-dir "$wheel_folder/plain" --config-settings build-dir="$wheel_folder/cmake" \
+    --config-settings cmake.define.INFOGEO_BUILT_ENGINE="$repository/build/release" \
+    --config-settings cmake.define.INFOGEO_CUDA=OFF "$repository"
+}
+
+# conda_environment FOLDER PACKAGE... makes it from conda-forge, unless it is there with those packages.
+conda_environment() {
+  if [[ $(cat "$1/packages.txt" 2>/dev/null) == "${*:2}" ]]; then return; fi
+  command -v micromamba >/dev/null || { echo "This needs micromamba, to install from conda-forge: ${*:2}" >&2 && return 1; }
+  echo "Installing into $1: ${*:2}" >&2
+  rm -rf "$1"
+  micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2 &&
+    echo "${*:2}" >"$1/packages.txt"
 }
 
 if [[ ${BASH_SOURCE[0]} == "$0" ]]; then configure release; fi

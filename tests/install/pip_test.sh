@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs the committed tree into clean virtual environments, in each of pip's three ways. Needs a package index.
-# Arguments go to each build, as in -C cmake.define.INFOGEO_WERROR=ON; with ccache, the same flags compile only once.
+# The first way compiles everything, and the others take its engine. Arguments go to each build, as in
+# -C cmake.define.INFOGEO_WERROR=ON, with which ccache has the objects of .ci/run.
 set -euo pipefail
 top=$(cd "$(dirname "$0")/../.." && pwd)
 work=$(mktemp -d)
@@ -35,8 +36,10 @@ export CCACHE_BASEDIR=$work
 git clone --quiet "$top" checkout
 for way in folder wheel git; do python3 -m venv --without-pip $way; done
 pip folder install ./checkout "$@"
+set -- "$@" -C cmake.define.INFOGEO_BUILT_ENGINE="$work/checkout/build/wheel" -C build-dir="$work/again"
 builder/bin/pip --quiet wheel --no-deps ./checkout "$@"
+rm -rf again
 pip wheel install ./infogeo-*.whl
 pip git install "git+file://$work/checkout" "$@"
-rm -rf checkout
+rm -rf checkout again
 for way in folder wheel git; do check $way; done

@@ -1,14 +1,17 @@
 #!/usr/bin/env bash
 # The bundle runs from another folder on its own libraries, alone and on two ranks, with the same result.
 # Where namespaces allow, it also runs in a root that has glibc, a shell and its tools, and nothing else.
+# Usage: bundle_test.sh BUNDLE.tar.gz
 set -euo pipefail
+# shellcheck source=tests/install/bare_root.sh
+source "$(dirname "$0")/../install/bare_root.sh"
 
+archive=$(realpath "$1")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-"$(dirname "$0")/../../jobs/bundle.sh" "$work/bundle.tar.gz"
 mkdir "$work/else where"
 cd "$work/else where"
-tar -xzf ../bundle.tar.gz --strip-components=1
+tar -xzf "$archive" --strip-components=1
 if compgen -G 'lib/*emulat*'; then exit 1; fi
 
 # Every library that a process really loads, plugins included, is the bundle's or one that any host has.
@@ -36,25 +39,11 @@ if [[ -n $foreign ]]; then
 fi
 echo "The bundle is self-contained."
 
-isolate=(unshare --map-root-user --mount --net)
-if ((EUID == 0)); then isolate=(unshare --mount --net); fi
-if ! "${isolate[@]}" true; then echo "Skipped the bare root: it needs namespaces." && exit; fi
-root=$work/root
-mkdir -p "$root"/{bin,dev,etc,proc,sys,tmp,usr/bin,opt}
-tar -xzf ../bundle.tar.gz -C "$root/opt"
-echo "root:x:0:0::/:/bin/bash" >"$root/etc/passwd"
-for tool in bash sh env awk cat cmp date dirname getconf grep head mktemp realpath rm sed seq tail tee timeout touch; do
-  cp -L "$(type -P "$tool")" "$root/usr/bin/"
-done
-cp "$root"/usr/bin/{sh,bash} "$root/bin/"
-{ ldd "$root"/usr/bin/* | grep -E '^\s'; ldd bin/* lib/*.so* 2>/dev/null | grep -E '/lib(m|dl|rt|pthread|resolv|util)\.so' || true; } |
-  grep -oE '/(lib|usr)[^ ]*' | sort -u | xargs cp -L --parents -t "$root"
-if find "$root"/{lib*,usr} | grep -E 'lib(stdc|gomp|mpi|hdf5|z\.|cu)'; then exit 1; fi
+make_bare_root "$work/root"
+tar -xzf "$archive" -C "$root/opt"
 
 # No GPU or toolkit is there. gpu-check must say so, and still prove the CPU's part.
-# shellcheck disable=SC2016 # the inner shell expands it
-"${isolate[@]}" sh -c 'ip link set lo up; for part in dev proc sys; do mount --rbind "/$part" "$1/$part"; done
-  exec env -i PATH=/usr/bin "$(command -v chroot)" "$1" /opt/infogeo/gpu-check -o /tmp/report' sh "$root" || true
+in_bare_root /opt/infogeo/gpu-check -o /tmp/report || true
 report=$root/tmp/report
 grep -E '^FAILED: 18 passed, 1 failed' "$report"
 grep -E '^FAIL  a usable GPU: (there is no NVIDIA driver|this build has no CUDA module)' "$report"

@@ -56,6 +56,17 @@ srun --mpi=none -n 3 "$INFOGEO" "${train[@]}" -o no.h5 2>refusal || status=$?
 ((status == 2))
 prints 1 grep -c -- --mpi=pmix refusal
 
+status=0
+srun --mpi=pmi2 -n 3 "$INFOGEO" "${train[@]}" -o no.h5 2>refusal || status=$?
+((status == 2))
+prints 1 grep -c "does not match this build's MPI" refusal
+
+stage "Two commands in each task"
+# shellcheck disable=SC2016
+srun --mpi=pmix -N 2 -n 3 sh -ec '"$0" --version; "$0" "$@" -o first.h5; "$0" "$@" -o second.h5' \
+  "$INFOGEO" "${train[@]}" --steps 30 --device cpu
+cmp here.h5 second.h5
+
 stage "SIGUSR1 to srun"
 srun --mpi=pmix -N 2 -n 2 "$INFOGEO" "${train[@]}" -o signalled.h5 --checkpoint-steps 2 --device cpu &
 await test -e signalled.h5

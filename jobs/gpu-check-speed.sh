@@ -1,0 +1,89 @@
+#!/usr/bin/env bash
+# The parts of gpu-check that time and profile. Sourced by it.
+# shellcheck disable=SC2154 # gpu-check sets what this reads
+
+part_figures() {
+  local library share waiting=3
+  has_gpu "figures" || return
+  if ! python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null; then
+    skip "figures: there is no python3 of version 3.10 or newer"
+    return
+  fi
+  new_results figures.jsonl
+  patience=180 check "figures of infogeo, cuBLAS and cuSOLVER" python3 "$scripts/ours.py" "$results" "${rehearsal[@]}"
+  has_package "figures of the peers" || return
+  for library in torch jax cupy; do
+    share=$(((deadline - SECONDS) / waiting--))
+    patience=$share check "figures of $library" \
+      python3 "$scripts/peers.py" "$results" "$library" --seconds $((share - 12)) "${rehearsal[@]}"
+  done
+  python3 "$scripts/tables.py" "$folder" | sed 's/^/        /' | tee -a .summary
+}
+
+part_bench() {
+  if $emulated; then
+    skip "benchmarks: the emulator is never timed"
+    return
+  fi
+  check "infogeo bench on the CPU" on 1 bench --device cpu --rounds 3
+  has_gpu "benchmarks on the GPU" || return
+  check "infogeo bench on 1 GPU" on 1 bench --device cuda
+  if ((gpus > 1)) && check "infogeo bench on $gpus GPUs" on "$gpus" bench --device cuda; then
+    if grep 'warning: .* slower than' .output; then fail "a GPU is slower than the others"; fi
+  fi
+  check "our kernels" kernel_bench --benchmark_filter=^cuda/ --benchmark_min_time=0.05
+  if [[ $survey == *'"cuBLAS":null'* || $survey == *'"cuSOLVER":null'* ]]; then
+    skip "direct library calls: cuBLAS or cuSOLVER is not found; the doctor says where it was sought"
+  else
+    check "direct cuBLAS and cuSOLVER calls" library_bench --benchmark_min_time=0.05
+  fi
+}
+
+# with_variants COMMAND...
+with_variants() { INFOGEO_CUDA_MODULE=$variants_module "$@"; }
+
+# list_hot_cases PART fills $cases with lines of a case and its kernel.
+list_hot_cases() {
+  has_gpu "$1" || return
+  mapfile -t cases < <(with_variants hot_kernels 2>.output)
+  ((${#cases[@]} > 0)) || { fail "$1: $(tail -n 1 .output)" && false; }
+}
+
+# try_variants CASE FILE
+try_variants() {
+  set -o pipefail
+  hot_kernels "$1" variants | tee -a "$2"
+}
+
+# profile_case NCU CASE KERNEL FILE. It leaves the card's clocks alone.
+profile_case() {
+  unless_refused "$1" --clock-control none --set full --kernel-name "regex:$3" --launch-count 1 \
+    --force-overwrite --export "$2" hot_kernels "$2"
+  "$1" --import "$2.ncu-rep" --page details
+  "$1" --import "$2.ncu-rep" --page raw --csv | sed -n "s/^\"/$2,&/p" >>"$4"
+}
+export -f try_variants profile_case
+
+part_variants() {
+  local line
+  list_hot_cases variants || return
+  new_results variants.jsonl
+  for line in "${cases[@]}"; do
+    patience=180 with_variants check "variants of ${line% *}" try_variants "${line% *}" "$results"
+  done
+}
+
+part_ncu() {
+  local line ncu
+  list_hot_cases ncu || return
+  ncu=$(toolkit_program ncu)
+  if [[ -z $ncu ]]; then
+    skip "ncu: it is not on PATH, under CUDA_HOME or in /usr/local/cuda"
+    return
+  fi
+  new_results ncu.csv
+  for line in "${cases[@]}"; do
+    with_variants check "ncu on ${line% *}" profile_case "$ncu" "${line% *}" "${line#* }" "$results"
+    (($? != 77)) || return
+  done
+}
