@@ -208,6 +208,11 @@ class JacobiEigensolver {
   Buffer<double> workspace_;
 };
 
+/// As its users call it, without our precaution.
+struct PlainCusolver : Cusolver {
+  PlainCusolver(Device& device, cudaStream_t stream) : Cusolver(device, stream, false) {}
+};
+
 /// A function of kernel_bench's matrices as an eigensolver and a product, without the scaling between them:
 /// the best that the libraries could do.
 template <class Eigensolver>
@@ -275,7 +280,7 @@ bool run_cases(Gpu& gpu) {
       add("cusolver/syevj_and_product_f64", solve_and_rebuild<JacobiEigensolver>)
           ->ArgNames({"n", "batch"})
           ->Args({n, std::min<Index>(batch, 1 << 17)});
-    add("cusolver/xsyev_and_product_f64", solve_and_rebuild<Cusolver>)
+    add("cusolver/xsyev_and_product_f64", solve_and_rebuild<PlainCusolver>)
         ->ArgNames({"n", "batch"})
         ->Args({n, std::min<Index>(batch, 1 << 14)});
   }

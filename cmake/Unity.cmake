@@ -13,7 +13,9 @@ function(infogeo_unite_folders folder)
       cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${folder} NORMALIZE)
       file(STRINGS ${source} includes_itself REGEX "hwy/foreach_target.h") # once for each SIMD level
       get_source_file_property(group ${source} TARGET_DIRECTORY ${target} UNITY_GROUP)
-      if(NOT includes_itself AND NOT group)
+      get_source_file_property(language ${source} TARGET_DIRECTORY ${target} LANGUAGE)
+      # nvcc's time goes to the kernels, so it would gain little and lose the other cores.
+      if(NOT includes_itself AND NOT group AND NOT language STREQUAL CUDA)
         cmake_path(GET source PARENT_PATH group)
         cmake_path(RELATIVE_PATH group BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
         string(MAKE_C_IDENTIFIER ${group} group)

@@ -26,7 +26,20 @@ on_each_gpu() {
   done
   return "$status"
 }
-export -f suite on on_each_gpu
+
+# in_shards FILTER runs kernel tests on up to 8 cores.
+in_shards() {
+  local shards shard ids=() status=0
+  shards=$(getconf _NPROCESSORS_ONLN)
+  ((shards <= 8)) || shards=8
+  for ((shard = 0; shard < shards; ++shard)); do
+    GTEST_TOTAL_SHARDS=$shards GTEST_SHARD_INDEX=$shard bash -ec 'suite "$1"' bash "$1" &
+    ids+=($!)
+  done
+  for shard in "${ids[@]}"; do wait "$shard" || status=1; done
+  return "$status"
+}
+export -f suite on on_each_gpu in_shards
 
 part_doctor() {
   check "doctor on $((gpus > 0 ? gpus : 1)) rank(s)" on $((gpus > 0 ? gpus : 1)) doctor
@@ -36,7 +49,7 @@ part_doctor() {
 
 part_kernels() {
   has_gpu "kernel suite on the GPU" && check "kernel suite on $gpus GPU(s)" on_each_gpu suite '*/cuda'
-  check "kernel suite on the CPU" suite '-*/cuda'
+  check "kernel suite on the CPU" in_shards '-*/cuda'
 }
 
 is_exclusive() { ((gpus == 1)) && [[ $(nvidia-smi --query-gpu=compute_mode --format=csv 2>&1) == *Exclusive* ]]; }
@@ -114,7 +127,7 @@ part_sanitizer() {
     if [[ -z $sanitizer ]]; then
       skip "$tool: compute-sanitizer is not on PATH, under CUDA_HOME or in /usr/local/cuda"
     else # NVIDIA's own kernels would take all the time
-      patience=240 check "$tool" unless_refused suite "$small" "$sanitizer" --tool "$tool" --error-exitcode 1 --kernel-name kns=infogeo
+      patience=240 with_variants check "$tool" unless_refused suite "$small" "$sanitizer" --tool "$tool" --error-exitcode 1 --kernel-name kns=infogeo
     fi
   done
 }

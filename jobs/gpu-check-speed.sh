@@ -2,6 +2,15 @@
 # The parts of gpu-check that time and profile. Sourced by it.
 # shellcheck disable=SC2154 # gpu-check sets what this reads
 
+# as_peer SECONDS COMMAND... A peer that fails or is too slow is no fault of the node's.
+as_peer() {
+  local status=0
+  timeout --foreground --kill-after=2 "$@" || status=$?
+  ((status == 0 || status == 77)) || echo "it did not finish (exit $status); what it timed is kept"
+  ((status == 0)) || return 77
+}
+export -f as_peer
+
 part_figures() {
   local library share waiting=3
   has_gpu "figures" || return
@@ -12,10 +21,14 @@ part_figures() {
   new_results figures.jsonl
   patience=180 check "figures of infogeo, cuBLAS and cuSOLVER" python3 "$scripts/ours.py" "$results" "${rehearsal[@]}"
   has_package "figures of the peers" || return
-  for library in torch jax cupy; do
+  for library in torch cupy jax; do
     share=$(((deadline - SECONDS) / waiting--))
-    patience=$share check "figures of $library" \
-      python3 "$scripts/peers.py" "$results" "$library" --seconds $((share - 12)) "${rehearsal[@]}"
+    if ((share < 10)); then
+      skip "figures of $library: no time was left for it"
+    else
+      patience=$share check "figures of $library" \
+        as_peer $((share - 4)) python3 "$scripts/peers.py" "$results" "$library" "${rehearsal[@]}"
+    fi
   done
   python3 "$scripts/tables.py" "$folder" | sed 's/^/        /' | tee -a .summary
 }
@@ -31,7 +44,7 @@ part_bench() {
   if ((gpus > 1)) && check "infogeo bench on $gpus GPUs" on "$gpus" bench --device cuda; then
     if grep 'warning: .* slower than' .output; then fail "a GPU is slower than the others"; fi
   fi
-  check "our kernels" kernel_bench --benchmark_filter=^cuda/ --benchmark_min_time=0.05
+  patience=120 check "our kernels" kernel_bench --benchmark_filter=^cuda/ --benchmark_min_time=0.05
   if [[ $survey == *'"cuBLAS":null'* || $survey == *'"cuSOLVER":null'* ]]; then
     skip "direct library calls: cuBLAS or cuSOLVER is not found; the doctor says where it was sought"
   else
@@ -64,7 +77,7 @@ profile_case() {
 }
 export -f try_variants profile_case
 
-part_variants() {
+part_knobs() {
   local line
   list_hot_cases variants || return
   new_results variants.jsonl

@@ -6,10 +6,11 @@
 #     kernels      the kernel suite, on each GPU and on the CPU
 #     topics       a topic model of real text on 2 ranks, against the CPU's
 #     tensors      calls from Python on tensors of PyTorch, CuPy and JAX
-#     figures      the headline shapes, beside their floors and beside those libraries
 #     workloads    each workload on 1 rank, 2 ranks and all GPUs, by each collective, against the CPU
+#     figures      the headline shapes, beside their floors and beside those libraries
+#   variants     with the parts
+#     knobs        the time and the output's hash for each tuning of the hot kernels
 #     bench        infogeo bench on the CPU and on all GPUs, and every kernel's speed
-#   variants     the time and the output's hash for each tuning of the hot kernels
 #   profile      with the parts
 #     ncu          Nsight Compute on one launch of each hot kernel
 #     sanitizer    compute-sanitizer's memcheck and racecheck, on our kernels
@@ -18,12 +19,12 @@
 set -uo pipefail
 
 # Seconds for each part, 515 for a command. What one part leaves, the next may use.
-declare -A allowance=([doctor]=30 [kernels]=60 [topics]=25 [tensors]=50 [figures]=270 [workloads]=55 [bench]=25
-  [variants]=515 [ncu]=255 [sanitizer]=260)
-declare -A commands=([proof]="doctor kernels topics tensors figures workloads bench" [profile]="ncu sanitizer")
+declare -A allowance=([doctor]=25 [kernels]=55 [topics]=25 [tensors]=45 [workloads]=85 [figures]=280
+  [knobs]=315 [bench]=200 [ncu]=255 [sanitizer]=260)
+declare -A commands=([proof]="doctor kernels topics tensors workloads figures" [variants]="knobs bench" [profile]="ncu sanitizer")
 words=() report="" folder=""
 here=$(dirname "$(realpath "$0")")
-usage() { sed -n '2,17s/^# //p' "$0"; }
+usage() { sed -n '2,18s/^# //p' "$0"; }
 refuse() { echo "gpu-check: $1" >&2 && exit 2; }
 while (($# > 0)); do
   if [[ $1 == -h || $1 == --help ]]; then

@@ -99,7 +99,7 @@ conda_environment() {
   command -v micromamba >/dev/null || { echo "This needs micromamba, to install from conda-forge: ${*:2}" >&2 && return 1; }
   echo "Installing into $1: ${*:2}" >&2
   rm -rf "$1"
-  micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2 &&
+  micromamba create --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}" >/dev/null &&
     echo "${*:2}" >"$1/packages.txt"
 }
 

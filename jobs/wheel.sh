@@ -11,12 +11,12 @@ if (($# != 1)) || [[ $1 == -* ]]; then
   exit 2
 fi
 mkdir -p "$1"
-need_programs patchelf:patchelf
 plain_wheel python3
 [[ -e $repository/build/release/lib/libinfogeo_cuda.so ]] || echo "Warning: nvcc was not found, so this wheel has no CUDA module." >&2
 
 rm -rf "$wheel_folder/repaired"
-if ! "$wheel_folder/tools/bin/python" -m auditwheel repair --wheel-dir "$wheel_folder/repaired" "$wheel_folder"/plain/*.whl 2>"$wheel_folder/auditwheel.log"; then
+PATH=$wheel_folder/tools/bin:$PATH
+if ! auditwheel repair --wheel-dir "$wheel_folder/repaired" "$wheel_folder"/plain/*.whl 2>"$wheel_folder/auditwheel.log"; then
   cat "$wheel_folder/auditwheel.log" >&2
   exit 1
 fi

@@ -32,12 +32,13 @@ add_library(infogeo_kernels STATIC
 target_include_directories(infogeo_kernels SYSTEM PRIVATE ${OpenBLAS_INCLUDE_DIRS} ${LAPACK_INCLUDE_DIR})
 target_link_libraries(infogeo_kernels
   PUBLIC fmt::fmt PRIVATE hwy::hwy OpenMP::OpenMP_CXX ${OpenBLAS_LIBRARIES} ${CMAKE_DL_LIBS})
-# Few targets keep the build short. The scalable ones are left out because vectors are kept in arrays.
+# Few targets keep the build short: AVX3 also serves the later kinds of AVX-512, whose bits are below its own.
+# The scalable ones are left out because vectors are kept in arrays.
 target_compile_definitions(infogeo_kernels PRIVATE
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+  "HWY_DISABLED_TARGETS=((HWY_AVX3-1)|HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
 # Sources with knobs are compiled again, with every candidate, for gpu-check.
-set(tuned_sources cuda/evolution.cu cuda/fit_in_registers.cu cuda/fit_streaming.cu cuda/spd_fused.cu)
+set(tuned_sources cuda/evolution.cu cuda/fit_in_registers.cu cuda/fit_streaming.cu cuda/spd_fused.cu cuda/topics.cu)
 set(other_sources
   cuda/ceilings.cu
   cuda/device.cu
@@ -56,7 +57,6 @@ set(other_sources
   cuda/timeline.cu
   cuda/toolkit.cpp
   cuda/topic_priors.cu
-  cuda/topics.cu
   cuda/tuning.cpp
   cuda/upload.cu)
 # The tests compile the same files for the emulator.

@@ -33,6 +33,11 @@ class NumPy:
     def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
         return function
 
+    def repeat(self, times: int, function: Callable[[Array], Array], state: Array) -> Array:
+        for _ in range(times):
+            state = function(state)
+        return state
+
     def allow_tf32(self, allowed: bool) -> None:
         pass
 
@@ -132,6 +137,9 @@ class Jax(NumPy):
     def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
         compiled: Callable[..., Any] = self.jax.jit(function)
         return compiled
+
+    def repeat(self, times: int, function: Callable[[Array], Array], state: Array) -> Array:
+        return self.jax.lax.fori_loop(0, times, lambda _, before: function(before), state)
 
     def allow_tf32(self, allowed: bool) -> None:
         self.jax.config.update("jax_default_matmul_precision", "tensorfloat32" if allowed else "highest")

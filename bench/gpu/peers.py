@@ -2,7 +2,7 @@
 
 import argparse
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -28,22 +28,20 @@ def seconds_of(library: NumPy, step: Step) -> float:
     return one if one > 0.1 else min(one, *(mean_of(min(int(0.05 / one) + 1, 100)) for _ in range(2)))
 
 
-def matrices_per_second(library: NumPy, shape: MatrixFunction, method: Callable[[Array], Step]) -> float:
-    """The best over batches up to infogeo's. It stops growing them if they are slow, or are refused."""
+def matrix_rates(library: NumPy, shape: MatrixFunction, method: Callable[[Array], Step]) -> Iterator[float]:
+    """On ever larger batches, up to infogeo's, until they are slow or are refused."""
     largest = (2**25 if shape.n <= 32 else 2**23) // shape.n**2 if library.on_gpu else 256
-    best = 0.0
-    for count in (largest // 128, largest // 8, largest):
+    # cuSOLVER's batched eigensolver is reported to refuse batches much above 16,384.
+    for count in sorted({min(largest // 32, 4096), min(largest // 4, 16384), largest // 4, largest}):
         matrices = random_spd(count, shape.n, np.float64 if shape.precision == "f64" else np.float32)
         try:
             seconds = seconds_of(library, method(library.array(matrices)))
-        except Exception:
-            if best == 0:
-                raise
-            break
-        best = max(best, count / seconds)
+        except Exception as error:
+            print(f"{shape.title}, a batch of {count}: {error}"[:300])
+            return
+        yield count / seconds
         if seconds > 0.04:
-            break
-    return best
+            return
 
 
 def items_per_second(library: NumPy, shape: Shape) -> float:
@@ -57,7 +55,7 @@ def items_per_second(library: NumPy, shape: Shape) -> float:
         methods = [partial(workloads.matrix_function, library, shape.function)]
         if shape.function == "exp" and library.has_batched_expm:
             methods.append(partial(workloads.exponential_by_products, library))
-        return max(matrices_per_second(library, shape, method) for method in methods)
+        return max(rate for method in methods for rate in matrix_rates(library, shape, method))
     if isinstance(shape, Factors):
         return shape.batch / seconds_of(library, workloads.factors(library, shape.width, shape.batch))
     if isinstance(shape, Kfac):
@@ -71,18 +69,17 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, help="gets a line of JSON for each figure")
     parser.add_argument("library", choices=LIBRARIES)
-    parser.add_argument("--seconds", type=float, default=600, help="after which no shape is begun")
     parser.add_argument("--rehearsal", action="store_true", help="small shapes, on the CPU")
     options = parser.parse_args()
-    end = time.monotonic() + options.seconds
     library = open_library(options.library, on_gpu=not options.rehearsal)
     tool = f"{library.name} {library.version.partition('+')[0]}"
     status = 0
-    for shape in headline_shapes(options.rehearsal):
+    add_record(options.results, peer=tool)  # so that the tables can say which shapes it did not reach
+    shapes = headline_shapes(options.rehearsal)
+    if options.library == "jax":  # it compiles LDA for each length of document, which may take all its time
+        shapes.sort(key=lambda shape: isinstance(shape, Topics))
+    for shape in shapes:
         record = partial(add_record, options.results, shape=shape.title, tool=tool)
-        if time.monotonic() > end:
-            record(missing="no time was left")
-            continue
         try:
             record(per_second=items_per_second(library, shape))
         except Exception as error:  # each library has its own, and the other shapes are still wanted

@@ -45,7 +45,8 @@ def workload_rows(records: list[Record], ceilings: dict[str, float]) -> Iterable
         rate, floor = ours["per_second"], floor_rate(ours, ceilings)
         peers = [r for r in records if r.get("shape") == ours["shape"] and "tool" in r and r is not ours]
         best = max((r for r in peers if "per_second" in r), key=lambda r: r["per_second"], default=None)
-        untimed = ", ".join(r["tool"] for r in peers if "missing" in r)
+        timed = {r["tool"] for r in peers if "per_second" in r}
+        untimed = ", ".join(r["peer"] for r in records if "peer" in r and r["peer"] not in timed)
         yield (
             ours["shape"],
             f"{short(rate)} {ours['items']}",

@@ -44,11 +44,16 @@ def lda(library: NumPy, counts: Any, topics: int, rate: float = 0.1) -> Step:
     @library.compile
     def expected_counts(weights: Array, words: Array, numbers: Array) -> Array:
         rows = weights[words]
-        gamma = xp.ones_like(rows[:, 0])
-        for _ in range(DOCUMENT_ITERATIONS):
+
+        def shares(gamma: Array) -> tuple[Array, Array]:
             theta = xp.exp(library.digamma(gamma))
-            ratios = numbers / ((rows @ theta[:, :, None])[:, :, 0] + 1e-30)
-            gamma = alpha + theta * (ratios[:, None] @ rows)[:, 0]
+            return theta, numbers / ((rows @ theta[:, :, None])[:, :, 0] + 1e-30)
+
+        def improve(gamma: Array) -> Array:
+            theta, ratios = shares(gamma)
+            return alpha + theta * (ratios[:, None] @ rows)[:, 0]
+
+        theta, ratios = shares(library.repeat(DOCUMENT_ITERATIONS - 1, improve, xp.ones_like(rows[:, 0])))
         return (ratios[:, :, None] * theta[:, None]).reshape(-1, topics)
 
     def step() -> Array:

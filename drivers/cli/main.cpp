@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <filesystem>
 #include <thread>
 
 #include "drivers/cli/arguments.hpp"
@@ -32,12 +33,13 @@ std::string overview(const std::vector<Command>& commands, const std::string& gr
          listed + "\n'infogeo COMMAND --help' lists a command's options, with an example.\n";
 }
 
-/// Standard output, for the result alone. NCCL, UCX and plug-ins log there, which would spoil --json, so
-/// what they write goes to standard error.
 class ResultOutput {
  public:
-  ResultOutput() : stream_(fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3), "w")) {
-    dup2(STDERR_FILENO, STDOUT_FILENO);
+  /// NCCL, UCX and plug-ins log to standard output. If the result is to be alone there, they get standard
+  /// error.
+  explicit ResultOutput(bool alone)
+      : stream_(alone ? fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3), "w") : stdout) {
+    if (alone) dup2(STDERR_FILENO, STDOUT_FILENO);
   }
 
   void print(const std::string& text) const {
@@ -66,6 +68,11 @@ struct ReportedFailure : std::exception {
   ExitStatus status;
 };
 
+bool is_standard_output(const std::optional<Value>& path) {
+  std::error_code absent;
+  return path && std::filesystem::equivalent(to_text(*path), "/dev/stdout", absent);
+}
+
 /// What the command line asks for. It is read before MPI starts, which help and the version do not need.
 struct Request {
   explicit Request(const std::vector<std::string>& words) {
@@ -90,6 +97,11 @@ struct Request {
     common.declare(settings);
     settings.flag("json", json, "Print the result as one JSON object");
     text = parse_arguments({command.name, command.summary, command.example}, settings, arguments);
+    for (const Setting& setting : settings.all()) {
+      if (json && setting.letter == 'o' && is_standard_output(setting.value()))
+        throw InputError(
+            "-o names standard output, where --json prints the result\nGive -o a file of its own.");
+    }
   }
 };
 
@@ -145,8 +157,8 @@ ExitStatus run_command(const Request& request, const Ranks& ranks, const ResultO
 ExitStatus run_job(const std::vector<std::string>& words) {
   const Stopwatch since_start;
   handle_signals();
-  const ResultOutput output;
   const Request request(words);
+  const ResultOutput output(request.json);
   const Launcher launcher = Launcher::of_this_process();
   if (request.text) {
     if (launcher.rank == 0) output.print(*request.text);

@@ -1,21 +1,40 @@
 #include "engine/runtime/launcher.hpp"
 
+#include <sys/stat.h>
+
 #include "engine/runtime/environment.hpp"
 
 namespace infogeo {
+namespace {
 
-/// A launcher may run in a Slurm step, whose variables it passes on, so Slurm's come last. A batch shell has
-/// SLURM_NTASKS and SLURM_PROCID too, but no step.
+std::optional<Launcher> pmi_launcher() {
+  const std::optional<Index> rank = environment_integer(environment("PMI_RANK") ? "PMI_RANK" : "PMI_ID");
+  if (!rank) return std::nullopt;
+  return Launcher{Launcher::Protocol::pmi, *rank, environment_integer("PMI_SIZE")};
+}
+
+bool has_pmi_connection() {
+  struct stat file{};
+  const auto descriptor = static_cast<int>(environment_integer("PMI_FD").value_or(-1));
+  return environment("PMI_PORT") || (fstat(descriptor, &file) == 0 && S_ISSOCK(file.st_mode));
+}
+
+}  // namespace
+
+/// Launchers nest, and each passes on the variables of those around it: mpiexec may run in a Slurm step, and
+/// srun in a shell that another srun started. The innermost counts. A batch shell has SLURM_NTASKS and
+/// SLURM_PROCID too, but no step.
 Launcher Launcher::of_this_process() {
   const std::optional<Index> pmix_rank = environment_integer("PMIX_RANK");
-  const bool is_slurms_pmix = environment("PMIX_NAMESPACE").value_or("").starts_with("slurm.pmix");
+  if (!environment("PMIX_NAMESPACE").value_or("").starts_with("slurm.pmix")) {
+    if (const auto ranks = environment_integer("OMPI_COMM_WORLD_SIZE"))
+      return {Protocol::pmix, environment_integer("OMPI_COMM_WORLD_RANK").value_or(0), ranks};
+    if (pmix_rank) return {Protocol::pmix, *pmix_rank, std::nullopt};
+  }
   const std::optional<Index> step_size = environment_integer("SLURM_STEP_NUM_TASKS");
-  if (const auto ranks = environment_integer("OMPI_COMM_WORLD_SIZE"))
-    return {Protocol::pmix, environment_integer("OMPI_COMM_WORLD_RANK").value_or(0), ranks};
-  if (pmix_rank && !is_slurms_pmix) return {Protocol::pmix, *pmix_rank, std::nullopt};
-  for (const char* variable : {"PMI_RANK", "PMI_ID"}) {
-    if (const auto pmi_rank = environment_integer(variable))
-      return {Protocol::pmi, *pmi_rank, environment_integer("PMI_SIZE")};
+  if (const std::optional<Launcher> pmi = pmi_launcher()) {
+    const bool is_own = step_size.value_or(1) == 1 || (pmi->size == step_size && !pmix_rank);
+    if (is_own || has_pmi_connection()) return *pmi;
   }
   if (pmix_rank) return {Protocol::pmix, *pmix_rank, step_size};
   if (step_size) return {Protocol::none, environment_integer("SLURM_PROCID").value_or(0), step_size};

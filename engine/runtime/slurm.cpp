@@ -26,7 +26,11 @@ std::optional<double> slurm_seconds_left_as_exported() {
 std::optional<double> ask_slurm_for_seconds_left() {
   const auto job = environment_integer("SLURM_JOB_ID");
   if (!job) return std::nullopt;
-  FILE* answer = popen(fmt::format("timeout 5 squeue -h -j {} -o %L 2>/dev/null", *job).c_str(), "r");
+  // An array's own number stands for all its tasks.
+  const auto array = environment_integer("SLURM_ARRAY_JOB_ID");
+  const auto task = environment_integer("SLURM_ARRAY_TASK_ID");
+  const std::string id = array && task ? fmt::format("{}_{}", *array, *task) : std::to_string(*job);
+  FILE* answer = popen(fmt::format("timeout 5 squeue -h -j {} -o %L 2>/dev/null", id).c_str(), "r");
   if (answer == nullptr) return std::nullopt;
   char line[64] = {};
   std::string left = std::fgets(line, sizeof line, answer) != nullptr ? line : "";

@@ -48,13 +48,10 @@ struct NumberKeys {
 constexpr int threads_across = 16;
 constexpr int tile_threads = threads_across * threads_across;
 
-template <int tile_depth, int tile_side>
-using Slab = double[tile_depth][tile_side + 1];  // padded, for the stores of a transposing load
-
 /// slab[k][i] = entry (first + i, start + k) of a matrix of `extent` x `depth`, which is stored so or
 /// `transposed`; 0 outside it.
 template <int tile_depth, int tile_side>
-__device__ __forceinline__ void load_slab(Slab<tile_depth, tile_side>& slab, const double* matrix,
+__device__ __forceinline__ void load_slab(double (&slab)[tile_depth][tile_side + 1], const double* matrix,
                                           bool transposed, int extent, int depth, int first, int start) {
   static_assert(tile_side * tile_depth % tile_threads == 0);
 #pragma unroll
@@ -72,8 +69,8 @@ template <int thread_side, int tile_depth>
 __global__ void __launch_bounds__(tile_threads, thread_side > 4 ? 1 : 2)
     multiply_tiles(Product<double> product, double alpha, double beta, int across, int tiles) {
   constexpr int tile_side = threads_across * thread_side;
-  __shared__ Slab<tile_depth, tile_side> left;
-  __shared__ Slab<tile_depth, tile_side> right;
+  __shared__ double left[tile_depth][tile_side + 1];  // padded, for the stores of a transposing load
+  __shared__ double right[tile_depth][tile_side + 1];
   const int item = static_cast<int>(blockIdx.x) / tiles;
   const int top = static_cast<int>(blockIdx.x) % tiles / across * tile_side;
   const int side = static_cast<int>(blockIdx.x) % across * tile_side;

@@ -82,9 +82,10 @@ template void Cublas::multiply(Block<const double>, Block<const double>, Index, 
 template void Cublas::add_gram(Block<const double>, Block<double>, double, double) const;
 template void Cublas::divide(Block<double>, Block<const double>) const;
 
-Cusolver::Cusolver(Device& device, cudaStream_t stream)
+Cusolver::Cusolver(Device& device, cudaStream_t stream, bool clears_workspace)
     : device_(device),
       stream_(stream),
+      clears_workspace_(clears_workspace),
       handle_(nullptr, INFOGEO_FUNCTION_OF(library_, cusolverDnDestroy)),
       options_(nullptr, INFOGEO_FUNCTION_OF(library_, cusolverDnDestroyParams)),
       workspace_(device) {
@@ -102,9 +103,8 @@ Cusolver::Cusolver(Device& device, cudaStream_t stream)
 }
 
 void Cusolver::reserve(std::size_t on_device, std::size_t on_host) {
-  // Some releases of cuSOLVER 11.7 are reported to read their workspace before they write it.
-  check(cudaMemsetAsync(workspace_.resize_exactly(static_cast<Index>(on_device)).data, 0, on_device, stream_),
-        "clear memory");
+  std::byte* workspace = workspace_.resize_exactly(static_cast<Index>(on_device)).data;
+  if (clears_workspace_) check(cudaMemsetAsync(workspace, 0, on_device, stream_), "clear memory");
   if (on_host > host_workspace_.size()) {
     device_.synchronize();  // queued work may still use the old one
     host_workspace_.resize(on_host);

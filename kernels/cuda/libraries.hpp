@@ -41,7 +41,8 @@ class Cublas {
 /// cuSOLVER, on a stream.
 class Cusolver {
  public:
-  Cusolver(Device& device, cudaStream_t stream);
+  /// Some releases of cuSOLVER 11.7 are reported to read their workspace before they write it.
+  Cusolver(Device& device, cudaStream_t stream, bool clears_workspace = true);
 
   /// Before CUDA 12.6.2, `solve` takes the matrices one by one.
   bool solves_batches() const { return solves_batches_; }
@@ -63,6 +64,7 @@ class Cusolver {
 
   Device& device_;
   cudaStream_t stream_;
+  bool clears_workspace_;
   ToolkitLibrary library_{CudaLibrary::cusolver};
   LibraryHandleOwner<cusolverDnHandle_t, cusolverStatus_t> handle_;
   LibraryHandleOwner<cusolverDnParams_t, cusolverStatus_t> options_;

@@ -22,6 +22,20 @@ TEST_F(Launch, AnotherMpisLauncherIsRefusedOnce) {
   EXPECT_THAT(doctor.out, testing::HasSubstr("error: the launcher"));
 }
 
+TEST_F(Launch, WhatAnOuterLauncherLeftDoesNotHideAStepsTasks) {
+  const std::string step = "SLURM_STEP_NUM_TASKS=4 SLURM_PROCID=0 ";
+  expect_refusal(step + "PMI_RANK=0 PMI_SIZE=1 PMI_FD=11" + train("-o m.h5"), {"4 tasks but no PMIx"});
+  // Only the first task of a job prints its version.
+  for (const std::string outer :
+       {"PMI_RANK=0 PMI_SIZE=1 PMI_FD=11", "OMPI_COMM_WORLD_SIZE=1 OMPI_COMM_WORLD_RANK=0"})
+    EXPECT_EQ(run(step + outer + " PMIX_RANK=1 PMIX_NAMESPACE=slurm.pmix.7.0 infogeo --version").out, "")
+        << outer;
+}
+
+TEST_F(Launch, AnOutputThatJsonWouldShareIsRefused) {
+  expect_refusal(train("-o /dev/stdout --overwrite --json"), {"-o names standard output"});
+}
+
 TEST_F(Launch, OneTaskNeedsNoMpi) {
   for (const std::string launch :
        {"PMI_RANK=0 PMI_SIZE=1", "PMIX_RANK=0 PMIX_NAMESPACE=slurm.pmix.1.0 SLURM_STEP_NUM_TASKS=1"})
@@ -40,7 +54,8 @@ TEST_F(Launch, ATaskRunsOneCommandAfterAnother) {
 TEST_F(Launch, ATimeLimitThatSlurmExtendsIsNotHeeded) {
   const auto ending_in = [](int seconds, const std::string& squeue) {
     write_file("squeue", "#!/bin/sh\n" + squeue + "\n");
-    return run("chmod +x squeue; PATH=$PWD:$PATH SLURM_JOB_ID=7 SLURM_JOB_END_TIME=$(($(date +%s) + " +
+    return run("chmod +x squeue; PATH=$PWD:$PATH SLURM_JOB_ID=7 SLURM_ARRAY_JOB_ID=7 SLURM_ARRAY_TASK_ID=2 "
+               "SLURM_JOB_END_TIME=$(($(date +%s) + " +
                std::to_string(seconds) + "))" + train("-o m.h5 --overwrite"))
         .status;
   };
@@ -49,6 +64,7 @@ TEST_F(Launch, ATimeLimitThatSlurmExtendsIsNotHeeded) {
   EXPECT_EQ(ending_in(4, "echo 2-00:00:00"), 0);
   EXPECT_EQ(ending_in(4, "echo UNLIMITED"), 0);
   EXPECT_EQ(ending_in(4, "echo 0:04"), 75);
+  EXPECT_EQ(ending_in(4, "[ $3 = 7_2 ] || echo 1:00:00; echo 0:04"), 75);
   EXPECT_EQ(ending_in(4, "exit 1"), 75);
 }
 

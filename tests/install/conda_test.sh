@@ -2,7 +2,7 @@
 # Builds and tests in conda-forge environments, which stand for other clusters. Needs micromamba.
 # Usage: conda_test.sh [ENVIRONMENT...]
 #   hdf5-2   environment.yml with HDF5 2 and Open MPI 5, and no CUDA
-#   mpich    the same with MPICH, HDF5 1.14 and CUDA 12.4
+#   mpich    the same with MPICH, HDF5 1.14, g++ 12 and CUDA 12.4
 set -euo pipefail
 top=$(cd "$(dirname "$0")/../.." && pwd)
 (($# > 0)) || set -- hdf5-2 mpich
@@ -16,13 +16,13 @@ for name in "$@"; do
       packages=() cuda=(-C cmake.define.INFOGEO_CUDA=OFF)
       ;;
     mpich)
-      sed 's/hdf5=\*/hdf5=1.14.*/; s/- openmpi/- mpich/' "$top/environment.yml" >"$work/environment.yml"
-      packages=(cuda-version=12.4 cuda-nvcc cuda-nvtx-dev libcublas-dev libcusolver-dev libcusparse-dev)
+      sed 's/hdf5=\*/hdf5=1.14.*/; s/- openmpi/- mpich/; s/=13$/=12/' "$top/environment.yml" >"$work/environment.yml"
+      packages=(cuda-version=12.4 cuda-nvcc-impl cuda-cudart-static cuda-nvtx-dev libcublas-dev libcusolver-dev libcusparse-dev)
       cuda=(-C "cmake.define.CMAKE_CUDA_COMPILER=$work/env/bin/nvcc" -C cmake.define.CMAKE_CUDA_ARCHITECTURES=89-real)
       ;;
     *) echo "There is no environment '$name'" >&2 && exit 2 ;;
   esac
-  micromamba create --quiet --yes --prefix "$work/env" --file "$work/environment.yml" pytest pandas h5py mpi4py "${packages[@]}"
+  micromamba create --yes --prefix "$work/env" --file "$work/environment.yml" pytest pandas h5py mpi4py "${packages[@]}" >"$work/create.log"
   inside=(micromamba run --prefix "$work/env")
   "${inside[@]}" pip install --no-build-isolation -C build-dir="$work/build" "${cuda[@]}" "$top"
   "${inside[@]}" python -m pytest --quiet "$top/tests/python" --deselect tests/python/test_manual.py

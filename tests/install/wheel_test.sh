@@ -47,11 +47,16 @@ for version in "$@"; do
 
   [[ -e $repository/build/release/lib/libinfogeo_cuda.so ]] || continue
   grep 'no NVIDIA driver' "$root/tmp/doctor.txt"
-  # The stand-ins lie where NVIDIA's packages put the real libraries.
+  # Libraries that only tell a version lie where NVIDIA's packages put the real ones.
   packages=$root/tmp/env/lib/python$version/site-packages
   cuda=$(grep -oP 'CUDA runtime +\K[0-9]+' "$root/tmp/doctor.txt")
   mkdir -p "$packages"/nvidia/{"cu$cuda",nccl}/lib
-  cp "$repository"/build/release/tests/lib{cublas,cusolver}.so.* "$packages/nvidia/cu$cuda/lib/"
-  cp "$repository/build/release/tests/libnccl.so.2" "$packages/nvidia/nccl/lib/"
-  (($(env -u LD_LIBRARY_PATH "$packages/infogeo/bin/infogeo" doctor | grep -c "$packages/nvidia") == 3))
+  grep -oP '\(\Klib(cublas|cusolver|nccl)\.so\.[0-9]+' "$root/tmp/doctor.txt" | while read -r library; do
+    folder=cu$cuda
+    if [[ $library == libnccl* ]]; then folder=nccl; fi
+    printf 'int %s() { return 0; }\n' cublasGetProperty cusolverGetProperty ncclGetVersion |
+      gcc -x c - -shared -o "$packages/nvidia/$folder/lib/$library"
+  done
+  (($(in_bare_root /tmp/env/bin/infogeo doctor | grep -c site-packages/nvidia) == 3))
 done
+echo "The wheel passed."

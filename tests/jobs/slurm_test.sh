@@ -61,9 +61,9 @@ srun --mpi=pmi2 -n 3 "$INFOGEO" "${train[@]}" -o no.h5 2>refusal || status=$?
 ((status == 2))
 prints 1 grep -c "does not match this build's MPI" refusal
 
-stage "Two commands in each task"
+stage "Two commands in each task, from a shell that srun --mpi=pmi2 started"
 # shellcheck disable=SC2016
-srun --mpi=pmix -N 2 -n 3 sh -ec '"$0" --version; "$0" "$@" -o first.h5; "$0" "$@" -o second.h5' \
+PMI_RANK=0 PMI_SIZE=1 PMI_FD=99 srun --mpi=pmix -N 2 -n 3 sh -ec '"$0" --version; "$0" "$@" -o first.h5; "$0" "$@" -o second.h5' \
   "$INFOGEO" "${train[@]}" --steps 30 --device cpu
 cmp here.h5 second.h5
 

@@ -108,7 +108,8 @@ def test_the_page_takes_a_cards_figures_and_no_rehearsals(rehearsal):
         ours | dict(shape="Large", per_second=1e6, flops=6e5, bytes=100),
         dict(shape="Large", tool="CuPy", per_second=2e6),
         dict(shape="Large", tool="PyTorch", per_second=4e6),
-        dict(shape="Large", tool="JAX", missing="no time was left"),
+        dict(peer="PyTorch"),
+        dict(peer="JAX"),
     ]
     save("figures.jsonl", records, cut_short='{"shape": "La')
     save("variants.jsonl", VARIANTS)
@@ -119,7 +120,7 @@ def test_the_page_takes_a_cards_figures_and_no_rehearsals(rehearsal):
     if rehearsal:
         assert (done.returncode, page) == (1, before)
         return
-    assert "| Small | 3 G matrices | 10.0% of 30 G | - | - |" in page
+    assert "| Small | 3 G matrices | 10.0% of 30 G | - (not timed: PyTorch, JAX) | - |" in page
     assert "| Large | 1 M matrices | 1.0% of 100 M | PyTorch: 4 M (not timed: JAX) | 0.25 |" in page
     assert "| `other_bits` | 1 of 2 | 1,000 | 1,000 | `product_side=4` |" in page
     assert "Measured on one H100, with CUDA 13.0" in page

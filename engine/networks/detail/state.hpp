@@ -57,7 +57,7 @@ inline StateArrays State::save() const {
   for (const auto& [name, values] : arrays_) {
     if (values->view().size() > 0) all[name] = values->to_host();
   }
-  for (const auto& [name, number] : numbers_) all[name] = {*number};
+  for (const auto& [name, number] : numbers_) all[name].assign(1, *number);
   return all;
 }
 
