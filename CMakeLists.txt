@@ -7,6 +7,7 @@ endif()
 project(infogeo VERSION 0.1.0 LANGUAGES C CXX) # FindHDF5 needs C
 
 option(INFOGEO_CUDA "Build the CUDA module when nvcc is found" ON)
+option(INFOGEO_MATIO "Read MATLAB's formats before 7.3, which needs matio" ON)
 option(INFOGEO_TESTS "Build the tests" ON)
 option(INFOGEO_BENCHMARKS "Build the benchmarks" ON)
 option(INFOGEO_PYTHON "Build the Python package, which needs nanobind" OFF)

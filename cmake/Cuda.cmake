@@ -16,6 +16,8 @@ if(NOT INFOGEO_HAS_CUDA)
   return()
 endif()
 
+# Left to itself, the search may take the runtime of another toolkit on the same machine.
+find_library(CUDA_cudart_static_LIBRARY cudart_static PATHS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES} NO_DEFAULT_PATH)
 find_package(CUDAToolkit REQUIRED)
 # CMake 3.25.1 does not know that nvcc takes C++20.
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)

@@ -329,8 +329,12 @@ include(topics/report/embed.cmake)
 target_link_libraries(infogeo_engine
   PUBLIC infogeo_kernels
   PRIVATE MPI::MPI_CXX OpenMP::OpenMP_CXX hdf5::hdf5 LibArchive::LibArchive ZLIB::ZLIB ICU::uc Eigen3::Eigen Boost::headers
-    BZip2::BZip2 EXPAT::EXPAT PNG::PNG JPEG::JPEG nlohmann_json::nlohmann_json ${MATIO_LIBRARY} ${CMAKE_DL_LIBS})
-target_include_directories(infogeo_engine SYSTEM PRIVATE ${MATIO_INCLUDE_DIR})
+    BZip2::BZip2 EXPAT::EXPAT PNG::PNG JPEG::JPEG nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+if(INFOGEO_MATIO)
+  target_link_libraries(infogeo_engine PRIVATE ${MATIO_LIBRARY})
+  target_compile_definitions(infogeo_engine PRIVATE INFOGEO_HAS_MATIO)
+  target_include_directories(infogeo_engine SYSTEM PRIVATE ${MATIO_INCLUDE_DIR})
+endif()
 if(STEMMER_INCLUDE_DIR AND STEMMER_LIBRARY)
   target_link_libraries(infogeo_engine PRIVATE ${STEMMER_LIBRARY})
   target_compile_definitions(infogeo_engine PRIVATE INFOGEO_HAS_STEMMER)

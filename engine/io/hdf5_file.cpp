@@ -54,6 +54,17 @@ std::string hdf5_reason() {
   return reason.substr(start, reason.find('\'', start) - start);
 }
 
+/// If the calling program has the file open in the same HDF5, as h5py may, the locking must be the program's.
+hid_t open_to_read(const std::filesystem::path& path, hid_t access) {
+  hid_t file = H5Fopen(path.c_str(), H5F_ACC_RDONLY, access);
+  for (const auto& [locks, ignores_lack] : {std::pair{true, true}, {true, false}, {false, false}}) {
+    if (file >= 0 || hdf5_reason().find("flag values don't match") == std::string::npos) break;
+    H5Pset_file_locking(access, locks, ignores_lack);
+    file = H5Fopen(path.c_str(), H5F_ACC_RDONLY, access);
+  }
+  return file;
+}
+
 }  // namespace
 
 Shape even_chunk(const Shape& shape, Index element_bytes) {
@@ -117,7 +128,7 @@ Hdf5File Hdf5File::open(const std::filesystem::path& path) {
                     "makes a corpus of it.",
                     path.string()));
   }
-  Hdf5Id id(place.check(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access)));
+  Hdf5Id id(place.check(open_to_read(path, access)));
   return {std::move(id), std::move(place)};
 }
 

@@ -40,6 +40,14 @@ def test_each_function_has_the_bits_of_its_command(line, matrices, program):
     assert_array_equal(matrices, before)
 
 
+@pytest.mark.parametrize("locking", [None, True, False, "best-effort"])
+def test_a_file_that_h5py_has_open_is_read(matrices, locking):
+    with h5py.File("x.h5", "w") as file:
+        file["x"] = matrices
+    with h5py.File("x.h5", locking=locking):
+        assert_array_equal(spd.logm("x.h5"), spd.logm(matrices))
+
+
 def test_a_format_that_is_too_new_is_not_called_damaged(matrices):
     with h5py.File("new.h5", "w", libver="latest") as file:
         file.create_dataset("x", data=matrices, compression="gzip")

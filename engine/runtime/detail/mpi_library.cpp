@@ -8,6 +8,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "engine/runtime/environment.hpp"
 #include "engine/runtime/ranks.hpp"
 
 namespace infogeo {
@@ -65,6 +66,14 @@ std::string launcher_mismatch(const Launcher& launcher) {
       mpi_version(), cure);
 }
 
+bool may_speak(Launcher::Protocol protocol) {
+  if (protocol == Launcher::Protocol::pmi) return open_mpi_release == 0;
+  // MPICH can be linked with PMIx, and Intel MPI can be told to load it.
+  return protocol == Launcher::Protocol::pmix &&
+         (open_mpi_release > 0 || dlsym(RTLD_DEFAULT, "PMIx_Init") != nullptr ||
+          environment("I_MPI_PMI_LIBRARY"));
+}
+
 /// What is known before MPI_Init, which may abort under the wrong launcher.
 std::optional<std::string> obstacle_to_starting(const Launcher& launcher) {
   if (mpi_folder().filename() == "infogeo.libs") {  // auditwheel's name for a wheel's own libraries
@@ -72,9 +81,7 @@ std::optional<std::string> obstacle_to_starting(const Launcher& launcher) {
            "run the whole job alone\n"
            "For several ranks, load your MPI and build from source: pip install --force-reinstall CHECKOUT";
   }
-  if (launcher.protocol == Launcher::Protocol::none ||
-      (launcher.protocol == Launcher::Protocol::pmi && open_mpi_release > 0))
-    return launcher_mismatch(launcher);
+  if (!may_speak(launcher.protocol)) return launcher_mismatch(launcher);
   return std::nullopt;
 }
 

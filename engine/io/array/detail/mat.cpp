@@ -1,7 +1,6 @@
 // MATLAB's formats before 7.3, through matio. The variable asked for is read whole.
 
 #include <fmt/format.h>
-#include <matio.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -12,7 +11,41 @@
 #include "engine/io/array/detail/stored_array.hpp"
 #include "kernels/core/error.hpp"
 
+#ifdef INFOGEO_HAS_MATIO
+#include <matio.h>
+#endif
+
 namespace infogeo::arrays {
+namespace {
+
+std::uint32_t mat_word(const char* bytes, bool big_endian) {
+  std::uint32_t word = 0;
+  std::memcpy(&word, bytes, sizeof word);
+  return big_endian ? __builtin_bswap32(word) : word;
+}
+
+}  // namespace
+
+bool is_mat4(std::string_view head) {
+  if (head.size() < 22) return false;
+  const bool big_endian = mat_word(head.data(), false) >= 1000;
+  const std::uint32_t type = mat_word(head.data(), big_endian) - (big_endian ? 1000 : 0);
+  const std::size_t name_bytes = mat_word(&head[16], big_endian);
+  return type <= 52 && type % 10 <= 2 && mat_word(&head[12], big_endian) <= 1 && name_bytes >= 2 &&
+         head.find('\0', 20) == 19 + name_bytes;
+}
+
+#ifndef INFOGEO_HAS_MATIO
+
+ArrayPointer open_mat(const ArrayRequest& request) {
+  throw InputError(
+      fmt::format("{} is in a MATLAB format before 7.3, and this build has no matio to read it\nWrite it "
+                  "with save -v7.3.",
+                  request.path));
+}
+
+#else
+
 namespace {
 
 using Variable = std::shared_ptr<matvar_t>;
@@ -23,12 +56,6 @@ thread_local std::string matio_complaint;
 template <class Char>  // newer versions of matio make it const
 void note_complaint(int level, Char* message) {
   if (level <= MATIO_LOG_LEVEL_WARNING && matio_complaint.empty()) matio_complaint = message;
-}
-
-std::uint32_t mat_word(const char* bytes, bool big_endian) {
-  std::uint32_t word = 0;
-  std::memcpy(&word, bytes, sizeof word);
-  return big_endian ? __builtin_bswap32(word) : word;
 }
 
 Index inflated_size(std::istream& file, Index bytes, const std::string& path) {
@@ -149,15 +176,6 @@ void require_mat_class(const matvar_t& variable, const std::string& name, bool l
 
 }  // namespace
 
-bool is_mat4(std::string_view head) {
-  if (head.size() < 22) return false;
-  const bool big_endian = mat_word(head.data(), false) >= 1000;
-  const std::uint32_t type = mat_word(head.data(), big_endian) - (big_endian ? 1000 : 0);
-  const std::size_t name_bytes = mat_word(&head[16], big_endian);
-  return type <= 52 && type % 10 <= 2 && mat_word(&head[12], big_endian) <= 1 && name_bytes >= 2 &&
-         head.find('\0', 20) == 19 + name_bytes;
-}
-
 ArrayPointer open_mat(const ArrayRequest& request) {
   const std::string& path = request.path;
   [[maybe_unused]] static const int logging = Mat_LogInitFunc("infogeo", note_complaint);
@@ -168,7 +186,7 @@ ArrayPointer open_mat(const ArrayRequest& request) {
 
   matio_complaint.clear();
   std::vector<Member> members;
-  std::vector<std::pair<Variable, Index>> variables;  // with their numbers in the file
+  std::vector<std::pair<Variable, Index> > variables;  // with their numbers in the file
   bool has_objects = false;
   for (Index number = 0; const Variable next{Mat_VarReadNextInfo(file.get()), Mat_VarFree}; ++number) {
     has_objects = has_objects || next->class_type == MAT_C_OPAQUE;
@@ -207,5 +225,7 @@ ArrayPointer open_mat(const ArrayRequest& request) {
   if (static_cast<Index>(variable->nbytes) < info.bytes()) refuse_damaged(info.name, "values are missing");
   return array_in_memory(std::move(info), {variable, variable->data});
 }
+
+#endif
 
 }  // namespace infogeo::arrays
