@@ -26,7 +26,7 @@ build "${programs[@]}" "${modules[@]}"
 work=$(mktemp -d)
 trap 'rm -rf "$work" "$archive.draft"' EXIT
 bundle="$work/infogeo"
-mkdir -p "$bundle"/{bin,jobs,lib/openmpi,lib/pmix,libexec/gpu,share/text}
+mkdir -p "$bundle"/{bin,jobs,lib/openmpi,lib/pmix,lib/c++,libexec/gpu,share/text}
 
 for program in "${programs[@]}"; do strip -o "$bundle/bin/$program" "$repository/build/release/bin/$program"; done
 cp "$repository"/{bench/wikipedia_pass.sh,jobs/gpu-check-*.sh} "$bundle/bin/"
@@ -56,10 +56,10 @@ if [[ -n $python ]]; then
   rm -rf "${bundle:?}"/python/infogeo/{bin,lib}
   ln -s ../../bin ../../lib "$bundle/python/infogeo/"
   strip "$bundle"/python/infogeo/_core.*.so
-  package="for $("$python" -c 'import sys; print("Python %d.%d" % sys.version_info[:2])')"
+  python_note="for $("$python" -c 'import sys; print("Python %d.%d" % sys.version_info[:2])')"
 else
   echo "Warning: there is no Python 3.12, so this bundle has no Python package. Name a Python after OUT." >&2
-  package="not in this bundle"
+  python_note="not in this bundle"
 fi
 
 # libraries_of FILE... prints the path of each library that they load.
@@ -110,8 +110,15 @@ for icu in "$bundle"/lib/libicudata.so.*; do
   printf '.section .rodata\n.balign 16\n.globl %s\n.type %s, %%object\n%s: .incbin "%s"\n' "$symbol" "$symbol" "$symbol" "$package" |
     "${CXX:-g++}" -x assembler - -shared -nostdlib -Wl,-z,noexecstack,-soname,"${icu##*/}" -o "$icu"
 done
+# The C++ runtime is for the programs alone: in Python it would shadow a newer one that other packages need.
+mv "$bundle"/lib/lib{stdc++,gcc_s}.so.* "$bundle/lib/c++/"
 while IFS= read -r -d '' binary; do
-  patchelf --set-rpath "\$ORIGIN/$(realpath --relative-to="$(dirname "$binary")" "$bundle/lib")" "$binary"
+  path=\$ORIGIN/$(realpath --relative-to="$(dirname "$binary")" "$bundle/lib")
+  case $binary in
+    "$bundle"/python/*) patchelf --force-rpath --set-rpath "$path" "$binary" ;; # so Python's own path counts too
+    "$bundle"/lib/lib*) patchelf --set-rpath "$path" "$binary" ;;
+    *) patchelf --set-rpath "$path:$path/c++" "$binary" ;;
+  esac
 done < <(binaries)
 
 glibc=$(binaries | xargs -0 objdump -p | grep -oE 'GLIBC_[0-9.]+' | sort -V | tail -n 1)
@@ -128,7 +135,7 @@ GPUs need the NVIDIA driver. NCCL, cuBLAS and cuSOLVER are taken from the node, 
   bin/mpirun -n 2 bin/infogeo ...      ranks on this host
   sbatch jobs/multi-gpu.sbatch ...     ranks on several nodes; each script says how at its top
   bin/wikipedia_pass.sh --device cuda  one pass over 3.8 million generated documents
-  PYTHONPATH=python python3            the Python package, $package
+  PYTHONPATH=python python3            the Python package, $python_note
 TEXT
 
 tar -C "$work" --owner=0 --group=0 -cf "$work/bundle.tar" infogeo

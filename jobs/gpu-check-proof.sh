@@ -76,14 +76,17 @@ part_topics() {
     return
   fi
   if is_exclusive; then ranks=1; fi
-  if $emulated; then steps=(--steps "${INFOGEO_EMULATOR_STEPS:-2}"); fi
-  patience=$((${#steps[@]} > 0 ? 500 : 75)) check "topics of real text on $ranks rank(s)" main_job "$text" "$ranks" "${steps[@]}" &&
+  if $emulated; then # a whole run takes it minutes
+    local patience=1800
+    steps=(--steps "${INFOGEO_EMULATOR_STEPS:-2}") deadline=$((deadline + patience))
+  fi
+  check "topics of real text on $ranks rank(s)" main_job "$text" "$ranks" "${steps[@]}" &&
     { cat topics.txt && tail -n 1 .output; } | sed 's/^/        /' | tee -a .summary
 }
 
 has_package() {
   python3 -c 'import infogeo._core, numpy, scipy' 2>.output && return
-  skip "$1: python3 cannot import infogeo, NumPy and SciPy: $(tail -n 1 .output)" && false
+  skip "$1: python3 lacks NumPy or SciPy, or is not the version that infogeo was built for: $(tail -n 1 .output)" && false
 }
 
 part_tensors() {

@@ -125,7 +125,7 @@ check() {
     0) pass "$name ($((SECONDS - start)) s)" ;;
     77) skip "$name: $(tail -n 1 .output)" ;;
     124) fail "$name: stopped after $limit s" ;;
-    *) fail "$name: exit $status" && tail -n 4 .output | sed 's/^/        /' ;;
+    *) fail "$name: exit $status" && { grep -m 1 -A 1 -E '^(infogeo: )?error: ' .output || tail -n 4 .output; } | sed 's/^/        /' ;;
   esac
   return "$status"
 }

@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "drivers/cli/agreement.hpp"
 #include "drivers/cli/arguments.hpp"
 #include "drivers/cli/completion.hpp"
 #include "drivers/commands/command.hpp"
@@ -88,6 +89,7 @@ struct Request {
   Command command;
   RuntimeSettings common;
   bool json = false;
+  std::vector<std::string> shared;  // what every rank must have alike
 
  private:
   void read(const std::vector<std::string>& words);
@@ -97,6 +99,7 @@ struct Request {
     common.declare(settings);
     settings.flag("json", json, "Print the result as one JSON object");
     text = parse_arguments({command.name, command.summary, command.example}, settings, arguments);
+    shared = shared_settings(command.name, settings);
     for (const Setting& setting : settings.all()) {
       if (json && setting.letter == 'o' && is_standard_output(setting.value()))
         throw InputError(
@@ -142,6 +145,7 @@ void Request::read(const std::vector<std::string>& words) {
 ExitStatus run_command(const Request& request, const Ranks& ranks, const ResultOutput& output,
                        Stopwatch since_start) {
   if (request.failure) std::rethrow_exception(request.failure);
+  require_agreement(request.shared, ranks);
   Runtime runtime(ranks, request.common, since_start);
   try {
     const Report report = run_on(request.command, request.common, runtime);

@@ -26,13 +26,16 @@ bool has_pmi_connection() {
 /// SLURM_PROCID too, but no step.
 Launcher Launcher::of_this_process() {
   const std::optional<Index> pmix_rank = environment_integer("PMIX_RANK");
+  const std::optional<Launcher> pmi = pmi_launcher();
+  // An Open MPI that started alone, as mpi4py's does under such a launcher, has set PMIx's variables itself.
+  if (pmi && pmi->has_peers() && has_pmi_connection()) return *pmi;
   if (!environment("PMIX_NAMESPACE").value_or("").starts_with("slurm.pmix")) {
     if (const auto ranks = environment_integer("OMPI_COMM_WORLD_SIZE"))
       return {Protocol::pmix, environment_integer("OMPI_COMM_WORLD_RANK").value_or(0), ranks};
     if (pmix_rank) return {Protocol::pmix, *pmix_rank, std::nullopt};
   }
   const std::optional<Index> step_size = environment_integer("SLURM_STEP_NUM_TASKS");
-  if (const std::optional<Launcher> pmi = pmi_launcher()) {
+  if (pmi) {
     const bool is_own = step_size.value_or(1) == 1 || (pmi->size == step_size && !pmix_rank);
     if (is_own || has_pmi_connection()) return *pmi;
   }

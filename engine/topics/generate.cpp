@@ -13,7 +13,7 @@ void GenerateSettings::declare(SettingList& list) {
   list.integer("terms", terms, {1, max_terms}, "Size of the vocabulary");
   list.integer("length", length, {0, longest_planted_document}, "Tokens in each document, or their mean");
   list.real("length-spread", length_spread, {0, 3},
-            "Standard deviation of the logarithm of a document's length; Wikipedia's is about 1");
+            "Standard deviation of the logarithm of a document's length, from 0 to 3");
   list.integer("topics", topics, {1, max_topics}, "Number of planted topics");
   list.real("zipf", zipf, {0, 10}, "A topic's word of rank r has a probability proportional to r^-zipf");
 }

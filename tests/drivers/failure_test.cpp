@@ -223,7 +223,8 @@ TEST_F(Failure, AFullDiskLeavesTheLastCheckpoint) {
 
 TEST_F(Failure, AnErrorOnSomeRanksEndsTheJobAndIsPrintedOnce) {
   const Outcome outcome =
-      run("mpi 1" + train("-o m.h5") + " : -n 2 infogeo lda train gone.h5 -o m.h5 --device cpu");
+      run("mpi 1 infogeo lda train c.h5 -o m.h5 --device cpu : -n 2 infogeo lda train gone.h5 -o m.h5 "
+          "--device cpu");
   EXPECT_EQ(outcome.status, 2);
   EXPECT_THAT(outcome.err, testing::ContainsRegex("error: on rank 1 of 3 .*cannot read gone.h5"));
   EXPECT_EQ(outcome.err.find("gone.h5"), outcome.err.rfind("gone.h5"));

@@ -9,7 +9,9 @@ class Launch : public Training {};
 
 TEST_F(Launch, AnotherMpisLauncherIsRefusedOnce) {
   for (const std::string launch :
-       {"PMI_RANK=0 PMI_SIZE=3", "PMI_ID=0 PMI_PORT=localhost:1",
+       {"PMI_RANK=0 PMI_SIZE=3",
+        "PMI_RANK=0 PMI_SIZE=3 PMI_PORT=localhost:1 PMIX_RANK=0 PMIX_NAMESPACE=singleton",
+        "PMI_ID=0 PMI_PORT=localhost:1",
         "PMI_RANK=0 PMI_SIZE=3 PMIX_RANK=0 PMIX_NAMESPACE=slurm.pmix.1.0 SLURM_STEP_NUM_TASKS=1"})
     expect_refusal(launch + train("-o m.h5"), {"does not match", "Open MPI", "srun --mpi=pmix"});
   const Outcome other = run("PMI_RANK=2 PMI_SIZE=3" + train("-o m.h5"));
@@ -30,6 +32,16 @@ TEST_F(Launch, WhatAnOuterLauncherLeftDoesNotHideAStepsTasks) {
        {"PMI_RANK=0 PMI_SIZE=1 PMI_FD=11", "OMPI_COMM_WORLD_SIZE=1 OMPI_COMM_WORLD_RANK=0"})
     EXPECT_EQ(run(step + outer + " PMIX_RANK=1 PMIX_NAMESPACE=slurm.pmix.7.0 infogeo --version").out, "")
         << outer;
+}
+
+TEST_F(Launch, RanksWithDifferentCommandLinesAreRefused) {
+  const std::string first = "mpi 1" + train("-o m.h5") + " : -n 1";
+  expect_refusal(first + train("-o m.h5 --seed 1"), {"rank 1 has '--seed 1', and rank 0 has '--seed 0'"});
+  expect_refusal(first + train("-o m.h5 --topics 64"), {"'--topics 64'"});
+  expect_refusal(first + train("-o m.h5 --steps 2"), {"'no --steps'"});
+  expect_refusal(first + train("-o other.h5"), {"other.h5"});
+  expect_refusal(first + " infogeo info c.h5", {"rank 1 has 'info'"});
+  EXPECT_EQ(run(first + train("-o m.h5 --threads 2")).status, 0);
 }
 
 TEST_F(Launch, AnOutputThatJsonWouldShareIsRefused) {

@@ -11,7 +11,7 @@ make_bare_root() {
   root=$1
   mkdir -p "$root"/{bin,dev,etc,proc,sys,tmp,usr/bin,opt,python}
   echo "root:x:0:0::/:/bin/bash" >"$root/etc/passwd"
-  for tool in bash sh env awk cat cmp date dirname getconf grep head mkdir mktemp paste realpath rm sed seq tail tee timeout touch; do
+  for tool in bash sh env awk cat cmp date dirname getconf grep head mkdir mktemp paste realpath rm sed seq sleep tail tee timeout touch; do
     cp -L "$(type -P "$tool")" "$root/usr/bin/"
   done
   cp "$root"/usr/bin/{sh,bash} "$root/bin/"

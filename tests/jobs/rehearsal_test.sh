@@ -24,6 +24,9 @@ ldd "$root"/emulator/*.so* | grep -oE '/[^ ]*/lib(infogeo_emulator|boost_context
 # shellcheck disable=SC2016
 patchelf --set-rpath '/emulator:/opt/infogeo/lib' "$root"/emulator/*.so* "$root/opt/infogeo/bin/library_bench"
 
+in_bare_root env PYTHONPATH=/opt/infogeo/python python3 -c 'import infogeo; infogeo.run("doctor", quiet=True); import sklearn.decomposition, torch'
+grep -q 'package, for Python 3.12$' "$root/opt/infogeo/README"
+
 for command in proof variants profile; do
   in_bare_root env PATH=/usr/bin:/python/bin:/emulator INFOGEO_CUDA_MODULE=/emulator/libinfogeo_cuda_emulated.so \
     INFOGEO_CUDA_LIBRARIES=/emulator INFOGEO_EMULATOR_STEPS="${2:-}" /opt/infogeo/gpu-check --folder /tmp/out "$command" ||

@@ -51,8 +51,8 @@ Index PlantedCorpus::length_of(Index document) const {
   Random random(seed_, RandomUse::planted_lengths, document);
   const double radius = std::sqrt(-2 * std::log(random.uniform()));
   const double normal = radius * std::cos(2 * std::numbers::pi * random.uniform());
-  return std::min<Index>(std::llround(settings_.length * std::exp(spread * (normal - spread / 2))),
-                         longest_planted_document);
+  return std::clamp<Index>(std::llround(settings_.length * std::exp(spread * (normal - spread / 2))),
+                           std::min<Index>(settings_.length, 1), longest_planted_document);
 }
 
 Index PlantedCorpus::draw_rank(double uniform) const {
