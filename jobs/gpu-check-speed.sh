@@ -80,6 +80,10 @@ export -f try_variants profile_case
 part_knobs() {
   local line
   list_hot_cases variants || return
+  if [[ $variants_module != *_variants.so ]] && ! $emulated; then
+    skip "variants: their module is not built; cmake --build build/release --target infogeo_cuda_variants"
+    return
+  fi
   new_results variants.jsonl
   for line in "${cases[@]}"; do
     patience=180 with_variants check "variants of ${line% *}" try_variants "${line% *}" "$results"

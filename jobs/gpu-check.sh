@@ -63,8 +63,8 @@ else
 fi
 PATH=$programs:$PATH
 module=$(realpath -m -- "${INFOGEO_CUDA_MODULE:-$programs/../lib/libinfogeo_cuda.so}")
-variants_module=$module
-[[ -n ${INFOGEO_CUDA_MODULE:-} ]] || variants_module=${module%.so}_variants.so
+variants_module=${module%.so}_variants.so
+[[ -e $variants_module ]] || variants_module=$module
 # The tests of a module that is named cannot be skipped.
 if [[ -e $module || -n ${INFOGEO_CUDA_MODULE:-} ]]; then export INFOGEO_CUDA_MODULE=$module; fi
 unset "${!PMIX_@}" "${!PMI_@}" "${!OMPI_COMM_WORLD_@}" SLURM_STEP_NUM_TASKS # we start our own ranks

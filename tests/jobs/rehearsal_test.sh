@@ -21,8 +21,7 @@ mkdir "$root/emulator"
 cp "$built"/tests/lib{infogeo_cuda_emulated.so,cublas.so.*,cusolver.so.*,nccl.so.2} "$repository/tests/jobs/fake_tools/ncu" "$root/emulator/"
 cp "$built/tests/library_bench_emulated" "$root/opt/infogeo/bin/library_bench"
 ldd "$root"/emulator/*.so* | grep -oE '/[^ ]*/lib(infogeo_emulator|boost_context|lapacke|lapack|blas|tmglib)\.so[^ ]*' | sort -u | xargs cp -L -t "$root/emulator"
-# shellcheck disable=SC2016
-patchelf --set-rpath '/emulator:/opt/infogeo/lib' "$root"/emulator/*.so* "$root/opt/infogeo/bin/library_bench"
+patchelf --set-rpath /emulator:/opt/infogeo/lib:/opt/infogeo/lib/c++ "$root"/emulator/*.so* "$root/opt/infogeo/bin/library_bench"
 
 in_bare_root env PYTHONPATH=/opt/infogeo/python python3 -c 'import infogeo; infogeo.run("doctor", quiet=True); import sklearn.decomposition, torch'
 grep -q 'package, for Python 3.12$' "$root/opt/infogeo/README"
