@@ -16,7 +16,8 @@ std::optional<Launcher> pmi_launcher() {
 bool has_pmi_connection() {
   struct stat file{};
   const auto descriptor = static_cast<int>(environment_integer("PMI_FD").value_or(-1));
-  return environment("PMI_PORT") || (fstat(descriptor, &file) == 0 && S_ISSOCK(file.st_mode));
+  return environment("PMI_PORT") ||
+         (descriptor >= 0 && fstat(descriptor, &file) == 0 && S_ISSOCK(file.st_mode));
 }
 
 }  // namespace

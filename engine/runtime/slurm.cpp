@@ -33,6 +33,7 @@ std::optional<double> ask_slurm_for_seconds_left() {
   FILE* answer = popen(fmt::format("timeout 5 squeue -h -j {} -o %L 2>/dev/null", id).c_str(), "r");
   if (answer == nullptr) return std::nullopt;
   char line[64] = {};
+  // NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): other threads need this answer too
   std::string left = std::fgets(line, sizeof line, answer) != nullptr ? line : "";
   pclose(answer);
   std::erase_if(left, [](char character) { return character <= ' '; });
