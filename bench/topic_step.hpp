@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numbers>
 #include <numeric>
 
 #include "kernels/core/buffer.hpp"
@@ -34,10 +33,8 @@ struct HostBatch {
       const Index used[] = {random.below(topics), random.below(topics), random.below(topics),
                             random.below(topics)};
       std::map<std::int32_t, std::int32_t> bag;
-      Random lengths(0, RandomUse::planted_lengths, d);
-      const double radius = std::sqrt(-2 * std::log(lengths.uniform()));
-      const double normal = radius * std::cos(2 * std::numbers::pi * lengths.uniform());
-      for (Index left = std::llround(length * std::exp(spread * (normal - spread / 2))); left > 0; --left) {
+      const double relative_length = log_normal(Random(0, RandomUse::planted_lengths, d), spread);
+      for (Index left = std::llround(length * relative_length); left > 0; --left) {
         const auto rank = static_cast<Index>(std::pow(terms, std::pow(random.uniform(), 1.3))) - 1;
         ++bag[word_of_rank[used[random.below(4)]][rank]];
       }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
+#include <numbers>
 #include <utility>
 
 #include "kernels/core/view.hpp"
@@ -104,6 +106,17 @@ class Random {
   RandomBlock block_{};
   int used_ = 4;
 };
+
+/// By Box and Muller's method.
+inline double standard_normal(Random& random) {
+  const double radius = std::sqrt(-2 * std::log(random.uniform()));
+  return radius * std::cos(2 * std::numbers::pi * random.uniform());
+}
+
+/// A positive draw of mean 1, whose logarithm is normal with the standard deviation `spread`.
+inline double log_normal(Random random, double spread) {
+  return std::exp(spread * (standard_normal(random) - spread / 2));
+}
 
 /// Fisher-Yates. Unlike std::shuffle, it gives the same order with every standard library.
 template <class Range>

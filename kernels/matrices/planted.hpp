@@ -3,7 +3,6 @@
 // Random symmetric matrices, for generated data, benchmarks and tests.
 
 #include <cmath>
-#include <numbers>
 #include <numeric>
 #include <span>
 #include <vector>
@@ -11,11 +10,6 @@
 #include "kernels/core/random.hpp"
 
 namespace infogeo {
-
-inline double standard_normal(Random& random) {
-  const double radius = std::sqrt(-2 * std::log(random.uniform()));
-  return radius * std::cos(2 * std::numbers::pi * random.uniform());
-}
 
 /// Fills `out` with a matrix of these eigenvalues, whose eigenvectors are uniformly random.
 template <class Real>

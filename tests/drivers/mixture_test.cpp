@@ -35,8 +35,7 @@ Rows planted_rows(Index count, Index columns, double gap) {
     Row& row = rows.emplace_back(columns);
     double walk = 0;
     for (double& value : row) {
-      const double radius = std::sqrt(-2 * std::log(random.uniform()));
-      walk += radius * std::cos(2 * std::numbers::pi * random.uniform());
+      walk += standard_normal(random);
       value = (1 + k) / 2.0 * walk;
     }
     row[0] += gap * k;

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <numbers>
 
 #include "kernels/core/parallel.hpp"
 
@@ -44,15 +43,12 @@ Index PlantedCorpus::entries_in(Index first, Index last) const {
   return entries;
 }
 
-/// Log-normal, by Box and Muller's method.
 Index PlantedCorpus::length_of(Index document) const {
   const double spread = settings_.length_spread;
   if (spread == 0) return settings_.length;
-  Random random(seed_, RandomUse::planted_lengths, document);
-  const double radius = std::sqrt(-2 * std::log(random.uniform()));
-  const double normal = radius * std::cos(2 * std::numbers::pi * random.uniform());
-  return std::clamp<Index>(std::llround(settings_.length * std::exp(spread * (normal - spread / 2))),
-                           std::min<Index>(settings_.length, 1), longest_planted_document);
+  const double relative = log_normal(Random(seed_, RandomUse::planted_lengths, document), spread);
+  return std::clamp<Index>(std::llround(settings_.length * relative), std::min<Index>(settings_.length, 1),
+                           longest_planted_document);
 }
 
 Index PlantedCorpus::draw_rank(double uniform) const {
