@@ -19,11 +19,13 @@ dependencies:
   - libboost-devel
   - libhwy
   - libjpeg-turbo
+  - liblzf
   - libmatio
   - libpng
   - nlohmann_json
   - openblas=*=openmp*
   - openmpi
+  - re2
   - tomlplusplus
   - zlib
   - python>=3.10

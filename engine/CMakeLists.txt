@@ -16,14 +16,16 @@ add_library(infogeo_engine STATIC
   corpus/formats/formats.cpp
   corpus/formats/guess_format.cpp
   corpus/formats/json.cpp
+  corpus/formats/json_record.cpp
   corpus/formats/sparse_arrays.cpp
   corpus/formats/text_lines.cpp
   corpus/formats/triples.cpp
   corpus/formats/wiki.cpp
+  corpus/formats/wikiextractor.cpp
   corpus/import.cpp
+  corpus/import_identity.cpp
   corpus/import_inputs.cpp
   corpus/import_settings.cpp
-  corpus/import_state.cpp
   corpus/import_vocabulary.cpp
   corpus/intake.cpp
   corpus/raw_corpus.cpp
@@ -53,6 +55,7 @@ add_library(infogeo_engine STATIC
   evolution/objectives/parameter_table.cpp
   evolution/objectives/plugin.cpp
   evolution/objectives/pool.cpp
+  evolution/objectives/program_files.cpp
   evolution/objectives/run_worker.cpp
   evolution/objectives/settings.cpp
   evolution/objectives/simulation.cpp
@@ -80,6 +83,7 @@ add_library(infogeo_engine STATIC
   geometry/detail/descent.cpp
   geometry/detail/folds.cpp
   geometry/detail/formula.cpp
+  geometry/detail/global_mean.cpp
   geometry/detail/items.cpp
   geometry/detail/karcher.cpp
   geometry/detail/linear_algebra.cpp
@@ -156,7 +160,6 @@ add_library(infogeo_engine STATIC
   ica/separation.cpp
   ica/training.cpp
   io/array/array_reader.cpp
-  io/array/cells.cpp
   io/array/detail/csv_result.cpp
   io/array/detail/flat_array.cpp
   io/array/detail/hdf5_array.cpp
@@ -174,13 +177,16 @@ add_library(infogeo_engine STATIC
   io/array/detail/stored_array.cpp
   io/array/detail/table.cpp
   io/array/detail/table_header.cpp
+  io/array/detail/table_ids.cpp
   io/array/labels.cpp
   io/array/npz_writer.cpp
   io/array/result_writer.cpp
+  io/array/row_names.cpp
   io/attributes.cpp
   io/bunzip.cpp
   io/byte_sink.cpp
   io/byte_source.cpp
+  io/checksum.cpp
   io/hdf5_attributes.cpp
   io/hdf5_dataset.cpp
   io/hdf5_file.cpp
@@ -190,11 +196,18 @@ add_library(infogeo_engine STATIC
   io/input_path.cpp
   io/loans.cpp
   io/output_file.cpp
+  io/table/cell.cpp
+  io/table/cells.cpp
+  io/table/options.cpp
+  io/table/printed_digits.cpp
+  io/table/row.cpp
+  io/table/scanner.cpp
   io/text/decoder.cpp
   io/text/line_reader.cpp
   io/text/spelling.cpp
   io/text/stemmer.cpp
   io/text/tokeniser.cpp
+  io/text/wiki_links.cpp
   io/text/wiki_markup.cpp
   io/text/word_lists.cpp
   io/write_behind.cpp
@@ -207,6 +220,7 @@ add_library(infogeo_engine STATIC
   mixtures/detail/predictive.cpp
   mixtures/detail/row_shard.cpp
   mixtures/detail/rows.cpp
+  mixtures/detail/start.cpp
   mixtures/detail/survey.cpp
   mixtures/detail/tile.cpp
   mixtures/prediction.cpp
@@ -277,6 +291,7 @@ add_library(infogeo_engine STATIC
   runtime/launcher.cpp
   runtime/phases.cpp
   runtime/plugin_library.cpp
+  runtime/held_out.cpp
   runtime/progress.cpp
   runtime/rank_failures.cpp
   runtime/ranks.cpp
@@ -287,6 +302,7 @@ add_library(infogeo_engine STATIC
   runtime/shared_input.cpp
   runtime/signals.cpp
   runtime/slurm.cpp
+  runtime/table_settings.cpp
   svi/schedule.cpp
   svi/striped_order.cpp
   topics/benchmark.cpp
@@ -296,6 +312,7 @@ add_library(infogeo_engine STATIC
   topics/detail/coherence.cpp
   topics/detail/completion.cpp
   topics/detail/corpus_shard.cpp
+  topics/detail/corpus_sketch.cpp
   topics/detail/device_batch.cpp
   topics/detail/hdp_model.cpp
   topics/detail/inferrer.cpp
@@ -329,7 +346,9 @@ include(topics/report/embed.cmake)
 target_link_libraries(infogeo_engine
   PUBLIC infogeo_kernels
   PRIVATE MPI::MPI_CXX OpenMP::OpenMP_CXX hdf5::hdf5 LibArchive::LibArchive ZLIB::ZLIB ICU::uc Eigen3::Eigen Boost::headers
-    BZip2::BZip2 EXPAT::EXPAT PNG::PNG JPEG::JPEG nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+    BZip2::BZip2 EXPAT::EXPAT PNG::PNG JPEG::JPEG nlohmann_json::nlohmann_json PkgConfig::RE2 ${LZF_LIBRARY}
+    ${CMAKE_DL_LIBS})
+target_include_directories(infogeo_engine SYSTEM PRIVATE ${LZF_INCLUDE_DIR})
 if(INFOGEO_MATIO)
   target_link_libraries(infogeo_engine PRIVATE ${MATIO_LIBRARY})
   target_compile_definitions(infogeo_engine PRIVATE INFOGEO_HAS_MATIO)

@@ -26,7 +26,7 @@ lda_agrees() {
                 print "Largest total variation between the same topics:", worst + 0, "(limit 0.01)"
                 exit !(words > 0 && worst < 0.01)}' "$1.csv" "$2.csv"
   # Inference is another kernel.
-  for device in cuda cpu; do infogeo topics eval "$2" lda.test --device "$device" --json; done |
+  for device in cuda cpu; do infogeo topics eval "$2" lda.test --allow-seen --device "$device" --json; done |
     awk -F'[:,]' '{score[NR] = $2} END {print "Held-out scores on the GPU and the CPU:", score[1], score[2]
                                         exit !(NR == 2 && (score[1] - score[2])^2 < 1e-6)}'
 }
@@ -43,7 +43,7 @@ hdp_run() {
 # Rounding may give a document's last stick to another topic, so the scores are compared rather than the words.
 hdp_agrees() {
   local model
-  for model in "$1" "$2"; do infogeo topics eval "$model" lda.corpus --device cpu --json; done |
+  for model in "$1" "$2"; do infogeo topics eval "$model" lda.corpus --allow-seen --device cpu --json; done |
     awk -F'[:,]' '{score[NR] = $2} END {print "Scores of the two models:", score[1], score[2], "(they may differ by 0.01)"
                                         exit !(NR == 2 && (score[1] - score[2])^2 < 1e-4)}'
 }

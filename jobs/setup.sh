@@ -7,7 +7,7 @@ repository=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 library_packages=(libopenmpi-dev libhdf5-dev libhwy-dev libfmt-dev libcli11-dev nlohmann-json3-dev
   libtomlplusplus-dev libarchive-dev libmatio-dev zlib1g-dev libicu-dev librandom123-dev libeigen3-dev
   libgtest-dev libgmock-dev libbenchmark-dev libboost-dev libboost-context-dev libopenblas-openmp-dev liblapacke-dev
-  libbz2-dev libexpat1-dev libstemmer-dev libpng-dev libjpeg-dev)
+  libbz2-dev libexpat1-dev libstemmer-dev libpng-dev libjpeg-dev libre2-dev liblzf-dev pkgconf)
 
 # install_packages PACKAGE...
 install_packages() {

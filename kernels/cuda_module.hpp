@@ -51,6 +51,8 @@ class Gpu : public Device {
  public:
   virtual const GpuCard& card() const = 0;
   virtual Index free_bytes() const = 0;
+  /// How many of our kernels this process has launched.
+  virtual Index launches() const = 0;
 
   /// One rank makes the id, and then all join with it. That waits for the other ranks, but gives null once
   /// `give_up` says so.

@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "kernels/matrices/precision_checks.hpp"
 #include "kernels/matrices/row_operations.hpp"
 #include "kernels/matrices/scaled_logarithms.hpp"
 #include "kernels/matrices/symmetric_operations.hpp"
@@ -15,7 +16,9 @@ using CellOperation =
                  CentreSignals<Real>, SampleEnergy<Real>, CheckSymmetric<Real>, Symmetrise<Real>,
                  PackTriangle<Real>, ScaleVectors<Real>, WeighByEigenvalues<Real>, ShrinkageIntensity<Real>,
                  Regularise<Real>, TakeScale<Real>, AddLogScale<Real>, LogarithmDistance<Real>,
-                 FindNotFinite<Real>, FindNegative<Real>, FindUnderflow<Real>>;
+                 FindNotFinite<Real>, FindNegative<Real>, FindUnderflow<Real>, TakeOffRounding<Real>,
+                 FindLostVariance<Real>, FindGraded<Real>, FindCrossGraded<Real>,
+                 RefuseUnlikeDiagonals<Real>>;
 
 /// Batches of plain arrays. The promises are those of SpdKernels.
 template <std::floating_point Real>

@@ -26,6 +26,7 @@ struct Documents {
   View<const std::int32_t> words;
   View<const std::int32_t> counts;
   const Index* host_offsets;  // the same offsets, for planning launches
+  float unit = 1;             // what a count of 1 stands for: a power of two, below 1 for fractional counts
 
   constexpr Index size() const { return offsets.size() - 1; }
 };

@@ -84,9 +84,9 @@ if(INFOGEO_PYTHON)
   if(INFOGEO_HAS_CUDA)
     list(APPEND variables INFOGEO_EMULATED_MODULE=${CMAKE_CURRENT_BINARY_DIR}/libinfogeo_cuda_emulated.so)
   endif()
-  foreach(part analysis embeddings encoders environments estimators families features gaussians geometry gpu_scripts ica images includes limits
-      manifolds manual manual_commands neighbours patterns_data performance_page placement
-      policies processes proposals search shapes simplex stored tangents text_metric)
+  foreach(part analysis batches corpora embeddings encoders environments estimators families features gaussians geometry gpu_scripts
+      ica identity images includes limits manifolds manual manual_commands model_defaults neighbours patterns_data performance_page
+      placement policies precision processes programs proposals search shapes simplex stored tables tangents text_metric)
     add_test(NAME Python.${part} COMMAND ${Python_EXECUTABLE} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${part}.py)
     set_tests_properties(Python.${part} PROPERTIES LABELS python TIMEOUT 900 COST 50 ENVIRONMENT "${variables}")
   endforeach()

@@ -13,7 +13,8 @@ bool may_differ(const Setting& setting) {
   if (setting.is_positional() || setting.name == "threads" || setting.name == "quiet") return true;
   const std::optional<Value> value = setting.value();
   const bool is_text = value && std::holds_alternative<std::string>(*value) && setting.choices.empty();
-  return setting.role == Setting::Role::operational && is_text && setting.letter != 'o';
+  return setting.role == Setting::Role::operational && is_text && setting.letter != 'o' &&
+         setting.joiner == 0;
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <filesystem>
 #include <map>
 
 #include "drivers/cli/config_file.hpp"
@@ -49,23 +50,23 @@ std::optional<std::string> parse_arguments(const Usage& usage, const SettingList
   app.footer(fmt::format("Example:\n  infogeo {} {}", usage.name, usage.example));
   app.get_formatter()->label("REQUIRED", "");
 
-  GivenValues given;
+  std::map<std::string, std::vector<std::string>> given;
   for (const Setting& setting : settings.all()) {
     const std::string& name = setting.name;
-    if (setting.form == Setting::Form::flag) {
-      const auto keep = [&given, &name](std::int64_t count) { given[name] = {count > 0 ? "true" : "false"}; };
+    std::vector<std::string>& values = given[name];
+    if (setting.form == Setting::Form::flag && setting.joiner != 0) {
+      app.add_flag(spelling(setting), values, description(setting))->allow_extra_args(false);
+    } else if (setting.form == Setting::Form::flag) {
+      const auto keep = [&values](std::int64_t count) { values = {count > 0 ? "true" : "false"}; };
       app.add_flag_function(spelling(setting), keep, description(setting));
     } else if (setting.form == Setting::Form::arguments) {
-      const auto keep = [&given, &name](const std::vector<std::string>& values) { given[name] = values; };
-      app.add_option_function<std::vector<std::string>>(name, keep, description(setting))
-          ->type_name("")
-          ->required();
+      app.add_option(name, values, description(setting))->type_name("")->required();
     } else {
-      const auto keep = [&given, &name](const std::string& value) { given[name] = {value}; };
+      const auto keep = [&values](const std::string& value) { values.push_back(value); };
       CLI::Option* option =
           app.add_option_function<std::string>(spelling(setting), keep, description(setting));
       option->type_name(setting.placeholder)->required(setting.is_positional() && setting.is_required);
-      if (!setting.is_positional()) option->take_last();
+      if (!setting.is_positional()) option->trigger_on_parse();
     }
   }
   std::string config;
@@ -81,16 +82,21 @@ std::optional<std::string> parse_arguments(const Usage& usage, const SettingList
     throw InputError(fmt::format("{}\nSee 'infogeo {} --help'.", error.what(), usage.name));
   }
 
-  if (app.count("--config") > 0) apply_config_file(config, settings, given);
   for (const Setting& setting : settings.all()) {
-    const auto found = given.find(setting.name);
-    if (found == given.end() && setting.is_required) {
+    if (!given[setting.name].empty()) setting.give(given[setting.name]);
+  }
+  if (app.count("--config") > 0) apply_config_file(config, settings);
+  for (const Setting& setting : settings.all()) {
+    if (!setting.is_given && setting.is_required) {
       throw InputError(
           fmt::format("{} is required\nSee 'infogeo {} --help'.", spelling(setting), usage.name));
     }
-    if (found == given.end()) continue;
-    for (const std::string& value : found->second) setting.parse(value);
+    const std::optional<Value> value = setting.value ? setting.value() : std::nullopt;
+    if (std::error_code absent; value && std::filesystem::equivalent(to_text(*value), config, absent))
+      throw InputError(fmt::format("{} is both an input and the output\nGive {} another name.", config,
+                                   spelling(setting)));
   }
+  settings.adopt_record();
   return std::nullopt;
 }
 

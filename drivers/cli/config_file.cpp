@@ -20,7 +20,15 @@ std::string text_of(const toml::node& node) {
   if (const auto* time = node.as_time()) {
     return fmt::format("{}:{}:{}", time->get().hour, time->get().minute, time->get().second);
   }
-  throw InputError("expected one number, string or boolean; settings stand at the top level, in no [table]");
+  throw InputError("expected one number, string or boolean");
+}
+
+std::vector<std::string> values_of(const toml::node& node, bool may_be_several) {
+  const toml::array* list = node.as_array();
+  if (list == nullptr || list->empty() || !may_be_several) return {text_of(node)};
+  std::vector<std::string> values;
+  for (const toml::node& each : *list) values.push_back(text_of(each));
+  return values;
 }
 
 const Setting& setting_named(std::string name, const SettingList& settings) {
@@ -38,7 +46,7 @@ const Setting& setting_named(std::string name, const SettingList& settings) {
 
 }  // namespace
 
-void apply_config_file(const std::string& path, const SettingList& settings, GivenValues& given) {
+void apply_config_file(const std::string& path, const SettingList& settings) {
   LineReader lines(path);
   std::string text;
   while (const auto line = lines.next()) text.append(*line).append("\n");
@@ -50,10 +58,9 @@ void apply_config_file(const std::string& path, const SettingList& settings, Giv
   }
   for (const auto& [key, node] : table) {
     try {
-      const std::string value = text_of(node);
+      if (node.is_table()) throw InputError("settings stand at the top level, in no [table]");
       const Setting& setting = setting_named(std::string(key.str()), settings);
-      setting.parse(value);  // here, so that a bad value is reported with its line
-      given.emplace(setting.name, std::vector{value});
+      if (!setting.is_given) setting.give(values_of(node, setting.joiner != 0));
     } catch (const InputError& error) {
       lines.fail(error.what(), key.source().begin.line);
     }

@@ -13,7 +13,7 @@ Report describe_array(const geometry::ArrayResult& result, const OutputSettings&
                  {"shape", result.shape},
                  {"precision", precision},
                  {"seconds", seconds},
-                 {"device", result.has_gpu_path ? runtime.device().kind() : "cpu"},
+                 {"device", runtime.computing_device()},
                  {"ranks", runtime.ranks().size()}}};
   if (!output.path.empty()) {
     report.json["file"] = output.path;
@@ -50,7 +50,7 @@ Report describe_predictions(const geometry::ClassifyResult& result, const Output
   return report;
 }
 
-void describe_mean(const geometry::MeanReport& mean, Element precision, Report& report) {
+void describe_mean(const geometry::MeanReport& mean, Report& report) {
   report.json.update({{"gradient_norm", mean.gradient_norm},
                       {"variance", mean.variance},
                       {"iterations", mean.iterations},
@@ -59,9 +59,6 @@ void describe_mean(const geometry::MeanReport& mean, Element precision, Report& 
       "The mean's gradient norm is {:.2g} after {} passes; the points lie {:.4g} from it (root mean "
       "square).\n",
       mean.gradient_norm, mean.iterations, std::sqrt(mean.variance));
-  if (!mean.converged)
-    report.warnings.push_back(std::string("the mean did not converge; try more --iterations") +
-                              (precision == Element::float32 ? ", or --precision f64" : ""));
 }
 
 }  // namespace infogeo::drivers

@@ -9,7 +9,7 @@ namespace infogeo::drivers {
 Report describe_array(const geometry::ArrayResult& result, const OutputSettings& output, Runtime& runtime);
 Report describe_predictions(const geometry::ClassifyResult& result, const OutputSettings& output,
                             Runtime& runtime);
-void describe_mean(const geometry::MeanReport& mean, Element precision, Report& report);
+void describe_mean(const geometry::MeanReport& mean, Report& report);
 
 /// A command that only has that to say.
 template <class Settings, geometry::ArrayResult (*work)(const Settings&, Runtime&)>

@@ -58,6 +58,9 @@ Command make_command(std::string name, std::string summary, std::string example,
           environment};
 }
 
+/// Gives a command the table flags if it reads an ARRAY, and puts them in force while it runs.
+Command reading_tables(Command command);
+
 /// Each call gives commands with settings of their own.
 std::vector<Command> all_commands();
 Report run_on(const Command& command, const RuntimeSettings& common, Runtime& runtime);

@@ -14,7 +14,7 @@ namespace {
 Report report_average(const geometry::AverageSettings& settings, Runtime& runtime) {
   const geometry::AverageResult result = geometry::average(settings, runtime);
   Report report = describe_array(result.array, settings.output, runtime);
-  if (result.mean) describe_mean(*result.mean, result.array.precision, report);
+  if (result.mean) describe_mean(*result.mean, report);
   return report;
 }
 

@@ -19,6 +19,7 @@ Report train_mixture(const mixtures::TrainSettings& settings, Runtime& runtime) 
   Report report{{{"file", settings.run.output.path},
                  {"rows", result.rows},
                  {"columns", result.columns},
+                 {"outliers", result.outliers},
                  {"components", settings.components},
                  {"components_in_use", result.components_in_use},
                  {"bound", result.bound ? Json(*result.bound) : Json()},

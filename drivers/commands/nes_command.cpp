@@ -49,7 +49,7 @@ Report report_search(const evolution::MinimizeSettings& settings, Runtime& runti
         fmt::format("{} of the {} evaluations failed{}", standing.failures, standing.evaluations,
                     result.last_failure.empty() ? "" : "; the last: " + printable(result.last_failure)));
   if (status.stop_reason == "failing" && !output.empty())
-    report.warnings.emplace_back("once the objective is mended, --resume goes on");
+    report.warnings.emplace_back("once the objective is mended, --resume --accept-changes goes on");
   if (status.stop_reason == "flat")
     report.warnings.emplace_back("every value was the same; try a larger --sigma0");
   if (status.stop_reason == "diverged")

@@ -45,7 +45,7 @@ Report write_classes(const Settings& settings, Runtime& runtime) {
 Report report_components(const geometry::PgaSettings& settings, Runtime& runtime) {
   const geometry::PgaResult result = geometry::principal_geodesics(settings, runtime);
   Report report = describe_array(result.array, settings.output, runtime);
-  describe_mean(result.mean, result.array.precision, report);
+  describe_mean(result.mean, report);
   report.json["shares"] = result.shares;
   report.text += fmt::format("Shares of the variance: {:.3f}\n", fmt::join(result.shares, ", "));
   return report;
@@ -54,7 +54,7 @@ Report report_components(const geometry::PgaSettings& settings, Runtime& runtime
 Report report_regression(const geometry::RegressSettings& settings, Runtime& runtime) {
   const geometry::RegressResult result = geometry::regress(settings, runtime);
   Report report = describe_array(result.array, settings.output, runtime);
-  describe_mean(result.mean, result.array.precision, report);
+  describe_mean(result.mean, report);
   report.json["penalty"] = result.penalty;
   const auto describe = [&](const char* key, const std::string& title,
                             const geometry::PredictionErrors& errors) {

@@ -11,7 +11,7 @@ inline void report_run(const RunResult& run, Runtime& runtime, Report& report) {
                       {"seconds", run.seconds},
                       {"complete", run.status.complete},
                       {"stop_reason", run.status.stop_reason},
-                      {"device", runtime.device().kind()},
+                      {"device", run.items > 0 ? runtime.computing_device() : runtime.device().kind()},
                       {"ranks", runtime.ranks().size()}});
   if (run.status.complete) return;
   report.status = stopped_early;

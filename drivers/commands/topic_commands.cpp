@@ -172,7 +172,7 @@ std::vector<Command> topic_commands() {
       make_command("topics show", "Print each topic's most probable words", "model.h5 --top 8", show),
       make_command("topics infer", "Write each document's topic proportions",
                    "model.h5 corpus.h5 -o theta.h5", infer),
-      make_command("topics eval", "Score a model by document completion", "model.h5 corpus.h5", evaluate)};
+      make_command("topics eval", "Score a model by document completion", "model.h5 held.h5", evaluate)};
 }
 
 }  // namespace infogeo::drivers

@@ -139,7 +139,7 @@ Report report_on_model(const topics::ReportSettings& settings, Runtime& runtime)
 
 std::vector<Command> topic_reading_commands() {
   return {make_command("topics compare", "Compare models by held-out score, coherence and stability",
-                       "model*.h5 --test corpus.h5", compare_models),
+                       "model*.h5 --test held.h5", compare_models),
           make_command("topics report", "Write a web page for exploring a model",
                        "model.h5 corpus.h5 -o report.html", report_on_model)};
 }

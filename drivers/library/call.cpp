@@ -80,7 +80,10 @@ LentArray loan_of(const ArrayView& view, const std::string& label) {
 }
 
 LentCounts loan_of(const Counts& counts) {
-  return {counts.offsets, counts.words, counts.counts, counts.terms, counts.vocabulary};
+  if (counts.fraction_bits < 0 || counts.fraction_bits > 60)
+    throw InputError("fraction_bits must be from 0 to 60");
+  return {counts.offsets, counts.words,      counts.counts,
+          counts.terms,   counts.vocabulary, std::ldexp(1.0F, -counts.fraction_bits)};
 }
 
 Array new_array(ValueType type, std::vector<std::int64_t> shape, const std::shared_ptr<Device>& gpu) {
@@ -133,6 +136,7 @@ std::string Call::apply_all(const Options& options, const SettingList& list) {
       throw InputError(fmt::format("'{}' needs --{}", name_, setting.name));
     if (is_given && setting.name != "quiet") settings += setting.name + numbers[setting.name];
   }
+  list.adopt_record();
   if (common_.gpu && common_.device == "cpu")
     throw InputError("the arrays lie on a GPU, so --device cannot be cpu\nCopy them to the host first.");
   if (common_.gpu) common_.device = "cuda";
@@ -147,9 +151,11 @@ std::string Call::apply(const Option& option, const SettingList& list) {
   for (const Setting& setting : list.all()) {
     names.push_back(setting.name);
     if (!setting.answers_to(name)) continue;
-    std::string text = lend(option);
-    setting.parse(text);
-    return text;
+    const auto* several = std::get_if<std::vector<std::string>>(&option.value);
+    const std::vector<std::string> texts =
+        several != nullptr && setting.joiner != 0 ? *several : std::vector{lend(option)};
+    setting.give(texts);
+    return texts.empty() ? "" : texts[0];
   }
   throw InputError(
       fmt::format("'{}' has no setting '{}'\nDid you mean --{}?", name_, option.name, nearest(name, names)));

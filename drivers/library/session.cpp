@@ -148,7 +148,7 @@ Result Session::minimize(const BatchObjective& objective, const Options& options
   EngineTurn turn;
   StopQuestion question(state_->wants_to_stop);
   std::exception_ptr thrown;
-  const Command command =
+  const Command command = drivers::reading_tables(
       drivers::nes_minimize_command([&](const evolution::Candidates& candidates, double* values) {
         const auto count = static_cast<std::size_t>(candidates.points.extents[0]);
         ++state_->objectives_running;
@@ -163,7 +163,7 @@ Result Session::minimize(const BatchObjective& objective, const Options& options
         }
         --state_->objectives_running;
         return !thrown;
-      });
+      }));
   Call call(*state_, command.name, command.declare, options, turn);
   hold_gpu(call, turn);
   Result result = run_call(command, call, *state_);

@@ -63,6 +63,7 @@ void Session::save(const Counts& corpus, const std::string& path, bool overwrite
   save_on_root(*state_, {path, overwrite}, [&](const OutputFile& output) {
     Loans loans;
     const CorpusFile lent(loans.add("corpus", library::loan_of(corpus)));
+    lent.require_whole_counts();
     CorpusWriter writer(output);
     std::vector<Entry> entries;
     for_each_document(lent, [&](Index /*row*/, const Document& document) {

@@ -48,9 +48,12 @@ Option::Value HeldOptions::convert(nb::handle value) {
   if (kind == "texts") return nb::cast<std::vector<std::string>>(value[1]);
   if (kind == "file") return File{std::as_bytes(vector_in<std::uint8_t>(value[1]))};
   if (kind == "counts") {
-    return Counts{vector_in<std::int64_t>(value[1]), vector_in<std::int32_t>(value[2]),
-                  vector_in<std::int32_t>(value[3]), nb::cast<std::int64_t>(value[4]),
-                  nb::cast<std::vector<std::string>>(value[5])};
+    return Counts{vector_in<std::int64_t>(value[1]),
+                  vector_in<std::int32_t>(value[2]),
+                  vector_in<std::int32_t>(value[3]),
+                  nb::cast<std::int64_t>(value[4]),
+                  nb::cast<std::vector<std::string>>(value[5]),
+                  nb::cast<int>(value[6])};
   }
   ArrayView view = view_of(arrays_.emplace_back(nb::cast<AnyArray>(value[1], false)));
   view.columns = nb::cast<std::vector<std::string>>(value[2]);

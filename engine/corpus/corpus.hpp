@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <numeric>
 #include <string>
@@ -19,6 +20,7 @@ struct DocumentSet {
   std::vector<Index> offsets{0};
   std::vector<std::int32_t> words;
   std::vector<std::int32_t> counts;
+  float unit = 1;  // as Corpus::count_unit
 
   Index size() const { return std::ssize(offsets) - 1; }
   Document operator[](Index d) const {
@@ -56,12 +58,19 @@ class Corpus {
   virtual Index documents() const = 0;
   virtual Index terms() const = 0;
   virtual std::vector<std::string> vocabulary() const = 0;
+  /// What a count of 1 stands for. Fractional counts are held as multiples of a small power of two.
+  virtual float count_unit() const { return 1; }
   /// How it was made.
   virtual Attributes attributes() const = 0;
 
   /// The entries of documents `first` to `last`, or a bound on them.
   virtual Index entries_in(Index first, Index last) const = 0;
   virtual DocumentSet read(Index first, Index last) const = 0;
+
+  /// A sum of counts as whole tokens, rounded up.
+  Index tokens_in(Index counts) const {
+    return static_cast<Index>(std::ceil(static_cast<double>(counts) * count_unit()));
+  }
 
   /// How many documents of average length have about `entries` entries; at least 1.
   Index documents_holding(Index entries) const {

@@ -59,6 +59,14 @@ void CorpusFile::measure_loan() {
     throw InputError(fmt::format("{} has {} terms, but its vocabulary has {} words", name(), terms_, words));
 }
 
+float CorpusFile::count_unit() const { return lent_ != nullptr ? lent_->unit : 1; }
+
+void CorpusFile::require_whole_counts() const {
+  if (count_unit() != 1)
+    throw InputError(fmt::format(
+        "{} has fractions, and a corpus file holds whole counts\nFit the matrix itself.", name()));
+}
+
 std::vector<std::string> CorpusFile::vocabulary() const {
   if (stored_) return stored_->file.dataset("/vocabulary").read_strings();
   std::vector<std::string> words(lent_->vocabulary.begin(), lent_->vocabulary.end());
@@ -105,6 +113,7 @@ DocumentSet CorpusFile::read(Index first, Index last) const {
   const Index entries = set.offsets.back();
   set.words.resize(entries);
   set.counts.resize(entries);
+  set.unit = count_unit();
   if (stored_) {
     stored_->indices.read({first_entry}, {entries}, set.words.data());
     stored_->data.read({first_entry}, {entries}, set.counts.data());

@@ -23,6 +23,9 @@ class CorpusFile final : public Corpus {
   Index nonzeros() const { return nonzeros_; }
   Attributes attributes() const override { return stored_ ? stored_->file.attributes() : Attributes(); }
   std::vector<std::string> vocabulary() const override;
+  float count_unit() const override;
+  /// For whoever stores its counts, which files hold as whole numbers.
+  void require_whole_counts() const;
   DocumentNotes notes() const;
   /// Null for a loan.
   const Hdf5File* file() const { return stored_ ? &stored_->file : nullptr; }

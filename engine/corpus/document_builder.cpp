@@ -16,7 +16,8 @@ constexpr std::size_t longest_string = 1024;
 
 }  // namespace
 
-DocumentBuilder::DocumentBuilder(const WordRules& rules) : rules_(rules), stemmer_(open_stemmer(rules.stem)) {
+DocumentBuilder::DocumentBuilder(const WordRules& rules)
+    : rules_(rules), tokeniser_(rules.letter_case), stemmer_(open_stemmer(rules.stem)) {
   for (unsigned byte = 0; byte < 256; ++byte) {
     const bool is_letter = (byte | 32U) - 'a' < 26;
     const bool in_word = is_letter || (rules.tokens == "words" && (byte - '0' < 10 || byte >= 0x80));
@@ -137,7 +138,7 @@ void DocumentBuilder::note(std::size_t which, std::string_view text) {
     throw InputError(fmt::format("the {0} '{1}' has more than {2} bytes\nGive another --{0}-column, or none.",
                                  note_names[which], excerpt(text), longest_string));
   while (end > 0 && end < text.size() && (static_cast<unsigned char>(text[end]) & 0xC0U) == 0x80U) --end;
-  notes_[which] = text.substr(0, end);
+  notes_[which] = which == label_note ? composed(text) : text.substr(0, end);
 }
 
 void DocumentBuilder::end_document(std::string& bytes) {

@@ -17,6 +17,7 @@ namespace infogeo {
 struct WordRules {
   std::string tokens = "words";  // or "a-z", or "spaces"
   std::string stem = "none";
+  LetterCase letter_case = LetterCase::usual;
   /// Documents keep their words in order, each with the term "a_b" that it makes with the one before.
   bool phrases = false;
   /// These are neither stemmed nor paired.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/corpus/corpus_writer.hpp"
+#include "engine/io/text/line_reader.hpp"
 #include "engine/io/text/word_lists.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/core/random.hpp"
@@ -28,7 +29,9 @@ class Excerpt {
     if (size_ == 0) throw InputError(fmt::format("no document of {} is left", source.name()));
     attributes["made_from"] = source.name();
     attributes.merge(source.attributes());
-    for (const char* key : {"import_key", "format_version", "program_version"}) attributes.erase(key);
+    for (const char* key :
+         {"import_key", "input_checksum", "word_list_checksum", "format_version", "program_version"})
+      attributes.erase(key);
     notes_.write(writer_.file(), size_);
     return writer_.finish(words, attributes);
   }
@@ -65,8 +68,11 @@ void FilterSettings::declare(SettingList& list) {
 }
 
 CorpusSize filter_corpus(const FilterSettings& settings) {
-  const OutputFile output(settings.output, {settings.corpus, settings.like, settings.pruning.stop_words});
+  std::vector<std::string> inputs = split_at(settings.pruning.stop_words, '\n');
+  inputs.insert(inputs.end(), {settings.corpus, settings.like});
+  const OutputFile output(settings.output, inputs);
   const CorpusFile corpus(settings.corpus);
+  corpus.require_whole_counts();
   std::vector<std::int32_t> ids(corpus.terms(), -1);
   std::vector<std::string> words;
   if (!settings.like.empty()) {
@@ -123,6 +129,7 @@ std::array<CorpusSize, 2> split_corpus(const SplitSettings& settings, Index seed
   const OutputFile train_file(settings.output, {settings.corpus});
   const OutputFile test_file({settings.test, settings.output.overwrite}, {settings.corpus});
   const CorpusFile corpus(settings.corpus);
+  corpus.require_whole_counts();
   const Index count = corpus.documents();
   const Index held_out = settings.test_documents.value_or(std::clamp<Index>(count / 10, 1, 10'000));
   if (held_out >= count)

@@ -81,6 +81,7 @@ std::vector<std::string> export_corpus(const ExportSettings& settings) {
         "cannot tell how to write {}\nEnd its name in .ldac, .mm or .mtx, with or without .gz, or in .npz.",
         path));
   const CorpusFile corpus(settings.corpus);
+  corpus.require_whole_counts();
   const DocumentNotes notes = corpus.notes();
   std::vector<std::string> files = {path, stem + ".vocab"};
   // Another corpus's notes must not stay beside these counts.

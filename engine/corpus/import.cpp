@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "engine/corpus/import_identity.hpp"
 #include "engine/corpus/import_inputs.hpp"
 #include "engine/corpus/import_vocabulary.hpp"
-#include "engine/io/checksum.hpp"
 #include "engine/runtime/progress.hpp"
 #include "engine/runtime/run_loop.hpp"
 #include "kernels/core/error.hpp"
@@ -26,8 +26,7 @@ class Importer {
         clock_(clock),
         partial_(settings_.output.path + ".partial"),
         output_({settings_.output.path, settings_.output.overwrite || settings_.resume}, files_read()) {
-    if (clock != nullptr)
-      state_.key = import_key(recorded_settings(settings_), files_read(), settings_.reading.match);
+    if (clock != nullptr) identity_.emplace(settings_);
   }
 
   ImportResult run() {
@@ -48,7 +47,8 @@ class Importer {
     Spool spool(clock_ != nullptr ? fs::path(partial_) : output_.draft(),
                 clock_ != nullptr ? use : Spool::Use::nameless);
     if (spool.checkpoint()) {
-      state_.restore(*spool.checkpoint(), partial_);
+      state_ = ImportState::unpacked(*spool.checkpoint());
+      identity_->require_key(state_.key, partial_);
       runtime_.note(fmt::format("resuming {} after {} documents", partial_, state_.at.documents));
     }
     try {
@@ -67,9 +67,15 @@ class Importer {
 
  private:
   std::vector<std::string> files_read() const {
-    std::vector<std::string> files = settings_.inputs;
-    files.insert(files.end(), {settings_.vocabulary, settings_.like, settings_.pruning.stop_words});
+    std::vector<std::string> files = files_of(settings_.inputs, settings_.reading.files);
+    std::ranges::copy(word_lists_of(settings_), std::back_inserter(files));
     return files;
+  }
+  void save(Spool& spool, const Bookmark& bookmark) const {
+    ImportState saved = state_;
+    saved.key = identity_->key();
+    saved.at.bookmark = bookmark;
+    spool.save_checkpoint(saved.packed());
   }
   std::string input_names() const {
     const std::vector<std::string>& inputs = settings_.inputs;
@@ -80,7 +86,7 @@ class Importer {
 
   bool is_finished() const {
     try {
-      return CorpusFile(settings_.output.path).attributes()["import_key"] == Value(Index{crc_of(state_.key)});
+      return identity_->has_made(CorpusFile(settings_.output.path).attributes());
     } catch (const InputError&) {
       return false;
     }
@@ -118,9 +124,7 @@ class Importer {
       };
       reading.pause = [&](const Bookmark& bookmark) {
         end_segment();
-        ImportState saved = state_;
-        saved.at.bookmark = bookmark;
-        spool.save_checkpoint(saved.packed());
+        save(spool, bookmark);
         if (must_stop()) throw ImportPaused();
         is_due = false;
         since_checkpoint = {};
@@ -141,7 +145,7 @@ class Importer {
     if (name.empty() && !settings_.reading.heading.empty()) name = "lines";
     std::optional<LineReader> lines;
     if (name.empty() || format_named(name).read_lines != nullptr)
-      lines.emplace(input, settings_.reading.encoding, runtime_.threads());
+      lines.emplace(input, settings_.reading.encoding_of(input), runtime_.threads());
     if (name.empty()) name = guess_format(*lines);
     const bool is_first = state_.at.input == 0;
     if (!is_first && name != state_.format)
@@ -185,7 +189,7 @@ class Importer {
     Index written = 0;
     const auto add = [&](const DocumentSet& documents) {
       if (must_stop()) {
-        if (can_pause_) spool.save_checkpoint(state_.packed());
+        if (can_pause_) save(spool, {});
         if (can_pause_) throw ImportPaused();
         throw Error(
             fmt::format("stopped before the end, and the format {} has no checkpoints", state_.format));
@@ -200,7 +204,7 @@ class Importer {
     Attributes attributes = vocabulary.attributes();
     attributes.merge(recorded_settings(settings_));
     attributes["inputs"] = input_names();
-    if (clock_ != nullptr) attributes["import_key"] = Index{crc_of(state_.key)};
+    if (identity_) attributes.merge(identity_->attributes());
     result.size = writer.finish(choice.words, attributes);
     return result;
   }
@@ -210,6 +214,7 @@ class Importer {
   const Run* clock_;
   std::string partial_;
   OutputFile output_;
+  std::optional<ImportIdentity> identity_;
   ImportState state_;
   bool can_pause_ = true;
   std::string remark_;
@@ -228,7 +233,7 @@ ImportResult import_corpus(ImportSettings settings, Runtime& runtime) {
   if (resumable) clock.emplace(runtime, RunSettings{.time_limit = settings.time_limit}, settings.inputs);
   ImportResult result;
   ranks.on_root([&] {
-    open_folders(settings);
+    open_folders(settings, runtime.threads());
     find_vocabulary(settings, runtime);
     result = Importer(std::move(settings), runtime, clock ? &*clock : nullptr).run();
   });

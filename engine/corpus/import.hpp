@@ -30,6 +30,7 @@ struct ImportSettings {
   std::string like;
   PruningSettings pruning;
   bool resume = false;
+  bool accepts_changes = false;
   std::optional<double> time_limit;
   std::optional<double> checkpoint_every = 600;
 

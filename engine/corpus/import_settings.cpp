@@ -1,4 +1,6 @@
 #include "engine/corpus/import.hpp"
+#include "engine/corpus/import_identity.hpp"
+#include "engine/corpus/import_state.hpp"
 #include "engine/io/text/stemmer.hpp"
 
 namespace infogeo {
@@ -33,6 +35,15 @@ void ImportSettings::declare(SettingList& list) {
   pruning.declare(list, true);
   list.flag("resume", resume, "Continue from the checkpoint OUTPUT.partial, or start afresh if there is none")
       .operational();
+  list.flag("accept-changes", accepts_changes,
+            "Resume although the inputs have changed, as after mending a bad line")
+      .operational();
+  list.resumes_from([this] {
+    const std::string path = output.path + ".partial";
+    const std::optional<std::string> state =
+        resume ? Spool(path, Spool::Use::inspected).checkpoint() : std::nullopt;
+    return std::pair(path, state ? settings_in_key(ImportState::unpacked(*state).key) : Attributes());
+  });
   list.duration("time-limit", time_limit, "Checkpoint and exit 75 before this much time has passed")
       .by_default("none")
       .operational();

@@ -15,18 +15,21 @@ struct ImportState {
     Index declared_terms = 0;
   };
 
-  std::string key;
+  std::string key;  // of its ImportIdentity
   std::string format;
   Numbers at;
 
-  std::string packed() const;
-  /// Throws, naming the difference, unless the checkpoint has this state's key.
-  void restore(std::string_view checkpoint, const std::string& file);
-};
+  std::string packed() const {
+    std::string bytes;
+    pack_text(bytes, key);
+    pack_text(bytes, format);
+    pack(bytes, at);
+    return bytes;
+  }
 
-/// A line for each setting, and one for the inputs' sizes and their first and last bytes. They must be files
-/// or folders.
-std::string import_key(const Attributes& settings, const std::vector<std::string>& inputs,
-                       const std::string& match);
+  static ImportState unpacked(std::string_view bytes) {
+    return {std::string(unpack_text(bytes)), std::string(unpack_text(bytes)), unpack<Numbers>(bytes)};
+  }
+};
 
 }  // namespace infogeo

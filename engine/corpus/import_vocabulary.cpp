@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "engine/corpus/import_inputs.hpp"
 #include "engine/io/text/numbers.hpp"
 #include "engine/io/text/word_lists.hpp"
 #include "kernels/core/error.hpp"
@@ -14,7 +15,7 @@ namespace infogeo {
 ImportVocabulary::ImportVocabulary(ImportSettings& settings, const Runtime& runtime)
     : settings_(settings), runtime_(runtime) {
   if (!settings.vocabulary.empty())
-    listed_words_ = read_vocabulary(settings.vocabulary, settings.reading.encoding);
+    listed_words_ = read_vocabulary(settings.vocabulary, settings.reading.table.encoding);
   if (std::ssize(listed_words_) > max_terms)
     throw InputError(
         fmt::format("the vocabulary has {} words, and the limit is {}", listed_words_.size(), max_terms));
@@ -23,6 +24,12 @@ ImportVocabulary::ImportVocabulary(ImportSettings& settings, const Runtime& runt
   if (!words.tokens.empty()) rules_.tokens = words.tokens;
   if (!words.stem.empty()) rules_.stem = words.stem;
   rules_.phrases = words.phrases;
+  const auto like_language = like_attributes_.find("language");
+  language_ =
+      like_language != like_attributes_.end() ? to_text(like_language->second) : declared_language(settings);
+  if (!language_.empty()) attributes_["language"] = language_;
+  if (rules_.tokens == "words" && (rules_.stem == "turkish" || language_ == "tr" || language_ == "az"))
+    rules_.letter_case = LetterCase::turkish;
   if (words.phrases && rules_.tokens == "spaces")
     throw InputError("--phrases does not go with --tokens spaces, whose words may hold a _");
 
@@ -40,7 +47,8 @@ ImportVocabulary::ImportVocabulary(ImportSettings& settings, const Runtime& runt
 }
 
 void ImportVocabulary::use_stop_words(const std::string& source) {
-  for (std::string& word : read_stop_words(source.empty() ? "english" : source, settings_.reading.encoding))
+  for (std::string& word : read_stop_words(source.empty() ? usual_stop_words() : source,
+                                           settings_.reading.table.encoding, rules_.letter_case))
     rules_.stop_words.insert(std::move(word));
 }
 
@@ -75,6 +83,12 @@ void ImportVocabulary::accept(Reading& reading, const std::string& input) {
     if (!like_words_.empty()) throw InputError("for text, give --vocabulary or --like, not both");
     refuse_pruning("--vocabulary");
   }
+  if (reading.declared_first_id && !settings_.reading.first_id) {
+    if (declared_first_id_.value_or(*reading.declared_first_id) != reading.declared_first_id)
+      throw InputError(
+          fmt::format("the ids of {} start otherwise than those before it\nImport it apart.", input));
+    declared_first_id_ = reading.declared_first_id;
+  }
   if (reading.words.empty() || !settings_.vocabulary.empty()) return;
   if (words_are_the_files_ && reading.words != listed_words_)
     throw InputError(
@@ -96,7 +110,14 @@ std::vector<Term> ImportVocabulary::counted_terms(const RawCorpus& corpus, const
   if (unsure_of_first_id) {
     const auto before = like_attributes_.find("first_id");
     const bool has_zero = !terms.empty() && !terms[0].word.empty();
-    shift_ = has_zero || (before != like_attributes_.end() && to_text(before->second) == "0") ? 0 : 1;
+    if (!declared_first_id_ && before != like_attributes_.end())
+      declared_first_id_ = to_text(before->second) == "0" ? 0 : 1;
+    // The words would then be named wrongly, each by its neighbour.
+    if (!has_zero && !declared_first_id_ && std::ssize(terms) <= named_terms())
+      throw InputError(fmt::format(
+          "{} uses neither the id 0 nor the id {}, so its ids could count from 0 or from 1\nGive --first-id.",
+          source, named_terms()));
+    shift_ = has_zero ? 0 : declared_first_id_.value_or(1);
     if (shift_ == 1 && !terms.empty()) terms.erase(terms.begin());
     attributes_["first_id"] = shift_;
     runtime_.note(fmt::format("the ids are taken to count from {}; --first-id says otherwise", shift_));
@@ -113,7 +134,16 @@ std::vector<Term> ImportVocabulary::counted_terms(const RawCorpus& corpus, const
     throw InputError(fmt::format("{} has word ids from {} to {}, but the vocabulary has {} terms", source,
                                  shift_, terms.size() - 1 + shift_, names.size()));
   const Index used = std::max(std::ssize(terms), state.at.declared_terms);
-  // This is how a header line, or another corpus's vocabulary, shows.
+  constexpr std::array headings = {"word",  "words",      "term", "terms", "token",
+                                   "vocab", "vocabulary", "gene", "x",     "0"};
+  if (used + 1 == std::ssize(listed_words_) && !words_are_the_files_ &&
+      (state.format == "npz" || state.format == "mm" ||
+       std::ranges::count(headings, normalise(names[0])) > 0))
+    throw InputError(
+        fmt::format("{} has one word more than the counts, and starts with '{}'\nRemove that line if "
+                    "it is a header, and otherwise the last.",
+                    settings_.vocabulary, names[0]));
+  // This is how another corpus's vocabulary shows.
   if (used < std::ssize(listed_words_))
     runtime_.note(fmt::format("the counts use only the first {} of the {} words of {}, in which id 0 is '{}'",
                               used, names.size(), settings_.vocabulary, names[0]));
@@ -171,8 +201,16 @@ VocabularyChoice ImportVocabulary::choose(const RawCorpus& corpus, const ImportS
   if (choice) return std::move(*choice);
 
   if (prunes_as_text(kind)) {
-    if (settings_.pruning.stop_words.empty()) use_stop_words("");
+    if (settings_.pruning.stop_words.empty())
+      use_stop_words(settings_.pruning.stop_words = usual_stop_words());
+    const bool chooses_share = !settings_.pruning.max_share;
     settings_.pruning.use_text_defaults(state.at.documents);
+    if (chooses_share &&
+        common_words_are_a_theme(corpus, settings_.pruning, rules_.stop_words, state.at.documents)) {
+      settings_.pruning.max_share = 1;
+      runtime_.note(
+          "words that are in most documents are kept, since they make up a theme; --max-share drops them");
+    }
   }
   Pruner pruner(settings_.pruning, rules_.stop_words, state.at.documents);
   if (rules_.phrases) {

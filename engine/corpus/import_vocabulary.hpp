@@ -24,6 +24,7 @@ class ImportVocabulary {
  private:
   void adopt_like();
   void use_stop_words(const std::string& source);
+  std::string usual_stop_words() const { return language_.empty() || language_ == "en" ? "english" : "none"; }
   void refuse_pruning(const char* because) const;
   bool prunes_as_text(TermKind kind) const { return kind == TermKind::text && rules_.tokens != "spaces"; }
   std::vector<Term> counted_terms(const RawCorpus& corpus, const ImportState& state,
@@ -39,6 +40,8 @@ class ImportVocabulary {
   std::vector<std::string> like_words_;
   Attributes like_attributes_;
   Attributes attributes_;
+  std::string language_;  // if a dump declares one
+  std::optional<Index> declared_first_id_;
   Index shift_ = 0;  // of ids that turned out to count from 1
 };
 

@@ -25,8 +25,14 @@ Index checksum_of_frame(Spool::Frame frame, std::string_view bytes) {
 
 Spool::Spool(std::filesystem::path path, Use use)
     : path_(std::move(path)),
-      has_name_(use != Use::nameless),
-      file_(open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666)) {
+      has_name_(use == Use::fresh || use == Use::resumed),
+      file_(open(path_.c_str(),
+                 (use == Use::inspected ? O_RDONLY : O_RDWR | O_CREAT) | O_CLOEXEC | O_NOFOLLOW, 0666)) {
+  if (use == Use::inspected) {
+    size_ = std::ssize(spool_signature);
+    if (file_.is_open() && read_at(0, size_) == spool_signature) find_frames();
+    return;
+  }
   check(file_.is_open());
   if (!has_name_) unlink(path_.c_str());
   if (!spool_signature.starts_with(read_at(0, std::ssize(spool_signature))))
@@ -35,6 +41,7 @@ Spool::Spool(std::filesystem::path path, Use use)
         path_.string()));
   write(spool_signature);
   if (use == Use::resumed) find_frames();
+  for (const Frame& frame : frames_) read(frame);  // damage must show before more work is added
   check(ftruncate(file_.get(), size_) == 0);
 }
 
@@ -66,7 +73,6 @@ void Spool::find_frames() {
     size_ = at;
   }
   frames_.resize(kept);
-  for (const Frame& frame : frames_) read(frame);  // damage must show before more work is added
 }
 
 std::string Spool::read_at(Index offset, Index size) const {

@@ -16,7 +16,7 @@ namespace infogeo {
 class Spool {
  public:
   enum class Kind : Index { documents, terms, triples, checkpoint };
-  enum class Use { nameless, fresh, resumed };
+  enum class Use { nameless, fresh, resumed, inspected };  // the last only finds the checkpoint
   struct Frame {
     Kind kind;
     Index segment;

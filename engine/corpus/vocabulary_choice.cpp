@@ -21,33 +21,42 @@ bool is_more_frequent(const Term& a, const Term& b) {
 void PruningSettings::declare(SettingList& list, bool with_text_defaults) {
   const auto usual = [&](const char* for_text) { return with_text_defaults ? for_text : "none"; };
   list.text("stop-words", stop_words, "english|none|FILE", "Words to leave out")
-      .by_default(usual("english for text"));
+      .by_default(usual("english for text"))
+      .repeatable();
   list.integer("min-length", min_length, {1}, "Drop words of fewer characters")
-      .by_default(usual("2 for text"));
+      .by_default(usual("2 for text, but 1 for Chinese and Korean"))
+      .once();
   list.integer("min-documents", min_documents, {0}, "Drop words that are in fewer documents")
-      .by_default(usual("for text 1 + documents/200, at most 5"));
+      .by_default(usual("for text 1 + documents/200, at most 5"))
+      .once();
   list.real("max-share", max_share, {0, 1}, "Drop words that are in a larger share of the documents")
-      .by_default(usual("0.5 for text of 200 documents or more"));
+      .by_default(usual("0.5 for text of 200 documents or more, unless they are its theme"))
+      .once();
   list.integer("max-terms", max_terms, {1, infogeo::max_terms},
                "Keep only this many words, the most frequent")
-      .by_default("all");
+      .by_default("all")
+      .once();
 }
 
 void PruningSettings::use_text_defaults(Index documents) {
-  if (stop_words.empty()) stop_words = "english";
+  keeps_word_characters = !min_length;
   if (!min_length) min_length = 2;
   if (!min_documents) min_documents = std::clamp<Index>(1 + documents / 200, 1, 5);
   if (!max_share) max_share = documents < 200 ? 1.0 : 0.5;
 }
 
+bool Pruner::admits(const Term& term) const {
+  return term.documents >= settings_.min_documents.value_or(0) &&
+         static_cast<double>(term.documents) / static_cast<double>(documents_) <=
+             settings_.max_share.value_or(1) &&
+         (count_characters(term.word) >= settings_.min_length.value_or(0) ||
+          (settings_.keeps_word_characters && is_word_character(term.word))) &&
+         (stop_words_.empty() || !stop_words_.contains(normalise(term.word)));
+}
+
 void Pruner::offer(const Term& term) {
   ++offered_;
-  if (term.documents < settings_.min_documents.value_or(0) ||
-      static_cast<double>(term.documents) / static_cast<double>(documents_) >
-          settings_.max_share.value_or(1) ||
-      count_characters(term.word) < settings_.min_length.value_or(0) ||
-      (!stop_words_.empty() && stop_words_.contains(normalise(term.word))))
-    return;
+  if (!admits(term)) return;
   kept_.push_back(term);
   if (std::ssize(kept_) > 2 * settings_.max_terms.value_or(max_terms)) keep_most_frequent();
 }
@@ -68,6 +77,42 @@ std::vector<Term> Pruner::finish(bool by_frequency, const std::string& source) {
   keep_most_frequent();
   by_frequency ? std::ranges::sort(kept_, is_more_frequent) : std::ranges::sort(kept_, {}, &Term::id);
   return std::move(kept_);
+}
+
+bool common_words_are_a_theme(const RawCorpus& corpus, const PruningSettings& settings,
+                              const std::unordered_set<std::string>& stop_words, Index documents) {
+  PruningSettings any_share = settings;
+  any_share.max_share = 1;
+  const Pruner strict(settings, stop_words, documents);
+  const Pruner lenient(any_share, stop_words, documents);
+  WordTable words;
+  std::vector<std::int32_t> is_common;
+  std::array<double, 2> tokens{};  // of the other words, and of the common ones
+  corpus.for_each_term([&](const Term& term) {
+    if (corpus.is_pair(term) || !lenient.admits(term)) return;
+    words.intern(term.word);
+    is_common.push_back(strict.admits(term) ? 0 : 1);
+    tokens[is_common.back()] += static_cast<double>(term.tokens);
+  });
+  const double share = tokens[1] / (tokens[0] + tokens[1]);
+  if (!(share > 0.1)) return false;
+
+  double filled = 0;     // documents that are mostly common words
+  double untouched = 0;  // those that have none, beyond what chance gives
+  const auto kind_of = [&](std::string_view word) {
+    const std::int32_t place = words.find(word);
+    return place < 0 ? -1 : is_common[place];
+  };
+  const auto count = [&](const DocumentSet& some) {
+    for (Index d = 0; d < some.size(); ++d) {
+      std::array<double, 2> own{};
+      for (Index k = 0; k < some[d].size(); ++k) own[some[d].words[k]] += some[d].counts[k];
+      filled += own[1] > 2 * own[0] ? 1 : 0;
+      untouched += (own[1] == 0 ? 1 : 0) - std::pow(1 - share, own[0] + own[1]);
+    }
+  };
+  corpus.replay(kind_of, count, nullptr);
+  return 10 * std::max(filled, untouched) > static_cast<double>(documents);
 }
 
 VocabularyChoice listed_vocabulary(std::vector<std::string> words, bool is_text) {

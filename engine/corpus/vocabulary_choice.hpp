@@ -17,6 +17,7 @@ struct PruningSettings {
   std::optional<Index> min_documents;
   std::optional<double> max_share;
   std::optional<Index> max_terms;
+  bool keeps_word_characters = false;  // whatever `min_length` is
 
   void declare(SettingList& list, bool with_text_defaults = false);
   /// A few documents cannot show which words are rare or common, so they keep more.
@@ -30,6 +31,7 @@ class Pruner {
       : settings_(settings), stop_words_(stop_words), documents_(documents) {}
 
   void offer(const Term& term);
+  bool admits(const Term& term) const;
   /// The most frequent first, or in the order of their ids. Throws if there are none.
   std::vector<Term> finish(bool by_frequency, const std::string& source);
 
@@ -42,6 +44,11 @@ class Pruner {
   Index offered_ = 0;
   std::vector<Term> kept_;
 };
+
+/// Whether the words above `settings.max_share` are the main theme's, rather than a language's function
+/// words. Those are spread over all documents, and nearly fill none.
+bool common_words_are_a_theme(const RawCorpus& corpus, const PruningSettings& settings,
+                              const std::unordered_set<std::string>& stop_words, Index documents);
 
 /// A corpus's words, and how raw terms become them.
 struct VocabularyChoice {

@@ -25,6 +25,9 @@ void MinimizeSettings::declare(SettingList& list) {
   objective.declare(list);
   search.declare(list);
   run.declare(list).optional().by_default("none");
+  list.flag("accept-changes", accepts_changes,
+            "Resume although the objective's files have changed; its best value is forgotten")
+      .operational();
 }
 
 MinimizeResult minimize(MinimizeSettings settings, Runtime& runtime) {
@@ -41,14 +44,19 @@ MinimizeResult minimize(MinimizeSettings settings, Runtime& runtime) {
                                    *settings.space.dim, weights));
     settings.space.dim = weights;
   }
-  SearchSpace space;
-  ranks.on_each([&] { space = read_search_space(settings.space, settings.objective.space_defaults()); });
-  const std::optional<Index> given_budget = settings.search.max_evaluations;
-  settings.search.complete(space.size());
-
+  ranks.on_each([&] { std::ranges::copy(settings.objective.program_files(), std::back_inserter(inputs)); });
   Run run(runtime, settings.run, inputs);
   const std::string& output = settings.run.output.path;
   const Hdf5File* stored = run.open_checkpoint(search_format);
+  SearchSpace space;
+  ranks.on_each([&] {
+    const std::optional<SearchSpace> earlier =
+        stored != nullptr ? std::optional(stored_space(*stored)) : std::nullopt;
+    space =
+        read_search_space(settings.space, settings.objective.space_defaults(), earlier ? &*earlier : nullptr);
+  });
+  const std::optional<Index> given_budget = settings.search.max_evaluations;
+  settings.search.complete(space.size());
   if (stored != nullptr) {
     require_same_space(space, *stored);
     run.require_same(settings);
@@ -56,8 +64,14 @@ MinimizeResult minimize(MinimizeSettings settings, Runtime& runtime) {
   }
   run.plan_checkpoints(8 * space.size() * (12 + (settings.search.method == "snes" ? 0 : space.size())));
 
-  const ObjectiveContext context{space,   *settings.search.population,  output, settings.run.resume,
-                                 runtime, settings.run.output.overwrite};
+  const ObjectiveContext context{space,
+                                 *settings.search.population,
+                                 output,
+                                 settings.run.resume,
+                                 runtime,
+                                 settings.run.output.overwrite,
+                                 settings.accepts_changes,
+                                 stored != nullptr};
   const OpenObjective objective =
       contest ? open_objective(*contest, context) : open_objective(settings.objective, context);
   SearchJob job(settings, space, objective, run, runtime);

@@ -11,6 +11,7 @@ struct MinimizeSettings {
   ObjectiveSettings objective;
   SearchSettings search;
   RunSettings run;
+  bool accepts_changes = false;
 
   void declare(SettingList& list);
 };

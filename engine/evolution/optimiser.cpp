@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/evolution/detail/coordinates.hpp"
+#include "engine/evolution/detail/free_parameters.hpp"
 #include "engine/evolution/detail/watch.hpp"
 #include "kernels/core/error.hpp"
 
@@ -15,9 +16,11 @@ class Optimiser::Search {
       : settings(std::move(chosen)),
         runtime(where),
         device(where.device()),
-        dimension(space.size()),
-        coordinates(space, device),
+        free(space),
+        dimension(free.space().size()),
+        coordinates(free.space(), device),
         candidates(device),
+        whole_candidates(device),
         values(device),
         best_x(device, std::vector<double>(dimension, NAN)) {
     begin();
@@ -26,6 +29,15 @@ class Optimiser::Search {
   double sign() const { return settings.maximize ? -1 : 1; }
 
   View<const double, 2> ask() {
+    const View<const double, 2> points = draw();
+    if (free.are_all()) return points;
+    const std::vector<double> whole = free.whole(candidates.to_host());
+    const View<double> out = whole_candidates.resize(std::ssize(whole));
+    device.write(out.data, whole.data(), out.bytes());
+    return {out.data, {points.extents[0], free.all()}};
+  }
+
+  View<const double, 2> draw() {
     const View<double, 2> out{candidates.view().data, {population->share().size(), dimension}};
     if (std::exchange(asked, true)) return out;
     runtime.phases().enter(Phase::compute);
@@ -36,6 +48,9 @@ class Optimiser::Search {
     place.dimension = dimension;
     place.out = out.data;
     device.evolution().for_each_cell(out.extents[0], place);
+    // The first sample has no noise. The way through the coordinates would still round the start.
+    if (standing.generations == 0 && population->share().first == 0)
+      device.write(out.data, free.space().start.data(), dimension * sizeof(double));
     return out;
   }
 
@@ -47,7 +62,7 @@ class Optimiser::Search {
     const bool stepped = ranking.best == ranking.worst || strategy->update();
     ending = stepped ? watch->after(ranking) : Ending::diverged;
     if (ending == Ending::none && standing.generations % 4 == 0)
-      ending = watch->judge(strategy->marginals(), coordinates.first(), settings.tolerance);
+      ending = watch->judge(strategy->marginals(), coordinates, settings.tolerance);
     if (ending != Ending::none && standing.restarts < settings.restarts && !has_reached_target() &&
         ending != Ending::diverged && standing.failures < standing.evaluations) {
       ++standing.restarts;
@@ -78,7 +93,8 @@ class Optimiser::Search {
   SearchSettings settings;
   Runtime& runtime;
   Device& device;
-  Index dimension;
+  FreeParameters free;
+  Index dimension;  // of those
   Coordinates coordinates;
   Standing standing;
   Ending ending = Ending::none;
@@ -87,6 +103,7 @@ class Optimiser::Search {
   std::unique_ptr<Strategy> strategy;
   std::optional<Watch> watch;
   Buffer<double> candidates;
+  Buffer<double> whole_candidates;  // if some parameters are fixed
   Buffer<double> values;
   Buffer<double> best_x;
   std::vector<double> on_host;
@@ -156,11 +173,13 @@ std::string Optimiser::stop_reason() const {
 
 const Standing& Optimiser::standing() const { return search_->standing; }
 const SearchSettings& Optimiser::settings() const { return search_->settings; }
-std::vector<double> Optimiser::best_x() const { return search_->best_x.to_host(); }
+std::vector<double> Optimiser::best_x() const { return search_->free.whole(search_->best_x.to_host()); }
 std::vector<double> Optimiser::mean() const {
-  return search_->coordinates.parameters_at(search_->strategy->marginals().mean);
+  return search_->free.whole(search_->coordinates.parameters_at(search_->strategy->marginals().mean));
 }
-std::vector<double> Optimiser::standard_deviations() const { return search_->strategy->marginals().sigmas; }
+std::vector<double> Optimiser::standard_deviations() const {
+  return search_->free.whole(search_->strategy->marginals().sigmas, 0);
+}
 Index Optimiser::reduced_bytes() const { return search_->population->reduced_bytes(); }
 
 StateArrays Optimiser::save() const {
@@ -173,6 +192,15 @@ void Optimiser::restore(const StateArrays& arrays) {
   search_->exchange(StateExchange::restoring(arrays));
   search_->asked = false;
   if (search_->ending == Ending::failing) search_->ending = Ending::none;  // it may have been mended
+}
+
+void Optimiser::forget_values() {
+  Search& search = *search_;
+  search.standing.best_value = NAN;
+  search.device.write(search.best_x.view().data, std::vector<double>(search.dimension, NAN).data(),
+                      search.best_x.view().bytes());
+  search.watch.emplace(search.dimension, search.standing.population,
+                       search.standing.restarts < search.settings.restarts);
 }
 
 }  // namespace infogeo::evolution

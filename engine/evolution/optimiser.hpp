@@ -28,7 +28,7 @@ struct Standing {
 ///   while (optimiser.stop_reason().empty()) optimiser.tell(values_at(optimiser.ask()));
 ///
 /// The constructor, `tell` and `restore` are collective. A value that is not finite is a failure, and ranks
-/// last.
+/// last. The very first candidate is the start.
 class Optimiser {
  public:
   Optimiser(const SearchSpace& space, SearchSettings settings, Runtime& runtime);
@@ -59,6 +59,8 @@ class Optimiser {
   /// With the same space, settings and seed, another optimiser goes on from these with the same bits.
   StateArrays save() const;
   void restore(const StateArrays& arrays);
+  /// For an objective that has changed: the distribution stays, and the best point and its value go.
+  void forget_values();
 
  private:
   class Search;

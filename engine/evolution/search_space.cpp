@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cfloat>
 #include <cmath>
 #include <filesystem>
+#include <set>
 
 #include "engine/evolution/objectives/parameter_table.hpp"
 #include "engine/io/array/array_reader.hpp"
@@ -50,7 +52,9 @@ std::vector<double> read_list(const ListFlag& flag, std::optional<Index> expecte
                                    flag.name, array.name(), most_parameters));
     }
     for (const std::vector<std::string>& given : {array.ids(), array.headings()}) {
-      if (names.empty() || given == names || !std::ranges::is_permutation(given, names)) continue;
+      if (names.empty() || given == names ||
+          std::set(given.begin(), given.end()) != std::set(names.begin(), names.end()))
+        continue;
       throw InputError(
           fmt::format("{} {} has the parameters in another order\nPut them as --parameters has them.",
                       flag.name, array.name()));
@@ -76,13 +80,21 @@ void complete_parameter(SearchSpace& space, Index i, SpaceDefaults defaults) {
   const auto scaled = [&](double x) { return is_log && std::isfinite(x) ? std::log(x) : x; };
   const double low = scaled(space.lower[i]);
   const double high = scaled(space.upper[i]);
-  const bool boxed = std::isfinite(low) && std::isfinite(high);
-  if (std::isnan(space.sigma[i])) space.sigma[i] = boxed ? high / 4 - low / 4 : defaults.sigma;
-  if (!std::isnan(space.start[i])) return;
-  double start = defaults.start;
+  const bool is_given = !std::isnan(space.start[i]);
+  double start = is_given ? scaled(space.start[i]) : defaults.start;
+  const bool is_outside = start < low || start > high;
+  // Bounds such as 1e20 stand for infinity, unless the start is of their size too.
+  const double widest = is_outside ? DBL_MAX : std::max(1e19, 1e6 * std::abs(start));
+  const bool boxed = high / 2 - low / 2 < widest / 2;
+  if (std::isnan(space.sigma[i])) {
+    const double size =
+        std::abs(is_outside && !is_given ? std::clamp(start, std::min(low, high), high) : start);
+    space.sigma[i] = boxed ? high / 4 - low / 4 : size > 1e3 * defaults.sigma ? size / 4 : defaults.sigma;
+  }
+  if (is_given) return;
   if (start < low) start = boxed ? low / 2 + high / 2 : low + std::abs(space.sigma[i]);
   if (start > high) start = boxed ? low / 2 + high / 2 : high - std::abs(space.sigma[i]);
-  space.start[i] = is_log ? std::exp(start) : start;
+  space.start[i] = space.is_fixed(i) ? space.lower[i] : is_log ? std::exp(start) : start;
 }
 
 /// Empty if there is none.
@@ -90,12 +102,8 @@ std::string fault_of(const SearchSpace& space, Index i) {
   const double start = space.start[i];
   const double lower = space.lower[i];
   const double upper = space.upper[i];
-  if (!(lower < upper)) {
-    return fmt::format(
-        "has the bounds {} and {}\nMake the lower one less than the upper, and leave a "
-        "constant out of the search.",
-        lower, upper);
-  }
+  if (!(lower <= upper))
+    return fmt::format("has the bounds {} and {}\nMake the lower one less than the upper.", lower, upper);
   const bool is_positive = start > 0 && upper > 0 && (lower > 0 || lower == -no_bound);
   if (space.is_log[i] != 0 && !is_positive) {
     return fmt::format(
@@ -106,6 +114,13 @@ std::string fault_of(const SearchSpace& space, Index i) {
   if (!std::isfinite(start) || start < lower || start > upper) {
     return fmt::format("starts at {}, outside its bounds {} and {}\nGive a finite start between them.", start,
                        lower, upper);
+  }
+  if (space.is_fixed(i)) return "";
+  if (space.is_log[i] == 0 && space.sigma[i] > 0 && space.sigma[i] < 1e-14 * std::abs(start)) {
+    return fmt::format(
+        "starts at {} with a sigma of {}, which is lost in its rounding\nGive one of about a "
+        "quarter of the range to search.",
+        start, space.sigma[i]);
   }
   if (!std::isfinite(space.sigma[i]) || space.sigma[i] <= 0) {
     return fmt::format("has a sigma of {}\nGive a positive one, about a quarter of the range to search.",
@@ -142,6 +157,8 @@ void SearchSpace::check() const {
     if (const std::string fault = fault_of(*this, i); !fault.empty())
       throw InputError(fmt::format("parameter '{}' {}", name_of(i), fault));
   }
+  if (lower == upper)
+    throw InputError("every parameter is fixed by equal bounds, so there is nothing to search");
 }
 
 void SpaceSettings::declare(SettingList& list) {
@@ -155,7 +172,7 @@ void SpaceSettings::declare(SettingList& list) {
       .by_default("0, or a built-in objective's custom")
       .operational();
   list.text("sigma0", sigma0, "VALUE|ARRAY", "The first standard deviation")
-      .by_default("a quarter of the box, else 1 or the custom")
+      .by_default("a quarter of the box, or of a start above 1000; else 1 or the custom")
       .operational();
   list.text("lower", lower, "VALUE|ARRAY", "Lower bounds").by_default("none").operational();
   list.text("upper", upper, "VALUE|ARRAY", "Upper bounds").by_default("none").operational();
@@ -170,7 +187,8 @@ std::vector<std::string> SpaceSettings::paths() const {
   return files;
 }
 
-SearchSpace read_search_space(const SpaceSettings& settings, SpaceDefaults defaults) {
+SearchSpace read_search_space(const SpaceSettings& settings, SpaceDefaults defaults,
+                              const SearchSpace* earlier) {
   std::optional<Index> dim = settings.dim;
   std::string dim_source = "--dim";
   const auto agree_on = [&](Index count, const std::string& source) {
@@ -197,6 +215,10 @@ SearchSpace read_search_space(const SpaceSettings& settings, SpaceDefaults defau
     if (!flag.text.empty() && !plain_value(flag.text))
       agree_on(std::ssize(flag.values), fmt::format("{} {}", flag.name, flag.text));
   }
+  if (earlier != nullptr && settings.parameters.empty() && dim.value_or(earlier->size()) == earlier->size()) {
+    space = *earlier;
+    dim = earlier->size();
+  }
   if (!dim) throw InputError("the number of parameters is not known\nGive --dim D or --parameters FILE.csv.");
 
   space.is_log.resize(*dim);
@@ -206,6 +228,9 @@ SearchSpace read_search_space(const SpaceSettings& settings, SpaceDefaults defau
     list.resize(*dim, list.empty() ? left_out : list[0]);
   }
   for (Index i = 0; i < *dim; ++i) {
+    // An earlier release may have chosen another default.
+    if (earlier != nullptr && i < earlier->size() && std::isnan(space.sigma[i]))
+      space.sigma[i] = earlier->sigma[i];
     complete_parameter(space, i, defaults);
     const std::string fault = fault_of(space, i);
     if (fault.empty()) continue;

@@ -22,11 +22,12 @@ struct SearchSpace {
   static SearchSpace around(std::vector<double> start, double sigma);
 
   Index size() const { return std::ssize(start); }
+  bool is_fixed(Index parameter) const { return lower[parameter] == upper[parameter]; }
   /// x0, x1 and so on, if there are no names.
   std::string name_of(Index parameter) const;
-  /// Throws an InputError that names the parameter unless the lists are as long as each other, lower < upper,
-  /// the start is finite and within them, sigma is positive and finite, and on a log scale the start is
-  /// positive and lower is positive or absent.
+  /// Throws an InputError that names the parameter unless the lists are as long as each other, lower <=
+  /// upper, the start is finite and within them, sigma is positive and finite, and on a log scale the start
+  /// is positive and lower is positive or absent.
   void check() const;
 };
 
@@ -52,7 +53,8 @@ struct SpaceDefaults {
 };
 
 /// With both bounds, a start that is left out is the middle of the box if the default lies outside it, and a
-/// sigma is a quarter of its width.
-SearchSpace read_search_space(const SpaceSettings& settings, SpaceDefaults defaults);
+/// sigma is a quarter of its width. A resumed search takes what is left out from the `earlier` space.
+SearchSpace read_search_space(const SpaceSettings& settings, SpaceDefaults defaults,
+                              const SearchSpace* earlier = nullptr);
 
 }  // namespace infogeo::evolution

@@ -7,6 +7,7 @@
 #include "engine/geometry/detail/prediction_file.hpp"
 #include "engine/geometry/detail/table_columns.hpp"
 #include "engine/geometry/manifolds.hpp"
+#include "engine/runtime/held_out.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {
@@ -15,6 +16,19 @@ namespace {
 Score score_among(const Predictions& predictions, const Labels& classes, const Items& points,
                   const Labels& truth) {
   return score_of(predictions, classes, truth, [&](Index item) { return points.place_in_array(item); });
+}
+
+/// Windows of one image are alike, and so are rows with one id. In different folds they would flatter the
+/// score.
+std::optional<Labels> recorded_groups(const ClassifySettings& settings, const Items& train,
+                                      const Runtime& runtime) {
+  std::optional<Labels> groups = labels_of(train, recorded_part(settings.train, "image"), runtime.ranks());
+  if (!groups && !train.array().ids().empty())
+    groups = text_labels(train.array().name(), train.array().ids());
+  if (!groups || std::ssize(groups->names) == train.size()) return std::nullopt;
+  runtime.note(
+      fmt::format("each of the {} groups of {} stays in one fold", groups->names.size(), groups->source));
+  return groups;
 }
 
 /// Each training point's fold, or -1 if it is never tested.
@@ -32,7 +46,9 @@ std::vector<std::int32_t> choose_folds(const ClassifySettings& settings, const I
     for (std::int32_t& fold : folds) fold = by_name ? -fold : fold - 1;
     return folds;
   }
-  const std::optional<Labels> groups = labels_of(train, settings.groups, runtime.ranks());
+  const std::optional<Labels> groups = settings.groups.empty() && settings.folds
+                                           ? recorded_groups(settings, train, runtime)
+                                           : labels_of(train, settings.groups, runtime.ranks());
   if (!groups && !settings.folds) return std::vector<std::int32_t>(train.size(), -1);
   const Index most = groups ? std::ssize(groups->names) : train.size();
   const Index folds = settings.folds.value_or(std::max<Index>(most, 2));
@@ -49,7 +65,7 @@ ClassifyResult classify_as(const ClassifySettings& settings, const Items& train,
   const Ranks& ranks = runtime.ranks();
   const Labels labels = *labels_of(train, settings.labels, ranks);
   const std::optional<Labels> truth = test ? labels_of(*test, settings.test_labels, ranks) : labels;
-  warn_if_unrelated(truth, labels, runtime);
+  require_related(truth, labels);
   const std::vector<std::int32_t> fold_of = choose_folds(settings, train, labels, runtime);
   const auto places_where = [&](const auto& condition) {
     std::vector<Index> places;
@@ -108,7 +124,7 @@ ClassifyResult classify_as(const ClassifySettings& settings, const Items& train,
     const Classifier classifier = fit_without(crosses ? -1 : 0);
     if (!crosses) predictions = work.predict(classifier, tested);
     ranks.on_root([&] {
-      if (model) save_classifier(classifier, train.array().item_shape(), element_of<Real>(), *model);
+      if (model) save_classifier(classifier, train.array(), element_of<Real>(), *model);
     });
   }
   if (truth && tested.size() > 0) result.score = score_among(predictions, labels, tested, *truth);
@@ -160,7 +176,8 @@ void ClassifySettings::declare(SettingList& list) {
             "Cross-validate, keeping each of these groups (subjects, say) in one fold")
       .by_default("none");
   list.integer("folds", folds, {2, INT32_MAX},
-               "Cross-validate in this many folds; without --groups they are random and stratified")
+               "Cross-validate in this many folds; without groups, given or in the file, they are random and "
+               "stratified")
       .by_default("one for each group");
   list.text("save-model", model, "FILE",
             "For 'manifold predict'; after cross-validation it is trained on all")
@@ -191,6 +208,11 @@ ClassifyResult classify(const ClassifySettings& settings, Runtime& runtime) {
                      point_form(settings.classifier.manifold)),
         settings.arrays, runtime.ranks());
   arrays.front().require_like(arrays.back());
+  const ArrayReader& training = arrays.front().array();
+  require_same_columns(training.name(), training.headings(), true, arrays.back());
+  if (!settings.test_labels.empty())
+    require_held_out(training, arrays.back().array(), runtime.ranks(),
+                     "Give other points, or cross-validate with --folds.");
   const std::optional<Items> test = settings.test.empty() ? std::nullopt : std::optional(arrays.back());
   return in_precision(settings.arrays, arrays, [&]<class Real>(Real) {
     return classify_as<Real>(settings, arrays.front(), test, runtime);
@@ -199,13 +221,13 @@ ClassifyResult classify(const ClassifySettings& settings, Runtime& runtime) {
 
 ClassifyResult predict(const PredictSettings& settings, Runtime& runtime) {
   const Classifier classifier = load_classifier(settings.model, runtime.ranks());
-  const Items points(
-      settings.test,
-      form_without(settings.test, {settings.test_labels}, point_form(classifier.settings.manifold)),
-      settings.arrays, runtime.ranks());
-  classifier.examples->require_like(points);
+  ArrayForm form =
+      form_without(settings.test, {settings.test_labels}, point_form(classifier.settings.manifold));
+  form.columns = classifier.examples->array().headings();
+  const Items points(settings.test, form, settings.arrays, runtime.ranks());
+  classifier.examples->require_same_shape(points);
   const std::optional<Labels> truth = labels_of(points, settings.test_labels, runtime.ranks());
-  warn_if_unrelated(truth, classifier.labels, runtime);
+  require_related(truth, classifier.labels);
   const std::vector<Items> arrays = {*classifier.examples, points};
   PredictionFile file(layout_for(points, {}, settings.arrays, provenance(settings, "predict", arrays)),
                       classifier.labels, "", settings.output,

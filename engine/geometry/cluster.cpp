@@ -147,6 +147,7 @@ ClusterResult find_clusters_as(const ClusterSettings& settings, const Items& ite
                                     {"distance", element_of<Real>()},
                                     {"centres", element_of<Real>(), centres, false}},
                                    settings.arrays, provenance(settings, "cluster", {items}));
+  layout.parts[2].input_columns = items.array().column_names();
   layout.attributes["seed"] = runtime.seed();
   ResultStream stream(runtime, settings.output, paths_of({items}), layout);
 
@@ -156,6 +157,11 @@ ClusterResult find_clusters_as(const ClusterSettings& settings, const Items& ite
     Clustering<Real> other = k_means.run(restart);
     if (other.result.inertia < best.result.inertia) best = std::move(other);
   }
+  // Whoever limits the rounds asks for the clusters as they then stand.
+  if (!best.result.converged &&
+      (best.result.rounds < settings.rounds || settings.rounds == ClusterSettings().rounds))
+    throw Error(fmt::format("the clusters of {} did not settle\nGive more --rounds or --iterations.",
+                            items.array().name()));
   stream.write("result", runtime.ranks().gather(best.labels));
   stream.write("distance", runtime.ranks().gather(best.distances));
   stream.write("centres", best.centres);

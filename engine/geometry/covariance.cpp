@@ -56,7 +56,7 @@ std::string explain_signal(const Items& items, Index item) {
   const Index place = first_not_finite(values);
   if (place == std::ssize(values))
     return items.name_of(item) +
-           " has a covariance that overflows\nRescale the data, or use --precision f64.";
+           " has a covariance that overflows or underflows\nRescale the data, or use --precision f64.";
   const Index columns = items.array().item_shape()[1];
   return fmt::format("{} is not finite: entry [{}, {}] is {}", items.name_of(item), place / columns,
                      place % columns, values[place]);
@@ -71,8 +71,10 @@ ArrayResult estimate_as(const CovarianceSettings& settings, const Items& items, 
   const Index width = items.array().item_size();
   std::vector<ResultPart> parts = {{"result", element_of<Real>(), {n, n}}};
   if (!fixed) parts.push_back({"shrinkage", element_of<Real>()});
-  const ResultLayout layout =
+  ResultLayout layout =
       layout_for(items, parts, settings.arrays, provenance(settings, "covariance", {items}));
+  const Rounding noise = items.rounding();  // whose variance is all that a direction may have
+  record_rounding({noise.absolute * noise.absolute, noise.relative * noise.relative}, layout.attributes);
   ResultStream stream(runtime, settings.output, paths_of({items}), layout);
   Device& device = runtime.device();
   Algebra<Real> algebra(device, n);
@@ -81,6 +83,7 @@ ArrayResult estimate_as(const CovarianceSettings& settings, const Items& items, 
   Buffer<Real> centred(device);
   Buffer<Real> energies(device);
   Buffer<Real> intensities(device);
+  Buffer<Verdict> lost(device);
 
   const Index batch = batch_size(runtime, std::max(width, algebra.size()) * sizeof(Real));
   stream.for_batches("estimating", items.size(), batch, [&](Turn turn) {
@@ -91,6 +94,7 @@ ArrayResult estimate_as(const CovarianceSettings& settings, const Items& items, 
                                     1 / std::sqrt(samples), x});
     const Rows<Real> products = algebra.fresh();
     algebra.kernels().multiply(count, {x, false, x, true, products, n, n, samples});
+    algebra.run(FindLostVariance<Real>{x, products, n, samples, lost.resize(count).data});
     std::span<Real> estimated;
     if (!fixed) {
       estimated = stream.stage<Real>("shrinkage", count);
@@ -110,6 +114,7 @@ ArrayResult estimate_as(const CovarianceSettings& settings, const Items& items, 
     results.judge_values(complain, [&](Index item) {
       return first_not_finite(items.read_one(item)) < width ? Verdict::not_finite : Verdict::out_of_range;
     });
+    results.judge(lost.to_host(), complain);
     for (Index i = 0; i < std::ssize(estimated); ++i) {
       if (!results.is_fine(turn.now.first + i)) estimated[i] = NAN;
     }

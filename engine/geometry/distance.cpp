@@ -19,10 +19,13 @@ void DistanceSettings::declare(SettingList& list) {
 ArrayResult measure_distances(const DistanceSettings& settings, Runtime& runtime) {
   RowInputs inputs;
   for (const std::string& name : {settings.first, settings.second})
-    inputs.points.emplace_back(name, point_form(settings.manifold), settings.arrays, runtime.ranks());
+    inputs.points.emplace_back(
+        name, point_form(settings.manifold, !settings.pairing.pairwise && !settings.pairing.nearest),
+        settings.arrays, runtime.ranks());
   inputs.points[0].require_like(inputs.points[1]);
   return in_precision(settings.arrays, inputs.points, [&]<class Real>(Real) {
-    const auto manifold = open_manifold<Real>(settings.manifold, inputs.points[0].array(), runtime);
+    const Items& example = inputs.points[inputs.points[0].array().batch_shape().empty() ? 1 : 0];
+    const auto manifold = open_manifold<Real>(settings.manifold, example.array(), runtime);
     return compare({settings.pairing, settings.output, settings.arrays, settings.cache,
                     provenance(settings, "distance", inputs.all())},
                    inputs, *manifold, runtime);

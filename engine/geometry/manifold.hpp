@@ -1,10 +1,12 @@
 #pragma once
 
+#include <cmath>
 #include <functional>
 #include <optional>
 #include <span>
 #include <string>
 
+#include "kernels/matrices/rounding.hpp"
 #include "kernels/matrices/rows.hpp"
 
 namespace infogeo::geometry {
@@ -19,6 +21,7 @@ struct RawItems {
   /// Whether the user's cure for bad points applies. It does not to points that we made.
   bool mend = false;
   Verdict* verdicts = nullptr;  // one for each, overwritten
+  Rounding rounding;
 };
 
 /// How many values one item has in each form.
@@ -39,6 +42,8 @@ struct DistanceTraits {
   const char* failure = "overflows, or lies outside the manifold";
   /// If logarithms come from a search on a grid, a mean's gradient falls to about this share of the spread.
   double noise = 0;
+  /// A mean with all its points within this distance is the global one (Afsari, 2011).
+  double convex_radius = HUGE_VAL;
 };
 
 /// What means, classifiers, clustering and the commands need of a manifold with its metric.

@@ -35,7 +35,7 @@ const std::map<std::string, ManifoldKind>& manifold_kinds() {
        {vectors,
         {"fisher-rao", "hellinger", "kl", "alpha", "chi-squared", "jensen-shannon", "total-variation"},
         {"ridge", "shrinkage", "normalise"}}},
-      {"euclidean", {vectors, {}, {}}},
+      {"euclidean", {{.item_rank = 1, .flattens = true}, {}, {"item-axes"}}},
       {"sphere", {vectors, {}, {"normalise"}}},
       {"density", {vectors, {"fisher-rao"}, {"normalise", "span"}}},
       {"warp", {vectors, {}, {"normalise", "span"}}},
@@ -67,7 +67,7 @@ void check_flag(const ManifoldSettings& settings, const std::string& flag, bool 
 
 }  // namespace
 
-ArrayForm point_form(const ManifoldSettings& settings) {
+ArrayForm point_form(const ManifoldSettings& settings, bool row_by_row) {
   check_metric(settings);
   check_flag(settings, "ridge", settings.regularisation.ridge != 0);
   check_flag(settings, "shrinkage", settings.regularisation.shrinkage != 0);
@@ -76,7 +76,11 @@ ArrayForm point_form(const ManifoldSettings& settings) {
   check_flag(settings, "stretch", settings.shapes.stretch.has_value());
   check_flag(settings, "bend", settings.shapes.bend.has_value());
   check_flag(settings, "span", settings.shapes.span.has_value());
-  return manifold_kinds().at(settings.on).form;
+  check_flag(settings, "item-axes", settings.item_axes.has_value());
+  ArrayForm form = manifold_kinds().at(settings.on).form;
+  if (settings.item_axes) form.item_rank = static_cast<int>(*settings.item_axes);
+  form.doubts_batch_axes = form.flattens && !settings.item_axes && !row_by_row;
+  return form;
 }
 
 int matrix_order(const ArrayReader& matrices) {
@@ -94,8 +98,9 @@ std::unique_ptr<Manifold<Real>> open_manifold(const ManifoldSettings& settings, 
   if (settings.on == "simplex") return open_simplex<Real>(settings, example, runtime);
   if ((settings.on == "kendall" || settings.on == "curve") && example.batch_shape().empty() &&
       example.item_shape()[1] > 3)
-    runtime.warn(fmt::format(
-        "{} is read as one shape in {} dimensions; several need an array of shapes x points x coordinates",
+    throw InputError(fmt::format(
+        "{} could be one shape in {} dimensions, or a shape in each row\nGive an array of shapes x points x "
+        "coordinates, even for one shape.",
         example.name(), example.item_shape()[1]));
   if (settings.on != "spd") return open_shapes<Real>(settings, example.item_shape(), example.name(), runtime);
   Device& device = runtime.device();

@@ -15,7 +15,13 @@ namespace infogeo::geometry {
 constexpr Index largest_matrix = 16384;
 
 /// How an array holds points or tangent vectors of a manifold.
-ArrayForm point_form(const ManifoldSettings& settings);
+/// Batches that go `row_by_row` broadcast, so there several batch axes raise no doubt.
+ArrayForm point_form(const ManifoldSettings& settings, bool row_by_row = false);
+/// Of the points in a classifier or an index, which are flat whatever --item-axes was.
+inline ArrayForm stored_point_form(ManifoldSettings settings) {
+  settings.item_axes.reset();
+  return point_form(settings);
+}
 
 /// Throws unless the manifold has points of the shape of `example`'s items.
 template <class Real>

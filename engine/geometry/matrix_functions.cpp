@@ -21,11 +21,13 @@ ArrayResult apply_function_as(const FunctionSettings& settings, const Items& ite
 
   stream.for_batches(
       "computing", items.size(), batch_size(runtime, algebra.size() * sizeof(Real)), [&](Turn turn) {
-        const SymmetricInput<Real> input = algebra.input(feed.take(turn), settings.regularisation);
+        const SymmetricInput<Real> input =
+            algebra.input(feed.take(turn), settings.regularisation, settings.function.needs_positive());
         algebra.kernels().decompose(input, settings.function, {results.start(turn.now)});
         results.judge(feed.verdicts(), [&](Index item, Verdict verdict) {
           return items.name_of(item) + " " +
-                 explain_matrix(items.read_one(item), verdict, input.epsilon, settings.regularisation);
+                 explain_matrix(items.read_one(item), verdict, input.epsilon, settings.regularisation) +
+                 items.note_on_rounding(verdict);
         });
         results.fetch();
         if (settings.function.kind != SpectralFunction::log) {

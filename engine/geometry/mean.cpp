@@ -15,10 +15,14 @@ std::vector<double> read_weights(const AverageSettings& settings, const Items& p
                                  const Runtime& runtime) {
   if (settings.weights.empty()) return {};
   const Items items(settings.weights, {.items = points.size()}, settings.arrays, runtime.ranks());
+  items.pair_with(points, true);
   if (items.size() != points.size())
     throw InputError(fmt::format("{} has {} weights, but {} has {} points", items.array().name(),
                                  items.size(), points.array().name(), points.size()));
-  require_same_order(points, items.array().name(), items.array().ids());
+  if (const Shape& shape = items.array().batch_shape();
+      shape.size() > 1 && !are_alike(shape, points.array().batch_shape()))
+    throw InputError(fmt::format("{} has other axes than the batch of {}\nGive it those, or one.",
+                                 items.array().name(), points.array().name()));
   std::vector<double> weights(items.size());
   items.read({0, items.size()}, weights.data());
   double largest = 0;
@@ -51,6 +55,7 @@ AverageResult write_mean(const AverageSettings& settings, const Items& items,
                          const std::vector<std::string>& paths, Manifold<Real>& manifold, Runtime& runtime) {
   ResultLayout layout{.parts = {{"result", element_of<Real>(), items.array().item_shape(), false}},
                       .attributes = provenance(settings, "mean", {items})};
+  layout.parts[0].input_columns = items.array().column_names();
   if (settings.arrays.skips_bad_items())
     layout.parts.push_back({"status", Element::int32, {items.size()}, false});
   ResultStream stream(runtime, settings.output, paths, layout);
@@ -67,10 +72,11 @@ AverageResult write_coordinates(const AverageSettings& settings, const std::vect
                                 const std::vector<std::string>& paths, Manifold<Real>& manifold,
                                 Runtime& runtime) {
   const Items& items = inputs.front();
-  const ResultLayout layout = layout_for(items,
-                                         {{"result", element_of<Real>(), {manifold.sizes().coordinates}},
-                                          {"base", element_of<Real>(), items.array().item_shape(), false}},
-                                         settings.arrays, provenance(settings, "tangent", {items}));
+  ResultLayout layout = layout_for(items,
+                                   {{"result", element_of<Real>(), {manifold.sizes().coordinates}},
+                                    {"base", element_of<Real>(), items.array().item_shape(), false}},
+                                   settings.arrays, provenance(settings, "tangent", {items}));
+  layout.parts[1].input_columns = items.array().column_names();
   ResultStream stream(runtime, settings.output, paths, layout);
   AverageResult result;
   std::vector<Real> base(manifold.sizes().raw);

@@ -62,7 +62,7 @@ void OperationSettings::declare(SettingList& list) {
 
 ArrayResult run_operation(const OperationSettings& settings, Runtime& runtime) {
   const auto open = [&](const std::string& name) {
-    return Items(name, point_form(settings.manifold), settings.arrays, runtime.ranks());
+    return Items(name, point_form(settings.manifold, true), settings.arrays, runtime.ranks());
   };
   RowInputs inputs{{open(settings.first)}};
   if (settings.operation == Operation::exp) {

@@ -35,6 +35,8 @@ void ManifoldSettings::declare(SettingList& list) {
             "Move points onto the manifold however far off they are, as counts are from the simplex")
       .or_named("normalize");
   shapes.declare(list);
+  list.integer("item-axes", item_axes, {1, 32}, "euclidean: how many of an array's axes make one point")
+      .by_default("what the file records, or 1");
 }
 
 void ShapeSettings::declare(SettingList& list) {

@@ -54,6 +54,7 @@ struct ManifoldSettings {
   Regularisation regularisation;
   RowRules rows;
   ShapeSettings shapes;
+  std::optional<Index> item_axes;
 
   void declare(SettingList& list);
   std::string metric_or_default() const;
@@ -77,6 +78,7 @@ struct CacheSettings {
 struct MeanSettings {
   std::optional<double> tolerance;
   Index iterations = 200;
+  bool is_rough = false;  // any point near a mean will do
 
   void declare(SettingList& list);
 };
@@ -95,7 +97,6 @@ struct ArrayResult {
   Shape shape;
   Element precision = Element::float64;
   std::optional<double> residual;  // the largest, of what is found by iteration
-  bool has_gpu_path = true;
 };
 
 }  // namespace infogeo::geometry

@@ -28,12 +28,19 @@ void match_model_file(TrainSettings& settings, const Signals& signals, const Run
   settings.iterations = run.resumed_budget("iterations", settings.iterations);
 }
 
-ArrayReader open_signals(const TrainSettings& settings, const Ranks& ranks) {
+ArrayReader open_signals(const TrainSettings& settings, const Hdf5File* checkpoint, const Ranks& ranks) {
   require_same_on_all_ranks(ranks, array_path(settings.signals));
   std::optional<ArrayReader> array;
   ranks.on_each([&] {
-    array.emplace(settings.signals, ArrayForm{.item_rank = 1, .batch_last = settings.batch_axis == "last"});
+    array.emplace(settings.signals, ArrayForm{.item_rank = 1,
+                                              .batch_last = settings.batch_axis == "last",
+                                              .columns = recorded_columns(checkpoint, "/columns")});
   });
+  if (array->batch_shape().size() > 1)
+    throw InputError(
+        fmt::format("{} has more than two axes, so either of the last could count the channels\nJoin its "
+                    "parts into one array of samples by channels.",
+                    array->name()));
   const Index channels = array->item_size();
   if (channels < 1 || channels > most_channels || array->items() <= settings.components.value_or(channels))
     throw InputError(
@@ -59,18 +66,18 @@ void TrainSettings::declare(SettingList& list) {
 
 TrainResult train(TrainSettings settings, Runtime& runtime) {
   const Ranks& ranks = runtime.ranks();
-  const ArrayReader array = open_signals(settings, ranks);
-  Run run(runtime, settings.run, {array.path()});
+  Run run(runtime, settings.run, {array_path(settings.signals)});
+  const Hdf5File* stored = run.open_checkpoint(model_format);
+  const ArrayReader array = open_signals(settings, stored, ranks);
   run.plan_checkpoints(32 * array.item_size() * array.item_size());
   Signals signals(array, runtime);
 
   Matrix whitening;
   Matrix weights;
   std::vector<double> trace;
-  const Hdf5File* stored = run.open_checkpoint(model_format);
   ranks.on_each([&] {
     if (stored == nullptr) {
-      whitening = whitening_of(signals.covariance(), settings.components, array.name());
+      whitening = whitening_of(signals, settings.components, array.name());
       weights = first_weights(whitening.rows(), runtime.seed());
       return;
     }

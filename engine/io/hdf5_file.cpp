@@ -7,6 +7,7 @@
 
 #include "engine/io/detail/hdf5_images.hpp"
 #include "engine/io/detail/hdf5_types.hpp"
+#include "engine/io/detail/lzf_filter.hpp"
 #include "engine/io/input_path.hpp"
 #include "engine/io/output_file.hpp"
 #include "kernels/core/address_space.hpp"
@@ -23,6 +24,7 @@ constexpr std::size_t working_bytes = 1 << 24;
 void prepare_library() {
   H5dont_atexit();  // after a failed write, the exit handler tries to close the file again and crashes
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);  // each thread has its own
+  register_lzf();
 }
 
 Hdf5Id file_access() {

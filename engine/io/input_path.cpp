@@ -1,7 +1,9 @@
 #include "engine/io/input_path.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <fnmatch.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +12,7 @@
 #include <cstring>
 
 #include "engine/io/loans.hpp"
+#include "engine/io/text/line_reader.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo {
@@ -33,22 +36,42 @@ bool is_of_ours(const std::string& name) {
                              [&](const char* end) { return name.ends_with(end); });
 }
 
+bool fits_any(const std::vector<std::string>& globs, const std::filesystem::path& inside) {
+  return std::ranges::any_of(globs, [&](const std::string& glob) {
+    const std::filesystem::path name = glob.find('/') == std::string::npos ? inside.filename() : inside;
+    return glob == name.string() || fnmatch(glob.c_str(), name.c_str(), FNM_CASEFOLD) == 0 ||
+           fnmatch(glob.c_str(), name_under_compression(name).c_str(), FNM_CASEFOLD) == 0;
+  });
+}
+
 }  // namespace
 
-std::vector<std::string> files_under(const std::string& folder, const std::string& match) {
+std::filesystem::path name_under_compression(std::filesystem::path path) {
+  for (const char* compression : {".gz", ".bz2", ".xz", ".zst"}) {
+    if (strcasecmp(path.extension().c_str(), compression) == 0) path.replace_extension();
+  }
+  return path;
+}
+
+std::vector<std::string> files_under(const std::string& folder, const FolderFilter& filter) {
+  const std::vector<std::string> wanted = split_at(filter.match, '\n');
+  const std::vector<std::string> unwanted = split_at(filter.exclude, '\n');
   namespace fs = std::filesystem;
   std::vector<std::string> files;
   try {
     for (fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink);
          entry != end(entry); ++entry) {
       const std::string name = entry->path().filename();
-      if (name.starts_with('.') || name.starts_with("~$") || name == "__MACOSX" || name == "Thumbs.db" ||
-          name == "desktop.ini") {
+      const fs::path inside = entry->path().lexically_relative(folder);
+      if (fits_any(unwanted, inside) || name.starts_with('.') || name.starts_with("~$") ||
+          name == "__MACOSX" || name == "Thumbs.db" || name == "desktop.ini") {
         entry.disable_recursion_pending();
       } else if (!entry->is_directory() && !is_of_ours(name) &&
-                 (match.empty() || fnmatch(match.c_str(), name.c_str(), FNM_CASEFOLD) == 0)) {
+                 (wanted.empty() || fits_any(wanted, inside))) {
         if (!entry->is_regular_file())
-          throw InputError(fmt::format("{} is not a file, or a link to none", entry->path().string()));
+          throw InputError(
+              fmt::format("{} is not a file, or a link to none\nRemove it, or leave it out with --exclude.",
+                          entry->path().string()));
         files.push_back(entry->path());
       }
     }
@@ -57,7 +80,8 @@ std::vector<std::string> files_under(const std::string& folder, const std::strin
   }
   if (files.empty())
     throw InputError(
-        fmt::format("the folder {} has no files{}", folder, match.empty() ? "" : " that match " + match));
+        fmt::format("the folder {} has no files{}", folder,
+                    wanted.empty() ? "" : fmt::format(" that match {}", fmt::join(wanted, " or "))));
   std::ranges::sort(files);
   return files;
 }

@@ -9,7 +9,16 @@ namespace infogeo {
 /// Throws an InputError that says why, unless `path` is something other than a folder that we may read.
 void require_readable_file(const std::filesystem::path& path);
 
-/// Sorted, without hidden files and what a desktop leaves. `match` is a glob for their names, or empty.
-std::vector<std::string> files_under(const std::string& folder, const std::string& match);
+/// Globs, one a line. One fits a file by its name, that name without .gz and the like, or its path in the
+/// folder.
+struct FolderFilter {
+  std::string match;  // empty for all
+  std::string exclude;
+};
+
+/// Sorted, without hidden files and what a desktop leaves.
+std::vector<std::string> files_under(const std::string& folder, const FolderFilter& filter = {});
+/// Without a suffix such as .gz.
+std::filesystem::path name_under_compression(std::filesystem::path path);
 
 }  // namespace infogeo

@@ -38,6 +38,7 @@ struct LentCounts {
   std::span<const std::int32_t> counts;
   Index terms = 0;
   LentTexts vocabulary;  // if it is empty, the words are called by their numbers
+  float unit = 1;
 };
 
 /// An HDF5 file's bytes.

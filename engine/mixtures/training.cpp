@@ -1,9 +1,9 @@
 #include "engine/mixtures/training.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "engine/mixtures/detail/mixture_job.hpp"
 #include "engine/mixtures/summary.hpp"
@@ -16,16 +16,6 @@ namespace {
 constexpr Index most_components = 4096;
 constexpr Index most_statistics = Index{1} << 26;
 constexpr Index default_steps = 500;
-
-ArrayReader open_training_rows(const TrainSettings& settings, const Ranks& ranks) {
-  std::vector<std::string> names;
-  for (const auto name : std::views::split(settings.columns, ','))
-    names.emplace_back(name.begin(), name.end());
-  ArrayReader array = open_rows(settings.array, names, ranks);
-  if (!names.empty() && array.headings() != names)
-    throw InputError(fmt::format("--columns needs a table with a header, which {} is not", array.name()));
-  return array;
-}
 
 void require_feasible(const TrainSettings& settings, const ArrayReader& array) {
   const Moments layout{array.item_size(), settings.covariance == "diagonal"};
@@ -52,7 +42,13 @@ void choose_mixture_defaults(TrainSettings& settings, const ArrayReader& array) 
   if (!settings.degrees_of_freedom) settings.degrees_of_freedom = array.item_size();
   // A row costs far less than a document and says less, so batches are larger than for topics.
   SviSettings& svi = settings.svi;
-  if (!svi.batch) svi.batch = std::min(array.items(), std::clamp<Index>(array.items() / 50, 2048, 16384));
+  const bool has_schedule = svi.batch || settings.kappa;
+  const Index rows = array.items();
+  if (!svi.batch) svi.batch = rows <= 16384 ? rows : std::clamp<Index>(rows / 50, 2048, 16384);
+  // A step on all rows has no noise to average out, so it goes the whole way, and shows when it is done.
+  const bool is_exact = !has_schedule && svi.batch == rows;
+  svi.kappa = *(settings.kappa = settings.kappa.value_or(is_exact ? 0 : 0.5));
+  if (is_exact && !svi.epochs && !settings.tolerance) settings.tolerance = 1e-4;
   if (!svi.epochs)
     svi.epochs = svi.epochs_to_reach(std::max(default_steps, settings.run.steps.value_or(0)), array.items());
 }
@@ -64,33 +60,35 @@ void mind_constant_columns(const std::vector<Index>& constant, const ArrayReader
       fmt::format("{} of {} is constant{}", column_name(array, constant[0]), array.name(),
                   constant.size() > 1 ? fmt::format(" (as are {} more)", constant.size() - 1) : "");
   if (ridge == 0) throw InputError(found + "\nLeave it out, or give a --ridge above 0.");
-  runtime.note(fmt::format("{}, so every component gets the variance {} there", found, ridge));
+  runtime.note(fmt::format("{}, so every component gets the same variance there", found));
 }
 
 }  // namespace
 
 void TrainSettings::declare(SettingList& list) {
   list.argument("array", array, "An ARRAY with an item in each row");
-  list.text("columns", columns, "A,B,...", "Of a table with a header, the columns to use")
-      .by_default("all")
-      .operational();  // a resume matches the values
   list.integer("components", components, {1, most_components}, "Most components, K; surplus ones go unused");
   list.choice("covariance", covariance, {"full", "diagonal"}, "The form of each component's covariance");
   list.real("weight-prior", weight_prior, {1e-9, 1e9}, "Prior count of each component, in rows")
       .by_default("1/K");
-  list.real("mean-prior", mean_prior, {1e-9, 1e9}, "Pull of the data's mean on a component's, in rows");
+  list.real("mean-prior", mean_prior, {1e-9, 1e9}, "Pull of the data's mean on a component's, in rows")
+      .by_default("by how far apart the clusters lie");
   list.real("covariance-prior", covariance_prior, {1e-9, 1e9},
-            "Prior scatter of a component, in units of the data's covariance");
+            "Prior scatter of a component, in units of the data's covariance")
+      .by_default("3 times the covariance within a cluster");
   list.real("degrees-of-freedom", degrees_of_freedom, {1e-9, 1e9}, "Of the Wishart prior")
       .by_default("the number of columns");
   list.real("ridge", ridge, {0, 1}, "Added to every variance, as a share of its column's");
   list.flag("no-merges", no_merges, "Never merge two components, even if that raises the bound");
   list.integer("batch", svi.batch, {1, INT32_MAX}, "Rows per update, over all ranks")
-      .by_default("rows/50, from 2048 to 16384");
+      .by_default("all up to 16384; else rows/50, from 2048 to 16384");
   list.integer("epochs", svi.epochs, {1, 1'000'000'000}, "Passes over the rows")
       .by_default(fmt::format("enough for {} updates", default_steps))
       .budget();
-  list.real("kappa", svi.kappa, {0, 1}, "Forgetting rate: update t has size (tau + t)^-kappa");
+  list.real("kappa", kappa, {0, 1}, "Forgetting rate: update t has size (tau + t)^-kappa")
+      .by_default("0 with the default batch of all rows; else 0.5");
+  list.real("tolerance", tolerance, {0, 1}, "Stop when an update changes the bound by less, in nats per row")
+      .by_default("1e-4 with that batch, unless --epochs is given; else none");
   list.real("tau", svi.tau, {0, 1e12}, "Delay, in updates, that damps the first ones");
   list.choice("resident", resident, {"auto", "yes", "no"},
               "Keep each rank's rows in memory (auto: up to 1 GiB), rather than stream them")
@@ -100,12 +98,13 @@ void TrainSettings::declare(SettingList& list) {
 
 TrainResult train(TrainSettings settings, Runtime& runtime) {
   Run run(runtime, settings.run, {array_path(settings.array)});
-  const ArrayReader array = open_training_rows(settings, runtime.ranks());
+  const Hdf5File* checkpoint = run.open_checkpoint(model_format);
+  const ArrayReader array =
+      open_rows(settings.array, recorded_columns(checkpoint, "/columns"), runtime.ranks());
   const std::optional<Index> given_epochs = settings.svi.epochs;
   choose_mixture_defaults(settings, array);
   require_feasible(settings, array);
 
-  const Hdf5File* checkpoint = run.open_checkpoint(model_format);
   if (checkpoint != nullptr) {
     require_trained_on(*checkpoint, array, std::nullopt);
     run.require_same(settings);
@@ -116,8 +115,19 @@ TrainResult train(TrainSettings settings, Runtime& runtime) {
   say_that_no_gpu_is_used(runtime);
 
   const Index sample_rows = std::min(array.items(), std::max<Index>(8192, 32 * settings.components));
-  Survey survey = survey_rows(array, checkpoint != nullptr ? 0 : sample_rows, runtime);
-  if (checkpoint != nullptr) require_trained_on(*checkpoint, array, survey.fingerprint);
+  Survey survey = survey_rows(array, sample_rows, runtime);
+  if (checkpoint != nullptr) {
+    require_trained_on(*checkpoint, array, survey.fingerprint);
+    // The statistics are in the units of the release that began them.
+    if (const Units stored = Model::read(*checkpoint).units; stored.scale != survey.units.scale)
+      survey = {.units = stored, .reach = HUGE_VAL, .fingerprint = survey.fingerprint};
+  }
+  const std::vector<Index> outliers = survey.outliers;
+  if (!outliers.empty())
+    runtime.warn(fmt::format(
+        "these rows of {} lie far from all others, and get no weight in the fit: {}{}", array.name(),
+        fmt::join(std::span(outliers).first(std::min<std::size_t>(outliers.size(), 20)), ", "),
+        outliers.size() > 20 ? fmt::format(", and {} more", outliers.size() - 20) : ""));
   mind_constant_columns(survey.constant_columns, array, settings.ridge, runtime);
 
   MixtureJob job(settings, array, std::move(survey), runtime);
@@ -127,7 +137,8 @@ TrainResult train(TrainSettings settings, Runtime& runtime) {
     job.start();
   }
   const RunResult result = run.finish(job);
-  return {result, settings, array.items(), array.item_size(), job.components_in_use(), job.recent_bound()};
+  return {result,   settings,          array.items(), array.item_size(), job.components_in_use(),
+          outliers, job.recent_bound()};
 }
 
 }  // namespace infogeo::mixtures

@@ -10,17 +10,18 @@ namespace infogeo::mixtures {
 
 struct TrainSettings {
   std::string array;
-  std::string columns;
   Index components = 10;
   std::string covariance = "full";
   std::optional<double> weight_prior;
-  double mean_prior = 1;
-  double covariance_prior = 1;
+  std::optional<double> mean_prior;
+  std::optional<double> covariance_prior;
   std::optional<double> degrees_of_freedom;
-  double ridge = 1e-6;
+  double ridge = 1e-10;
   bool no_merges = false;
   std::string resident = "auto";
-  SviSettings svi{.kappa = 0.5};
+  std::optional<double> kappa;
+  std::optional<double> tolerance;
+  SviSettings svi;  // its kappa follows from that
   RunSettings run;
 
   void declare(SettingList& list);
@@ -32,6 +33,7 @@ struct TrainResult {
   Index rows = 0;
   Index columns = 0;
   Index components_in_use = 0;
+  std::vector<Index> outliers;
   std::optional<double> bound;  // per row, over the last epoch's steps
 };
 

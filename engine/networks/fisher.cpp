@@ -141,6 +141,16 @@ FisherSummary fisher_of_arrays(const AssembleSettings& settings, Runtime& runtim
       const ArrayReader& array = arrays.emplace_back(name, ArrayForm{.item_rank = 1});
       if (array.batch_shape().empty() || array.items() == 0)
         throw InputError(fmt::format("{} has no rows\nGive it the shape (examples, width).", array.name()));
+      // PyTorch puts a convolution's channels second, and TensorFlow last.
+      if (array.batch_shape().size() > 2)
+        throw InputError(
+            fmt::format("{} has {} axes, so its features could lie along the second or the last\nGive "
+                        "it the shape (rows, width); for a convolution, a row for each patch.",
+                        array.name(), array.batch_shape().size() + 1));
+      if (array.batch_shape() != arrays[0].batch_shape() && array.items() == arrays[0].items())
+        throw InputError(
+            fmt::format("{} and {} have other axes before their last\nGive each the shape (rows, width).",
+                        array.name(), arrays[0].name()));
       if (array.items() != arrays[0].items())
         throw InputError(fmt::format("{} has {} rows, but {} has {}\nGive each a row for every example.",
                                      array.name(), array.items(), arrays[0].name(), arrays[0].items()));

@@ -74,6 +74,7 @@ Model Model::read(const Hdf5File& file) {
   Encoding& encoding = model.encoding;
   encoding.autoencoder = file.attribute<bool>("autoencoder");
   encoding.input = read_scaling(file, "/input", widths.front());
+  if (file.has("/input/shape")) encoding.feature_shape = file.dataset("/input/shape").read_all<Index>();
   if (file.has("/feature_names"))
     encoding.feature_names = names_in(file.dataset("/feature_names"), widths.front());
   if (model.architecture.likelihood == Likelihood::softmax) {
@@ -98,6 +99,7 @@ void Model::write(Hdf5File& file) const {
     file.write(layer_path(layer, "biases"), biases);
   }
   write_scaling(file, "/input", encoding.input);
+  if (encoding.feature_shape.size() > 1) file.write("/input/shape", encoding.feature_shape);
   if (!encoding.feature_names.empty()) file.write_strings("/feature_names", encoding.feature_names);
   if (architecture.likelihood == Likelihood::softmax) {
     file.write_strings("/classes", encoding.classes);

@@ -54,6 +54,7 @@ struct Scaling {
 /// How a user's columns and labels become a network's numbers.
 struct Encoding {
   std::vector<std::string> feature_names;  // if a table gave them
+  std::vector<Index> feature_shape;        // of an example, if it is known
   Scaling input;
   Scaling output;                    // empty for softmax
   std::vector<std::string> classes;  // for softmax

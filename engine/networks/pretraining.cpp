@@ -26,9 +26,6 @@ void match_encoder_file(PretrainSettings& settings, Survey& survey, const Run& r
 
 void PretrainSettings::declare(SettingList& list) {
   list.argument("features", features, "An ARRAY or IDX file of examples, with no labels");
-  list.text("without", without, "COLUMN", "A column of that table which is no feature, such as its labels")
-      .by_default("none")
-      .operational();
   list.batch_axis(batch_axis, "examples").operational();
   list.choice("scaling", scaling, {"auto", "columns", "shared"},
               "Scale each column by itself, or all alike, as for pixels");
@@ -53,14 +50,14 @@ PretrainResult pretrain(PretrainSettings settings, Runtime& runtime) {
                        likelihood_named(settings.likelihood)};
   if (encoder.widths.empty()) throw InputError("an encoder needs a hidden layer\nGive --hidden a width.");
   settings.hidden = fmt::format("{}", fmt::join(encoder.widths, ","));
-  ExampleFiles files{settings.features, "", settings.batch_axis == "last"};
-  if (!settings.without.empty()) files.left_out = {settings.without};
+  const ExampleFiles files{settings.features, "", settings.batch_axis == "last"};
   Run run(runtime, settings.run, files.paths());
 
-  std::optional source = open_on_each(ranks, files, encoder.likelihood, true);
+  const Hdf5File* stored = run.open_checkpoint(network_format);
+  std::optional source =
+      open_on_each(ranks, files, encoder.likelihood, true, recorded_columns(stored, "/feature_names"));
   Survey survey = survey_examples(*source, encoder.likelihood, settings.scaling, ranks);
   survey.encoding.input = survey.encoding.output;  // tied weights need one scale
-  for (const std::string& doubt : doubts_about(*source)) runtime.warn(doubt);
   runtime.note(describe_examples(*source));
   const Index count = source->rows();
   encoder.widths.insert(encoder.widths.begin(), source->features().item_size());
@@ -69,7 +66,6 @@ PretrainResult pretrain(PretrainSettings settings, Runtime& runtime) {
   if (!settings.epochs)
     settings.epochs = std::clamp<Index>(ceil_div(4000, ceil_div(count, *settings.batch)), 10, 200);
 
-  const Hdf5File* stored = run.open_checkpoint(network_format);
   if (stored != nullptr) ranks.on_each([&] { match_encoder_file(settings, survey, run, *stored); });
   const Architecture without_targets{{encoder.widths[0], 0}, Activation::sigmoid, Likelihood::gaussian};
   Examples examples(count, without_targets, runtime);

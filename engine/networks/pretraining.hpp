@@ -7,7 +7,6 @@ namespace infogeo::networks {
 
 struct PretrainSettings {
   std::string features;
-  std::string without;
   std::string batch_axis = "first";
   std::string scaling = "auto";
   std::string hidden = "256,256";

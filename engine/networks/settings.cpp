@@ -38,7 +38,7 @@ void LearningSettings::declare(SettingList& list) {
   list.choice("schedule", schedule, {"cosine", "constant"}, "How the rate falls over the epochs");
   list.real("weight-decay", weight_decay, {0, 100},
             "Left alone, the weights would shrink by e to this power over the epochs")
-      .by_default("for kfac up to 6, by the examples; else 0");
+      .by_default("for kfac up to 6, by trial on the examples; else 0");
   list.real("momentum", momentum, {0, 0.9999}, "prong, sgd, adam: the share of the last update that is kept")
       .by_default("0.9");
   list.real("damping", damping, {1e-12, 1e6},
@@ -92,8 +92,8 @@ void LearningSettings::complete(const Architecture& architecture, Index examples
     // K-FAC would learn a few examples by heart, noise and all.
     const double against_noise =
         architecture.layers() > 1 ? std::min(2000 / static_cast<double>(examples), 6.0) : 0;
-    const double least = architecture.likelihood == Likelihood::softmax ? 0.8 : 0;
-    weight_decay = optimizer == "kfac" ? std::max(against_noise, least) : 0;
+    weight_decay =
+        optimizer == "kfac" ? std::max(against_noise, least_weight_decay(architecture.likelihood)) : 0;
   }
   if (batch_norm && is_natural()) refuse("batch-norm");
   if ((optimizer != "sgd" || batch_norm) && !(learn_metric.empty() && accelerate.empty()))

@@ -30,6 +30,11 @@ struct LearningSettings {
   bool is_natural() const { return optimizer != "sgd" && optimizer != "rmsprop" && optimizer != "adam"; }
 };
 
+/// The least that kfac's default weight decay can be.
+constexpr double least_weight_decay(Likelihood likelihood) {
+  return likelihood == Likelihood::softmax ? 0.8 : 0;
+}
+
 /// The penalties on how the outputs change along tangents.
 struct TangentSettings {
   std::string tangents;

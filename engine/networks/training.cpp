@@ -5,10 +5,12 @@
 
 #include <algorithm>
 
+#include "engine/io/text/tokeniser.hpp"
 #include "engine/networks/detail/doubts.hpp"
 #include "engine/networks/detail/reading.hpp"
 #include "engine/networks/detail/survey.hpp"
-#include "engine/networks/detail/training_job.hpp"
+#include "engine/networks/detail/weight_decay.hpp"
+#include "engine/runtime/held_out.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::networks {
@@ -76,7 +78,8 @@ Architecture architecture_for(const TrainSettings& settings, const Encoding& enc
 std::vector<Index> match_checkpoint(TrainSettings& settings, std::optional<Index> given_epochs,
                                     const Survey& survey, const Encoding& stored, const Run& run,
                                     const Hdf5File& file) {
-  if (file.attribute<Index>("fingerprint") != survey.fingerprint || stored.classes != survey.encoding.classes)
+  if (file.attribute<Index>("fingerprint") != survey.fingerprint ||
+      !std::ranges::equal(stored.classes, survey.encoding.classes, {}, composed))
     throw InputError(
         fmt::format("cannot resume {}: it was trained on other examples, labels or tangents\nGive those, or "
                     "give -o another name.",
@@ -125,6 +128,7 @@ void TrainSettings::declare(SettingList& list) {
 
 TrainResult train(TrainSettings settings, Runtime& runtime) {
   const std::optional<Model> start = open_start(settings, runtime);
+  const bool names_likelihood = !settings.likelihood.empty();
   settle(settings);
   const Ranks& ranks = runtime.ranks();
   const Likelihood likelihood = likelihood_named(settings.likelihood);
@@ -136,11 +140,13 @@ TrainResult train(TrainSettings settings, Runtime& runtime) {
   if (!settings.tangents.tangents.empty()) inputs.push_back(array_path(settings.tangents.tangents));
   Run run(runtime, settings.run, inputs);
 
-  std::optional source = open_on_each(ranks, files, likelihood, settings.autoencoder);
+  const Hdf5File* stored = run.open_checkpoint(network_format);
+  std::optional source = open_on_each(ranks, files, likelihood, settings.autoencoder,
+                                      recorded_columns(stored, "/feature_names"));
   Survey survey = survey_examples(*source, likelihood, settings.scaling, ranks);
   Model model{architecture_for(settings, survey.encoding), survey.encoding};
   const Index count = source->rows();
-  for (const std::string& doubt : doubts_about(*source)) runtime.warn(doubt);
+  if (!names_likelihood && source->labels() != nullptr) require_classes(*source->labels());
   runtime.note(describe_examples(*source));
   const Index held_out =
       *settings.validation > 0
@@ -149,6 +155,7 @@ TrainResult train(TrainSettings settings, Runtime& runtime) {
   if (held_out >= count)
     throw InputError(fmt::format("--validation leaves none of the {} examples to train on", count));
   const std::optional<Index> given_epochs = settings.learning.epochs;
+  const bool chooses_decay = !settings.learning.weight_decay;
   settings.learning.complete(model.architecture, count - held_out);
   Curriculum curriculum(count, held_out, *settings.learning.batch, runtime.seed());
 
@@ -159,7 +166,6 @@ TrainResult train(TrainSettings settings, Runtime& runtime) {
     survey.fingerprint ^= tangent_source->fingerprint(ranks);
   }
 
-  const Hdf5File* stored = run.open_checkpoint(network_format);
   if (stored != nullptr) {
     ranks.on_each([&] {
       model.encoding = Model::read(*stored).encoding;  // other ranks would round it otherwise
@@ -180,15 +186,20 @@ TrainResult train(TrainSettings settings, Runtime& runtime) {
   if (!test_files.features.empty()) {
     const ExampleSource test_source = open_on_each(ranks, test_files, model);
     require_same_targets(*source, test_source);
+    require_held_out(source->features(), test_source.features(), ranks,
+                     "Give other examples, or hold some out with --validation.");
     test.emplace(test_source.rows(), model.architecture, runtime).load(test_source, model.encoding);
   }
-  source.reset();
 
+  runtime.collective();
+  const Stopwatch preparing;
+  if (chooses_decay && stored == nullptr)
+    settings.learning.weight_decay =
+        weight_decay_by_trial(settings, model, *source, least_weight_decay(likelihood), runtime);
+  source.reset();
   TrainingJob job(settings, model, survey.fingerprint, examples, curriculum, runtime);
   if (tangents) job.penalise(*tangents);
   run.plan_checkpoints(job.checkpoint_bytes());
-  runtime.collective();
-  const Stopwatch preparing;
   job.prepare(stored);
   const double preparation = preparing.seconds();
 

@@ -107,14 +107,18 @@ void TrainSettings::declare(SettingList& list) {
 
 TrainResult train(TrainSettings settings, Runtime& runtime) {
   const Ranks& ranks = runtime.ranks();
-  const std::unique_ptr<Task> task = open_task(settings.task, runtime);
-  complete(settings, *task, ranks.size());
-  Policy policy = Policy::untrained(task->spaces, settings.hidden, runtime.seed());
   std::vector<std::string> inputs = settings.task.paths();
   if (!settings.initial.empty()) inputs.push_back(array_path(settings.initial));
   Run run(runtime, settings.run, inputs);
 
   const Hdf5File* stored = run.open_checkpoint(policy_format);
+  if (stored != nullptr && !settings.task.is_given()) {
+    if (const auto name = stored->attribute<std::string>("environment"); is_built_in(name))
+      settings.task.env = name;
+  }
+  const std::unique_ptr<Task> task = open_task(settings.task, runtime);
+  complete(settings, *task, ranks.size());
+  Policy policy = Policy::untrained(task->spaces, settings.hidden, runtime.seed());
   Index survey_steps = 0;
   if (stored != nullptr) {
     ranks.on_each([&] { policy = match_policy_file(settings, *task, run, *stored); });

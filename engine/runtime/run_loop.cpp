@@ -32,6 +32,14 @@ Setting& RunSettings::declare(SettingList& list) {
   list.integer("checkpoint-steps", checkpoint_steps, {1}, "Also checkpoint after every N updates")
       .by_default("never")
       .operational();
+  list.resumes_from([this] {
+    try {
+      if (resume) return std::pair(output.path, Hdf5File::open(output.path).attributes());
+    } catch (
+        const InputError&) {  // NOLINT(bugprone-empty-catch): there is none yet, or Run says what is wrong
+    }
+    return std::pair(output.path, Attributes());
+  });
   return path;
 }
 

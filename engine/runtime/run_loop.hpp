@@ -82,6 +82,12 @@ struct RunResult {
   double seconds = 0;  // of this run's steps and the checkpoints between them
 };
 
+/// The names under which a checkpoint, if there is one, keeps the columns of its table.
+inline std::vector<std::string> recorded_columns(const Hdf5File* checkpoint, const std::string& dataset) {
+  return checkpoint != nullptr && checkpoint->has(dataset) ? checkpoint->dataset(dataset).read_strings()
+                                                           : std::vector<std::string>();
+}
+
 /// A long job from its output's lock to its last checkpoint.
 class Run {
  public:

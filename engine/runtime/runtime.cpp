@@ -40,6 +40,8 @@ bool Runtime::reuse_for(const RuntimeSettings& settings) {
   if (ranks_.sum(place(settings) == place(settings_) ? 0 : 1) > 0) return false;
   settings_ = settings;
   since_start_ = {};
+  has_host_work_ = false;
+  if (gpu_ != nullptr) launches_before_ = gpu_->launches();
   return true;
 }
 
@@ -68,6 +70,11 @@ Gpu* Runtime::gpu() {
   return gpu_;
 }
 
+std::string Runtime::computing_device() const {
+  const bool has_launched = ranks_.sum(gpu_ != nullptr ? gpu_->launches() - launches_before_ : 0) > 0;
+  return ranks_.sum(has_host_work_ ? 1 : 0) == 0 && has_launched ? gpu_->kind() : "cpu";
+}
+
 Index Runtime::free_gpu_bytes() { return gpu() != nullptr ? gpu_->free_bytes() / ranks_on_gpu_ : 0; }
 
 const Collective& Runtime::collective() {
@@ -89,6 +96,7 @@ void Runtime::open_gpu() {
   try {
     std::unique_ptr<Gpu> opened = open_this_ranks_gpu(ranks_, settings_.gpu);
     gpu_ = opened.get();
+    launches_before_ = gpu_->launches();
     device_ = std::move(opened);
   } catch (const Error& error) {
     why_no_gpu_ = error.what();

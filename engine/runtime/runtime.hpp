@@ -53,6 +53,12 @@ class Runtime {
   /// This rank's share of them; 0 on a CPU.
   Index free_gpu_bytes();
 
+  /// Says that a command's main work has no GPU path, whatever small kernels it launches.
+  void note_host_work() { has_host_work_ = true; }
+  /// The kind of device that has computed since the command began: "cpu" if a GPU was only at hand.
+  /// Collective.
+  std::string computing_device() const;
+
   /// The level that CPU kernels take. Collective.
   std::string simd_level() const;
 
@@ -78,6 +84,8 @@ class Runtime {
   std::unique_ptr<Device> device_;
   Gpu* gpu_ = nullptr;
   Index ranks_on_gpu_ = 1;
+  Index launches_before_ = 0;
+  bool has_host_work_ = false;
   std::string why_no_gpu_;
   std::optional<Collective> collective_;
   std::optional<Phases> phases_;

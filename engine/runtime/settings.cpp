@@ -57,7 +57,32 @@ std::optional<Value> stored_value(const Setting& setting) {
   return value == Value("") ? std::nullopt : value;
 }
 
+std::string difference(const Setting& setting, const std::optional<Value>& before) {
+  const auto describe = [](const std::optional<Value>& value) { return value ? to_text(*value) : "not set"; };
+  return fmt::format("--{} was {} and is now {}", setting.name, describe(before),
+                     describe(stored_value(setting)));
+}
+
+[[noreturn]] void refuse_resume(const std::string& file, const std::vector<std::string>& differences) {
+  throw InputError(
+      fmt::format("cannot resume {}: {}\nKeep the first run's settings, or give -o another name.", file,
+                  fmt::join(differences, "; ")));
+}
+
 }  // namespace
+
+void Setting::give(const std::vector<std::string>& values) const {
+  is_given = true;
+  if (joiner != 0) return parse(fmt::format("{}", fmt::join(values, std::string_view(&joiner, 1))));
+  const bool may_differ =
+      form == Form::arguments || is_amount || (role == Role::operational && !choices.empty());
+  for (const std::string& text : values) {
+    if (!may_differ && text != values[0])
+      throw InputError(
+          fmt::format("--{} is given twice, as '{}' and as '{}'\nGive it once.", name, values[0], text));
+    parse(text);
+  }
+}
 
 template <class T, class Target>
 Setting& SettingList::add(const std::string& name, Target& target, const std::string& placeholder,
@@ -67,6 +92,7 @@ Setting& SettingList::add(const std::string& name, Target& target, const std::st
   std::ranges::replace(setting.attribute, '-', '_');
   setting.help = help;
   setting.placeholder = placeholder;
+  setting.is_amount = std::is_arithmetic_v<T>;
   setting.parse = [&target, convert = std::move(convert)](std::string_view text) { target = convert(text); };
   setting.value = [&target] { return std::optional<Value>(target); };
   if (const std::optional<Value> initial = setting.value()) setting.default_text = to_text(*initial);
@@ -130,6 +156,15 @@ Setting& SettingList::text(const std::string& name, std::string& value, const st
   });
 }
 
+Setting& SettingList::flag_for_files(const std::string& name, std::string& files, const std::string& help) {
+  Setting& setting = text(name, files, "", help).repeatable().by_default("");
+  setting.form = Setting::Form::flag;
+  setting.value = [&files] {
+    return files == "true" || files == "false" ? Value(files == "true") : Value(files);
+  };
+  return setting;
+}
+
 Setting& SettingList::argument(const std::string& name, std::string& path, const std::string& help) {
   Setting& setting = text(name, path, "", help);
   setting.form = Setting::Form::argument;
@@ -175,23 +210,30 @@ void SettingList::adopt(const Attributes& stored) const {
 }
 
 void SettingList::require_same(const Attributes& stored, const std::string& file) const {
-  const auto describe = [](const std::optional<Value>& value) { return value ? to_text(*value) : "not set"; };
   std::vector<std::string> differences;
   for (const Setting& setting : settings_) {
     if (setting.role != Setting::Role::result) continue;
     const auto found = stored.find(setting.attribute);
     const std::optional<Value> before = found == stored.end() ? std::nullopt : std::optional(found->second);
     const std::optional<Value> now = stored_value(setting);
-    // A flag that the file does not know was added since, and was off.
-    const bool flag_stays_off = setting.form == Setting::Form::flag && !before && now == Value(false);
-    if (before != now && !flag_stays_off)
-      differences.push_back(
-          fmt::format("--{} was {} and is now {}", setting.name, describe(before), describe(now)));
+    if (before != now) differences.push_back(difference(setting, before));
   }
-  if (differences.empty()) return;
-  throw InputError(
-      fmt::format("cannot resume {}: {}\nRepeat the first run's settings, or give -o another name.", file,
-                  fmt::join(differences, "; ")));
+  if (!differences.empty()) refuse_resume(file, differences);
+}
+
+void SettingList::adopt_record() const {
+  if (!read_record_) return;
+  const auto [file, stored] = read_record_();
+  for (const Setting& setting : settings_) {
+    const auto found = stored.find(setting.attribute);
+    if (found == stored.end() || setting.role != Setting::Role::result) continue;
+    if (!setting.is_given) {
+      setting.parse(to_text(found->second));
+    } else if (!setting.choices.empty() && setting.value() != Value("auto") &&
+               setting.value() != found->second) {
+      refuse_resume(file, {difference(setting, found->second)});  // the other settings may not suit it
+    }
+  }
 }
 
 std::optional<double> parse_duration(std::string_view text) {

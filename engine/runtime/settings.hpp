@@ -36,6 +36,13 @@ struct Setting {
   std::function<std::optional<Value>()> value;
   std::string alias;
   std::vector<std::string> choices;
+  char joiner = 0;         // between the values of a flag that may be repeated
+  bool is_amount = false;  // two cannot be meant together, so a script's later one overrides
+  mutable bool is_given = false;
+
+  /// Takes all that a user gave. Values add up if there is a joiner. Otherwise they must agree, unless they
+  /// are amounts or say only where the work runs.
+  void give(const std::vector<std::string>& values) const;
 
   bool is_positional() const { return form == Form::argument || form == Form::arguments; }
   bool answers_to(std::string_view word) const { return word == name || (!alias.empty() && word == alias); }
@@ -44,6 +51,9 @@ struct Setting {
   Setting& stored_as(std::string key) { return set(attribute, std::move(key)); }
   Setting& also(char short_name) { return set(letter, short_name); }
   Setting& or_named(std::string other) { return set(alias, std::move(other)); }
+  Setting& repeatable(char between = '\n') { return set(joiner, between); }
+  /// For a limit, of which two could be meant to hold together.
+  Setting& once() { return set(is_amount, false); }
   Setting& budget() { return set(role, Role::budget); }
   Setting& operational() { return set(role, Role::operational); }
   Setting& optional() { return set(is_required, false); }
@@ -78,6 +88,8 @@ class SettingList {
                   const std::string& help);
   Setting& text(const std::string& name, std::string& value, const std::string& placeholder,
                 const std::string& help);
+  /// A flag for all of a command's files, or with =FILE for one. `files` gets a line for each use.
+  Setting& flag_for_files(const std::string& name, std::string& files, const std::string& help);
   /// Input paths, given by position.
   Setting& argument(const std::string& name, std::string& path, const std::string& help);
   Setting& arguments(const std::string& name, std::vector<std::string>& paths, const std::string& help);
@@ -92,6 +104,13 @@ class SettingList {
   Attributes recorded() const;
   /// Takes the value of each setting that `stored` has.
   void adopt(const Attributes& stored) const;
+  /// Says where a resumed run's settings are recorded. `read` gives the file and its settings, or none if the
+  /// run starts afresh.
+  void resumes_from(std::function<std::pair<std::string, Attributes>()> read) {
+    read_record_ = std::move(read);
+  }
+  /// Once the user's values are given: takes the others from that record, so that they need no repeating.
+  void adopt_record() const;
   /// Throws an InputError that names every setting of the result on which `stored` differs.
   void require_same(const Attributes& stored, const std::string& file) const;
 
@@ -101,6 +120,7 @@ class SettingList {
                const std::string& help, std::function<T(std::string_view)> convert);
 
   std::deque<Setting> settings_;
+  std::function<std::pair<std::string, Attributes>()> read_record_;
 };
 
 /// The attributes that a settings struct's declaration gives.

@@ -155,6 +155,9 @@ Comparison compare_topics(const CompareSettings& settings, Runtime& runtime) {
   for (const std::string& path : settings.models) models.push_back(open_model(path, runtime));
   ranks.on_root([&] { require_one_vocabulary(models); });
   const CompletionTest test(settings.test, settings.split, models[0], runtime);
+  for (const ModelFile& model : models) {
+    if (!settings.split.allows_seen) test.require_unseen_by(model);
+  }
   std::vector<CorpusFile> reference;
   if (!settings.reference.empty()) reference.push_back(open_corpus(settings.reference, models[0], runtime));
 

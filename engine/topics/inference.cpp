@@ -72,6 +72,8 @@ InferResult infer_topics(const InferSettings& settings, Runtime& runtime) {
 }
 
 void SplitSettings::declare(SettingList& list) {
+  list.flag("allow-seen", allows_seen, "Score documents although the model was trained on them")
+      .operational();
   list.text("heldout", heldout, "FILE", "The words to predict, row for row; then all of 'test' is observed")
       .by_default("a random half of each test document's words");
   list.integer("split-seed", seed, {0}, "Seed of that split");
@@ -86,6 +88,7 @@ void EvalSettings::declare(SettingList& list) {
 EvalResult evaluate_topics(const EvalSettings& settings, Runtime& runtime) {
   const ModelFile model = open_model(settings.model, runtime);
   const CompletionTest test(settings.corpus, settings.split, model, runtime);
+  if (!settings.split.allows_seen) test.require_unseen_by(model);
   const DocumentScores scores = test.score(model);
   const Estimate score = per_token(scores.log_likelihoods, scores.tokens);
   return {score.value, score.standard_error, test.documents(), scores.all_tokens};

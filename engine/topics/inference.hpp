@@ -34,6 +34,7 @@ InferResult infer_topics(const InferSettings& settings, Runtime& runtime);
 struct SplitSettings {
   std::string heldout;
   Index seed = 0;
+  bool allows_seen = false;
 
   void declare(SettingList& list);
 };

@@ -40,6 +40,9 @@ void TrainSettings::declare_corpus(SettingList& list) {
 void TrainSettings::declare_training(SettingList& list) {
   svi.declare(list);
   list.flag("full-batch", full_batch, "Batch variational inference: one whole update after each pass");
+  list.flag("allow-seen", allows_seen,
+            "Accept training documents for --validation, or as new ones with --from")
+      .operational();
   list.text("from", from, "FILE", "Continue this model on new documents; it keeps what it has learned")
       .by_default("none");
   list.flag("online", online,

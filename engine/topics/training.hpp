@@ -48,6 +48,7 @@ struct TrainSettings {
   FitSettings fit{0.002, 100};
   SviSettings svi;
   bool full_batch = false;
+  bool allows_seen = false;
   std::string from;  // a model to continue
   bool online = false;
   std::optional<Index> total_documents;

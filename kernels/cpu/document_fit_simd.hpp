@@ -85,7 +85,7 @@ class DocumentFitter {
       const std::int32_t row = weights.row_of_word[documents.words[first + i]];
       const std::int32_t count = documents.counts[first + i];
       rows_[i] = weights.rows[row];
-      counts_[i] = static_cast<float>(count);
+      counts_[i] = static_cast<float>(count) * documents.unit;
       tokens += count;
       log_scale += counts_[i] * weights.log_scales[row];
     }
@@ -93,7 +93,7 @@ class DocumentFitter {
       rows_[i] = rows_[0];
       counts_[i] = 0;
     }
-    tokens_ = static_cast<float>(tokens);
+    tokens_ = static_cast<float>(tokens) * documents.unit;
     log_scale_ = static_cast<float>(log_scale);
   }
 

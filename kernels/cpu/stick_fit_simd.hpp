@@ -77,12 +77,12 @@ class StickFitter {
     std::int64_t tokens = 0;
     for (Index v = 0; v < entries_; ++v) {
       const std::int32_t row = weights.row_of_word[documents.words[first + v]];
-      counts_[v] = static_cast<float>(documents.counts[first + v]);
+      counts_[v] = static_cast<float>(documents.counts[first + v]) * documents.unit;
       tokens += documents.counts[first + v];
       log_scale_ += counts_[v] * weights.log_scales[row];
       for (Index c = 0; c < count_; ++c) logs_[c][v] = weights.rows[row][result_.topics[c]];
     }
-    tokens_ = static_cast<float>(tokens);
+    tokens_ = static_cast<float>(tokens) * documents.unit;
     std::fill(counts_ + entries_, counts_ + length_, 0.0F);
     for (Index c = 0; c < count_; ++c) std::fill(logs_[c] + entries_, logs_[c] + length_, 1.0F);
     float* logs = logs_[0];

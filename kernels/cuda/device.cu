@@ -26,6 +26,8 @@ class CudaDevice final : public Gpu {
   bool is_host() const override { return false; }
   const GpuCard& card() const override { return card_; }
 
+  Index launches() const override { return launched_kernels; }
+
   Index free_bytes() const override {
     std::size_t unused = 0;
     std::size_t all = 0;

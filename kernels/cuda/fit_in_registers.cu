@@ -92,12 +92,12 @@ class RegisterFit {
     const Index first = documents.offsets[d_];
     const auto entries = static_cast<int>(documents.offsets[d_ + 1] - first);
     for (int i = lane_; i < entries; i += warp_lanes)
-      tokens_ += static_cast<float>(documents.counts[first + i]);
+      tokens_ += static_cast<float>(documents.counts[first + i]) * documents.unit;
     tokens_ = warp_sum(tokens_);
 
     if (const int entry = warp_ * rows + lane_ / lanes_per_row; entry < entries) {
       row_ = task_.weights.row_of_word[documents.words[first + entry]];
-      count_ = static_cast<float>(documents.counts[first + entry]);
+      count_ = static_cast<float>(documents.counts[first + entry]) * documents.unit;
     }
     const View<float, 2>& table = task_.weights.rows;
 #pragma unroll

@@ -44,7 +44,8 @@ class StreamingFit {
     float largest_alpha = 0;
     for (int k = thread_; k < live_; k += fit_threads)
       largest_alpha = fmaxf(largest_alpha, task.fit.alpha[k]);
-    const SumAndMax all = block_sum_and_max<warps>({static_cast<float>(tokens), largest_alpha});
+    const SumAndMax all =
+        block_sum_and_max<warps>({static_cast<float>(tokens) * task.documents.unit, largest_alpha});
     tokens_ = all.sum;
     const float share = tokens_ / static_cast<float>(live_);
     largest_gamma_ = all.max + share;
@@ -89,7 +90,7 @@ class StreamingFit {
     theta_sum = block_sum_and_max<warps>({theta_sum, 0}).sum;
     float log_likelihood = 0;
     for (int i = thread_; i < entries_; i += fit_threads) {
-      const auto count = static_cast<float>(counts_[i]);
+      const float count = static_cast<float>(counts_[i]) * task_.documents.unit;
       const EntryState entry = states_[i];
       if (count > 0) {
         log_likelihood +=
@@ -148,7 +149,7 @@ class StreamingFit {
       }
       norm = warp_sum(norm, width);
       if (i < entries_ && thread_ % width == 0)
-        states_[i].ratio = fast_divide(static_cast<float>(counts_[i]), norm);
+        states_[i].ratio = fast_divide(static_cast<float>(counts_[i]) * task_.documents.unit, norm);
     }
     __syncthreads();
   }

@@ -7,6 +7,9 @@
 
 #include <cstddef>
 
+#include <atomic>
+#include <cstdint>
+
 #include "kernels/cuda/check.hpp"
 
 namespace infogeo::cuda {
@@ -35,11 +38,14 @@ __device__ T* dynamic_shared() {
 }
 #endif
 
+inline std::atomic<std::int64_t> launched_kernels;
+
 /// Queues `kernel` on the shape's stream; throws if the launch is refused.
 template <class... Parameters, class... Arguments>
 void launch(const char* action, void (*kernel)(Parameters...), const LaunchShape& shape,
             const Arguments&... arguments) {
   enqueue(kernel, shape, Parameters(arguments)...);
+  launched_kernels.fetch_add(1, std::memory_order_relaxed);
   check(cudaGetLastError(), action);
 }
 

@@ -39,7 +39,7 @@ class StickBlock {
       if (thread_ == 0) chosen = count;
     }
     float tokens = 0;
-    for (int v = thread_; v < entries_; v += tile_words) tokens += static_cast<float>(counts_[v]);
+    for (int v = thread_; v < entries_; v += tile_words) tokens += count_of(v);
     tokens_ = block_sum_and_max<stick_warps>({tokens, 0}).sum;
     count_ = chosen;
     for (int cell = thread_; cell < count_ * count_; cell += tile_words)
@@ -134,7 +134,7 @@ class StickBlock {
     const int columns = count_ + 1;
     for (int first = 0; first < entries_; first += tile_words) {
       const int v = first + thread_;
-      if (v < entries_) fit_word(task_.weights.row_of_word[words_[v]], static_cast<float>(counts_[v]));
+      if (v < entries_) fit_word(task_.weights.row_of_word[words_[v]], count_of(v));
       __syncthreads();
       const int words = min(tile_words, entries_ - first);
       for (int cell = thread_; cell < count_ * columns; cell += tile_words) {
@@ -180,12 +180,16 @@ class StickBlock {
   }
 
   /// Takes phi from the sticks as they were last broken.
+  __device__ float count_of(int entry) const {
+    return static_cast<float>(counts_[entry]) * task_.documents.unit;
+  }
+
   __device__ void add_counts() const {
     const ExpectedCounts& counts = task_.counts;
     float log_likelihood = 0;
     for (int v = thread_; v < entries_; v += tile_words) {
       const std::int32_t row = task_.weights.row_of_word[words_[v]];
-      const auto count = static_cast<float>(counts_[v]);
+      const auto count = count_of(v);
       log_likelihood += count * (fit_word(row, count) + task_.weights.log_scales[row]);
       for (int c = 0; c < count_; ++c) {
         float share = 0;

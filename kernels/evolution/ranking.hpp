@@ -93,7 +93,9 @@ struct WeighSamples {
       for_mean *= damping;
       for_shape *= damping;
     }
-    if (evens_negatives && for_shape < 0) for_shape *= d / std::fmax(out[squared_norm][column], 1e-30);
+    // The start has no length to even.
+    if (evens_negatives && for_shape < 0 && out[squared_norm][column] > 1e-30)
+      for_shape *= d / out[squared_norm][column];
     out[mean_weight][column] = for_mean;
     out[shape_weight][column] = for_shape;
   }

@@ -136,13 +136,14 @@ struct FindUnderflow {
   }
 };
 
-/// Merges a tile of distances into each item's `kept` nearest, which are in order; of equals the earlier
-/// wins. The tile that starts at candidate 0 starts the list afresh. A place not filled has the index -1.
+/// Merges a tile of distances into each item's `kept` nearest; of equals the earlier wins. The first tile
+/// starts a heap with the farthest on top, and the last sorts it. A place not filled has the index -1.
 template <class Real>
 struct KeepNearest {
   Rows<const Real> tile;
   Index first_candidate;
   Index candidates;
+  Index all_candidates;
   const Verdict* verdicts;  // of the tile's candidates: only fine ones count
   Index kept;
   Real* distances;
@@ -152,22 +153,37 @@ struct KeepNearest {
   INFOGEO_HOST_DEVICE void operator()(Index item, Index /*cell*/) const {
     Real* best = distances + item * kept;
     std::int64_t* who = indices + item * kept;
+    const auto is_beyond = [&](Index place, Real distance, Index index) {
+      return best[place] > distance || (best[place] == distance && who[place] > index);
+    };
+    const auto replace_top = [&](Real distance, Index index, Index size) {
+      Index place = 0;
+      for (Index child = 1; child < size; place = child, child = 2 * child + 1) {
+        if (child + 1 < size && is_beyond(child + 1, best[child], who[child])) ++child;
+        if (!is_beyond(child, distance, index)) break;
+        best[place] = best[child];
+        who[place] = who[child];
+      }
+      best[place] = distance;
+      who[place] = index;
+    };
     for (Index k = 0; first_candidate == 0 && k < kept; ++k) {
       best[k] = INFINITY;
       who[k] = -1;
     }
-    Real worst = best[kept - 1];
+    Real worst = best[0];
     for (Index j = 0; j < candidates; ++j) {
       const Real distance = tile[item][j];
       if (!(distance < worst) || verdicts[j] != Verdict::fine) continue;
-      Index k = kept - 1;
-      for (; k > 0 && distance < best[k - 1]; --k) {
-        best[k] = best[k - 1];
-        who[k] = who[k - 1];
-      }
-      best[k] = distance;
-      who[k] = first_candidate + j;
-      worst = best[kept - 1];
+      replace_top(distance, first_candidate + j, kept);
+      worst = best[0];
+    }
+    for (Index last = kept - 1; first_candidate + candidates == all_candidates && last > 0; --last) {
+      const Real distance = best[last];
+      const Index index = who[last];
+      best[last] = best[0];
+      who[last] = who[0];
+      replace_top(distance, index, last);
     }
   }
 };

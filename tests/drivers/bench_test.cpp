@@ -59,7 +59,9 @@ TEST_F(Bench, TheFiguresAddUp) {
 }
 
 TEST_F(Bench, MatricesAreCountedAgainstTheirPrecisionsCeiling) {
-  const json report = succeed("mpi 2" + bench + "--workload spd --size 3");
+  const json report = succeed(
+      "mpi 2 infogeo bench --workload spd --size 3 --device cpu --threads 1 --rounds 3 --steps 4 --batch "
+      "200");
   const json& spd = report["workloads"]["spd"];
   const double seconds = spd["seconds"];
   EXPECT_EQ(std::lround(spd["items_per_second"].get<double>() * seconds), 4 * 200);

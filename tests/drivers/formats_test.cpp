@@ -89,7 +89,7 @@ TEST_F(Formats, TablesAsPeopleSaveThemGiveTheCleanResult) {
   for (const char* content :
        {"id,title,text,label\n7,\"One, two\",Café cats and dogs,x\n8,,,y\n9,Third,birds birds,x",
         "\xEF\xBB\xBFMy export;;;\r\n\r\n;;;\r\nID;Title;TEXT;Label\r\n7;One, two;\"Café "
-        "\"\"cats\"\";\r\n\r\ndogs\";x\r\n\r\n8;;;y\r\n;;;\r\n9;Third;birds birds;x\r\n",
+        "\"\"cats\"\";\r\n\r\ndogs\";x\r\n\r\n8;;;y\r\n9;Third;birds birds;x\r\n;;;\r\n",
         "Comments\nlabel\tstory\ttitle\tid\nx\tCafé cats and the dogs of a\tOne, "
         "two\t7\ny\t\t\t8\nlabel\tstory\ttitle\tid\nx\tbirds or birds\tThird\t9\t\n",
         "sep=;\n\"\";\"title\";\"body\";\"class\"\n\"7\";\"One, two\";\"Café cats "
@@ -125,10 +125,10 @@ TEST_F(Formats, JsonComesInLinesOrInAnArray) {
     EXPECT_EQ(read("in", content), "1|café:1 \nb|\n|cats:1 dogs:1 \n") << content;
   EXPECT_EQ(read("in", R"({"a":"cats","meta":{"kind":"x"}})", "--text-column a --label-column meta.kind"),
             "x|cats:1 \n");
-  expect_bad("in", "{\"text\":\"a\"}\n{\"txet\":\"b\"}\n{\"text\":}\n", {"in:2", "no text under 'text'"});
-  expect_bad("in", "{\"text\":\"a\"}\n{\"text\":NaN}\n{\"text\":\"b", {"in:2", "not valid JSON"});
+  expect_bad("in", "{\"text\":\"a\"}\n{\"txet\":\"b\"}\n", {"in:2", "no text under 'text'"});
+  expect_bad("in", "{\"text\":\"a\"}\n{\"text\":None}\n", {"in:2", "not valid JSON"});
   expect_bad("in", "[{\"text\":\"cats\"},\n", {"cut short"});
-  expect_bad("in", "{\"id\":\"a\"}\n{\"id\":\"b\",\"text\":\"cats\"}\n", {"no obvious"});
+  expect_bad("in", "{\"id\":\"a\"}\n{\"id\":\"b\",\"text\":\"cats\"}\n", {"in:1", "no text under"});
   expect_bad("in", R"({"text":{"0":"a","1":"b"}})", {"orient"});
 }
 

@@ -100,6 +100,7 @@ TEST_P(GeometryInput, OnRequestTheGoodItemsAreDoneAndEachGetsAStatus) {
     std::vector<double> found = load_values("out.npy");
     EXPECT_EQ(std::erase_if(found, [](double x) { return std::isnan(x); }), good.size() / 3 * 4);
     EXPECT_EQ(found, good);
+    std::filesystem::remove("out.base.npy");
   }
 }
 
@@ -173,8 +174,9 @@ TEST_P(GeometryInput, TablesKeepTheirIdsAndBatchesTheirAxes) {
   std::filesystem::rename("out.h5", "roots.h5");
   EXPECT_EQ(values_from("manifold distance last.h5 roots.h5 --on spd --batch-axis last").size(), 3);
   write_file("y.csv", "id,label\nright,a\nleft,b\n");
-  expect_refusal(command("manifold classify t.csv y.csv t.csv --on spd"),
-                 {"y.csv[0]", "'right'", "'left'", "same order"});
+  succeed(command("manifold classify t.csv y.csv t.csv --on spd -o found.csv"));
+  EXPECT_THAT(read_file("found.csv"),
+              testing::AllOf(HasSubstr(R"("left","b")"), HasSubstr(R"("right","a")")));
   save_array("volume.h5", {1, 4, 9, 16, 25, 36}, {2, 3, 1, 1});
   EXPECT_EQ(succeed(command("spd sqrt volume.h5"))["shape"], nlohmann::json({2, 3, 1, 1}));
 }

@@ -231,8 +231,8 @@ TEST_P(Geometry, TheMeanConvergesOnWidelySpreadPointsAndSaysWhenItHasNot) {
   EXPECT_EQ(succeed(command("manifold mean a.h5" + on("wasserstein")))["converged"], true);
 
   const Outcome cut_short = run(command("manifold mean a.h5 --on spd --iterations 3 --json"));
-  EXPECT_EQ(nlohmann::json::parse(cut_short.out)["converged"], false);
-  EXPECT_THAT(cut_short.err, testing::HasSubstr("warning: the mean did not converge"));
+  EXPECT_EQ(cut_short.status, 1);
+  EXPECT_THAT(cut_short.err, testing::HasSubstr("error: the mean of a.h5"));
 }
 
 TEST_P(Geometry, TangentCoordinatesAreTheWhitenedUpperTriangle) {
@@ -280,7 +280,7 @@ TEST_P(Geometry, TheBitsDependOnNeitherRanksNorThreadsNorTheCache) {
   succeed(fmt::format("infogeo spd generate -o a.h5 --size 3 --count {} --classes 3 --condition 1e3",
                       is_emulated() ? 300 : 1100));
   save_matrices("b.h5", random_spd(3, 5, 7));
-  std::vector<std::string> commands = {"spd log a.h5", "manifold tangent a.h5 --on spd --iterations 4",
+  std::vector<std::string> commands = {"spd log a.h5", "manifold tangent a.h5 --on spd --tolerance 0.01",
                                        "manifold distance a.h5 b.h5 --on spd --nearest 2"};
   if (!is_emulated())
     commands.insert(commands.end(), {"manifold mean a.h5 --on spd --metric wasserstein",

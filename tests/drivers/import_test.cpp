@@ -60,15 +60,20 @@ TEST_F(Import, BadCountsAreRefusedByLine) {
   expect_bad("# my corpus\n2 0:2 1:1\n", {"in.dat:1", "'#'"});
 }
 
-TEST_F(Import, WordListsKeepTheirOwnEncodingAndShowWhenTheyAreTooLong) {
-  for (const char* words : {"café\nlait\n", "caf\xE9\nlait\n"}) {
+TEST_F(Import, WordListsHaveTheEncodingGivenAndShowWhenTheyAreTooLong) {
+  const std::string flags = "--encoding windows-1252 --vocabulary v.txt";
+  for (const auto& [words, more] :
+       {std::pair("caf\xE9\nlait\n", ""), {"café\nlait\n", " --encoding v.txt=utf-8"}}) {
     write_file("v.txt", words);
-    EXPECT_EQ(import("Caf\xE9 au lait\n", "--encoding windows-1252 --vocabulary v.txt")["tokens"], 2);
+    EXPECT_EQ(import("Caf\xE9 au lait\n", flags + more)["tokens"], 2);
     EXPECT_THAT(vocabulary(), ElementsAre("café", "lait"));
   }
+  expect_bad("Caf\xE9\n", {"v.txt is UTF-8", "--encoding v.txt=utf-8"}, flags);
   write_file("v.txt", "word\na\nb\n");
+  expect_bad("1 1:1\n", {"one word more", "starts with 'word'"}, "--vocabulary v.txt");
+  write_file("v.txt", "cat\na\nb\n");
   EXPECT_THAT(run("echo 1 1:1 | infogeo corpus import - -o n.h5 --vocabulary v.txt").err,
-              testing::HasSubstr("first 2 of the 3 words of v.txt, in which id 0 is 'word'"));
+              testing::HasSubstr("first 2 of the 3 words of v.txt, in which id 0 is 'cat'"));
 }
 
 TEST_F(Import, OtherFormatsAreNotTakenForProse) {
@@ -128,13 +133,13 @@ TEST_F(Import, CountsLikeAPrunedCorpusKeepTheirMeaning) {
 }
 
 TEST_F(Import, ADictionaryGivesADocumentForEachEntry) {
-  write_file("d.dict", "header\ncaf\xC3\xA9 drink\nna\xEFve word\n");
+  write_file("d.dict", "header\ncafé drink\nnaïve tea\n");
   write_file("d.index", "00-database-short\tA\tH\ncafé\tH\tM\ncoffee\tH\tM\nnaive\tT\tL\n");
   ASSERT_EQ(run("gzip -S .dz d.dict").status, 0);
   for (const std::string name : {"d.index", "d.dict.dz", "d"}) {
     succeed("infogeo corpus import -o c.h5 --overwrite " + name);
     EXPECT_THAT(CorpusFile("c.h5").notes().columns[id_note], ElementsAre("café", "naive"));
-    EXPECT_THAT(vocabulary(), ElementsAre("café", "drink", "naïve", "word"));
+    EXPECT_THAT(vocabulary(), ElementsAre("café", "drink", "naïve", "tea"));
   }
   write_file("d.index", "one\tH\tM\ntwo\tT\tBA\n");
   expect_refusal("infogeo corpus import d.index -o bad.h5", {"d.index:2", "has 30 bytes"});

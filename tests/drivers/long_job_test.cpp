@@ -56,7 +56,7 @@ TEST_F(LongJob, EveryCommandRunsUnderALauncher) {
   succeed("mpi 2 infogeo corpus generate -o again.h5 --documents 1203 --terms 900 --length 40 --topics 8");
   EXPECT_TRUE(read_file("again.h5") == read_file("c.h5"));
   succeed(train("-o m.h5"));
-  for (const std::string command : {"topics eval m.h5 c.h5", "topics show m.h5", "info m.h5"}) {
+  for (const std::string command : {"topics eval m.h5 c.h5 --allow-seen", "topics show m.h5", "info m.h5"}) {
     EXPECT_EQ(succeed("mpi 3 infogeo " + command), succeed("infogeo " + command));
   }
   succeed("infogeo topics infer m.h5 c.h5 -o one.h5");

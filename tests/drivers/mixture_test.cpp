@@ -317,7 +317,7 @@ TEST_F(Mixtures, BadInputIsRefusedWithItsPlaceAndACure) {
   save_rows("x.h5", rows);
   expect_refusal(fit_mixture("--components 51 -o m.h5"), {"50 rows", "Lower --components"});
   expect_refusal(fit_mixture("--degrees-of-freedom 2 -o m.h5"), {"3 columns", "above 2"});
-  expect_refusal(fit_mixture("--columns a -o m.h5"), {"--columns needs a table with a header"});
+  expect_refusal(fit_mixture("--columns a -o m.h5"), {"need a table"});
   expect_refusal("infogeo mixture show x.h5", {"x.h5 is not a mixture model"});
   succeed(fit_mixture("--steps 1 -o good.h5"));
 

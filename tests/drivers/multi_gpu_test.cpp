@@ -23,8 +23,8 @@ class MultiGpu : public Training {
   static std::string job(const std::string& flags) {
     return train(
         "--device cuda --batch 12 --kappa 0.05 --doc-iterations 6 --doc-tolerance 0 --alpha 0.5 --steps 8 "
-        "--overwrite -o m.h5 " +
-        flags);
+        "--overwrite " +
+        with_output(flags));
   }
 
   /// The last character of each rank's UUID, and then the collective.
@@ -42,7 +42,7 @@ TEST_F(MultiGpu, TheHdpAndLearnedPriorsGiveTheSameBitsOnAnyGpusAndAboutThoseOfTh
        {"hdp train --batch 4 --kappa 0.5", "lda train --learn-alpha --learn-eta --full-batch"}) {
     const std::string command = " infogeo " + model +
                                 " c.h5 --topics 6 --steps 22 --doc-iterations 3 --doc-tolerance 0 "
-                                "--overwrite --validation c.h5 --validate-every 22";
+                                "--overwrite --allow-seen --validation c.h5 --validate-every 22";
     SCOPED_TRACE(command);
     const auto score = [](const nlohmann::json& result) -> double {
       return result["validation"][0]["heldout_log_likelihood"];

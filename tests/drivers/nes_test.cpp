@@ -81,7 +81,7 @@ TEST_F(Nes, AResumedRunHasTheBitsOfAStraightOneAndRefusesChanges) {
   const std::string before = read_file("s.h5");
   EXPECT_EQ(succeed(search + "-o s.h5 --resume")["stop_reason"], "budget");
   EXPECT_EQ(read_file("s.h5"), before);
-  expect_refusal(search + "-o s.h5 --resume --upper 4", {"the upper of x0 was 3 and is now 4"});
+  expect_refusal(minimize("-o s.h5 --resume --upper 4"), {"the upper of x0 was 3 and is now 4"});
   expect_refusal(search + "-o s.h5 --resume --method xnes", {"--method", "path-xnes"});
   expect_refusal(search + "-o s.h5 --resume --max-evaluations 50", {"can only grow"});
   succeed("mpi 2" + search + "--max-evaluations 400 -o s.h5 --resume");
@@ -135,7 +135,8 @@ TEST_F(Nes, AFailingSearchGoesOnOnceItsProgramIsMended) {
   const std::string search = minimize("--dim 1 --command 'sh f.sh' --steps 15 -o s.h5 --resume");
   EXPECT_EQ(run(search).status, 1);
   write_file("f.sh", "exec cat\n");
-  const json report = succeed(search);
+  expect_refusal(search, {"f.sh has changed", "--accept-changes"});
+  const json report = succeed(search + " --accept-changes");
   EXPECT_EQ(report["generations"], 15);
   EXPECT_EQ(report["failures"], 40);
 }

@@ -16,7 +16,8 @@ class Net : public InScratchFolder {
     return " infogeo net train --device cpu -o net.h5 " + flags;
   }
   static std::string on_table(const std::string& column, const std::string& flags) {
-    return train(fmt::format("--features t.csv --labels t.csv:{} --hidden 12,6 {}", column, flags));
+    const char* hidden = flags.find("--hidden") == std::string::npos ? "--hidden 12,6" : "";
+    return train(fmt::format("--features t.csv --labels t.csv:{} {} {}", column, hidden, flags));
   }
   static std::vector<float> weights() { return load_model("net.h5").weights; }
   static auto near(const std::vector<float>& values) {
@@ -157,7 +158,7 @@ TEST_F(Net, AFinishedRunIsLeftAloneOrExtendedByANewSegment) {
   EXPECT_EQ(succeed(job)["train_loss"], first["train_loss"]);
   EXPECT_EQ(read_file("net.h5"), before);
   expect_refusal(job + "--epochs 1", {"can only grow"});
-  expect_refusal(job + "--hidden 5", {"--hidden was 12,6"});
+  expect_refusal(on_table("kind", "--resume --hidden 5"), {"--hidden was 12,6"});
   EXPECT_EQ(succeed(job + "--epochs 3")["steps"], 12);
   EXPECT_THAT(load_values("net.h5:/segment_ends"), testing::ElementsAre(2, 3));
   const std::vector<double> trace = load_values("net.h5:/trace");
@@ -252,7 +253,7 @@ TEST_F(Net, BadInputIsNamed) {
   expect_refusal(train(good + "--test-images images"), {"go together"});
 }
 
-TEST_F(Net, TablesThatMayMisleadAreRefusedOrQueried) {
+TEST_F(Net, TablesThatMayMisleadAreRefused) {
   std::string table = "region,400,410,kind\n";
   std::string words = "kind\n";
   std::string shuffled = ",kind\n";
@@ -270,13 +271,12 @@ TEST_F(Net, TablesThatMayMisleadAreRefusedOrQueried) {
   const auto said = [](const std::string& flags) {
     return run(train("--overwrite --steps 1 --hidden 2 " + flags)).err;
   };
-  EXPECT_THAT(
-      said("--features t.csv --labels t.csv:kind"),
-      testing::AllOf(HasSubstr("2 features: 400, 410; 2 classes: 0 (15), 1 (15)"), HasSubstr("they repeat")));
+  EXPECT_THAT(said("--features t.csv --labels t.csv:kind"), HasSubstr("'region' holds text that repeats"));
+  EXPECT_THAT(said("--features t.csv --labels t.csv:kind --without region"),
+              HasSubstr("2 features: 400, 410; 2 classes: 0 (15), 1 (15)"));
   EXPECT_THAT(said("--features x.h5 --labels words.csv:kind"), HasSubstr("red wine (15)"));
-  EXPECT_THAT(said("--features x.h5 --labels shuffled.csv:kind"),
-              testing::AllOf(HasSubstr("by position"), HasSubstr("two classes: A., a"), HasSubstr("'nan'")));
-  expect_refusal(train("--overwrite --features x.h5 --labels short.csv"), {"has 29 labels"});
+  EXPECT_THAT(said("--features x.h5 --labels shuffled.csv:kind"), HasSubstr("kind[2] is missing"));
+  expect_refusal(train("--overwrite --features x.h5 --labels short.csv"), {"'kind' stands only in this row"});
   write_file("t.csv", "a,kind\n1.5,0\n2.5,1\n");
   write_file("copy.csv", "a,kind\n1.5,0\n2.5,1\n");
   write_file("turned.csv", "kind,a\n0,1.5\n1,2.5\n");

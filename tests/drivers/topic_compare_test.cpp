@@ -108,10 +108,12 @@ TEST_F(TopicCompare, ScoresAreEvalsOnAnyRanksAndDevice) {
   succeed("infogeo corpus generate -o c.h5 --documents 200 --terms 300 --topics 4");
   succeed("infogeo lda train c.h5 -o a.h5 --topics 4 --steps 20");
   succeed("infogeo lda train c.h5 -o b.h5 --topics 7 --steps 20");
-  const std::string compare = " infogeo topics compare a.h5 b.h5 --test c.h5 --split-seed 3 --device ";
+  const std::string compare =
+      " infogeo topics compare a.h5 b.h5 --test c.h5 --allow-seen --split-seed 3 --device ";
   const json result = succeed(compare + "cpu");
   EXPECT_EQ(result["models"][1]["heldout_log_likelihood"],
-            succeed("infogeo topics eval b.h5 c.h5 --split-seed 3 --device cpu")["heldout_log_likelihood"]);
+            succeed("infogeo topics eval b.h5 c.h5 --allow-seen --split-seed 3 --device cpu")
+                ["heldout_log_likelihood"]);
   EXPECT_EQ(succeed("mpi 3" + compare + "cpu"), result);
 
   if (!std::filesystem::exists(INFOGEO_TEST_MODULES "/libinfogeo_cuda_emulated.so")) return;

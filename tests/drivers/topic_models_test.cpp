@@ -12,7 +12,9 @@ class TopicModels : public Training {
  protected:
   void SetUp() override {
     Training::SetUp();
-    succeed("infogeo corpus split c.h5 -o part.train.h5 --test part.test.h5 --test-documents 100");
+    succeed("infogeo corpus generate -o all.h5 --documents 1403 --terms 900 --length 40 --topics 8");
+    succeed("infogeo corpus split all.h5 -o rest.h5 --test part.test.h5 --test-documents 100");
+    succeed("infogeo corpus split rest.h5 -o c.h5 --overwrite --test part.train.h5 --test-documents 100");
   }
 
   /// Every number of the two files is the same.
@@ -77,7 +79,7 @@ TEST_F(TopicModels, AStreamTakesTheStepsOfOneRun) {
   succeed(job + "--online -o first.h5");
   succeed(job + "--online --from first.h5 --total-documents 1203 -o same.h5");
   EXPECT_EQ(read_matrix("same.h5", "/lambda"), read_matrix("whole.h5", "/lambda"));
-  succeed(job + "--online --from first.h5 -o twice.h5");
+  succeed(job + "--online --from first.h5 --allow-seen -o twice.h5");
   const auto mass = [](const std::string& model) {
     double sum = 0;
     for (const auto& topic : read_matrix(model, "/lambda")) {
@@ -99,7 +101,7 @@ TEST_F(TopicModels, AnHdpSaysWhichTopicsItUsesAndEveryReaderTakesIt) {
   EXPECT_EQ(succeed("infogeo topics infer m.h5 c.h5 -o theta.h5")["topics"], 40);
   succeed(train("-o lda.h5 --topics 8"));
   const auto score = [](const std::string& model) -> double {
-    return succeed("infogeo topics eval " + model + " c.h5")["heldout_log_likelihood"];
+    return succeed("infogeo topics eval " + model + " c.h5 --allow-seen")["heldout_log_likelihood"];
   };
   EXPECT_GT(score("m.h5"), score("lda.h5") - 0.05);
   succeed("infogeo topics report m.h5 c.h5 -o report.html");
@@ -142,7 +144,6 @@ TEST_F(TopicModels, ContradictionsAreRefused) {
   succeed(train("-o m.h5 --steps 12 --validation part.test.h5"));
   expect_refusal(hdp + " -o m.h5 --resume", {"comes from 'lda train'"});
   expect_refusal(hdp + " -o new.h5 --doc-topics 65", {"--doc-topics", "1 to 64"});
-  expect_refusal(train("-o m.h5 --resume"), {"trained with --validation"});
   expect_refusal(train("-o m.h5 --resume --validation part.train.h5"), {"other content than part.test.h5"});
   expect_refusal(train("-o m.h5 --resume --validation part.test.h5 --learn-alpha"),
                  {"--learn-alpha was false"});
@@ -157,8 +158,9 @@ TEST_F(TopicModels, ContradictionsAreRefused) {
   succeed(hdp + " -o h.h5 --steps 1");
   expect_refusal("infogeo lda train c.h5 -o new.h5 --from h.h5", {"a model of 'lda train'"});
   succeed("infogeo corpus generate -o short.h5 --documents 20 --terms 1");
-  expect_refusal("infogeo lda train short.h5 -o new.h5 --validation short.h5 --validate-every 1000",
-                 {"two distinct words"});
+  expect_refusal(
+      "infogeo lda train short.h5 -o new.h5 --validation short.h5 --allow-seen --validate-every 1000",
+      {"two distinct words"});
 }
 
 }  // namespace

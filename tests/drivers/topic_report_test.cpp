@@ -108,7 +108,8 @@ TEST_F(TopicReport, TopDocumentsAreInfersOnAnyNumberOfRanks) {
     for (int i = 0; i < 10; ++i) EXPECT_EQ(topic["documents"][i]["row"], rows[i]);
     coherence += topic["coherence"].get<double>() / 5;
   }
-  EXPECT_NEAR(succeed("infogeo topics compare m.h5 --test c.h5")["models"][0]["coherence"], coherence, 1e-5);
+  EXPECT_NEAR(succeed("infogeo topics compare m.h5 --test c.h5 --allow-seen")["models"][0]["coherence"],
+              coherence, 1e-5);
   EXPECT_EQ(page_data(inputs, "mpi 3"), data);
 }
 

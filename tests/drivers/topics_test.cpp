@@ -34,7 +34,7 @@ TEST_F(Topics, EmptyDocumentsKeepTheirRowsAndGetThePrior) {
   for (const Vector& row : theta) EXPECT_NEAR(sum(row), 1, 1e-6);
   import("empty.h5", "0\n0\n");
   expect_refusal("infogeo lda train empty.h5 -o none.h5", {"every document of empty.h5 is empty"});
-  expect_refusal("infogeo topics eval m.h5 c.h5", {"two distinct words"});
+  expect_refusal("infogeo topics eval m.h5 c.h5 --allow-seen", {"two distinct words"});
 }
 
 TEST_F(Topics, OneTopicIsTheSmoothedUnigram) {
@@ -80,10 +80,10 @@ TEST_F(Topics, AWordFirstMetLateIsLearnedUnderTinyPriors) {
 TEST_F(Topics, TheSplitDependsOnItsOwnSeedAlone) {
   succeed("infogeo corpus generate -o c.h5 --documents 60 --terms 100 --topics 4");
   succeed("infogeo lda train c.h5 -o m.h5 --topics 4");
-  const nlohmann::json first = succeed("infogeo topics eval m.h5 c.h5");
+  const nlohmann::json first = succeed("infogeo topics eval m.h5 c.h5 --allow-seen");
   EXPECT_NEAR(first["heldout_tokens"].get<double>(), 60 * 127 / 2.0, 400);
-  EXPECT_EQ(succeed("infogeo topics eval m.h5 c.h5 --seed 5"), first);
-  EXPECT_NE(succeed("infogeo topics eval m.h5 c.h5 --split-seed 5"), first);
+  EXPECT_EQ(succeed("infogeo topics eval m.h5 c.h5 --allow-seen --seed 5"), first);
+  EXPECT_NE(succeed("infogeo topics eval m.h5 c.h5 --allow-seen --split-seed 5"), first);
 }
 
 TEST_F(Topics, GeneratedLengthsAreLogNormal) {

@@ -63,6 +63,7 @@ TEST_F(Usage, TheExampleOfEveryHelpRuns) {
                                    {"labelled.svmlight", "1 1:2 2:1\n2 2:1 3:4\n"}})
     write_file(name, text);
   write_pattern_examples();
+  succeed("infogeo corpus generate -o held.h5 --documents 50 --terms 2000 --seed 1");
   succeed("infogeo corpus import labelled.svmlight -o labelled.h5");
   // In an order in which each finds the results of those before it.
   const std::vector<std::string> commands = {"corpus generate",

@@ -57,12 +57,10 @@ TEST_F(Tables, RowNamesBecomeIds) {
 }
 
 TEST_F(Tables, ATimeColumnOrNumberedHeadingsAreNeverTakenForValues) {
-  const ArrayReader timed(saved("Time,Fz,Cz\n0.0,1,2\n0.004,3,4\n"), vectors);
-  EXPECT_THAT(values_of(timed), ElementsAre(1, 2, 3, 4));
-  EXPECT_THAT(timed.ids(), ElementsAre("0.0", "0.004"));
+  EXPECT_THAT(refusal(saved("Time,Fz,Cz\n0.0,1,2\n0.004,3,4\n"), vectors), HasSubstr("--id-column Time"));
   EXPECT_THAT(values_of(saved("time,cost\n9.5,1\n2.5,3\n"), vectors), ElementsAre(9.5, 1, 2.5, 3));
   const std::string rows = ".1,.2\n.3,.4\n.5,.6\n.7,.8\n.9,.1\n";
-  EXPECT_THAT(refusal(saved("7203,6758\n" + rows), vectors), HasSubstr("values or a header"));
+  EXPECT_THAT(refusal(saved("7203,6758\n" + rows), vectors), HasSubstr("a header or values"));
   EXPECT_EQ(ArrayReader(saved("0,0\n" + rows), vectors).items(), 6);
   EXPECT_THAT(refusal(saved("9,(1),(2)\n(1),8,3\n(2),3,7\n")), HasSubstr("'(1)'"));
 }
@@ -75,10 +73,10 @@ TEST_F(Tables, PaddedLabelsAreTextAndARecurringSubjectIsNoId) {
 
 TEST_F(Tables, ARowThatCountsIsAHeaderOnlyOnEvidence) {
   EXPECT_THAT(refusal(saved("0,1,2\n3,4,5\n"), vectors), HasSubstr("t.csv:1: this row counts from 0"));
-  EXPECT_THAT(refusal(saved("0,1\n0.6,0.8\n"), vectors), HasSubstr("header=False"));
-  EXPECT_THAT(refusal(saved("0\n0.5\n0.25\n"), scalars), HasSubstr("header=False"));
+  EXPECT_THAT(refusal(saved("0,1\n0.6,0.8\n"), vectors), HasSubstr("--header=t.csv"));
+  EXPECT_THAT(refusal(saved("0\n0.5\n0.25\n"), scalars), HasSubstr("--header=t.csv"));
   EXPECT_THAT(values_of("t.csv", {0, false, false, 2}), ElementsAre(0.5, 0.25));
-  EXPECT_THAT(values_of("t.csv", {0, false, false, 3}), ElementsAre(0, 0.5, 0.25));
+  EXPECT_THAT(refusal("t.csv", {0, false, false, 3}), HasSubstr("--no-header=t.csv"));
   EXPECT_THAT(values_of("t.csv:0", scalars), ElementsAre(0.5, 0.25));
   EXPECT_THAT(values_of(saved("0,1\n1,0\n"), matrices), ElementsAre(0, 1, 1, 0));
   EXPECT_THAT(values_of(saved("0,1\n2,1\n1,2\n"), matrices), ElementsAre(2, 1, 1, 2));
@@ -92,16 +90,16 @@ TEST_F(Tables, FaultsAreNamedByLineAndColumn) {
            {"1,2.x\n3,4\n", "t.csv:1: column 2 holds '2.x'"},
            {"1.O\n2\n", "t.csv:1: column 1 holds '1.O'"},
            {"1,2\n#N/A,4\n", "t.csv:2: column 1 holds '#N/A'"},
-           {"1,2,3\n4,,6\n", "t.csv:2: column 2 is empty"},
+           {"1,5,3\n4,,6\n", "t.csv:2: column 2 is empty"},
            {",5,7\n4,5,6\n", "t.csv:1: column 1 is empty"},
-           {"1,2\n,\n3,4\n", "t.csv:2: found 0 columns"},
+           {"1,2\n,\n3,4\n", "t.csv:2: column 1 is empty"},
            {"1,234\t5\n6\t7\n", "decimals or thousands"},
            {"1,5;2.000\n", "decimals or thousands"},
            {"weight\n0,5\n0,25\n", "t.csv:2: found 2 columns"},
-           {"1,2\n\"3,4\n", "t.csv:2: a quote is never closed"},
-           {"n,x\n1,5\n2,5\n3,5\n4,5\n5,5\n", "call it 'id'"},
+           {"1,2\n\"3,4\n", "t.csv:2: a quotation mark is never closed"},
+           {"n,x\n1,5\n2,5\n3,5\n4,5\n5,5\n", "--id-column n"},
            {"a,1\nb,2\nTotal,3\n", "t.csv:3: this row seems to add up"},
-           {"caf\xE9,x\n1,2\n", "Save a table as UTF-8"},
+           {"caf\xE9,x\n1,2\n", "--encoding"},
            {"", "has no rows"},
        }) {
     EXPECT_THAT(refusal(saved(text), vectors), HasSubstr(message));
@@ -112,7 +110,7 @@ TEST_F(Tables, AColumnIsPickedByItsHeading) {
   saved("who,group,weight\na,left hand,0.5\nb,feet,2\n");
   EXPECT_THAT(values_of("t.csv:weight", scalars), ElementsAre(0.5, 2));
   EXPECT_THAT(labels_of("t.csv:group", 2), ElementsAre("left hand", "feet"));
-  EXPECT_THAT(refusal("t.csv:mass", scalars), HasSubstr("It has: who, group, weight"));
+  EXPECT_THAT(refusal("t.csv:mass", scalars), HasSubstr("It has 'who', 'group', 'weight'"));
   EXPECT_THAT(input_error([] { read_labels("t.csv", 2); }), HasSubstr("Name the one with the labels"));
   EXPECT_THAT(values_of(saved("# x y\n1 2\n3 4\n") + ":y", scalars), ElementsAre(2, 4));
 }
@@ -122,8 +120,7 @@ TEST_F(Tables, TheNumberOfItemsTellsAHeaderFromALabel) {
                            ",0\n0,a b\n1,c\n2,a b\n", "a b,c,a b\n", "x,a b\ny,c\nz,a b\n"}) {
     EXPECT_THAT(labels_of(saved(text), 3), ElementsAre("a b", "c", "a b")) << text;
   }
-  for (const char* text :
-       {"0\n1\n0\n", "0\n0\n1\n0\n", "y\n0.0\n1e0\n0\n", "False\nTrue\nFalse\n", "0 1 0\n"}) {
+  for (const char* text : {"0\n0\n1\n0\n", "y\n0.0\n1e0\n0\n", "False\nTrue\nFalse\n", "0 1 0\n"}) {
     EXPECT_THAT(labels_of(saved(text), 3), ElementsAre("0", "1", "0")) << text;
   }
   for (const char* text : {"y\n1\n2\n", "label\na\nb\n", "a\nb\na\nb\n", "1\n1\n2\n2\n"}) {

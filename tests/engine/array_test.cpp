@@ -151,7 +151,7 @@ TEST_F(Arrays, LabelsAreExactAndInOrder) {
   write_file("y.npy", npy("<f4", {2}, bytes_of<float>({1, 2.5})));
   EXPECT_THAT(input_error([] { read_labels("y.npy", 2); }), HasSubstr("y.npy[1] is 2.5"));
   write_file("y.npy", npy("<f4", {2}, bytes_of<float>({NAN, 1})));
-  EXPECT_THAT(input_error([] { read_labels("y.npy", 2); }), HasSubstr("y.npy[0] is nan"));
+  EXPECT_THAT(input_error([] { read_labels("y.npy", 2); }), HasSubstr("y.npy[0] is missing"));
   write_file("y.npy", npy("<U2", {2}, bytes_of<char32_t>({U'é', 0, U'a', U'b'})));
   EXPECT_THAT(labels_of("y.npy", 2), ElementsAre("é", "ab"));
   write_file("y.npy", npy("|S2", {2}, std::string("a\0bc", 4)));

@@ -67,8 +67,7 @@ TEST_F(Journalled, AnOldOneIsNeitherMisusedNorLost) {
   evaluate({1, 0});
   EXPECT_THAT(input_error([&] { open(counting); }), HasSubstr("--overwrite"));
   resumes = true;
-  EXPECT_THAT(input_error([&] { open({.command = "cat"}); }),
-              HasSubstr("command=./count in place of command=cat"));
+  EXPECT_THAT(input_error([&] { open({.command = "cat"}); }), HasSubstr("./count has changed"));
   resumes = false;
   overwrite = true;
   open(counting);

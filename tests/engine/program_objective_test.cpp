@@ -13,7 +13,8 @@ TEST_F(ProgramObjective, LinesAreSplitAsByAShellButNeverRunByOne) {
   EXPECT_THAT(input_error([&] { open({.command = "cat | cat"}); }), HasSubstr("needs a shell"));
   EXPECT_THAT(input_error([&] { open({.command = "cat 'a"}); }), HasSubstr("never closed"));
   space.names = {"$(touch hit)", "b"};
-  open({.run = "echo '{$(touch hit)}'"});
+  EXPECT_THAT(input_error([&] { open({.run = "echo '{$(touch hit)}' {B}"}); }), HasSubstr("has {b}"));
+  open({.run = "printf '%s\\n' {b} '{$(touch hit)}'"});
   EXPECT_THAT(evaluate({1.5, 0}), ElementsAre(1.5));
 }
 

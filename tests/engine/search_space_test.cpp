@@ -79,7 +79,7 @@ TEST_F(Space, ATablesFaultsAreNamedByLine) {
   EXPECT_THAT(table_refusal("name,start\na,1,5\n"), HasSubstr("p.csv:2: 3 cells"));
   EXPECT_THAT(table_refusal("name,start\na,\"1,500\"\n"), HasSubstr("decimals or thousands"));
   EXPECT_THAT(table_refusal("name,start,scale\na,-1,log\n"), HasSubstr("p.csv:2: parameter 'a' is on a log"));
-  EXPECT_THAT(table_refusal("name,lower,upper\na,1,1\n"), HasSubstr("p.csv:2: parameter 'a' has the bounds"));
+  EXPECT_THAT(table_refusal("name,lower,upper\na,2,1\n"), HasSubstr("p.csv:2: parameter 'a' has the bounds"));
 }
 
 TEST_F(Space, OneMadeInCodeIsChecked) {

@@ -93,7 +93,7 @@ class Search : public OnEachDevice {
     optimiser.tell(values);
     state = optimiser.save();
     EXPECT_LE(relative_error(WideMatrix(d, state["factor"].data()) * state["gain"][0], b * change), 1e-12);
-    EXPECT_NEAR(state["sigma"][0], std::exp(0.7 * d * scale / of_log_scale), 1e-12);
+    EXPECT_NEAR(std::log(state["sigma"][0]), 0.7 * d * scale / of_log_scale, 1e-12);
     EXPECT_THAT(optimiser.mean(), testing::Pointwise(testing::DoubleNear(1e-12), mean));
   }
 

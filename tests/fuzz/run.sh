@@ -16,7 +16,7 @@ mkdir -p "$work"
 cd "$repository"
 flags=(-std=c++20 -O1 -gline-tables-only -I. -DFMT_SHARED -DINFOGEO_HAS_STEMMER -D_GLIBCXX_ASSERTIONS -w "-fsanitize=fuzzer,address,undefined" -fno-sanitize-recover=all)
 # One unit builds fastest. What the readers of SciPy's and AnnData's files call is left unresolved, as it never runs.
-printf '#include "%s"\n' tests/fuzz/*.cpp engine/io/{bunzip,byte_source,input_path,loans}.cpp engine/io/text/*.cpp \
+printf '#include "%s"\n' tests/fuzz/*.cpp engine/io/{bunzip,byte_source,input_path,loans}.cpp engine/io/{table,text}/*.cpp \
   engine/corpus/{document_builder,intake,raw_corpus,spool}.cpp engine/corpus/formats/*.cpp \
   engine/runtime/background.cpp >"$work/all.cpp"
 cat >>"$work/all.cpp" <<'CODE'

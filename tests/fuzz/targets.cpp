@@ -26,8 +26,10 @@ void import_bytes(const std::vector<std::string>& formats, std::string_view inpu
       std::filesystem::temp_directory_path() / ("infogeo-fuzz-" + std::to_string(getpid()));
 
   const WordRules rules{.phrases = flag(0) && (format == "lines" || format == "csv" || format == "wiki")};
-  const FormatSettings settings{
-      .no_header = flag(1), .no_quotes = flag(2), .heading = flag(3) ? "^=" : "", .transpose = flag(1)};
+  const FormatSettings settings{.table = {.no_header = flag(1) ? "true" : "false"},
+                                .no_quotes = flag(2),
+                                .heading = flag(3) ? "^=" : "",
+                                .transpose = flag(1)};
   Spool spool(scratch, Spool::Use::nameless);
   Intake intake(spool, rules, 1, [] {});
   Reading reading{settings, intake, scratch, 12};

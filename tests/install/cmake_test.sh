@@ -22,8 +22,8 @@ cmake --build outside/build
 infogeo corpus generate -o corpus.h5 --documents 600 --terms 200 --topics 8
 ./mpirun-here.sh -n 2 infogeo lda train corpus.h5 -o model.h5 --topics 8 2>train.log
 ./mpirun-here.sh -n 2 outside/build/outside >outside.log
-infogeo topics eval model.h5 corpus.h5 --json >model.json
-infogeo topics eval outside.h5 corpus.h5 --json >outside.json
+infogeo topics eval model.h5 corpus.h5 --allow-seen --json >model.json
+infogeo topics eval outside.h5 corpus.h5 --allow-seen --json >outside.json
 USER
 if unshare --mount true 2>/dev/null; then
   # shellcheck disable=SC2016

@@ -27,6 +27,12 @@ def program():
 
 
 @pytest.fixture
+def command():
+    """Runs a command in this process, with its result in memory."""
+    return lambda name, *inputs, **flags: infogeo.run(name, *inputs, **{"output": infogeo.IN_MEMORY} | flags)
+
+
+@pytest.fixture
 def script():
     """Starts Python code in a process of its own, or on several ranks."""
 

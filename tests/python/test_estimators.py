@@ -48,6 +48,7 @@ def test_every_flag_of_a_model_is_a_parameter_with_its_help(kind):
         "quiet",
     }
     of_data = {"corpus", "array", "columns", "images", "labels", "test_images", "test_labels", "batch_axis"}
+    of_data |= {"allow_seen", "encoding", "header", "no_header", "separator", "skip_lines", "id_column"}
     of_fit = {
         "from",
         "online",
@@ -66,14 +67,14 @@ def test_every_flag_of_a_model_is_a_parameter_with_its_help(kind):
 def test_topic_models_have_the_bits_of_the_command_line_and_move_both_ways(kind, command, counts, program):
     program(f"{command} train corpus.h5 -o theirs.h5 --topics 12 --epochs 2 --seed 3")
     program("topics infer theirs.h5 corpus.h5 -o theta.npy")
-    score = program("topics eval theirs.h5 corpus.h5")["heldout_log_likelihood"]
+    score = program("topics eval theirs.h5 corpus.h5 --allow-seen")["heldout_log_likelihood"]
     words = infogeo.load_corpus("corpus.h5")[1]
 
     ours = kind(12, epochs=2, random_state=3).fit(counts, vocabulary=words)
     ours.save("ours.h5")
     with h5py.File("theirs.h5") as file:
         assert_array_equal(ours.components_, file["lambda"])
-    assert program("topics eval ours.h5 corpus.h5")["heldout_log_likelihood"] == score
+    assert program("topics eval ours.h5 corpus.h5 --allow-seen")["heldout_log_likelihood"] == score
     program(f"{command} train corpus.h5 -o ours.h5 --topics 12 --epochs 3 --seed 3 --resume")
 
     loaded = kind.load("theirs.h5")
@@ -112,8 +113,6 @@ def test_counts_may_come_in_any_form(counts):
 
 
 def test_what_is_no_count_is_named(counts):
-    with pytest.warns(infogeo.InfogeoWarning, match="X has fractions.*tf-idf"):
-        infogeo.LDA(2, epochs=1).fit(counts / 7)
     with pytest.raises(infogeo.InputError, match=r"X\[1, 0\] is 4294967297"):
         infogeo.LDA(2).fit([[1, 2], [2**32 + 1, 0]])
     with pytest.raises(ValueError, match="n_components must be a whole number from 1 to 8192, not '0'"):
@@ -226,7 +225,7 @@ def test_fisher_factors_are_the_means_of_outer_products(examples):
 def test_a_mixture_comes_to_scikit_learns_posterior(program):
     rng = np.random.default_rng(1)
     x = np.r_[rng.normal(size=(900, 2)), rng.normal(size=(600, 2)) @ [[1, 0.5], [0, 0.5]] + 3]
-    ours = infogeo.GaussianMixture(2, kappa=0, ridge=0).fit(x)
+    ours = infogeo.GaussianMixture(2, kappa=0, ridge=0, covariance_prior=1).fit(x)
     theirs = BayesianGaussianMixture(
         n_components=2,
         weight_concentration_prior_type="dirichlet_distribution",
@@ -242,7 +241,7 @@ def test_a_mixture_comes_to_scikit_learns_posterior(program):
             atol=1e-6,
         )
     np.save("x.npy", x)
-    program("mixture train x.npy --components 2 --kappa 0 --ridge 0 -o mixture.h5")
+    program("mixture train x.npy --components 2 --kappa 0 --ridge 0 --covariance-prior 1 -o mixture.h5")
     assert_array_equal(infogeo.GaussianMixture.load("mixture.h5").score_samples(x), ours.score_samples(x))
 
 
@@ -266,7 +265,7 @@ def test_words_stay_with_their_columns(counts):
     assert (
         loaded.score(table)
         == loaded.score("table.h5")
-        == infogeo.run("topics eval", model, table)["heldout_log_likelihood"]
+        == infogeo.run("topics eval", model, table, allow_seen=True)["heldout_log_likelihood"]
     )
     with pytest.raises(infogeo.InputError, match="column 0 of X is 'w149', but the model has 'w0'"):
         loaded.score(backwards)
@@ -287,7 +286,7 @@ def test_a_tables_columns_are_never_mixed_up(examples):
     )
     with pytest.raises(infogeo.InputError, match="column 0 of X is 'e'"):
         mixture.score(backwards)
-    with pytest.raises(infogeo.InputError, match="0 columns called 'e'"):
+    with pytest.raises(infogeo.InputError, match="no column 'e'"):
         infogeo.run("mixture predict", mixture, table[list("abcd")])
     with pytest.raises(ValueError, match="NaN"):
         mixture.fit(np.ma.masked_greater(examples[0], 2))

@@ -44,7 +44,7 @@ def test_every_layout_of_series_gives_the_same(program):
     assert_array_equal(found["labels"], ["run", "walk", "run"])
     program("features dynamics long.csv --groups long.csv:who --labels long.csv:gait -o s.csv")
     assert program("manifold classify s.csv s.csv:labels s.csv --on grassmann -o out.h5")["items"] == 3
-    with pytest.raises(InputError, match="headings"):
+    with pytest.raises(InputError, match="need a table"):
         features.dynamics(list(series), columns=["x", "y"])
     with pytest.raises(InputError, match="which axis is time"):
         features.dynamics(series)

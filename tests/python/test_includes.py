@@ -12,8 +12,9 @@ LIBRARIES = {
     r"cuda|cub/|cublas|cusolver|nccl|nvtx|thrust/|cooperative_groups": "kernels/cuda/",
     r"hwy/|cblas|lapacke": "kernels/cpu/",
     r"mpi\b": "engine/runtime/",
-    r"hdf5|H5|unicode/|archive|bzlib|libstemmer|matio|png\.h|jpeglib": "engine/io/",
+    r"hdf5|H5|unicode/|archive|bzlib|libstemmer|matio|png\.h|jpeglib|lzf": "engine/io/",
     r"expat": "engine/corpus/",
+    r"re2/": "engine/evolution/",
     r"CLI/|toml": "drivers/cli/",
     r"nanobind/": "drivers/python/",
 }

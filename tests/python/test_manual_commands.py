@@ -7,6 +7,7 @@ import os
 import re
 import struct
 import subprocess
+import zlib
 from pathlib import Path
 
 import h5py
@@ -76,7 +77,14 @@ def idx(values):
 
 
 def corpus(documents):
-    return lambda path: infogeo.run("corpus generate", output=path, documents=documents, terms=60, length=30)
+    return lambda path: infogeo.run(
+        "corpus generate",
+        output=path,
+        documents=documents,
+        terms=60,
+        length=30,
+        seed=zlib.crc32(path.name.encode()),
+    )
 
 
 def labelled_corpus(path):
@@ -138,7 +146,7 @@ INPUTS = {
     **dict.fromkeys(["table.csv", "new.csv", "t.csv", "wine.csv", "more-wine.csv"], MEASURES),
     "walks.csv": table("trial,gait,x,y,z", lambda k, x, y, z: f"{k // 6},{k // 6 % 2},{x},{y},{z}"),
     **dict.fromkeys(["photos/", "train/", "test/"], photos),
-    **{f"{part}-images-idx3-ubyte.gz": idx(255 * noise(ROWS, 4, 4)) for part in ("train", "t10k")},
+    **{f"{part}-images-idx3-ubyte.gz": idx(50 * len(part) * noise(ROWS, 4, 4)) for part in ("train", "t10k")},
     **{f"{part}-labels-idx1-ubyte.gz": idx(LABELS) for part in ("train", "t10k")},
     "./model": simulator,
     "net.h5": made_by("net pretrain", "examples.npy", hidden=4, steps=1),

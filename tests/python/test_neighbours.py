@@ -99,7 +99,9 @@ def test_an_index_keeps_a_tables_order():
     Path("points.csv").write_text("id,x,y\na,0,1\nb,2,5\n")
     Path("swapped.csv").write_text("id,y,x\nb,0,1\na,2,5\n")
     index = manifold.index("points.csv", on="euclidean")
-    with pytest.raises(InputError, match="columns .* in another order"):
+    with pytest.raises(InputError, match="has the column 'y' where"):
         manifold.search(index, "swapped.csv")
-    with pytest.raises(InputError, match="has the id 'b'"):
-        manifold.search(index, "points.csv", labels="swapped.csv:y")
+    found = infogeo.run(
+        "manifold search", index, "points.csv", labels="swapped.csv:y", output=infogeo.IN_MEMORY
+    )
+    assert found["labels"].tolist() == [2, 0]

@@ -84,7 +84,7 @@ def test_a_power_out_of_range_is_refused(precision, alpha, small):
 def test_columns_in_another_order_are_refused():
     table = pd.DataFrame(draw(3, 3, 0), columns=["a", "b", "c"])
     assert (simplex.distance(table, table) == 0).all()
-    with pytest.raises(InputError, match="in another order"):
+    with pytest.raises(InputError, match="has the column 'c' where"):
         simplex.distance(table, table[["c", "b", "a"]])
 
 

@@ -128,6 +128,34 @@ def test_files_give_the_answers_that_they_gave(stored, name):
 
 
 @pytest.mark.parametrize("name", CHECKPOINTS)
+def test_a_checkpoint_needs_only_its_inputs_to_go_on(stored, name):
+    line, learnt = CHECKPOINTS[name]
+    early, trace = read(name, learnt), read(name, "trace")
+    shutil.copytree(".", "with flags")
+    run(f"{line} -o 'with flags/{name}' --resume")
+    run(re.sub(r" --(?!features|labels).*", "", line) + f" -o {name} --resume")
+    assert_array_equal(read(name, learnt), read(f"with flags/{name}", learnt))
+    assert_array_equal(read(name, "trace")[: len(trace)], trace)
+    assert len(read(name, "trace")) > len(trace)
+    assert not np.array_equal(read(name, learnt), early)
+
+
+def test_a_search_goes_on_downhill_from_where_it_was(stored):
+    early = read("search.h5", "best_x")[0]
+    run("nes minimize -o search.h5 --resume")
+    assert read("search.h5", "best_x")[0] < early - 10
+
+
+def test_a_mixture_keeps_its_prior_and_its_rows(stored):
+    prior = read("mixture.h5", "state/prior")
+    run("mixture train x.npy -o mixture.h5 --resume --epochs 100")
+    assert_array_equal(read("mixture.h5", "state/prior"), prior)
+    centre = read("mixture.h5", "weights") @ read("mixture.h5", "means")
+    assert_allclose(centre, np.load("x.npy").mean(axis=0), atol=0.1)
+
+
+# A new mixture or search starts otherwise than those of version 1.
+@pytest.mark.parametrize("name", sorted(CHECKPOINTS.keys() - {"mixture.h5", "search.h5"}))
 def test_a_checkpoint_ends_where_a_straight_run_does(stored, name):
     line, learnt = CHECKPOINTS[name]
     early, trace = read(name, learnt), read(name, "trace")

@@ -134,8 +134,8 @@ def test_an_unfit_start_is_refused(examples):
 
 
 def test_the_job_runs_from_idx_files_and_again():
-    images = np.random.default_rng(0).integers(256, size=(8, 5, 5), dtype=np.uint8)
-    for part in ("train", "t10k"):
+    digits = np.random.default_rng(0).integers(256, size=(8, 5, 5), dtype=np.uint8)
+    for part, images in (("train", digits), ("t10k", digits ^ 2)):
         for name, values in (("images-idx3", images), ("labels-idx1", images[:, 0, 0] % 2)):
             header = bytes([0, 0, 8, values.ndim]) + np.array(values.shape, ">u4").tobytes()
             Path(f"{part}-{name}-ubyte.gz").write_bytes(gzip.compress(header + values.tobytes()))

@@ -11,7 +11,13 @@ class Training : public InScratchFolder {
 
   /// Large steps, so that the lazy decay is folded in several times.
   static std::string train(const std::string& flags);
-  static std::string endless(const std::string& flags) { return train("--epochs 100000 -o m.h5 " + flags); }
+  /// The flags, and -o m.h5 unless they name an output.
+  static std::string with_output(const std::string& flags) {
+    return (flags.find("-o ") == std::string::npos ? "-o m.h5 " : "") + flags;
+  }
+  static std::string endless(const std::string& flags) {
+    return train("--epochs 100000 " + with_output(flags));
+  }
 
   static void expect_same_model(const std::string& a, const std::string& b);
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from infogeo import _core, _ranks
 from infogeo._errors import Error, InputError, warn
-from infogeo._values import Corpus, File, InMemory, is_on_gpu, is_path, like, to_engine
+from infogeo._values import Corpus, File, InMemory, columns_of, is_on_gpu, is_path, like, to_engine
 
 if TYPE_CHECKING:
     from infogeo._core import Option, Outcome
@@ -68,6 +68,8 @@ class Call:
         self.names = dict(names or {})
         self.options: list[Option] = []
         self._on_gpu: object = None
+        self._vocabulary: Any = None
+        self._matrices: list[tuple[int, Any]] = []
         for setting, value in settings.items():
             self.add(setting, value, self.names.get(setting, setting))
         if _ranks.has_lost_its_threads():
@@ -86,9 +88,11 @@ class Call:
         if setting in _TIMES and isinstance(value, int | float):
             value = f"{value}s"
         if hasattr(value, "_model_file"):
+            self._vocabulary = getattr(value, "vocabulary_", None)
             value = value._model_file()
         takes_corpus = self.command.split()[0] in _OF_CORPORA and setting in _CORPORA
         if takes_corpus and not (is_path(value) or isinstance(value, Corpus | File | InMemory)):
+            self._matrices.append((len(self.options), value))
             value = Corpus(value)
         if self._on_gpu is None and is_on_gpu(value):
             self._on_gpu = value
@@ -96,12 +100,21 @@ class Call:
 
     def run(self, function: Callable[[Any], Any] | None = None) -> Result:
         """`function` takes the place of the command's --command."""
+        self._name_columns()
         with self.in_pythons_words():
             if function is None:
                 return self.result_of(_ranks.session().run(self.command, self.options))
             return self.result_of(
                 _ranks.session().run_with(self.command, self.options, _in_doubles(function))
             )
+
+    def _name_columns(self) -> None:
+        """A matrix whose columns have no names has those of the model that it goes with."""
+        for place, matrix in self._matrices:
+            if self._vocabulary is None or columns_of(matrix) or np.shape(matrix)[1] != len(self._vocabulary):
+                continue
+            setting, _, label = self.options[place]
+            self.options[place] = (setting, to_engine(Corpus(matrix, self._vocabulary), label), label)
 
     def result_of(self, outcome: "Outcome") -> Result:
         report, _, warnings, arrays, texts, files = outcome

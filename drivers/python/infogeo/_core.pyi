@@ -10,7 +10,7 @@ Value: TypeAlias = (
     | tuple[Literal["array"], object, list[str]]
     | tuple[Literal["texts"], list[str]]
     | tuple[Literal["file"], NDArray[np.uint8]]
-    | tuple[Literal["counts"], NDArray[np.int64], NDArray[np.int32], NDArray[np.int32], int, list[str]]
+    | tuple[Literal["counts"], NDArray[np.int64], NDArray[np.int32], NDArray[np.int32], int, list[str], int]
 )
 Option: TypeAlias = tuple[str, Value, str]
 Outcome: TypeAlias = tuple[

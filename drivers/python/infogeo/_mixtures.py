@@ -45,6 +45,7 @@ class GaussianMixture(DensityMixin, Estimator):  # type: ignore[misc]
         epochs: int | None = None,
         kappa: float | None = None,
         tau: float | None = None,
+        tolerance: float | None = None,
         resident: str | None = None,
         random_state: Any = None,
         device: str | None = None,

@@ -1,6 +1,7 @@
 """Evolution strategies."""
 
 import math
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from infogeo import _core, _ranks
-from infogeo._commands import Call, takes_settings_of
+from infogeo._commands import Call, read, takes_settings_of
 from infogeo._errors import InputError
 
 Vector = NDArray[np.float64]
@@ -73,6 +74,22 @@ def _as_values(values: Any, count: int, source: str) -> Vector:
     return np.ascontiguousarray(array, np.float64).ravel()
 
 
+def _require_same_function(evaluate: Callable[[Vector], Vector], path: object) -> None:
+    """A function has no file to compare, so it must give its best value again, unless it is noisy."""
+    if not isinstance(path, str | os.PathLike) or not os.path.exists(path):
+        return
+    stored = read(path)
+    if "best_x" not in stored.arrays or not np.isfinite(stored["best_x"]).all():
+        return
+    before, best = stored["best_value"], stored["best_x"][None]
+    now = evaluate(best.copy())[0]
+    if abs(now - before) > 1e-6 * abs(before) and all(evaluate(best.copy())[0] == now for _ in range(3)):
+        raise InputError(
+            f"cannot resume {path}: at its best point f gave {before}, and now gives {now}; "
+            "restore f, or pass accept_changes=True to go on with the new one"
+        )
+
+
 @takes_settings_of("nes minimize", *_OF_OBJECTIVES)
 def minimize(
     f: Callable[[Vector], Any] | str,
@@ -101,6 +118,8 @@ def minimize(
                 f(points) if vectorized else [f(x) for x in points], len(points), "the values of f"
             )
 
+        if settings.get("resume") and not settings.get("accept_changes"):
+            _require_same_function(evaluate, settings.get("output"))
         with call.in_pythons_words():
             report = call.result_of(_ranks.session().minimize(evaluate, call.options)).report
     return search_result(report)
@@ -135,7 +154,7 @@ class Optimiser:
 
     def _open(self, settings: dict[str, object]) -> None:
         self._settings = settings
-        self._asked: int | None = None
+        self._asked: tuple[Vector, Vector] | None = None  # what the caller holds, and a copy
         call = Call("nes minimize", settings)
         with call.in_pythons_words():
             self._search = _core.Optimiser(_ranks.session(), call.options)
@@ -150,14 +169,20 @@ class Optimiser:
     def ask(self) -> Vector:
         """The candidates, one in each row. Asking again gives the same ones."""
         points = self._search.ask()
-        self._asked = len(points)
+        self._asked = points, points.copy()
         return points
 
     def tell(self, values: ArrayLike) -> None:
         """Give the candidates' values, in their order. NaN and infinities rank last."""
         if self._asked is None:
             raise InputError("tell must follow ask")
-        self._search.tell(_as_values(values, self._asked, "the values"))
+        given, drawn = self._asked
+        if not np.array_equal(given, drawn):
+            raise InputError(
+                "a candidate was changed after ask, so its value would be reported at another point; "
+                "change a copy, or give lower and upper"
+            )
+        self._search.tell(_as_values(values, len(drawn), "the values"))
         self._asked = None
 
     @property

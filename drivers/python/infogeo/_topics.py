@@ -95,7 +95,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
         earlier = self._model if self.__sklearn_is_fitted__() else None
         if job.get("resume"):
             earlier = getattr(self, "_before_unfinished_part", earlier)
-        self._fit(X, vocabulary, job, {"epochs": 1, "online": True, "from": earlier})
+        self._fit(X, vocabulary, job, {"epochs": 1, "online": True, "from": earlier, "allow_seen": True})
         if not self.report_["complete"]:
             self._before_unfinished_part = earlier
         return self
@@ -121,6 +121,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
             "test": self._corpus(X),
             "heldout": unseen,
             "split_seed": split_seed,
+            "allow_seen": True,  # scikit-learn scores training data too
         }
         return float(self._call("topics eval", settings, {"test": "X"}).run()["heldout_log_likelihood"])
 

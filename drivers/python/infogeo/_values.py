@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from infogeo._errors import InputError, warn
+from infogeo._errors import InputError
 
 if TYPE_CHECKING:
     from infogeo._core import Value
@@ -175,11 +175,13 @@ def _counts(corpus: Corpus, label: str) -> "Value":
             f"{label}[{row}, {rows.indices[entry]}] is {counts[entry]}; a count is from 0 to {_LARGEST_COUNT}"
         )
     whole = counts.astype(np.int32, copy=False)
+    fraction_bits = 0
     if counts.dtype.kind == "f" and not np.array_equal(whole, counts):
-        warn(f"{label} has fractions, which are rounded up; give counts, not weights such as tf-idf")
-        whole = np.ceil(counts).astype(np.int32)
+        # In fixed point, the largest keeps 30 bits: more than the float32 in which it is used.
+        fraction_bits = int(np.clip(30 - np.frexp(counts.max())[1], 0, 60))
+        whole = np.maximum(np.rint(np.ldexp(counts, fraction_bits, dtype=np.float64)), 1).astype(np.int32)
     offsets, ids = np.ascontiguousarray(rows.indptr, np.int64), np.ascontiguousarray(rows.indices, np.int32)
-    return ("counts", offsets, ids, np.ascontiguousarray(whole), rows.shape[1], words)
+    return ("counts", offsets, ids, np.ascontiguousarray(whole), rows.shape[1], words, fraction_bits)
 
 
 def like(example: Any, array: Any) -> Any:

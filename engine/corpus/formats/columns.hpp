@@ -21,7 +21,12 @@ struct ColumnChoice {
 /// Whether the text is asked for under this name, or usually has it.
 bool could_name_text(std::string_view name, const FormatSettings& settings);
 
-/// Throws unless the settings say which has the text, or that is obvious. It leaves a remark.
-ColumnChoice choose_columns(const std::vector<Column>& columns, const std::string& file, Reading& reading);
+/// The names under which an id, a title or a label is looked for, in order.
+std::vector<std::string> names_for_note(std::size_t note, const FormatSettings& settings);
+
+/// Throws unless the settings say which has the text, or that is obvious. It leaves a remark. A note's column
+/// that is named must be there, unless it `may_come_later`.
+ColumnChoice choose_columns(const std::vector<Column>& columns, const std::string& file, Reading& reading,
+                            bool may_come_later = false);
 
 }  // namespace infogeo

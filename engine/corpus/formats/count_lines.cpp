@@ -119,6 +119,10 @@ void read_svmlight(LineReader& lines, Reading& reading) {
   reading.kind = TermKind::id;
   IdRange ids = IdRange::of(reading);
   ids.slack = reading.settings.first_id ? 0 : 1;
+  for (const std::string_view line : lines.peek(10)) {  // as scikit-learn writes
+    if (line == "# Column indices are zero-based") reading.declared_first_id = 0;
+    if (line == "# Column indices are one-based") reading.declared_first_id = 1;
+  }
   read_count_lines(
       lines, reading, "its label", true, [ids](std::string_view line, DocumentBuilder& document) {
         if (const std::size_t comment = line.find('#'); comment != std::string_view::npos) {

@@ -32,16 +32,6 @@ std::size_t parse_base64(std::string_view field, const LineReader& index) {
   return number;
 }
 
-/// Undoes reading UTF-8 as Latin-1.
-std::string original_bytes(std::string_view latin1) {
-  std::string bytes;
-  for (std::size_t i = 0; i < latin1.size(); ++i) {
-    const auto lead = static_cast<unsigned char>(latin1[i]);
-    bytes += static_cast<char>(lead < 0x80 ? lead : (lead << 6U) | (latin1[++i] & 0x3F));
-  }
-  return bytes;
-}
-
 struct DictionaryEntry {
   std::string headword;
   bool describes_database = false;
@@ -55,10 +45,16 @@ bool names_dictd(const std::string& path) {
   return !path.ends_with(".dict") || exists(name + ".index");
 }
 
-void read_dictd(const std::string& path, Reading& reading) {
+std::array<std::string, 2> dictd_files(const std::string& path) {
   const std::string name = shared_name(path);
-  LineReader index(name + ".index", "iso-8859-1");  // takes any bytes
-  ByteSource source(path.ends_with(".dz") || !exists(name + ".dict") ? name + ".dict.dz" : name + ".dict");
+  return {name + ".index",
+          path.ends_with(".dz") || !exists(name + ".dict") ? name + ".dict.dz" : name + ".dict"};
+}
+
+void read_dictd(const std::string& path, Reading& reading) {
+  const std::string encoding = reading.settings.encoding_of(path);
+  LineReader index(dictd_files(path)[0], encoding);
+  ByteSource source(dictd_files(path)[1]);
   std::string text;
   while (source.append_to(text)) {
   }
@@ -75,7 +71,7 @@ void read_dictd(const std::string& path, Reading& reading) {
                              text.size()));
     }
     DictionaryEntry& entry = entries[{offset, length}];
-    if (entry.headword.empty()) entry.headword = as_utf8(original_bytes(headword));
+    if (entry.headword.empty()) entry.headword = headword;
     entry.describes_database |= headword.starts_with("00-database") || headword.starts_with("00database");
   }
   const auto starts_a_line = [&](const auto& entry) {
@@ -86,11 +82,17 @@ void read_dictd(const std::string& path, Reading& reading) {
                                  index.name(), source.name()));
   }
   reading.intake.begin(source.name(), parse_plain_text);
+  Decoder decoder(encoding);
+  std::string decoded;
   for (const auto& [place, entry] : entries) {
     if (entry.describes_database) continue;
-    // Dictionaries from before dictd knew UTF-8 hold 8-bit text.
-    reading.intake.add(as_utf8(std::string_view(text).substr(place.first, place.second)), 0,
-                       {entry.headword});
+    decoded.clear();
+    decoder.decode(std::string_view(text).substr(place.first, place.second), true, decoded);
+    if (!is_utf8(decoded))
+      throw InputError(
+          fmt::format("{}: the entry '{}' is not valid {}\nName its encoding, as in --encoding windows-1252.",
+                      source.name(), excerpt(entry.headword), encoding));
+    reading.intake.add(decoded, 0, {entry.headword});
     reading.must_pause();
   }
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/runtime/table_settings.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo {
@@ -32,21 +33,26 @@ const Format& format_named(const std::string& name) {
 }
 
 void FormatSettings::declare(SettingList& list) {
-  list.text("encoding", encoding, "NAME", "Encoding of files that have no byte order mark");
+  declare_table_layout(list, table, Setting::Role::result);
   list.text("text-column", text_column, "NAME,...", "csv, jsonl: the columns or keys with the text")
-      .by_default("the obvious one");
+      .by_default("the obvious one")
+      .repeatable(',');
   for (std::size_t note = 0; note < note_names.size(); ++note)
     list.text(fmt::format("{}-column", note_names[note]), note_columns[note], "NAME|none",
               fmt::format("csv, jsonl, h5ad: each document's {}", note_names[note]))
         .by_default("the one of that name");
-  list.flag("no-header", no_header, "csv: there is no header, and the columns are 1, 2, ...");
   list.flag("no-quotes", no_quotes, "csv: quotation marks are ordinary text");
   list.text("heading", heading, "REGEX", "lines: a document runs from one line that matches to the next")
       .by_default("a document a line");
-  list.text("match", match, "GLOB", "In folders, read only files with such names").by_default("all");
+  list.text("match", files.match, "GLOB", "In folders, read only files with such names")
+      .by_default("all")
+      .repeatable();
+  list.text("exclude", files.exclude, "GLOB", "In folders, leave out files with such names")
+      .by_default("none")
+      .repeatable();
   list.flag("keep-markup", keep_markup, "wiki: count the words of the markup too");
   list.integer("first-id", first_id, {0, 1}, "ldac, svmlight, vw: the id of the first word")
-      .by_default("0; for svmlight 1, unless a 0 occurs");
+      .by_default("0; for svmlight what its header says, or 1 unless a 0 occurs");
   list.flag("transpose", transpose, "mm, npz, h5ad: the rows are words, and the columns documents");
   list.text("layer", layer, "NAME", "h5ad: the layer with the counts").by_default("X");
 }
@@ -61,7 +67,10 @@ void FormatSettings::require_used_by(const std::string& format) const {
   for (std::size_t note = 0; note < note_names.size(); ++note)
     require(!note_columns[note].empty(), fmt::format("{}-column", note_names[note]),
             {"csv", "jsonl", "h5ad"});
-  require(no_header, "no-header", {"csv"});
+  require(table.no_header != "false", "no-header", {"csv"});
+  require(!table.header.empty(), "header", {"csv"});
+  require(!table.separator.empty(), "separator", {"csv"});
+  require(!table.skip_lines.empty(), "skip-lines", {"csv"});
   require(no_quotes, "no-quotes", {"csv"});
   require(!heading.empty(), "heading", {"lines"});
   require(keep_markup, "keep-markup", {"wiki"});

@@ -9,25 +9,27 @@
 #include <vector>
 
 #include "engine/corpus/intake.hpp"
+#include "engine/io/input_path.hpp"
+#include "engine/io/table/options.hpp"
 #include "engine/io/text/line_reader.hpp"
 #include "engine/runtime/settings.hpp"
 
 namespace infogeo {
 
 struct FormatSettings {
-  std::string encoding = "utf-8";
+  TableOptions table;  // its encoding serves every format
   std::string text_column;
   std::array<std::string, note_names.size()> note_columns;
-  bool no_header = false;
   bool no_quotes = false;
   std::string heading;
-  std::string match;
+  FolderFilter files;
   bool keep_markup = false;
   std::optional<Index> first_id;
   bool transpose = false;
   std::string layer;
 
   void declare(SettingList& list);
+  std::string encoding_of(const std::string& path) const { return table.for_file(path).encoding; }
   /// Throws if one is given that `format` would ignore.
   void require_used_by(const std::string& format) const;
 };
@@ -48,6 +50,7 @@ struct Reading {
 
   TermKind kind = TermKind::text;
   Index declared_terms = 0;
+  std::optional<Index> declared_first_id;
   std::vector<std::string> words;  // if the file names its terms
   std::string remark;              // what was guessed
 
@@ -74,9 +77,15 @@ const Format& format_named(const std::string& name);
 std::string format_by_name(const std::string& path);
 /// Refuses a format that it knows but cannot read, rather than take it for prose.
 std::string guess_format(const LineReader& lines);
+/// A dump, or wikiextractor's output.
+bool starts_as_wiki(std::string_view head);
 /// In lower case, with its point.
 std::string suffix_under_compression(const std::string& name);
 
+/// Throws, naming them all, if any of a folder's `files` are not plain text.
+void require_plain_texts(const std::vector<std::string>& files, const FormatSettings& settings, int threads);
+/// A dictd dictionary's index and text.
+std::array<std::string, 2> dictd_files(const std::string& path);
 /// Whether `path` is a dictd dictionary's `.index`, its `.dict[.dz]`, or the name that they share.
 bool names_dictd(const std::string& path);
 
@@ -99,6 +108,8 @@ void read_scipy(const std::string& path, Reading& reading);
 void read_svmlight(LineReader& lines, Reading& reading);
 void read_uci(LineReader& lines, Reading& reading);
 void read_vowpal_wabbit(LineReader& lines, Reading& reading);
+/// A MediaWiki dump, or what wikiextractor makes of one.
 void read_wiki(LineReader& lines, Reading& reading);
+void read_wikiextractor(LineReader& lines, Reading& reading);
 
 }  // namespace infogeo

@@ -1,8 +1,10 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <ranges>
 
 #include "engine/corpus/formats/columns.hpp"
+#include "engine/io/table/row.hpp"
 #include "engine/io/text/numbers.hpp"
 #include "kernels/core/error.hpp"
 
@@ -24,17 +26,20 @@ Lines first_lines(std::string_view head) {
 }
 
 /// Prose has words. A file of counts is nearly all digits, even with a title or a damaged line in it.
-bool is_mostly_numbers(std::string_view head) {
-  const auto digits = std::ranges::count_if(head, [](char c) { return c >= '0' && c <= '9'; });
-  const auto letters =
-      std::ranges::count_if(head, [](unsigned char c) { return (c | 32U) - 'a' < 26 || c >= 0x80; });
+bool is_mostly_numbers(const Lines& lines) {
+  Index digits = 0;
+  Index letters = 0;
+  for (const std::string_view line : lines) {
+    digits += std::ranges::count_if(line, [](char c) { return c >= '0' && c <= '9'; });
+    letters += std::ranges::count_if(line, [](unsigned char c) { return (c | 32U) - 'a' < 26 || c >= 0x80; });
+  }
   return digits > 4 * letters;
 }
 
+/// After any labels.
 bool has_pairs(std::string_view line) {
-  if (line.starts_with('+')) line.remove_prefix(1);
-  if (!parse_number<double>(take_field(line))) return false;
-  const std::string_view pair = take_field(line);
+  std::string_view pair = take_field(line);
+  if (pair.find_first_not_of("0123456789+-.,e") == std::string_view::npos) pair = take_field(line);
   const std::size_t colon = pair.find(':');
   const std::string_view next = take_field(line);
   return colon != std::string_view::npos &&
@@ -69,14 +74,16 @@ bool is_table_header(std::string_view line, bool may_be_alone) {
   if (line.size() > 4096 || line.find(", ") != std::string_view::npos ||
       line.find("; ") != std::string_view::npos)
     return false;
-  if (line.find_first_of(",;\t") == std::string_view::npos) return may_be_alone && normalise(line) == "text";
-  while (!line.empty()) {
-    std::string cell(line.substr(0, line.find_first_of(",;\t")));
-    line.remove_prefix(std::min(cell.size() + 1, line.size()));
-    std::erase(cell, '"');
-    if (could_name_text(cell, {})) return true;
-  }
-  return false;
+  const bool is_rs =
+      line.starts_with('"') && line.ends_with('"') && line.find("\" \"") != std::string_view::npos;
+  if (!is_rs && line.find_first_of(",;\t") == std::string_view::npos)
+    return may_be_alone && normalise(line) == "text";
+  TableRow row;
+  return std::ranges::any_of(std::string_view(is_rs ? " " : ",;\t"), [&](char separator) {
+    RowCutter(separator, true).take(line, row);
+    return row.size() > 1 && std::ranges::any_of(std::views::iota(Index{0}, row.size()),
+                                                 [&](Index k) { return could_name_text(row[k], {}); });
+  });
 }
 
 bool is_table(const Lines& lines) {
@@ -110,11 +117,7 @@ void refuse_binary(const LineReader& lines, std::string_view head) {
 }  // namespace
 
 std::string suffix_under_compression(const std::string& name) {
-  std::filesystem::path path = normalise(as_utf8(name));
-  for (const char* compression : {".gz", ".bz2", ".xz", ".zst"}) {
-    if (path.extension() == compression) path.replace_extension();
-  }
-  return path.extension();
+  return normalise(name_under_compression(name).extension().string());
 }
 
 std::string format_by_name(const std::string& path) {
@@ -131,17 +134,23 @@ std::string format_by_name(const std::string& path) {
   return found == formats.end() ? "" : found->second;
 }
 
+bool starts_as_wiki(std::string_view head) {
+  head = head.substr(0, 1024);
+  head.remove_prefix(std::min(head.find_first_not_of(" \t\r\n"), head.size()));
+  return head.starts_with('<') &&
+         (head.find("<mediawiki") != std::string_view::npos ||
+          (head.starts_with("<doc id=\"") && head.find(" title=\"") < head.find('\n')));
+}
+
 std::string guess_format(const LineReader& lines) {
-  std::string_view head = lines.head();
+  const std::string_view head = lines.head();
   refuse_binary(lines, head);
-  if (head.starts_with("\xEF\xBB\xBF")) head.remove_prefix(3);
-  Lines first = first_lines(head);
+  const Lines first = first_lines(head);
   if (first.empty()) return "lines";
   const std::string start = normalise(first[0].substr(0, 14));
   constexpr std::string_view as_prose = "To read each line as a document of plain text, give --format lines.";
   if (start == "%%matrixmarket") return "mm";
-  if (start.starts_with('<') && head.substr(0, 1024).find("<mediawiki") != std::string_view::npos)
-    return "wiki";
+  if (starts_as_wiki(head)) return "wiki";
   for (const char* opening : {"<?xml", "<!doctype", "<html", "<doc>", "<doc "}) {
     if (start.starts_with(opening)) refuse_format(lines, "XML or HTML, and no MediaWiki dump", as_prose);
   }
@@ -153,16 +162,18 @@ std::string guess_format(const LineReader& lines) {
     return "vw";
 
   const auto is_integer = [&](std::size_t k) { return k < first.size() && parse_number<Index>(first[k]); };
-  const bool numbers = is_mostly_numbers(head);
-  if (numbers && head.find(':') == std::string_view::npos) {
+  Lines uncommented = first;
+  std::erase_if(uncommented, [](std::string_view line) { return line[0] == '#'; });
+  const bool numbers = is_mostly_numbers(uncommented);
+  if (numbers && head.find(':', uncommented[0].data() - head.data()) == std::string_view::npos) {
     if (is_integer(0) && is_integer(1) && is_integer(2) && !is_integer(3) && first.size() > 3) return "uci";
     refuse_format(lines, "a table of numbers",
                   "Counts need a header, as Matrix Market's; --format ldac reads empty documents.");
   }
   if (!numbers && is_table(first)) return "csv";
-  std::erase_if(first, [](std::string_view line) { return line[0] == '#'; });
-  if (numbers || (!first.empty() && has_pairs(first[0])))
-    return head.find("dump_svmlight") < 100 ? "svmlight" : format_of_pairs(first);
+  if (numbers || (!uncommented.empty() && has_pairs(uncommented[0])))
+    return first[0].starts_with("# Generated by dump_svmlight_file") ? "svmlight"
+                                                                     : format_of_pairs(uncommented);
   const bool could_count_lines =
       is_integer(0) &&
       (head.size() >= 1U << 16U ||

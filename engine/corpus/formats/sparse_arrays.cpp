@@ -74,23 +74,39 @@ void read_sparse(const std::string& name, const std::string& prefix, const std::
   triples.finish(notes);
 }
 
-/// A column of AnnData's obs or var, as text.
-std::vector<std::string> frame_column(const Hdf5File& file, const std::string& column, Index rows) {
+/// A column of AnnData's obs or var, as text. What is missing is empty.
+std::vector<std::string> frame_column(const Hdf5File& file, const std::string& frame, const std::string& name,
+                                      Index rows) {
+  const std::string column = frame + "/" + name;
   if (!file.has(column)) throw InputError(fmt::format("{} has no {}", file.name(), column));
-  const std::string specification = file.name() + ":" + column;
-  std::vector<std::string> texts;
-  if (file.has(column + "/codes")) {
-    const Shape shape = file.dataset(column + "/categories").shape();
-    const Labels categories = read_labels(specification + "/categories", shape.empty() ? 0 : shape[0]);
-    WholeNumbers codes(specification + "/codes", damaged);
+  const auto texts_of = [&](const std::string& path, Index count) {
+    const Labels labels =
+        read_labels(file.name() + ":" + path, count, {.allows_gaps = true, .is_verbatim = true});
+    std::vector<std::string> texts;
+    for (const std::int32_t code : labels.codes) texts.push_back(code < 0 ? "" : labels.names[code]);
+    return texts;
+  };
+  const bool has_codes = file.has(column + "/codes");
+  // anndata 0.7 keeps the categories apart.
+  if (const std::string list = has_codes ? column + "/categories" : frame + "/__categories/" + name;
+      file.has(list)) {
+    const std::vector<std::string> categories =
+        texts_of(file.has(list + "/values") ? list + "/values" : list, -1);
+    WholeNumbers codes(file.name() + ":" + column + (has_codes ? "/codes" : ""), damaged);
+    std::vector<std::string> texts;
     for (Index row = 0; row < rows; ++row) {
-      const Index code = codes.next(-1, std::ssize(categories.codes) - 1);
-      texts.push_back(code < 0 ? "" : categories.names[categories.codes[code]]);
+      const Index code = codes.next(-1, std::ssize(categories) - 1);
+      texts.push_back(code < 0 ? "" : categories[code]);
     }
     return texts;
   }
-  const Labels labels = read_labels(specification + (file.has(column + "/values") ? "/values" : ""), rows);
-  for (const std::int32_t code : labels.codes) texts.push_back(labels.names[code]);
+  if (!file.has(column + "/values")) return texts_of(column, rows);
+  std::vector<std::string> texts = texts_of(column + "/values", rows);
+  if (!file.has(column + "/mask")) return texts;
+  WholeNumbers mask(file.name() + ":" + column + "/mask", damaged);
+  for (std::string& text : texts) {
+    if (mask.next(0, 1) == 1) text.clear();
+  }
   return texts;
 }
 
@@ -114,6 +130,9 @@ void read_scipy(const std::string& path, Reading& reading) {
 void read_h5ad(const std::string& path, Reading& reading) {
   const FormatSettings& settings = reading.settings;
   const Hdf5File file = Hdf5File::open(path);
+  if (file.has("/var") && !file.attributes("/var").contains("_index"))
+    throw InputError(fmt::format(
+        "{} has the layout of anndata before 0.7\nRead it with a newer anndata, and write it again.", path));
   std::string matrix = settings.layer.empty() || settings.layer == "X" ? "/X" : "/layers/" + settings.layer;
   if (settings.layer == "raw" && !file.has(matrix)) matrix = "/raw/X";
   if (!file.has(matrix))
@@ -125,10 +144,9 @@ void read_h5ad(const std::string& path, Reading& reading) {
 
   const std::array<std::string, 2> frames = {"/obs", matrix == "/raw/X" ? "/raw/var" : "/var"};
   const auto column_of = [&](int axis, const std::string& name) {
-    return frame_column(
-        file,
-        frames[axis] + "/" + (name.empty() ? file.attribute<std::string>("_index", frames[axis]) : name),
-        shape[axis]);
+    return frame_column(file, frames[axis],
+                        name.empty() ? file.attribute<std::string>("_index", frames[axis]) : name,
+                        shape[axis]);
   };
   const int documents = settings.transpose ? 1 : 0;
   reading.words = column_of(1 - documents, "");

@@ -3,7 +3,6 @@
 
 #include <expat.h>
 #include <fmt/format.h>
-#include <strings.h>
 
 #include "engine/corpus/formats/formats.hpp"
 #include "engine/io/text/numbers.hpp"
@@ -84,7 +83,7 @@ RecordParser page_parser(std::string_view header, const LineReader& lines, bool 
     const WikiElement page(xml);
     const bool is_article = page.space.empty() ? namespaces.of(page.title) == 0
                                                : trim(page.space) == "0";  // old dumps have no <ns>
-    if (!is_article || page.is_redirect || strncasecmp(page.text.c_str(), "#redirect", 9) == 0) return false;
+    if (!is_article || page.is_redirect || is_wiki_redirect(page.text)) return false;
     document.note(id_note, page.id);
     document.note(title_note, page.title);
     return parse_plain_text(keep_markup ? page.text : strip_wiki_markup(page.text, namespaces), document);
@@ -155,6 +154,9 @@ class PageCutter {
 
 }  // namespace
 
-void read_wiki(LineReader& lines, Reading& reading) { PageCutter(lines, reading).run(); }
+void read_wiki(LineReader& lines, Reading& reading) {
+  if (lines.head().starts_with("<doc ")) return read_wikiextractor(lines, reading);
+  PageCutter(lines, reading).run();
+}
 
 }  // namespace infogeo

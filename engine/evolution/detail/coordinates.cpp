@@ -41,6 +41,23 @@ std::vector<double> Coordinates::parameters_at(std::vector<double> point) const 
   return point;
 }
 
+bool Coordinates::is_resolved(const Marginals& now, double tolerance) const {
+  const auto parameter = [this](std::size_t j, double x) {
+    return maps_.empty() ? x : maps_[j].parameter(x);
+  };
+  const double unknown_size = std::min(std::pow(1e3 * tolerance, 2), 1.0);  // a start of 0 shows none
+  for (std::size_t j = 0; j < now.mean.size(); ++j) {
+    const double start = std::abs(parameter(j, first_.mean[j]));
+    const double value = parameter(j, now.mean[j]);
+    const double size = std::max(std::abs(value), start > 0 ? std::min(start, 1.0) : unknown_size);
+    const double spread = std::abs(parameter(j, now.mean[j] + now.sigmas[j]) - value);
+    if (spread > 1e3 * tolerance * size &&
+        now.sigmas[j] > std::max(4e-16 * std::abs(now.mean[j]), 1e-150 * first_.sigmas[j]))
+      return false;
+  }
+  return true;
+}
+
 Marginals Coordinates::start_of(Index restart, Index seed) const {
   Marginals start = first_;
   Random random(seed, RandomUse::search_restarts, restart);

@@ -18,6 +18,9 @@ class Coordinates {
   /// A restart begins anywhere between two bounds, and otherwise a standard deviation or so from the first
   /// start.
   Marginals start_of(Index restart, Index seed) const;
+  /// Whether each parameter is also known well for its own size, which a first sigma far above that does not
+  /// show.
+  bool is_resolved(const Marginals& now, double tolerance) const;
 
  private:
   std::vector<ParameterMap> maps_;

@@ -60,6 +60,9 @@ void Population::draw(Index generation, double freedom) {
     kernels_.for_each_cell(
         drawn_.size(), StretchTails{Random(runtime_.seed(), RandomUse::search_tails, 0, round), drawn_.first,
                                     freedom, noise()});
+  // The start itself is tried, so that the result is never worse than it.
+  if (generation == 0 && drawn_.first == 0 && drawn_.size() > 0)
+    device_.write(noise().data, std::vector<double>(dimension_).data(), dimension_ * sizeof(double));
 }
 
 void Population::spread(const double* mine, Range places, double sign, View<double> out) {

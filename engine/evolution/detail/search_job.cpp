@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "engine/evolution/objectives/journal.hpp"
+#include "engine/evolution/objectives/program_files.hpp"
 #include "engine/runtime/signals.hpp"
 #include "kernels/core/error.hpp"
 
@@ -19,6 +21,18 @@ StateArrays columns_of(const SearchSpace& space) {
 }
 
 }  // namespace
+
+SearchSpace stored_space(const Hdf5File& file) {
+  const auto column = [&](const char* name) {
+    return file.dataset(std::string("/space/") + name).read_all<double>();
+  };
+  const std::vector<double> is_log = column("is_log");
+  SearchSpace space{
+      column("start"), column("sigma"), column("lower"), column("upper"), {is_log.begin(), is_log.end()}};
+  if (file.has("/names")) space.names = file.dataset("/names").read_strings();
+  space.check();
+  return space;
+}
 
 void require_same_space(const SearchSpace& space, const Hdf5File& file) {
   const auto refuse = [&](const std::string& what, const auto& before, const auto& now) {
@@ -87,19 +101,29 @@ void SearchJob::step(Ballot& ballot) {
 
 void SearchJob::resume(const Hdf5File& file) {
   runtime_.ranks().on_root([&] { file.verify(); });
-  const Attributes identity = file.attributes("/objective");
+  Attributes identity = file.attributes("/objective");
+  std::optional<std::string> changed;
+  if (identity.contains("files"))
+    changed = changed_file(to_text(identity["files"]), objective_.program_files);
   for (const auto& [key, value] : objective_.identity) {
-    if (!identity.contains(key) || identity.at(key) != value)
-      throw InputError(fmt::format(
-          "cannot resume {}: the objective's {} has changed\nRestore it, or give -o another name.",
-          file.name(), key));
+    if (!identity.contains(key) || identity.at(key) != value) changed = key;
   }
+  if (settings_.objective.function && settings_.accepts_changes) changed = "function";
+  if (changed && !settings_.accepts_changes) refuse_changed_objective(file.name(), *changed);
   StateArrays state;
   const std::string group = "/state/";
   for (const std::string& path : file.dataset_names()) {
     if (path.starts_with(group)) state[path.substr(group.size())] = file.dataset(path).read_all<double>();
   }
   optimiser_.restore(state);
+  if (changed) {
+    optimiser_.forget_values();
+    if (const std::string reason = optimiser_.stop_reason(); !reason.empty())
+      throw InputError(
+          fmt::format("cannot resume {0} with a changed objective: it has ended ({1})\nGive a larger "
+                      "budget, or start a new search with --x0 {0}:/best_x.",
+                      file.name(), reason));
+  }
   const Dataset trace = file.dataset("/trace");
   trace.require_shape({-1, SearchTrace::columns});
   trace_.restore(trace.read_all<double>());
@@ -107,12 +131,12 @@ void SearchJob::resume(const Hdf5File& file) {
 
 std::function<void(const OutputFile&)> SearchJob::snapshot(const RunStatus& status) {
   return [this, status, now = optimiser_.standing(), state = optimiser_.save(), mean = optimiser_.mean(),
-          deviations = optimiser_.standard_deviations(), trace = trace_.rows(),
+          best = optimiser_.best_x(), deviations = optimiser_.standard_deviations(), trace = trace_.rows(),
           device = runtime_.device().name()](const OutputFile& output) {
     Hdf5File file = Hdf5File::create(output, search_format);
     file.write("/mean", mean);
     file.write("/standard_deviations", deviations);
-    file.write("/best_x", state.at("best_x"));
+    file.write("/best_x", best);
     if (!space_.names.empty()) file.write_strings("/names", space_.names);
     file.write("/trace", trace, {std::ssize(trace) / SearchTrace::columns, SearchTrace::columns});
     file.set_attributes({{"columns", SearchTrace::column_names}}, "/trace");
@@ -120,6 +144,8 @@ std::function<void(const OutputFile&)> SearchJob::snapshot(const RunStatus& stat
     for (const auto& [name, values] : state) file.write("/state/" + name, values);
 
     file.set_attributes(objective_.identity, "/objective");
+    if (!objective_.program_files.empty())
+      file.set_attributes({{"files", objective_.program_files}}, "/objective");
     file.set_attributes(recorded_settings(settings_));
     file.set_attributes(status.attributes());
     file.set_attributes({{"seed", runtime_.seed()},

@@ -10,6 +10,8 @@ constexpr FileFormat search_format{"infogeo-search", 1, "the state of a search"}
 /// Throws an InputError that names the first difference from the file's.
 void require_same_space(const SearchSpace& space, const Hdf5File& file);
 
+SearchSpace stored_space(const Hdf5File& file);
+
 /// An Optimiser and its objective as a long job. A step is a generation.
 class SearchJob final : public Job {
  public:

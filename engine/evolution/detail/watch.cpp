@@ -17,7 +17,9 @@ Ending Watch::after(const Ranking& ranking) {
   ++at_width_;
 
   const bool is_level = std::abs(ranking.best - level_) <= 1e-14 * std::abs(level_);
-  varied_ = varied_ || ranking.best != ranking.worst || (!is_level && on_level_ > 0);
+  // Values that differ only by their rounding do not show that the search has found anything.
+  varied_ = varied_ || ranking.worst - ranking.best > 1e-13 * std::abs(ranking.best) ||
+            std::abs(ranking.best - level_) > 1e-13 * std::abs(level_);
   on_level_ = is_level ? on_level_ + 1 : 1;
   if (!is_level) level_ = ranking.best;
   if (!varied_ && on_level_ >= few_generations) return Ending::flat;
@@ -29,7 +31,8 @@ Ending Watch::after(const Ranking& ranking) {
   return idle_ / 2 >= idle_limit_ ? Ending::stagnant : Ending::none;
 }
 
-Ending Watch::judge(const Marginals& now, const Marginals& first, double tolerance) {
+Ending Watch::judge(const Marginals& now, const Coordinates& coordinates, double tolerance) {
+  const Marginals& first = coordinates.first();
   bool narrow = true;
   double width = 0;
   for (std::size_t j = 0; j < now.mean.size(); ++j) {
@@ -40,7 +43,7 @@ Ending Watch::judge(const Marginals& now, const Marginals& first, double toleran
     narrow = narrow && now.sigmas[j] <= std::max({tolerance * first.sigmas[j], 4e-16 * std::abs(now.mean[j]),
                                                   1e-150 * first.sigmas[j]});
   }
-  if (narrow) return Ending::converged;
+  if (narrow && coordinates.is_resolved(now, tolerance)) return Ending::converged;
   if (width < width_ / 10 || width > 10 * width_) std::tie(width_, at_width_) = std::pair(width, 0);
   // It creeps along a ridge, improving all the time by next to nothing.
   return width < 1e-4 && at_width_ >= idle_limit_ ? Ending::stagnant : Ending::none;

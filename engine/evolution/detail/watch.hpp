@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "engine/evolution/detail/strategy.hpp"
+#include "engine/evolution/detail/coordinates.hpp"
 
 namespace infogeo::evolution {
 
@@ -16,9 +16,9 @@ class Watch {
   Watch(Index dimension, Index population, bool impatient);
 
   Ending after(const Ranking& ranking);
-  /// `first` is where the search began. Since this takes a pass over the state, it need not be asked every
+  /// Since this takes a pass over the state, it need not be asked every
   /// generation.
-  Ending judge(const Marginals& now, const Marginals& first, double tolerance);
+  Ending judge(const Marginals& now, const Coordinates& coordinates, double tolerance);
 
   void exchange(const StateExchange& state);
 

@@ -34,6 +34,8 @@ std::vector<std::string> child_environment(const std::string& folder) {
     if (begins("PMIX_") || begins("PMI_") || begins("OMPI_") || begins("ORTE_") || begins("PRTE_")) continue;
     variables.emplace_back(begins("PWD=") && !folder.empty() ? "PWD=" + folder : variable);
   }
+  // A program's answers must not wait in its buffers.
+  variables.insert(variables.end(), {"PYTHONUNBUFFERED=1", "GFORTRAN_UNBUFFERED_PRECONNECTED=y"});
   return variables;
 }
 

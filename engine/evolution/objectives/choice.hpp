@@ -33,6 +33,8 @@ struct ObjectiveSettings {
   std::vector<std::string> paths() const;
   /// Throws unless exactly one objective is chosen, with only its own options.
   void check() const;
+  /// Those that --command or --run names.
+  std::vector<std::string> program_files(bool with_absent = false) const;
   SpaceDefaults space_defaults() const;
 };
 
@@ -44,6 +46,8 @@ struct ObjectiveContext {
   bool resumes;  // --resume was given, so a journal that is there is taken up, even without a state file
   Runtime& runtime;
   bool overwrite = false;  // an old journal that is not taken up may be replaced
+  bool accepts_changes = false;
+  bool continues = false;  // from a state file
 };
 
 struct OpenObjective {
@@ -52,6 +56,8 @@ struct OpenObjective {
   Attributes identity;
   /// Its least value, if that is known.
   std::optional<double> optimum;
+  /// As `describe_files` gives them.
+  std::string program_files;
 };
 
 /// Collective. The output must have been claimed, since its lock guards the journal too.

@@ -17,6 +17,7 @@ namespace {
 
 constexpr std::size_t longest_answer = 4096;
 constexpr double seconds_to_leave = 1;
+constexpr double first_patience = 10;
 
 /// As `write`, but a reader that has gone does not kill us. The process's own handling of SIGPIPE stays as it
 /// is.
@@ -47,7 +48,7 @@ class CommandWorker final : public Worker {
   void begin(Index /*number*/, Index /*attempt*/, Point point) override {
     question_ = fmt::format("{}\n", fmt::join(point, " "));
     since_question_ = {};
-    if (child_ && child_->exits_within(0)) child_.reset();
+    if (child_ && (!input_.is_open() || child_->exits_within(0))) child_.reset();
     if (child_) {
       receive();
       refuse_surplus();
@@ -56,6 +57,7 @@ class CommandWorker final : public Worker {
     }
     unsent_ = question_;
     send();
+    wait();
   }
 
   void watch(std::vector<pollfd>& descriptors) const override {
@@ -87,6 +89,14 @@ class CommandWorker final : public Worker {
     }
     cancel();
     return failure;
+  }
+
+  /// A program that buffers its output, or its input, answers only when that input ends.
+  void wait() override {
+    if (has_answered_ || !unsent_.empty() || !input_.is_open() || since_question_.seconds() < patience_)
+      return;
+    input_ = Descriptor();
+    since_dismissal_ = {};
   }
 
   void give_up(Answer& answer) override {
@@ -151,6 +161,12 @@ class CommandWorker final : public Worker {
         parse_answer(std::string_view(received_).substr(0, received_.find_last_not_of("\r\n", end) + 1));
     received_.erase(0, end);
     drop_blanks();
+    if (input_.is_open()) {
+      patience_ = HUGE_VAL;
+    } else {  // an answer at once shows that it was waiting, and a later one only that it is slow
+      patience_ =
+          since_dismissal_.seconds() < seconds_to_leave || patience_ == 0 ? 0 : 2 * since_question_.seconds();
+    }
     has_answered_ = true;
     longest_seconds_ = std::max(longest_seconds_, since_question_.seconds());
     // After any of these, the next line could not be matched to the next candidate.
@@ -179,6 +195,7 @@ class CommandWorker final : public Worker {
   std::string received_;
   bool has_answered_ = false;
   double longest_seconds_ = 0;
+  double patience_ = first_patience;  // seconds until the input is ended, if no answer has come
   Stopwatch since_question_;
   Stopwatch since_dismissal_;
 };

@@ -5,7 +5,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <fstream>
+#include <sstream>
 
+#include "engine/evolution/objectives/program_files.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::evolution {
@@ -39,7 +42,24 @@ std::string header_difference(const JournalHeader& before, const JournalHeader& 
   return fmt::format("it had {} in place of {}", only_in(before, now), only_in(now, before));
 }
 
+constexpr const char* program_list = "program-files.txt";
+
+void set_aside(const std::filesystem::path& folder, const Runtime& runtime) {
+  std::string kept;
+  for (int number = 1; kept.empty() || std::filesystem::exists(kept); ++number)
+    kept = fmt::format("{}.{}", folder.string(), number);
+  std::filesystem::rename(folder, kept);
+  runtime.note(fmt::format("the earlier objective's evaluations are now in {}", kept));
+}
+
 }  // namespace
+
+void refuse_changed_objective(const std::string& resumed, const std::string& what) {
+  throw InputError(
+      fmt::format("cannot resume {}: the objective's {} has changed\nRestore it, or add "
+                  "--accept-changes to go on with the new one, or give -o another name.",
+                  resumed, what));
+}
 
 JournalIndex index_journal(const std::vector<std::filesystem::path>& files, const Runtime& runtime) {
   JournalIndex index;
@@ -80,14 +100,16 @@ void clear_old_journal(const ObjectiveContext& context) {
                       folder.string()));
     }
     for (const std::filesystem::path& file : files) std::filesystem::remove(file);
+    std::filesystem::remove(folder / program_list);
     rmdir(folder.c_str());
   });
 }
 
-Journal::Journal(const ObjectiveContext& context, const Attributes& identity)
+Journal::Journal(const ObjectiveContext& context, const Attributes& identity, std::string program_files)
     : runtime_(context.runtime),
       path_(journal_file(context.output, context.runtime.ranks().rank())),
-      header_{context.space.size(), context.space.names} {
+      header_{context.space.size(), context.space.names},
+      program_files_(std::move(program_files)) {
   for (const auto& [key, value] : identity) header_.identity.push_back(key + "=" + to_text(value));
   const Ranks& ranks = context.runtime.ranks();
   ranks.on_root([&] {
@@ -102,6 +124,12 @@ Journal::Journal(const ObjectiveContext& context, const Attributes& identity)
           "there is no journal {}, so an export will lack the earlier evaluations", folder.string()));
     if (files.empty()) return;
     JournalIndex index = index_journal(files, context.runtime);
+    std::ostringstream before;
+    before << std::ifstream(folder / program_list).rdbuf();
+    const std::optional<std::string> changed = changed_file(before.str(), program_files_);
+    if (context.accepts_changes && (changed || index.header != header_))
+      return set_aside(folder, context.runtime);
+    if (changed) refuse_changed_objective(folder.string(), *changed);
     if (index.header != header_) {
       throw InputError(
           fmt::format("cannot resume {}, the journal of another objective: {}\nRepeat the first "
@@ -130,7 +158,11 @@ std::optional<Evaluation> Journal::find(Index number, Point point) {
 }
 
 void Journal::append(const Evaluation& evaluation, Point point) {
-  if (!writer_) writer_.emplace(path_, header_);
+  if (!writer_) {
+    writer_.emplace(path_, header_);
+    const std::filesystem::path list = path_.parent_path() / program_list;
+    if (!program_files_.empty() && !std::filesystem::exists(list)) std::ofstream(list) << program_files_;
+  }
   writer_->append(evaluation, point);
 }
 

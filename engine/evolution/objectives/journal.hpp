@@ -25,11 +25,14 @@ JournalIndex index_journal(const std::vector<std::filesystem::path>& files, cons
 /// Collective.
 void clear_old_journal(const ObjectiveContext& context);
 
+[[noreturn]] void refuse_changed_objective(const std::string& resumed, const std::string& what);
+
 /// Every evaluation that a run has finished, so that a resumed run repeats none.
 class Journal {
  public:
-  /// Takes up what any rank of an earlier job has left, if that was for the same objective. Collective.
-  Journal(const ObjectiveContext& context, const Attributes& identity);
+  /// Takes up what any rank of an earlier job has left, if that was for the same objective. If not, and
+  /// changes are accepted, that journal is moved aside. Collective.
+  Journal(const ObjectiveContext& context, const Attributes& identity, std::string program_files = "");
 
   /// Among those of earlier jobs.
   std::optional<Evaluation> find(Index number, Point point);
@@ -40,6 +43,7 @@ class Journal {
   bool warned_ = false;
   std::filesystem::path path_;
   JournalHeader header_;
+  std::string program_files_;  // as `describe_files` gives them
   std::vector<JournalEntry> earlier_;
   std::optional<JournalWriter> writer_;  // opened late, so that a job that never starts leaves nothing
 };

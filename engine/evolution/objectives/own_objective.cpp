@@ -29,11 +29,11 @@ std::string content_digest(std::string_view bytes) {
 
 /// Null if there is none to keep.
 std::unique_ptr<Journal> journal_for(const ObjectiveSettings& settings, const ObjectiveContext& context,
-                                     Attributes identity) {
+                                     Attributes identity, const std::string& files = "") {
   clear_old_journal(context);
   if (context.output.empty() || (!settings.plugin.empty() && !settings.journal)) return nullptr;
   identity.merge(recorded_settings(settings));
-  return std::make_unique<Journal>(context, identity);
+  return std::make_unique<Journal>(context, identity, files);
 }
 
 OpenObjective open_plugin(const ObjectiveSettings& settings, const ObjectiveContext& context) {
@@ -53,7 +53,12 @@ OpenObjective open_programs(const ObjectiveSettings& settings, const ObjectiveCo
   const Ranks& ranks = context.runtime.ranks();
   OpenObjective opened;
   std::vector<std::unique_ptr<Worker>> workers(settings.workers.value_or(1));
+  const Index all = ranks.sum(std::ssize(workers));
+  std::optional<SharedFiles> shared;
   ranks.on_each([&] {
+    if (all > 1) shared.emplace(settings.program_files(true));
+    if (!context.output.empty() || ranks.size() > 1)
+      opened.program_files = describe_files(settings.program_files());
     if (!settings.command.empty()) {
       std::vector<std::string> words = split_words(settings.command);
       words[0] = find_program(words[0]);
@@ -68,14 +73,21 @@ OpenObjective open_programs(const ObjectiveSettings& settings, const ObjectiveCo
     const auto simulation = std::make_shared<Simulation>(settings, context, input);
     for (auto& worker : workers) worker = make_run_worker(simulation);
   });
-  if (const Index all = ranks.sum(std::ssize(workers)); all > context.population) {
+  const std::vector<std::string> seen = ranks.from_each(opened.program_files);
+  ranks.on_each([&] {
+    if (const std::optional<std::string> file = changed_file(seen[0], opened.program_files))
+      throw InputError(fmt::format(
+          "{} is not the same file here as on rank 0\nGive every rank the same objective.", *file));
+  });
+  if (all > context.population) {
     context.runtime.warn(
         fmt::format("{0} workers outnumber the population of {1}, so {2} will be idle; "
                     "--population {0} would use them all",
                     all, context.population, all - context.population));
   }
-  opened.objective = std::make_unique<WorkerPool>(std::move(workers), settings,
-                                                  journal_for(settings, context, opened.identity));
+  opened.objective = std::make_unique<WorkerPool>(
+      std::move(workers), settings, journal_for(settings, context, opened.identity, opened.program_files),
+      std::move(shared));
   return opened;
 }
 

@@ -1,11 +1,14 @@
 #include "engine/evolution/objectives/pool.hpp"
 
 #include <fmt/format.h>
+
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 
+#include "engine/io/text/numbers.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::evolution {
@@ -24,11 +27,12 @@ void allow_descriptors(rlim_t count) {
 }  // namespace
 
 WorkerPool::WorkerPool(std::vector<std::unique_ptr<Worker>> workers, const ObjectiveSettings& settings,
-                       std::unique_ptr<Journal> journal)
+                       std::unique_ptr<Journal> journal, std::optional<SharedFiles> shared)
     : timeout_(settings.eval_timeout.value_or(std::numeric_limits<double>::infinity())),
       retries_(settings.on_failure == "retry" ? settings.retries.value_or(2) : 0),
       stops_on_failure_(settings.on_failure == "stop"),
-      journal_(std::move(journal)) {
+      journal_(std::move(journal)),
+      shared_(std::move(shared)) {
   for (auto& worker : workers) seats_.push_back({std::move(worker)});
   allow_descriptors(4 * seats_.size() + 512);
 }
@@ -76,11 +80,51 @@ bool WorkerPool::evaluate(const Candidates& candidates, double* values) {
         return false;
       }
     }
+    if (seats_.size() > 1 && ++generations_ <= 3) require_own_values(candidates, rows, values);
   } catch (...) {
     cancel_all();
     throw;
   }
   return true;
+}
+
+/// Workers that share a file read each other's results, so two candidates get one value to many digits. That
+/// shows at once. A plateau gives the same values again alone, and noise gives others each time.
+void WorkerPool::require_own_values(const Candidates& candidates, const std::vector<Index>& rows,
+                                    const double* values) {
+  std::map<double, Index> first_with;
+  for (const Index row : rows) {
+    const bool is_round = parse_number<double>(fmt::format("{:.3e}", values[row])) == values[row];
+    if (!std::isfinite(values[row]) || is_round) continue;
+    const auto [twin, is_new] = first_with.emplace(values[row], row);
+    if (is_new) continue;
+    for (const Index suspect : {twin->second, row}) {
+      const double alone = value_alone(candidates, suspect);
+      if (alone == values[row] || alone != value_alone(candidates, suspect) ||
+          alone != value_alone(candidates, suspect))
+        continue;
+      throw InputError(
+          fmt::format("evaluation {} gave {} beside others, but gives {} alone, so the workers seem to share "
+                      "a file\nHave the "
+                      "program write only in its own folder, or give --workers 1.",
+                      candidates.first + suspect, values[row], alone));
+    }
+    return;
+  }
+}
+
+/// NaN if it fails, or the job is to stop.
+double WorkerPool::value_alone(const Candidates& candidates, Index row) {
+  Seat& seat = seats_[0];
+  begin(seat, candidates, row, retries_ + 1);
+  std::optional<Answer> answer;
+  while (!answer && !asks_to_stop(candidates)) {
+    wait_for_news();
+    answer = answer_of(seat);
+  }
+  if (!answer) seat.worker->cancel();
+  seat.row.reset();
+  return answer && answer->status == EvaluationStatus::ok ? answer->value : NAN;
 }
 
 /// Fills in what the journal knows, and returns the other rows.
@@ -131,7 +175,10 @@ void WorkerPool::wait_for_news() {
 std::optional<Answer> WorkerPool::answer_of(Seat& seat) const {
   if (!seat.row) return std::nullopt;
   const bool overdue = seat.clock.seconds() >= timeout_;
-  if (!seat.has_news && !overdue) return std::nullopt;
+  if (!seat.has_news && !overdue) {
+    seat.worker->wait();
+    return std::nullopt;
+  }
   std::optional<Answer> answer = seat.worker->advance();
   if (answer || !overdue) return answer;
   answer = {no_value, EvaluationStatus::timed_out,
@@ -145,11 +192,14 @@ void WorkerPool::settle(Seat& seat, const Answer& answer, const Candidates& cand
   const Index row = *seat.row;
   const Index number = candidates.first + row;
   seat.row.reset();
+  if (shared_) shared_->require_unwritten();
   if (answer.status != EvaluationStatus::ok) {
     last_failure_ = fmt::format("evaluation {}: {}", number, answer.failure);
     // It stays out of the journal, so that the job can resume with it once the program is mended.
     if (stops_on_failure_)
-      throw Error(last_failure_ + "\nMend the program, or use --on-failure worst to go on past such points.");
+      throw Error(last_failure_ +
+                  "\nMend the program and resume with --accept-changes, or use --on-failure worst to go on "
+                  "past such points.");
     if (seat.attempt < retries_) return begin(seat, candidates, row, seat.attempt + 1);
   }
   values[row] = answer.value;

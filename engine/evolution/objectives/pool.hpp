@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/evolution/objectives/journal.hpp"
+#include "engine/evolution/objectives/program_files.hpp"
 #include "engine/evolution/objectives/worker.hpp"
 
 namespace infogeo::evolution {
@@ -10,7 +11,7 @@ class WorkerPool final : public Objective {
  public:
   /// The journal may be null.
   WorkerPool(std::vector<std::unique_ptr<Worker>> workers, const ObjectiveSettings& settings,
-             std::unique_ptr<Journal> journal);
+             std::unique_ptr<Journal> journal, std::optional<SharedFiles> shared = {});
   WorkerPool(const WorkerPool&) = delete;
   WorkerPool& operator=(const WorkerPool&) = delete;
   ~WorkerPool() override;
@@ -34,6 +35,8 @@ class WorkerPool final : public Objective {
   void wait_for_news();
   std::optional<Answer> answer_of(Seat& seat) const;
   void settle(Seat& seat, const Answer& answer, const Candidates& candidates, double* values);
+  void require_own_values(const Candidates& candidates, const std::vector<Index>& rows, const double* values);
+  double value_alone(const Candidates& candidates, Index row);
   void cancel_all();
 
   std::vector<Seat> seats_;
@@ -41,7 +44,9 @@ class WorkerPool final : public Objective {
   Index retries_;
   bool stops_on_failure_;
   std::unique_ptr<Journal> journal_;
+  std::optional<SharedFiles> shared_;  // if there are several workers
   std::string last_failure_;
+  Index generations_ = 0;  // that several seats have evaluated
 };
 
 }  // namespace infogeo::evolution

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "engine/evolution/objectives/choice.hpp"
+#include "engine/evolution/objectives/program_files.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::evolution {
@@ -44,6 +45,12 @@ std::vector<std::string> ObjectiveSettings::paths() const {
   std::vector<std::string> files = contest.task.paths();
   files.insert(files.end(), {plugin, input_template});
   std::erase(files, "");
+  return files;
+}
+
+std::vector<std::string> ObjectiveSettings::program_files(bool with_absent) const {
+  std::vector<std::string> files = files_named_in(command + run, with_absent);
+  std::erase(files, value_file);  // each candidate has its own
   return files;
 }
 

@@ -38,7 +38,7 @@ Simulation::Simulation(const ObjectiveSettings& settings, const ObjectiveContext
   }
   for (const std::string& word : split_words(settings.run))
     add_word(word, settings.input_template, parameters, context.runtime);
-  warn_of_unused(context);
+  require_parameters(context);
   if (!context.output.empty()) root_ = fs::absolute(context.output + ".runs");
 }
 
@@ -67,15 +67,25 @@ void Simulation::add_word(const std::string& word, const std::string& template_p
   add(word.substr(0, start) + fs::absolute(path).string());
 }
 
-void Simulation::warn_of_unused(const ObjectiveContext& context) const {
-  std::vector<bool> used(context.space.size());
+/// The search would report a parameter that the program never sees at a random value.
+void Simulation::require_parameters(const ObjectiveContext& context) const {
+  const SearchSpace& space = context.space;
+  std::vector<bool> used(space.size());
   for (const Word& word : words_) word.rest.mark_parameters(used);
   if (input_) input_->mark_parameters(used);
-  const Index unused = std::count(used.begin(), used.end(), false);
-  if (unused == 0) return;
-  context.runtime.warn(fmt::format("neither --run nor --template has {{{}}}, so the program never sees it{}",
-                                   context.space.name_of(std::ranges::find(used, false) - used.begin()),
-                                   unused == 1 ? "" : fmt::format(", nor {} more", unused - 1)));
+  std::vector<Index> unused;
+  for (Index j = 0; j < space.size(); ++j) {
+    if (!used[j] && !space.is_fixed(j)) unused.push_back(j);
+  }
+  if (unused.empty()) return;
+  const std::string finding = fmt::format(
+      "neither --run nor --template has {{{}}}, so the program never sees it{}", space.name_of(unused[0]),
+      unused.size() == 1 ? "" : fmt::format(", nor {} more", unused.size() - 1));
+  // A program that sees none is only being tried out, and the search ends as flat. One that is under way can
+  // still be finished.
+  if (context.continues || (std::ssize(unused) == space.size() && space.names.empty()))
+    return context.runtime.warn(finding);
+  throw InputError(finding + "\nCheck its spelling, or fix the parameter by equal bounds.");
 }
 
 fs::path Simulation::make_folder(Index number, Index attempt) {

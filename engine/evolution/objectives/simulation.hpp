@@ -30,7 +30,7 @@ class Simulation {
  private:
   void add_word(const std::string& word, const std::string& template_path,
                 const TextTemplate::Places& parameters, const Runtime& runtime);
-  void warn_of_unused(const ObjectiveContext& context) const;
+  void require_parameters(const ObjectiveContext& context) const;
 
   struct Word {
     std::string prefix;  // not searched for names, since it may hold the working folder's path

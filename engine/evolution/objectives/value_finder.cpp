@@ -1,9 +1,11 @@
 #include "engine/evolution/objectives/value_finder.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
+#include <array>
+#include <cstring>
 #include <fstream>
-#include <regex>
 
 #include "engine/io/text/line_reader.hpp"
 #include "kernels/core/error.hpp"
@@ -12,37 +14,36 @@ namespace infogeo::evolution {
 namespace {
 
 constexpr std::uintmax_t most_bytes_searched = 1U << 26U;
-/// std::regex recurses for each character of a match, so a longer text could overflow the stack.
-constexpr std::size_t regex_window = 4096;
 
-/// A pattern such as [0-9.]+ must not make 3.2 of 3.2e-07.
-std::string with_exponent(const std::csub_match& value, std::string_view text) {
-  static const std::regex exponent("[eEdD][-+]?[0-9]+");
-  std::cmatch rest;
-  if (value.matched)
-    std::regex_search(value.second, text.data() + text.size(), rest, exponent,
-                      std::regex_constants::match_continuous);
-  return value.str() + (rest.empty() ? "" : rest.str());
+/// A pattern such as [0-9.]+ must not make 3.2 of -3.2e-07, or of Fortran's 3.2+107.
+std::string_view whole_number(std::string_view value, std::string_view match, std::string_view line) {
+  static const RE2 exponent(R"([eEdD][-+]?[0-9]+|[-+][0-9]{3}\b)");
+  std::size_t first = value.data() - line.data();
+  std::size_t end = first + value.size();
+  re2::StringPiece rest;
+  if (exponent.Match({line.data(), line.size()}, end, line.size(), RE2::ANCHOR_START, &rest, 1) &&
+      (std::isalpha(rest[0]) != 0 || value.find('.') != std::string_view::npos))
+    end += rest.size();
+  const bool follows_minus = value.data() == match.data() && first > 0 && line[first - 1] == '-';
+  if (follows_minus && (first == 1 || std::strchr(" \t=:(", line[first - 2]) != nullptr)) --first;
+  return line.substr(first, end - first);
 }
 
-std::optional<std::string> last_match(std::string_view line, const std::regex& regex) {
+std::optional<std::string> last_match(std::string_view line, const RE2& regex) {
   std::optional<std::string> found;
-  // Windows overlap by half, and a match counts in the window in whose first half it begins.
-  for (std::size_t from = 0; from < line.size();) {
-    const std::string_view window = line.substr(from, regex_window);
-    const bool is_last = from + window.size() == line.size();
-    auto flags = from > 0 ? std::regex_constants::match_prev_avail : std::regex_constants::match_default;
-    if (!is_last) flags |= std::regex_constants::match_not_eol;
-    std::size_t step = is_last ? window.size() : regex_window / 2;
-    for (std::cregex_iterator match(window.data(), window.data() + window.size(), regex, flags), end;
-         match != end; ++match) {
-      const std::size_t match_end = match->position() + match->length();
-      if (!is_last && (match->position() >= Index{regex_window / 2} || match_end == window.size())) break;
-      if ((*match)[0].first != (*match)[0].second)
-        found = with_exponent((*match)[regex.mark_count() > 0 ? 1 : 0], window);
-      step = std::max(step, match_end);
+  const int count = std::min(regex.NumberOfCapturingGroups(), 1) + 1;
+  std::array<re2::StringPiece, 2> parts;
+  for (std::size_t from = 0; from < line.size() && regex.Match({line.data(), line.size()}, from, line.size(),
+                                                               RE2::UNANCHORED, parts.data(), count);) {
+    const std::string_view match(parts[0].data(), parts[0].size());
+    std::string_view value(parts[count - 1].data(), parts[count - 1].size());
+    from = match.data() - line.data() + std::max<std::size_t>(match.size(), 1);
+    if (match.empty()) continue;
+    if (!value.empty()) {
+      value = whole_number(value, match, line);
+      from = std::max<std::size_t>(from, value.data() - line.data() + value.size());
     }
-    from += step;
+    found = value;
   }
   return found;
 }
@@ -65,15 +66,13 @@ ValueFinder::ValueFinder(const std::string& regex) {
     find_in_line_ = [](std::string_view line) { return std::optional<std::string>(line); };
     return;
   }
-  try {
-    find_in_line_ = [compiled = std::regex(regex)](std::string_view line) {
-      return last_match(line, compiled);
-    };
-  } catch (const std::regex_error& error) {
-    throw InputError(fmt::format(
-        "--value-regex '{}' is not valid: {}\nWrite it as in ECMAScript, such as 'cost = (\\S+)'.", regex,
-        error.what()));
-  }
+  const auto compiled = std::make_shared<const RE2>(regex, RE2::Quiet);
+  if (!compiled->ok())
+    throw InputError(
+        fmt::format("--value-regex '{}' is not valid: {}\nWrite it in RE2's syntax, which has no "
+                    "look-ahead, as in 'cost = (\\S+)'.",
+                    regex, compiled->error()));
+  find_in_line_ = [compiled](std::string_view line) { return last_match(line, *compiled); };
 }
 
 std::optional<std::string> ValueFinder::find_in(const std::filesystem::path& file) const {

@@ -33,6 +33,8 @@ class Worker {
   virtual void watch(std::vector<pollfd>& descriptors) const = 0;
   /// Does what can be done now. With an answer, the worker is free again.
   virtual std::optional<Answer> advance() = 0;
+  /// Is called now and then while there is no news.
+  virtual void wait() {}
   /// Ends the program as a failure, and adds to `answer` what else is known.
   virtual void give_up(Answer& answer) = 0;
   /// Ends the program, and leaves no trace of the candidate.

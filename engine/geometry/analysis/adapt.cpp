@@ -134,8 +134,7 @@ ArrayResult adapt_features(const AdaptSettings& settings, Runtime& runtime) {
   if (map.size() > 0) write_as(precision, stream, "map", flat(map));
   if (settings.arrays.skips_bad_items()) stream.write_status("status", target.items.size(), target.good.bad);
   stream.finish();
-  return {
-      target.items.size(), std::ssize(target.good.bad), result_shape(layout), precision, std::nullopt, false};
+  return {target.items.size(), std::ssize(target.good.bad), result_shape(layout), precision, std::nullopt};
 }
 
 ClassifyResult classify_adapted(const AdaptClassifySettings& settings, Runtime& runtime) {
@@ -158,11 +157,11 @@ ClassifyResult classify_adapted(const AdaptClassifySettings& settings, Runtime& 
                                 ranks);
     source.items.require_like(examples.items);
     const std::optional<Labels> more = labels_of(examples.items, settings.example_labels, ranks);
-    warn_if_unrelated(more, *labels, runtime);
+    require_related(more, *labels);
     if (more) voters = labels_of_voters({{&*labels, &source}, {&*more, &examples}});
     to.rows = stacked(to.rows, examples.good.rows);
   }
-  warn_if_unrelated(truth, voters, runtime);
+  require_related(truth, voters);
   const Index kept = settings.neighbours;
   if (kept > std::ssize(voters.codes))
     throw InputError(

@@ -198,11 +198,6 @@ AlignResult align_functions(const AlignSettings& settings, Runtime& runtime) {
   if (functions.rows.cwiseAbs().maxCoeff() > 1e300)
     throw InputError(items.array().name() + " has values too large to add up");
 
-  if (const Vector steps = rises(functions.rows.row(0)); items.array().path().ends_with(".csv") &&
-                                                         items.array().headings().empty() &&
-                                                         steps.minCoeff() > 0.9 * steps.maxCoeff())
-    runtime.warn(items.name_of(0) + " rises evenly; if it is a header of times, remove it");
-
   Aligner aligner(functions.rows, runtime);
   AlignResult result{{items.size(), std::ssize(functions.bad), result_shape(layout), precision}};
   Vector pattern;

@@ -73,10 +73,10 @@ Items values_for(const Items& points, const std::string& specification, const Ra
   if (values.size() == 1 && points.size() > 1 &&
       values.array().item_size() == points.size())  // as MATLAB's rows
     values = Items(specification, {.items = points.size()}, {}, ranks);
+  values.pair_with(points, true);
   if (values.size() != points.size())
     throw InputError(fmt::format("{} has {} values, but {} has {} points\nGive a number, or a row, for each.",
                                  values.array().name(), values.size(), points.array().name(), points.size()));
-  require_same_order(points, values.array().name(), values.array().ids());
   return values;
 }
 
@@ -124,6 +124,7 @@ RegressResult regress(const RegressSettings& settings, Runtime& runtime) {
   const Items truth =
       settings.test_values.empty() ? values : values_for(predicted, settings.test_values, ranks);
   if (truth.array().item_size() != values.array().item_size()) values.require_like(truth);
+  require_same_columns(values.array().name(), values.array().headings(), false, truth);
   Matrix known;
   Matrix true_values;
   ranks.on_root(

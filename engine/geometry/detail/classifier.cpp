@@ -6,6 +6,7 @@
 
 #include "engine/geometry/detail/karcher.hpp"
 #include "engine/geometry/detail/neighbours.hpp"
+#include "engine/io/text/line_reader.hpp"
 #include "engine/runtime/progress.hpp"
 #include "engine/runtime/shared_input.hpp"
 #include "kernels/core/error.hpp"
@@ -15,9 +16,11 @@ namespace infogeo::geometry {
 std::optional<Labels> labels_of(const Items& points, const std::string& specification, const Ranks& ranks) {
   if (specification.empty()) return std::nullopt;
   std::optional<Labels> labels;
-  ranks.on_each([&] { labels = read_labels(specification, points.size()); });
+  ranks.on_each([&] {
+    labels = read_labels(specification, points.size(),
+                         {.items = &points.array().row_names(), .batch = &points.array().batch_shape()});
+  });
   require_same_on_all_ranks(ranks, array_path(specification));
-  require_same_order(points, labels->source, labels->ids);
   return labels;
 }
 
@@ -48,11 +51,13 @@ Score score_of(const Predictions& predictions, const Labels& classes, const Labe
   return score;
 }
 
-void warn_if_unrelated(const std::optional<Labels>& truth, const Labels& classes, const Runtime& runtime) {
+void require_related(const std::optional<Labels>& truth, const Labels& classes) {
   if (!truth || truth->names.empty() || classes.names.empty()) return;
   const std::unordered_set<std::string_view> known(classes.names.begin(), classes.names.end());
   if (std::ranges::none_of(truth->names, [&](const std::string& name) { return known.contains(name); }))
-    runtime.warn(fmt::format("no label of {} is a class of {}", truth->source, classes.source));
+    throw InputError(fmt::format("no label of {} is a class of {}\nOne is '{}', and a class is '{}'.",
+                                 truth->source, classes.source, excerpt(truth->names[0]),
+                                 excerpt(classes.names[0])));
 }
 
 template <class Real>
@@ -84,12 +89,8 @@ Classifier Classification<Real>::fit(const ClassifierSettings& settings, const M
   KarcherMeans<Real> karcher(training, manifold, runtime);
   const Membership membership{std::ssize(voters), groups};
   const std::vector<BadItem> bad = karcher.load(cache, arrays);
-  const Means<Real> means = karcher.find(membership, karcher.first_members(membership, bad), mean, true);
+  const Means<Real> means = karcher.find_global(membership, bad, mean);
   classifier.means.assign(means.points.begin(), means.points.end());
-  const auto unfinished = std::ranges::count(means.reports, false, &MeanReport::converged);
-  if (unfinished > 0)
-    runtime.warn(fmt::format("the means of {} of the {} classes did not converge; try more --iterations",
-                             unfinished, voters.size()));
   return classifier;
 }
 

@@ -48,6 +48,7 @@ std::int32_t count_votes(std::span<const std::int64_t> voters, const std::vector
 /// Bad points are not counted. `place_of` finds a prediction's point in `truth`.
 Score score_of(const Predictions& predictions, const Labels& classes, const Labels& truth,
                const std::function<Index(Index)>& place_of);
-void warn_if_unrelated(const std::optional<Labels>& truth, const Labels& classes, const Runtime& runtime);
+/// Throws if no true label is a class, as when one file has names and the other codes.
+void require_related(const std::optional<Labels>& truth, const Labels& classes);
 
 }  // namespace infogeo::geometry

@@ -7,8 +7,9 @@
 
 namespace infogeo::geometry {
 
-void save_classifier(const Classifier& classifier, const Shape& point_shape, Element precision,
+void save_classifier(const Classifier& classifier, const ArrayReader& training, Element precision,
                      const OutputFile& output) {
+  const Shape& point_shape = training.item_shape();
   const Labels& labels = classifier.labels;
   const Index count = std::ssize(labels.codes);
   const Index width = std::reduce(point_shape.begin(), point_shape.end(), Index{1}, std::multiplies());
@@ -36,6 +37,8 @@ void save_classifier(const Classifier& classifier, const Shape& point_shape, Ele
     file.create_dataset("/points", precision, shape)
         .write(Shape(shape.size()), shape, classifier.means.data());
   }
+  if (const auto names = training.column_names(); !names.empty())
+    file.write_strings("/points_columns", names);
   file.close();
   output.publish();
 }
@@ -47,7 +50,7 @@ Classifier load_classifier(const std::string& path, const Ranks& ranks) {
     classifier.settings.declare(list);
     list.adopt(Hdf5File::open(path, classifier_format).attributes());
   });
-  const Items voters(path + ":/points", point_form(classifier.settings.manifold), {}, ranks);
+  const Items voters(path + ":/points", stored_point_form(classifier.settings.manifold), {}, ranks);
   classifier.examples = classifier.settings.method == "knn" ? voters : voters.unmended();
   ranks.on_each([&] { classifier.labels = read_labels(path + ":/labels", voters.size()); });
   if (voters.size() < classifier.settings.neighbours)

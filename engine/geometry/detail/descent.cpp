@@ -37,7 +37,10 @@ Descent::Outcome Descent::observe(std::vector<double> pull, double variance, std
     length_ /= 4;
   } else {
     const double curvature = meant * pull_norm_ + inner(back, pull);
-    length_ = !is_start && curvature > 0 ? std::clamp(meant * meant / curvature, shortest, 1.0) : 1;
+    const double longest = may_lengthen_ && norm > 0 ? std::clamp(0.3 / norm, 1.0, 1 / shortest) : 1;
+    if (!is_start)
+      length_ = curvature > 0 ? std::clamp(meant * meant / curvature, shortest, longest)
+                              : std::min(2 * std::max(length_, 0.5), longest);
     pull_ = std::move(pull);
     pull_norm_ = norm;
     recent_variances_.push_back(variance);

@@ -13,7 +13,9 @@ namespace infogeo::geometry {
 /// above its recent values is taken back (Grippo, Lampariello and Lucidi, 1986).
 class Descent {
  public:
-  Descent(double tolerance, double epsilon) : tolerance_(tolerance), epsilon_(epsilon) {}
+  /// Where the curvature is positive a full step falls short, and one `may_lengthen`.
+  Descent(double tolerance, double epsilon, bool may_lengthen)
+      : tolerance_(tolerance), epsilon_(epsilon), may_lengthen_(may_lengthen) {}
 
   /// What to make of a trial point.
   enum class Outcome { rejected, accepted, best };
@@ -32,6 +34,7 @@ class Descent {
  private:
   double tolerance_;
   double epsilon_;
+  bool may_lengthen_;
   std::vector<double> pull_;
   double pull_norm_ = 0;
   double length_ = 1;

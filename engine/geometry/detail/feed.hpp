@@ -39,7 +39,8 @@ class Feed {
   /// The message for an item that was refused.
   std::string complaint(const Manifold<Real>& manifold, Index item, Verdict verdict) const {
     return items_.name_of(item) + " " +
-           manifold.explain(items_.read_one(item), verdict, items_.epsilon<Real>(), items_.is_mended());
+           manifold.explain(items_.read_one(item), verdict, items_.epsilon<Real>(), items_.is_mended()) +
+           items_.note_on_rounding(verdict);
   }
 
   /// Valid until the next call.
@@ -50,7 +51,8 @@ class Feed {
             turn.now.size(),
             items_.epsilon<Real>(),
             items_.is_mended(),
-            verdicts_.resize(turn.now.size()).data};
+            verdicts_.resize(turn.now.size()).data,
+            items_.rounding()};
   }
 
   /// What the kernels made of the last batch. Waits for them.

@@ -115,7 +115,8 @@ ArrayResult apply_formula(const Formula& formula, const OutputSettings& output, 
   const Element precision = result_precision(arrays, formula.inputs);
   std::vector<ResultPart> parts;
   for (const auto& [name, shape] : formula.parts) parts.push_back({name, precision, shape});
-  const ResultLayout layout = layout_for(leader, parts, arrays, attributes);
+  ResultLayout layout = layout_for(leader, parts, arrays, attributes);
+  record_rounding(formula.rounding, layout.attributes);
   ResultStream stream(runtime, output, paths_of(formula.inputs), layout);
   FormulaBatch batch(formula, precision);
   const Index each =
@@ -126,7 +127,7 @@ ArrayResult apply_formula(const Formula& formula, const OutputSettings& output, 
     failed += batch.stage(stream, arrays.skips_bad_items());
   });
   stream.finish();
-  return {leader.size(), runtime.ranks().sum(failed), result_shape(layout), precision, std::nullopt, false};
+  return {leader.size(), runtime.ranks().sum(failed), result_shape(layout), precision};
 }
 
 void require_item_shape(const Items& items, const Shape& shape, const Items& beside) {

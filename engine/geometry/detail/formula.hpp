@@ -16,6 +16,7 @@ struct Formula {
   /// It throws an ItemFault at what it refuses.
   std::function<Parts(const Operands&)> compute;
 
+  Rounding rounding;  // that the result inherits
   bool may_be_infinite = false;
   /// An item takes milliseconds.
   bool is_slow = false;

@@ -4,9 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <set>
 #include <unordered_set>
 
+#include "engine/io/table/cell.hpp"
+#include "engine/io/text/line_reader.hpp"
 #include "engine/runtime/shared_input.hpp"
 #include "kernels/core/error.hpp"
 
@@ -58,38 +59,51 @@ std::vector<double> Items::read_one(Index item) const {
   return values;
 }
 
-void require_same_columns(const std::string& name, const std::vector<std::string>& own, const Items& other) {
+std::string Items::note_on_rounding(Verdict verdict) const {
+  if (verdict != Verdict::not_positive || !rounding()) return "";
+  return rounding().absolute > 0
+             ? fmt::format("\nIts numbers are taken to be known to {:.0e}, as they are printed.",
+                           rounding().absolute)
+             : fmt::format("\nIts numbers are taken to be known to {:.0e} of their size, by their digits.",
+                           rounding().relative);
+}
+
+void require_same_columns(const std::string& name, const std::vector<std::string>& own, bool saved,
+                          const Items& other) {
   const std::vector<std::string>& theirs = other.array().headings();
-  if (own != theirs && std::multiset(own.begin(), own.end()) == std::multiset(theirs.begin(), theirs.end()))
-    throw InputError(
-        fmt::format("{} has the columns of {} in another order\nColumns are paired by position, so put them "
-                    "in the same order.",
-                    other.array().name(), name));
+  if (own.size() != theirs.size()) return;
+  std::unordered_set<std::string> known;
+  std::ranges::transform(own, std::inserter(known, known.end()), folded);
+  // Tables that share some headings are of one kind.
+  saved = saved ||
+          std::ranges::any_of(theirs, [&](const std::string& each) { return known.contains(folded(each)); });
+  for (std::size_t j = 0; j < own.size(); ++j) {
+    const std::string heading = folded(theirs[j]);
+    // A result's own headings, and pandas' for an array, name nothing.
+    const auto is_name = [](const std::string& text) {
+      return !text.starts_with("result_") && !cell_number(text);
+    };
+    if (heading == folded(own[j]) ||
+        !(known.contains(heading) || (saved && is_name(heading) && is_name(own[j]))))
+      continue;
+    throw InputError(fmt::format(
+        "{0} has the column '{1}' where {2} has '{3}'\nColumns are paired by position, so give them the same "
+        "names in the same order. --columns {4}=A,B,... reorders them.",
+        other.array().name(), excerpt(theirs[j]), name, excerpt(own[j]), other.array().path()));
+  }
 }
 
 void Items::require_like(const Items& other) const {
-  require_same_columns(array().name(), array().headings(), other);
+  require_same_columns(array().name(), array().headings(),
+                       array().has_saved_headings() || other.array().has_saved_headings(), other);
+  require_same_shape(other);
+}
+
+void Items::require_same_shape(const Items& other) const {
   if (array().item_shape() == other.array().item_shape()) return;
   throw InputError(fmt::format("the items of {} have the shape ({}), but those of {} have ({})",
                                other.array().name(), fmt::join(other.array().item_shape(), ", "),
                                array().name(), fmt::join(array().item_shape(), ", ")));
-}
-
-void require_same_order(const Items& points, const std::string& name, const std::vector<std::string>& ids) {
-  require_same_order(points, points.array().ids(), name, ids);
-}
-
-void require_same_order(const Items& points, const std::vector<std::string>& own, const std::string& name,
-                        const std::vector<std::string>& ids) {
-  if (own.size() != ids.size() || own == ids) return;
-  const std::unordered_set<std::string_view> known(own.begin(), own.end());
-  for (std::size_t i = 0; i < ids.size(); ++i) {
-    if (ids[i] == own[i] || !known.contains(ids[i])) continue;
-    throw InputError(
-        fmt::format("{}[{}] has the id '{}', but {} has '{}'\nRows are paired by position, so put them in "
-                    "the same order.",
-                    name, i, ids[i], points.array().item_name(static_cast<Index>(i)), own[i]));
-  }
 }
 
 void copy_points(const Items& points, Element precision, Hdf5File& file, const std::string& path) {

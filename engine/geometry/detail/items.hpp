@@ -22,7 +22,7 @@ class Items {
   /// Those at `places`, which ascend.
   Items select(const std::vector<Index>& places) const;
 
-  /// The same, but out of the reach of the user's cure for bad points.
+  /// The same items, read without applying --ridge or --shrinkage.
   Items unmended() const {
     Items same = *this;
     same.mended_ = false;
@@ -51,14 +51,26 @@ class Items {
   void read(Range range, Real* values) const;
   std::vector<double> read_one(Index item) const;
 
-  /// Throws unless the other's items have the same shape.
+  Rounding rounding() const { return file_->rounding; }
+  /// What to add to the message for an item that may have been refused for that.
+  std::string note_on_rounding(Verdict verdict) const;
+
+  /// As ArrayReader's. They change every copy, and come before any reading.
+  void pair_with(const Items& leader, bool must_match) const {
+    file_->array.pair_with(leader.array().row_names(), must_match);
+  }
+  void broadcast_to(const Shape& batch) const { file_->array.broadcast_to(batch); }
+
+  void require_same_shape(const Items& other) const;
+  /// Also compares the columns.
   void require_like(const Items& other) const;
 
  private:
   struct File {
-    explicit File(ArrayReader opened) : array(std::move(opened)) {}
+    explicit File(ArrayReader opened) : array(std::move(opened)), rounding(array.rounding()) {}
 
     ArrayReader array;
+    Rounding rounding;
     std::mutex turn;
   };
 
@@ -67,14 +79,16 @@ class Items {
   bool mended_ = true;
 };
 
-/// Throws if the `ids` of another array, `name`, are the points' but in another order.
-void require_same_order(const Items& points, const std::string& name, const std::vector<std::string>& ids);
+/// Throws unless the other's columns go with `own`, those of `name`. If these are `saved`, they must be the
+/// same.
+void require_same_columns(const std::string& name, const std::vector<std::string>& own, bool saved,
+                          const Items& other);
 
-/// The same for points that were copied from a table whose rows had the ids `own`.
-void require_same_order(const Items& points, const std::vector<std::string>& own, const std::string& name,
-                        const std::vector<std::string>& ids);
-/// Throws if the other's columns are those of `name`, `own`, but in another order.
-void require_same_columns(const std::string& name, const std::vector<std::string>& own, const Items& other);
+/// A result has all its digits, so it says how few of them its input had.
+inline void record_rounding(Rounding rounding, Attributes& result) {
+  if (rounding)
+    result.insert({{"absolute_rounding", rounding.absolute}, {"relative_rounding", rounding.relative}});
+}
 
 /// As a dataset of a file of ours.
 void copy_points(const Items& points, Element precision, Hdf5File& file, const std::string& path);

@@ -52,9 +52,29 @@ std::vector<Real> KarcherMeans<Real>::first_members(const Membership& membership
 template <class Real>
 Means<Real> KarcherMeans<Real>::find(const Membership& membership, const std::vector<Real>& start,
                                      const MeanSettings& settings, bool show_progress) {
+  Means<Real> means = descend(membership, start, settings, show_progress);
+  require_defined(means);
+  return means;
+}
+
+template <class Real>
+void KarcherMeans<Real>::require_defined(const Means<Real>& means) const {
+  if (std::ranges::any_of(means.reports,
+                          [](const MeanReport& report) { return std::isnan(report.variance); }))
+    throw InputError(points_.items().array().name() +
+                     " has no mean: the logarithm of one of its points at another " +
+                     manifold_.traits().failure);
+}
+
+template <class Real>
+Means<Real> KarcherMeans<Real>::descend(const Membership& membership, const std::vector<Real>& start,
+                                        const MeanSettings& settings, bool show_progress) {
+  const DistanceTraits traits = manifold_.traits();
   const double tolerance =
-      settings.tolerance.value_or(std::max(sizeof(Real) == 4 ? 1e-6 : 1e-12, manifold_.traits().noise));
-  std::vector<Descent> descents(membership.groups, Descent(tolerance, epsilon_of<Real>));
+      settings.tolerance.value_or(std::max(sizeof(Real) == 4 ? 1e-6 : 1e-12, traits.noise));
+  std::vector<Descent> descents(
+      membership.groups,
+      Descent(tolerance, epsilon_of<Real>, std::isfinite(traits.convex_radius) && traits.noise == 0));
   std::vector<Real> trial = start;
   std::vector<Real> accepted = start;
   Means<Real> means{start};
@@ -93,11 +113,6 @@ Means<Real> KarcherMeans<Real>::find(const Membership& membership, const std::ve
     trial = moved(accepted_.all(), steps);
   }
   for (const Descent& descent : descents) means.reports.push_back(descent.report());
-  if (std::ranges::any_of(means.reports,
-                          [](const MeanReport& report) { return std::isnan(report.variance); }))
-    throw InputError(points_.items().array().name() +
-                     " has no mean: the logarithm of one of its points at another " +
-                     manifold_.traits().failure);
   return means;
 }
 

@@ -37,7 +37,34 @@ class KarcherMeans {
   Means<Real> find(const Membership& membership, const std::vector<Real>& start, const MeanSettings& settings,
                    bool show_progress);
 
+  /// The means of least variance, whatever the order of the points. Throws unless they converge. Collective.
+  Means<Real> find_global(const Membership& membership, const std::vector<BadItem>& bad,
+                          const MeanSettings& settings);
+
  private:
+  struct Member {
+    double key;
+    Index item;
+    Index group;
+  };
+
+  /// A mean whose start has no logarithm of some point has a variance of NaN.
+  Means<Real> descend(const Membership& membership, const std::vector<Real>& start,
+                      const MeanSettings& settings, bool show_progress);
+  void require_defined(const Means<Real>& means) const;
+  /// Of each group, the `most` members with the least keys, which `keys_of` gives for a batch. Collective.
+  std::vector<std::vector<Member>> least_members(
+      const Membership& membership, Index most,
+      const std::function<std::vector<double>(const PointBatch<Real>&)>& keys_of);
+  /// Each group's farthest member from its mean, with its distance negated. Collective.
+  std::vector<std::vector<Member>> farthest_members(const Membership& membership, const Means<Real>& means);
+  /// Descends from `start`, keeps what is better in `best`, and says whether anything was.
+  bool improve(const Membership& membership, const std::vector<Real>& start, const MeanSettings& settings,
+               Means<Real>& best);
+  void try_members(const Membership& membership, Index starts, const MeanSettings& settings,
+                   Means<Real>& best);
+  bool try_hops(const Membership& membership, const MeanSettings& settings, Means<Real>& best);
+
   /// For each group: the weighted sums of the logarithms, of their squared norms, and of 1.
   std::vector<double> sum_logarithms(const Membership& membership);
   Rows<const Real> bases_of(Range items, const Membership& membership);

@@ -55,8 +55,9 @@ class TiledDistances {
     Real* distances = distances_.resize(count * kept).data;
     std::int64_t* indices = indices_.resize(count * kept).data;
     for_tiles(queries, candidates, [&](Rows<const Real> tile, const PointBatch<Real>& columns) {
-      kernels_.for_each_cell(count, KeepNearest<Real>{tile, columns.range.first, columns.range.size(),
-                                                      columns.on_device, kept, distances, indices});
+      kernels_.for_each_cell(
+          count, KeepNearest<Real>{tile, columns.range.first, columns.range.size(), candidates.size(),
+                                   columns.on_device, kept, distances, indices});
     });
     return {distances_.to_host(), indices_.to_host()};
   }

@@ -13,12 +13,7 @@ Means<Real> mean_of(const Items& items, const std::vector<double>& weights, Mani
   Points<Real> points(items, manifold, runtime);
   KarcherMeans<Real> karcher(points, manifold, runtime);
   bad = karcher.load(request.cache, request.arrays);
-  const Membership membership{.weights = weights};
-  const std::vector<Real> start = karcher.first_members(membership, bad);
-  if (start.empty())
-    throw InputError(fmt::format("{} has no usable point{} to average", items.array().name(),
-                                 weights.empty() ? "" : " with a weight above 0"));
-  return karcher.find(membership, start, request.mean, true);
+  return karcher.find_global({.weights = weights}, bad, request.mean);
 }
 
 template <class Real>

@@ -8,10 +8,6 @@ ResultStream::ResultStream(Runtime& runtime, const OutputSettings& output,
                            const std::vector<std::string>& inputs, ResultLayout layout)
     : runtime_(runtime) {
   for (const ResultPart& part : layout.parts) parts_.push_back(part.name);
-  if (std::filesystem::path beside = output.path;
-      beside.extension() == ".npy" && std::ranges::count(parts_, "status") == 0 &&
-      std::filesystem::exists(beside.replace_extension(".status.npy")))
-    runtime.warn(beside.string() + " is from an earlier run; this one writes no status");
   if (!output.path.empty())
     runtime.ranks().on_root([&] { writer_ = ResultWriter::open(output, inputs, std::move(layout)); });
 }

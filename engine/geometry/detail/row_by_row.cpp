@@ -29,15 +29,29 @@ std::optional<double> largest_on_ranks(std::optional<double> value, const Ranks&
 }
 
 Items leader_of(const std::vector<Items>& arrays) {
-  Items leader = std::ranges::max(arrays, {}, [](const Items& items) {
-    return std::pair(items.size() != 1, items.array().batch_shape().size());
+  const Items leader = std::ranges::max(arrays, {}, [](const Items& items) {
+    return std::tuple(items.size() != 1, items.array().batch_shape().size(), !items.array().ids().empty());
   });
+  Shape batch;
   for (const Items& items : arrays) {
-    require_same_order(leader, items.array().name(), items.array().ids());
-    if (items.size() == 1 || items.size() == leader.size()) continue;
-    throw InputError(fmt::format(
-        "{} has {} items but {} has {}\nRow by row, each array needs as many as the others, or one.",
-        leader.array().name(), leader.size(), items.array().name(), items.size()));
+    if (items.size() == leader.size() && items.size() > 1) items.pair_with(leader, false);
+    Shape own = items.array().batch_shape();
+    const std::size_t rank = std::max(batch.size(), own.size());
+    for (Shape* shape : {&batch, &own}) shape->insert(shape->begin(), rank - shape->size(), 1);
+    for (std::size_t axis = 0; axis < rank; ++axis) {
+      if (batch[axis] == 1) batch[axis] = own[axis];
+      if (own[axis] == 1 || own[axis] == batch[axis]) continue;
+      const Items& other = items.array().name() == leader.array().name() ? arrays.front() : leader;
+      throw InputError(
+          fmt::format("{} has {} items in the shape ({}), but {} has {} in ({})\nRow by row, the batches "
+                      "must broadcast as in "
+                      "NumPy: each axis as long as the other's, or 1.",
+                      other.array().name(), other.size(), fmt::join(other.array().batch_shape(), ", "),
+                      items.array().name(), items.size(), fmt::join(items.array().batch_shape(), ", ")));
+    }
+  }
+  for (const Items& items : arrays) {
+    if (items.size() != 1) items.broadcast_to(batch);  // a lone item is shared as it is
   }
   return leader;
 }

@@ -14,7 +14,8 @@ struct RowInputs {
   Items leader() const;
 };
 
-/// The array that gives a result its rows. Throws unless each other has as many, or one.
+/// Pairs the arrays' rows by their ids and broadcasts their batches. Returns the one that gives a result its
+/// rows.
 Items leader_of(const std::vector<Items>& arrays);
 
 /// Of values that are not negative, which all ranks have or none. Collective.

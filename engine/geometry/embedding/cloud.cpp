@@ -89,6 +89,7 @@ std::vector<Index> Cloud::search(const std::vector<Real>& values, Index k) const
       kernels.for_each_cell(count, KeepNearest<Real>{{tile.view().data, across},
                                                      column,
                                                      across,
+                                                     size(),
                                                      all_fine.view().data,
                                                      kept,
                                                      distances.view().data,

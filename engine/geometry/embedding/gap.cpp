@@ -119,7 +119,9 @@ CloudResult measure_gaps(const GapSettings& settings, Runtime& runtime) {
     if (items.size() != data.size())
       throw InputError(fmt::format("{} has {} points, but {} has {}", items.array().name(), items.size(),
                                    data.items().array().name(), data.size()));
-    require_same_order(data.items(), items.array().name(), items.array().ids());
+    if (!pair_rows(data.items().array().row_names(), items.array().row_names(), false).empty())
+      throw InputError(fmt::format("{} has the ids of {} in another order\nPut them in the same order.",
+                                   items.array().name(), data.items().array().name()));
   }
   const Index count = std::ssize(embeddings);
   ResultLayout layout{{count}, {{"result"}}, "item", {}, provenance(settings, "embedding gap", inputs)};

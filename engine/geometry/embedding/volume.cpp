@@ -25,7 +25,7 @@ std::vector<double> given_scales(const VolumeSettings& settings, const Cloud& cl
     if (array.size() != cloud.size())
       throw InputError(fmt::format("{} has {} values, but {} has {} points", array.array().name(),
                                    array.size(), cloud.items().array().name(), cloud.size()));
-    require_same_order(cloud.items(), array.array().name(), array.array().ids());
+    array.pair_with(cloud.items(), true);
     array.read({0, array.size()}, scales.data());
   }
   for (Index i = 0; i < cloud.size(); ++i) {

@@ -219,7 +219,7 @@ ArrayResult measure_divergences(const DivergenceSettings& settings, Runtime& run
     ArrayResult result = compare<Real>({settings.pairing, settings.output, settings.arrays, settings.cache,
                                         provenance(settings, "family divergence", inputs.all())},
                                        inputs, measure, runtime);
-    result.has_gpu_path = measure.uses_device();
+    if (!measure.uses_device()) runtime.note_host_work();
     return result;
   });
 }

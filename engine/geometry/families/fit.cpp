@@ -134,7 +134,7 @@ FitResult fit_family(const FitSettings& settings, Runtime& runtime) {
                     count, samples.array().name(), name, settings.family.coordinates));
   }
 
-  FitResult result{{samples.size(), std::ssize(bad), result_shape(layout), precision, std::nullopt, false},
+  FitResult result{{samples.size(), std::ssize(bad), result_shape(layout), precision, std::nullopt},
                    {estimate.begin(), estimate.end()},
                    family.dual_potential(centred) + means[n]};
   Matrix covariance = Matrix::Constant(n, n, NAN);

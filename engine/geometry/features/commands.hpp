@@ -20,7 +20,6 @@ struct SequenceSettings {
   std::string offsets;
   std::string groups;
   std::string labels;
-  std::string columns;
   std::optional<Index> sample_axis;
 
   void declare(SettingList& list, const char* what, const char* usual_axis);

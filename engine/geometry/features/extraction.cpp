@@ -123,9 +123,8 @@ ArrayResult extract(const Sources& sources, const Extraction& extraction, const 
   stream.for_batches("computing", sources.count, extraction.batch * threads,
                      [&](Turn turn) { failed += extractor.stage(turn.now, stream, runtime.threads()); });
   stream.finish();
-  return {layout.batch_shape[0], runtime.ranks().sum(failed),
-          result_shape(layout),  extractor.precision(),
-          std::nullopt,          false};
+  return {layout.batch_shape[0], runtime.ranks().sum(failed), result_shape(layout), extractor.precision(),
+          std::nullopt};
 }
 
 Matrix leading_subspace(const Matrix& columns, Index dimension, double epsilon, const char* what) {

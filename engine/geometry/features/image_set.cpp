@@ -31,7 +31,7 @@ Labels folders_of(const std::vector<std::string>& files) {
   folders.reserve(files.size());
   for (const std::string& file : files) {
     const std::string folder = fs::absolute(file).lexically_normal().parent_path().filename();
-    folders.push_back(folder.empty() ? "/" : as_utf8(folder));
+    folders.push_back(folder.empty() ? "/" : file_name_text(folder));
   }
   return text_labels("the images' folders", folders);
 }
@@ -40,7 +40,7 @@ Labels folders_of(const std::vector<std::string>& files) {
 std::vector<Index> rows_named(const std::vector<std::string>& files, const Labels& labels) {
   std::map<std::string, Index> rows;
   bool are_row_numbers = true;
-  for (Index row = 0; const std::string& id : labels.ids) {
+  for (Index row = 0; const std::string& id : labels.rows.ids) {
     are_row_numbers &= id == std::to_string(row) || id == std::to_string(row + 1);
     std::string path = id;
     std::ranges::replace(path, '\\', '/');
@@ -48,7 +48,7 @@ std::vector<Index> rows_named(const std::vector<std::string>& files, const Label
       throw InputError(fmt::format("{} has two rows for '{}'", labels.source, id));
   }
   const auto row_of = [&](const std::string& file) {
-    const std::string path = as_utf8(fs::absolute(file).lexically_normal().string());
+    const std::string path = file_name_text(fs::absolute(file).lexically_normal().string());
     for (std::string_view end = path;; end.remove_prefix(end.find('/') + 1)) {
       for (const std::string_view name : {end, end.substr(0, end.rfind('.'))}) {
         if (const auto found = rows.find(std::string(name)); found != rows.end()) return found->second;
@@ -58,7 +58,7 @@ std::vector<Index> rows_named(const std::vector<std::string>& files, const Label
   };
   std::vector<Index> places;
   std::ranges::transform(files, std::back_inserter(places), row_of);
-  if (std::ranges::max(places) < 0 && std::ranges::none_of(labels.ids, has_picture_name)) return {};
+  if (std::ranges::max(places) < 0 && std::ranges::none_of(labels.rows.ids, has_picture_name)) return {};
   std::vector<bool> is_taken(places.size());
   for (Index file = 0; file < std::ssize(files); ++file) {
     if (places[file] >= 0 && !is_taken[places[file]]) {
@@ -132,7 +132,7 @@ void ImageSet::list_files(const std::vector<std::string>& inputs, const Runtime&
     }
     const std::size_t before = files.size();
     std::vector<std::string> others;
-    for (const std::string& file : files_under(input, ""))
+    for (const std::string& file : files_under(input))
       (has_picture_name(file) || is_image_file(file) ? files : others).push_back(file);
     if (files.size() == before)
       throw InputError(fmt::format("the folder {} has no PNG or JPEG files", input));
@@ -142,7 +142,7 @@ void ImageSet::list_files(const std::vector<std::string>& inputs, const Runtime&
   }
   sources_.count = std::ssize(files);
   sources_.name_of = [files](Index i) { return files[i]; };
-  for (const std::string& file : files) sources_.ids.push_back(as_utf8(file));
+  for (const std::string& file : files) sources_.ids.push_back(file_name_text(file));
 }
 
 void ImageSet::label_files(const std::string& specification) {

@@ -45,6 +45,8 @@ Matrix learn_projection(const Items& items, const Labels& labels, const Projecti
 
 Matrix stored_projection(const Items& items, const std::string& specification, const Ranks& ranks) {
   const Items stored(specification, {.item_rank = ArrayForm::rest}, {}, ranks);
+  if (stored.array().has_saved_headings())  // of its rows
+    require_same_columns(specification, stored.array().headings(), true, items);
   if (stored.size() != items.array().item_size())
     throw InputError(fmt::format(
         "{} has {} rows, but the items of {} have {} values\n"
@@ -90,7 +92,13 @@ ProjectionResult project_features(const ProjectionSettings& settings, Runtime& r
         };
       },
       .batch = ceil_div(Index{1} << 16, projection.rows()),
-      .notes = {{"projection", Element::float64, {projection.rows(), projection.cols()}, false}},
+      .notes = {{"projection",
+                 Element::float64,
+                 {projection.rows(), projection.cols()},
+                 false,
+                 {},
+                 {},
+                 items.array().column_names()}},
       .write_notes =
           [&](ResultStream& stream) { write_as(Element::float64, stream, "projection", flat(projection)); }};
   result.array = extract(sources, extraction, settings.output, settings.arrays,

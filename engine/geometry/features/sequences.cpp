@@ -13,13 +13,6 @@
 namespace infogeo::geometry {
 namespace {
 
-ArrayForm form_of_samples(const SequenceSettings& settings) {
-  ArrayForm form = form_without(settings.samples, {settings.groups, settings.labels});
-  for (const auto name : std::views::split(settings.columns, ','))
-    form.columns.emplace_back(name.begin(), name.end());
-  return form;
-}
-
 std::vector<Index> places_in(Range range) {
   std::vector<Index> places(range.size());
   std::iota(places.begin(), places.end(), range.first);
@@ -38,13 +31,12 @@ void SequenceSettings::declare(SettingList& list, const char* what, const char* 
       .by_default("none");
   list.text("labels", labels, "ARRAY", "With --groups, each row's class, to pass on as /labels")
       .by_default("none");
-  list.text("columns", columns, "A,B", "The columns of a table to use")
-      .by_default("all but the groups and labels");
 }
 
 Sequences::Sequences(const SequenceSettings& settings, bool samples_come_first, const ArraySettings& arrays,
                      const Ranks& ranks)
-    : items_(settings.samples, form_of_samples(settings), arrays, ranks),
+    : items_(settings.samples, form_without(settings.samples, {settings.groups, settings.labels}), arrays,
+             ranks),
       width_(items_.array().item_size()),
       sources_{.files = given({settings.samples, settings.offsets, settings.groups, settings.labels}),
                .precision = items_.array().precision()} {
@@ -52,11 +44,6 @@ Sequences::Sequences(const SequenceSettings& settings, bool samples_come_first, 
     throw InputError("give one of --sample-axis, --offsets and --groups");
   if (!settings.labels.empty() && settings.groups.empty()) throw InputError("--labels goes with --groups");
   if (items_.size() * width_ == 0) throw InputError(items_.array().name() + " is empty");
-  if (!settings.columns.empty() &&
-      fmt::format("{}", fmt::join(items_.array().headings(), ",")) != settings.columns)
-    throw InputError(
-        fmt::format("--columns needs a whole table whose first row has the headings, and {} is none",
-                    items_.array().name()));
   if (!settings.offsets.empty()) {
     divide_at_offsets(settings.offsets, ranks);
   } else if (!settings.groups.empty()) {

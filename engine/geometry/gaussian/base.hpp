@@ -35,7 +35,7 @@ class GaussianDivergence : public DistancesOnly<Real> {
   }
 
   void judge_vectors(const RawItems<Real>& vectors) final {
-    const SymmetricInput<Real> matrices = algebra.input(covariances_of(vectors), {});
+    const SymmetricInput<Real> matrices = algebra.input(covariances_of(vectors), {}, false);
     algebra.run(CheckSymmetric<Real>{matrices});
     kernels.for_each_cell(vectors.count, TakeMean<Real>{vectors.rows, d, vectors.verdicts});
   }

@@ -93,6 +93,7 @@ Formula matrix_formula(const GaussianSettings& settings, const Ranks& ranks) {
     require_item_shape(formula.inputs.back(), Shape(is_vector ? 1 : 2, d), formula.inputs[0]);
   }
   formula.parts = {{"result", scores ? Shape{} : Shape{d, packs ? d + 1 : d}}};
+  if (packs) formula.rounding = formula.inputs[0].rounding();
   formula.compute = [&settings, packs, d](const Operands& in) -> Parts {
     if (!packs) return compute_centred(settings, in);
     return {Gaussian{in.size() > 1 ? in[1].finite() : Vector(Vector::Zero(d)), checked_symmetric(in[0])}

@@ -7,6 +7,7 @@
 #include "engine/geometry/search/projector.hpp"
 #include "engine/geometry/search/shard.hpp"
 #include "engine/runtime/progress.hpp"
+#include "engine/runtime/shared_input.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/core/parallel.hpp"
 #include "kernels/core/random.hpp"
@@ -151,13 +152,15 @@ NeighbourResult search_as(const NeighbourSettings& settings, const IndexReader& 
                           const Items& queries, Runtime& runtime) {
   const Ranks& ranks = runtime.ranks();
   const Index kept = settings.neighbours;
-  const std::optional<Labels> labels = labels_of(points, settings.labels, ranks);
-  const std::optional<Labels> truth = labels_of(queries, settings.test_labels, ranks);
+  std::optional<Labels> labels;
   ranks.on_each([&] {
-    require_same_columns(settings.index, index.names("/columns"), queries);
-    if (labels) require_same_order(points, index.names("/item_ids"), labels->source, labels->ids);
+    require_same_columns(settings.index, index.names("/columns"), true, queries);
+    const RowNames rows{settings.index, index.names("/item_ids")};
+    if (!settings.labels.empty()) labels = read_labels(settings.labels, points.size(), {.items = &rows});
   });
-  if (labels) warn_if_unrelated(truth, *labels, runtime);
+  if (labels) require_same_on_all_ranks(ranks, array_path(settings.labels));
+  const std::optional<Labels> truth = labels_of(queries, settings.test_labels, ranks);
+  if (labels) require_related(truth, *labels);
   std::vector<ResultPart> parts = {{"result", element_of<Real>(), {kept}},
                                    {"indices", Element::int64, {kept}}};
   if (labels) parts.push_back(label_part("labels", *labels));
@@ -255,7 +258,7 @@ NeighbourResult search_index(const NeighbourSettings& settings, Runtime& runtime
       throw InputError(fmt::format("{} has {} usable points, too few for --k {}", settings.index,
                                    index->indexed(), settings.neighbours));
   });
-  const Items points(settings.index + ":/points", form, {}, runtime.ranks());
+  const Items points(settings.index + ":/points", stored_point_form(index->manifold()), {}, runtime.ranks());
   const Items queries(settings.queries, form, settings.arrays, runtime.ranks());
   points.require_like(queries);
   return in_precision(settings.arrays, {points, queries}, [&]<class Real>(Real) {

@@ -7,12 +7,9 @@
 namespace infogeo::geometry {
 namespace {
 
-void leave_out_skipped(Labels& labels, const std::string& specification, const Runtime& runtime) {
-  if (specification.empty()) {
-    if (labels.are_numbers && std::ranges::count(labels.names, "-1") > 0)
-      runtime.warn("the label -1 counts as a class; if it marks skipped items, give their --status");
-    return;
-  }
+/// By their status, since the -1 that marks them may be a class too.
+void leave_out_skipped(Labels& labels, const std::string& specification) {
+  if (specification.empty()) return;
   const Labels status = read_labels(specification, std::ssize(labels.codes));
   for (Index item = 0; const std::int32_t code : status.codes) {
     if (status.names[code] != "0") labels.codes[item] = -1;
@@ -27,7 +24,8 @@ void VoteSettings::declare(SettingList& list) {
   list.argument("groups", groups, "What each item belongs to, such as its image");
   list.output(output, "Each /group's commonest label, and its /share: .h5, .npy, .csv or .csv.gz")
       .by_default("none");
-  list.text("status", status, "ARRAY", "Items whose status is not 0 have no vote").by_default("none");
+  list.text("status", status, "ARRAY", "Items whose status is not 0 have no vote")
+      .by_default("that of the labels' file");
   list.text("test-labels", test_labels, "ARRAY", "Each item's true class, for the accuracy over groups")
       .by_default("none");
 }
@@ -40,9 +38,11 @@ ClassifyResult vote_by_group(const VoteSettings& settings, Runtime& runtime) {
   std::optional<Labels> truth;
   runtime.ranks().on_each([&] {
     labels = read_labels(settings.labels, -1, {.allows_gaps = true});
-    leave_out_skipped(labels, settings.status, runtime);
-    groups = read_labels(settings.groups, std::ssize(labels.codes));
-    if (!settings.test_labels.empty()) truth = read_labels(settings.test_labels, std::ssize(labels.codes));
+    leave_out_skipped(labels,
+                      settings.status.empty() ? recorded_part(settings.labels, "status") : settings.status);
+    groups = read_labels(settings.groups, std::ssize(labels.codes), {.items = &labels.rows});
+    if (!settings.test_labels.empty())
+      truth = read_labels(settings.test_labels, std::ssize(labels.codes), {.items = &labels.rows});
   });
   const Index count = std::ssize(groups.names);
   Attributes attributes = recorded_settings(settings);
@@ -78,7 +78,7 @@ ClassifyResult vote_by_group(const VoteSettings& settings, Runtime& runtime) {
   write_labels(stream, "group", order, groups);
   stream.write("share", shares);
   stream.finish();
-  ClassifyResult result{{.items = count, .shape = {count}, .has_gpu_path = false}, labels.names};
+  ClassifyResult result{{.items = count, .shape = {count}}, labels.names};
   if (truth) result.score = score_of(winners, labels, *truth, [&](Index group) { return members[group][0]; });
   return result;
 }

@@ -18,7 +18,9 @@ class VectorManifold final : public RuledManifold<Real> {
       : RuledManifold<Real>(std::move(rules), runtime), scale_(scale) {}
 
   DistanceTraits traits() const override {
-    return {.are_cheap = true, .failure = RuledManifold<Real>::traits().failure};
+    return {.are_cheap = true,
+            .failure = RuledManifold<Real>::traits().failure,
+            .convex_radius = scale_ == 0 ? HUGE_VAL : scale_ * M_PI / 2};
   }
 
   void distances(const Pairs<Real>& pairs, Real* out) override {
@@ -105,7 +107,7 @@ class CurveManifold final : public RuledManifold<Real> {
         are_polygons_(settings.manifold.metric == "polygon") {}
 
   DistanceTraits traits() const override {
-    return {.failure = RuledManifold<Real>::traits().failure, .noise = 0.05};
+    return {.failure = RuledManifold<Real>::traits().failure, .noise = 0.05, .convex_radius = 0};
   }
   void distances(const Pairs<Real>& pairs, Real* out) override {
     are_polygons_ ? search_.measure(pairs, out) : RuledManifold<Real>::distances(pairs, out);

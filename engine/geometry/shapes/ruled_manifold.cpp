@@ -6,6 +6,7 @@ namespace infogeo::geometry {
 
 template <class Real>
 void RuledManifold<Real>::fill(Index count, Out out, const std::function<Vector(Index)>& compute) {
+  runtime_.note_host_work();
   std::mutex turn;
   Index first_failed = count;
   compute_on_host(runtime_, count, out, [&](Index item) {
@@ -84,6 +85,7 @@ std::string RuledManifold<Real>::explain(std::span<const double> item, Verdict /
 
 template <class Real>
 void RuledManifold<Real>::distances(const Pairs<Real>& pairs, Real* out) {
+  runtime_.note_host_work();
   const Index row = std::max<Index>(pairs.columns, 1);
   const Index step =
       ceil_div(Index{1} << 24, row * sizes_.prepared) * row;  // relations are as large as points

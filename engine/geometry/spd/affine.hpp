@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/geometry/spd/graded_pairs.hpp"
 #include "engine/geometry/spd/spd_manifold.hpp"
 
 namespace infogeo::geometry {
@@ -14,14 +15,22 @@ class AffineMetric final : public SpdManifold<Real> {
 
  public:
   AffineMetric(Device& device, int n, Regularisation cure, Real scale)
-      : SpdManifold<Real>(device, n, cure), scale_(scale) {}
+      : SpdManifold<Real>(device, n, cure), scale_(scale), graded_(algebra), norms_(device) {}
 
   void prepare(const RawItems<Real>& points, Out prepared) override {
     algebra.kernels().factor(this->input(points), prepared);
+    graded_.see(prepared, points.count);
+  }
+
+  DistanceTraits traits() const override {
+    return {.failure = "overflows, lies outside the manifold, or needs more digits than the precision has"};
   }
 
   void distances(const Pairs<Real>& pairs, Real* out) override {
     algebra.kernels().relate(pairs, algebra.n(), {}, out);
+    graded_.measure(pairs, [&](Index pair, Real distance) {
+      algebra.device().write(out + pair, &distance, sizeof distance);
+    });
     const Out each{out, 1};
     if (scale_ != 1)
       algebra.kernels().for_each_cell(pairs.count, Combine<Real>{scale_, each, 0, each, each, 1});
@@ -31,6 +40,7 @@ class AffineMetric final : public SpdManifold<Real> {
   void geodesic(Index count, In from, In to, Real time, Out out) override {
     algebra.start(count);
     unwhiten_exp(from, relate(count, from, to, algebra.fresh_spectrum()), time, out);
+    refuse_lost_ends(count, from, to, out);
   }
 
   /// L log(C) L^T
@@ -50,6 +60,7 @@ class AffineMetric final : public SpdManifold<Real> {
     algebra.start(count);
     const Out root = algebra.gram(powered(relate(count, from, to, algebra.fresh_spectrum()), 0.25));
     algebra.congruence(algebra.product(lower(from), root), algebra.congruence(whitener(from), vectors), out);
+    refuse_lost_ends(count, from, to, out);
   }
 
   /// pyRiemann whitens with A^(-1/2), which is Q W for the rotation Q nearest to L.
@@ -81,10 +92,26 @@ class AffineMetric final : public SpdManifold<Real> {
   In lower(In points) const { return this->part(points, Factored::lower); }
   In whitener(In points) const { return this->part(points, Factored::whitener); }
 
-  /// Fills `out` from log(C).
+  /// Fills `out` from log(C), or with NaN for a cross-graded pair whose eigenvalues it has lost.
   Spectrum<Real> relate(Index count, In a, In b, const Spectrum<Real>& out) {
-    algebra.kernels().relate({a, b, count}, algebra.n(), out, nullptr);
+    algebra.kernels().relate({a, b, count}, algebra.n(), out,
+                             graded_.may_occur() ? norms_.resize(count).data : nullptr);
+    graded_.measure({a, b, count}, [&](Index pair, Real distance) {
+      Real found = 0;
+      algebra.device().read(&found, norms_.view().data + pair, sizeof found);
+      if (std::abs(found - distance) <= 4 * std::sqrt(epsilon_of<Real>) * distance) return;
+      const std::vector<Real> lost(algebra.size(), NAN);
+      if (out.matrix) algebra.device().write(out.matrix[pair], lost.data(), algebra.size() * sizeof(Real));
+      if (out.values) algebra.device().write(out.values[pair], lost.data(), algebra.n() * sizeof(Real));
+    });
     return out;
+  }
+  /// The whitened pair may lose the small channels of its end, and then those of all along the way.
+  void refuse_lost_ends(Index count, In from, In to, Out out) {
+    if (!graded_.may_occur()) return;
+    const Out end = algebra.fresh();
+    unwhiten_exp(from, relate(count, from, to, algebra.fresh_spectrum()), 1, end);
+    algebra.run(RefuseUnlikeDiagonals<Real>{end, to, algebra.n(), out});
   }
   Spectrum<Real> spectrum(In symmetric) {
     const Spectrum<Real> out = algebra.fresh_spectrum();
@@ -102,6 +129,8 @@ class AffineMetric final : public SpdManifold<Real> {
   }
 
   Real scale_;
+  GradedPairs<Real> graded_;
+  Buffer<Real> norms_;
 };
 
 }  // namespace infogeo::geometry

@@ -32,6 +32,7 @@ class Algebra {
         kernels_(device.matrices<Real>()),
         n_(n),
         verdicts_(device),
+        factors_(device),
         identity_(device, identity_matrix(n)) {}
 
   Device& device() const { return device_; }
@@ -95,7 +96,8 @@ class Algebra {
   Spectrum<Real> fresh_spectrum() { return {{}, fresh(), fresh()}; }
 
   /// Users' matrices as the kernels take them.
-  SymmetricInput<Real> input(const RawItems<Real>& items, const Regularisation& cure) {
+  SymmetricInput<Real> input(const RawItems<Real>& items, const Regularisation& cure,
+                             bool must_be_positive = true) {
     start(items.count);
     In rows = items.rows;
     if (items.mend && cure.is_on()) {
@@ -104,6 +106,7 @@ class Algebra {
                            nullptr, mended});
       rows = mended;
     }
+    if (must_be_positive && items.rounding) rows = expose_singular(rows, items);
     return {rows, items.count, n_, items.epsilon, items.verdicts};
   }
 
@@ -112,6 +115,16 @@ class Algebra {
     std::vector<Real> values(n * n);
     for (Index i = 0; i < n; ++i) values[i * n + i] = 1;
     return values;
+  }
+  /// A matrix that is singular but for its rounding is lowered by that, so that the rank test refuses it.
+  In expose_singular(In rows, const RawItems<Real>& items) {
+    const Out lowered = fresh();
+    const Index record = Factored::parts * size();
+    run(TakeOffRounding<Real>{rows, n_, items.rounding, nullptr, lowered});
+    kernels_.factor({lowered, count_, n_, items.epsilon, items.verdicts},
+                    {factors_.resize(count_ * record).data, record});
+    run(TakeOffRounding<Real>{rows, n_, items.rounding, items.verdicts, lowered});
+    return lowered;
   }
   Out given_or_fresh(Out out) { return out ? out : fresh(); }
 
@@ -122,6 +135,7 @@ class Algebra {
   std::size_t used_ = 0;
   std::deque<Buffer<Real>> pool_;
   Buffer<Verdict> verdicts_;
+  Buffer<Real> factors_;
   Buffer<Real> identity_;
 };
 

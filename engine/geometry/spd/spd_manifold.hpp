@@ -21,7 +21,7 @@ class SpdManifold : public Manifold<Real> {
   }
 
   void judge_vectors(const RawItems<Real>& vectors) final {
-    const SymmetricInput<Real> matrices = algebra.input(vectors, {});
+    const SymmetricInput<Real> matrices = algebra.input(vectors, {}, false);
     algebra.run(CheckSymmetric<Real>{matrices});
   }
 

@@ -144,7 +144,7 @@ ClassifyResult classify_documents(const DocumentClassifySettings& settings, Runt
   const Predictions all{ranks.join(mine.classes), ranks.gather(mine.distances), search.empty_queries()};
   ClassifyResult result{{count, std::ssize(all.bad), file.shape()}, labels->names};
   if (truth) result.score = score_of(all, *labels, *truth, std::identity());
-  warn_if_unrelated(truth, *labels, runtime);
+  require_related(truth, *labels);
   file.write(all, {}, result.score);
   return result;
 }

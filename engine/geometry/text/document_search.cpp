@@ -171,8 +171,8 @@ Neighbours<double> DocumentSearch::nearest_gaps(Range queries, Index kept) {
   const Buffer<std::int64_t> indices(device_, queries.size() * kept);
   for_tiles(queries, [&](Rows<const double> tile, Range columns, const Verdict* verdicts) {
     device_.matrices<double>().for_each_cell(
-        queries.size(), KeepNearest<double>{tile, columns.first, columns.size(), verdicts, kept,
-                                            gaps.view().data, indices.view().data});
+        queries.size(), KeepNearest<double>{tile, columns.first, columns.size(), candidates_->documents(),
+                                            verdicts, kept, gaps.view().data, indices.view().data});
   });
   return {gaps.to_host(), indices.to_host()};
 }

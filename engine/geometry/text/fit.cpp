@@ -124,12 +124,15 @@ MetricFitResult fit_metric(const MetricFitSettings& settings, Runtime& runtime) 
   const MetricTrial uniform = loss.at(Vector::Zero(terms));
   if (loss.documents() == 0) throw InputError(fmt::format("{} has no document with a word", corpus->name()));
   MetricSearch search([&](const Vector& logarithms) { return loss.at(logarithms); }, uniform);
-  MetricFitResult result{{corpus->documents(), 0, {terms}, Element::float64, std::nullopt, false},
-                         loss.documents()};
+  MetricFitResult result{{corpus->documents(), 0, {terms}, Element::float64, std::nullopt}, loss.documents()};
   Progress progress(runtime, "fitting", "steps", 0);
   while (search.remaining() > settings.tolerance && result.iterations < settings.iterations && search.step())
     progress.update(++result.iterations);
   result.converged = search.remaining() <= settings.tolerance;
+  // Whoever limits the steps asks for the metric as it then stands.
+  if (!result.converged && (result.iterations < settings.iterations ||
+                            settings.iterations == std::decay_t<decltype(settings)>().iterations))
+    throw Error("the fit did not converge\nGive more --iterations, or a larger --penalty or --tolerance.");
   result.log_likelihood_gain = search.now().log_likelihood - uniform.log_likelihood;
   result.log_normaliser = search.now().log_normaliser;
   write_as(Element::float64, stream, "result", softmax(search.now().logarithms));

@@ -54,6 +54,20 @@ Signals::Signals(const ArrayReader& array, Runtime& runtime)
   shift_ = moments.col(n).head(n);
   mean_ = origin_ + shift_;
   covariance_ = moments.topLeftCorner(n, n) - shift_ * shift_.transpose();
+  for (Index j = 0; j < n; ++j) {
+    if (!array.is_within_rounding(4 * std::sqrt(std::abs(covariance_(j, j))), std::abs(mean_[j]))) continue;
+    covariance_.row(j).setZero();
+    covariance_.col(j).setZero();
+  }
+  rounding_ = array.rounding();
+  if (array.precision() == Element::float32) rounding_ = {.relative = FLT_EPSILON / 2};
+}
+
+Vector Signals::noise_variances() const {
+  Vector noise(mean_.size());
+  for (Index j = 0; j < noise.size(); ++j)
+    noise[j] = std::pow(rounding_.at(std::abs(mean_[j]) + std::sqrt(std::abs(covariance_(j, j)))), 2) / 3;
+  return noise;
 }
 
 void Signals::load(const ArrayReader& array) {

@@ -38,6 +38,8 @@ class Signals {
   std::int64_t fingerprint() const { return fingerprint_; }
   const Vector& mean() const { return mean_; }
   const Matrix& covariance() const { return covariance_; }
+  /// What the rounding of the stored values adds to each channel's variance, at most.
+  Vector noise_variances() const;
 
   /// Of y = unmixing (x - mean).
   SourceMeans measure(const Matrix& unmixing);
@@ -62,6 +64,7 @@ class Signals {
   Vector shift_;
   Vector mean_;
   Matrix covariance_;
+  Rounding rounding_;
 };
 
 }  // namespace infogeo::ica

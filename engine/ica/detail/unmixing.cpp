@@ -15,7 +15,8 @@ Matrix times(const Matrix& a, const Matrix& b) { return a * b; }
 
 }  // namespace
 
-Matrix whitening_of(const Matrix& covariance, std::optional<Index> components, const std::string& name) {
+Matrix whitening_of(const Signals& signals, std::optional<Index> components, const std::string& name) {
+  const Matrix& covariance = signals.covariance();
   const Index n = covariance.rows();
   // Unless the weakest directions are to go, the channels' units must not decide what counts as none.
   Vector scales = Vector::Ones(n);
@@ -24,7 +25,11 @@ Matrix whitening_of(const Matrix& covariance, std::optional<Index> components, c
   const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> axes(
       Eigen::MatrixXd(scales.asDiagonal() * covariance * scales.asDiagonal()));
   const Vector& variances = axes.eigenvalues();
-  const Index rank = (variances.array() > 1e-11 * variances[n - 1]).count();
+  const Vector noise = axes.eigenvectors().cwiseAbs2().transpose() *
+                       scales.cwiseAbs2().cwiseProduct(signals.noise_variances());
+  Index rank = 0;
+  while (rank < n && variances[n - 1 - rank] > std::max(1e-11 * variances[n - 1], 4 * noise[n - 1 - rank]))
+    ++rank;
   if (rank == 0) throw InputError(fmt::format("no channel of {} varies", name));
   const Index kept = components.value_or(rank);
   if (kept > rank)

@@ -5,7 +5,7 @@
 namespace infogeo::ica {
 
 /// The map to uncorrelated signals of variance 1: the `components` strongest, or as many as there are.
-Matrix whitening_of(const Matrix& covariance, std::optional<Index> components, const std::string& name);
+Matrix whitening_of(const Signals& signals, std::optional<Index> components, const std::string& name);
 
 /// A square matrix that takes whitened signals to sources, under the likelihood of extended Infomax (Lee,
 /// Girolami and Sejnowski, 1999): each source's density is exp(-y^2 / 2) / cosh(y) if its tails are heavy,

@@ -3,11 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <ranges>
 #include <set>
 
 #include "engine/io/array/detail/item_reader.hpp"
 #include "engine/io/loans.hpp"
+#include "engine/io/table/printed_digits.hpp"
 #include "kernels/core/device.hpp"
 #include "kernels/core/error.hpp"
 
@@ -64,6 +67,12 @@ bool holds_matrices(const Shape& shape, bool batch_last) {
 int stored_item_rank(const StoredArray& array, const ArrayForm& form) {
   const Shape& shape = array.shape;
   const std::string found = fmt::format("{} has the shape {}", array.name, arrays::shape_text(shape));
+  if (array.item_axes && *array.item_axes < std::ssize(shape) &&
+      (form.flattens || form.item_rank == ArrayForm::rest))
+    return static_cast<int>(*array.item_axes);
+  if (form.doubts_batch_axes && std::ssize(shape) > form.item_rank + 1)
+    throw InputError(fmt::format("{}, so an item could have 1 to {} of those axes\nGive --item-axes.", found,
+                                 shape.size() - 1));
   if (form.item_rank == ArrayForm::rest) return std::max(static_cast<int>(shape.size()) - 1, 0);
   if (!form.square) {
     if (std::ssize(shape) >= form.item_rank) return form.item_rank;
@@ -86,13 +95,39 @@ int stored_item_rank(const StoredArray& array, const ArrayForm& form) {
   return shape[0] != shape[1] || is_square_of_flattened(array, form.batch_last) ? 1 : 2;
 }
 
+Rounding rounding_of(const StoredArray& array, const ArrayReader& reader) {
+  if (array.rounding.absolute > 0 || array.rounding.relative > 1e-14) return array.rounding;
+  if (array.type.kind == arrays::NumberType::real && array.type.bytes == 2) return {.relative = 0x1p-11};
+  if (array.type != number_type_of(Element::float64) || reader.items() == 0) return {};
+  const Index count = std::min(reader.items(), ceil_div(64, reader.item_size()));
+  std::vector<double> values(count * reader.item_size());
+  reader.read(0, count, values.data());
+  // A double's last 29 bits are 0 in a float, and the 8 before them in a number that is short by design.
+  const auto ends_in_zeros = [](double value, int bits) {
+    return std::countr_zero(std::bit_cast<std::uint64_t>(value)) >= bits;
+  };
+  const auto is_long = [&](double x) { return !ends_in_zeros(x, 37) && x != std::round(x); };
+  if (std::ranges::all_of(values, [&](double x) { return ends_in_zeros(x, 29); }))
+    return std::ranges::count_if(values, is_long) > 2 ? float32_rounding : array.rounding;
+  PrintedDigits digits;  // as np.round leaves them, or a table that was read and saved again
+  for (const double value : values | std::views::take(1024)) digits.see(fmt::format("{}", value), value);
+  const Rounding shortest = digits.rounding();
+  const double largest = std::abs(std::ranges::max(values, {}, [](double x) { return std::abs(x); }));
+  return shortest.at(largest) > 1e-13 * largest ? shortest : array.rounding;
+}
+
+ArrayForm batch_first_if(bool is_ours, ArrayForm form) {
+  form.batch_last &= !is_ours;
+  return form;
+}
+
 }  // namespace
 
 struct ArrayReader::State {
   explicit State(const arrays::ArrayRequest& request)
       : path(request.path),
         array(open_array(request)),
-        form{request.form.item_rank, request.form.batch_last && !array->is_result, request.form.square},
+        form(batch_first_if(array->is_result, request.form)),
         reader(*array, stored_item_rank(*array, form), form.batch_last),
         batch_shape(reader.batch_shape()),
         item_shape(reader.item_shape()) {}
@@ -102,7 +137,28 @@ struct ArrayReader::State {
     if (first < 0 || count < 0 || first + count > arrays::product(batch_shape)) {
       throw Error(fmt::format("{} has no items {} to {}", array->name, first, first + count));
     }
-    reader.read(first, count, values);
+    if (!stored_place) return reader.read(first, count, values);
+    const Index width = arrays::product(item_shape);
+    for (Index item = first; item < first + count;) {
+      const Index start = stored_place(item);
+      Index run = 1;
+      if (item > first && start == stored_place(item - 1)) {
+        std::copy_n(values - width, width, values);
+      } else {
+        while (item + run < first + count && stored_place(item + run) == start + run) ++run;
+        reader.read(start, run, values);
+      }
+      item += run;
+      values += run * width;
+    }
+  }
+
+  /// `place` gives, for an item in the new batch, its place in the present one.
+  void rearrange(Shape batch, std::function<Index(Index)> place) {
+    batch_shape = std::move(batch);
+    if (stored_place)
+      place = [before = stored_place, now = std::move(place)](Index item) { return before(now(item)); };
+    stored_place = std::move(place);
   }
 
   std::string path;
@@ -111,6 +167,9 @@ struct ArrayReader::State {
   ItemReader reader;
   Shape batch_shape;
   Shape item_shape;
+  Shape stored_batch;
+  std::optional<Rounding> rounding;
+  std::function<Index(Index)> stored_place;  // of each item, once they are paired or broadcast
 };
 
 ArrayReader::ArrayReader(const std::string& specification, const ArrayForm& form) {
@@ -122,13 +181,15 @@ ArrayReader::ArrayReader(const std::string& specification, const ArrayForm& form
   Shape& item = state_->item_shape;
 
   if (form.square && item.size() == 1) item.assign(2, whole_root(item[0]));
+  if (form.flattens) item = {item_size()};
   if (item.empty() && batch.size() == 2 && (batch[0] == 1 || batch[1] == 1)) batch = {items()};
   if ((item_size() == 0 && items() > 0) || item_size() > (Index{1} << 32)) {
     throw InputError(fmt::format("{} has the shape {}, so its items are {}", name(),
                                  arrays::shape_text(array.shape), item_size() == 0 ? "empty" : "too large"));
   }
   const bool rows_are_items = !batch.empty() && (!state_->form.batch_last || item.empty());
-  if (!rows_are_items || std::ssize(array.ids) != items()) array.ids.clear();
+  if (!rows_are_items || std::ssize(array.rows.ids) != items()) array.rows = {};
+  state_->stored_batch = batch;
   if (const auto axis = state_->reader.slowest_axis()) array.expect_reads_along(*axis);
 }
 
@@ -141,9 +202,55 @@ const Shape& ArrayReader::batch_shape() const { return state_->batch_shape; }
 const Shape& ArrayReader::item_shape() const { return state_->item_shape; }
 Index ArrayReader::items() const { return arrays::product(batch_shape()); }
 Index ArrayReader::item_size() const { return arrays::product(item_shape()); }
-const std::vector<std::string>& ArrayReader::ids() const { return state_->array->ids; }
+const RowNames& ArrayReader::row_names() const { return state_->array->rows; }
 const std::vector<std::string>& ArrayReader::headings() const { return state_->array->headings; }
 bool ArrayReader::is_rearranged() const { return state_->array->is_rearranged; }
+bool ArrayReader::has_saved_headings() const { return state_->array->is_saved; }
+
+Rounding ArrayReader::rounding() const {
+  if (!state_->rounding) state_->rounding = rounding_of(*state_->array, *this);
+  return *state_->rounding;
+}
+
+bool ArrayReader::is_within_rounding(double range, double magnitude) const {
+  const bool are_floats = precision() == Element::float32 || rounding().relative == float32_rounding.relative;
+  const double few_ulps = are_floats ? 4 * FLT_EPSILON : 64 * DBL_EPSILON;
+  // What is left of a sum such as 0.1 + 0.2 - 0.3 has the grain of its terms.
+  const bool is_residue =
+      range <= few_ulps && std::fmod(range, (are_floats ? FLT_EPSILON : DBL_EPSILON) / 8) == 0;
+  return range <= magnitude * few_ulps || is_residue;
+}
+
+const std::vector<std::string>& ArrayReader::ids() const {
+  static const std::vector<std::string> none;
+  return row_names().are_positions || row_names().are_spare ? none : row_names().ids;
+}
+
+void ArrayReader::pair_with(const RowNames& leader, bool must_match) {
+  const std::vector<Index> rows = pair_rows(leader, row_names(), must_match);
+  if (rows.empty()) return;
+  state_->rearrange({std::ssize(rows)}, [rows](Index item) { return rows[item]; });
+  state_->array->rows = leader;
+}
+
+void ArrayReader::broadcast_to(const Shape& batch) {
+  if (arrays::product(batch) == items()) {
+    state_->batch_shape = batch;
+    return;
+  }
+  Shape own = batch_shape();
+  own.insert(own.begin(), batch.size() - own.size(), 1);
+  state_->rearrange(batch, [batch, own](Index item) {
+    Index place = 0;
+    Index stride = 1;
+    for (auto axis = batch.size(); axis-- > 0; item /= batch[axis]) {
+      place += own[axis] == 1 ? 0 : item % batch[axis] * stride;
+      stride *= own[axis];
+    }
+    return place;
+  });
+  state_->array->rows = {};
+}
 
 std::vector<std::string> ArrayReader::column_names() const {
   const std::set<std::string> distinct(headings().begin(), headings().end());
@@ -153,10 +260,12 @@ std::vector<std::string> ArrayReader::column_names() const {
 }
 
 std::string ArrayReader::item_name(Index item) const {
-  if (batch_shape().empty()) return name();
+  const Shape& batch = state_->stored_batch;
+  if (batch.empty()) return name();
+  if (state_->stored_place) item = state_->stored_place(item);
   std::string indices;
-  for (auto axis = batch_shape().size(); axis-- > 1;) {
-    const Index extent = std::max<Index>(batch_shape()[axis], 1);
+  for (auto axis = batch.size(); axis-- > 1;) {
+    const Index extent = std::max<Index>(batch[axis], 1);
     indices.insert(0, fmt::format(", {}", item % extent));
     item /= extent;
   }
@@ -172,7 +281,8 @@ const void* ArrayReader::in_place(Element element, const Device& device) const {
   const StoredArray& array = *state_->array;
   const bool is_here = array.gpu == nullptr ? device.is_host() : array.gpu == &device;
   const bool is_aligned = reinterpret_cast<std::uintptr_t>(array.packed) % array.type.bytes == 0;
-  return is_here && is_aligned && array.type == number_type_of(element) && !state_->form.batch_last
+  return is_here && is_aligned && array.type == number_type_of(element) && !state_->form.batch_last &&
+                 !state_->stored_place
              ? array.packed
              : nullptr;
 }
@@ -190,6 +300,20 @@ bool array_exists(const std::string& specification) {
 
 std::string array_path(const std::string& specification) {
   return arrays::parse_specification(specification).path;
+}
+
+std::string recorded_part(const std::string& specification, const std::string& part) {
+  const std::string path = array_path(specification);
+  std::string candidate = path + ":" + part;
+  if (path.ends_with(".npy")) candidate = std::filesystem::path(path).replace_extension("." + part + ".npy");
+  try {
+    if (!std::filesystem::is_regular_file(array_path(candidate)) && !std::get_if<LentFile>(Loans::find(path)))
+      return "";
+    const arrays::ArrayPointer array = open_array(arrays::parse_specification(candidate));
+    return array->is_result || array->is_our_table || path.ends_with(".npy") ? candidate : "";
+  } catch (const InputError&) {
+    return "";
+  }
 }
 
 std::string array_member(const std::string& specification) {

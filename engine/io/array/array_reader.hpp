@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "engine/io/array/row_names.hpp"
 #include "engine/io/hdf5.hpp"
+#include "kernels/matrices/rounding.hpp"
 
 namespace infogeo {
 
@@ -29,6 +31,11 @@ struct ArrayForm {
   std::vector<std::string> left_out;
   /// An array lent from a GPU is left there, and only that GPU's thread reads it.
   bool stays_on_gpu = false;
+  /// An item of any shape counts as the vector of its values, so no check of the values would show wrong
+  /// axes. The axes that a file records then overrule `item_rank`.
+  bool flattens = false;
+  /// Without such a record, more than one batch axis is refused as ambiguous.
+  bool doubts_batch_axes = false;
 };
 
 /// A user's array of numbers, in whatever type, byte order and axis order it is stored: `file.h5:/dataset`,
@@ -55,12 +62,25 @@ class ArrayReader {
   Element precision() const;
   /// A table's row names, if it has them.
   const std::vector<std::string>& ids() const;
+  /// The same with plain row numbers, for pairing.
+  const RowNames& row_names() const;
   /// The headings of a table's values, if it has them.
   const std::vector<std::string>& headings() const;
   /// The same if they can name an item's values, being distinct and not empty; else none.
   std::vector<std::string> column_names() const;
   /// Whether columns that were read by name lie in another order in their table.
   bool is_rearranged() const;
+  /// Whether the headings are those that a file of ours remembers.
+  bool has_saved_headings() const;
+  /// By a table's printed digits, or because its first float64 values are all float32's.
+  Rounding rounding() const;
+  /// Whether values of this size that differ by `range` differ by no more than the rounding of their type.
+  bool is_within_rounding(double range, double magnitude) const;
+
+  /// Reorders the items to go with those of `leader`, if both have ids. See `pair_rows`.
+  void pair_with(const RowNames& leader, bool must_match);
+  /// Repeats items as NumPy would. The shapes must allow it.
+  void broadcast_to(const Shape& batch);
 
   /// The whole of a lent array, if it lies in the device's memory just as `read` would give it; else null.
   const void* in_place(Element element, const Device& device) const;
@@ -79,7 +99,16 @@ class ArrayReader {
 std::string array_path(const std::string& specification);
 /// Whether that file, or a loan of that name, is there.
 bool array_exists(const std::string& specification);
+/// The specification of another part, such as "status", of the result that holds this array; or nothing.
+std::string recorded_part(const std::string& specification, const std::string& part);
 /// The dataset, variable or column that it names, or nothing.
 std::string array_member(const std::string& specification);
+
+/// The same, but for axes of length 1.
+inline bool are_alike(Shape a, Shape b) {
+  std::erase(a, 1);
+  std::erase(b, 1);
+  return a == b;
+}
 
 }  // namespace infogeo

@@ -6,53 +6,90 @@
 #include <cmath>
 #include <map>
 
+#include "engine/io/array/array_reader.hpp"
 #include "engine/io/array/detail/item_reader.hpp"
+#include "engine/io/text/line_reader.hpp"
+#include "engine/io/text/tokeniser.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo {
 namespace {
 
+/// Nothing stands for a missing label.
 template <class T>
-void encode_labels(const std::vector<T>& values, Labels& labels) {
+using LabelValues = std::vector<std::optional<T>>;
+
+/// `rows` picks among the values, unless it is empty.
+template <class T>
+void encode_labels(const LabelValues<T>& values, const std::vector<Index>& rows, bool allows_gaps,
+                   Labels& labels) {
+  const Index count = rows.empty() ? std::ssize(values) : std::ssize(rows);
+  const auto row_of = [&](Index item) { return rows.empty() ? item : rows[item]; };
   std::map<T, std::int32_t> places;
-  for (const T& value : values) places.try_emplace(value);
+  for (Index item = 0; item < count; ++item) {
+    if (const std::optional<T>& value = values[row_of(item)]) {
+      places.try_emplace(*value);
+    } else if (!allows_gaps) {
+      throw InputError(
+          fmt::format("{}[{}] is missing\nGive every item a label. In a table, a class such as NA needs "
+                      "quotes around it.",
+                      labels.source, row_of(item)));
+    }
+  }
   for (auto& [value, place] : places) {
     place = static_cast<std::int32_t>(labels.names.size());
     labels.names.push_back(fmt::format("{}", value));
   }
-  labels.codes.reserve(values.size());
-  for (const T& value : values) labels.codes.push_back(places[value]);
+  for (Index item = 0; item < count; ++item) {
+    const std::optional<T>& value = values[row_of(item)];
+    labels.codes.push_back(value ? places[*value] : -1);
+  }
 }
 
-std::vector<std::int64_t> whole_labels(const arrays::StoredArray& array, Index items) {
+LabelValues<std::int64_t> whole_labels(const arrays::StoredArray& array, Index count) {
   const auto refuse = [&](Index item, auto value) {
-    throw InputError(
+    throw NotLabels(
         fmt::format("{}[{}] is {}, which is not a label\nLabels are text, or whole numbers below 2^63.",
                     array.name, item, value));
   };
   arrays::ItemReader reader(array, 0, false);
-  std::vector<std::int64_t> numbers(items);
   if (array.type.kind != arrays::NumberType::real) {
-    reader.read(0, items, numbers.data());
-    for (Index i = 0; i < items && array.type.kind == arrays::NumberType::natural; ++i) {
+    std::vector<std::int64_t> numbers(count);
+    reader.read(0, count, numbers.data());
+    for (Index i = 0; i < count && array.type.kind == arrays::NumberType::natural; ++i) {
       if (numbers[i] < 0) refuse(i, static_cast<std::uint64_t>(numbers[i]));
     }
-    return numbers;
+    return {numbers.begin(), numbers.end()};
   }
-  std::vector<double> reals(items);
-  reader.read(0, items, reals.data());
-  for (Index i = 0; i < items; ++i) {
+  std::vector<double> reals(count);
+  reader.read(0, count, reals.data());
+  LabelValues<std::int64_t> numbers(count);
+  for (Index i = 0; i < count; ++i) {
+    if (std::isnan(reals[i])) continue;
     if (reals[i] != std::floor(reals[i]) || std::abs(reals[i]) >= 0x1p63) refuse(i, reals[i]);
     numbers[i] = static_cast<std::int64_t>(reals[i]);
   }
   return numbers;
 }
 
+/// A table has marked its own gaps. Elsewhere, these are what a gap becomes when a column is made text.
+LabelValues<std::string> class_names(const std::vector<std::string>& texts, bool knows_its_gaps) {
+  LabelValues<std::string> names;
+  for (const std::string& text : texts) {
+    const std::string_view name = trim(text);
+    const bool is_gap = name.empty() || (!knows_its_gaps && (name == "nan" || name == "<NA>"));
+    names.push_back(is_gap ? std::nullopt : std::optional(composed(name)));
+  }
+  return names;
+}
+
 }  // namespace
 
 Labels text_labels(const std::string& source, const std::vector<std::string>& texts) {
   Labels labels{source, {}, false};
-  encode_labels(texts, labels);
+  LabelValues<std::string> names;
+  std::ranges::transform(texts, std::back_inserter(names), composed);
+  encode_labels(names, {}, false, labels);
   return labels;
 }
 
@@ -67,30 +104,30 @@ Labels read_labels(const std::string& specification, std::int64_t items, const L
   if (items < 0) items = count;
   // Numbers may have the several axes of their batch.
   const bool is_vector = std::ranges::count_if(array->shape, [](Index extent) { return extent > 1; }) <= 1;
-  if (!is_vector && (count != items || array->texts)) {
+  if (!is_vector && (count != items || array->texts ||
+                     (rules.batch != nullptr && !are_alike(*rules.batch, array->shape)))) {
     throw InputError(
-        fmt::format("{} has the shape {}, but {} labels are needed\nGive a vector, with one for each item.",
+        fmt::format("{} has the shape {}, but {} labels are needed\nGive a vector with one for each item, or "
+                    "the shape of their batch.",
                     array->name, arrays::shape_text(array->shape), items));
   }
-  if (count != items) {
-    throw InputError(fmt::format("{} has {} labels, but there are {} items\nGive one for each item.",
-                                 array->name, count, items));
+  if (std::ssize(array->rows.ids) != count) array->rows = {};
+  const std::vector<Index> rows =
+      rules.items == nullptr ? std::vector<Index>() : pair_rows(*rules.items, array->rows, true);
+  if (rows.empty() && count != items) {
+    const bool by_a_header = array->is_table && count == items + 1;
+    throw InputError(fmt::format(
+        "{} has {} labels, but there are {} items\nGive one for each item.{}", array->name, count, items,
+        by_a_header ? " If its first row is a header, give --header=" + request.path : ""));
   }
 
-  Labels labels{array->name, {}, !array->texts, {}, array->ids};
+  Labels labels{array->name, {}, !array->texts, {}, rows.empty() ? array->rows : *rules.items};
   if (labels.are_numbers) {
-    encode_labels(whole_labels(*array, items), labels);
-    return labels;
-  }
-  const std::vector<std::string>& texts = *array->texts;
-  if (const auto empty = std::ranges::find(texts, ""); empty != texts.end() && !rules.allows_gaps) {
-    throw InputError(
-        fmt::format("{}[{}] is empty\nGive every item a label.", array->name, empty - texts.begin()));
-  }
-  encode_labels(texts, labels);
-  if (!texts.empty() && labels.names[0].empty()) {
-    labels.names.erase(labels.names.begin());
-    for (std::int32_t& code : labels.codes) --code;
+    encode_labels(whole_labels(*array, count), rows, rules.allows_gaps, labels);
+  } else if (rules.is_verbatim) {
+    encode_labels<std::string>({array->texts->begin(), array->texts->end()}, rows, true, labels);
+  } else {
+    encode_labels(class_names(*array->texts, array->is_table), rows, rules.allows_gaps, labels);
   }
   return labels;
 }

@@ -5,6 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "engine/io/array/row_names.hpp"
+#include "kernels/core/error.hpp"
+
 namespace infogeo {
 
 /// A class or group for each item: whole numbers, or text.
@@ -15,12 +18,21 @@ struct Labels {
   bool are_numbers = true;
   /// For each item, a place in `names`.
   std::vector<std::int32_t> codes;
-  /// A table's row names, if it has them.
-  std::vector<std::string> ids;
+  RowNames rows;
+};
+
+/// Numbers that are not whole.
+struct NotLabels : InputError {
+  using InputError::InputError;
 };
 
 struct LabelRules {
-  bool allows_gaps = false;  // an empty text has the code -1
+  /// Of the items. If the labels have ids too, each item gets the label with its id.
+  const RowNames* items = nullptr;
+  const std::vector<Index>* batch = nullptr;  // of the items, which labels of several axes must have
+  bool allows_gaps = false;                   // a missing label has the code -1
+  /// For names rather than classes: the texts stay as they are, and none is missing.
+  bool is_verbatim = false;
   /// Another column of a table gives the ids if this holds for all its cells.
   std::function<bool(const std::string&)> names_an_item;
 };

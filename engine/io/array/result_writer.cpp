@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "engine/io/array/detail/result_formats.hpp"
@@ -99,6 +100,65 @@ OutputSettings output_beside(const OutputSettings& output, const std::string& pa
   OutputSettings beside = output;
   beside.path.insert(output.path.size() - (has_suffix(output.path, ".gz") ? 7 : 4), "." + part);
   return beside;
+}
+
+std::vector<std::string> stale_side_files(const OutputSettings& output, const Inputs& inputs,
+                                          const std::vector<std::string>& written) {
+  constexpr std::array parts = {"status",
+                                "second_status",
+                                "actions",
+                                "base",
+                                "centres",
+                                "covariance",
+                                "directions",
+                                "distance",
+                                "distance_before",
+                                "files",
+                                "fold",
+                                "image",
+                                "index",
+                                "indices",
+                                "labels",
+                                "length",
+                                "log_density",
+                                "map",
+                                "mean",
+                                "neighbour",
+                                "observations",
+                                "phase",
+                                "probabilities",
+                                "projection",
+                                "responsibilities",
+                                "rewards",
+                                "share",
+                                "shares",
+                                "shrinkage",
+                                "singular_values",
+                                "source",
+                                "template",
+                                "tile",
+                                "variances",
+                                "warps"};
+  std::error_code absent;
+  std::vector<std::string> stale;
+  for (const std::string part : parts) {
+    const std::string path = output_beside(output, part).path;
+    const auto is_it = [&](const std::string& input) {
+      return std::filesystem::equivalent(input, path, absent);
+    };
+    if (std::ranges::count(written, part) > 0 || !std::filesystem::exists(path, absent)) continue;
+    // Only a status is surely ours. A user may keep data.labels.npy beside data.npy.
+    const bool is_status = part.ends_with("status");
+    if (!is_status && (!std::filesystem::exists(output.path, absent) || std::ranges::any_of(inputs, is_it)))
+      continue;
+    if (!is_status || !output.overwrite || std::ranges::any_of(inputs, is_it))
+      throw InputError(
+          fmt::format("{} would seem part of {}, and this run does not write it\nRemove it, or give "
+                      "-o another name.",
+                      path, output.path));
+    stale.push_back(path);
+  }
+  return stale;
 }
 
 std::vector<std::string> numbered_headings(const std::string& stem, const Shape& shape) {

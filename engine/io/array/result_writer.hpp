@@ -23,6 +23,8 @@ struct ResultPart {
   std::vector<std::string> columns;
   /// If given, the part is text: `append` takes int32 places in this list, and -1 for an empty text.
   std::vector<std::string> texts;
+  /// If one of its axes runs over a table's columns, their names. HDF5 keeps them as /name_columns.
+  std::vector<std::string> input_columns;
 };
 
 struct ResultLayout {

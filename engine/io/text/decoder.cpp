@@ -12,10 +12,11 @@
 
 namespace infogeo {
 
-Decoder::Decoder(const std::string& encoding) : converter_(nullptr, ucnv_close) {
+Decoder::Decoder(const std::string& encoding, bool escapes) : converter_(nullptr, ucnv_close) {
   UErrorCode status = U_ZERO_ERROR;
   converter_.reset(ucnv_open(encoding.c_str(), &status));
-  ucnv_setToUCallBack(converter_.get(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &status);
+  ucnv_setToUCallBack(converter_.get(), escapes ? UCNV_TO_U_CALLBACK_ESCAPE : UCNV_TO_U_CALLBACK_STOP,
+                      nullptr, nullptr, nullptr, &status);
   if (U_FAILURE(status)) {
     throw InputError(
         fmt::format("unknown encoding '{}'\nUsual ones are utf-8, utf-16le and windows-1252.", encoding));
@@ -39,6 +40,8 @@ void Decoder::decode(std::string_view bytes, bool last, std::string& text) {
   if (U_FAILURE(status)) text += '\xFF';
 }
 
+bool Decoder::is_single_byte() const { return ucnv_getMaxCharSize(converter_.get()) == 1; }
+
 std::string encoding_from_mark(std::string_view bytes) {
   UErrorCode status = U_ZERO_ERROR;
   const auto length = static_cast<std::int32_t>(std::min<std::size_t>(bytes.size(), 4));
@@ -48,10 +51,9 @@ std::string encoding_from_mark(std::string_view bytes) {
   return name != nullptr && !is_ascii(bytes.substr(0, 4)) ? name : "";
 }
 
-std::string as_utf8(std::string_view bytes) {
-  if (is_utf8(bytes)) return std::string(bytes);
+std::string file_name_text(std::string_view name) {
   std::string text;
-  Decoder("windows-1252").decode(bytes, true, text);
+  Decoder("utf-8", true).decode(name, true, text);
   return text;
 }
 

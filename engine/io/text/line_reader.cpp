@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "kernels/core/error.hpp"
 
@@ -26,13 +27,42 @@ LineReader::LineReader(const std::string& path, const std::string& encoding, int
   if (strcasecmp(encoding_.c_str(), "utf-8") == 0) {
     text_ = std::move(head);
   } else {
-    decoder_.emplace(encoding_).decode(head, ended_, text_);
+    decoder_.emplace(encoding_);
+    // One --encoding serves all of a command's files, and would garble one in UTF-8 unseen.
+    const std::string_view whole_lines =
+        std::string_view(head).substr(0, ended_ ? head.size() : head.rfind('\n'));
+    if (decoder_->is_single_byte() && !is_ascii(whole_lines) && is_utf8(whole_lines))
+      throw InputError(fmt::format("{0} is UTF-8, not {1}\nAdd --encoding {0}=utf-8.", name(), encoding_));
+    decoder_->decode(head, ended_, text_);
   }
-  // A carriage return alone ends lines only in a file that has no line feed, as old Macs wrote them.
-  const auto has = [this](char character) { return text_.find(character) != std::string::npos; };
-  while (has('\r') && !has('\n') && text_.size() < 16 * head_bytes && fill()) {
+  if (text_.starts_with(byte_order_mark)) start_ = byte_order_mark.size();
+  const auto has_only_returns = [this] {  // as Excel for Mac ends lines
+    return text_.find('\n') == std::string::npos && text_.find('\r') != std::string::npos;
+  };
+  while (has_only_returns() && text_.size() < 16 * head_bytes && fill()) {
   }
-  if (has('\r') && !has('\n')) line_end_ = '\r';
+  if (has_only_returns()) line_end_ = '\r';
+}
+
+std::vector<std::string_view> LineReader::peek(Index count) {
+  // Long lines make do with fewer.
+  const auto is_enough = [&](Index found) {
+    return found >= count || text_.size() - start_ > (found < 4 ? std::size_t{longest_line} : 1U << 20U);
+  };
+  Index found = 0;
+  for (std::size_t searched = start_;; fill()) {
+    for (; searched < text_.size(); ++searched) found += text_[searched] == line_end_ ? 1 : 0;
+    if (ended_ || is_enough(found)) break;
+  }
+  std::vector<std::string_view> lines;
+  for (std::string_view rest = head(); !rest.empty() && std::ssize(lines) < count;) {
+    const std::size_t end = rest.find(line_end_);
+    if (end == std::string_view::npos && !ended_) break;
+    const std::string_view line = rest.substr(0, end);
+    lines.push_back(line.substr(0, line.size() - (line.ends_with('\r') ? 1 : 0)));
+    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+  }
+  return lines;
 }
 
 bool LineReader::fill() {
@@ -68,8 +98,8 @@ std::optional<std::string_view> LineReader::next() {
   if (line.ends_with('\r')) line.remove_suffix(1);
   if (line.find('\0') != std::string_view::npos) {
     fail(
-        "found a zero byte, so this is not text\nUnpack an archive first; for UTF-16, give --encoding "
-        "utf-16le.");
+        "found a zero byte, so this is not text\nUnpack an archive or a compressed array first. For UTF-16, "
+        "give --encoding utf-16le.");
   }
   if (!is_utf8(line)) {
     fail(fmt::format("the text is not valid {}\nName its encoding, as in --encoding windows-1252.",
@@ -114,6 +144,12 @@ std::string_view take_field(std::string_view& text) {
   const std::string_view field(text.begin(), std::ranges::find_if(text, is_blank));
   text.remove_prefix(field.size());
   return field;
+}
+
+std::vector<std::string> split_at(std::string_view text, char mark) {
+  std::vector<std::string> parts;
+  for (const auto part : std::views::split(text, mark)) parts.emplace_back(part.begin(), part.end());
+  return parts;
 }
 
 std::string excerpt(std::string_view text) {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "engine/io/byte_source.hpp"
 #include "engine/io/text/decoder.hpp"
@@ -29,7 +30,9 @@ class LineReader {
   Index line_number() const { return line_number_; }
 
   /// The start of the text, for guessing its format before the first line is taken.
-  std::string_view head() const { return std::string_view(text_).substr(start_); }
+  std::string_view head() const { return std::string_view(text_).substr(std::min(start_, text_.size())); }
+  /// Up to `count` of the next lines, unchecked, which stay to be taken. Valid until the next call.
+  std::vector<std::string_view> peek(Index count);
 
   /// The next line without its end, valid until the next call.
   std::optional<std::string_view> next();
@@ -59,6 +62,9 @@ std::string_view trim(std::string_view text);
 
 /// Removes the first blank-separated field from `text` and returns it; empty if there is none.
 std::string_view take_field(std::string_view& text);
+
+/// No parts for an empty text.
+std::vector<std::string> split_at(std::string_view text, char mark);
 
 /// At most the first 40 bytes of a user's text, for a message.
 std::string excerpt(std::string_view text);

@@ -1,6 +1,7 @@
 #include "engine/io/text/tokeniser.hpp"
 
 #include <unicode/brkiter.h>
+#include <unicode/bytestream.h>
 #include <unicode/normalizer2.h>
 #include <unicode/uchar.h>
 #include <unicode/unistr.h>
@@ -47,11 +48,11 @@ struct Tokeniser::Dictionaries {
   std::unique_ptr<icu::BreakIterator> words;
 };
 
-Tokeniser::Tokeniser() = default;
+Tokeniser::Tokeniser(LetterCase letter_case) : letter_case_(letter_case) {}
 Tokeniser::~Tokeniser() = default;
 
 void Tokeniser::split(std::string_view text, const Sink& sink) {
-  const std::string normal = normalise(text) + ' ';
+  const std::string normal = normalise(text, letter_case_) + ' ';
   const auto* bytes = reinterpret_cast<const std::uint8_t*>(normal.data());
   Index start = 0;
   Index characters = 0;
@@ -93,9 +94,9 @@ void Tokeniser::split_run(std::string_view run, const Sink& sink) {
   }
 }
 
-std::string normalise(std::string_view text) {
+std::string normalise(std::string_view text, LetterCase letter_case) {
   std::string normal;
-  if (is_ascii(text)) {
+  if (letter_case == LetterCase::usual && is_ascii(text)) {
     normal = text;
     for (char& letter : normal)
       letter = static_cast<char>(letter >= 'A' && letter <= 'Z' ? letter + 32 : letter);
@@ -109,9 +110,34 @@ std::string normalise(std::string_view text) {
   UErrorCode status = U_ZERO_ERROR;
   const icu::Normalizer2* nfkc = icu::Normalizer2::getNFKCInstance(status);
   check(status);
-  nfkc->normalize(visible, status).toLower(icu::Locale::getRoot()).toUTF8String(normal);
+  nfkc->normalize(visible, status)
+      .toLower(letter_case == LetterCase::turkish ? icu::Locale("tr") : icu::Locale::getRoot())
+      .findAndReplace(u"i\u0307", u"i")  // what a capital I with a dot becomes in other languages
+      .toUTF8String(normal);
   check(status);
   return normal;
+}
+
+std::string composed(std::string_view text) {
+  if (is_ascii(text) || !is_utf8(text)) return std::string(text);
+  UErrorCode status = U_ZERO_ERROR;
+  std::string normal;
+  icu::StringByteSink sink(&normal);
+  const icu::Normalizer2* nfc = icu::Normalizer2::getNFCInstance(status);
+  check(status);
+  nfc->normalizeUTF8(0, {text.data(), static_cast<std::int32_t>(text.size())}, sink, nullptr, status);
+  check(status);
+  return normal;
+}
+
+bool is_word_character(std::string_view text) {
+  const auto wide = icu::UnicodeString::fromUTF8({text.data(), static_cast<std::int32_t>(text.size())});
+  return wide.countChar32() == 1 && (u_hasBinaryProperty(wide.char32At(0), UCHAR_IDEOGRAPHIC) ||
+                                     ublock_getCode(wide.char32At(0)) == UBLOCK_HANGUL_SYLLABLES);
+}
+
+bool starts_in_lower_case(std::string_view text) {
+  return u_islower(icu::UnicodeString::fromUTF8(std::string(text.substr(0, 4))).char32At(0));
 }
 
 Index count_characters(std::string_view utf8) {

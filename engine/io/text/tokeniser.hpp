@@ -9,6 +9,9 @@
 
 namespace infogeo {
 
+/// In Turkish and Azerbaijani, a capital I is that of the i without a dot.
+enum class LetterCase { usual, turkish };
+
 /// Splits UTF-8 text into words: runs of letters, marks and digits that hold a letter, in NFKC and lower
 /// case. Chinese, Japanese, Thai and the other scripts without spaces are split by ICU's dictionaries.
 class Tokeniser {
@@ -18,7 +21,7 @@ class Tokeniser {
 
   using Sink = std::function<void(std::string_view word)>;
 
-  Tokeniser();
+  explicit Tokeniser(LetterCase letter_case = LetterCase::usual);
   Tokeniser(const Tokeniser&) = delete;
   Tokeniser& operator=(const Tokeniser&) = delete;
   ~Tokeniser();
@@ -29,11 +32,18 @@ class Tokeniser {
   struct Dictionaries;
   void split_run(std::string_view run, const Sink& sink);
 
+  LetterCase letter_case_;
   std::unique_ptr<Dictionaries> dictionaries_;
 };
 
 /// The form in which the tokeniser gives words.
-std::string normalise(std::string_view text);
+std::string normalise(std::string_view text, LetterCase letter_case = LetterCase::usual);
+/// In Unicode's NFC, so that an accent typed apart equals one typed with its letter.
+std::string composed(std::string_view text);
+
+/// Whether it is one Chinese character or Korean syllable, many of which are whole words.
+bool is_word_character(std::string_view text);
+bool starts_in_lower_case(std::string_view text);
 
 Index count_characters(std::string_view utf8);
 

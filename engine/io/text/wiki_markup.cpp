@@ -53,11 +53,25 @@ std::string entity_text(std::string_view name) {
                                      {"tilde", "\u0303"},
                                      {"uml", "\u0308"},
                                      {"ring", "\u030A"},
+                                     {"caron", "\u030C"},
                                      {"cedil", "\u0327"}}) {
     if (name.substr(1) == accent) return name[0] + std::string(mark);
   }
-  if (name == "szlig") return "ß";
-  return name == "shy" ? "" : " ";
+  for (const auto& [known, letter] : {std::pair{"szlig", "ß"},
+                                      {"oslash", "ø"},
+                                      {"Oslash", "Ø"},
+                                      {"aelig", "æ"},
+                                      {"AElig", "Æ"},
+                                      {"oelig", "œ"},
+                                      {"OElig", "Œ"},
+                                      {"eth", "ð"},
+                                      {"thorn", "þ"},
+                                      {"shy", ""},
+                                      {"zwnj", ""},
+                                      {"zwj", ""}}) {
+    if (name == known) return letter;
+  }
+  return " ";
 }
 
 /// Copies the text, and takes back what turns out to have been enclosed.
@@ -77,12 +91,11 @@ class Stripper {
   }
 
  private:
-  enum class Kind { template_call, table, stray_row, link };
+  enum class Kind { template_call, table, stray_row, link, variant };
   struct Opening {
     Kind kind;
     std::size_t start;  // these are places in `out_`
     std::size_t first_bar = nowhere;
-    std::size_t last_bar = nowhere;
   };
 
   void copy(std::size_t count) {
@@ -122,9 +135,13 @@ class Stripper {
     const char next = rest_.size() > 1 ? rest_[1] : '\0';
     switch (rest_[0]) {
       case '{':
+        if (next != '{' && out_.ends_with('-') && (open_.empty() || open_.back().start < out_.size()) &&
+            rest_.substr(0, 1024).find("}-") != nowhere)
+          return open(Kind::variant, 1);
         return next == '{' ? open(Kind::template_call, 2)
                            : next == '|' && starts_line() && open(Kind::table, 2);
       case '}':
+        if (next == '-' && is_in(Kind::variant)) return close_variant();
         return next == '}' && drop(Kind::template_call, 2);
       case '[':
         return next == '[' && open(Kind::link, 2);
@@ -132,8 +149,7 @@ class Stripper {
         return next == ']' && is_in(Kind::link) && close_link();
       case '|':
         if (next == '}' && !is_in(Kind::template_call) && starts_line() && drop(Kind::table, 2)) return true;
-        if (is_in(Kind::link))
-          open_.back().first_bar = std::min(open_.back().first_bar, open_.back().last_bar = out_.size());
+        if (is_in(Kind::link)) open_.back().first_bar = std::min(open_.back().first_bar, out_.size());
         return false;
       case '\n':  // a template may have opened the table that such rows belong to
         if (is_in(Kind::stray_row)) drop(Kind::stray_row, 0);
@@ -158,12 +174,11 @@ class Stripper {
     const std::string_view target = std::string_view(out_).substr(link.start, link.first_bar - link.start);
     const int space = namespaces_.of(target);
     std::size_t kept = labelled ? link.first_bar + 1 : link.start;
-    if (space == WikiNamespaces::file) {  // a caption comes last, and has several words
-      const std::string_view last = labelled ? trim(std::string_view(out_).substr(link.last_bar + 1)) : "";
-      const bool is_caption =
-          last.find(' ') != nowhere && !last.starts_with("alt=") && !last.starts_with("link=");
-      kept = is_caption ? link.last_bar : out_.size();
-      out_ += ' ';
+    if (space == WikiNamespaces::file) {
+      const std::string caption(labelled ? picture_caption(std::string_view(out_).substr(kept)) : "");
+      out_.resize(link.start);
+      out_ += ' ' + caption + ' ';
+      return skip(2);
     }
     const std::size_t after_code = target.find_first_not_of("abcdefghijklmnopqrstuvwxyz-");
     const bool to_translation =
@@ -173,10 +188,21 @@ class Stripper {
     return skip(2);
   }
 
-  /// As in __NOTOC__.
+  bool close_variant() {
+    const std::size_t start = open_.back().start;
+    open_.pop_back();
+    const std::string shown(script_variant(std::string_view(out_).substr(start)));
+    out_.resize(start - 1);  // with the hyphen before its brace
+    out_ += shown;
+    return skip(2);
+  }
+
+  /// As in __NOTOC__ and __KEIN_INHALTSVERZEICHNIS__.
   bool take_switch() {
-    const std::size_t end = rest_.substr(0, 32).find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ", 2);
-    return end != nowhere && end > 2 && rest_.substr(end).starts_with("__") && skip(end + 2);
+    const std::size_t end = rest_.substr(0, 64).find("__", 2);
+    return end != nowhere && end > 2 &&
+           rest_.substr(0, end).find_first_of(" \nabcdefghijklmnopqrstuvwxyz[]{}|<") == nowhere &&
+           skip(end + 2);
   }
 
   bool take_address() {
@@ -226,13 +252,6 @@ class Stripper {
 };
 
 }  // namespace
-
-int WikiNamespaces::of(std::string_view title) const {
-  const std::size_t colon = title.substr(0, 80).find(':');
-  if (colon == nowhere) return 0;
-  const auto found = numbers.find(normalise(trim(title.substr(0, colon))));
-  return found == numbers.end() ? 0 : found->second;
-}
 
 std::string strip_wiki_markup(std::string_view markup, const WikiNamespaces& namespaces) {
   return Stripper(markup, namespaces).run();

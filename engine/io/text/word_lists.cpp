@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <filesystem>
+#include <map>
 
+#include "engine/io/table/options.hpp"
 #include "engine/io/text/line_reader.hpp"
-#include "engine/io/text/tokeniser.hpp"
+#include "engine/io/text/numbers.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo {
@@ -28,48 +30,82 @@ constexpr std::string_view english_stop_words =
     "wasn we well were weren what whatever when whenever where whereas wherever whether which while who "
     "whoever whom whose why will with within without would wouldn yet you your yours yourself yourselves";
 
-/// A word list often comes from elsewhere than the documents, so it has their encoding only if it is not
-/// UTF-8.
-LineReader open_list(const std::string& path, const std::string& encoding) {
-  std::string bytes;
-  std::error_code ignored;
-  const bool can_read_twice = std::filesystem::is_regular_file(path, ignored);
-  if (can_read_twice) {
-    for (ByteSource source(path); source.append_to(bytes);) {
-    }
+LineReader open_list(const std::string& path, const std::string& encodings) {
+  return LineReader(path, TableOptions{.encoding = encodings}.for_file(path).encoding);
+}
+
+/// gensim's Dictionary.save_as_text: perhaps the number of documents, and then id, word and frequency.
+std::vector<std::string> read_numbered_words(LineReader& lines) {
+  std::map<Index, std::string> by_id;
+  while (const auto line = lines.next()) {
+    const std::vector<std::string> cells = split_at(*line, '\t');
+    if (trim(*line).empty() || (lines.line_number() == 1 && cells.size() == 1)) continue;
+    const std::optional<Index> id = parse_number<Index>(cells[0]);
+    if (cells.size() != 3 || !id || !by_id.emplace(*id, cells[1]).second)
+      lines.fail(fmt::format("expected a new id, a word and its frequency, found '{}'", excerpt(*line)));
   }
-  const bool utf8 = can_read_twice && is_utf8(bytes) && bytes.find('\0') == std::string::npos;
-  return LineReader(path, utf8 ? "utf-8" : encoding);
+  std::vector<std::string> words;
+  for (auto& [id, word] : by_id) {
+    if (id != std::ssize(words))
+      throw InputError(fmt::format("{} has no word with the id {}\nSave the dictionary after compactify().",
+                                   lines.name(), words.size()));
+    words.push_back(std::move(word));
+  }
+  return words;
 }
 
 }  // namespace
 
-std::vector<std::string> read_vocabulary(const std::string& path, const std::string& encoding) {
-  LineReader lines = open_list(path, encoding);
+std::vector<std::string> read_vocabulary(const std::string& path, const std::string& encodings) {
+  LineReader lines = open_list(path, encodings);
+  const std::vector<std::string_view> head = lines.peek(2);
+  const std::vector<std::string> cells = split_at(head.empty() ? "" : trim(head.back()), '\t');
+  if (cells.size() == 3 && parse_number<Index>(cells[0]) && parse_number<Index>(cells[2]))
+    return read_numbered_words(lines);
+  const auto is_of_table = [](std::string_view line) {
+    return (line.size() > 2 && line.starts_with('"') && line.ends_with('"')) || line.starts_with("0,") ||
+           line.ends_with(',');
+  };
+  if (head.size() == 2 && is_of_table(trim(head[1])) &&
+      head[0].find_first_of("\",[{") != std::string_view::npos)
+    lines.fail("this looks like CSV or JSON\nSave a word a line, with no header, numbers or quotes.", 1);
+  // 10x Genomics lists a gene's id, and then its name.
+  const std::string name = std::filesystem::path(path).filename();
+  const bool lists_genes =
+      cells.size() > 1 && (name.find("features.tsv") != std::string::npos ||
+                           name.find("genes.tsv") != std::string::npos || cells.back() == "Gene Expression");
+
   std::vector<std::string> words;
   while (const auto line = lines.next()) {
     if (trim(*line).empty()) continue;
     if (lines.line_number() != std::ssize(words) + 1) {
       lines.fail("the line is empty, but each line of a vocabulary is one word", std::ssize(words) + 1);
     }
-    if (line->size() > 1024 || trim(*line).find('\t') != std::string_view::npos) {
-      lines.fail(fmt::format("expected one word, with no further columns, found '{}'", excerpt(*line)));
+    const std::vector<std::string> parts = split_at(trim(*line), '\t');
+    if (line->size() > 1024 || (parts.size() > 1) != lists_genes) {
+      lines.fail(fmt::format("expected {}, found '{}'",
+                             lists_genes ? "a gene's id and name" : "one word, with no further columns",
+                             excerpt(*line)));
     }
-    words.emplace_back(trim(*line));
+    words.push_back(parts[lists_genes ? 1 : 0]);
   }
   if (words.empty()) throw InputError(fmt::format("the vocabulary {} is empty", path));
   return words;
 }
 
-std::vector<std::string> read_stop_words(const std::string& source, const std::string& encoding) {
+std::vector<std::string> read_stop_words(const std::string& sources, const std::string& encodings,
+                                         LetterCase letter_case) {
   std::vector<std::string> words;
-  Tokeniser tokeniser;
+  Tokeniser tokeniser(letter_case);
   const Tokeniser::Sink keep = [&](std::string_view word) { words.emplace_back(word); };
-  if (source == "english") {
-    tokeniser.split(english_stop_words, keep);
-  } else if (source != "none") {
-    LineReader lines = open_list(source, encoding);
-    while (const auto line = lines.next()) tokeniser.split(line->substr(0, line->find_first_of("#|")), keep);
+  for (const std::string& source : split_at(sources, '\n')) {
+    if (source == "english") {
+      tokeniser.split(english_stop_words, keep);
+    } else if (source != "none") {
+      LineReader lines = open_list(source, encodings);
+      while (const auto line = lines.next())
+        tokeniser.split(line->substr(0, line->find_first_of("#|")), keep);
+    }
   }
   return words;
 }

@@ -3,13 +3,16 @@
 #include <string>
 #include <vector>
 
+#include "engine/io/text/tokeniser.hpp"
+
 namespace infogeo {
 
-/// Line n holds the word with id n - 1.
-std::vector<std::string> read_vocabulary(const std::string& path, const std::string& encoding);
+/// Line n holds the word with id n - 1, unless the file is gensim's or 10x's. `encodings` is as --encoding.
+std::vector<std::string> read_vocabulary(const std::string& path, const std::string& encodings);
 
-/// `source` is "english", "none" or a file of words, where # or | starts a comment.
+/// Each line of `sources` is "english", "none" or a file of words, where # or | starts a comment.
 /// They come back as the tokeniser would give them.
-std::vector<std::string> read_stop_words(const std::string& source, const std::string& encoding);
+std::vector<std::string> read_stop_words(const std::string& sources, const std::string& encodings,
+                                         LetterCase letter_case = LetterCase::usual);
 
 }  // namespace infogeo

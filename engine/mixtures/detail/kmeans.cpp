@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 
 #include "kernels/core/parallel.hpp"
 #include "kernels/core/random.hpp"
@@ -10,8 +11,6 @@
 
 namespace infogeo::mixtures {
 namespace {
-
-constexpr int lloyd_steps = 5;
 
 /// Each row's nearest centre so far, and its squared distance.
 struct Assignment {
@@ -35,8 +34,7 @@ struct Assignment {
   double cost() const { return std::accumulate(distances.begin(), distances.end(), 0.0); }
 };
 
-Assignment seed_clusters(View<const double, 2> rows, Index clusters, Index seed, int threads) {
-  Random random(seed, RandomUse::cluster_seeds, 0, 1);
+Assignment seed_clusters(View<const double, 2> rows, Index clusters, Random random, int threads) {
   Assignment best(rows.extents[0]);
   best.offer(rows, rows[random.below(rows.extents[0])], 0, threads);
   const int trials = 2 + static_cast<int>(2 * std::log(clusters));
@@ -76,10 +74,19 @@ Assignment assign_to_means(View<const double, 2> rows, const std::vector<Index>&
 }  // namespace
 
 std::vector<Index> kmeans_labels(View<const double, 2> rows, Index clusters, Index seed, int threads) {
-  std::vector<Index> labels = seed_clusters(rows, clusters, seed, threads).labels;
-  for (int step = 0; step < lloyd_steps; ++step)
-    labels = assign_to_means(rows, labels, clusters, threads).labels;
-  return labels;
+  const Index affordable = (Index{1} << 23) / (rows.size() * clusters);
+  std::optional<Assignment> best;
+  for (Index attempt = 0; attempt < std::clamp<Index>(affordable, 1, 3); ++attempt) {
+    Assignment now =
+        seed_clusters(rows, clusters, Random(seed, RandomUse::cluster_seeds, attempt, 1), threads);
+    for (Index step = 0; step < std::clamp<Index>(5 * affordable, 5, 20); ++step) {
+      const std::vector<Index> before = now.labels;
+      now = assign_to_means(rows, before, clusters, threads);
+      if (now.labels == before) break;
+    }
+    if (!best || now.cost() < best->cost()) best = std::move(now);
+  }
+  return best->labels;
 }
 
 }  // namespace infogeo::mixtures

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/io/hdf5.hpp"
 #include "engine/mixtures/detail/posterior.hpp"
 #include "kernels/networks/block.hpp"
 
@@ -10,21 +11,24 @@ namespace infogeo::mixtures {
 
 /// The merge moves of Hughes and Sudderth (2013). Gradient steps take thousands of passes to empty one of two
 /// components that share a cluster. So a round of steps also gathers what it takes to know the bound on its
-/// rows with some pairs merged, and those pairs that raise it are.
+/// rows with some groups of components merged, and those that raise it are.
 struct MergeRound {
-  /// Pair p is the components pairs[2 p] and pairs[2 p + 1].
-  std::vector<Index> pairs;
-  /// Over the round's rows so far: the (K, moments) statistics, then the entropy that each pair would lose.
+  std::vector<std::vector<Index>> groups;
+  /// Over the round's rows so far: the (K, moments) statistics, then the entropy that each group would lose.
   std::vector<double> sums;
 
-  Index size() const { return std::ssize(pairs) / 2; }
+  Index size() const { return std::ssize(groups); }
 
   /// Pairs each component in use with a neighbour: the nearest, the second or the third, as `number` goes up.
+  /// Many rows tell two slices of a cluster from a Gaussian, so all that touch are tried together too.
   static MergeRound open(const Posterior& posterior, const Moments& layout, Index number);
   /// `responsibilities` is (K, rows).
-  double entropy_lost(Index pair, Block<const double> responsibilities) const;
-  /// Merges in `statistics`, the best pair first and no component twice.
+  double entropy_lost(Index group, Block<const double> responsibilities) const;
+  /// Merges in `statistics`, the best group first and no component twice.
   void close(const Prior& prior, std::span<double> statistics) const;
+
+  static MergeRound read(const Hdf5File& checkpoint, Index components, Index moments);
+  void write(Hdf5File& checkpoint) const;
 };
 
 }  // namespace infogeo::mixtures

@@ -7,7 +7,6 @@
 #include <numeric>
 
 #include "engine/mixtures/detail/bounded_sums.hpp"
-#include "engine/mixtures/detail/kmeans.hpp"
 #include "engine/mixtures/summary.hpp"
 #include "engine/runtime/reproducible_sum.hpp"
 #include "kernels/core/error.hpp"
@@ -18,8 +17,6 @@ namespace {
 constexpr Index trace_columns = 5;
 constexpr Index bound_column = 3;
 constexpr const char* trace_column_names = "step,rows,step_size,bound,components_in_use";
-/// A merge is final, so the components first get time to find their own shapes.
-constexpr Index steps_before_merges = 20;
 
 std::string fingerprint_text(std::uint64_t fingerprint) { return fmt::format("{:016x}", fingerprint); }
 
@@ -46,15 +43,17 @@ void MixtureJob::step(Ballot& ballot) {
 
   // Each rank turns its rows of the batch into statistics.
   runtime_.phases().enter(Phase::compute);
-  BoundedSums mine(count + round_.size(), bound_on_sums(batch.positions.size()), runtime_.threads());
+  const double most_entropy = batch.positions.size() * std::log(model_.components());
+  BoundedSums mine(count + round_.size(), std::max(bound_on_sums(batch.positions.size()), most_entropy),
+                   runtime_.threads());
   ReproducibleSums log_normaliser(1);
   std::mutex adding;
   shard_->for_each_tile(batch, tiles_, [&](Tile& tile, int thread) {
     tile.evaluate(posterior_->expected_log_joint());
     const std::span<const double> logs = tile.normalise();
     mine.add(thread, tile.weighted_moments());
-    for (Index pair = 0; pair < round_.size(); ++pair)
-      mine.add(thread, count + pair, round_.entropy_lost(pair, tile.table()));
+    for (Index group = 0; group < round_.size(); ++group)
+      mine.add(thread, count + group, round_.entropy_lost(group, tile.table()));
     const double sum = std::accumulate(logs.begin(), logs.end(), 0.0);
     const std::scoped_lock lock(adding);
     log_normaliser.add(0, sum);
@@ -77,14 +76,25 @@ void MixtureJob::step(Ballot& ballot) {
     model_.statistics[p] = (1 - rate) * model_.statistics[p] + rate * batches * sums[p];
   for (std::size_t p = 0; p < round_.sums.size(); ++p) round_.sums[p] += sums[p];
   ++steps_done_;
-  const bool round_ends = !settings_.no_merges && steps_done_ >= steps_before_merges &&
-                          (steps_done_ - steps_before_merges) % steps_per_round() == 0;
+  const bool round_ends = !settings_.no_merges && steps_done_ >= steps_before_merges() &&
+                          (steps_done_ - steps_before_merges()) % steps_per_round() == 0;
   if (round_ends) round_.close(model_.prior, model_.statistics);
   update_posterior();
   if (round_ends) round_ = MergeRound::open(*posterior_, layout_, steps_done_ / steps_per_round());
 
   trace_.insert(trace_.end(), {static_cast<double>(steps_done_), static_cast<double>(items_in(steps_done_)),
                                rate, bound, static_cast<double>(components_in_use())});
+}
+
+std::string MixtureJob::ending() const {
+  constexpr Index calm_steps = 4;  // in which each component is tried with each of its neighbours
+  if (!settings_.tolerance || steps_done_ <= steps_before_merges() + calm_steps) return "";
+  const double* last = &trace_[(steps_done_ - 1) * trace_columns];
+  const double* earlier = last - calm_steps * trace_columns;
+  const bool is_calm =
+      last[bound_column + 1] == earlier[bound_column + 1] &&
+      std::abs(last[bound_column] - earlier[bound_column]) < calm_steps * *settings_.tolerance;
+  return is_calm ? "converged" : "";
 }
 
 /// An epoch, or fewer rows if they are plenty for the parameters: too few would favour every merge.
@@ -99,40 +109,50 @@ double MixtureJob::bound_on_sums(Index rows) const {
   return std::min(2.0 * array_.items(), rows * survey_.reach * survey_.reach);
 }
 
-/// The mean and the covariance of all rows, as in scikit-learn. The ridge enters nu times, so that a constant
-/// column has the same variance in every component, and favours none.
-Prior MixtureJob::prior_from_data() {
-  const Index rows = array_.items();
-  BoundedSums mine(layout_.size(), bound_on_sums(rows), runtime_.threads());
-  shard_->for_each_tile({0, {0, rows}}, open_tiles(layout_, 1, runtime_), [&](Tile& tile, int thread) {
-    std::fill_n(tile.table().data, tile.size(), 1.0);
-    mine.add(thread, tile.weighted_moments());
-  });
+/// scikit-learn's prior is the covariance of all rows, which swamps clusters that lie far apart. So by
+/// default ours is that within the start's clusters, and a mean is drawn as far out as those lie. The ridge
+/// enters nu times, so that a constant column has the same variance in every component, and favours none.
+Prior MixtureJob::prior_from_data(const Start& start) {
+  BoundedSums mine(layout_.size(), bound_on_sums(array_.items()), runtime_.threads());
+  shard_->for_each_tile({0, {0, array_.items()}}, open_tiles(layout_, 1, runtime_),
+                        [&](Tile& tile, int thread) {
+                          std::fill_n(tile.table().data, tile.size(), 1.0);
+                          mine.add(thread, tile.weighted_moments());
+                        });
   const std::vector<double> sums = mine.totals(runtime_.ranks());
+  const auto rows = static_cast<double>(array_.items() - std::ssize(survey_.outliers));
+  const auto covariance = [&](Index i, Index j) {
+    return (sums[layout_.place(i, j)] - sums[1 + i] * sums[1 + j] / rows) / std::max(rows - 1, 1.0);
+  };
+  double spread = 0;  // of all rows, in units of a cluster's
+  for (Index j = 0; j < layout_.columns; ++j)
+    spread +=
+        covariance(j, j) / (start.within[layout_.place(j, j)] + 1e-6) / static_cast<double>(layout_.columns);
+  const double mean_prior =
+      settings_.mean_prior.value_or(settings_.covariance_prior ? 1 : 1 / std::max(spread, 1.0));
 
+  constexpr double prior_rows = 3;
   Prior prior{layout_, *settings_.weight_prior, *settings_.degrees_of_freedom, settings_.ridge, sums};
-  for (double& moment : prior.moments) moment *= settings_.mean_prior / rows;
+  for (double& moment : prior.moments) moment *= mean_prior / rows;
   layout_.for_each_product([&](Index i, Index j, Index place) {
-    const double of_means = sums[1 + i] / rows * (sums[1 + j] / rows);
-    const double covariance = (sums[place] - rows * of_means) / std::max<Index>(rows - 1, 1);
-    prior.moments[place] = settings_.covariance_prior * covariance + settings_.mean_prior * of_means +
+    const double scatter = settings_.covariance_prior ? *settings_.covariance_prior * covariance(i, j)
+                                                      : prior_rows * start.within[place];
+    prior.moments[place] = scatter + mean_prior * (sums[1 + i] / rows) * (sums[1 + j] / rows) +
                            (i == j ? prior.nu * prior.ridge : 0);
   });
   return prior;
 }
 
 void MixtureJob::start() {
-  model_ = {array_.column_names(), survey_.units, prior_from_data(),
+  const Start start = find_start(survey_, layout_, settings_.components, runtime_.seed(), runtime_.threads());
+  model_ = {array_.column_names(), survey_.units, prior_from_data(start),
             std::vector(settings_.components * layout_.size(), 0.0)};
-  const Index rows = std::ssize(survey_.sample) / layout_.columns;
+  const Index rows = std::ssize(start.labels);
   const View<const double, 2> sample{survey_.sample.data(), {rows, layout_.columns}};
-  const std::vector<Index> labels =
-      kmeans_labels(sample, settings_.components, runtime_.seed(), runtime_.threads());
-
   const double weight = static_cast<double>(array_.items()) / rows;
   for (Index row = 0; row < rows; ++row) {
     const double* z = sample[row];
-    double* sums = &model_.statistics[labels[row] * layout_.size()];
+    double* sums = &model_.statistics[start.labels[row] * layout_.size()];
     sums[0] += weight;
     for (Index i = 0; i < layout_.columns; ++i) sums[1 + i] += weight * z[i];
     layout_.for_each_product([&](Index i, Index j, Index place) { sums[place] += weight * z[i] * z[j]; });
@@ -149,32 +169,20 @@ void MixtureJob::resume(const Hdf5File& checkpoint) {
   trace.require_shape({std::max<Index>(steps_done_, 0), trace_columns});
   trace_ = trace.read_all<double>();
   update_posterior();
-  if (!checkpoint.has("/state/merge_pairs")) return;
-
-  const Dataset pairs = checkpoint.dataset("/state/merge_pairs");
-  pairs.require_shape({-1, 2});
-  round_.pairs = pairs.read_all<Index>();
-  if (!std::ranges::all_of(round_.pairs,
-                           [this](Index k) { return Range{0, model_.components()}.contains(k); }))
-    throw InputError(fmt::format("{} is damaged: it names a component that does not exist", pairs.name()));
-  const Dataset sums = checkpoint.dataset("/state/merge_sums");
-  sums.require_shape({std::ssize(model_.statistics) + round_.size()});
-  round_.sums = sums.read_all<double>();
+  round_ = MergeRound::read(checkpoint, model_.components(), layout_.size());
 }
 
 std::function<void(const OutputFile&)> MixtureJob::snapshot(const RunStatus& status) {
   const Attributes data = {{"path", array_.name()},
                            {"rows", array_.items()},
                            {"columns", layout_.columns},
+                           {"outliers", std::ssize(survey_.outliers)},
                            {"fingerprint", fingerprint_text(survey_.fingerprint)}};
   return [this, status, data, steps = steps_done_, model = model_, round = round_,
           trace = trace_](const OutputFile& output) {
     Hdf5File file = Hdf5File::create(output, model_format);
     model.write(file);
-    if (round.size() > 0) {
-      file.write("/state/merge_pairs", round.pairs, {round.size(), 2});
-      file.write("/state/merge_sums", round.sums);
-    }
+    round.write(file);
     file.write("/trace", trace, {steps, trace_columns});
     file.set_attributes({{"columns", trace_column_names}}, "/trace");
     file.set_attributes(recorded_settings(settings_));

@@ -6,7 +6,7 @@
 #include "engine/mixtures/detail/merges.hpp"
 #include "engine/mixtures/detail/model.hpp"
 #include "engine/mixtures/detail/row_shard.hpp"
-#include "engine/mixtures/detail/survey.hpp"
+#include "engine/mixtures/detail/start.hpp"
 #include "engine/mixtures/training.hpp"
 
 namespace infogeo::mixtures {
@@ -22,6 +22,7 @@ class MixtureJob final : public Job {
   Index steps_done() const override { return steps_done_; }
   Index last_step() const override { return schedule_.last_step(); }
   std::string budget_name() const override { return "epochs"; }
+  std::string ending() const override;
   std::string item_name() const override { return "rows"; }
   Index items_in(Index steps) const override { return schedule_.items_in(steps); }
   void step(Ballot& ballot) override;
@@ -35,7 +36,9 @@ class MixtureJob final : public Job {
   Index steps_per_epoch() const { return ceil_div(array_.items(), *settings_.svi.batch); }
   Index steps_per_round() const;
   double bound_on_sums(Index rows) const;
-  Prior prior_from_data();
+  /// A merge is final, so the components first get time to find their own shapes.
+  Index steps_before_merges() const { return settings_.svi.kappa == 0 ? 5 : 20; }
+  Prior prior_from_data(const Start& start);
   void update_posterior() { posterior_.emplace(model_.prior, model_.statistics, runtime_.threads()); }
 
   const TrainSettings& settings_;

@@ -41,10 +41,19 @@ std::string column_name(const ArrayReader& array, Index column) {
   return fmt::format("column {} ('{}')", column, excerpt(array.headings()[column]));
 }
 
+bool Units::is_outlier(const double* row) const {
+  for (std::size_t j = 0; j < fences.size(); ++j) {
+    if (row[j] < fences[j].first || row[j] > fences[j].second) return true;
+  }
+  return false;
+}
+
 void Units::standardise(std::span<double> rows) const {
   const std::size_t width = centre.size();
   for (std::size_t start = 0; start < rows.size(); start += width) {
+    const bool is_left_out = is_outlier(&rows[start]);
     for (std::size_t j = 0; j < width; ++j) rows[start + j] = (rows[start + j] - centre[j]) / scale[j];
+    if (is_left_out) rows[start] = NAN;
   }
 }
 
@@ -55,6 +64,7 @@ double Units::log_volume() const {
 }
 
 void say_that_no_gpu_is_used(Runtime& runtime) {
+  runtime.note_host_work();
   if (!runtime.device().is_host()) runtime.warn("mixtures have no GPU path, so the CPU does the work");
 }
 

@@ -24,7 +24,11 @@ std::string column_name(const ArrayReader& array, Index column);
 struct Units {
   std::vector<double> centre;
   std::vector<double> scale;
+  /// In training, each column's least and greatest value that is no outlier; or none.
+  std::vector<std::pair<double, double>> fences;
 
+  bool is_outlier(const double* row) const;
+  /// An outlier gets NaN for its first value.
   void standardise(std::span<double> rows) const;
   /// What a log density in standard units is higher by.
   double log_volume() const;

@@ -51,15 +51,29 @@ class ColumnSpreads {
     for (Index j = 0; j < 2 * width; ++j) sums_.add(j, block[j]);
   }
 
-  void conclude(Index rows, const Ranks& ranks, Survey& survey) {
+  /// Whether a value may lie beyond these, after `conclude`.
+  bool may_reach(const std::vector<std::pair<double, double>>& fences) const {
+    for (std::size_t j = 0; j < fences.size(); ++j) {
+      const double farthest = std::bit_cast<double>(farthest_[j]);
+      if (origin_[j] - farthest < fences[j].first || origin_[j] + farthest > fences[j].second) return true;
+    }
+    return false;
+  }
+
+  void conclude(const ArrayReader& array, Index rows, const Ranks& ranks, Survey& survey) {
+    survey.units = {};
+    survey.constant_columns.clear();
+    survey.reach = 1;
     const Index width = std::ssize(origin_);
     const std::vector<double> totals = sums_.totals(ranks);
     ranks.max(farthest_);
     for (Index j = 0; j < width; ++j) {
       const double shift = totals[j] / rows;
       const double variance = totals[width + j] / rows - shift * shift;
-      if (!(variance > 0)) survey.constant_columns.push_back(j);
-      const double scale = variance > 0 ? std::sqrt(variance) : 1;
+      const bool varies = variance > 0 && !array.is_within_rounding(std::bit_cast<double>(farthest_[j]),
+                                                                    std::abs(origin_[j]));
+      if (!varies) survey.constant_columns.push_back(j);
+      const double scale = varies ? std::sqrt(variance) : std::max(1.0, std::abs(origin_[j]));
       survey.units.centre.push_back(origin_[j] + shift);
       survey.units.scale.push_back(scale);
       survey.reach = std::max(survey.reach, 2 * std::bit_cast<double>(farthest_[j]) / scale);
@@ -72,34 +86,105 @@ class ColumnSpreads {
   std::vector<std::int64_t> farthest_;  // the bits of doubles, which are ordered as those are
 };
 
+/// Hands this rank's blocks of rows to `take`, with their numbers.
+void for_my_blocks(const ArrayReader& array, const Runtime& runtime,
+                   const std::function<void(Index, Range, std::vector<double>&)>& take) {
+  const Ranks& ranks = runtime.ranks();
+  const Index blocks = ceil_div(array.items(), ceil_div(values_per_survey_block, array.item_size()));
+  const Range mine = Range{0, blocks}.piece(ranks.rank(), ranks.size());
+  ranks.on_each([&] {
+    Progress progress(runtime, "checking", "rows", array.items());
+    for (Index block = mine.first; block < mine.last; ++block) {
+      const Range rows = Range{0, array.items()}.piece(block, blocks);
+      std::vector<double> values = read_rows(array, rows);
+      take(block, rows, values);
+      progress.update(std::min(rows.last * ranks.size(), array.items()));
+    }
+  });
+}
+
+/// Keeps the rows that are no outliers, and calls `found` with the place of each other.
+void drop_outliers(std::vector<double>& values, const Units& fenced, const auto& found) {
+  const Index width = std::ssize(fenced.fences);
+  auto kept = values.begin();
+  for (Index row = 0; row * width < std::ssize(values); ++row) {
+    if (fenced.is_outlier(&values[row * width])) {
+      found(row);
+    } else {
+      for (Index j = 0; j < width; ++j) *kept++ = values[row * width + j];
+    }
+  }
+  values.erase(kept, values.end());
+}
+
+/// Surveys the rows again without the outliers, if there are some, but not more than `most`.
+void leave_out_outliers(const ArrayReader& array, const Units& fenced, std::size_t most,
+                        const Runtime& runtime, Survey& survey) {
+  std::vector<double> sample = survey.sample;
+  drop_outliers(sample, fenced, [](Index /*row*/) {});
+  if (sample.empty()) return;
+  ColumnSpreads spreads({sample.begin(), sample.begin() + array.item_size()});
+  std::vector<Index> outliers;
+  for_my_blocks(array, runtime, [&](Index /*block*/, Range rows, std::vector<double>& values) {
+    drop_outliers(values, fenced, [&](Index row) {
+      if (outliers.size() <= most) outliers.push_back(rows.first + row);
+    });
+    spreads.add(values);
+  });
+  outliers = runtime.ranks().join(outliers);
+  if (outliers.empty() || outliers.size() > most) return;
+  spreads.conclude(array, array.items() - std::ssize(outliers), runtime.ranks(), survey);
+  survey.units.fences = fenced.fences;
+  survey.sample = std::move(sample);
+  survey.outliers = std::move(outliers);
+}
+
 }  // namespace
+
+std::vector<std::pair<double, double>> fences_of(const std::vector<double>& sample, Index width,
+                                                 double reach) {
+  const Index rows = std::ssize(sample) / width;
+  const Index tail = ceil_div(rows, Index{50});
+  std::vector<std::pair<double, double>> fences(width, {-HUGE_VAL, HUGE_VAL});
+  std::vector<double> column(rows);
+  for (Index j = 0; j < width && rows >= 20; ++j) {
+    for (Index i = 0; i < rows; ++i) column[i] = sample[i * width + j];
+    std::ranges::sort(column);
+    const double low = column[tail];
+    const double high = column[rows - 1 - tail];
+    // In a column that is mostly one value, the others are rare but no slips.
+    if (column[rows / 4] < column[rows - 1 - rows / 4])
+      fences[j] = {low - reach * (high - low), high + reach * (high - low)};
+  }
+  return fences;
+}
 
 Survey survey_rows(const ArrayReader& array, Index sample_rows, const Runtime& runtime) {
   const Ranks& ranks = runtime.ranks();
   const Index width = array.item_size();
-  const Index blocks = ceil_div(array.items(), ceil_div(values_per_survey_block, width));
-  const Range mine = Range{0, blocks}.piece(ranks.rank(), ranks.size());
   const std::vector<Index> chosen = choose_sample(array.items(), sample_rows, runtime.seed());
 
   Survey survey;
   std::optional<ColumnSpreads> spreads;
-  ranks.on_each([&] {
-    spreads.emplace(read_rows(array, {0, 1}));
-    Progress progress(runtime, "checking", "rows", array.items());
-    for (Index block = mine.first; block < mine.last; ++block) {
-      const Range rows = Range{0, array.items()}.piece(block, blocks);
-      const std::vector<double> values = read_rows(array, rows);
-      spreads->add(values);
-      survey.fingerprint += block_fingerprint(values, block);
-      for (auto row = std::ranges::lower_bound(chosen, rows.first); row != chosen.end() && *row < rows.last;
-           ++row)
-        std::copy_n(&values[(*row - rows.first) * width], width, std::back_inserter(survey.sample));
-      progress.update(std::min(rows.last * ranks.size(), array.items()));
-    }
+  ranks.on_each([&] { spreads.emplace(read_rows(array, {0, 1})); });
+  for_my_blocks(array, runtime, [&](Index block, Range rows, const std::vector<double>& values) {
+    spreads->add(values);
+    survey.fingerprint += block_fingerprint(values, block);
+    for (auto row = std::ranges::lower_bound(chosen, rows.first); row != chosen.end() && *row < rows.last;
+         ++row)
+      std::copy_n(&values[(*row - rows.first) * width], width, std::back_inserter(survey.sample));
   });
-  spreads->conclude(array.items(), ranks, survey);
+  spreads->conclude(array, array.items(), ranks, survey);
   survey.fingerprint = ranks.sum(static_cast<std::int64_t>(survey.fingerprint));
   survey.sample = ranks.join(survey.sample);
+  // Rows too few to make a cluster are left out, or else those so far that they would cost the others their
+  // digits.
+  const std::size_t few = std::max<Index>(9, array.items() / 2000);
+  for (const auto& [reach, most] : {std::pair(near_fence, few), {1e4, array.items()}}) {
+    const Units fenced{.fences = fences_of(survey.sample, width, reach)};
+    if (survey.outliers.empty() && spreads->may_reach(fenced.fences))
+      leave_out_outliers(array, fenced, most, runtime, survey);
+  }
   survey.units.standardise(survey.sample);
   return survey;
 }

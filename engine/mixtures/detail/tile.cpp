@@ -23,7 +23,6 @@ Tile::Tile(const Moments& layout, Index components, const std::string& simd_leve
       table_(*core_, components * stride),
       per_moment_(*core_, components * layout.size()),
       per_row_(*core_, 2 * stride) {
-  std::fill_n(values_.view().data, stride, 1.0);
   for (Index j = 0; j <= layout.columns; ++j) factors_.emplace_back(j, 0);
   layout.for_each_product([this](Index i, Index j, Index /*place*/) { factors_.emplace_back(1 + i, 1 + j); });
 }

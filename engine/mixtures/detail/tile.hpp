@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <memory>
 #include <span>
 #include <vector>
@@ -27,9 +28,12 @@ class Tile {
     size_ = 0;
     expanded_from_ = -1;
   }
+  /// A row that starts with NaN has moments of 0, and so no weight.
   void add(const double* row) {
-    double* cell = values_.view().data + stride + size_++;
-    for (Index j = 0; j < layout_.columns; ++j) cell[j * stride] = row[j];
+    const bool counts = !std::isnan(row[0]);
+    double* cell = values_.view().data + size_++;
+    cell[0] = counts ? 1 : 0;
+    for (Index j = 0; j < layout_.columns; ++j) cell[(1 + j) * stride] = counts ? row[j] : 0;
   }
   const double* column(Index j) const { return values_.view().data + (1 + j) * stride; }
 

@@ -70,7 +70,8 @@ std::vector<Candidate> PlaneSearch::nearest_points(Block<const double> queries, 
     kernels.multiply(queries, mine_.exact_points().some_rows(first, size).transposed(), tile, -2, 1);
     runtime_.device().matrices<double>().for_each_cell(
         tile.rows,
-        KeepNearest<double>{{tile.data, size}, first, size, all_fine_.view().data, kept, best, who});
+        KeepNearest<double>{
+            {tile.data, size}, first, size, examples.size(), all_fine_.view().data, kept, best, who});
   }
   const std::vector<double> distances = best_.to_host();
   const std::vector<std::int64_t> indices = indices_.to_host();

@@ -1,6 +1,7 @@
 #include "engine/networks/detail/source.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -9,6 +10,7 @@
 #include "engine/io/input_path.hpp"
 #include "engine/io/text/line_reader.hpp"
 #include "engine/io/text/numbers.hpp"
+#include "engine/io/text/tokeniser.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::networks {
@@ -18,10 +20,7 @@ constexpr double farthest = 1e15;  // in standard units; its square still fits a
 
 /// A column of the features' own table is no feature if it holds the labels.
 ArrayReader open_features(const ExampleFiles& files, const std::vector<std::string>& names) {
-  ArrayForm form{.item_rank = ArrayForm::rest,
-                 .batch_last = files.batch_last,
-                 .columns = names,
-                 .left_out = files.left_out};
+  ArrayForm form{.item_rank = ArrayForm::rest, .batch_last = files.batch_last, .columns = names};
   std::error_code unknown;
   const std::string column = array_member(files.labels);
   if (!column.empty() && !array_exists(files.labels)) require_readable_file(array_path(files.labels));
@@ -40,11 +39,11 @@ ArrayReader open_features(const ExampleFiles& files, const std::vector<std::stri
   return features;
 }
 
-Labels read_classes(const std::string& specification, Index rows) {
+Labels read_classes(const std::string& specification, const ArrayReader& features) {
   try {
-    return read_labels(specification, rows);
-  } catch (const InputError& error) {
-    if (std::string_view(error.what()).find("not a label") == std::string_view::npos) throw;
+    return read_labels(specification, features.items(),
+                       {.items = &features.row_names(), .batch = &features.batch_shape()});
+  } catch (const NotLabels& error) {
     throw InputError(fmt::format("{} For quantities, use --likelihood gaussian.", error.what()));
   }
 }
@@ -116,29 +115,31 @@ ExampleSource::ExampleSource(const ExampleFiles& files, Likelihood likelihood, b
   if (files.labels.empty()) return;
   if (autoencoder) throw InputError("an auto-encoder takes no labels\nLeave them out.");
   if (likelihood == Likelihood::softmax) {
-    labels_ = read_classes(files.labels, rows());
+    labels_ = read_classes(files.labels, features_);
   } else {
     targets_.emplace(
         files.labels,
         ArrayForm{.item_rank = ArrayForm::rest, .batch_last = files.batch_last, .items = rows()});
+    targets_->pair_with(features_.row_names(), true);
     if (targets_->items() != rows()) {
       throw InputError(fmt::format("{} has {} targets, but {} has {} examples\nGive one for each.",
                                    targets_->name(), targets_->items(), features_.name(), rows()));
     }
   }
-  const std::vector<std::string>& ids = labels_ ? labels_->ids : targets_->ids();
-  if (ids.empty() || features_.ids().empty() || ids == features_.ids()) return;
-  const Index row = std::ranges::mismatch(ids, features_.ids()).in1 - ids.begin();
-  throw InputError(fmt::format("{} is called '{}', but its label is that of '{}'\nPut both in one order.",
-                               features_.item_name(row), excerpt(features_.ids()[row]), excerpt(ids[row])));
 }
-
-ExampleSource::ExampleSource(const ExampleFiles& files, Likelihood likelihood, bool autoencoder)
-    : ExampleSource(files, likelihood, autoencoder, {}) {}
 
 ExampleSource::ExampleSource(const ExampleFiles& files, const Model& model)
     : ExampleSource(files, model.architecture.likelihood, model.encoding.autoencoder,
                     model.encoding.feature_names) {
+  // Flattened examples are taken as they come.
+  const Shape& shape = model.encoding.feature_shape;
+  const auto is_flat = [&](const Shape& axes) {
+    return axes.empty() || are_alike(axes, {features_.item_size()});
+  };
+  if (!is_flat(shape) && !is_flat(features_.item_shape()) && !are_alike(shape, features_.item_shape()))
+    throw InputError(fmt::format("the examples of {} have the shape ({}), but the training examples had ({})",
+                                 features_.name(), fmt::join(features_.item_shape(), ", "),
+                                 fmt::join(shape, ", ")));
   const auto require_width = [&](const ArrayReader& array, Index width, const char* what) {
     if (array.item_size() == width) return;
     throw InputError(fmt::format(
@@ -159,7 +160,7 @@ const ArrayReader* ExampleSource::real_targets() const {
 
 void ExampleSource::adopt_classes(const std::vector<std::string>& classes) {
   std::unordered_map<std::string, std::int32_t> places;
-  for (const std::string& name : classes) places.emplace(name, places.size());
+  for (const std::string& name : classes) places.emplace(composed(trim(name)), places.size());
   for (Index row = 0; row < rows(); ++row) {
     const std::string& name = labels_->names[labels_->codes[row]];
     const auto place = places.find(name);

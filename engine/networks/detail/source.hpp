@@ -15,7 +15,6 @@ struct ExampleFiles {
   std::string features;
   std::string labels;
   bool batch_last = false;
-  std::vector<std::string> left_out;  // columns that are no features
 
   std::vector<std::string> paths() const;
 };
@@ -27,7 +26,8 @@ void require_finite(const ArrayReader& array, Index first, std::span<const doubl
 class ExampleSource {
  public:
   /// For a network that is yet to be made.
-  ExampleSource(const ExampleFiles& files, Likelihood likelihood, bool autoencoder);
+  ExampleSource(const ExampleFiles& files, Likelihood likelihood, bool autoencoder,
+                const std::vector<std::string>& feature_names = {});
   /// Throws unless the examples suit the model.
   ExampleSource(const ExampleFiles& files, const Model& model);
 
@@ -43,8 +43,6 @@ class ExampleSource {
   void read(Range rows, const Encoding& encoding, Real* inputs, Real* targets) const;
 
  private:
-  ExampleSource(const ExampleFiles& files, Likelihood likelihood, bool autoencoder,
-                const std::vector<std::string>& feature_names);
   void adopt_classes(const std::vector<std::string>& classes);
 
   ArrayReader features_;

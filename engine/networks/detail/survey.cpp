@@ -37,6 +37,10 @@ class ColumnSurvey {
       const double shift = mean_[j] / static_cast<double>(array.items());
       variance_[j] = std::abs(variance_[j] / static_cast<double>(array.items()) - shift * shift);
       mean_[j] = origin[j] + shift;
+      if (array.is_within_rounding(most_[j] - least_[j], std::abs(mean_[j]))) {
+        variance_[j] = 0;
+        most_[j] = least_[j];
+      }
       if (!(variance_[j] < 1e290))
         throw InputError(
             fmt::format("column {} of {} runs from {} to {}, which is too wide to square\nRescale it.", j,
@@ -124,6 +128,7 @@ Survey survey_examples(const ExampleSource& source, Likelihood likelihood, const
       .input = scaling == "none" ? unchanged(features.item_size()) : columns.to_unit_variance(shared),
       .autoencoder = source.real_targets() == &features};
   encoding.feature_names = features.column_names();
+  encoding.feature_shape = features.item_shape();
 
   std::uint64_t fingerprint = columns.fingerprint();
   if (const Labels* labels = source.labels()) {

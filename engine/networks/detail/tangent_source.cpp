@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 
 #include "engine/networks/detail/survey.hpp"
 #include "kernels/core/error.hpp"
@@ -57,7 +58,8 @@ TangentSource::TangentSource(const std::string& specification, const ArrayReader
     if (batch_last && array_->items() != features.items())
       array_.emplace(specification, ArrayForm{.item_rank = ArrayForm::rest, .batch_last = true});
     const std::vector<std::string> names = features.column_names();
-    if (!names.empty() && std::ranges::is_permutation(names, array_->headings())) {
+    if (!names.empty() && std::set(names.begin(), names.end()) ==
+                              std::set(array_->headings().begin(), array_->headings().end())) {
       array_.emplace(specification,
                      ArrayForm{.item_rank = ArrayForm::rest, .items = features.items(), .columns = names});
     } else {
@@ -74,9 +76,7 @@ TangentSource::TangentSource(const std::string& specification, const ArrayReader
         "tangents, features), with up to {} tangents.",
         array_->name(), array_->items(), fmt::join(shape, ", "), features.name(), features.items(), width_,
         most_tangents));
-  if (!array_->ids().empty() && !features.ids().empty() && array_->ids() != features.ids())
-    throw InputError(fmt::format("{} and {} name their rows differently\nPut both in one order.",
-                                 array_->name(), features.name()));
+  array_->pair_with(features.row_names(), true);
 }
 
 void TangentSource::for_pieces(Range rows,

@@ -1,4 +1,5 @@
 #include "engine/topics/detail/completion.hpp"
+#include "engine/topics/detail/corpus_shard.hpp"
 
 #include <fmt/format.h>
 
@@ -49,6 +50,13 @@ CompletionTest::CompletionTest(const std::string& path, const SplitSettings& spl
   }
 }
 
+void CompletionTest::require_unseen_by(const ModelFile& model) const {
+  if (files_.size() == 2) return;  // the observed half may be what was trained on
+  CorpusShard(files_[0], runtime_, "no", 0)
+      .sketch()
+      .require_unseen(CorpusSketch::read(model.file()), files_[0].name(), model.file().name(), "held out");
+}
+
 DocumentScores CompletionTest::score(const ModelFile& model) const {
   Inferrer inferrer(model, runtime_, WordWeighting::posterior_mean, converged_fit(model.topics(), {}));
   return score(inferrer);
@@ -65,8 +73,9 @@ DocumentScores CompletionTest::score(Inferrer& inferrer) const {
   DocumentScores scores;
   inferrer.for_each_share(files_[0], [&](Range share) {
     DocumentSet set = files_[0].read(share.first, share.last);
-    const Halves halves = is_split ? Halves{std::move(set), files_[1].read(share.first, share.last)}
-                                   : split_documents(set, share.first, split_seed_);
+    Halves halves = is_split ? Halves{std::move(set), files_[1].read(share.first, share.last)}
+                             : split_documents(set, share.first, split_seed_);
+    halves.seen.unit = files_[0].count_unit();
     std::vector<Index> tokens(share.size());
     for (Index d = 0; d < share.size(); ++d) {
       for (const std::int32_t count : halves.unseen[d].counts) tokens[d] += count;
@@ -77,7 +86,7 @@ DocumentScores CompletionTest::score(Inferrer& inferrer) const {
       scores.log_likelihoods.push_back(term);
     for (const Index count : ranks.gather(tokens)) scores.tokens.push_back(count);
   });
-  scores.all_tokens = ranks.sum(scores.all_tokens);
+  scores.all_tokens = files_.back().tokens_in(ranks.sum(scores.all_tokens));
   if (scores.all_tokens == 0) {
     throw InputError(
         is_split ? fmt::format("{} has no words to predict", files_[1].name())

@@ -30,6 +30,8 @@ class CompletionTest {
   /// The test corpus, then the held-out one if there is one.
   std::span<const CorpusFile> files() const { return files_; }
 
+  /// Throws if the model was trained on the test documents.
+  void require_unseen_by(const ModelFile& model) const;
   /// For any model with the same vocabulary. Throws if there is no word to predict.
   DocumentScores score(const ModelFile& model) const;
   /// For topics in training.

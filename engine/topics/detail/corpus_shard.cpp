@@ -14,13 +14,6 @@ constexpr Index entries_per_block = 16384;
 constexpr Index entries_per_survey_read = Index{1} << 20;
 constexpr Index most_bytes_kept_on_host = Index{1} << 29;
 
-/// The finaliser of SplitMix64 (Steele, Lea and Flood, 2014).
-std::uint64_t scramble(std::uint64_t x) {
-  x = (x ^ (x >> 30U)) * 0xBF58476D1CE4E5B9U;
-  x = (x ^ (x >> 27U)) * 0x94D049BB133111EBU;
-  return x ^ (x >> 31U);
-}
-
 }  // namespace
 
 CorpusShard::CorpusShard(const Corpus& corpus, Runtime& runtime, const std::string& resident,
@@ -36,11 +29,10 @@ CorpusShard::CorpusShard(const Corpus& corpus, Runtime& runtime, const std::stri
   ranks.on_each([&] { home_ = choose_home(runtime, resident, reserved_bytes); });
   ranks.on_each([&] { survey(runtime); });
 
-  std::array<std::int64_t, 5> sums = {size_.documents, size_.nonzeros, size_.tokens, size_.empty_documents,
-                                      static_cast<std::int64_t>(fingerprint_)};
+  std::array sums = {size_.documents, size_.nonzeros, size_.tokens, size_.empty_documents};
   ranks.sum(sums);
-  size_ = {sums[0], corpus.terms(), sums[1], sums[2], sums[3]};
-  fingerprint_ = sums[4];
+  size_ = {sums[0], corpus.terms(), sums[1], corpus.tokens_in(sums[2]), sums[3]};
+  sketch_.finish(ranks, corpus.count_unit());
 }
 
 CorpusShard::Home CorpusShard::choose_home(Runtime& runtime, const std::string& resident,
@@ -79,18 +71,12 @@ void CorpusShard::survey(Runtime& runtime) {
   }
 }
 
-/// The fingerprint is a sum over entries, so that it does not matter which rank adds which.
 void CorpusShard::tally(const CorpusBlock& block) {
   documents_read_ += block.documents().size();
   for (Index d = block.documents().first; d < block.documents().last; ++d) {
     const Document document = block[d];
     size_.count(document);
-    const std::uint64_t salt = scramble(d + 1);
-    std::uint64_t sum = salt;
-    for (Index i = 0; i < document.size(); ++i) {
-      sum += scramble(salt + (static_cast<std::uint64_t>(document.words[i]) << 32U) + document.counts[i]);
-    }
-    fingerprint_ += sum;
+    sketch_.add(document, d);
   }
 }
 

@@ -11,6 +11,7 @@
 #include "engine/svi/schedule.hpp"
 #include "engine/svi/striped_order.hpp"
 #include "engine/topics/detail/corpus_block.hpp"
+#include "engine/topics/detail/corpus_sketch.hpp"
 
 namespace infogeo::topics {
 
@@ -28,7 +29,7 @@ class CorpusShard {
 
   /// Of the whole corpus, however it is split.
   const CorpusSize& size() const { return size_; }
-  std::uint64_t fingerprint() const { return fingerprint_; }
+  const CorpusSketch& sketch() const { return sketch_; }
 
   /// This rank's documents of a batch, valid until the next call. They lie in the GPU's memory if that is the
   /// shard's home. If the file is, a thread then reads the block that each stripe needs next.
@@ -61,7 +62,7 @@ class CorpusShard {
   std::vector<BlockPointer> replaced_;  // the current batch may still point into them
   std::vector<Document> batch_;
   CorpusSize size_;
-  std::uint64_t fingerprint_ = 0;
+  CorpusSketch sketch_;
   Index documents_read_ = 0;
   Index blocks_not_foreseen_ = 0;
   Background reader_;

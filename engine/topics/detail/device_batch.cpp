@@ -12,8 +12,9 @@ DeviceBatch::DeviceBatch(Device& device, Index terms, std::unique_ptr<BatchPacke
       log_scales_(device),
       row_of_word_(device, terms) {}
 
-Index DeviceBatch::take_loaded() {
+Index DeviceBatch::take_loaded(float unit) {
   packed_ = packer_->finish();
+  packed_.documents.unit = unit;
   return packed_.tokens;
 }
 

@@ -14,8 +14,8 @@ class DeviceBatch {
 
   /// Starts to pack the next batch. The kernels that read this one's documents must have been queued.
   void load(std::span<const Document> documents) { packer_->start(documents); }
-  /// Makes that batch the current one, and returns its tokens.
-  Index take_loaded();
+  /// Makes that batch the current one, and returns the sum of its counts, each of which stands for `unit`.
+  Index take_loaded(float unit = 1);
 
   /// A bit for each word of the batch. More may be set before `list_words`.
   std::span<std::uint64_t> word_marks() const { return packed_.word_marks; }

@@ -58,7 +58,7 @@ std::vector<float> Inferrer::fit(const DocumentSet& documents, std::span<const s
   std::vector<Document> list;
   for (Index d = 0; d < documents.size(); ++d) list.push_back(documents[d]);
   batch_.load(list);
-  batch_.take_loaded();
+  batch_.take_loaded(documents.unit);
   mark_words(further_words, batch_.word_marks());
   batch_.list_words();
   batch_.weigh_words(topics_, weighting_);

@@ -60,8 +60,11 @@ TopicJob::TopicJob(const TrainSettings& settings, TopicModel& model, const Corpu
   if (shard_.size().tokens == 0)
     throw InputError(fmt::format("every document of {} is empty", corpus.name()));
   runtime.ranks().on_root([&] { vocabulary_ = corpus.vocabulary(); });
-  if (!settings.validation.corpus.empty())
-    validation_.emplace(settings.validation, corpus, vocabulary_, runtime);
+  if (settings.validation.corpus.empty()) return;
+  validation_.emplace(settings.validation, corpus, vocabulary_, runtime);
+  if (!settings.allows_seen)
+    validation_->sketch().require_unseen(shard_.sketch(), settings.validation.corpus, corpus.name(),
+                                         "held out");
 }
 
 void TopicJob::step(Ballot& ballot) {
@@ -89,9 +92,9 @@ void TopicJob::stochastic_step(Ballot& ballot) {
   // Each rank takes its shard. The ranks then agree on the batch's size and words: only those rows travel.
   phases.enter(Phase::input);
   if (!next_is_loaded_) batch_.load(shard_.documents_in(minibatch));
-  const Index my_tokens = batch_.take_loaded();
+  const Index my_tokens = batch_.take_loaded(corpus_.count_unit());
   phases.enter(Phase::all_reduce);
-  const Index tokens = ballot.count_with(runtime_.ranks(), my_tokens);
+  const Index tokens = corpus_.tokens_in(ballot.count_with(runtime_.ranks(), my_tokens));
   runtime_.ranks().unite(batch_.word_marks());
   weigh_words();
 
@@ -124,7 +127,7 @@ void TopicJob::full_batch_step(Ballot& ballot) {
   batch_.load(shard_.documents_in(*piece(0)));
   for (Index number = 0; number < pieces; ++number) {
     runtime_.phases().enter(Phase::input);
-    batch_.take_loaded();
+    batch_.take_loaded(corpus_.count_unit());
     if (number == 0) {
       batch_.mark_all_words();
       weigh_words();
@@ -206,7 +209,7 @@ Ageing TopicJob::new_ageing() const {
 }
 
 void TopicJob::start() {
-  if (std::exchange(next_is_loaded_, false)) batch_.take_loaded();
+  if (std::exchange(next_is_loaded_, false)) batch_.take_loaded(corpus_.count_unit());
   steps_done_ = 0;
   ageing_ = new_ageing();
   trace_.restore({});
@@ -225,7 +228,7 @@ void TopicJob::start() {
   model_.start(table_, ageing_.documents());
 }
 
-std::string TopicJob::corpus_fingerprint() const { return fmt::format("{:016x}", shard_.fingerprint()); }
+std::string TopicJob::corpus_fingerprint() const { return shard_.sketch().fingerprint(); }
 
 void TopicJob::resume(const ModelFile& checkpoint) {
   const Hdf5File& file = checkpoint.file();
@@ -282,6 +285,7 @@ std::function<void(const OutputFile&)> TopicJob::snapshot(const RunStatus& statu
     file.write("/trace", trace, {steps, Trace::columns});
     file.set_attributes({{"columns", Trace::column_names}}, "/trace");
     if (write_scores) write_scores(file);
+    shard_.sketch().write(file);
 
     file.set_attributes(settings);
     file.set_attributes(status.attributes());

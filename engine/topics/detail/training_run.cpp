@@ -31,8 +31,11 @@ TrainingRun::TrainingRun(TrainSettings& settings, const std::string& model_name,
       given_epochs_(settings.svi.epochs),
       run_(runtime, settings.run, training_inputs(settings)),
       corpus_(open_training_corpus(settings.corpus, runtime)) {
+  const Hdf5File* earlier = run_.open_checkpoint(model_format);
+  if (earlier != nullptr && earlier->has("/validation") && settings.validation.corpus.empty())
+    settings.validation.corpus = earlier->attribute<std::string>("path", "/validation");
   choose_schedule();
-  if (run_.open_checkpoint(model_format) == nullptr) return;
+  if (earlier == nullptr) return;
   const Hdf5File& file = checkpoint_.emplace(settings.run.output.path).file();
   if (const auto stored = file.attribute<std::string>("model"); stored != model_name) {
     throw InputError(fmt::format("cannot resume {}: it comes from '{} train'\nGive -o another name.",
@@ -43,7 +46,8 @@ TrainingRun::TrainingRun(TrainSettings& settings, const std::string& model_name,
 void TrainingRun::choose_schedule() {
   SviSettings& svi = settings_.svi;
   if (settings_.full_batch) {
-    if (svi.batch || svi.kappa != SviSettings().kappa || svi.tau != SviSettings().tau)
+    const bool is_recorded = settings_.run.resume && svi.batch && svi.kappa == 0;
+    if (!is_recorded && (svi.batch || svi.kappa != SviSettings().kappa || svi.tau != SviSettings().tau))
       throw InputError("--full-batch takes whole steps, so --batch, --kappa and --tau do not go with it");
     svi.batch = corpus_.documents();
     svi.kappa = 0;
@@ -69,12 +73,10 @@ void TrainingRun::choose_schedule() {
 /// Refuses a resume that would change the run.
 void TrainingRun::match_checkpoint(TopicModel& model) {
   const Hdf5File& file = checkpoint_->file();
-  if (file.has("/validation") == settings_.validation.corpus.empty()) {
-    throw InputError(
-        fmt::format("cannot resume {}: it was trained {} --validation\nRepeat the first run's settings, or "
-                    "give -o another name.",
-                    file.name(), file.has("/validation") ? "with" : "without"));
-  }
+  if (!file.has("/validation") && !settings_.validation.corpus.empty())
+    throw InputError(fmt::format(
+        "cannot resume {}: it was trained without --validation\nLeave that out, or give -o another name.",
+        file.name()));
   run_.require_same(model);
   settings_.svi.resume_epochs(run_, given_epochs_, settings_.run.steps, corpus_.documents());
 }
@@ -108,6 +110,9 @@ TrainResult TrainingRun::finish(TopicModel& model) {
   run_.plan_checkpoints(corpus_.terms() * ((model.inherits() ? 12 : 8) * *settings_.topics + 16));
   runtime_.collective();  // a refusal comes before the corpus is read
   TopicJob job(settings_, model, corpus_, runtime_);
+  if (!checkpoint_ && !settings_.from.empty() && !settings_.allows_seen && !settings_.total_documents)
+    job.shard().sketch().require_unseen(CorpusSketch::read(open_model(settings_.from, runtime_).file()),
+                                        corpus_.name(), settings_.from, "new");
   if (checkpoint_) {
     job.resume(*checkpoint_);
     checkpoint_.reset();

@@ -17,7 +17,7 @@ Validation::Validation(const ValidationSettings& settings, const Corpus& trainin
         require_vocabulary(corpus.vocabulary(), corpus.name(), vocabulary, training.name());
       }) {
   const CorpusShard survey(test_.files()[0], runtime, "no", 0);
-  fingerprint_ = fmt::format("{:016x}", survey.fingerprint());
+  sketch_ = survey.sketch();
   if (const CorpusSize size = survey.size(); size.nonzeros == size.documents - size.empty_documents)
     throw InputError(fmt::format("no document of {} has two distinct words to split", settings.corpus));
 }
@@ -43,7 +43,7 @@ void Validation::after_step(Index steps, Index documents, const Topics& topics, 
 }
 
 void Validation::resume(const Hdf5File& checkpoint) {
-  if (checkpoint.attribute<std::string>("fingerprint", "/validation") != fingerprint_) {
+  if (checkpoint.attribute<std::string>("fingerprint", "/validation") != sketch_.fingerprint()) {
     throw InputError(fmt::format(
         "cannot resume {}: {} has other content than {}, on which it was scored\nGive that to --validation, "
         "or give -o another name.",
@@ -64,7 +64,7 @@ std::function<void(Hdf5File&)> Validation::snapshot() const {
     file.write("/validation", cells, {std::ssize(scores), 3});
     file.set_attributes({{"columns", "step,documents,log_likelihood"},
                          {"path", settings_.corpus},
-                         {"fingerprint", fingerprint_}},
+                         {"fingerprint", sketch_.fingerprint()}},
                         "/validation");
   };
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/topics/detail/completion.hpp"
+#include "engine/topics/detail/corpus_sketch.hpp"
 #include "engine/topics/training.hpp"
 
 namespace infogeo::topics {
@@ -16,6 +17,7 @@ class Validation {
              const std::vector<std::string>& vocabulary, Runtime& runtime);
 
   const std::vector<ValidationScore>& scores() const { return scores_; }
+  const CorpusSketch& sketch() const { return sketch_; }
   bool has_stalled() const;
 
   /// Collective. Scores the topics, if it is their turn.
@@ -28,7 +30,7 @@ class Validation {
   const ValidationSettings& settings_;
   Runtime& runtime_;
   CompletionTest test_;
-  std::string fingerprint_;
+  CorpusSketch sketch_;
   std::vector<ValidationScore> scores_;
 };
 

@@ -29,11 +29,12 @@ std::vector<DocumentOfTopic> best_on_this_rank(const ModelFile& model, const Cor
     for (Index d = 0; d < documents.size(); ++d) {
       Index tokens = 0;
       for (const std::int32_t occurrences : documents[d].counts) tokens += occurrences;
+      const double weight = static_cast<double>(tokens) * documents.unit;
       for (Index k = 0; k < count && tokens > 0; ++k) {
         // The prior alone gives a short document some of every topic; at least half a token must be its own.
         const double proportion = theta[d * count + k];
-        if (proportion * (static_cast<double>(tokens) + prior_tokens) - alpha[k] >= 0.5)
-          best[k].offer({proportion, share.first + d, tokens});
+        if (proportion * (weight + prior_tokens) - alpha[k] >= 0.5)
+          best[k].offer({proportion, share.first + d, corpus.tokens_in(tokens)});
       }
     }
   });

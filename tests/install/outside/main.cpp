@@ -23,7 +23,8 @@ int main() {  // NOLINT(bugprone-exception-escape): that fails the test
       session.run("lda train", {{"corpus", "corpus.h5"}, {"topics", 8}, {"output", infogeo::InMemory()}});
   const infogeo::File& model = trained.files.at("output");
   const double score =
-      session.run("topics eval", {{"model", model}, {"test", "corpus.h5"}}).number("heldout_log_likelihood");
+      session.run("topics eval", {{"model", model}, {"test", "corpus.h5"}, {"allow-seen", true}})
+          .number("heldout_log_likelihood");
   session.save(model, "outside.h5", true);
 
   const std::vector<double> matrices = {4, 0, 0, 9};

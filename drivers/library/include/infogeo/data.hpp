@@ -72,6 +72,7 @@ struct Counts {
   std::span<const std::int32_t> counts;
   std::int64_t terms = 0;
   std::vector<std::string> vocabulary;  // if it is empty, the words are called by their numbers
+  int fraction_bits = 0;                // for fractional counts: each is its integer over 2 to this power
 };
 
 /// The bytes of an HDF5 file, such as a model. Copies share them.

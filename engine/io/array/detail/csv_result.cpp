@@ -129,12 +129,14 @@ class CsvResult final : public PartWriter {
   CsvResult(const OutputSettings& settings, const Inputs& inputs, ResultLayout given)
       : PartWriter(std::move(given)) {
     Index bytes = 0;
+    std::vector<std::string> names;
     for (const ResultPart& part : layout().parts) {
       const Shape shape = whole_shape(part);
       // A vector that is not a value for each item is one row, unless it has just one heading.
       const bool one_row = part.shape.empty() || (part.shape.size() == 1 && part.columns.size() != 1);
       const bool joins = !files_.empty() && part.per_item && layout().parts[0].per_item;
       if (!joins) {
+        names.push_back(part.name);
         const Index rows = one_row ? 1 : shape[0];
         files_.emplace_back(files_.empty() ? settings : output_beside(settings, part.name), inputs,
                             part.per_item ? product(layout().batch_shape) : rows,
@@ -147,6 +149,7 @@ class CsvResult final : public PartWriter {
           part.texts.empty() && (part.element == Element::float32 || part.element == Element::float64);
       bytes += product(shape) * (real ? value_bytes(part) * 3 / 2 + 6 : 2);  // the usual number of digits
     }
+    stale_ = stale_side_files(settings, inputs, names);
     for (CsvFile& file : files_) file.end_line();
     files_[0].output().require_space(settings.path.ends_with(".gz") ? bytes / 3 : bytes);
   }
@@ -156,10 +159,12 @@ class CsvResult final : public PartWriter {
     places_[part].first->write(places_[part].second, bytes);
   }
   void publish() override {
+    for (const std::string& path : stale_) std::filesystem::remove(path);
     for (auto file = files_.size(); file-- > 0;) files_[file].publish();
   }
 
   std::deque<CsvFile> files_;
+  std::vector<std::string> stale_;
   std::vector<std::pair<CsvFile*, std::size_t>> places_;  // of each part's group
 };
 

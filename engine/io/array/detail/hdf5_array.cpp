@@ -7,6 +7,7 @@
 
 #include "engine/io/array/detail/hdf5_storage.hpp"
 #include "engine/io/detail/hdf5_types.hpp"
+#include "engine/io/text/numbers.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::arrays {
@@ -178,12 +179,8 @@ ArrayPointer open_hdf5(const ArrayRequest& request, bool from_matlab) {
         Hdf5Id(Hdf5Place{request.path + ":" + path}.check(H5Dopen2(file.id(), path.c_str(), H5P_DEFAULT)));
   }
 
-  ArrayInfo info{request.path + ":" + path.substr(from_matlab ? 1 : 0),
-                 dataset_extents(dataset),
-                 from_matlab,
-                 {},
-                 {},
-                 {}};
+  ArrayInfo info{request.path + ":" + path.substr(from_matlab ? 1 : 0), dataset_extents(dataset),
+                 from_matlab};
   const Hdf5Place place{info.name};
   if (from_matlab) std::ranges::reverse(info.shape);
   if (H5Sget_simple_extent_type(Hdf5Id(H5Dget_space(dataset))) == H5S_NULL) {
@@ -197,11 +194,24 @@ ArrayPointer open_hdf5(const ArrayRequest& request, bool from_matlab) {
   const Hdf5Id stored(place.check(H5Dget_type(dataset)));
   if (H5Tget_class(stored) == H5T_STRING) {
     if (!request.labels) refuse_text(info.name);
-    return array_of_texts(info.name, info.shape, dataset_strings(dataset, place));
+    ArrayPointer texts = array_of_texts(info.name, info.shape, dataset_strings(dataset, place));
+    if (is_result && path == "/result") texts->rows = {info.name, result_ids(file)};
+    return texts;
   }
   Hdf5Id memory_type = choose_memory_type(stored, info);
   info.is_result = is_result;
-  if (is_result && path == "/result") info.ids = result_ids(file);
+  if (is_result && path == "/result") info.rows = {info.name, result_ids(file)};
+  if (is_result && path == "/result") {
+    const auto number = [&](const char* key) {
+      return parse_number<double>(text_attribute(file, "/", key)).value_or(0);
+    };
+    info.rounding = {number("absolute_rounding"), number("relative_rounding")};
+  }
+  if (text_attribute(file, "/", "format").starts_with("infogeo-")) {
+    info.item_axes = parse_number<Index>(text_attribute(file, path, "item_axes"));
+    info.is_saved = file.has(path + "_columns");
+    if (info.is_saved) info.headings = file.dataset(path + "_columns").read_strings();
+  }
   return array_in_hdf5(std::move(info), std::move(file), path, std::move(dataset), std::move(memory_type));
 }
 

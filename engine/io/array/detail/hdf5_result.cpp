@@ -70,7 +70,12 @@ class Hdf5Result final : public PartWriter {
     Handles handles{Hdf5File::create(output_, result_format), {}};
     for (const ResultPart& part : layout().parts) {
       auto& stream = handles.streams.emplace_back();
-      if (part.texts.empty()) stream.emplace(handles.file, part, whole_shape(part));
+      if (!part.texts.empty()) continue;
+      stream.emplace(handles.file, part, whole_shape(part));
+      if (part.per_item)
+        handles.file.set_attributes({{"item_axes", std::ssize(part.shape)}}, "/" + part.name);
+      if (!part.input_columns.empty())
+        handles.file.write_strings("/" + part.name + "_columns", part.input_columns);
     }
     if (!layout().ids.empty()) handles.file.write_strings("/" + layout().item_name + "_ids", layout().ids);
     behind_.emplace(output_);

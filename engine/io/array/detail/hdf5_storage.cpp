@@ -167,9 +167,9 @@ class Hdf5Array final : public StoredArray {
     for (Index row = box.start[0], end = row + box.count[0]; row < end;) {
       const Index first = row - row % checked_rows_;
       if (first != chunk_start_ && !load_chunk(first, checked_rows_ * row_bytes)) return false;
-      const Index rows = std::min(end, first + checked_rows_) - row;
-      values = std::copy_n(&chunk_[(row - first) * row_bytes], rows * row_bytes, values);
-      row += rows;
+      const Index taken = std::min(end, first + checked_rows_) - row;
+      values = std::copy_n(&chunk_[(row - first) * row_bytes], taken * row_bytes, values);
+      row += taken;
     }
     return true;
   }

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ranges>
 
 #include "engine/io/array/detail/stored_array.hpp"
 #include "engine/io/loans.hpp"
+#include "engine/io/table/cell.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::arrays {
@@ -65,24 +67,31 @@ class ArrayOnGpu final : public StoredArray {
   }
 };
 
-/// A copy of a table's columns, in the order of `wanted`.
-ArrayPointer named_columns(const StoredArray& table, const std::vector<std::string>& wanted) {
+/// The places of the columns that are asked for, in order.
+std::vector<Index> wanted_columns(const StoredArray& table, const ArrayRequest& request) {
+  const Headings headings(table.name, table.headings);
+  const bool is_chosen = !request.table.columns.empty();
+  std::vector<Index> places;
+  for (const std::string& name : is_chosen ? request.table.columns : request.form.columns)
+    places.push_back(is_chosen ? headings.chosen(name) : headings.require(name));
+  if (places.empty())
+    std::ranges::copy(std::views::iota(Index{0}, table.shape[1]), std::back_inserter(places));
+  for (const std::string& name : request.table.without) std::erase(places, headings.chosen(name));
+  return places;
+}
+
+ArrayPointer copy_columns(const StoredArray& table, const std::vector<Index>& places) {
   ArrayInfo info{.name = table.name,
-                 .shape = {table.shape[0], std::ssize(wanted)},
+                 .shape = {table.shape[0], std::ssize(places)},
                  .column_major = true,
                  .type = table.type,
-                 .headings = wanted};
+                 .is_rearranged = !std::ranges::is_sorted(places)};
   const std::shared_ptr<void> copy = allocate_on_host(info.bytes());
   auto* column = static_cast<std::byte*>(copy.get());
-  Index last_place = 0;
-  for (const std::string& heading : wanted) {
-    if (const auto found = std::ranges::count(table.headings, heading); found != 1)
-      throw InputError(
-          fmt::format("{} has {} columns called '{}', and one is needed", table.name, found, heading));
-    const Index place = std::ranges::find(table.headings, heading) - table.headings.begin();
+  for (const Index place : places) {
     table.read(table.column_major ? Box{{place, 0}, {1, info.shape[0]}} : Box{{0, place}, {info.shape[0], 1}},
                column);
-    info.is_rearranged |= place < std::exchange(last_place, place);
+    info.headings.push_back(table.headings[place]);
     column += info.shape[0] * info.type.bytes;
   }
   return array_in_memory(std::move(info), copy);
@@ -120,9 +129,11 @@ ArrayPointer open_lent(const ArrayRequest& request) {
   const auto* numbers = Loans::find<LentArray>(request.path, "an array of numbers");
   if (numbers == nullptr) return nullptr;
   ArrayPointer array = open_lent_numbers(request, *numbers);
-  const std::vector<std::string>& wanted = request.form.columns;
-  const bool goes_by_name = !wanted.empty() && !array->headings.empty() && array->shape.size() == 2;
-  if (goes_by_name && wanted != array->headings) return named_columns(*array, wanted);
+  if (array->headings.empty() || array->shape.size() != 2) return array;
+  const std::vector<Index> places = wanted_columns(*array, request);
+  if (!std::ranges::equal(places, std::views::iota(Index{0}, array->shape[1])))
+    array = copy_columns(*array, places);
+  array->is_table = true;
   return array;
 }
 

@@ -97,20 +97,25 @@ class NpyResult final : public PartWriter {
   NpyResult(const OutputSettings& settings, const Inputs& inputs, ResultLayout given)
       : PartWriter(std::move(given)) {
     Index bytes = 0;
+    std::vector<std::string> names;
     for (const ResultPart& part : layout().parts) {
+      names.push_back(part.name);
       const OutputSettings own = files_.empty() ? settings : output_beside(settings, part.name);
       bytes += files_.emplace_back(own, inputs, part, whole_shape(part)).bytes();
     }
+    stale_ = stale_side_files(settings, inputs, names);
     files_[0].output().require_space(bytes);
   }
 
  private:
   void write(std::size_t part, std::span<const std::byte> bytes) override { files_[part].write(bytes); }
   void publish() override {
+    for (const std::string& path : stale_) std::filesystem::remove(path);
     for (auto part = files_.size(); part-- > 0;) files_[part].output().publish();
   }
 
   std::deque<NpyFile> files_;
+  std::vector<std::string> stale_;
 };
 
 }  // namespace

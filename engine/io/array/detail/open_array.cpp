@@ -45,6 +45,27 @@ void refuse_other_formats(const std::string& path, std::string_view head) {
   }
 }
 
+ArrayPointer open_by_content(const ArrayRequest& request) {
+  if (!request.member.empty() && std::get_if<LentFile>(Loans::find(request.path)) != nullptr)
+    return open_hdf5(request, false);
+  if (ArrayPointer lent = open_lent(request)) return lent;
+  if (request.path != "-") require_readable_file(request.path);
+  // A pipe can be read only once.
+  if (request.path == "-" || !std::filesystem::is_regular_file(request.path)) return open_table(request);
+
+  const std::string head = file_head(request.path, 128);
+  if (head.starts_with("\x93NUMPY")) return open_npy(request);
+  if (head.starts_with("PK\x03\x04") || head.starts_with("PK\x05\x06")) return open_npz(request);
+  const std::string mark = head.size() == 128 ? head.substr(124) : "";
+  if (mark == std::string_view("\0\1IM", 4) || mark == std::string_view("\1\0MI", 4))
+    return open_mat(request);
+  if (has_hdf5_signature(request.path)) return open_hdf5(request, head.starts_with("MATLAB 7.3"));
+  if (is_mat4(head)) return open_mat(request);
+  refuse_other_formats(request.path, head);
+  if (ArrayPointer array = open_idx(request)) return array;
+  return open_table(request);
+}
+
 }  // namespace
 
 ArrayRequest parse_specification(const std::string& specification) {
@@ -67,25 +88,17 @@ ArrayRequest parse_specification(const std::string& specification) {
   return split_at(follows_extension ? colon : std::string::npos);
 }
 
-ArrayPointer open_array(const ArrayRequest& request) {
-  if (!request.member.empty() && std::get_if<LentFile>(Loans::find(request.path)) != nullptr)
-    return open_hdf5(request, false);
-  if (ArrayPointer lent = open_lent(request)) return lent;
-  if (request.path != "-") require_readable_file(request.path);
-  // A pipe can be read only once.
-  if (request.path == "-" || !std::filesystem::is_regular_file(request.path)) return open_table(request);
-
-  const std::string head = file_head(request.path, 128);
-  if (head.starts_with("\x93NUMPY")) return open_npy(request);
-  if (head.starts_with("PK\x03\x04") || head.starts_with("PK\x05\x06")) return open_npz(request);
-  const std::string mark = head.size() == 128 ? head.substr(124) : "";
-  if (mark == std::string_view("\0\1IM", 4) || mark == std::string_view("\1\0MI", 4))
-    return open_mat(request);
-  if (has_hdf5_signature(request.path)) return open_hdf5(request, head.starts_with("MATLAB 7.3"));
-  if (is_mat4(head)) return open_mat(request);
-  refuse_other_formats(request.path, head);
-  if (ArrayPointer array = open_idx(request)) return array;
-  return open_table(request);
+ArrayPointer open_array(ArrayRequest request) {
+  const ArrayForm& form = request.form;
+  const bool holds_items = request.member.empty() && !request.labels && form.items < 0 && form.item_rank != 0;
+  request.table = TableOptions::current().for_file(request.path, holds_items);
+  ArrayPointer array = open_by_content(request);
+  if (!array->is_table && !(request.table.columns.empty() && request.table.without.empty()))
+    throw InputError(
+        fmt::format("--columns and --without need a table, which {} is not\nFor one table of several, write "
+                    "--columns FILE=A,B.",
+                    array->name));
+  return array;
 }
 
 }  // namespace infogeo::arrays

@@ -48,6 +48,11 @@ std::vector<std::int32_t> text_places(const ResultPart& part, std::span<const st
 /// `out.part.npy` for `out.npy`.
 OutputSettings output_beside(const OutputSettings& output, const std::string& part);
 
+/// An earlier run's parts beside the output, other than those to be `written`, which must go when it is
+/// replaced. Throws at one that could be the user's own.
+std::vector<std::string> stale_side_files(const OutputSettings& output, const Inputs& inputs,
+                                          const std::vector<std::string>& written);
+
 /// `stem`_0_0, `stem`_0_1 and so on; `stem` alone for an empty shape.
 std::vector<std::string> numbered_headings(const std::string& stem, const Shape& shape);
 

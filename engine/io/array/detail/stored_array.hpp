@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "engine/io/array/array_reader.hpp"
+#include "engine/io/table/options.hpp"
 
 namespace infogeo::arrays {
 
@@ -20,10 +21,15 @@ struct ArrayInfo {
   bool column_major = false;  // the stored axes are those of `shape`, reversed
   NumberType type;
   bool is_result = false;                         // infogeo wrote it, so its batch comes first
-  std::vector<std::string> ids;                   // for the first axis
+  std::optional<Index> item_axes;                 // if the file records how many make an item
+  RowNames rows;                                  // for the first axis
   std::optional<std::vector<std::string>> texts;  // in place of numbers, if labels were asked for
   std::vector<std::string> headings;              // for the last axis
   bool is_rearranged = false;                     // they are not in the file's order
+  bool is_table = false;                          // its columns can be chosen
+  bool is_our_table = false;                      // a column of a table that infogeo wrote
+  bool is_saved = false;                          // infogeo stored the headings with it
+  Rounding rounding;                              // of numbers that were printed
   const std::byte* packed = nullptr;              // the values, if they are lent and in row-major order
   Device* gpu = nullptr;                          // if those are not on the host
 
@@ -63,12 +69,14 @@ struct ArrayRequest {
   bool labels = false;  // text is welcome, and `form.items` is given
   /// Another column of a table gives the ids if this holds for all its cells.
   std::function<bool(const std::string&)> names_an_item;
+  TableChoices table;
 
   std::string name() const { return member.empty() ? path : path + ":" + member; }
 };
 
 ArrayRequest parse_specification(const std::string& specification);
-ArrayPointer open_array(const ArrayRequest& request);
+/// Under the TableOptions that are in force.
+ArrayPointer open_array(ArrayRequest request);
 
 ArrayPointer open_hdf5(const ArrayRequest& request, bool from_matlab);
 /// Null if the file is not one.

@@ -3,11 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <unordered_set>
 
 #include "engine/io/array/detail/result_formats.hpp"
 #include "engine/io/array/detail/table_header.hpp"
-#include "engine/io/text/line_reader.hpp"
+#include "engine/io/table/cell.hpp"
+#include "engine/io/table/printed_digits.hpp"
 #include "engine/io/text/numbers.hpp"
 #include "kernels/core/error.hpp"
 
@@ -38,32 +41,42 @@ std::optional<Shape> shape_of_headings(std::span<const std::string> headings) {
   return whole ? std::optional(shape) : std::nullopt;
 }
 
+TableContent content_of(const ArrayRequest& request) {
+  std::unordered_set<std::string> wanted = {folded(request.member), folded(request.table.id_column)};
+  for (const auto* names :
+       {&request.form.columns, &request.form.left_out, &request.table.columns, &request.table.without})
+    std::ranges::transform(*names, std::inserter(wanted, wanted.end()), folded);
+  return {request.labels ? TableContent::labels : TableContent::numbers,
+          [wanted = std::move(wanted)](std::string_view cell) {
+            return is_word(cell) && wanted.contains(folded(cell));
+          }};
+}
+
 class Table {
  public:
   explicit Table(const ArrayRequest& request)
-      : cells_(request.path, request.labels && request.member.empty(), request.labels ? request.member : ""),
+      : request_(request),
+        cells_(request.path, request.table, content_of(request)),
         frame_(find_frame(cells_, request)),
-        first_(frame_.first_column),
-        last_(frame_.width),
-        is_ours_(first_ > 0 && frame_.first_row == 1 &&
-                 (frame_.headings[0] == "item" || frame_.headings[0] == "document")) {
+        headings_(cells_.name(), frame_.headings),
+        is_ours_(frame_.first_row == 1 && frame_.width > 1 &&
+                 (frame_.headings[0] == "item" || frame_.headings[0] == "document") &&
+                 column_counts(cells_, 0, 1, 0)) {
     info_.name = request.member.empty() ? cells_.name() : cells_.name() + ":" + request.member;
-    const Shape row_shape = select(request);
+    info_.is_table = true;
+    info_.is_our_table = is_ours_;
+    const Shape row_shape = select();
     info_.shape = {cells_.rows() - frame_.first_row};
     info_.shape.insert(info_.shape.end(), row_shape.begin(), row_shape.end());
-    for (Index column = 0; column < frame_.first_column; ++column) {
-      if (frame_.first_row == 1 && frame_.headings[column] != "id" && column_counts(cells_, column, 1, 0))
-        continue;
-      info_.ids.clear();
-      for (Index row = frame_.first_row; row < cells_.rows(); ++row)
-        info_.ids.emplace_back(text(row, column));
+    info_.is_rearranged = !std::ranges::is_sorted(columns_);
+    for (const Index column : columns_) {
+      if (frame_.first_row == 1) info_.headings.push_back(frame_.headings[column]);
     }
     for (Index column = 0; request.names_an_item && column < frame_.width; ++column) {
-      std::vector<std::string> names;
-      for (Index row = frame_.first_row; row < cells_.rows(); ++row) names.emplace_back(text(row, column));
+      std::vector<std::string> names = column_texts(column);
       if (std::ranges::count(columns_, column) > 0 || !std::ranges::all_of(names, request.names_an_item))
         continue;
-      info_.ids = std::move(names);
+      info_.rows.ids = std::move(names);
       break;
     }
   }
@@ -71,23 +84,18 @@ class Table {
   ArrayPointer numbers() {
     std::vector<double> values;
     values.reserve(product(info_.shape));
-    std::optional<std::pair<Index, Index>> comma;
-    bool point = false;
-    bool comma_is_decimal = cells_.separator() == ';';
+    DecimalMarks marks(cells_.separator());
+    PrintedDigits digits;
     for_each_cell([&](Index row, Index column, std::string_view cell) {
-      const std::optional<double> value = cell_number(cell);
+      std::optional<double> value = cell_number(cell);
+      if (request_.labels && is_missing(cell)) value = NAN;
       if (!value) refuse_cell(row, column);
       values.push_back(*value);
-      point = point || cell.find('.') != std::string_view::npos;
-      if (cell.find(',') == std::string_view::npos) return;
-      if (!comma) comma = {row, column};
-      comma_is_decimal = comma_is_decimal || !could_be_thousands(cell);
+      marks.see(cell, row);
+      digits.see(cell, *value);
     });
-    if (comma && (point || !comma_is_decimal)) {
-      fail(comma->first, comma->second,
-           "where the comma could mark decimals or thousands\nWrite decimal points, and no marks for "
-           "thousands.");
-    }
+    if (const std::optional<Index> row = marks.row_in_doubt()) cells_.fail(*row, DecimalMarks::doubt);
+    info_.rounding = digits.rounding();
     return holding(std::move(values));
   }
 
@@ -96,15 +104,17 @@ class Table {
     std::vector<std::int64_t> integers;
     bool all_numbers = true;
     for_each_cell([&](Index row, Index column, std::string_view cell) {
-      texts.emplace_back(text(row, column));
+      const bool is_gap = is_missing(cell) && (cell.empty() || !cells_.is_quoted(row, column));
+      texts.emplace_back(is_gap ? "" : text(row, column));
       const bool padded =
           cell.size() > 1 && cell[0] == '0' && cell[1] >= '0' && cell[1] <= '9';  // 01 is a name
-      all_numbers = all_numbers && cell_number(cell) && !padded;
+      all_numbers = all_numbers && (is_gap || (cell_number(cell) && !is_missing(cell) && !padded));
       if (const auto whole = parse_whole_number(cell)) integers.push_back(*whole);
     });
     if (!all_numbers) {
       ArrayPointer array = array_of_texts(info_.name, info_.shape, std::move(texts));
-      array->ids = std::move(info_.ids);
+      array->rows = std::move(info_.rows);
+      array->is_table = true;
       return array;
     }
     if (integers.size() < texts.size()) return numbers();
@@ -113,89 +123,163 @@ class Table {
   }
 
  private:
-  /// Fills `columns_`, and returns the shape of a row.
-  Shape select(const ArrayRequest& request) {
-    const ArrayForm& form = request.form;
-    const bool by_name = request.member.empty() && !form.columns.empty() && frame_.first_row == 1;
-    Shape shape;
-    if (by_name) {
-      for (const std::string& heading : form.columns) columns_.push_back(place_of(heading, request));
-    } else if (!request.member.empty()) {
-      columns_ = {place_of(request.member, request)};
-    } else {
-      shape = choose_columns(request);
-      for (Index column = first_; column < last_; ++column) columns_.push_back(column);
-      for (const std::string& name : form.left_out) {
-        if (std::erase(columns_, place_of(name, request)) > 0) shape = {std::ssize(columns_)};
+  /// Fills `columns_` and the rows' names, and returns the shape of a row.
+  Shape select() {
+    const TableChoices& choices = request_.table;
+    if (!request_.member.empty()) {
+      columns_ = {choices.has_header == false ? headings_.chosen(request_.member)
+                                              : headings_.require(request_.member)};
+    } else if (!choices.columns.empty()) {
+      for (const std::string& name : choices.columns) columns_.push_back(headings_.chosen(name));
+    } else if (frame_.first_row == 1) {
+      for (const std::string& name : request_.form.columns) columns_.push_back(known_column(name));
+    }
+    std::vector<bool> is_taken(frame_.width);
+    for (const Index column : columns_) is_taken[column] = true;
+    std::vector<Index> left_out;
+    for (const std::string& name : choices.without) {
+      if (!may_lack(name)) is_taken[left_out.emplace_back(headings_.chosen(name))] = true;
+    }
+    for (const std::string& name : request_.form.left_out) is_taken[headings_.chosen(name)] = true;
+    std::vector<Index> others;
+    for (Index column = 0; column < frame_.width; ++column) {
+      if (!is_taken[column]) others.push_back(column);
+    }
+    for (const Index column : name_rows(others)) std::erase(others, column);
+    if (!columns_.empty() && !others.empty()) keep_spare_ids(others[0]);
+    if (!left_out.empty() && !choices.without_is_own) keep_spare_ids(std::ranges::min(left_out));
+    if (!columns_.empty()) return request_.member.empty() ? Shape{std::ssize(columns_)} : Shape{};
+    columns_ = std::move(others);
+    if (columns_.empty()) cells_.fail(0, "no column of values is left");
+    return shape_of_a_row();
+  }
+
+  bool may_lack(const std::string& name) const {
+    return request_.table.follows_another && frame_.first_row == 1 && !headings_.find(name) &&
+           !parse_number<Index>(name);
+  }
+
+  /// Choosing the values must not lose the ids.
+  void keep_spare_ids(Index column) {
+    if (!info_.rows.ids.empty() || frame_.first_row == 0 || request_.table.id_column == "none") return;
+    std::vector<std::string> ids = column_texts(column);
+    if (std::unordered_set<std::string_view>(ids.begin(), ids.end()).size() < ids.size()) return;
+    info_.rows = {.source = info_.name,
+                  .ids = std::move(ids),
+                  .are_spare = true,
+                  .heading = folded(frame_.headings[column])};
+  }
+
+  Index known_column(const std::string& name) const {
+    if (const std::optional<Index> column = headings_.find(name)) return *column;
+    throw InputError(
+        fmt::format("{} has no column '{}'\nIt has {}. If the headings have changed, list the "
+                    "columns in their old order with --columns.",
+                    cells_.name(), excerpt(name), headings_.listed()));
+  }
+
+  /// Returns the columns that are no values.
+  std::vector<Index> name_rows(const std::vector<Index>& candidates) {
+    const TableChoices& choices = request_.table;
+    const std::string& given = choices.id_column;
+    const bool is_given =
+        !given.empty() && given != "none" && !is_ours_ && !may_lack(given) &&
+        (!choices.id_column_may_be_absent || headings_.find(given) || parse_number<Index>(given));
+    // A table of labels keeps its row numbers, though that of the items has none.
+    const bool has_none = given == "none" && !choices.id_column_may_be_absent && !is_ours_;
+    std::vector<Index> found =
+        find_id_columns(cells_, frame_, request_, candidates, columns_.empty() && !is_given && !has_none);
+    if (is_given || has_none) std::erase_if(found, [&](Index column) { return !is_unnamed(column); });
+    if (is_given && (frame_.width > 1 || !choices.id_column_may_be_absent))
+      found.push_back(headings_.chosen(given));
+    if (found.empty() || has_none) return found;
+
+    const Index column = found.back();
+    const bool is_declared = is_given || folded(frame_.headings[column]) == "id";
+    info_.rows = {
+        .source = info_.name,
+        .ids = column_texts(column),
+        .are_declared = is_declared,
+        .are_positions = !is_declared && frame_.first_row == 1 && column_counts(cells_, column, 1, 0),
+        .heading = folded(frame_.headings[column])};
+    for (const Index row : {frame_.first_row, cells_.rows() - 1}) {
+      if (cells_.rows() > frame_.first_row + 2 && is_total(row, column))
+        cells_.fail(row,
+                    "this row seems to add up the others\nRemove it, or put quotes around its name if it is "
+                    "an item.");
+    }
+    return found;
+  }
+
+  /// By its name, or in any language by its values.
+  bool is_total(Index row, Index ids) const {
+    if (cells_.is_quoted(row, ids) || !is_word(cells_.at(row, ids))) return false;
+    constexpr std::array names = {"total", "totals", "grand total", "sum", "all"};
+    if (std::ranges::count(names, folded(cells_.at(row, ids))) > 0) return true;
+    const auto is_sum = [&](Index column) {
+      double others = 0;
+      Index terms = 0;
+      for (Index k = frame_.first_row; k < cells_.rows(); ++k) {
+        const double term = k == row ? 0 : cell_number(cells_.at(k, column)).value_or(NAN);
+        others += term;
+        terms += term != 0 ? 1 : 0;
       }
-    }
-    info_.is_rearranged = !std::ranges::is_sorted(columns_);
-    if (by_name) shape = {std::ssize(columns_)};
-    for (const Index column : columns_) {
-      if (frame_.first_row == 1) info_.headings.push_back(frame_.headings[column]);
-    }
-    return shape;
+      return terms > 1 &&
+             std::abs(others - cell_number(cells_.at(row, column)).value_or(NAN)) < 1e-6 * std::abs(others);
+    };
+    // A few small numbers add up by chance.
+    return (cells_.rows() - frame_.first_row - 1) * (frame_.width - ids - 1) > 5 &&
+           all_between(ids + 1, frame_.width, is_sum);
   }
 
-  Index place_of(const std::string& name, const ArrayRequest& request) const {
-    std::vector<Member> members;
-    for (const std::string& heading : frame_.headings) {
-      if (!heading.empty()) members.push_back({heading, ""});
-    }
-    if (members.empty()) {
-      throw InputError(fmt::format(
-          "{} has no header, so no column '{}'\nPut a line of names above the values.", cells_.name(), name));
-    }
-    choose_member({request.path, name}, members, "column");
-    if (std::ranges::count(frame_.headings, name) > 1) {
-      cells_.fail(0, fmt::format("several columns are called '{}'\nRename all but one.", name));
-    }
-    return std::ranges::find(frame_.headings, name) - frame_.headings.begin();
+  /// Row numbers, as pandas and R write them.
+  bool is_unnamed(Index column) const {
+    const std::string& heading = frame_.headings[column];
+    return frame_.first_row == 1 && (heading.empty() || heading.starts_with("Unnamed: 0"));
   }
 
-  Shape choose_columns(const ArrayRequest& request) {
-    if (frame_.headings.empty()) return {last_ - first_};
+  Shape shape_of_a_row() {
+    std::vector<std::string> names;
+    for (const Index column : columns_) names.push_back(frame_.headings[column]);
+    const auto keep = [&](Index count) {
+      columns_.resize(count);
+      names.resize(count);
+    };
     for (const char* extra : {"status", "label", "title"}) {
-      if (is_ours_ && last_ - first_ > 1 && frame_.headings[last_ - 1] == extra &&
-          (extra[0] == 's' || frame_.headings[first_] == "topic_0"))
-        --last_;
+      if (is_ours_ && names.size() > 1 && names.back() == extra && (extra[0] == 's' || names[0] == "topic_0"))
+        keep(std::ssize(names) - 1);
     }
-    const std::span headings = std::span(frame_.headings).subspan(first_, last_ - first_);
-    if (const std::optional<Shape> shape = shape_of_headings(headings)) {
-      const bool whole = product(*shape) == last_ - first_;
-      const bool result = is_ours_ && headings[0].starts_with("result");  // other parts may follow it
-      if (result || (whole && (is_ours_ || request.form.item_rank > 1) && shape->size() > 1)) {
-        last_ = first_ + product(*shape);
+    if (const std::optional<Shape> shape = shape_of_headings(names)) {
+      const bool whole = product(*shape) == std::ssize(names);
+      const bool result = is_ours_ && names[0].starts_with("result");  // other parts may follow it
+      if (result || (whole && (is_ours_ || request_.form.item_rank > 1) && shape->size() > 1)) {
+        keep(product(*shape));
         info_.is_result = result;
+        if (result) info_.item_axes = std::ssize(*shape);
         return *shape;
       }
     }
-    if (request.labels && headings.size() > 1 && cells_.rows() > frame_.first_row + 1) {
-      throw InputError(fmt::format("{0} has {1} columns\nName the one with the labels, as in {0}:{2}.",
-                                   cells_.name(), headings.size(),
-                                   headings[headings.size() - (headings.back() == "id" ? 2 : 1)]));
+    if (request_.labels && names.size() > 1 && cells_.rows() > frame_.first_row + 1) {
+      throw InputError(fmt::format(
+          "{0} has {1} columns\nName the one with the labels, as in {0}:{2}. If it is one column, give "
+          "--separator {0}=none.",
+          cells_.name(), names.size(),
+          frame_.first_row == 1 ? names.back()
+                                : fmt::format("{} with --no-header={}", columns_.back() + 1, cells_.name())));
     }
-    constexpr Index convincing_rows = 5;
-    if (first_ == 0 && last_ > 1 && frame_.first_row == 1 && first_column_is_in_doubt(request) &&
-        cells_.rows() > convincing_rows &&
-        (column_counts(cells_, 0, 1, 0) || column_counts(cells_, 0, 1, 1))) {
-      cells_.fail(0, fmt::format("the column '{}' counts the rows, so it could be values or row numbers\n"
-                                 "If it numbers the rows, call it 'id'. If it is values, remove the header.",
-                                 headings[0]));
-    }
-    return {last_ - first_};
-  }
-
-  /// A matrix's shape settles the matter, and headings that count are all alike.
-  bool first_column_is_in_doubt(const ArrayRequest& request) const {
-    return !request.form.square && !cell_number(frame_.headings[0]) &&
-           std::ranges::count(request.form.left_out, frame_.headings[0]) == 0;
+    return {std::ssize(names)};
   }
 
   /// Without the mark by which csv_field keeps a spreadsheet from running it.
   std::string_view text(Index row, Index column) const {
     const std::string_view cell = cells_.at(row, column);
     return is_ours_ && cell.starts_with('\'') && cell.find_first_of("=+-@\t\r") == 1 ? cell.substr(1) : cell;
+  }
+
+  std::vector<std::string> column_texts(Index column) const {
+    std::vector<std::string> texts;
+    for (Index row = frame_.first_row; row < cells_.rows(); ++row) texts.emplace_back(text(row, column));
+    return texts;
   }
 
   template <class Work>
@@ -211,29 +295,23 @@ class Table {
     return array_in_memory(std::move(info_), {owner, owner->data()});
   }
 
-  [[noreturn]] void fail(Index row, Index column, std::string_view rest) const {
-    cells_.fail(row,
-                fmt::format("column {} holds '{}', {}", column + 1, excerpt(cells_.at(row, column)), rest));
-  }
-
   [[noreturn]] void refuse_cell(Index row, Index column) const {
-    if (cells_.at(row, column).empty()) {
+    const std::string_view cell = cells_.at(row, column);
+    if (cell.empty())
       cells_.fail(row,
                   fmt::format("column {} is empty\nFill it in, with nan for a missing value.", column + 1));
-    }
-    fail(row, column,
-         row == 0
-             ? "which is not a number\nIf this line is a header, give every column a name that is not a "
-               "number."
-             : "which is not a number\nOnly the header and the first column, headed 'id', may hold text.");
+    cells_.fail(row,
+                fmt::format("column {} holds '{}', which is not a number\n{}", column + 1, excerpt(cell),
+                            row == 0 ? "If this line is a header, give --header; if a title, --skip-lines."
+                                     : "If the column is no values, name it with --id-column or --without."));
   }
 
+  const ArrayRequest& request_;
   Cells cells_;
   TableFrame frame_;
-  Index first_;  // the columns that hold values
-  Index last_;
-  std::vector<Index> columns_;  // those that are read
+  Headings headings_;
   bool is_ours_;
+  std::vector<Index> columns_;  // those that are read
   ArrayInfo info_;
 };
 

@@ -1,0 +1,167 @@
+// Where the curvature is positive, the variance has local minima: about one for each point that lies near the
+// far side. So a descent is trusted only if all its points lie near it, and is otherwise repeated from other
+// starts.
+
+#include <fmt/format.h>
+
+#include "engine/geometry/detail/karcher.hpp"
+#include "engine/io/checksum.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo::geometry {
+
+template <class Real>
+Means<Real> KarcherMeans<Real>::find_global(const Membership& membership, const std::vector<BadItem>& bad,
+                                            const MeanSettings& settings) {
+  const DistanceTraits traits = manifold_.traits();
+  const std::vector<Real> first = first_members(membership, bad);
+  if (first.empty())
+    throw InputError(fmt::format("{} has no usable point{} to average", points_.items().array().name(),
+                                 membership.weights.empty() ? "" : " with a weight above 0"));
+  if (settings.is_rough) return find(membership, first, settings, true);
+
+  Means<Real> best{first, std::vector(membership.groups, MeanReport{.variance = NAN})};
+  // Unlike GPUs could round a verdict otherwise, and what follows it is collective.
+  const auto all_agree = [&](bool holds) { return runtime_.ranks().sum(holds ? 0 : 1) == 0; };
+  const auto is_near = [&](const std::vector<Member>& farthest) {
+    return farthest.empty() || -farthest[0].key < traits.convex_radius;
+  };
+  bool is_sure = false;
+  if (traits.convex_radius > 0) {
+    best = descend(membership, first, settings, true);
+    is_sure = std::isinf(traits.convex_radius) ||
+              (all_agree(std::ranges::all_of(best.reports, &MeanReport::converged)) &&
+               std::ranges::all_of(farthest_members(membership, best), is_near));
+  }
+  if (!is_sure) {
+    for (MeanReport& report : best.reports) report = {.variance = NAN};  // it depends on the order
+    // Many points leave only shallow local minima, and each start costs more.
+    const Index affordable = (Index{1} << 18) / (points_.size() * sizes_.chart);
+    try_members(membership, traits.noise > 0 ? 1 : std::clamp<Index>(affordable, 3, 32), settings, best);
+    for (int round = 0;
+         round < 20 && traits.noise == 0 && affordable > 0 && try_hops(membership, settings, best);)
+      ++round;
+  }
+  require_defined(best);
+  if (const auto late = std::ranges::find(best.reports, false, &MeanReport::converged);
+      late != best.reports.end())
+    throw Error(
+        fmt::format("the mean of {} did not converge: its gradient norm is {:.2g} after {} passes\nGive more "
+                    "--iterations{}, or a larger --tolerance.",
+                    points_.items().array().name(), late->gradient_norm, late->iterations,
+                    sizeof(Real) == 4 ? ", --precision f64" : ""));
+  return best;
+}
+
+template <class Real>
+auto KarcherMeans<Real>::least_members(
+    const Membership& membership, Index most,
+    const std::function<std::vector<double>(const PointBatch<Real>&)>& keys_of)
+    -> std::vector<std::vector<Member>> {
+  std::vector<std::vector<Member>> least(membership.groups);
+  const auto offer = [&](const Member& member) {
+    std::vector<Member>& kept = least[member.group];
+    if (std::ssize(kept) == most && member.key >= kept.back().key) return;
+    kept.insert(std::ranges::upper_bound(kept, member.key, {}, &Member::key), member);
+    kept.resize(std::min(std::ssize(kept), most));
+  };
+  runtime_.ranks().on_each([&] {
+    points_.for_batches(share_, [&](const PointBatch<Real>& batch) {
+      const std::vector<double> keys = keys_of(batch);
+      for (Index i = 0, item = batch.range.first; i < batch.range.size(); ++i, ++item) {
+        if (batch.verdicts[i] == Verdict::fine && membership.group(item) >= 0 && membership.weight(item) > 0)
+          offer({std::isnan(keys[i]) ? -HUGE_VAL : keys[i], item, membership.group(item)});
+      }
+    });
+  });
+  std::vector<Member> mine;
+  for (std::vector<Member>& kept : least)
+    std::ranges::copy(std::exchange(kept, {}), std::back_inserter(mine));
+  for (const Member& member : runtime_.ranks().join(mine)) offer(member);
+  return least;
+}
+
+template <class Real>
+auto KarcherMeans<Real>::farthest_members(const Membership& membership, const Means<Real>& means)
+    -> std::vector<std::vector<Member>> {
+  current_.assign(means.points);
+  return least_members(membership, 1, [&](const PointBatch<Real>& batch) {
+    const Index count = batch.range.size();
+    manifold_.distances({bases_of(batch.range, membership), batch.prepared, count},
+                        results_.resize(count).data);
+    std::vector<double> keys;
+    for (const Real distance : results_.to_host()) keys.push_back(-distance);
+    return keys;
+  });
+}
+
+template <class Real>
+bool KarcherMeans<Real>::improve(const Membership& membership, const std::vector<Real>& start,
+                                 const MeanSettings& settings, Means<Real>& best) {
+  const Means<Real> found = descend(membership, start, settings, false);
+  bool is_better = false;
+  for (Index group = 0; group < membership.groups; ++group) {
+    const MeanReport& now = found.reports[group];
+    const MeanReport& before = best.reports[group];
+    const double slack = 64 * epsilon_of<Real> * before.variance;
+    const bool falls = !std::isnan(now.variance) && !(now.variance >= before.variance - slack);
+    if (!falls && !(now.converged && !before.converged && now.variance <= before.variance + slack)) continue;
+    std::copy_n(&found.points[group * sizes_.raw], sizes_.raw, &best.points[group * sizes_.raw]);
+    best.reports[group] = now;
+    is_better = true;
+  }
+  return runtime_.ranks().sum(is_better ? 1 : 0) > 0;
+}
+
+/// The members are chosen by a hash of their values, so that their order does not matter.
+template <class Real>
+void KarcherMeans<Real>::try_members(const Membership& membership, Index starts, const MeanSettings& settings,
+                                     Means<Real>& best) {
+  const auto chosen = least_members(membership, starts, [&](const PointBatch<Real>& batch) {
+    std::vector<double> values(batch.range.size() * sizes_.raw);
+    points_.items().read(batch.range, values.data());
+    std::vector<double> keys;
+    for (Index i = 0; i < batch.range.size(); ++i)
+      keys.push_back(
+          crc_of({reinterpret_cast<const char*>(&values[i * sizes_.raw]), sizes_.raw * sizeof(double)}));
+    return keys;
+  });
+  starts = std::ssize(std::ranges::max(chosen, {}, &std::vector<Member>::size));
+  for (Index k = 0; k < starts; ++k) {
+    std::vector<Real> start;
+    for (const std::vector<Member>& members : chosen)
+      std::ranges::copy(point(members[k % std::ssize(members)].item), std::back_inserter(start));
+    improve(membership, start, settings, best);
+  }
+}
+
+/// Neighbouring minima lie where the farthest point is reached the other way round: along its geodesic.
+template <class Real>
+bool KarcherMeans<Real>::try_hops(const Membership& membership, const MeanSettings& settings,
+                                  Means<Real>& best) {
+  require_defined(best);
+  std::vector<Real> farthest;
+  for (const std::vector<Member>& members : farthest_members(membership, best))
+    std::ranges::copy(point(members[0].item), std::back_inserter(farthest));
+  accepted_.assign(farthest);
+  const std::vector<Real> way = chart(current_.all(), accepted_.all());
+  const std::vector<Real> from = best.points;
+  bool is_better = false;
+  // A point that changes sides moves the mean by about twice its distance over the number of points.
+  for (double share = 2.0 / static_cast<double>(points_.size()); share < 1; share *= 2) {
+    for (const double signed_share : {-share, share}) {
+      std::vector<Real> steps = way;
+      for (Real& step : steps) step *= static_cast<Real>(signed_share);
+      current_.assign(from);
+      is_better |= improve(membership, moved(current_.all(), steps), settings, best);
+    }
+  }
+  return is_better;
+}
+
+template Means<float> KarcherMeans<float>::find_global(const Membership&, const std::vector<BadItem>&,
+                                                       const MeanSettings&);
+template Means<double> KarcherMeans<double>::find_global(const Membership&, const std::vector<BadItem>&,
+                                                         const MeanSettings&);
+
+}  // namespace infogeo::geometry

@@ -1,0 +1,56 @@
+#include "engine/io/table/printed_digits.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/io/text/numbers.hpp"
+
+namespace infogeo {
+
+void PrintedDigits::Most::offer(int count, double value) {
+  if (count < digits) return;
+  if (count > digits) *this = {count};
+  ++cells;
+  if (values < 3 && std::count(seen, seen + values, value) == 0) seen[values++] = value;
+}
+
+void PrintedDigits::see(std::string_view cell, double value) {
+  if (value == 0 || !std::isfinite(value)) return;
+  int significant = 0;
+  int decimals = 0;
+  bool is_past_point = false;
+  std::size_t at = cell.find_first_of("0123456789.,");
+  for (; at < cell.size(); ++at) {
+    const char mark = cell[at];
+    if (mark == '.' || mark == ',') {
+      is_past_point = true;
+      continue;
+    }
+    if (mark < '0' || mark > '9') break;
+    significant += significant > 0 || mark != '0' ? 1 : 0;
+    decimals += is_past_point ? 1 : 0;
+  }
+  if (at < cell.size()) {
+    const std::size_t exponent = std::min(cell.find_first_of("-0123456789", at), cell.size());
+    decimals -= parse_number<std::int16_t>(cell.substr(exponent)).value_or(0);
+  }
+  if (++cells_ < 200 && are_floats_)
+    are_floats_ = parse_number<double>(fmt::format("{}", static_cast<float>(value))) == value;
+  significant_.offer(significant, std::abs(value));
+  decimals_.offer(decimals, std::abs(value));
+}
+
+Rounding PrintedDigits::rounding() const {
+  if (significant_.digits < 3 || decimals_.digits < 1) return {};
+  const auto is_usual = [this](const Most& most) { return 5 * most.cells >= 4 * cells_; };
+  if (are_floats_ && cells_ > 5 && significant_.digits > 7) return float32_rounding;  // as pandas prints them
+  if (is_usual(decimals_) ||
+      decimals_.cells > significant_.cells)  // as %.6f prints, perhaps without its zeros
+    return decimals_.values < 3 ? Rounding() : Rounding{.absolute = std::pow(10.0, -decimals_.digits) / 2};
+  return significant_.values < 3 ? Rounding()
+                                 : Rounding{.relative = std::pow(10.0, 1 - significant_.digits) / 2};
+}
+
+}  // namespace infogeo

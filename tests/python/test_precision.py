@@ -1,0 +1,149 @@
+"""Rank, constancy and distances are judged by the precision that the numbers really have."""
+
+import os
+
+import infogeo
+import mpmath
+import numpy as np
+import pandas as pd
+import pytest
+from infogeo import InputError, manifold, spd
+from numpy.testing import assert_allclose
+
+
+def correlations(rng, n, samples):
+    return np.corrcoef(rng.normal(size=(n, samples)))
+
+
+@pytest.mark.parametrize("form", ["%.6f", "%.8g", "%.5e", "float32", "pandas", "round", "float16"])
+def test_rounding_makes_no_singular_matrix_regular(command, form):
+    def saved(matrix):
+        if form == "float32":
+            return matrix.astype(np.float32).astype(float)
+        if form in ("round", "float16"):
+            return matrix.round(6) if form == "round" else matrix.astype(np.float16)
+        if form == "pandas":
+            pd.DataFrame((1e4 * matrix).astype(np.float32)).to_csv("m.csv")
+            return "m.csv"
+        np.savetxt("m.txt", matrix, form)
+        return "m.txt"
+
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        with pytest.raises(InputError, match="singular|not positive"):
+            command("spd log", saved(correlations(rng, 5, 5)))
+        regular = correlations(rng, 5, 12)
+        found = command("spd log", saved(regular))["result"]
+        assert_allclose(found, spd.logm(1e4 * regular if form == "pandas" else regular), atol=0.01)
+
+
+def test_a_result_remembers_the_rounding_of_its_input(command):
+    signals = np.random.default_rng(0).normal(size=(4, 50))
+    signals -= signals.mean(axis=0)
+    np.savetxt("signals.txt", signals, "%.4f")
+    infogeo.run("spd covariance", "signals.txt", output="covariance.h5")
+    with pytest.raises(InputError, match="singular|not positive"):
+        command("spd log", "covariance.h5")
+    infogeo.run("gaussian pack", (np.cov(signals) + 2e-7 * np.eye(4)).round(6), output="packed.h5")
+    with pytest.raises(InputError, match="as they are printed"):
+        command("manifold mean", "packed.h5", on="gaussian")
+
+
+def exact_distance(a, b):
+    with mpmath.workdps(400):
+        whitener = mpmath.cholesky(mpmath.matrix(a.tolist()), tol=0) ** -1
+        values = mpmath.eigsy(whitener * mpmath.matrix(b.tolist()) * whitener.T, eigvals_only=True)
+        return float(mpmath.sqrt(sum(mpmath.log(value) ** 2 for value in values)))
+
+
+def graded_pairs(n, decades, kind):
+    rng = np.random.default_rng(n)
+    units = 10 ** rng.uniform(-decades, decades, (2, 6, n, 1))
+    plain = np.array([correlations(rng, n, 3 * n) for _ in range(12)]).reshape(2, 6, n, n)
+    graded = units * plain * units.mT
+    return ((graded + graded.mT) / 2).astype(kind)
+
+
+@pytest.mark.parametrize("n", [2, 3, 5, 9])
+@pytest.mark.parametrize(
+    ("decades", "kind", "error"), [(5, float, 1e-10), (25, float, 1e-10), (4, np.float32, 1e-4)]
+)
+def test_the_distance_of_differently_graded_matrices_is_right(n, decades, kind, error, program, monkeypatch):
+    a, b = graded_pairs(n, decades, kind)
+    exact = list(map(exact_distance, a, b))
+    assert_allclose(spd.distance(a, b), exact, rtol=error)
+    assert_allclose(np.diag(spd.pairwise_distances(b, a)), exact, rtol=error)
+    if module := os.environ.get("INFOGEO_EMULATED_MODULE"):
+        monkeypatch.setenv("INFOGEO_CUDA_MODULE", module)
+        np.savez("pairs.npz", a=a, b=b)
+        assert (
+            program("manifold distance pairs.npz:a pairs.npz:b --on spd --device cuda -o d.npy")["device"]
+            == "cuda"
+        )
+        assert_allclose(np.load("d.npy"), exact, rtol=error)
+
+
+@pytest.mark.parametrize(("decades", "kind"), [(4, float), (14, float), (1.5, np.float32), (5, np.float32)])
+@pytest.mark.filterwarnings("ignore::infogeo.InfogeoWarning")
+def test_such_a_pairs_geodesic_and_transport_end_at_the_second_or_are_refused(decades, kind):
+    a, b = graded_pairs(4, decades, kind)
+    units = np.sqrt(np.diagonal(b, axis1=1, axis2=2).astype(float))[..., None]
+    for end in (spd.geodesic(a, b, 1, on_error="nan"), spd.transport(a, b, a, on_error="nan")):
+        assert not (np.abs(end - b) / units / units.mT > 0.01).any()
+        assert np.isnan(end).any() == (decades > 4)
+    diagonal = np.diag([1e-12, 1, 1e12]).astype(kind)
+    assert_allclose(spd.geodesic(np.eye(3, dtype=kind), diagonal), np.sqrt(diagonal), rtol=1e-5)
+
+
+def test_what_is_left_of_a_sum_is_no_feature():
+    shares = np.random.default_rng(0).dirichlet([1, 1, 1], 300)
+    x = np.c_[shares[:, :2], shares.sum(axis=1) - 1]
+    network = infogeo.Network(hidden=(4,), epochs=2).fit(x, x[:, 0] > 0.3)
+    assert_allclose(network.predict_proba(x + np.array([0, 0, 1e-7])), network.predict_proba(x))
+
+
+def test_a_variance_that_underflows_is_refused():
+    signals = np.random.default_rng(0).normal(size=(2, 3, 50)).astype(np.float32)
+    signals[1, 2] *= 1e-25
+    with pytest.raises(InputError, match=r"\[1\].*underflows"):
+        spd.covariance(signals)
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_a_column_that_varies_by_rounding_alone_is_constant(kind):
+    rng = np.random.default_rng(0)
+    x = rng.laplace(size=(300, 3)).astype(kind)
+    x[:, 2] = 1000 + np.spacing(kind(1000)) * rng.integers(2, size=300)
+    moved = x + np.array([0, 0, 0.01], kind)
+    network = infogeo.Network(hidden=(4,), epochs=2).fit(x, x[:, 0] > 0)
+    assert_allclose(network.predict_proba(moved), network.predict_proba(x))
+    with pytest.warns(infogeo.InfogeoWarning, match="only 2 directions"):
+        infogeo.ICA().fit(x)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_mean_on_a_circle_is_the_global_one_in_any_order(seed):
+    rng = np.random.default_rng(seed)
+    angles = rng.uniform(-2.8, 2.8, 5 + 10 * seed)
+    # Each local minimum is the plain mean with some points taken the other way round.
+    candidates = angles.mean() + 2 * np.pi * np.arange(len(angles)) / len(angles)
+    best = min(candidates, key=lambda angle: np.sum(np.angle(np.exp(1j * (angles - angle))) ** 2))
+    for order in (angles, angles[::-1], np.sort(angles)):
+        found = manifold.mean(np.c_[np.cos(order), np.sin(order)], on="sphere")
+        assert_allclose(found, [np.cos(best), np.sin(best)], atol=1e-9)
+
+
+def test_what_rests_on_a_mean_that_has_not_converged_is_an_error(matrices):
+    for work in (spd.mean, spd.tangent, lambda x, **more: manifold.pga(x, on="spd", **more)):
+        with pytest.raises(infogeo.Error, match="did not converge"):
+            work(matrices, iterations=2)
+
+
+def test_a_report_names_the_device_that_computed(program, monkeypatch):
+    if not (module := os.environ.get("INFOGEO_EMULATED_MODULE")):
+        pytest.skip("no emulator was built")
+    monkeypatch.setenv("INFOGEO_CUDA_MODULE", module)
+    np.save("x.npy", np.linalg.qr(np.eye(4, 2) + 0.1 * np.random.default_rng(0).normal(size=(5, 4, 2)))[0])
+    line = "manifold distance x.npy x.npy --device cuda --overwrite -o d.h5 --on"
+    assert [program(f"{line} {kind}")["device"] for kind in ("grassmann", "stiefel")] == ["cuda", "cpu"]
+    assert program("mixture train x.npy --components 1 --device cuda -o m.h5")["device"] == "cpu"
