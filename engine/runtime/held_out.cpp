@@ -36,7 +36,8 @@ void require_held_out(const ArrayReader& training, const ArrayReader& test, cons
     }
   });
   ranks.sum(copies);
-  if (5 * std::ranges::count(copies, 1) <= 3 * std::ssize(copies)) return;
+  const bool may_be_chance = test.items() < std::min<Index>(training.items(), 8);
+  if (may_be_chance || 5 * std::ranges::count(copies, 1) <= 3 * std::ssize(copies)) return;
   throw InputError(fmt::format("{} holds training items, from {}, so its score would be no test\n{}",
                                test.name(), training.name(), cure));
 }

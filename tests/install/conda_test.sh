@@ -24,7 +24,7 @@ for name in "$@"; do
   esac
   micromamba create --yes --prefix "$work/env" --file "$work/environment.yml" pytest pandas h5py mpi4py "${packages[@]}" >"$work/create.log"
   inside=(micromamba run --prefix "$work/env")
-  "${inside[@]}" pip install --quiet gymnasium pillow
+  "${inside[@]}" pip install --quiet gymnasium mpmath pillow
   "${inside[@]}" pip install --no-build-isolation -C build-dir="$work/build" "${options[@]}" "$top"
   # One page needs the peers' packages, and another Snowball.
   "${inside[@]}" python -m pytest --quiet "$top/tests/python" --deselect tests/python/test_manual.py -k 'not corpora.md'

@@ -9,7 +9,6 @@ import h5py
 import infogeo
 import numpy as np
 import pytest
-from gensim.corpora import Dictionary, MmCorpus
 from infogeo import InputError
 from numpy.testing import assert_array_equal
 from sklearn.datasets import dump_svmlight_file
@@ -84,9 +83,10 @@ def test_an_h5ad_may_be_lzf_and_have_gaps():
 
 def test_the_word_lists_of_gensim_and_10x_name_the_ids():
     texts = [["zebra", "yak"], ["ant", "zebra", "zebra"]]
-    dictionary = Dictionary(texts)
+    gensim = pytest.importorskip("gensim")
+    dictionary = gensim.corpora.Dictionary(texts)
     dictionary.save_as_text("words.txt")
-    MmCorpus.serialize("counts.mm", map(dictionary.doc2bow, texts))
+    gensim.corpora.MmCorpus.serialize("counts.mm", map(dictionary.doc2bow, texts))
     assert documents("counts.mm", vocabulary="words.txt") == ["yak zebra", "ant zebra zebra"]
     Path("features.tsv.gz").write_bytes(
         gzip.compress(b"".join(b"E%d\tG%d\tGene Expression\n" % (k, k) for k in range(3)))

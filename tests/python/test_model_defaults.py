@@ -41,6 +41,13 @@ def test_a_mixture_survives_many_outliers(count, size):
     assert adjusted_rand_score(truth, infogeo.GaussianMixture().fit(spoilt).predict(x)) == 1
 
 
+@pytest.mark.parametrize(("count", "place"), [(4, 60), (30, 1e5)])
+def test_a_few_far_rows_that_lie_together_are_a_cluster(count, place):
+    truth = np.arange(3000) < count
+    x = np.random.default_rng(0).normal(size=(3000, 2)) + place * truth[:, None]
+    assert_allclose(np.sort(infogeo.GaussianMixture().fit(x).weights_)[-2], count / 3000, rtol=0.05)
+
+
 def test_a_mixture_finds_clusters_along_a_slant_or_beside_a_far_one():
     truth = np.arange(900) % 3
     noise = np.random.default_rng(0).normal(size=(900, 2))

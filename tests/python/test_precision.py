@@ -37,6 +37,21 @@ def test_rounding_makes_no_singular_matrix_regular(command, form):
         assert_allclose(found, spd.logm(1e4 * regular if form == "pandas" else regular), atol=0.01)
 
 
+@pytest.mark.parametrize(
+    "matrix",
+    [
+        np.diag([2.25, 0.25, 0.01]),
+        np.diag([0.125, 0.002, 0.001]),
+        np.outer([1, 2, 3], [1, 2, 3]) + 1e-6 * np.eye(3),
+        np.array([[10, 7, 8, 7], [7, 5, 6, 5], [8, 6, 10, 9], [7, 5, 9, 10]]) / 4,
+    ],
+)
+def test_typed_numbers_are_exact(command, matrix):
+    pd.DataFrame(matrix).to_csv("m.csv")
+    for given in (matrix, "m.csv"):
+        assert_allclose(np.trace(command("spd log", given)["result"]), np.linalg.slogdet(matrix)[1])
+
+
 def test_a_result_remembers_the_rounding_of_its_input(command):
     signals = np.random.default_rng(0).normal(size=(4, 50))
     signals -= signals.mean(axis=0)
@@ -45,7 +60,7 @@ def test_a_result_remembers_the_rounding_of_its_input(command):
     with pytest.raises(InputError, match="singular|not positive"):
         command("spd log", "covariance.h5")
     infogeo.run("gaussian pack", (np.cov(signals) + 2e-7 * np.eye(4)).round(6), output="packed.h5")
-    with pytest.raises(InputError, match="as they are printed"):
+    with pytest.raises(InputError, match="known to 5e-07"):
         command("manifold mean", "packed.h5", on="gaussian")
 
 

@@ -61,6 +61,11 @@ def test_what_programs_save_gives_its_values(read, content):
     assert_array_equal(read(content), VALUES)
 
 
+def test_a_short_even_row_and_a_word_that_adds_up_nothing_are_items(read):
+    assert_array_equal(read("1,2,3\n4,1,7\n"), [[1, 2, 3], [4, 1, 7]])
+    assert_array_equal(read("word,a\nthe,1\nof,3\nall,5\n"), [[1], [3], [5]])
+
+
 def test_whole_numbers_between_commas_are_no_decimals(read):
     assert_array_equal(read("3,5\n1,2\n8,4\n"), [[3, 5], [1, 2], [8, 4]])
 

@@ -61,11 +61,14 @@ std::vector<double> Items::read_one(Index item) const {
 
 std::string Items::note_on_rounding(Verdict verdict) const {
   if (verdict != Verdict::not_positive || !rounding()) return "";
-  return rounding().absolute > 0
-             ? fmt::format("\nIts numbers are taken to be known to {:.0e}, as they are printed.",
-                           rounding().absolute)
-             : fmt::format("\nIts numbers are taken to be known to {:.0e} of their size, by their digits.",
-                           rounding().relative);
+  return rounding().absolute > 0 ? fmt::format(
+                                       "\nIts numbers are taken to be known to {:.0e}, by their digits, so a "
+                                       "ridge must be well above that.",
+                                       rounding().absolute)
+                                 : fmt::format(
+                                       "\nIts numbers are taken to be known to {:.0e} of their size, by "
+                                       "their digits, so a ridge must be well above that.",
+                                       rounding().relative);
 }
 
 void require_same_columns(const std::string& name, const std::vector<std::string>& own, bool saved,

@@ -9,11 +9,17 @@
 
 namespace infogeo {
 
-void PrintedDigits::Most::offer(int count, double value) {
+void PrintedDigits::Most::offer(int count, double value, bool ends_in_zero) {
   if (count < digits) return;
   if (count > digits) *this = {count};
   ++cells;
-  if (values < 3 && std::count(seen, seen + values, value) == 0) seen[values++] = value;
+  is_padded |= ends_in_zero;
+  if (values.size() < 8 && std::ranges::count(values, value) == 0) values.push_back(value);
+}
+
+bool PrintedDigits::were_cut(const Most& most) const {
+  const bool needs_few = most.is_padded || significant_.digits > 4;
+  return most.values.size() >= (needs_few ? 3 : 8) && 2 * most.cells > cells_;
 }
 
 void PrintedDigits::see(std::string_view cell, double value) {
@@ -32,14 +38,15 @@ void PrintedDigits::see(std::string_view cell, double value) {
     significant += significant > 0 || mark != '0' ? 1 : 0;
     decimals += is_past_point ? 1 : 0;
   }
+  const bool ends_in_zero = decimals > 1 && cell[at - 1] == '0';
   if (at < cell.size()) {
     const std::size_t exponent = std::min(cell.find_first_of("-0123456789", at), cell.size());
     decimals -= parse_number<std::int16_t>(cell.substr(exponent)).value_or(0);
   }
   if (++cells_ < 200 && are_floats_)
     are_floats_ = parse_number<double>(fmt::format("{}", static_cast<float>(value))) == value;
-  significant_.offer(significant, std::abs(value));
-  decimals_.offer(decimals, std::abs(value));
+  significant_.offer(significant, std::abs(value), ends_in_zero);
+  decimals_.offer(decimals, std::abs(value), ends_in_zero);
 }
 
 Rounding PrintedDigits::rounding() const {
@@ -48,9 +55,9 @@ Rounding PrintedDigits::rounding() const {
   if (are_floats_ && cells_ > 5 && significant_.digits > 7) return float32_rounding;  // as pandas prints them
   if (is_usual(decimals_) ||
       decimals_.cells > significant_.cells)  // as %.6f prints, perhaps without its zeros
-    return decimals_.values < 3 ? Rounding() : Rounding{.absolute = std::pow(10.0, -decimals_.digits) / 2};
-  return significant_.values < 3 ? Rounding()
-                                 : Rounding{.relative = std::pow(10.0, 1 - significant_.digits) / 2};
+    return were_cut(decimals_) ? Rounding{.absolute = std::pow(10.0, -decimals_.digits) / 2} : Rounding();
+  return were_cut(significant_) ? Rounding{.relative = std::pow(10.0, 1 - significant_.digits) / 2}
+                                : Rounding();
 }
 
 }  // namespace infogeo

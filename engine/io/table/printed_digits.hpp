@@ -18,11 +18,14 @@ class PrintedDigits {
   struct Most {
     int digits = -1000;
     Index cells = 0;
-    Index values = 0;  // the distinct ones, counted up to 3
-    double seen[3]{};
+    std::vector<double> values;  // the first few distinct ones
+    bool is_padded = false;      // one ends in a 0 that only a fixed format would print
 
-    void offer(int count, double value);
+    void offer(int count, double value, bool ends_in_zero);
   };
+
+  /// Whether a program cut them to that length.
+  bool were_cut(const Most& most) const;
 
   Index cells_ = 0;         // that are not 0
   bool are_floats_ = true;  // the first cells have the shortest digits that give a float32 back

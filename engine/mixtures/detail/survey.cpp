@@ -117,6 +117,21 @@ void drop_outliers(std::vector<double>& values, const Units& fenced, const auto&
   values.erase(kept, values.end());
 }
 
+/// Whether three or more of the sample's rows lie beyond the fences, and as close together as the others.
+bool has_far_cluster(const std::vector<double>& sample, const Units& fenced) {
+  const Index width = std::ssize(fenced.fences);
+  std::vector<const double*> far;
+  for (std::size_t start = 0; start < sample.size(); start += width) {
+    if (fenced.is_outlier(&sample[start])) far.push_back(&sample[start]);
+  }
+  bool are_together = far.size() > 2;
+  for (Index j = 0; j < width && are_together; ++j) {
+    const auto [least, most] = std::ranges::minmax(far, {}, [j](const double* row) { return row[j]; });
+    are_together = most[j] - least[j] < (fenced.fences[j].second - fenced.fences[j].first) / near_fence;
+  }
+  return are_together;
+}
+
 /// Surveys the rows again without the outliers, if there are some, but not more than `most`.
 void leave_out_outliers(const ArrayReader& array, const Units& fenced, std::size_t most,
                         const Runtime& runtime, Survey& survey) {
@@ -179,12 +194,12 @@ Survey survey_rows(const ArrayReader& array, Index sample_rows, const Runtime& r
   survey.sample = ranks.join(survey.sample);
   // Rows too few to make a cluster are left out, or else those so far that they would cost the others their
   // digits.
-  const std::size_t few = std::max<Index>(9, array.items() / 2000);
-  for (const auto& [reach, most] : {std::pair(near_fence, few), {1e4, array.items()}}) {
-    const Units fenced{.fences = fences_of(survey.sample, width, reach)};
-    if (survey.outliers.empty() && spreads->may_reach(fenced.fences))
-      leave_out_outliers(array, fenced, most, runtime, survey);
-  }
+  const Units near{.fences = fences_of(survey.sample, width, near_fence)};
+  if (spreads->may_reach(near.fences) && !has_far_cluster(survey.sample, near))
+    leave_out_outliers(array, near, std::max<Index>(9, array.items() / 2000), runtime, survey);
+  const Units far{.fences = fences_of(survey.sample, width, 1e5)};
+  if (survey.outliers.empty() && spreads->may_reach(far.fences))
+    leave_out_outliers(array, far, array.items(), runtime, survey);
   survey.units.standardise(survey.sample);
   return survey;
 }

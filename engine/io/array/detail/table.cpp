@@ -214,8 +214,9 @@ class Table {
   /// By its name, or in any language by its values.
   bool is_total(Index row, Index ids) const {
     if (cells_.is_quoted(row, ids) || !is_word(cells_.at(row, ids))) return false;
-    constexpr std::array names = {"total", "totals", "grand total", "sum", "all"};
-    if (std::ranges::count(names, folded(cells_.at(row, ids))) > 0) return true;
+    constexpr std::array names = {"total", "totals", "grand total"};
+    const std::string_view name = cells_.at(row, ids);
+    if (std::ranges::count(names, folded(name)) > 0 || name == "Sum" || name == "All") return true;
     const auto is_sum = [&](Index column) {
       double others = 0;
       Index terms = 0;

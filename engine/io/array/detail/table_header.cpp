@@ -126,7 +126,7 @@ class HeaderRule {
     const auto steps = [&](Index row) {
       return std::abs(at(row) - at(row - 1) - at(1)) < 1e-3 * std::abs(at(1));
     };
-    return rows_ > 3 &&
+    return rows_ > 2 &&
            ((block > 1 && rows_ % block == 0 && all_between(1, rows_, changes_with_blocks)) ||
             (2 * cycle <= rows_ && all_between(cycle, rows_, repeats)) || all_between(1, rows_, steps));
   }
@@ -154,11 +154,24 @@ class HeaderRule {
     });
   }
 
+  std::size_t most_decimals(Index row, Index from) const {
+    std::size_t most = 0;
+    for (Index column = from; column < width_; ++column) {
+      const std::string_view cell = cells_.at(row, column);
+      most = std::max(most, cell.size() - std::min(cell.find_first_of(".,"), cell.size()));
+    }
+    return most;
+  }
+
   /// Whether the first row steps along a scale, as the others do not.
   bool is_scale(Index from) const {
     const Index width = width_ - from;
     if (width < 2 || direction(0, from, width_) == 0) return false;
-    if (width == 2) return is_bare(0, from) && value(0, from) >= 1900 && value(0, from + 1) <= 2100;
+    // A few values are evenly spaced by chance.
+    const auto is_longer = [&](Index row) { return most_decimals(row, from) > most_decimals(0, from); };
+    const bool are_years = is_bare(0, from) && value(0, from) >= 1900 && value(0, width_ - 1) <= 2100;
+    if (width == 2) return are_years;
+    if (width < 5 && !are_years && !all_between(1, sampled_rows(), is_longer)) return false;
     Index ordered = 0;
     Index even = 0;
     for (Index row = 1; row < sampled_rows(); ++row) {
