@@ -228,10 +228,17 @@ struct CentreSignals {
     const Index step = samples_first ? channels : 1;
     const double origin = x[0];  // so that a constant channel becomes exactly 0
     double mean = 0;
-    for (Index t = 0; t < samples; ++t) mean += x[t * step] - origin;
+    double reach = 0;
+    for (Index t = 0; t < samples; ++t) {
+      mean += x[t * step] - origin;
+      reach = std::fmax(reach, std::fabs(x[t * step] - origin));
+    }
+    const bool varies =
+        reach > 2 * std::numeric_limits<Real>::epsilon() * std::fabs(origin);  // beyond rounding
+    const double scale = varies ? factor : 0;
     mean /= static_cast<double>(samples);
     for (Index t = 0; t < samples; ++t)
-      out[item][channel * samples + t] = static_cast<Real>(factor * (x[t * step] - origin - mean));
+      out[item][channel * samples + t] = static_cast<Real>(scale * (x[t * step] - origin - mean));
   }
 };
 

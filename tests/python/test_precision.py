@@ -117,6 +117,11 @@ def test_what_is_left_of_a_sum_is_no_feature():
     assert_allclose(network.predict_proba(x + np.array([0, 0, 1e-7])), network.predict_proba(x))
 
 
+def test_a_channel_that_varies_by_rounding_alone_has_no_variance():
+    signals = np.array([[1, 2, 4, 3], [0.3, 0.1 + 0.2, 0.3, 0.3]])
+    assert_allclose(spd.covariance(signals), [[1.25, 0], [0, 0]])
+
+
 def test_a_variance_that_underflows_is_refused():
     signals = np.random.default_rng(0).normal(size=(2, 3, 50)).astype(np.float32)
     signals[1, 2] *= 1e-25
