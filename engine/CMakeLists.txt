@@ -83,7 +83,6 @@ add_library(infogeo_engine STATIC
   geometry/detail/descent.cpp
   geometry/detail/folds.cpp
   geometry/detail/formula.cpp
-  geometry/detail/global_mean.cpp
   geometry/detail/items.cpp
   geometry/detail/karcher.cpp
   geometry/detail/linear_algebra.cpp

@@ -89,12 +89,14 @@ void complete_parameter(SearchSpace& space, Index i, SpaceDefaults defaults) {
   if (std::isnan(space.sigma[i])) {
     const double size =
         std::abs(is_outside && !is_given ? std::clamp(start, std::min(low, high), high) : start);
-    space.sigma[i] = boxed ? high / 4 - low / 4 : size > 1e3 * defaults.sigma ? size / 4 : defaults.sigma;
+    const double unboxed = size > 1e3 * defaults.sigma ? size / 4 : defaults.sigma;
+    space.sigma[i] = boxed ? high / 4 - low / 4 : unboxed;
   }
   if (is_given) return;
   if (start < low) start = boxed ? low / 2 + high / 2 : low + std::abs(space.sigma[i]);
   if (start > high) start = boxed ? low / 2 + high / 2 : high - std::abs(space.sigma[i]);
-  space.start[i] = space.is_fixed(i) ? space.lower[i] : is_log ? std::exp(start) : start;
+  if (is_log) start = std::exp(start);
+  space.start[i] = space.is_fixed(i) ? space.lower[i] : start;
 }
 
 /// Empty if there is none.

@@ -34,11 +34,10 @@ Setting& RunSettings::declare(SettingList& list) {
       .operational();
   list.resumes_from([this] {
     try {
-      if (resume) return std::pair(output.path, Hdf5File::open(output.path).attributes());
-    } catch (
-        const InputError&) {  // NOLINT(bugprone-empty-catch): there is none yet, or Run says what is wrong
+      return std::pair(output.path, resume ? Hdf5File::open(output.path).attributes() : Attributes());
+    } catch (const InputError&) {
+      return std::pair(output.path, Attributes());  // there is none yet, or Run says what is wrong
     }
-    return std::pair(output.path, Attributes());
   });
   return path;
 }

@@ -71,7 +71,8 @@ Gpu* Runtime::gpu() {
 }
 
 std::string Runtime::computing_device() const {
-  const bool has_launched = ranks_.sum(gpu_ != nullptr ? gpu_->launches() - launches_before_ : 0) > 0;
+  if (gpu_ == nullptr) return "cpu";  // then no rank has one
+  const bool has_launched = ranks_.sum(gpu_->launches() - launches_before_) > 0;
   return ranks_.sum(has_host_work_ ? 1 : 0) == 0 && has_launched ? gpu_->kind() : "cpu";
 }
 

@@ -82,9 +82,8 @@ class DocumentTable {
                               ? 1
                               : 0;
     for (Index column = 0; column < rows[0].size() + lacking; ++column) {
-      columns.push_back({!has_header        ? std::to_string(column + 1)
-                         : column < lacking ? ""
-                                            : std::string(rows[0][column - lacking])});
+      const std::string_view heading = column < lacking ? "" : rows[0][column - lacking];
+      columns.push_back({has_header ? std::string(heading) : std::to_string(column + 1)});
       for (std::size_t k = has_header ? 1 : 0; k < rows.size(); ++k) columns.back().see(rows[k][column]);
     }
     while (columns.size() > 1 && columns.back().name.empty() && columns.back().words == 0) columns.pop_back();

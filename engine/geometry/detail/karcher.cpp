@@ -1,4 +1,5 @@
 #include "engine/geometry/detail/karcher.hpp"
+#include "engine/geometry/detail/global_mean.hpp"
 
 #include "engine/geometry/detail/descent.hpp"
 #include "engine/runtime/progress.hpp"

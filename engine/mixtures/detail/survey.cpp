@@ -54,7 +54,7 @@ class ColumnSpreads {
   /// Whether a value may lie beyond these, after `conclude`.
   bool may_reach(const std::vector<std::pair<double, double>>& fences) const {
     for (std::size_t j = 0; j < fences.size(); ++j) {
-      const double farthest = std::bit_cast<double>(farthest_[j]);
+      const auto farthest = std::bit_cast<double>(farthest_[j]);
       if (origin_[j] - farthest < fences[j].first || origin_[j] + farthest > fences[j].second) return true;
     }
     return false;

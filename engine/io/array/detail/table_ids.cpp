@@ -42,7 +42,7 @@ bool is_formatted_number(std::string_view text) {
 ColumnRole role_of_id(const Cells& cells, Index column) {
   const auto is_no_fraction = [&](Index row) {
     const double number = cell_number(cells.at(row, column)).value_or(0);
-    return !(number != std::floor(number) && std::isfinite(number));
+    return number == std::floor(number) || std::isnan(number);
   };
   return all_between(1, cells.rows(), is_no_fraction) ? ColumnRole{true} : ColumnRole{false, "has fractions"};
 }
@@ -116,13 +116,14 @@ std::vector<Index> find_id_columns(const Cells& cells, const TableFrame& frame, 
       role = {could_be_matrices(rows, left - 1)};
     if (role.doubt != nullptr && must_be_sure) {
       const std::string_view first = cells.at(frame.first_row, column);
+      const char* as_values = cell_number(first) ? "If it is values, give --id-column none."
+                                                 : "If it is values, save them as plain numbers.";
       const bool is_category = !cell_number(first) && !is_formatted_number(first);
-      cells.fail(0, fmt::format("the column '{0}' {1}, so it could be ids or {2}\nIf it names the rows, give "
-                                "--id-column {0}. {3}",
-                                flag_name(frame, column), role.doubt, is_category ? "a category" : "values",
-                                is_category ? "To use it, give each of its values a column of 0 and 1."
-                                : cell_number(first) ? "If it is values, give --id-column none."
-                                                     : "If it is values, save them as plain numbers."));
+      cells.fail(0, fmt::format(
+                        "the column '{0}' {1}, so it could be ids or {2}\nIf it names the rows, give "
+                        "--id-column {0}. {3}",
+                        flag_name(frame, column), role.doubt, is_category ? "a category" : "values",
+                        is_category ? "To use it, give each of its values a column of 0 and 1." : as_values));
     }
     if (role.is_ids) found.push_back(column);
   }

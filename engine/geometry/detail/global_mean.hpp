@@ -1,3 +1,5 @@
+#pragma once
+
 // Where the curvature is positive, the variance has local minima: about one for each point that lies near the
 // far side. So a descent is trusted only if all its points lie near it, and is otherwise repeated from other
 // starts.
@@ -105,7 +107,8 @@ bool KarcherMeans<Real>::improve(const Membership& membership, const std::vector
     const MeanReport& before = best.reports[group];
     const double slack = 64 * epsilon_of<Real> * before.variance;
     const bool falls = !std::isnan(now.variance) && !(now.variance >= before.variance - slack);
-    if (!falls && !(now.converged && !before.converged && now.variance <= before.variance + slack)) continue;
+    const bool settles = now.converged && !before.converged && now.variance <= before.variance + slack;
+    if (!falls && !settles) continue;
     std::copy_n(&found.points[group * sizes_.raw], sizes_.raw, &best.points[group * sizes_.raw]);
     best.reports[group] = now;
     is_better = true;
@@ -148,7 +151,8 @@ bool KarcherMeans<Real>::try_hops(const Membership& membership, const MeanSettin
   const std::vector<Real> from = best.points;
   bool is_better = false;
   // A point that changes sides moves the mean by about twice its distance over the number of points.
-  for (double share = 2.0 / static_cast<double>(points_.size()); share < 1; share *= 2) {
+  for (Index parts = 2; parts < points_.size(); parts *= 2) {
+    const double share = static_cast<double>(parts) / static_cast<double>(points_.size());
     for (const double signed_share : {-share, share}) {
       std::vector<Real> steps = way;
       for (Real& step : steps) step *= static_cast<Real>(signed_share);
@@ -158,10 +162,5 @@ bool KarcherMeans<Real>::try_hops(const Membership& membership, const MeanSettin
   }
   return is_better;
 }
-
-template Means<float> KarcherMeans<float>::find_global(const Membership&, const std::vector<BadItem>&,
-                                                       const MeanSettings&);
-template Means<double> KarcherMeans<double>::find_global(const Membership&, const std::vector<BadItem>&,
-                                                         const MeanSettings&);
 
 }  // namespace infogeo::geometry
