@@ -53,7 +53,7 @@ void choose_mixture_defaults(TrainSettings& settings, const ArrayReader& array) 
     svi.epochs = svi.epochs_to_reach(std::max(default_steps, settings.run.steps.value_or(0)), array.items());
 }
 
-void mind_constant_columns(const std::vector<Index>& constant, const ArrayReader& array, double ridge,
+void mind_constant_columns(const std::vector<Index>& constant, const ArrayReader& array, std::optional<double> ridge,
                            const Runtime& runtime) {
   if (constant.empty()) return;
   const std::string found =
@@ -78,7 +78,8 @@ void TrainSettings::declare(SettingList& list) {
       .by_default("3 times the covariance within a cluster");
   list.real("degrees-of-freedom", degrees_of_freedom, {1e-9, 1e9}, "Of the Wishart prior")
       .by_default("the number of columns");
-  list.real("ridge", ridge, {0, 1}, "Added to every variance, as a share of its column's");
+  list.real("ridge", ridge, {0, 1}, "Added to every variance, as a share of its column's")
+      .by_default("1e-10, or less if the clusters are tighter");
   list.flag("no-merges", no_merges, "Never merge two components, even if that raises the bound");
   list.integer("batch", svi.batch, {1, INT32_MAX}, "Rows per update, over all ranks")
       .by_default("all up to 16384; else rows/50, from 2048 to 16384");
@@ -122,6 +123,8 @@ TrainResult train(TrainSettings settings, Runtime& runtime) {
     if (const Units stored = Model::read(*checkpoint).units; stored.scale != survey.units.scale)
       survey = {.units = stored, .reach = HUGE_VAL, .fingerprint = survey.fingerprint};
   }
+  if (settings.covariance_prior) survey.grid_variances.clear();  // then the model is the textbook's
+  survey.grid_variances.resize(layout.columns);
   const std::vector<Index> outliers = survey.outliers;
   if (!outliers.empty())
     runtime.warn(fmt::format(

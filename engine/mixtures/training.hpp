@@ -16,7 +16,7 @@ struct TrainSettings {
   std::optional<double> mean_prior;
   std::optional<double> covariance_prior;
   std::optional<double> degrees_of_freedom;
-  double ridge = 1e-10;
+  std::optional<double> ridge;
   bool no_merges = false;
   std::string resident = "auto";
   std::optional<double> kappa;

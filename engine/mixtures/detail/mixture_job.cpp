@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <mutex>
 #include <numeric>
+#include <set>
 
 #include "engine/mixtures/detail/bounded_sums.hpp"
+#include "engine/mixtures/detail/kmeans.hpp"
 #include "engine/mixtures/summary.hpp"
 #include "engine/runtime/reproducible_sum.hpp"
 #include "kernels/core/error.hpp"
@@ -20,9 +22,19 @@ constexpr const char* trace_column_names = "step,rows,step_size,bound,components
 
 std::string fingerprint_text(std::uint64_t fingerprint) { return fmt::format("{:016x}", fingerprint); }
 
+/// Far enough below the clusters' own variances, however far apart those lie, and above the sums' rounding.
+double ridge_for(const Start& start, const Moments& layout) {
+  double ridge = 1e-10;
+  for (Index j = 0; j < layout.columns; ++j) {
+    if (const double within = start.within[layout.place(j, j)]; within > 1e-24)
+      ridge = std::min(ridge, std::max(1e-5 * within, 1e-14));
+  }
+  return ridge;
+}
+
 }  // namespace
 
-MixtureJob::MixtureJob(const TrainSettings& settings, const ArrayReader& array, Survey survey,
+MixtureJob::MixtureJob(TrainSettings& settings, const ArrayReader& array, Survey survey,
                        Runtime& runtime)
     : settings_(settings),
       array_(array),
@@ -30,7 +42,7 @@ MixtureJob::MixtureJob(const TrainSettings& settings, const ArrayReader& array, 
       survey_(std::move(survey)),
       layout_{array.item_size(), settings.covariance == "diagonal"},
       schedule_(settings.svi, array.items()),
-      tiles_(open_tiles(layout_, settings.components, runtime)) {
+      tiles_(open_tiles(layout_, settings.components, runtime, survey_.grid_variances)) {
   runtime.ranks().on_each(
       [&] { shard_.emplace(array, survey_.units, *settings.svi.batch, settings.resident, runtime); });
 }
@@ -106,7 +118,8 @@ Index MixtureJob::steps_per_round() const {
 /// In standard units a column's squares add up to the number of rows, or to twice that if its centre rounds
 /// badly.
 double MixtureJob::bound_on_sums(Index rows) const {
-  return std::min(2.0 * array_.items(), rows * survey_.reach * survey_.reach);
+  return std::min(2.0 * array_.items(), rows * survey_.reach * survey_.reach) +
+         rows * std::ranges::max(survey_.grid_variances);
 }
 
 /// scikit-learn's prior is the covariance of all rows, which swamps clusters that lie far apart. So by
@@ -132,7 +145,7 @@ Prior MixtureJob::prior_from_data(const Start& start) {
       settings_.mean_prior.value_or(settings_.covariance_prior ? 1 : 1 / std::max(spread, 1.0));
 
   constexpr double prior_rows = 3;
-  Prior prior{layout_, *settings_.weight_prior, *settings_.degrees_of_freedom, settings_.ridge, sums};
+  Prior prior{layout_, *settings_.weight_prior, *settings_.degrees_of_freedom, *settings_.ridge, sums};
   for (double& moment : prior.moments) moment *= mean_prior / rows;
   layout_.for_each_product([&](Index i, Index j, Index place) {
     const double scatter = settings_.covariance_prior ? *settings_.covariance_prior * covariance(i, j)
@@ -143,21 +156,77 @@ Prior MixtureJob::prior_from_data(const Start& start) {
   return prior;
 }
 
-void MixtureJob::start() {
-  const Start start = find_start(survey_, layout_, settings_.components, runtime_.seed(), runtime_.threads());
-  model_ = {array_.column_names(), survey_.units, prior_from_data(start),
-            std::vector(settings_.components * layout_.size(), 0.0)};
-  const Index rows = std::ssize(start.labels);
-  const View<const double, 2> sample{survey_.sample.data(), {rows, layout_.columns}};
-  const double weight = static_cast<double>(array_.items()) / rows;
-  for (Index row = 0; row < rows; ++row) {
-    const double* z = sample[row];
-    double* sums = &model_.statistics[start.labels[row] * layout_.size()];
+void MixtureJob::add_rows(const std::vector<double>& rows, const std::vector<Index>& labels, double weight) {
+  for (const double* z = rows.data(); const Index label : labels) {
+    double* sums = &model_.statistics[label * layout_.size()];
     sums[0] += weight;
     for (Index i = 0; i < layout_.columns; ++i) sums[1 + i] += weight * z[i];
-    layout_.for_each_product([&](Index i, Index j, Index place) { sums[place] += weight * z[i] * z[j]; });
+    layout_.for_each_product([&](Index i, Index j, Index place) {
+      sums[place] += weight * (z[i] * z[j] + (i == j ? survey_.grid_variances[i] : 0));
+    });
+    z += layout_.columns;
   }
   update_posterior();
+}
+
+void MixtureJob::start_from(const Start& start) {
+  model_ = {array_.column_names(), survey_.units, prior_from_data(start),
+            std::vector(settings_.components * layout_.size(), 0.0)};
+  add_rows(survey_.sample, start.labels, static_cast<double>(array_.items()) / std::ssize(start.labels));
+}
+
+/// The rows, up to a few hundred, that lie farthest beyond where any component would put one by chance.
+std::vector<double> MixtureJob::stray_rows() {
+  constexpr std::size_t most = 256;
+  const auto d = static_cast<double>(layout_.columns);
+  const double odds = std::log(array_.items()) + 10;
+  const double by_chance = d + 2 * std::sqrt(d * odds) + 2 * odds;  // Laurent and Massart (2000)
+  std::vector<double> distances;
+  for (const Component& one : posterior_->components()) {
+    for (const double coefficient : one.distance) distances.push_back(one.nu * coefficient);
+  }
+  std::multiset<std::vector<double>> strays;  // the squared distance, then the row
+  const auto offer = [&](std::vector<double> stray) {
+    strays.insert(std::move(stray));
+    if (strays.size() > most) strays.erase(strays.begin());
+  };
+  std::mutex adding;
+  shard_->for_each_tile({0, {0, array_.items()}}, tiles_, [&](Tile& tile, int /*thread*/) {
+    tile.evaluate(distances);
+    for (Index i = 0; i < tile.size(); ++i) {
+      double nearest = HUGE_VAL;
+      for (Index k = 0; k < settings_.components; ++k) nearest = std::min(nearest, tile.table()[k][i]);
+      if (nearest < by_chance) continue;
+      std::vector stray{nearest};
+      for (Index j = 0; j < layout_.columns; ++j) stray.push_back(tile.column(j)[i]);
+      const std::scoped_lock lock(adding);
+      offer(std::move(stray));
+    }
+  });
+  std::vector<double> rows;
+  for (const auto& stray : std::exchange(strays, {})) rows.insert(rows.end(), stray.begin(), stray.end());
+  const std::vector<double> all = runtime_.ranks().join(std::exchange(rows, {}));
+  for (auto at = all.begin(); at != all.end(); at += 1 + layout_.columns) offer({at, at + 1 + layout_.columns});
+  for (const auto& stray : strays) rows.insert(rows.end(), stray.begin() + 1, stray.end());
+  return rows;
+}
+
+void MixtureJob::start() {
+  const Index seed = runtime_.seed();
+  const Start start = find_start(survey_, layout_, settings_.components, seed, runtime_.threads());
+  if (!settings_.ridge) settings_.ridge = ridge_for(start, layout_);
+  start_from(start);
+
+  // The sample may have missed a small cluster. Components that only cut up others are spared for it.
+  const Index spare = std::min(settings_.components / 4, settings_.components - start.clusters);
+  if (spare == 0 || std::ssize(start.labels) == array_.items()) return;
+  const std::vector<double> strays = stray_rows();
+  const View<const double, 2> rows{strays.data(), {std::ssize(strays) / layout_.columns, layout_.columns}};
+  if (rows.extents[0] < 5) return;
+  start_from(find_start(survey_, layout_, settings_.components - spare, seed, runtime_.threads()));
+  std::vector<Index> labels = kmeans_labels(rows, spare, seed, runtime_.threads());
+  for (Index& label : labels) label += settings_.components - spare;
+  add_rows(strays, labels, 1);
 }
 
 void MixtureJob::resume(const Hdf5File& checkpoint) {

@@ -13,8 +13,8 @@ namespace infogeo::mixtures {
 
 class MixtureJob final : public Job {
  public:
-  /// The settings have their defaults filled in. Collective, as are `start` and `resume`.
-  MixtureJob(const TrainSettings& settings, const ArrayReader& array, Survey survey, Runtime& runtime);
+  /// The settings have their defaults filled in, but for the ridge, which `start` chooses. Collective, as are `start` and `resume`.
+  MixtureJob(TrainSettings& settings, const ArrayReader& array, Survey survey, Runtime& runtime);
 
   void start();
   void resume(const Hdf5File& checkpoint);
@@ -39,9 +39,12 @@ class MixtureJob final : public Job {
   /// A merge is final, so the components first get time to find their own shapes.
   Index steps_before_merges() const { return settings_.svi.kappa == 0 ? 5 : 20; }
   Prior prior_from_data(const Start& start);
+  void start_from(const Start& start);
+  void add_rows(const std::vector<double>& rows, const std::vector<Index>& labels, double weight);
+  std::vector<double> stray_rows();
   void update_posterior() { posterior_.emplace(model_.prior, model_.statistics, runtime_.threads()); }
 
-  const TrainSettings& settings_;
+  TrainSettings& settings_;
   const ArrayReader& array_;
   Runtime& runtime_;
   Survey survey_;

@@ -10,18 +10,19 @@
 
 namespace infogeo::mixtures {
 
-/// Clusters that share one diagonal covariance: a model simple enough to judge with few rows.
+/// Clusters of centred rows that share one diagonal covariance: a model simple enough to judge with few rows.
 class Partition {
  public:
-  /// Only the `judged` columns count in the score.
+  /// Only the `judged` columns count in the score. `noise` is added to each column's variance.
   Partition(View<const double, 2> rows, std::vector<Index> labels, Index clusters,
-            const std::vector<Index>& judged)
+            const std::vector<Index>& judged, const double* noise)
       : labels_(std::move(labels)),
         judged_(&judged),
         width_(rows.extents[1]),
         sizes_(clusters),
         means_(clusters * width_),
         scatter_(width_) {
+    for (Index j = 0; j < width_; ++j) scatter_[j] = noise[j] * static_cast<double>(labels_.size());
     for (Index i = 0; i < rows.extents[0]; ++i) {
       const double size = ++sizes_[labels_[i]];
       double* mean = &means_[labels_[i] * width_];
@@ -46,8 +47,14 @@ class Partition {
   /// The same with another covariance.
   double score_with(double log_determinant) const {
     const auto rows = static_cast<double>(labels_.size());
-    double score =
-        -static_cast<double>(in_use() * width_) * std::log(rows) / (2 * rows) - log_determinant / 2;
+    // A mean costs the digits that it takes to state, which are few where each column says little.
+    double signal = 0;
+    for (Index k = 0; k < std::ssize(sizes_); ++k) {
+      for (const Index j : *judged_) signal += sizes_[k] * mean(k)[j] * mean(k)[j] / variance(j);
+    }
+    signal /= static_cast<double>(in_use() * std::ssize(*judged_));
+    const double cost = std::min(std::log(rows), 1 + std::log1p(signal));
+    double score = -static_cast<double>((in_use() - 1) * width_) * cost / (2 * rows) - log_determinant / 2;
     for (const double size : sizes_) score += size > 0 ? size / rows * std::log(size / rows) : 0;
     return score;
   }

@@ -42,6 +42,15 @@ Eigen::MatrixXd second_moments(const Sample& rows) {
   return rows.transpose() * rows / static_cast<double>(rows.rows());
 }
 
+/// Of standard columns: 1 for a normal one, and for two clusters about their distance over their widths. By
+/// Pearson's inequality, kurtosis - skewness^2 - 1 is 0 for two points alone.
+Eigen::VectorXd bimodality(const Sample& rows) {
+  const Eigen::ArrayXd skewness = rows.array().cube().colwise().mean();
+  const Eigen::ArrayXd kurtosis = rows.array().square().square().colwise().mean();
+  const Eigen::ArrayXd excess = kurtosis - skewness.square() - 1;
+  return (excess > 0).select(2 / excess, 1).max(1).min(100).sqrt();
+}
+
 struct Clustering {
   Partition clusters;
   /// k-means cuts true clusters up to fill K. Large pieces are left to the merges of training, which can tell
@@ -68,32 +77,38 @@ Clustering join_pieces(Partition level, const Moments& layout) {
 
 /// Standard units hide clusters that lie along a few columns, the user's hide all but the widest column, and
 /// both hide those that lie side by side along a slant. So k-means runs in these and in whitened units.
-Start cluster(const Sample& rows, const Eigen::ArrayXd& units, const Moments& layout, Index components,
+Start cluster(const Sample& rows, const Survey& survey, const Moments& layout, Index components,
               Index seed, int threads) {
   const Index count = rows.rows();
   const Sample centred = residuals(rows, std::vector<Index>(count));
   const Eigen::ArrayXd deviations = centred.cwiseAbs2().colwise().mean().cwiseSqrt().transpose().array();
-  const Sample standard = centred * (deviations > 1e-6).select(deviations.inverse(), 1).matrix().asDiagonal();
+  const Eigen::Map<const Eigen::ArrayXd> units(survey.units.scale.data(), layout.columns);
+  const Eigen::ArrayXd stretch = (deviations > 1e-6).select(deviations.inverse(), 1);
+  const Sample standard = centred * stretch.matrix().asDiagonal();
+  const Eigen::VectorXd noise =
+      Eigen::Map<const Eigen::ArrayXd>(survey.grid_variances.data(), layout.columns) * stretch.square();
   const std::vector<Index> judged = telling_columns(view_of(standard));
-  const auto kmeans = [&](const Sample& in_units, const Sample& judged_in) {
+  const auto kmeans = [&](const Sample& in_units, const Sample& judged_in, const Eigen::VectorXd& its_noise) {
     return Partition(view_of(judged_in), kmeans_labels(view_of(in_units), components, seed, threads),
-                     components, judged);
+                     components, judged, its_noise.data());
   };
-  const Partition in_standard = kmeans(standard, standard);
-  const Partition in_given = kmeans(centred * (units / units.maxCoeff()).matrix().asDiagonal(), standard);
+  const Partition in_standard = kmeans(standard, standard, noise);
+  const Partition in_given = kmeans(centred * (units / units.maxCoeff()).matrix().asDiagonal(), standard, noise);
   Clustering best =
       join_pieces(in_given.score() > in_standard.score() + 1e-9 ? in_given : in_standard, layout);
 
   if (!layout.diagonal && std::ssize(judged) == rows.cols() && count > 20 * rows.cols() &&
       rows.cols() <= 128) {
     const Axes axes(second_moments(standard));
-    const Sample white = standard * axes.eigenvectors() *
-                         (axes.eigenvalues().array().abs() + 1e-10).rsqrt().matrix().asDiagonal();
+    const Eigen::MatrixXd whitening =
+        axes.eigenvectors() * (axes.eigenvalues().array().abs() + 1e-10).rsqrt().matrix().asDiagonal();
+    const Sample white = standard * whitening;
+    const Eigen::MatrixXd white_noise = whitening.transpose() * noise.asDiagonal() * whitening;
     const auto with_full_covariance = [&](const Partition& clusters) {
-      const Axes within(second_moments(residuals(white, clusters.labels())), Eigen::EigenvaluesOnly);
+      const Axes within(second_moments(residuals(white, clusters.labels())) + white_noise, Eigen::EigenvaluesOnly);
       return clusters.score_with((within.eigenvalues().array() + 1e-6).log().sum());
     };
-    Clustering other = join_pieces(kmeans(white, white), layout);
+    Clustering other = join_pieces(kmeans(white * bimodality(white).asDiagonal(), white, white_noise.diagonal()), layout);
     if (other.clusters.in_use() > 1 &&
         with_full_covariance(other.clusters) > with_full_covariance(best.clusters) + 0.1)
       best = std::move(other);
@@ -109,7 +124,8 @@ Start cluster(const Sample& rows, const Eigen::ArrayXd& units, const Moments& la
         [&](Index i, Index j, Index place) { within[place] += gaps(row, i) * gaps(row, j); });
   layout.for_each_product(
       [&](Index i, Index j, Index place) { within[place] *= (i == j ? 1 : kept) / freedom; });
-  return {best.pieces, within};
+  for (Index j = 0; j < layout.columns; ++j) within[layout.place(j, j)] += survey.grid_variances[j];
+  return {best.pieces, within, best.clusters.in_use()};
 }
 
 }  // namespace
@@ -126,8 +142,7 @@ Start find_start(const Survey& survey, const Moments& layout, Index components, 
   if (near.size() < far.size()) near.insert(near.end(), far.begin(), far.end());
   far.resize(rows.rows() - near.size());
   const Index reserved = std::min<Index>(std::ssize(far), components / 4);
-  Start start = cluster(rows(near, Eigen::all),
-                        Eigen::Map<const Eigen::ArrayXd>(survey.units.scale.data(), layout.columns), layout,
+  Start start = cluster(rows(near, Eigen::all), survey, layout,
                         components - reserved, seed, threads);
   std::vector<Index> labels(rows.rows());
   for (Index k = 0; const Index label : start.labels) labels[near[k++]] = label;
@@ -136,7 +151,7 @@ Start find_start(const Survey& survey, const Moments& layout, Index components, 
          const Index label : kmeans_labels(view_of(rows(far, Eigen::all)), reserved, seed, threads))
       labels[far[k++]] = components - 1 - label;
   }
-  return {labels, std::move(start.within)};
+  return {labels, std::move(start.within), start.clusters + reserved};
 }
 
 }  // namespace infogeo::mixtures

@@ -10,6 +10,8 @@ struct Start {
   std::vector<Index> labels;  // of the sample's rows
   /// The covariance within a cluster, in the places of the Moments' products.
   std::vector<double> within;
+  /// How many of the labels seem to be whole clusters, rather than pieces.
+  Index clusters = 0;
 };
 
 /// The threads do not change the result.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "engine/io/checksum.hpp"
 #include "engine/runtime/progress.hpp"
@@ -154,6 +155,25 @@ void leave_out_outliers(const ArrayReader& array, const Units& fenced, std::size
   survey.outliers = std::move(outliers);
 }
 
+/// Counts and ratings repeat a few values, on each of which a Gaussian could shrink to a spike. So such a
+/// value stands for the whole step around it (Theis, van den Oord and Bethge, 2016).
+std::vector<double> grid_variances(const std::vector<double>& sample, Index width) {
+  std::vector<double> variances(width);
+  for (Index j = 0; j < width; ++j) {
+    std::vector<double> values;
+    for (Index place = j; place < std::ssize(sample); place += width) values.push_back(sample[place]);
+    std::ranges::sort(values);
+    const std::size_t repeats = std::ranges::unique(values).size();
+    values.resize(values.size() - repeats);
+    if (values.size() < 3 || repeats < values.size()) continue;
+    std::adjacent_difference(values.begin(), values.end(), values.begin());
+    const auto step = values.begin() + std::ssize(values) / 2;
+    std::nth_element(values.begin() + 1, step, values.end());
+    variances[j] = *step * *step / 12;
+  }
+  return variances;
+}
+
 }  // namespace
 
 std::vector<std::pair<double, double>> fences_of(const std::vector<double>& sample, Index width,
@@ -201,6 +221,7 @@ Survey survey_rows(const ArrayReader& array, Index sample_rows, const Runtime& r
   if (survey.outliers.empty() && spreads->may_reach(far.fences))
     leave_out_outliers(array, far, array.items(), runtime, survey);
   survey.units.standardise(survey.sample);
+  survey.grid_variances = grid_variances(survey.sample, width);
   return survey;
 }
 

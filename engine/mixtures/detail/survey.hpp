@@ -19,6 +19,8 @@ struct Survey {
   std::vector<double> sample;
   /// Rows too far from the others to be of their clusters, and too few to make one. All else is without them.
   std::vector<Index> outliers;
+  /// In standard units, the variance that rounding to a grid has taken from each column; or 0.
+  std::vector<double> grid_variances;
 };
 
 /// Also refuses bad values. Collective: each rank reads a part.

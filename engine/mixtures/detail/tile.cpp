@@ -14,9 +14,10 @@ using Line = Eigen::Map<Eigen::ArrayXd, Eigen::Aligned16>;
 
 }  // namespace
 
-Tile::Tile(const Moments& layout, Index components, const std::string& simd_level)
+Tile::Tile(const Moments& layout, Index components, std::vector<double> noise, const std::string& simd_level)
     : layout_(layout),
       components_(components),
+ noise_(std::move(noise)),
       core_(cpu::open_device(1, simd_level)),
       values_(*core_, (1 + layout.columns) * stride),
       expanded_(*core_, moments_at_once * stride),
@@ -36,6 +37,7 @@ Block<const double> Tile::expand(Index first_moment) {
   for (Index p = 0; p < moments.rows; ++p) {
     const auto [i, j] = factors_[first_moment + p];
     Line(moments[p], size_) = Line(values[i], size_) * Line(values[j], size_);
+    if (i == j && i > 0 && !noise_.empty()) Line(moments[p], size_) += noise_[i - 1] * Line(values[0], size_);
   }
   return moments;
 }
@@ -78,11 +80,11 @@ std::span<const double> Tile::weighted_moments() {
   return {per_moment().data, static_cast<std::size_t>(per_moment().size())};
 }
 
-Tiles open_tiles(const Moments& layout, Index components, const Runtime& runtime) {
+Tiles open_tiles(const Moments& layout, Index components, const Runtime& runtime, const std::vector<double>& noise) {
   const std::string simd_level = runtime.simd_level();
   Tiles tiles;
   for (int thread = 0; thread < runtime.threads(); ++thread)
-    tiles.push_back(std::make_unique<Tile>(layout, components, simd_level));
+    tiles.push_back(std::make_unique<Tile>(layout, components, noise, simd_level));
   return tiles;
 }
 

@@ -21,7 +21,8 @@ class Tile {
   /// Smaller shares are not exact: they are kept clear of the subnormal numbers, which are slow.
   static constexpr double least_share = 1e-250;
 
-  Tile(const Moments& layout, Index components, const std::string& simd_level);
+  /// Each column's squares are raised by its `noise`, if there is any.
+  Tile(const Moments& layout, Index components, std::vector<double> noise, const std::string& simd_level);
 
   Index size() const { return size_; }
   void clear() {
@@ -55,6 +56,7 @@ class Tile {
 
   Moments layout_;
   Index components_;
+  std::vector<double> noise_;
   std::vector<std::pair<Index, Index>> factors_;  // of each moment, as rows of `values_`
   std::unique_ptr<Device> core_;
   Buffer<double> values_;  // ones, then a row for each column
@@ -69,6 +71,7 @@ class Tile {
 using Tiles = std::vector<std::unique_ptr<Tile>>;
 
 /// One for each thread. Collective.
-Tiles open_tiles(const Moments& layout, Index components, const Runtime& runtime);
+Tiles open_tiles(const Moments& layout, Index components, const Runtime& runtime,
+ const std::vector<double>& noise = {});
 
 }  // namespace infogeo::mixtures
