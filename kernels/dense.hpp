@@ -17,7 +17,7 @@ using CellOperation =
                  PackTriangle<Real>, ScaleVectors<Real>, WeighByEigenvalues<Real>, ShrinkageIntensity<Real>,
                  Regularise<Real>, TakeScale<Real>, AddLogScale<Real>, LogarithmDistance<Real>,
                  FindNotFinite<Real>, FindNegative<Real>, FindUnderflow<Real>, TakeOffRounding<Real>,
-                 FindLostVariance<Real>, FindGraded<Real>, FindCrossGraded<Real>,
+                 FindLostVariance<Real>, DropRoundingVariance<Real>, FindGraded<Real>, FindCrossGraded<Real>,
                  RefuseUnlikeDiagonals<Real>>;
 
 /// Batches of plain arrays. The promises are those of SpdKernels.

@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include "engine/runtime/ranks.hpp"
 #include "kernels/core/view.hpp"
 
 namespace infogeo::evolution {
@@ -19,7 +20,7 @@ struct Candidates {
 /// Does what Objective::evaluate does, on the host.
 using HostFunction = std::function<bool(const Candidates& candidates, double* values)>;
 
-/// What is minimised. A value that is not finite is a failure. No call is collective.
+/// What is minimised. A value that is not finite is a failure.
 class Objective {
  public:
   virtual ~Objective() = default;
@@ -33,6 +34,10 @@ class Objective {
 
   /// Gives each point a value. One that takes long returns false as soon as it `should_stop`.
   virtual bool evaluate(const Candidates& candidates, double* values) = 0;
+
+  /// After `evaluate`, and the one call that is collective. Throws if workers have taken each other's values.
+  virtual void require_own_values(const Candidates& /*candidates*/, const double* /*values*/,
+                                  const Ranks& /*ranks*/) {}
 
   /// After the last evaluation. Throws if the values turn out to be unsound.
   virtual void finish() {}

@@ -63,6 +63,7 @@ class Optimiser::Search {
     ending = stepped ? watch->after(ranking) : Ending::diverged;
     if (ending == Ending::none && standing.generations % 4 == 0)
       ending = watch->judge(strategy->marginals(), coordinates, settings.tolerance);
+    if (ending == Ending::converged && !has_reached_target()) try_idle_parameters();
     if (ending != Ending::none && standing.restarts < settings.restarts && !has_reached_target() &&
         ending != Ending::diverged && standing.failures < standing.evaluations) {
       ++standing.restarts;
@@ -86,6 +87,7 @@ class Optimiser::Search {
     auto code = static_cast<int>(ending);
     state.keep("ending", code);
     ending = static_cast<Ending>(code);
+    if (!state.lacks("widened_at")) state.keep("widened_at", widened_at);
     strategy->exchange(state);
     watch->exchange(state);
   }
@@ -98,6 +100,7 @@ class Optimiser::Search {
   Coordinates coordinates;
   Standing standing;
   Ending ending = Ending::none;
+  double widened_at = NAN;  // the best value when idle parameters were last tried more widely
   bool asked = false;
   std::optional<Population> population;
   std::unique_ptr<Strategy> strategy;
@@ -119,6 +122,16 @@ class Optimiser::Search {
                              runtime);
     watch.emplace(dimension, standing.population, standing.restarts < settings.restarts);
     candidates.resize_exactly(population->share().size() * dimension);
+    ending = Ending::none;
+  }
+
+  void try_idle_parameters() {
+    if (std::abs(standing.best_value - widened_at) <= 1e-13 * std::abs(widened_at)) return;
+    const std::optional<Marginals> wider = coordinates.with_idle_widened(strategy->marginals());
+    if (!wider) return;
+    widened_at = standing.best_value;
+    strategy = open_strategy(settings, *wider, *population, runtime);
+    watch->allow_more();
     ending = Ending::none;
   }
 

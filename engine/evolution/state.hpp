@@ -16,6 +16,8 @@ class StateExchange {
   static StateExchange saving(StateArrays& arrays) { return {&arrays, arrays}; }
   static StateExchange restoring(const StateArrays& arrays) { return {nullptr, arrays}; }
 
+  /// Whether it is restored from a state that was saved without this array.
+  bool lacks(const std::string& name) const { return saved_ == nullptr && !stored_.contains(name); }
   /// Restoring throws an InputError if the array is missing or has another length.
   void keep(const std::string& name, std::vector<double>& values) const;
   void keep(const std::string& name, Device& device, const Buffer<double>& values) const;

@@ -18,19 +18,6 @@ Score score_among(const Predictions& predictions, const Labels& classes, const I
   return score_of(predictions, classes, truth, [&](Index item) { return points.place_in_array(item); });
 }
 
-/// Windows of one image are alike, and so are rows with one id. In different folds they would flatter the
-/// score.
-std::optional<Labels> recorded_groups(const ClassifySettings& settings, const Items& train,
-                                      const Runtime& runtime) {
-  std::optional<Labels> groups = labels_of(train, recorded_part(settings.train, "image"), runtime.ranks());
-  if (!groups && !train.array().ids().empty())
-    groups = text_labels(train.array().name(), train.array().ids());
-  if (!groups || std::ssize(groups->names) == train.size()) return std::nullopt;
-  runtime.note(
-      fmt::format("each of the {} groups of {} stays in one fold", groups->names.size(), groups->source));
-  return groups;
-}
-
 /// Each training point's fold, or -1 if it is never tested.
 std::vector<std::int32_t> choose_folds(const ClassifySettings& settings, const Items& train,
                                        const Labels& labels, const Runtime& runtime) {
@@ -47,7 +34,7 @@ std::vector<std::int32_t> choose_folds(const ClassifySettings& settings, const I
     return folds;
   }
   const std::optional<Labels> groups = settings.groups.empty() && settings.folds
-                                           ? recorded_groups(settings, train, runtime)
+                                           ? groups_to_keep_whole(settings.train, train.array(), runtime)
                                            : labels_of(train, settings.groups, runtime.ranks());
   if (!groups && !settings.folds) return std::vector<std::int32_t>(train.size(), -1);
   const Index most = groups ? std::ssize(groups->names) : train.size();

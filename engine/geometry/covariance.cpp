@@ -71,10 +71,9 @@ ArrayResult estimate_as(const CovarianceSettings& settings, const Items& items, 
   const Index width = items.array().item_size();
   std::vector<ResultPart> parts = {{"result", element_of<Real>(), {n, n}}};
   if (!fixed) parts.push_back({"shrinkage", element_of<Real>()});
-  ResultLayout layout =
+  const ResultLayout layout =
       layout_for(items, parts, settings.arrays, provenance(settings, "covariance", {items}));
-  const Rounding noise = items.rounding();  // whose variance is all that a direction may have
-  record_rounding({noise.absolute * noise.absolute, noise.relative * noise.relative}, layout.attributes);
+  const Rounding noise = items.rounding();
   ResultStream stream(runtime, settings.output, paths_of({items}), layout);
   Device& device = runtime.device();
   Algebra<Real> algebra(device, n);
@@ -106,9 +105,10 @@ ArrayResult estimate_as(const CovarianceSettings& settings, const Items& items, 
       device.read(estimated.data(), intensities.view().data, intensities.view().bytes());
     }
     const auto factor = static_cast<Real>(settings.unbiased ? samples / (samples - 1.0) : 1);
+    const Rows<Real> out = results.start(turn.now);
     algebra.run(Regularise<Real>{algebra.symmetrise(products, {}, factor / 2), n, 0,
-                                 static_cast<Real>(fixed.value_or(0)), intensities.view().data,
-                                 results.start(turn.now)});
+                                 static_cast<Real>(fixed.value_or(0)), intensities.view().data, out});
+    if (noise && fixed == 0) algebra.run(DropRoundingVariance<Real>{out, n, noise, products});
     results.fetch();
     const auto complain = [&](Index item, Verdict /*verdict*/) { return explain_signal(items, item); };
     results.judge_values(complain, [&](Index item) {

@@ -37,15 +37,9 @@ std::vector<double> parse_answer_line(std::string_view line) {
 /// It talks over a socket, since writing to one that has closed need not raise SIGPIPE.
 class AnsweringProgram {
  public:
-  AnsweringProgram(const std::string& command, const Runtime& runtime) : runtime_(runtime) {
-    std::vector<std::string> words = evolution::split_words(command);
-    words[0] = evolution::find_program(words[0]);
-    int ends[2] = {-1, -1};
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-      throw Error("cannot open a channel to the program");
-    socket_ = Descriptor(ends[0]);
-    const Descriptor theirs(ends[1]);
-    child_.emplace(evolution::ChildSetup{words, theirs.get(), theirs.get(), STDERR_FILENO});
+  explicit AnsweringProgram(const std::string& command) : words_(evolution::split_words(command)) {
+    words_[0] = evolution::find_program(words_[0]);
+    start();
   }
 
   std::vector<double> ask(std::span<const double> numbers) {
@@ -61,10 +55,12 @@ class AnsweringProgram {
       unsent.remove_prefix(std::max<ssize_t>(
           send(socket_.get(), unsent.data(), unsent.size(), MSG_NOSIGNAL | MSG_DONTWAIT), 0));
       receive(answer);
-      if (waiting.seconds() > 10 && !std::exchange(has_answered_, true))
-        runtime_.warn("the program has not answered yet; it must flush its output after each line");
+      if (waiting.seconds() > 10 && answer.empty() && !is_trusted_) {
+        require_flushing();
+        unsent = question;
+      }
     }
-    has_answered_ = true;
+    is_trusted_ = true;
     if (!unsent.empty() || answer.find('\n') != answer.size() - 1)
       throw InputError(
           fmt::format("the program wrote '{}', which is not one line in answer to one\nHave it write all "
@@ -75,6 +71,27 @@ class AnsweringProgram {
   }
 
  private:
+  void start() {
+    int ends[2] = {-1, -1};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+      throw Error("cannot open a channel to the program");
+    const Descriptor theirs(ends[1]);
+    child_.reset();
+    socket_ = Descriptor(ends[0]);
+    child_.emplace(evolution::ChildSetup{words_, theirs.get(), theirs.get(), STDERR_FILENO});
+  }
+
+  /// A program that buffers ends at once when its input does. One that is merely slow is started again.
+  void require_flushing() {
+    shutdown(socket_.get(), SHUT_WR);
+    if (child_->exits_within(0.5))
+      throw InputError(
+          "the program gave no answer in 10 s, until its input ended\nIt must answer each line as it comes, "
+          "and flush its output.");
+    is_trusted_ = true;
+    start();
+  }
+
   void receive(std::string& answer) {
     char bytes[4096];
     const ssize_t count = recv(socket_.get(), bytes, sizeof bytes, MSG_DONTWAIT);
@@ -85,10 +102,10 @@ class AnsweringProgram {
                     child_->exits_within(1) ? child_->fate() : "closed its output"));
   }
 
-  const Runtime& runtime_;
+  std::vector<std::string> words_;
   std::optional<evolution::Child> child_;
   Descriptor socket_;
-  bool has_answered_ = false;
+  bool is_trusted_ = false;
 };
 
 }  // namespace
@@ -101,7 +118,7 @@ UserFunction UserFunctionSettings::open(const Runtime& runtime) const {
   if (callers && !command.empty()) throw InputError("give a function or --command, not both");
   if (command.empty()) return callers;
   std::shared_ptr<AnsweringProgram> program;
-  runtime.ranks().on_each([&] { program = std::make_shared<AnsweringProgram>(command, runtime); });
+  runtime.ranks().on_each([&] { program = std::make_shared<AnsweringProgram>(command); });
   return [program](std::span<const double> numbers) { return program->ask(numbers); };
 }
 

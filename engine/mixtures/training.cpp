@@ -53,8 +53,8 @@ void choose_mixture_defaults(TrainSettings& settings, const ArrayReader& array) 
     svi.epochs = svi.epochs_to_reach(std::max(default_steps, settings.run.steps.value_or(0)), array.items());
 }
 
-void mind_constant_columns(const std::vector<Index>& constant, const ArrayReader& array, std::optional<double> ridge,
-                           const Runtime& runtime) {
+void mind_constant_columns(const std::vector<Index>& constant, const ArrayReader& array,
+                           std::optional<double> ridge, const Runtime& runtime) {
   if (constant.empty()) return;
   const std::string found =
       fmt::format("{} of {} is constant{}", column_name(array, constant[0]), array.name(),

@@ -120,6 +120,9 @@ void TrainSettings::declare(SettingList& list) {
   tangents.declare(list);
   list.real("validation", validation, {0, 0.9}, "The share of examples held out, and scored each epoch")
       .by_default("0, or 0.1 with --patience or --pairs");
+  list.choice("groups", groups, {"recorded", "none"},
+              "Whether rows with one id, or windows of one image, are held out together")
+      .by_default("recorded");
   list.integer("patience", patience, {1},
                "Stop after this many epochs with no better validation loss, and keep the best")
       .by_default("never");
@@ -157,7 +160,15 @@ TrainResult train(TrainSettings settings, Runtime& runtime) {
   const std::optional<Index> given_epochs = settings.learning.epochs;
   const bool chooses_decay = !settings.learning.weight_decay;
   settings.learning.complete(model.architecture, count - held_out);
-  Curriculum curriculum(count, held_out, *settings.learning.batch, runtime.seed());
+  std::vector<std::int32_t> groups;
+  if (settings.groups == "recorded" || (settings.groups.empty() && stored == nullptr)) {
+    const std::optional<Labels> found = groups_to_keep_whole(settings.features, source->features(), runtime);
+    if (found && found->names.size() > 1) {
+      groups = found->codes;
+      settings.groups = "recorded";
+    }
+  }
+  Curriculum curriculum(count, held_out, *settings.learning.batch, runtime.seed(), groups);
 
   std::optional<TangentSource> tangent_source;
   if (!settings.tangents.tangents.empty()) {
@@ -194,8 +205,7 @@ TrainResult train(TrainSettings settings, Runtime& runtime) {
   runtime.collective();
   const Stopwatch preparing;
   if (chooses_decay && stored == nullptr)
-    settings.learning.weight_decay =
-        weight_decay_by_trial(settings, model, *source, least_weight_decay(likelihood), runtime);
+    settings.learning.weight_decay = weight_decay_by_trial(settings, model, *source, groups, runtime);
   source.reset();
   TrainingJob job(settings, model, survey.fingerprint, examples, curriculum, runtime);
   if (tangents) job.penalise(*tangents);

@@ -22,6 +22,7 @@ struct TrainSettings {
   LearningSettings learning;
   TangentSettings tangents;
   std::optional<double> validation;
+  std::string groups;
   std::optional<Index> patience;
   RunSettings run;
 

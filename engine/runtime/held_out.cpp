@@ -42,4 +42,14 @@ void require_held_out(const ArrayReader& training, const ArrayReader& test, cons
                                test.name(), training.name(), cure));
 }
 
+std::optional<Labels> groups_to_keep_whole(const std::string& specification, const ArrayReader& items,
+                                           const Runtime& runtime) {
+  std::optional<Labels> groups;
+  runtime.ranks().on_each([&] { groups = recorded_groups(specification, items); });
+  if (groups)
+    runtime.note(
+        fmt::format("each of the {} groups of {} stays in one fold", groups->names.size(), groups->source));
+  return groups;
+}
+
 }  // namespace infogeo

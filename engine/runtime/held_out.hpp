@@ -3,7 +3,8 @@
 #include <string_view>
 
 #include "engine/io/array/array_reader.hpp"
-#include "engine/runtime/ranks.hpp"
+#include "engine/io/array/labels.hpp"
+#include "engine/runtime/runtime.hpp"
 
 namespace infogeo {
 
@@ -11,5 +12,9 @@ namespace infogeo {
 /// precision. Items that recur in training, as a few patterns of bits would, do not count. Collective.
 void require_held_out(const ArrayReader& training, const ArrayReader& test, const Ranks& ranks,
                       std::string_view cure);
+
+/// The `recorded_groups`, with a note for the user. Collective.
+std::optional<Labels> groups_to_keep_whole(const std::string& specification, const ArrayReader& items,
+                                           const Runtime& runtime);
 
 }  // namespace infogeo

@@ -22,6 +22,9 @@ void declare_table_columns(SettingList& list, TableOptions& options) {
   for (Setting* setting :
        {&list.text("id-column", options.id_column, "[FILE=]NAME|none", "The column that names a table's rows")
              .by_default("one that plainly does"),
+        &list.text("decimal", options.decimal, "[FILE=]point|comma",
+                   "A table's decimal mark; the other then marks thousands")
+             .by_default("the one that is plain"),
         &list.text("columns", options.columns, "[FILE=]A,B,...",
                    "The columns of a table to use, in this order")
              .by_default("all"),

@@ -47,6 +47,36 @@ struct FindLostVariance {
   }
 };
 
+/// A channel that follows from earlier ones but for the signals' rounding is made to follow exactly, so that
+/// every later reader finds the covariance singular. Its Cholesky pivot is what is left of its variance.
+template <class Real>
+struct DropRoundingVariance {
+  Rows<Real> covariances;
+  int n;
+  Rounding rounding;
+  Rows<Real> factors;
+
+  static constexpr Index columns() { return 1; }
+  INFOGEO_HOST_DEVICE void operator()(Index item, Index /*cell*/) const {
+    Real* c = covariances[item];
+    Real* l = factors[item];
+    for (int i = 0; i < n; ++i) {
+      for (int j = 0; j <= i; ++j) {
+        Real rest = c[i * n + j];
+        for (int k = 0; k < j; ++k) rest -= l[i * n + k] * l[j * n + k];
+        l[i * n + j] = j < i ? rest / l[j * n + j] : rest;
+      }
+      Real& pivot = l[i * n + i];
+      const double noise = rounding.at(std::sqrt(c[i * n + i]));
+      if (pivot <= (i + 1) * noise * noise) {
+        c[i * n + i] -= pivot;
+        return;
+      }
+      pivot = std::sqrt(pivot);
+    }
+  }
+};
+
 /// How far the ratios of a pair's diagonals may rise. W_A L_B then loses its square root in accuracy at most.
 template <class Real>
 constexpr Real tolerated_grading = sizeof(Real) == 4 ? 1e4 : 1e8;

@@ -49,6 +49,7 @@ def test_every_flag_of_a_model_is_a_parameter_with_its_help(kind):
     }
     of_data = {"corpus", "array", "columns", "images", "labels", "test_images", "test_labels", "batch_axis"}
     of_data |= {"allow_seen", "encoding", "header", "no_header", "separator", "skip_lines", "id_column"}
+    of_data |= {"decimal", "groups"}
     of_fit = {
         "from",
         "online",

@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 from infogeo import InputError, run
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
 FRAME = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)) * [1, 5, 25], columns=["a", "b", "c"])
 CLASSES = (FRAME["a"] > 0).to_numpy().astype(int)
@@ -84,6 +86,25 @@ def test_folds_keep_an_images_windows_together(command):
     folds = command("manifold classify", "r.h5", "r.h5:/labels", on="spd", folds=4)["fold"].reshape(8, 5)
     assert (folds == folds[:, :1]).all()
     assert len(np.unique(folds)) == 4
+
+
+@pytest.mark.parametrize("size", [2, 10])
+def test_a_regression_leaves_out_rows_with_one_id_together(command, size):
+    rng = np.random.default_rng(0)
+    x, y, ids = rng.normal(size=(40, 3)), rng.normal(size=40), np.arange(40) % (40 // size)
+    pd.DataFrame({"id": ids, "a": x[:, 0], "b": x[:, 1], "c": x[:, 2]}).to_csv("x.csv", index=False)
+    expected = cross_val_predict(Ridge(2), x, y, groups=ids, cv=LeaveOneGroupOut())
+    assert_allclose(command("manifold regress", "x.csv", y, on="euclidean", penalty=2)["result"], expected)
+
+
+def test_validation_holds_out_rows_with_one_id_together():
+    rng = np.random.default_rng(0)
+    ids = np.arange(600) % 100
+    table = pd.DataFrame(rng.normal(size=(100, 20))[ids]).add_prefix("x").assign(id=ids)
+    table.to_csv("x.csv", index=False)
+    job = {"images": "x.csv", "labels": rng.integers(2, size=100)[ids], "validation": 0.3, "overwrite": True}
+    assert run("net train", output="n.h5", groups="none", **job)["validation_accuracy"] > 0.9
+    assert run("net train", output="n.h5", **job)["validation_accuracy"] < 0.75
 
 
 def test_an_output_replaces_no_input_and_leaves_no_stale_part(matrices, program):

@@ -52,8 +52,33 @@ def test_a_mixture_finds_clusters_along_a_slant_or_beside_a_far_one():
     truth = np.arange(900) % 3
     noise = np.random.default_rng(0).normal(size=(900, 2))
     slanted = (noise * [100, 1] + np.outer(truth, [0, 12])) @ [[0.8, 0.6], [-0.6, 0.8]]
-    for x in (slanted, noise + np.array([[0, 0], [20, 0], [1e5, 1e5]])[truth]):
+    for x in (slanted, noise + np.array([[0, 0], [20, 0], [1e6, 1e6]])[truth]):
         assert adjusted_rand_score(truth, infogeo.GaussianMixture().fit(x).predict(x)) == 1
+
+
+def test_a_mixture_finds_clusters_behind_a_common_factor():
+    rng = np.random.default_rng(0)
+    truth = np.arange(1000) % 2
+    x = 20 * rng.normal(size=(1000, 1)) + rng.normal(size=(1000, 10)) + np.outer(15 * truth, np.eye(10)[0])
+    assert adjusted_rand_score(truth, infogeo.GaussianMixture().fit(x).predict(x)) == 1
+
+
+def test_whole_numbers_get_no_component_each():
+    x, truth = clusters(900, 2, 15)
+    rng = np.random.default_rng(0)
+    for table in (x.round(), np.c_[x, rng.integers(1, 6, 900)], np.c_[x, rng.poisson(1, 900)]):
+        assert adjusted_rand_score(truth, infogeo.GaussianMixture().fit(table).predict(table)) > 0.99
+
+
+def test_a_mixture_finds_a_cluster_that_its_sample_misses():
+    truth = np.arange(100_000) < 12
+    x = np.random.default_rng(0).normal(size=(100_000, 3)) + 9 * truth[:, None]
+    assert adjusted_rand_score(truth, infogeo.GaussianMixture().fit(x).predict(x)) == 1
+
+
+def test_a_mixture_finds_clusters_of_fewer_rows_than_columns():
+    x, truth = clusters(80, 200, 10, count=4)
+    assert adjusted_rand_score(truth, infogeo.GaussianMixture().fit(x).predict(x)) == 1
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -88,6 +113,20 @@ def test_weight_decay_suits_the_noise(noise):
         return np.std(network.predict(x[200:]) - truth[200:])
 
     assert error(None) == min(error(0), error(6))
+
+
+def test_classes_without_noise_get_no_weight_decay():
+    x = np.random.default_rng(0).uniform(-1, 1, (2000, 2))
+    y = np.floor(2 * x).sum(axis=1).astype(int) % 2
+
+    def accuracy(decay):
+        return (
+            infogeo.Network(hidden=(64,), weight_decay=decay)
+            .fit(x[:1000], y[:1000])
+            .score(x[1000:], y[1000:])
+        )
+
+    assert accuracy(None) == accuracy(0) > accuracy(0.8)
 
 
 def test_one_topic_holds_the_sum_of_fractional_counts(counts):

@@ -167,3 +167,12 @@ def test_a_report_names_the_device_that_computed(program, monkeypatch):
     line = "manifold distance x.npy x.npy --device cuda --overwrite -o d.h5 --on"
     assert [program(f"{line} {kind}")["device"] for kind in ("grassmann", "stiefel")] == ["cuda", "cpu"]
     assert program("mixture train x.npy --components 1 --device cuda -o m.h5")["device"] == "cpu"
+
+
+def test_signals_that_depend_but_for_their_rounding_give_singular_covariances():
+    free = np.random.default_rng(0).normal(size=(20, 6, 200))
+    for rounded in (lambda x: x.round(4), lambda x: x.astype("f4").astype("f8")):
+        assert_allclose(spd.covariance(rounded(free))[0], np.cov(rounded(free)[0], bias=True), atol=1e-14)
+        for matrix in spd.covariance(rounded(free - free.mean(axis=1, keepdims=True))):
+            with pytest.raises(InputError, match="singular|positive"):
+                spd.logm(matrix)

@@ -20,6 +20,9 @@ from numpy.testing import assert_allclose, assert_array_equal
         ([2, -3], {"x0": [1, 1], "sigma0": 1e14}),
         ([3e17, 3], {"x0": [1, 1], "lower": [0, -9], "upper": [1e18, 9]}),
         ([3e-16, 1e-16], {"x0": [0, 0]}),
+        ([3e17, 3], {"x0": [0, 0]}),
+        ([3e17, 3], {"x0": [1, 1], "lower": [0, -9], "upper": [1e20, 9]}),
+        ([3e-30, 2e-30], {"x0": [1e-30, 1e-30], "lower": 0}),
     ],
 )
 def test_a_search_that_has_converged_is_at_the_optimum(optimum, space):
@@ -92,6 +95,12 @@ def test_workers_that_share_a_file_of_their_own_are_found_out():
     with pytest.raises(InputError, match="seem to share a file"):
         run("nes minimize", run="sh f.sh {x0}", dim=1, workers=4, steps=3)
     assert run("nes minimize", run="printf '%.0s0.123456' {x0}", dim=1, workers=4, steps=3)["failures"] == 0
+
+
+def test_ranks_that_share_a_file_are_found_out(script):
+    Path("f.sh").write_text('cd "$(dirname "$0")"; echo "$1" >scratch; sleep 0.2; cat scratch\n')
+    code = 'infogeo.run("nes minimize", run="sh f.sh {x0}", dim=1, workers=1, steps=3)'
+    assert "seem to share a file" in script(code, 2).communicate(timeout=60)[0]
 
 
 def test_an_edited_function_goes_on_only_on_purpose():

@@ -66,6 +66,29 @@ def test_a_short_even_row_and_a_word_that_adds_up_nothing_are_items(read):
     assert_array_equal(read("word,a\nthe,1\nof,3\nall,5\n"), [[1], [3], [5]])
 
 
+@pytest.mark.parametrize(
+    ("content", "point", "comma"),
+    [
+        ("a;b\n1.234;12\n7;2.500\n", [[1.234, 12], [7, 2.5]], [[1234, 12], [7, 2500]]),
+        ("a\tb\n1,234\t12\n7\t2,500\n", [[1234, 12], [7, 2500]], [[1.234, 12], [7, 2.5]]),
+        ("a;b\n1.234,5;12\n7;-1.002.500\n", None, [[1234.5, 12], [7, -1002500]]),
+        ('a,b\n"1,234.5",12\n7,0.5\n', [[1234.5, 12], [7, 0.5]], None),
+        ("1,25\n3,05\n2,5\n", [[1, 25], [3, 5], [2, 5]], [[1.25], [3.05], [2.5]]),
+    ],
+)
+def test_a_mark_that_could_be_for_thousands_is_settled_by_a_flag(read, content, point, comma):
+    with pytest.raises(InputError, match="decimal comma"):
+        read(content)
+    for mark, values in {"point": point, "comma": comma}.items():
+        if values:
+            assert_array_equal(read(decimal=mark).ravel(), np.ravel(values))
+
+
+def test_short_numbers_above_long_ones_could_be_a_header(read):
+    with pytest.raises(InputError, match="could be a header or values"):
+        read(pd.DataFrame(VALUES / 3.7, columns=[0.1, 0.5, 1.0]).to_csv(index=False))
+
+
 def test_whole_numbers_between_commas_are_no_decimals(read):
     assert_array_equal(read("3,5\n1,2\n8,4\n"), [[3, 5], [1, 2], [8, 4]])
 

@@ -83,7 +83,7 @@ def _require_same_function(evaluate: Callable[[Vector], Vector], path: object) -
         return
     before, best = stored["best_value"], stored["best_x"][None]
     now = evaluate(best.copy())[0]
-    if abs(now - before) > 1e-6 * abs(before) and all(evaluate(best.copy())[0] == now for _ in range(3)):
+    if abs(now - before) > 1e-6 * abs(before) and all(evaluate(best.copy())[0] == now for _ in range(10)):
         raise InputError(
             f"cannot resume {path}: at its best point f gave {before}, and now gives {now}; "
             "restore f, or pass accept_changes=True to go on with the new one"

@@ -69,6 +69,7 @@ const json* value_at(const json& object, const std::string& name) {
 /// A list's items are joined.
 std::optional<std::string> text_of(const json& value, const char* separator) {
   const auto of_item = [](const json& item) {
+    if (item.is_number_float()) return fmt::format("{}", item.get<double>());  // 1.0 is the label 1
     return item.is_string() ? item.get<std::string>() : item.dump();
   };
   if (value.is_null()) return "";

@@ -18,7 +18,10 @@ std::vector<ParameterMap> parameter_maps(const SearchSpace& space) {
     const bool is_log = space.is_log[j] != 0;
     const double lower = is_log ? std::log(std::max(space.lower[j], 0.0)) : space.lower[j];
     const double upper = is_log ? std::log(space.upper[j]) : space.upper[j];
-    maps.push_back({lower, upper, std::min(space.sigma[j] / 2, (upper - lower) / 4),
+    // The parabola beside a bound must resolve a start that is far nearer to it than sigma.
+    const double clearance = std::min(space.start[j] - lower, upper - space.start[j]);
+    const double widest = !is_log && clearance > 0 ? 1e18 * clearance : HUGE_VAL;
+    maps.push_back({lower, upper, std::min({space.sigma[j] / 2, (upper - lower) / 4, widest}),
                     std::max(space.lower[j], is_log ? DBL_MIN : -DBL_MAX), std::min(space.upper[j], DBL_MAX),
                     is_log});
   }
@@ -56,6 +59,21 @@ bool Coordinates::is_resolved(const Marginals& now, double tolerance) const {
       return false;
   }
   return true;
+}
+
+std::optional<Marginals> Coordinates::with_idle_widened(Marginals now) const {
+  double narrowest = HUGE_VAL;
+  for (std::size_t j = 0; j < now.mean.size(); ++j)
+    narrowest = std::min(narrowest, now.sigmas[j] / first_.sigmas[j]);
+  bool is_wider = false;
+  for (std::size_t j = 0; j < now.mean.size(); ++j) {
+    const double wide = 1e6 * first_.sigmas[j];
+    const bool has_room = maps_.empty() || (!maps_[j].is_log && maps_[j].upper - maps_[j].lower > 4 * wide);
+    if (!has_room || now.sigmas[j] < std::max(1e-4, 1e4 * narrowest) * first_.sigmas[j]) continue;
+    now.sigmas[j] = std::max(now.sigmas[j], wide);
+    is_wider = true;
+  }
+  return is_wider ? std::optional(now) : std::nullopt;
 }
 
 Marginals Coordinates::start_of(Index restart, Index seed) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "engine/evolution/detail/strategy.hpp"
 #include "engine/evolution/search_space.hpp"
 
@@ -21,6 +23,9 @@ class Coordinates {
   /// Whether each parameter is also known well for its own size, which a first sigma far above that does not
   /// show.
   bool is_resolved(const Marginals& now, double tolerance) const;
+  /// A parameter that stays wide while others narrow has had no effect, perhaps because its scale is far
+  /// larger than its sigma. Nothing if there is none that has room to be tried more widely.
+  std::optional<Marginals> with_idle_widened(Marginals now) const;
 
  private:
   std::vector<ParameterMap> maps_;

@@ -89,6 +89,7 @@ void SearchJob::step(Ballot& ballot) {
   if (stop_requested()) ballot.signalled = 1;
   if (!finished) ballot.out_of_time = 1;
   if (ballot.count_with(runtime_.ranks(), finished ? 0 : 1) > 0) return;
+  objective.require_own_values(candidates, values, runtime_.ranks());
 
   // The values are exchanged and ranked, and every rank takes the same step.
   if (objective.on_device()) {

@@ -20,6 +20,9 @@ class Watch {
   /// generation.
   Ending judge(const Marginals& now, const Coordinates& coordinates, double tolerance);
 
+  /// For a search that goes on after it has converged.
+  void allow_more() { on_level_ = idle_ = at_width_ = 0; }
+
   void exchange(const StateExchange& state);
 
  private:

@@ -26,7 +26,7 @@ class ParameterRows {
   explicit ParameterRows(const std::string& path)
       : cells_(path, TableOptions::current().for_file(path),
                {.is_wanted = [](std::string_view cell) { return folded(cell) == "name"; }}, false),
-        marks_(cells_.separator()) {
+        marks_(cells_.decimal_marks()) {
     find_header();
     const std::vector<std::string> known{"name", "start", "sigma", "lower", "upper", "scale"};
     for (Index column = 0; column < cells_.used(header_); ++column) {

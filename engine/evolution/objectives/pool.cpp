@@ -80,7 +80,6 @@ bool WorkerPool::evaluate(const Candidates& candidates, double* values) {
         return false;
       }
     }
-    if (seats_.size() > 1 && ++generations_ <= 3) require_own_values(candidates, rows, values);
   } catch (...) {
     cancel_all();
     throw;
@@ -90,26 +89,32 @@ bool WorkerPool::evaluate(const Candidates& candidates, double* values) {
 
 /// Workers that share a file read each other's results, so two candidates get one value to many digits. That
 /// shows at once. A plateau gives the same values again alone, and noise gives others each time.
-void WorkerPool::require_own_values(const Candidates& candidates, const std::vector<Index>& rows,
-                                    const double* values) {
-  std::map<double, Index> first_with;
-  for (const Index row : rows) {
-    const bool is_round = parse_number<double>(fmt::format("{:.3e}", values[row])) == values[row];
-    if (!std::isfinite(values[row]) || is_round) continue;
-    const auto [twin, is_new] = first_with.emplace(values[row], row);
-    if (is_new) continue;
-    for (const Index suspect : {twin->second, row}) {
-      const double alone = value_alone(candidates, suspect);
-      if (alone == values[row] || alone != value_alone(candidates, suspect) ||
-          alone != value_alone(candidates, suspect))
+void WorkerPool::require_own_values(const Candidates& candidates, const double* values, const Ranks& ranks) {
+  if (++generations_ > 3 || ranks.sum(std::ssize(seats_)) == 1) return;
+  const std::vector mine(values, values + candidates.points.extents[0]);
+  std::vector<double> all = ranks.join(mine);
+  std::erase_if(all, [](double value) {
+    return !std::isfinite(value) || parse_number<double>(fmt::format("{:.3e}", value)) == value;
+  });
+  std::ranges::sort(all);
+  const auto twin = std::ranges::adjacent_find(all);
+  const auto run_alone = [&] {
+    for (Index row = 0, tried = 0; row < std::ssize(mine) && tried < 2; ++row) {
+      if (mine[row] != *twin) continue;
+      ++tried;
+      const double alone = value_alone(candidates, row);
+      if (alone == *twin || alone != value_alone(candidates, row) || alone != value_alone(candidates, row))
         continue;
-      throw InputError(
-          fmt::format("evaluation {} gave {} beside others, but gives {} alone, so the workers seem to share "
-                      "a file\nHave the "
-                      "program write only in its own folder, or give --workers 1.",
-                      candidates.first + suspect, values[row], alone));
+      throw InputError(fmt::format(
+          "evaluation {} gave {} beside others, but gives {} alone, so the workers seem to share "
+          "a file\nHave the program write only in its own folder, or give --workers 1 on one rank.",
+          candidates.first + row, *twin, alone));
     }
-    return;
+  };
+  for (int turn = 0; twin != all.end() && turn < ranks.size(); ++turn) {
+    ranks.try_on_each([&] {
+      if (turn == ranks.rank()) run_alone();
+    });
   }
 }
 

@@ -18,6 +18,7 @@ class WorkerPool final : public Objective {
 
   bool runs_programs() const override { return true; }
   bool evaluate(const Candidates& candidates, double* values) override;
+  void require_own_values(const Candidates& candidates, const double* values, const Ranks& ranks) override;
   void finish() override;
   std::string last_failure() const override { return last_failure_; }
 
@@ -35,7 +36,6 @@ class WorkerPool final : public Objective {
   void wait_for_news();
   std::optional<Answer> answer_of(Seat& seat) const;
   void settle(Seat& seat, const Answer& answer, const Candidates& candidates, double* values);
-  void require_own_values(const Candidates& candidates, const std::vector<Index>& rows, const double* values);
   double value_alone(const Candidates& candidates, Index row);
   void cancel_all();
 
@@ -46,7 +46,7 @@ class WorkerPool final : public Objective {
   std::unique_ptr<Journal> journal_;
   std::optional<SharedFiles> shared_;  // if there are several workers
   std::string last_failure_;
-  Index generations_ = 0;  // that several seats have evaluated
+  Index generations_ = 0;  // that were checked for shared values
 };
 
 }  // namespace infogeo::evolution

@@ -2,22 +2,37 @@
 
 #include <fmt/format.h>
 
+#include <Eigen/Cholesky>
+
 #include "engine/geometry/analysis/commands.hpp"
 #include "engine/geometry/analysis/tangent_sample.hpp"
 #include "engine/geometry/detail/decompositions.hpp"
 #include "engine/geometry/detail/formula.hpp"
 #include "engine/geometry/detail/table_columns.hpp"
 #include "engine/geometry/manifolds.hpp"
+#include "engine/runtime/held_out.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {
 namespace {
 
+/// (I - own own^T)^-1 misses, for a group whose block of the hat matrix is own own^T. NaN if that is
+/// singular.
+Eigen::MatrixXd misses_without(const Eigen::MatrixXd& own, const Eigen::MatrixXd& misses) {
+  if (own.rows() > own.cols())  // Woodbury's identity
+    return misses + own * misses_without(own.transpose(), own.transpose() * misses);
+  const Eigen::LDLT<Eigen::MatrixXd> rest(Eigen::MatrixXd::Identity(own.rows(), own.rows()) -
+                                          own * own.transpose());
+  return rest.solve(misses) * (rest.vectorD().minCoeff() > 1e-10 ? 1 : NAN);
+}
+
 /// With an intercept that has no penalty. One decomposition serves every penalty.
 class Ridge {
  public:
-  Ridge(const Matrix& x, const Matrix& y, double epsilon)
-      : y_(y),
+  /// The rows of each of the `groups` are left out together, and any other row alone.
+  Ridge(const Matrix& x, const Matrix& y, std::vector<std::vector<Index>> groups, double epsilon)
+      : groups_(std::move(groups)),
+        y_(y),
         x_mean_(x.colwise().mean()),
         y_mean_(y.colwise().mean()),
         axes_(principal_axes(centred(x), epsilon)),
@@ -36,7 +51,14 @@ class Ridge {
     const Vector freedom =
         1 - 1 / static_cast<double>(y_.rows()) - times(axes_.left.cwiseAbs2(), shares).col(0).array();
     const Vector factors = (freedom.array() > 1e-10).select(freedom.cwiseInverse(), NAN);
-    return y_ - factors.asDiagonal() * misses;
+    Matrix predictions = y_ - factors.asDiagonal() * misses;
+    for (const std::vector<Index>& rows : groups_) {
+      Eigen::MatrixXd own(rows.size(), shares.size() + 1);
+      own << axes_.left(rows, Eigen::all) * shares.cwiseSqrt().asDiagonal(),
+          Vector::Constant(own.rows(), 1 / std::sqrt(y_.rows()));
+      predictions(rows, Eigen::all) = y_(rows, Eigen::all) - misses_without(own, misses(rows, Eigen::all));
+    }
+    return predictions;
   }
 
   double best_penalty() const {
@@ -56,6 +78,7 @@ class Ridge {
     return axes_.values.array().square() / (axes_.values.array().square() + penalty);
   }
 
+  std::vector<std::vector<Index>> groups_;
   Matrix y_;
   Eigen::RowVectorXd x_mean_;
   Eigen::RowVectorXd y_mean_;
@@ -144,9 +167,14 @@ RegressResult regress(const RegressSettings& settings, Runtime& runtime) {
   RegressResult result{{predicted.size(), std::ssize(sample.last().bad), result_shape(layout)},
                        sample.report};
   Vector all;
+  const std::optional<Labels> groups = groups_to_keep_whole(settings.train, train.array(), runtime);
   ranks.on_root([&] {
     const Matrix y = known(sample.train.places, Eigen::all);
-    const Ridge ridge(sample.train.rows, y, sample.epsilon);
+    std::vector<std::vector<Index>> members(groups && groups->names.size() > 1 ? groups->names.size() : 0);
+    for (Index row = 0; row < y.rows() && !members.empty(); ++row)
+      members[groups->codes[sample.train.places[row]]].push_back(row);
+    std::erase_if(members, [](const std::vector<Index>& rows) { return rows.size() < 2; });
+    const Ridge ridge(sample.train.rows, y, std::move(members), sample.epsilon);
     result.penalty = settings.penalty ? *settings.penalty : ridge.best_penalty();
     Matrix predictions = ridge.left_out(result.penalty);
     result.left_out = errors_of(predictions - y);

@@ -99,7 +99,7 @@ Rounding rounding_of(const StoredArray& array, const ArrayReader& reader) {
   if (array.rounding.absolute > 0 || array.rounding.relative > 1e-14) return array.rounding;
   if (array.type.kind == arrays::NumberType::real && array.type.bytes == 2) return {.relative = 0x1p-11};
   if (array.type != number_type_of(Element::float64) || reader.items() == 0) return {};
-  const Index count = std::min(reader.items(), ceil_div(64, reader.item_size()));
+  const Index count = std::min(reader.items(), ceil_div(256, reader.item_size()));
   std::vector<double> values(count * reader.item_size());
   reader.read(0, count, values.data());
   // A double's last 29 bits are 0 in a float, and the 8 before them in a number that is short by design.

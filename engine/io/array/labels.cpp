@@ -1,4 +1,5 @@
 #include "engine/io/array/labels.hpp"
+#include "engine/io/array/array_reader.hpp"
 
 #include <fmt/format.h>
 
@@ -84,6 +85,16 @@ LabelValues<std::string> class_names(const std::vector<std::string>& texts, bool
 }
 
 }  // namespace
+
+std::optional<Labels> recorded_groups(const std::string& specification, const ArrayReader& items) {
+  const std::string images = recorded_part(specification, "image");
+  if (images.empty() && items.ids().empty()) return std::nullopt;
+  const Labels groups =
+      images.empty() ? text_labels(items.name(), items.ids()) : read_labels(images, items.items());
+  const bool is_grouping =
+      std::ssize(groups.codes) == items.items() && std::ssize(groups.names) < items.items();
+  return is_grouping ? std::optional(groups) : std::nullopt;
+}
 
 Labels text_labels(const std::string& source, const std::vector<std::string>& texts) {
   Labels labels{source, {}, false};

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,8 @@
 #include "kernels/core/error.hpp"
 
 namespace infogeo {
+
+class ArrayReader;
 
 /// A class or group for each item: whole numbers, or text.
 struct Labels {
@@ -40,6 +43,9 @@ struct LabelRules {
 /// From any kind of array with one value an item: a vector, a single row or a single column. True and false
 /// count as 1 and 0. `items` is how many are expected, which tells a CSV's header from a label, or -1.
 Labels read_labels(const std::string& specification, std::int64_t items, const LabelRules& rules = {});
+/// Windows of one image are alike, and so are rows with one id. On both sides of a split they would flatter
+/// the score. Nothing if no two items go together.
+std::optional<Labels> recorded_groups(const std::string& specification, const ArrayReader& items);
 Labels text_labels(const std::string& source, const std::vector<std::string>& texts);
 
 }  // namespace infogeo

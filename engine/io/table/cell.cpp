@@ -47,14 +47,36 @@ bool is_word(std::string_view text) {
          !cell_number(text) && !is_missing(text) && text != "None";
 }
 
+std::string without_thousands(std::string_view text, char mark) {
+  std::string plain(text);
+  const std::size_t start = text.starts_with('-') || text.starts_with('+') ? 1 : 0;
+  const std::size_t end = std::min(text.find(mark == '.' ? ',' : '.'), text.size());
+  if (end <= start || text[start] == '0' || text[start] == mark) return plain;
+  for (std::size_t at = start; at < end; ++at) {
+    if ((end - at) % 4 == 0 ? text[at] != mark : text[at] < '0' || text[at] > '9') return plain;
+  }
+  std::erase(plain, mark);
+  return plain;
+}
+
+// Semicolons separate cells where commas mark decimals.
+DecimalMarks::DecimalMarks(char separator, char thousands)
+    : point_{thousands == ',' || separator != ';'},
+      comma_{thousands == '.' || separator == ';'},
+      thousands_(thousands) {}
+
 void DecimalMarks::see(std::string_view number, Index row) {
-  has_point_ = has_point_ || number.find('.') != std::string_view::npos;
-  if (number.starts_with('-') || number.starts_with('+')) number.remove_prefix(1);
-  const std::size_t comma = number.find(',');
-  if (comma == std::string_view::npos) return;
-  if (!comma_row_) comma_row_ = row;
-  const bool could_be_thousands = comma >= 1 && comma <= 3 && number.size() == comma + 4 && number[0] != '0';
-  comma_is_decimal_ = comma_is_decimal_ || !could_be_thousands;
+  const auto at = std::ranges::find_if(number, [](char c) { return c == '.' || c == ','; });
+  if (at == number.end()) return;
+  Mark& mark = *at == '.' ? point_ : comma_;
+  if (!mark.first_row) mark.first_row = row;
+  mark.is_decimal = mark.is_decimal || without_thousands(number, *at) == number;
+}
+
+std::optional<Index> DecimalMarks::row_in_doubt() const {
+  if (thousands_ != 0) return (thousands_ == '.' ? point_ : comma_).first_row;
+  if (comma_.first_row && (point_.first_row || !comma_.is_decimal)) return comma_.first_row;
+  return point_.is_decimal ? std::nullopt : point_.first_row;
 }
 
 Headings::Headings(std::string table, std::vector<std::string> names)

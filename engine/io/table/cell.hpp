@@ -19,23 +19,31 @@ bool is_missing(std::string_view text);
 /// Neither a number nor a mistyped or missing one.
 bool is_word(std::string_view text);
 
+/// The same without marks for thousands, if it is a number that has them: 1.234,5 for the mark '.'.
+std::string without_thousands(std::string_view text, char mark);
+
 /// Sees a table's numbers, since 1,234 is a thousand times larger in some countries than in others.
 class DecimalMarks {
  public:
-  explicit DecimalMarks(char separator) : comma_is_decimal_(separator == ';') {}
+  /// `thousands` is the mark that is known to be no decimal one, or 0.
+  DecimalMarks(char separator, char thousands);
 
   void see(std::string_view number, Index row);
-  /// The first row with a comma, if commas could mark either decimals or thousands.
-  std::optional<Index> row_in_doubt() const {
-    return has_point_ || !comma_is_decimal_ ? comma_row_ : std::nullopt;
-  }
+  /// The first row with a mark that could be for either decimals or thousands.
+  std::optional<Index> row_in_doubt() const;
   static constexpr const char* doubt =
-      "a comma could mark decimals or thousands\nWrite decimal points, and no marks for thousands.";
+      "a comma or point here could mark decimals or thousands\nGive --decimal point or --decimal comma, and "
+      "use only that mark for decimals.";
 
  private:
-  std::optional<Index> comma_row_;
-  bool has_point_ = false;
-  bool comma_is_decimal_;
+  struct Mark {
+    bool is_decimal;
+    std::optional<Index> first_row;
+  };
+
+  Mark point_;
+  Mark comma_;
+  char thousands_;
 };
 
 /// Finds columns by name. Letter case counts only where it tells them apart.

@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "engine/io/table/cell.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo {
 
 Cells::Cells(const std::string& path, const TableChoices& choices, TableContent content,
-             bool ids_may_start_with_hash) {
+             bool ids_may_start_with_hash)
+    : thousands_(choices.thousands) {
   LineReader lines(path, choices.encoding);
   name_ = lines.name();
   TableScanner scanner(lines, choices, std::move(content));
@@ -32,8 +32,10 @@ Cells::Cells(const std::string& path, const TableChoices& choices, TableContent 
 }
 
 void Cells::add(const TableRow& row) {
-  for (const std::uint32_t end : row.ends) bounds_.push_back(std::ssize(text_) + end);
-  text_ += row.text;
+  for (Index k = 0; k < row.size(); ++k) {
+    text_ += thousands_ != 0 ? std::string_view(without_thousands(row[k], thousands_)) : row[k];
+    bounds_.push_back(std::ssize(text_));
+  }
   quoted_.insert(quoted_.end(), row.is_quoted.begin(), row.is_quoted.end());
   row_starts_.push_back(std::ssize(quoted_));
   lines_.push_back(row.line);

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/io/table/cell.hpp"
 #include "engine/io/table/scanner.hpp"
 
 namespace infogeo {
@@ -16,7 +17,7 @@ class Cells {
         bool ids_may_start_with_hash = true);
 
   const std::string& name() const { return name_; }
-  char separator() const { return separator_; }
+  DecimalMarks decimal_marks() const { return {separator_, thousands_}; }
   /// The last comment before the first row, where numpy.savetxt puts headings.
   const TableRow& last_comment() const { return last_comment_; }
 
@@ -42,6 +43,7 @@ class Cells {
 
   std::string name_;
   char separator_ = 0;
+  char thousands_;
   TableRow last_comment_;
   std::string text_;
   std::vector<Index> bounds_{0};  // of the cells in `text_`

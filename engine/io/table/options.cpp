@@ -89,6 +89,11 @@ TableChoices TableOptions::for_file(const std::string& path, bool holds_items) c
     if (!choices.skipped_lines)
       throw InputError(fmt::format("--skip-lines must be a whole number, not '{}'", count));
   }
+  if (const std::string mark = FileValues(decimal, path).only("decimal"); !mark.empty()) {
+    if (mark != "point" && mark != "comma")
+      throw InputError(fmt::format("--decimal must be point or comma, not '{}'", mark));
+    choices.thousands = mark == "point" ? ',' : '.';
+  }
 
   const FileValues ids(id_column, path);
   choices.id_column = ids.only("id-column");

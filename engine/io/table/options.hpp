@@ -14,6 +14,7 @@ struct TableChoices {
   std::optional<bool> has_header;
   std::optional<char> separator;  // a blank for any run of blanks, and 0 for a single column
   std::optional<Index> skipped_lines;
+  char thousands = 0;     // the mark that --decimal leaves for them
   std::string id_column;  // a column, "none", or empty
   bool id_column_may_be_absent = false;
   bool follows_another = false;  // a test table need not have what is left out of the training table
@@ -29,6 +30,7 @@ struct TableOptions {
   std::string no_header = "false";
   std::string separator;
   std::string skip_lines;
+  std::string decimal;
   std::string id_column;
   std::string columns;
   std::string without;

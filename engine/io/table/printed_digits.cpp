@@ -50,9 +50,10 @@ void PrintedDigits::see(std::string_view cell, double value) {
 }
 
 Rounding PrintedDigits::rounding() const {
-  if (significant_.digits < 3 || decimals_.digits < 1) return {};
+  if (significant_.digits < (cells_ > 100 && decimals_.digits > 2 ? 2 : 3) || decimals_.digits < 1) return {};
   const auto is_usual = [this](const Most& most) { return 5 * most.cells >= 4 * cells_; };
-  if (are_floats_ && cells_ > 5 && significant_.digits > 7) return float32_rounding;  // as pandas prints them
+  if (are_floats_ && cells_ > 5 && significant_.digits > 7 && !is_usual(decimals_))
+    return float32_rounding;  // as pandas prints them
   if (is_usual(decimals_) ||
       decimals_.cells > significant_.cells)  // as %.6f prints, perhaps without its zeros
     return were_cut(decimals_) ? Rounding{.absolute = std::pow(10.0, -decimals_.digits) / 2} : Rounding();

@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "engine/io/table/cell.hpp"
+#include "engine/io/text/numbers.hpp"
 #include "engine/io/text/tokeniser.hpp"
 
 namespace infogeo {
@@ -58,6 +59,19 @@ struct Cutting : TableSample {
       for (Index k = 0; k < judged; ++k) plain += each.is_quoted[k] || cell_number(each[k]);
       score += 1 + 2 * static_cast<double>(plain) / static_cast<double>(judged);
     }
+  }
+
+  /// Whether two columns of digits are one with decimal commas: no program writes 05 or -0 for a whole
+  /// number.
+  bool cuts_decimals() const {
+    const auto is_whole = [](const TableRow& row) {
+      return row.size() <= 2 && parse_number<Index>(row[0]) &&
+             row[1].find_first_not_of("0123456789") == std::string_view::npos;
+    };
+    const auto is_odd = [](const TableRow& row) {
+      return row[0] == "-0" || (row[1].size() > 1 && row[1][0] == '0');
+    };
+    return separator == ',' && std::ranges::all_of(rows, is_whole) && std::ranges::any_of(rows, is_odd);
   }
 
   bool suits() const { return size > 1 && 2 * agreeing >= std::ssize(rows); }
@@ -127,8 +141,14 @@ TableSample find_layout(LineReader& lines, const TableChoices& choices, const Ta
   }
   const auto cut = [&](char separator) { return Cutting(head, lines.line_number(), separator, content); };
   std::vector<Cutting> cuttings;
-  for (const char separator : declared ? std::string(1, *declared) : "\t;,|")
-    cuttings.push_back(cut(separator));
+  for (const char separator : declared ? std::string(1, *declared) : "\t;,|") {
+    Cutting cutting = cut(separator);
+    // Decimal commas separate only where the numbers are quoted.
+    const auto has_quotes = [](const TableRow& row) { return std::ranges::count(row.is_quoted, true) > 0; };
+    if (declared || separator != ',' || choices.thousands != '.' ||
+        std::ranges::any_of(cutting.rows, has_quotes))
+      cuttings.push_back(std::move(cutting));
+  }
   if (!declared && std::ranges::none_of(cuttings, &Cutting::suits_without_blanks)) {
     if (Cutting by_blanks = cut(' '); blanks_separate(by_blanks, content))
       cuttings.push_back(std::move(by_blanks));
@@ -149,6 +169,11 @@ TableSample find_layout(LineReader& lines, const TableChoices& choices, const Ta
       return single.from(0);
   }
   if (!declared && !best.suits()) return cut(0).from(0);
+  if (!declared && choices.thousands == 0 && best.cuts_decimals()) {
+    lines.fail(
+        "these could be two columns, or one with decimal commas\nGive --separator , or --decimal comma.",
+        best.rows[0].line);
+  }
   const std::size_t titles = starts_at_once ? 0 : best.titles();
   // Whoever writes one column quotes its commas, but not its bars.
   if (!declared && titles == 1 && content.kind != TableContent::numbers && best.rows[0].size() == 1 &&

@@ -34,8 +34,7 @@ double ridge_for(const Start& start, const Moments& layout) {
 
 }  // namespace
 
-MixtureJob::MixtureJob(TrainSettings& settings, const ArrayReader& array, Survey survey,
-                       Runtime& runtime)
+MixtureJob::MixtureJob(TrainSettings& settings, const ArrayReader& array, Survey survey, Runtime& runtime)
     : settings_(settings),
       array_(array),
       runtime_(runtime),
@@ -206,7 +205,8 @@ std::vector<double> MixtureJob::stray_rows() {
   std::vector<double> rows;
   for (const auto& stray : std::exchange(strays, {})) rows.insert(rows.end(), stray.begin(), stray.end());
   const std::vector<double> all = runtime_.ranks().join(std::exchange(rows, {}));
-  for (auto at = all.begin(); at != all.end(); at += 1 + layout_.columns) offer({at, at + 1 + layout_.columns});
+  for (auto at = all.begin(); at != all.end(); at += 1 + layout_.columns)
+    offer({at, at + 1 + layout_.columns});
   for (const auto& stray : strays) rows.insert(rows.end(), stray.begin() + 1, stray.end());
   return rows;
 }

@@ -13,7 +13,8 @@ namespace infogeo::mixtures {
 
 class MixtureJob final : public Job {
  public:
-  /// The settings have their defaults filled in, but for the ridge, which `start` chooses. Collective, as are `start` and `resume`.
+  /// The settings have their defaults filled in, but for the ridge, which `start` chooses. Collective, as are
+  /// `start` and `resume`.
   MixtureJob(TrainSettings& settings, const ArrayReader& array, Survey survey, Runtime& runtime);
 
   void start();

@@ -77,8 +77,8 @@ Clustering join_pieces(Partition level, const Moments& layout) {
 
 /// Standard units hide clusters that lie along a few columns, the user's hide all but the widest column, and
 /// both hide those that lie side by side along a slant. So k-means runs in these and in whitened units.
-Start cluster(const Sample& rows, const Survey& survey, const Moments& layout, Index components,
-              Index seed, int threads) {
+Start cluster(const Sample& rows, const Survey& survey, const Moments& layout, Index components, Index seed,
+              int threads) {
   const Index count = rows.rows();
   const Sample centred = residuals(rows, std::vector<Index>(count));
   const Eigen::ArrayXd deviations = centred.cwiseAbs2().colwise().mean().cwiseSqrt().transpose().array();
@@ -93,7 +93,8 @@ Start cluster(const Sample& rows, const Survey& survey, const Moments& layout, I
                      components, judged, its_noise.data());
   };
   const Partition in_standard = kmeans(standard, standard, noise);
-  const Partition in_given = kmeans(centred * (units / units.maxCoeff()).matrix().asDiagonal(), standard, noise);
+  const Partition in_given =
+      kmeans(centred * (units / units.maxCoeff()).matrix().asDiagonal(), standard, noise);
   Clustering best =
       join_pieces(in_given.score() > in_standard.score() + 1e-9 ? in_given : in_standard, layout);
 
@@ -105,10 +106,12 @@ Start cluster(const Sample& rows, const Survey& survey, const Moments& layout, I
     const Sample white = standard * whitening;
     const Eigen::MatrixXd white_noise = whitening.transpose() * noise.asDiagonal() * whitening;
     const auto with_full_covariance = [&](const Partition& clusters) {
-      const Axes within(second_moments(residuals(white, clusters.labels())) + white_noise, Eigen::EigenvaluesOnly);
+      const Axes within(second_moments(residuals(white, clusters.labels())) + white_noise,
+                        Eigen::EigenvaluesOnly);
       return clusters.score_with((within.eigenvalues().array() + 1e-6).log().sum());
     };
-    Clustering other = join_pieces(kmeans(white * bimodality(white).asDiagonal(), white, white_noise.diagonal()), layout);
+    Clustering other =
+        join_pieces(kmeans(white * bimodality(white).asDiagonal(), white, white_noise.diagonal()), layout);
     if (other.clusters.in_use() > 1 &&
         with_full_covariance(other.clusters) > with_full_covariance(best.clusters) + 0.1)
       best = std::move(other);
@@ -142,8 +145,7 @@ Start find_start(const Survey& survey, const Moments& layout, Index components, 
   if (near.size() < far.size()) near.insert(near.end(), far.begin(), far.end());
   far.resize(rows.rows() - near.size());
   const Index reserved = std::min<Index>(std::ssize(far), components / 4);
-  Start start = cluster(rows(near, Eigen::all), survey, layout,
-                        components - reserved, seed, threads);
+  Start start = cluster(rows(near, Eigen::all), survey, layout, components - reserved, seed, threads);
   std::vector<Index> labels(rows.rows());
   for (Index k = 0; const Index label : start.labels) labels[near[k++]] = label;
   if (reserved > 0) {

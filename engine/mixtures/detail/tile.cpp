@@ -17,7 +17,7 @@ using Line = Eigen::Map<Eigen::ArrayXd, Eigen::Aligned16>;
 Tile::Tile(const Moments& layout, Index components, std::vector<double> noise, const std::string& simd_level)
     : layout_(layout),
       components_(components),
- noise_(std::move(noise)),
+      noise_(std::move(noise)),
       core_(cpu::open_device(1, simd_level)),
       values_(*core_, (1 + layout.columns) * stride),
       expanded_(*core_, moments_at_once * stride),
@@ -80,7 +80,8 @@ std::span<const double> Tile::weighted_moments() {
   return {per_moment().data, static_cast<std::size_t>(per_moment().size())};
 }
 
-Tiles open_tiles(const Moments& layout, Index components, const Runtime& runtime, const std::vector<double>& noise) {
+Tiles open_tiles(const Moments& layout, Index components, const Runtime& runtime,
+                 const std::vector<double>& noise) {
   const std::string simd_level = runtime.simd_level();
   Tiles tiles;
   for (int thread = 0; thread < runtime.threads(); ++thread)

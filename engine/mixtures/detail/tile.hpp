@@ -72,6 +72,6 @@ using Tiles = std::vector<std::unique_ptr<Tile>>;
 
 /// One for each thread. Collective.
 Tiles open_tiles(const Moments& layout, Index components, const Runtime& runtime,
- const std::vector<double>& noise = {});
+                 const std::vector<double>& noise = {});
 
 }  // namespace infogeo::mixtures

@@ -6,11 +6,22 @@
 
 namespace infogeo::networks {
 
-Curriculum::Curriculum(Index examples, Index held_out, Index batch, Index seed)
-    : seed_(seed), training_(all_rows(examples)), steps_per_epoch_(ceil_div(examples - held_out, batch)) {
+Curriculum::Curriculum(Index examples, Index held_out, Index batch, Index seed,
+                       std::span<const std::int32_t> groups)
+    : seed_(seed), training_(all_rows(examples)) {
   shuffle(training_, Random(seed, RandomUse::validation_split, 0));
-  validation_.assign(training_.end() - held_out, training_.end());
-  training_.resize(examples - held_out);
+  auto cut = training_.end() - held_out;
+  if (!groups.empty() && held_out > 0) {
+    std::vector<std::int32_t> turns = all_rows(std::ranges::max(groups) + 1);
+    shuffle(turns, Random(seed, RandomUse::validation_split, 1));
+    const auto turn_of = [&](std::int32_t row) { return turns[groups[row]]; };
+    std::ranges::stable_sort(training_, {}, turn_of);
+    const auto [first, last] = std::ranges::equal_range(training_, turn_of(*cut), {}, turn_of);
+    cut = first == training_.begin() || (last != training_.end() && last - cut < cut - first) ? last : first;
+  }
+  validation_.assign(cut, training_.end());
+  training_.erase(cut, training_.end());
+  steps_per_epoch_ = ceil_div(std::ssize(training_), batch);
 }
 
 std::span<const std::int32_t> Curriculum::batch(Index step) {

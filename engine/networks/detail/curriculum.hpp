@@ -10,8 +10,10 @@ namespace infogeo::networks {
 /// Which examples each step takes, and how far. It is the same on any number of ranks.
 class Curriculum {
  public:
-  /// Holds `held_out` random examples back.
-  Curriculum(Index examples, Index held_out, Index batch, Index seed);
+  /// Holds `held_out` random examples back. If they have `groups`, it takes as many whole ones as come
+  /// nearest.
+  Curriculum(Index examples, Index held_out, Index batch, Index seed,
+             std::span<const std::int32_t> groups = {});
 
   const std::vector<std::int32_t>& training() const { return training_; }
   const std::vector<std::int32_t>& validation() const { return validation_; }
@@ -34,7 +36,7 @@ class Curriculum {
   Index seed_;
   std::vector<std::int32_t> training_;
   std::vector<std::int32_t> validation_;
-  Index steps_per_epoch_;
+  Index steps_per_epoch_ = 0;
   std::vector<Index> segment_ends_;
   std::vector<std::int32_t> order_;
   Index ordered_epoch_ = -1;

@@ -84,7 +84,7 @@ class Table {
   ArrayPointer numbers() {
     std::vector<double> values;
     values.reserve(product(info_.shape));
-    DecimalMarks marks(cells_.separator());
+    DecimalMarks marks = cells_.decimal_marks();
     PrintedDigits digits;
     for_each_cell([&](Index row, Index column, std::string_view cell) {
       std::optional<double> value = cell_number(cell);
@@ -301,6 +301,8 @@ class Table {
     if (cell.empty())
       cells_.fail(row,
                   fmt::format("column {} is empty\nFill it in, with nan for a missing value.", column + 1));
+    if (cell_number(without_thousands(cell, '.')) || cell_number(without_thousands(cell, ',')))
+      cells_.fail(row, DecimalMarks::doubt);
     cells_.fail(row,
                 fmt::format("column {} holds '{}', which is not a number\n{}", column + 1, excerpt(cell),
                             row == 0 ? "If this line is a header, give --header; if a title, --skip-lines."

@@ -171,6 +171,10 @@ class HeaderRule {
     const auto is_longer = [&](Index row) { return most_decimals(row, from) > most_decimals(0, from); };
     const bool are_years = is_bare(0, from) && value(0, from) >= 1900 && value(0, width_ - 1) <= 2100;
     if (width == 2) return are_years;
+    const auto is_far_longer = [&](Index row) {
+      return most_decimals(row, from) > most_decimals(0, from) + 3;
+    };
+    if (!request_.form.square && rows_ > 3 && all_between(1, sampled_rows(), is_far_longer)) return true;
     if (width < 5 && !are_years && !all_between(1, sampled_rows(), is_longer)) return false;
     Index ordered = 0;
     Index even = 0;
