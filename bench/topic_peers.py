@@ -2,8 +2,10 @@
 
 Each peer returns its model and the seconds that training took, with its input already in memory.
 Vowpal Wabbit parses its input file as it trains, and Mallet's time is that of its training process.
+The samplers learn their priors, as their users have them do, and their seconds are CPU time.
 """
 
+import gzip
 import shutil
 import subprocess
 import tempfile
@@ -16,8 +18,9 @@ from gensim.matutils import Sparse2Corpus
 from gensim.models import HdpModel, LdaModel
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
-from scipy.special import digamma, softmax
 from sklearn.decomposition import LatentDirichletAllocation
+from tomotopy import LDAModel
+from topic_runs import cpu_seconds
 from vowpalwabbit import Workspace
 
 # The settings of Hoffman, Blei, Wang and Paisley (2013).
@@ -111,53 +114,75 @@ def gensim_hdp(counts: csr_matrix, passes: int) -> tuple[Model, float]:
     return Model(model.m_lambda + ETA, np.maximum(model.hdp_to_lda()[0], 1e-12)), seconds
 
 
-def mallet(counts: csr_matrix, sweeps: int) -> tuple[Model, float]:
+def mallet(counts: csr_matrix, sweeps: int, topics: int = TOPICS) -> tuple[Model, float]:
     program = shutil.which("mallet")
     if program is None:
         raise SystemExit("Mallet is not on the PATH. The conda-forge package 'mallet' has it.")
     with tempfile.TemporaryDirectory() as folder:
-        text, data, weights = (Path(folder, name) for name in ("text", "data", "weights"))
-        with text.open("w") as lines:
+
+        def run(line: str) -> None:
+            # Other collectors would add the time of their idle threads.
+            command = ["env", "JAVA_TOOL_OPTIONS=-XX:+UseSerialGC", program, *line.split()]
+            subprocess.run(command, cwd=folder, check=True, capture_output=True)
+
+        with Path(folder, "text").open("w") as lines:
             for number, row in enumerate(counts):
                 print(number, "x", *np.repeat(row.indices, row.data.astype(int)), file=lines)
-        reading = [
-            "import-file",
-            "--input",
-            text,
-            "--output",
-            data,
-            "--keep-sequence",
-            "--token-regex",
-            r"\d+",
-        ]
-        subprocess.run([program, *map(str, reading)], check=True, capture_output=True)
-        flags = (
-            f"train-topics --num-topics {TOPICS} --alpha {ALPHA * TOPICS} --beta {ETA} "
-            f"--num-iterations {sweeps} --num-threads 1 --random-seed 1 --show-topics-interval 0"
+        run("import-file --input text --output data --keep-sequence --token-regex [0-9]+")
+        start = cpu_seconds()
+        run(
+            f"train-topics --input data --num-topics {topics} --num-iterations {sweeps} --num-threads 1 "
+            "--optimize-interval 10 --optimize-burn-in 20 --random-seed 1 --show-topics-interval 0 "
+            "--word-topic-counts-file weights --output-state state.gz"
         )
-        start = time.perf_counter()
-        command = [program, *flags.split(), "--input", str(data), "--word-topic-counts-file", str(weights)]
-        subprocess.run(command, check=True, capture_output=True)
-        seconds = time.perf_counter() - start
-        topics = np.full((TOPICS, counts.shape[1]), ETA)
-        for _, word, *pairs in map(str.split, weights.read_text().splitlines()):
+        seconds = cpu_seconds() - start
+        with gzip.open(Path(folder, "state.gz"), "rt") as state:
+            _, alpha, eta = (state.readline().partition(":")[2].split() for _ in range(3))
+        weights = np.full((topics, counts.shape[1]), float(eta[0]))
+        for _, word, *pairs in map(str.split, Path(folder, "weights").read_text().splitlines()):
             for topic, count in (pair.split(":") for pair in pairs):
-                topics[int(topic), int(word)] += int(count)
-    return Model(topics), seconds
+                weights[int(topic), int(word)] += int(count)
+    return Model(weights, np.array(alpha, dtype=np.float64)), seconds
+
+
+def tomotopy(counts: csr_matrix, sweeps: int, topics: int = TOPICS) -> tuple[Model, float]:
+    model = LDAModel(k=topics, eta=ETA, seed=1)
+    for row in counts[counts.getnnz(axis=1) > 0]:
+        model.add_doc([str(word) for word in np.repeat(row.indices, row.data.astype(int))])
+    start = cpu_seconds()
+    model.train(sweeps, workers=1)
+    seconds = cpu_seconds() - start
+    weights = np.full((topics, counts.shape[1]), ETA)
+    used = [int(word) for word in model.used_vocabs]
+    weights[:, used] = [model.get_topic_word_dist(k, normalize=False) for k in range(topics)]
+    return Model(weights, np.array(model.alpha, dtype=np.float64)), seconds
 
 
 def heldout_score(model: Model, observed: csr_matrix, heldout: csr_matrix) -> float:
-    """Nats per held-out word, with each document's proportions fitted to its observed half."""
+    """Nats per held-out word, with proportions from ten collapsed sweeps over the observed half."""
     topics, alpha = model
-    beta = topics.astype(np.float64).T / topics.sum(axis=1, dtype=np.float64)
+    beta = np.ascontiguousarray(topics.astype(np.float64).T / topics.sum(axis=1, dtype=np.float64))
     total = 0.0
     for seen, unseen in zip(observed, heldout, strict=True):
-        weights = beta[seen.indices]
-        gamma = alpha + seen.data.sum() / len(alpha)
-        for _ in range(1000):
-            theta = softmax(digamma(gamma))
-            before, gamma = gamma, alpha + theta * (weights.T @ (seen.data / (weights @ theta + 1e-300)))
-            if np.abs(gamma - before).mean() < 1e-6:
-                break
+        gamma, shares = alpha.astype(np.float64), np.zeros((seen.nnz, len(alpha)))
+        for _ in range(10):
+            for word, count, share in zip(seen.indices, seen.data, shares, strict=True):
+                now = np.maximum(gamma - share, alpha) * beta[word]
+                now /= now.sum() + 1e-300
+                gamma += count * (now - share)
+                share[:] = now
         total += unseen.data @ np.log(beta[unseen.indices] @ gamma / gamma.sum())
     return float(total / heldout.data.sum())
+
+
+def coherence(model: Model, counts: csr_matrix) -> float:
+    """The mean NPMI of the pairs of each topic's ten most probable words, as `topics compare` has it."""
+    present = (counts[counts.getnnz(axis=1) > 0] > 0).astype(np.float64).tocsc()
+    pairs = np.triu_indices(10, 1)
+    means = []
+    for topic in model.topics:
+        columns = present[:, np.argsort(-topic)[:10]]
+        logs = np.log((columns.T @ columns).toarray() / present.shape[0] + 1e-300)
+        npmi = np.add.outer(logs.diagonal(), logs.diagonal()) / logs - 1
+        means.append(np.where(logs < -600, -1, npmi)[pairs].mean())
+    return float(np.mean(means))

@@ -1,6 +1,7 @@
 """Runs infogeo's commands for the topic benchmarks."""
 
 import json
+import os
 import subprocess
 import time
 from pathlib import Path
@@ -17,6 +18,11 @@ def infogeo(*arguments: object, ranks: int = 1, wrapper: tuple[object, ...] = ()
     flags = ("--device", "cpu", "--overwrite", "--quiet", "--json")
     command = [*launcher, *wrapper, "infogeo", *arguments, *flags]
     return json.loads(subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE).stdout)
+
+
+def cpu_seconds() -> float:
+    """Of this process and its finished children."""
+    return sum(os.times()[:4])
 
 
 def process_seconds(*arguments: object) -> float:

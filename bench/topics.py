@@ -4,14 +4,15 @@ import argparse
 import statistics
 import subprocess
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import h5py
 from scipy.sparse import csr_matrix
-from topic_peers import PEERS, Model, gensim_hdp, heldout_score, mallet
+from topic_peers import PEERS, Model, gensim_hdp, heldout_score
+from topic_quality import find_planted, judge_defaults, judge_hdp, parts_of, race_samplers
 from topic_runs import MPIRUN, import_part, infogeo, process_seconds
 from topic_size import measure_size
 
@@ -21,13 +22,11 @@ OURS = "infogeo, whole process"
 def compare(
     folder: Path,
     command: Sequence[object],
-    peers: dict[str, Callable[[csr_matrix], tuple[Model, float]]],
+    peers: Mapping[str, Callable[[csr_matrix], tuple[Model, float]]],
     rounds: int,
     work: Path,
 ) -> None:
-    train, observed, heldout = (
-        import_part(folder, p, work / f"{p}.h5") for p in ("train", "observed", "heldout")
-    )
+    train, observed, heldout = parts_of(folder, work)
     seconds: dict[str, list[float]] = {name: [] for name in (OURS, *peers)}
     models = {}
     # The tools take turns, so that a busy spell of the machine falls on all of them.
@@ -82,36 +81,48 @@ def model_table(folder: Path, work: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measure", choices=("peers", "hdp", "mallet", "table", "scaling", "size"))
+    measures = ("peers", "hdp", "samplers", "defaults", "count", "planted", "table", "scaling", "size")
+    parser.add_argument("measure", choices=measures)
     parser.add_argument(
-        "folder", type=Path, nargs="?", help="has vocab.txt and NAME.{train,observed,heldout}.ldac[.xz]"
+        "folders", type=Path, nargs="*", help="each has vocab.txt and NAME.{train,observed,heldout}.ldac[.xz]"
     )
-    parser.add_argument("--passes", type=int, default=1, help="for peers, hdp and mallet (default: 1)")
-    parser.add_argument("--sweeps", type=int, default=50, help="Mallet's (default: 50)")
+    parser.add_argument("--passes", type=int, default=1, help="for peers and hdp (default: 1)")
+    parser.add_argument("--topics", type=int, default=100, help="for samplers (default: 100)")
+    parser.add_argument("--plot", type=Path, help="for samplers: where to draw score against time")
     parser.add_argument("--rounds", type=int, default=3, help="timings to take the median of (default: 3)")
     parser.add_argument("--flags", default="", help="for size: further flags of lda train, as one word")
     arguments = parser.parse_args()
-    measure, folder, passes, rounds = arguments.measure, arguments.folder, arguments.passes, arguments.rounds
-    if (folder is None) != (measure == "size"):
-        parser.error("size generates its corpora, and every other measure needs a folder")
-    lda = ("lda", "train", "--epochs", passes)
+    measure, folders, passes, rounds = (
+        arguments.measure,
+        arguments.folders,
+        arguments.passes,
+        arguments.rounds,
+    )
+    if bool(folders) == (measure in ("size", "planted")):
+        parser.error("size and planted generate their corpora, and every other measure needs a folder")
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
-        if measure == "peers":
-            compare(
-                folder, lda, {key: partial(peer, passes=passes) for key, peer in PEERS.items()}, rounds, work
-            )
-        elif measure == "hdp":
-            hdp = ("hdp", "train", "--epochs", passes)
-            compare(folder, hdp, {"gensim": partial(gensim_hdp, passes=passes)}, rounds, work)
-        elif measure == "mallet":
-            compare(folder, lda, {"Mallet": partial(mallet, sweeps=arguments.sweeps)}, rounds, work)
-        elif measure == "table":
-            model_table(folder, work)
-        elif measure == "scaling":
-            scale(folder, rounds, work)
-        else:
+        if measure == "defaults":
+            judge_defaults(folders, work)
+        elif measure == "count":
+            judge_hdp(folders, work)
+        elif measure == "planted":
+            find_planted(work)
+        elif measure == "size":
             measure_size(rounds, arguments.flags.split(), work)
+        for folder in folders:
+            if measure == "peers":
+                peers = {key: partial(peer, passes=passes) for key, peer in PEERS.items()}
+                compare(folder, ("lda", "train", "--epochs", passes), peers, rounds, work)
+            elif measure == "hdp":
+                hdp = ("hdp", "train", "--epochs", passes)
+                compare(folder, hdp, {"gensim": partial(gensim_hdp, passes=passes)}, rounds, work)
+            elif measure == "samplers":
+                race_samplers(folder, arguments.topics, arguments.plot, work)
+            elif measure == "table":
+                model_table(folder, work)
+            elif measure == "scaling":
+                scale(folder, rounds, work)
 
 
 if __name__ == "__main__":

@@ -308,22 +308,27 @@ add_library(infogeo_engine STATIC
   topics/compare.cpp
   topics/detail/ageing.cpp
   topics/detail/assignment.cpp
+  topics/detail/chain.cpp
   topics/detail/coherence.cpp
   topics/detail/completion.cpp
   topics/detail/corpus_shard.cpp
   topics/detail/corpus_sketch.cpp
   topics/detail/device_batch.cpp
   topics/detail/hdp_model.cpp
+  topics/detail/held_out_merges.cpp
   topics/detail/inferrer.cpp
   topics/detail/lda_model.cpp
   topics/detail/model_state.cpp
   topics/detail/planted_corpus.cpp
   topics/detail/relevance.cpp
+  topics/detail/split_merge.cpp
+  topics/detail/token_shard.cpp
   topics/detail/topic_geometry.cpp
   topics/detail/topic_job.cpp
   topics/detail/topic_merges.cpp
   topics/detail/topic_table.cpp
   topics/detail/trace.cpp
+  topics/detail/training_record.cpp
   topics/detail/training_run.cpp
   topics/detail/used_topics.cpp
   topics/detail/validation.cpp

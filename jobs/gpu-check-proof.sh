@@ -54,13 +54,13 @@ part_kernels() {
 
 is_exclusive() { ((gpus == 1)) && [[ $(nvidia-smi --query-gpu=compute_mode --format=csv 2>&1) == *Exclusive* ]]; }
 
-# main_job TEXT RANKS FLAG... trains on the GPU and on the CPU, and compares their held-out scores.
+# main_job TEXT RANKS FLAG... trains by SVI on the GPU and on the CPU, and compares their held-out scores.
 main_job() {
   local model
   infogeo corpus import "$1" -o text.h5 --overwrite
   infogeo corpus split text.h5 -o text.train.h5 --test text.test.h5 --overwrite
-  on "$2" lda train text.train.h5 -o text.cuda.h5 --overwrite --topics 20 --device cuda "${@:3}"
-  infogeo lda train text.train.h5 -o text.cpu.h5 --overwrite --topics 20 --device cpu "${@:3}"
+  on "$2" lda train text.train.h5 -o text.cuda.h5 --overwrite --topics 20 --start random --device cuda "${@:3}"
+  infogeo lda train text.train.h5 -o text.cpu.h5 --overwrite --topics 20 --start random --device cpu "${@:3}"
   infogeo topics show text.cuda.h5 | tee topics.txt
   for model in cuda cpu; do infogeo topics eval "text.$model.h5" text.test.h5 --device cpu --json --quiet; done |
     awk -F'[:,]' '{score[NR] = $2} END {print "Held-out scores of the GPU and the CPU:", score[1], score[2], "(they may differ by 0.02)"

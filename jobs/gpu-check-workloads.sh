@@ -2,7 +2,7 @@
 # The workloads that gpu-check runs end to end. Sourced by it. The emulator, which is slow, gets small inputs.
 
 # shellcheck disable=SC2034,SC2154 # gpu-check reads the lists and sets `emulated`
-workloads=(lda hdp spd nes net) nccl_workloads=(lda hdp nes net) rounding_workloads=(net)
+workloads=(lda gibbs hdp spd nes net) nccl_workloads=(lda gibbs hdp nes net) rounding_workloads=(net)
 
 lda_prepare() {
   local size=(--documents 6000 --terms 7700 --length 350) # documents on both sides of the register kernel's limit
@@ -13,7 +13,7 @@ lda_prepare() {
 
 # A fixed number of iterations, so that rounding cannot end a document's fit sooner on one device.
 lda_run() {
-  on "$1" lda train lda.corpus -o "$2" --overwrite --steps 12 --doc-tolerance 0 --doc-iterations 10 "${@:3}"
+  on "$1" lda train lda.corpus -o "$2" --overwrite --steps 12 --start random --doc-tolerance 0 --doc-iterations 10 "${@:3}"
 }
 
 lda_agrees() {
@@ -31,13 +31,34 @@ lda_agrees() {
                                         exit !(NR == 2 && (score[1] - score[2])^2 < 1e-6)}'
 }
 
+gibbs_prepare() {
+  local size=(--documents 2000 --terms 500 --length 100)
+  if $emulated; then size=(--documents 12 --terms 20 --length 12); fi
+  infogeo corpus generate -o gibbs.corpus "${size[@]}" --topics 3
+}
+
+gibbs_run() {
+  local sweeps=100
+  if $emulated; then sweeps=12; fi
+  on "$1" lda train gibbs.corpus -o "$2" --overwrite --topics 3 --sweeps "$sweeps" "${@:3}"
+}
+
+# The devices draw other chains, so they agree only on what those find. The kernel suite checks each draw.
+gibbs_agrees() {
+  local model limit=0.02
+  if $emulated; then limit=0.5; fi
+  for model in "$1" "$2"; do infogeo topics eval "$model" gibbs.corpus --allow-seen --device cpu --json; done |
+    awk -F'[:,]' -v limit="$limit" '{score[NR] = $2} END {print "Scores of the two models:", score[1], score[2], "(they may differ by", limit ")"
+                                                          exit !(NR == 2 && (score[1] - score[2])^2 < limit^2)}'
+}
+
 hdp_prepare() { [[ -e lda.corpus ]] || lda_prepare; }
 
 # It stops before the first merges, which rounding could tip.
 hdp_run() {
   local topics=300
   if $emulated; then topics=8; fi
-  on "$1" hdp train lda.corpus -o "$2" --overwrite --topics "$topics" --steps 6 --doc-tolerance 0 --doc-iterations 5 "${@:3}"
+  on "$1" hdp train lda.corpus -o "$2" --overwrite --topics "$topics" --steps 6 --start random --doc-tolerance 0 --doc-iterations 5 "${@:3}"
 }
 
 # Rounding may give a document's last stick to another topic, so the scores are compared rather than the words.

@@ -13,6 +13,8 @@ add_library(infogeo_kernels STATIC
   cpu/normal_simd.cpp
   cpu/pair_simd.cpp
   cpu/policies.cpp
+  cpu/sampler.cpp
+  cpu/sampler_simd.cpp
   cpu/shapes.cpp
   cpu/spd_lanes.cpp
   cpu/spd_lapack.cpp
@@ -41,6 +43,7 @@ target_compile_definitions(infogeo_kernels PRIVATE
 set(tuned_sources cuda/evolution.cu cuda/fit_in_registers.cu cuda/fit_streaming.cu cuda/spd_fused.cu cuda/topics.cu)
 set(other_sources
   cuda/ceilings.cu
+  cuda/collapsed_fit.cu
   cuda/device.cu
   cuda/distributions.cu
   cuda/libraries.cpp
@@ -50,6 +53,7 @@ set(other_sources
   cuda/networks.cu
   cuda/packer.cu
   cuda/policies.cu
+  cuda/sampler.cu
   cuda/shapes.cu
   cuda/sort.cu
   cuda/spd_library.cu

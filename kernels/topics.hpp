@@ -6,6 +6,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <memory>
 
 #include "kernels/core/view.hpp"
 #include "kernels/documents.hpp"
@@ -92,6 +93,9 @@ struct ExpectedCounts {
   View<float, 2> gamma = {};      // if it has memory, `expected_counts` also stores what `infer` would
 };
 
+struct Tokens;
+class TopicSampler;
+
 /// Every call is queued on the device's stream. What is computed for a document or a word depends on it
 /// alone, never on its neighbours or on the number of threads.
 struct TopicKernels {
@@ -109,6 +113,16 @@ struct TopicKernels {
   /// Fits each document and stores its gamma, [documents, K].
   virtual void infer(const Documents& documents, const WordWeights& weights, const DocumentFit& fit,
                      View<float, 2> gamma) = 0;
+
+  /// The same by collapsed updates (Asuncion, Welling, Smyth and Teh, 2009). From gamma = alpha and no
+  /// shares, each sweep takes the entries in their order:
+  ///   share[v] ~ max(gamma - min(count[v], 1) share[v], alpha) weight[v],  gamma += count[v] (change in it)
+  /// 6 flops and 12 bytes per sweep, entry and topic.
+  virtual void infer_collapsed(const Documents& documents, const WordWeights& weights,
+                               View<const float> alpha, int sweeps, View<float, 2> gamma) = 0;
+
+  /// It must not outlive these kernels.
+  virtual std::unique_ptr<TopicSampler> open_sampler(const Tokens& tokens, Index terms, Index topics) = 0;
 
   /// The E-step of the hierarchical Dirichlet process: overwrites `counts` with the sums of count * phi *
   /// zeta, and `uses`, [K], with those of use_scale * zeta. The log likelihood is that of phi's normalisers.

@@ -18,7 +18,7 @@ target_link_libraries(test_reference PUBLIC Boost::headers)
 infogeo_add_tests(kernel_tests kernels
   kernels/backend.cpp kernels/core_test.cpp kernels/device_test.cpp kernels/distributions_test.cpp kernels/evolution_test.cpp
   kernels/networks_test.cpp kernels/policies_test.cpp kernels/shapes_test.cpp kernels/spd_problem.cpp kernels/spd_test.cpp
-  kernels/test_functions_test.cpp kernels/topic_priors_test.cpp kernels/topic_problem.cpp kernels/topics_test.cpp)
+  kernels/test_functions_test.cpp kernels/sampler_test.cpp kernels/topic_priors_test.cpp kernels/topic_problem.cpp kernels/topics_test.cpp)
 target_link_libraries(kernel_tests PRIVATE infogeo_kernels test_reference ZLIB::ZLIB)
 target_include_directories(kernel_tests SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 target_compile_definitions(kernel_tests PRIVATE INFOGEO_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -86,7 +86,7 @@ if(INFOGEO_PYTHON)
   endif()
   foreach(part analysis batches corpora embeddings encoders environments estimators families features gaussians geometry gpu_scripts
       ica identity images includes limits manifolds manual manual_commands model_defaults neighbours patterns_data performance_page
-      placement policies precision processes programs proposals search shapes simplex stored tables tangents text_metric)
+      placement policies precision sampler processes programs proposals search shapes simplex stored tables tangents text_metric)
     add_test(NAME Python.${part} COMMAND ${Python_EXECUTABLE} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${part}.py)
     set_tests_properties(Python.${part} PROPERTIES LABELS python TIMEOUT 900 COST 50 ENVIRONMENT "${variables}")
   endforeach()

@@ -75,6 +75,17 @@ class Timer:
         figures = self.bench("lda", "--corpus", shape.corpus, "--topics", shape.topics, *steps)
         return figures | {"items": "documents", "arithmetic": "f32"}
 
+    def sampler(self, topics: int) -> None:
+        """No library has one to compare with."""
+        size = (
+            ("--terms=50", "--batch=64", "--steps=1")
+            if self.rehearsal
+            else ("--terms=100000", "--length=300")
+        )
+        figures = self.bench("lda", "--method=gibbs", "--topics", topics, "--rounds=1", *size)
+        title = f"LDA by the sampler, K = {topics:,}"
+        add_record(self.results, shape=title, tool="infogeo", items="tokens", arithmetic="f32", **figures)
+
     def matrices(self, shape: MatrixFunction) -> Record:
         name = f"^{self.device}/spd_{shape.function}_{shape.precision}/n:{shape.n}/"
         in_doubles = shape.precision == "f64"
@@ -147,6 +158,7 @@ def main() -> int:
     shapes = headline_shapes(options.rehearsal)
     timings: list[Callable[[], None]] = [timer.node, timer.tensor_cores]
     timings += [partial(timer.shape, shape) for shape in shapes] + [partial(timer.libraries, shapes)]
+    timings += [partial(timer.sampler, topics) for topics in ((8,) if options.rehearsal else (100, 1000))]
     status = 0
     for timing in timings:
         try:

@@ -34,14 +34,23 @@ Report describe_training(const topics::TrainResult& result, const std::string& t
                  {"stop_reason", run.status.stop_reason},
                  {"topics", *settings.topics},
                  {"topics_in_use", result.topics_in_use},
-                 {"batch", *svi.batch},
-                 {"epochs", *svi.epochs},
+                 {"method", settings.method},
                  {"empty_documents", result.corpus.empty_documents},
                  {"documents_fitted_by_rank", result.documents_fitted},
                  {"documents_read_by_rank", result.documents_read},
                  {"shard_by_rank", result.shard_homes}}};
-  report.text = fmt::format("{}: {} after {} steps (batch {}, {} epochs planned)\n", settings.run.output.path,
-                            topic_count, run.steps, *svi.batch, *svi.epochs);
+  report.text = fmt::format("{}: {} after {} ", settings.run.output.path, topic_count, run.steps);
+  if (settings.sweeps) {
+    const Index length = result.corpus.tokens;
+    report.json.update({{"sweeps", *settings.sweeps},
+                        {"tokens_per_second",
+                         rate * static_cast<double>(length) / static_cast<double>(result.corpus.documents)}});
+    report.text += fmt::format("sweep{} of the collapsed sampler ({} planned)\n", run.steps == 1 ? "" : "s",
+                               *settings.sweeps);
+  } else {
+    report.json.update({{"batch", *svi.batch}, {"epochs", *svi.epochs}});
+    report.text += fmt::format("steps of SVI (batch {}, {} epochs planned)\n", *svi.batch, *svi.epochs);
+  }
   if (run.items > 0) {
     report.text +=
         fmt::format("Fitted {} documents in {:.2f} s, {:.0f} a second.\n", run.items, run.seconds, rate);
@@ -165,7 +174,7 @@ Report evaluate(const topics::EvalSettings& settings, Runtime& runtime) {
 
 std::vector<Command> topic_commands() {
   return {
-      make_command("lda train", "Fit latent Dirichlet allocation by stochastic variational inference",
+      make_command("lda train", "Fit latent Dirichlet allocation, by a sampler or by variational inference",
                    "corpus.h5 -o model.h5 --topics 20", train_lda),
       make_command("hdp train", "Fit a hierarchical Dirichlet process, which chooses its number of topics",
                    "corpus.h5 -o hdp.h5", train_hdp),

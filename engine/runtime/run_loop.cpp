@@ -143,6 +143,7 @@ Ballot Run::vote(double step_seconds, const CheckpointWriter* writer) const {
 void Run::save(Job& job, const RunStatus& status, CheckpointWriter* writer) {
   if (settings_.output.path.empty()) return;
   runtime_.phases().enter(Phase::checkpoint);
+  job.collect();
   runtime_.ranks().on_root([&] {
     writer->wait();
     since_save_ = {};

@@ -68,6 +68,8 @@ class Job {
   /// Must call `ballot.count_with` once.
   virtual void step(Ballot& ballot) = 0;
 
+  /// Before each snapshot, for state that is spread over the ranks. Collective.
+  virtual void collect() {}
   /// Copies the state to the host, and returns what writes it to the output's draft. That runs on another
   /// thread during later steps, so it may read of the job only what never changes. Called on the root alone,
   /// and not again until the last one is written.
@@ -103,6 +105,7 @@ class Run {
     settings.declare(list);
     require_same_with_seed(list);
   }
+  void require_same_with_seed(SettingList& list) const;
   /// The value of a budget's flag, which is the checkpoint's unless it is given, and may only grow.
   Index resumed_budget(const std::string& flag, std::optional<Index> given) const;
 
@@ -116,7 +119,6 @@ class Run {
   RunResult finish(Job& job);
 
  private:
-  void require_same_with_seed(SettingList& list) const;
   void save(Job& job, const RunStatus& status, CheckpointWriter* writer);
   Ballot vote(double step_seconds, const CheckpointWriter* writer) const;
 

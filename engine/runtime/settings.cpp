@@ -191,6 +191,18 @@ Setting& SettingList::output(OutputSettings& output, const std::string& help) {
   return path;
 }
 
+void SettingList::noting(std::string& given, const std::function<void()>& declare) {
+  std::size_t next = settings_.size();
+  declare();
+  for (; next < settings_.size(); ++next) {
+    Setting& setting = settings_[next];
+    setting.parse = [&given, &setting, parse = std::move(setting.parse)](std::string_view text) {
+      parse(text);
+      if (setting.form != Setting::Form::flag || text == "true") given = setting.name;
+    };
+  }
+}
+
 Attributes SettingList::recorded() const {
   Attributes attributes;
   for (const Setting& setting : settings_) {

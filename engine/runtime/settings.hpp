@@ -54,6 +54,14 @@ struct Setting {
   Setting& repeatable(char between = '\n') { return set(joiner, between); }
   /// For a limit, of which two could be meant to hold together.
   Setting& once() { return set(is_amount, false); }
+  /// Sets `has_value` once the user or a record gives it one.
+  Setting& noting(bool& has_value) {
+    parse = [&has_value, plain = std::move(parse)](std::string_view text) {
+      plain(text);
+      has_value = true;
+    };
+    return *this;
+  }
   Setting& budget() { return set(role, Role::budget); }
   Setting& operational() { return set(role, Role::operational); }
   Setting& optional() { return set(is_required, false); }
@@ -97,6 +105,10 @@ class SettingList {
   Setting& batch_axis(std::string& axis, const std::string& items);
   /// -o and --overwrite; returns the former.
   Setting& output(OutputSettings& output, const std::string& help);
+
+  /// `given` becomes the name of any setting that `declare` adds, once that has a value from the user or a
+  /// record.
+  void noting(std::string& given, const std::function<void()>& declare);
 
   const std::deque<Setting>& all() const { return settings_; }
 

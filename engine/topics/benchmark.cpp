@@ -78,12 +78,59 @@ class LdaWorkload final : public Workload {
   std::optional<TopicJob> job_;
 };
 
+/// A token's cost falls as the topics form, so the rounds start from a chain that has run for a while.
+class SamplerWorkload final : public Workload {
+ public:
+  SamplerWorkload(const LdaBenchSettings& settings, Index documents, Index sweeps, Runtime& runtime)
+      : sweeps_(sweeps),
+        corpus_(open_corpus(settings, documents, 1, runtime)),
+        chain_({.topics = settings.topics,
+                .alpha = 1 / static_cast<double>(settings.topics),
+                .eta = default_eta,
+                .learns_alpha = true,
+                .learns_eta = true,
+                .moves_topics = false},
+               *corpus_, runtime) {
+    for (chain_.start(); chain_.sweeps() < std::min<Index>(2 * sweeps, 32);) chain_.sweep();
+  }
+
+  std::string item_name() const override { return "tokens"; }
+  Attributes problem() const override {
+    const CorpusSize& size = chain_.shard().size;
+    return {{"method", "gibbs"},     {"topics", chain_.active_topics()},
+            {"terms", size.terms},   {"documents", size.documents},
+            {"tokens", size.tokens}, {"steps", sweeps_}};
+  }
+  Index steps() const override { return sweeps_; }
+
+  void rewind() override { work_ = {}; }
+  // For each token its word and topic, and for each count 4 bytes a part and 12 for the average.
+  void step() override {
+    chain_.sweep();
+    const Index tokens = std::ssize(chain_.shard().tokens.words);
+    const Index cells = corpus_->terms() * chain_.active_topics();
+    work_.items += tokens;
+    work_.bytes += 8 * tokens + (4 * sweep_parts + 12) * cells;
+    work_.flops += (4 * sweep_parts + 3) * cells;
+    work_.reduced_bytes += chain_.reduced_bytes_per_sweep();
+  }
+  StepWork work() const override { return work_; }
+
+ private:
+  Index sweeps_;
+  std::unique_ptr<Corpus> corpus_;
+  Chain chain_;
+  StepWork work_;
+};
+
 }  // namespace
 
 void LdaBenchSettings::declare(SettingList& list) {
   const GenerateSettings usual;
   list.text("corpus", corpus, "FILE", "lda: train on this corpus").by_default("generated documents");
   list.integer("topics", topics, {1, max_topics}, "lda: number of topics");
+  list.choice("method", method, {"svi", "gibbs"},
+              "lda: with gibbs, a step is a sweep over --batch documents");
   list.integer("terms", terms, {1, max_terms}, "lda: size of the generated vocabulary")
       .by_default(std::to_string(usual.terms));
   list.integer("length", length, {1, 1'000'000}, "lda: tokens in a generated document")
@@ -94,6 +141,11 @@ void LdaBenchSettings::declare(SettingList& list) {
 std::unique_ptr<Workload> open_lda_workload(const LdaBenchSettings& settings, const RoundSize& size,
                                             Runtime& runtime) {
   const bool on_cpu = runtime.device().is_host();
+  if (settings.method == "gibbs") {
+    const Index documents = size.batch.value_or(Index{on_cpu ? 16384 : 1 << 19} * runtime.ranks().size());
+    return std::make_unique<SamplerWorkload>(settings, documents, size.steps.value_or(on_cpu ? 8 : 16),
+                                             runtime);
+  }
   const Index batch = size.batch.value_or(Index{on_cpu ? 2048 : 16384} * runtime.ranks().size());
   return std::make_unique<LdaWorkload>(settings, batch, size.steps.value_or(on_cpu ? 16 : 100), runtime);
 }

@@ -11,6 +11,7 @@ namespace infogeo::topics {
 struct LdaBenchSettings {
   std::string corpus;  // generated if empty
   Index topics = 100;
+  std::string method = "svi";
   std::optional<Index> terms;
   std::optional<Index> length;
   std::string resident = "auto";
@@ -18,7 +19,8 @@ struct LdaBenchSettings {
   void declare(SettingList& list);
 };
 
-/// The first steps of `lda train` with its defaults. Collective.
+/// The first steps of SVI with fixed priors, or sweeps of the sampler after its topics have formed.
+/// Collective.
 std::unique_ptr<Workload> open_lda_workload(const LdaBenchSettings& settings, const RoundSize& size,
                                             Runtime& runtime);
 

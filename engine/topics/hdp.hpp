@@ -13,7 +13,7 @@ struct HdpSettings : TrainSettings {
   void declare(SettingList& list);
 };
 
-/// The hierarchical Dirichlet process by stochastic variational inference, into the model file. Collective.
+/// The hierarchical Dirichlet process, into the model file. Collective.
 TrainResult train_hdp(HdpSettings settings, Runtime& runtime);
 
 }  // namespace infogeo::topics

@@ -10,6 +10,21 @@
 
 namespace infogeo::topics {
 
+void InferenceSettings::declare_method(SettingList& list) {
+  list.choice("inference", method, {"collapsed", "mean-field"}, "How a document's proportions are fitted")
+      .by_default("collapsed");
+}
+
+void InferenceSettings::declare(SettingList& list) {
+  declare_method(list);
+  list.real("doc-tolerance", tolerance, {0, 1},
+            "Means mean-field: a document is fitted when its topic counts move less, per token")
+      .by_default("1e-06");
+  list.integer("doc-iterations", iterations, {1, 1'000'000},
+               "Most iterations for one document; alone, it means mean-field")
+      .by_default("10 if collapsed, else 1000");
+}
+
 void InferSettings::declare(SettingList& list) {
   list.argument("model", model, "From 'lda train' or 'hdp train'");
   list.argument("corpus", corpus, "Documents with the model's vocabulary");
@@ -17,11 +32,19 @@ void InferSettings::declare(SettingList& list) {
   fit.declare(list);
 }
 
-Inferrer proportion_inferrer(const ModelFile& model, const FitSettings& fit, Runtime& runtime) {
+Inferrer proportion_inferrer(const ModelFile& model, const InferenceSettings& fit, Runtime& runtime) {
+  if (fit.is_collapsed()) {
+    if (fit.tolerance) throw InputError("--doc-tolerance is for --inference mean-field");
+    return {model, runtime, DocumentMethod::collapsed(fit.iterations.value_or(collapsed_sweeps))};
+  }
   return {model,
           runtime,
-          word_weighting(model.file().attribute<std::string>("word_weights")),
-          {{}, static_cast<int>(fit.iterations), 0, static_cast<float>(fit.tolerance), least_weight}};
+          {word_weighting(to_text(model.file().attributes()["word_weights"])),
+           {{},
+            static_cast<int>(fit.iterations.value_or(1000)),
+            0,
+            static_cast<float>(fit.tolerance.value_or(1e-6)),
+            least_weight}}};
 }
 
 InferResult infer_topics(const InferSettings& settings, Runtime& runtime) {
@@ -77,6 +100,7 @@ void SplitSettings::declare(SettingList& list) {
   list.text("heldout", heldout, "FILE", "The words to predict, row for row; then all of 'test' is observed")
       .by_default("a random half of each test document's words");
   list.integer("split-seed", seed, {0}, "Seed of that split");
+  fit.declare_method(list);
 }
 
 void EvalSettings::declare(SettingList& list) {

@@ -9,11 +9,22 @@ namespace infogeo::topics {
 class Inferrer;
 class ModelFile;
 
+/// How a document's proportions are fitted under fixed topics.
+struct InferenceSettings {
+  std::string method;  // collapsed, unless a tolerance or a number of iterations is given
+  std::optional<double> tolerance;
+  std::optional<Index> iterations;
+
+  void declare_method(SettingList& list);
+  void declare(SettingList& list);
+  bool is_collapsed() const { return method.empty() ? !tolerance && !iterations : method == "collapsed"; }
+};
+
 struct InferSettings {
   std::string model;
   std::string corpus;
   OutputSettings output;
-  FitSettings fit{1e-6, 1000};
+  InferenceSettings fit;
 
   void declare(SettingList& list);
 };
@@ -24,8 +35,8 @@ struct InferResult {
   Index empty_documents = 0;
 };
 
-/// Fits documents under the word weights that the model was trained with.
-Inferrer proportion_inferrer(const ModelFile& model, const FitSettings& fit, Runtime& runtime);
+/// Fits documents by collapsed updates, or by the mean field under the word weights of its training.
+Inferrer proportion_inferrer(const ModelFile& model, const InferenceSettings& fit, Runtime& runtime);
 
 /// Writes each document's topic proportions; an empty one gets the prior. Collective.
 InferResult infer_topics(const InferSettings& settings, Runtime& runtime);
@@ -35,6 +46,7 @@ struct SplitSettings {
   std::string heldout;
   Index seed = 0;
   bool allows_seen = false;
+  InferenceSettings fit;
 
   void declare(SettingList& list);
 };

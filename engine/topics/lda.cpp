@@ -24,15 +24,45 @@ void adopt_earlier_model(LdaSettings& settings, const ModelFile& earlier) {
   settings.topics = earlier.topics();
 }
 
+/// Whether priors that are not given should be learned. The mean field of a few or light documents would give
+/// all of alpha to one topic.
+bool can_learn_priors(const LdaSettings& settings, const CorpusFile& corpus) {
+  if (*settings.topics == 1 || settings.method == "gibbs") return *settings.topics > 1;
+  return settings.word_weights == "posterior-mean" && corpus.count_unit() == 1 && corpus.documents() >= 256 &&
+         corpus.nonzeros() >= 12 * corpus.documents();
+}
+
+/// A stream keeps those of its first part.
+void choose_priors(LdaSettings& settings, const CorpusFile& corpus, Attributes earlier_part) {
+  const auto choose = [&](const std::string& name, std::optional<double>& start, bool& learns,
+                          bool is_settled, double usual) {
+    if (start) return;
+    if (const double* before = std::get_if<double>(&earlier_part[name])) {
+      if (!is_settled) learns = learns || earlier_part["learn_" + name] == Value(true);
+      start = *before;
+    } else {
+      if (!is_settled) learns = learns || can_learn_priors(settings, corpus);
+      start = usual;
+    }
+  };
+  choose("alpha", settings.alpha, settings.learn_alpha, settings.learn_alpha_is_given,
+         1 / static_cast<double>(*settings.topics));
+  choose("eta", settings.eta, settings.learn_eta, settings.learn_eta_is_given, default_eta);
+}
+
 }  // namespace
 
 void LdaSettings::declare(SettingList& list) {
   declare_corpus(list);
   list.integer("topics", topics, {1, max_topics}, "Number of topics, K").by_default("100");
-  list.real("alpha", alpha, {1e-9, 1e6}, "Prior count of each topic in a document").by_default("1/K");
-  list.real("eta", eta, {1e-9, 1e6}, "Prior count of each word in a topic").by_default("0.01");
-  list.flag("learn-alpha", learn_alpha, "Learn an alpha for each topic, starting from --alpha");
-  list.flag("learn-eta", learn_eta, "Learn an eta for each word, starting from --eta");
+  list.real("alpha", alpha, {1e-9, 1e6}, "Prior count of each topic in a document")
+      .by_default("learned, or else 1/K");
+  list.real("eta", eta, {1e-9, 1e6}, "Prior count of each word in a topic")
+      .by_default("learned, or else 0.01");
+  list.flag("learn-alpha", learn_alpha, "Learn an alpha for each topic, even if --alpha is given")
+      .noting(learn_alpha_is_given);
+  list.flag("learn-eta", learn_eta, "Learn an eta for each word, even if --eta is given")
+      .noting(learn_eta_is_given);
   declare_training(list);
 }
 
@@ -41,8 +71,9 @@ TrainResult train_lda(LdaSettings settings, Runtime& runtime) {
   std::optional<ModelFile> earlier;
   if (settings.from.empty() || settings.online) {
     settings.topics = settings.topics.value_or(100);
-    settings.alpha = settings.alpha.value_or(1.0 / static_cast<double>(*settings.topics));
-    settings.eta = settings.eta.value_or(default_eta);
+    const bool follows = !settings.from.empty() && training.checkpoint() == nullptr;
+    choose_priors(settings, training.corpus(),
+                  follows ? open_model(settings.from, runtime).file().attributes() : Attributes());
   } else if (training.checkpoint() != nullptr) {
     adopt_earlier_model(settings, *training.checkpoint());  // which holds all that it inherited
   } else {
@@ -50,8 +81,20 @@ TrainResult train_lda(LdaSettings settings, Runtime& runtime) {
     const CorpusFile& corpus = training.corpus();
     runtime.ranks().on_root([&] { earlier->require_vocabulary(corpus.vocabulary(), corpus.name()); });
   }
+  const ChainSettings chain{.topics = *settings.topics,
+                            .alpha = settings.alpha.value_or(1),
+                            .eta = std::max<double>(settings.eta.value_or(0), least_sampled_eta),
+                            .learns_alpha = settings.learn_alpha,
+                            .learns_eta = settings.learn_eta,
+                            .inherits = !settings.from.empty(),
+                            .moves_topics = settings.from.empty()};  // inherited topics keep their numbers
+  if (settings.method == "gibbs") {
+    SettingList list;
+    settings.declare(list);
+    return training.finish(chain, list, earlier ? &*earlier : nullptr);
+  }
   LdaModel model(settings, runtime, earlier ? &*earlier : nullptr);
-  return training.finish(model);
+  return training.finish(model, chain);
 }
 
 }  // namespace infogeo::topics

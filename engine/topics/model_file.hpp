@@ -21,6 +21,7 @@ class ModelFile {
   const Hdf5File& file() const { return file_; }
   Index topics() const { return lambda_.shape()[0]; }
   Index terms() const { return lambda_.shape()[1]; }
+  bool is_sampled() const { return file_.attributes()["method"] == Value("gibbs"); }
   std::vector<std::string> vocabulary() const;
   std::vector<float> alpha() const;
   /// The part of each word's lambda that is prior.

@@ -10,7 +10,7 @@ struct ReportSettings {
   std::string model;
   std::string corpus;  // may be empty
   OutputSettings output;
-  FitSettings fit{1e-4, 300};  // the page shows whole percents
+  InferenceSettings fit;
 
   void declare(SettingList& list);
 };

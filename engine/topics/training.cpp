@@ -24,7 +24,7 @@ void ValidationSettings::declare(SettingList& list) {
             "Score these held-out documents while training, as 'topics eval' does")
       .by_default("none")
       .operational();
-  list.integer("validate-every", every, {1}, "Updates between scores")
+  list.integer("validate-every", every, {1}, "Updates or sweeps between scores")
       .by_default("10, or 1 with --full-batch");
   list.integer("patience", patience, {1}, "Stop when this many scores in a row bring no gain")
       .by_default("never")
@@ -37,23 +37,41 @@ void TrainSettings::declare_corpus(SettingList& list) {
   list.argument("corpus", corpus, "From 'corpus import' or 'corpus generate'");
 }
 
-void TrainSettings::declare_training(SettingList& list) {
-  svi.declare(list);
-  list.flag("full-batch", full_batch, "Batch variational inference: one whole update after each pass");
+void TrainSettings::declare_training(SettingList& list, const std::function<void()>& declare_own) {
+  list.choice(
+          "method", method, {"auto", "svi", "gibbs"},
+          "Stochastic variational inference or a collapsed sampler; auto goes by the flags, or else samples "
+          "unless the corpus is large")
+      .operational();
+  if (method != "svi")
+    list.integer("sweeps", sweeps, {1, 1'000'000'000}, "gibbs: passes over the tokens")
+        .by_default("80 to 500 by the corpus's size, and 140 more for an HDP")
+        .budget();
+  list.text("from", from, "FILE", "Continue this model on new documents; it keeps what it has learned")
+      .by_default("none");
   list.flag("allow-seen", allows_seen,
             "Accept training documents for --validation, or as new ones with --from")
       .operational();
-  list.text("from", from, "FILE", "Continue this model on new documents; it keeps what it has learned")
-      .by_default("none");
-  list.flag("online", online,
-            "The corpus is one part of a stream: the updates of --from go on, for one pass");
-  list.integer("total-documents", total_documents, {1}, "With --online: the documents of the whole stream")
-      .by_default("those so far");
-  list.choice("word-weights", word_weights, {"posterior-mean", "expected-log"},
-              "How topics weigh a word; expected-log is the textbook update");
-  fit.declare(list);
+  if (method != "gibbs") {
+    list.noting(svi_flag, [&] {
+      svi.declare(list);
+      list.flag("full-batch", full_batch, "Batch variational inference: one whole update after each pass");
+      list.flag("online", online,
+                "The corpus is one part of a stream: the updates of --from go on, for one pass");
+      list.integer("total-documents", total_documents, {1},
+                   "With --online: the documents of the whole stream")
+          .by_default("those so far");
+      list.choice("start", start, {"random", "sampled"},
+                  "Start SVI at random, or from a short run of the sampler on a part of the corpus")
+          .by_default("sampled for many documents");
+      list.choice("word-weights", word_weights, {"posterior-mean", "expected-log"},
+                  "How topics weigh a word; expected-log is the textbook update");
+      fit.declare(list);
+      declare_resident(list, resident);
+      declare_own();
+    });
+  }
   validation.declare(list);
-  declare_resident(list, resident);
   run.declare(list);
 }
 

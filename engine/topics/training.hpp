@@ -13,7 +13,7 @@
 
 namespace infogeo::topics {
 
-/// When the fit of one document stops.
+/// When the mean-field fit of one document stops.
 struct FitSettings {
   double tolerance;
   Index iterations;
@@ -43,6 +43,10 @@ struct TrainSettings {
   std::optional<Index> topics;
   std::optional<double> alpha;
   std::optional<double> eta;
+  std::string method = "auto";
+  std::optional<Index> sweeps;
+  std::string svi_flag;  // the last that was given
+  std::string start;
   std::string word_weights = "posterior-mean";
   std::string resident = "auto";
   FitSettings fit{0.002, 100};
@@ -57,7 +61,9 @@ struct TrainSettings {
 
  protected:
   void declare_corpus(SettingList& list);
-  void declare_training(SettingList& list);
+  /// `declare_own` adds the model's flags that only SVI has. Once the method is chosen, the other's are left
+  /// out.
+  void declare_training(SettingList& list, const std::function<void()>& declare_own = [] {});
 };
 
 struct ValidationScore {

@@ -44,6 +44,9 @@ enum class RandomUse : std::uint32_t {
   penalty_pairs = 30,
   penalty_bases = 31,
   planted_lengths = 32,
+  first_assignments = 33,
+  sweeps = 34,
+  topic_splits = 35,
 };
 
 using RandomBlock = std::array<std::uint32_t, 4>;
@@ -81,6 +84,20 @@ class Random {
       used_ = 0;
     }
     return block_[used_++];
+  }
+
+  INFOGEO_HOST_DEVICE std::uint64_t long_bits() {
+    const std::uint64_t upper = bits();
+    return upper << 32U | bits();
+  }
+
+  /// Another item's stream, from its start.
+  Random of_item(std::uint64_t item) const {
+    Random other = *this;
+    other.item_ = item;
+    other.place_ = 0;
+    other.used_ = 4;
+    return other;
   }
 
   /// The 128 bits at a place in any item's stream, for threads that share one.

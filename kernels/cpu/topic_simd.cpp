@@ -72,6 +72,43 @@ void break_sticks(const Documents& documents, Index d, const WordWeights& weight
     StickFitter(documents, d, weights, fit, scratch, result).run();
 }
 
+void fit_collapsed(const Documents& documents, Index d, const WordWeights& weights, View<const float> alpha,
+                   int sweeps, FitScratch& scratch, float* gamma) {
+  const Index length = round_up(alpha.size(), lanes);
+  const Index first = documents.offsets[d];
+  const Index entries = documents.offsets[d + 1] - first;
+  float* prior = scratch.by_topic.reserve(3 * length);
+  float* tokens = prior + length;  // gamma - alpha, so that a small alpha is not rounded away
+  float* unscaled = tokens + length;
+  std::fill(std::copy_n(alpha.data, alpha.size(), prior), unscaled, 0.0F);
+  float* shares = scratch.columns.reserve(entries * length);
+  std::fill_n(shares, entries * length, 0.0F);
+  for (int sweep = 0; sweep < sweeps; ++sweep) {
+    for (Index i = 0; i < entries; ++i) {
+      const float* row = weights.rows[weights.row_of_word[documents.words[first + i]]];
+      const float count = documents.unit * static_cast<float>(documents.counts[first + i]);
+      float* share = shares + i * length;
+      Floats sums = hn::Zero(floats);
+      for (Index k = 0; k < length; k += lanes) {
+        const Floats others = hn::NegMulAdd(all(std::min(count, 1.0F)), hn::Load(floats, share + k),
+                                            hn::Load(floats, tokens + k));
+        const Floats term =
+            (hn::Max(others, hn::Zero(floats)) + hn::Load(floats, prior + k)) * hn::Load(floats, row + k);
+        hn::Store(term, floats, unscaled + k);
+        sums += term;
+      }
+      const Floats scale = all(1 / sum_of_lanes(sums));
+      for (Index k = 0; k < length; k += lanes) {
+        const Floats now = hn::Load(floats, unscaled + k) * scale;
+        hn::Store(hn::MulAdd(all(count), now - hn::Load(floats, share + k), hn::Load(floats, tokens + k)),
+                  floats, tokens + k);
+        hn::Store(now, floats, share + k);
+      }
+    }
+  }
+  for (Index k = 0; k < alpha.size(); ++k) gamma[k] = prior[k] + std::max(tokens[k], 0.0F);
+}
+
 void add_count_row(const std::int64_t* counts, Index length, double gain, float* mass, std::int64_t* sums) {
   const hn::ScalableTag<double> doubles;
   const hn::RebindToSigned<decltype(doubles)> longs;
@@ -94,7 +131,8 @@ void rescale(float* mass, Index size, float factor) {
 }
 
 TopicSimd topic_simd() {
-  return {posterior_mean_row, expected_log_row, fit_document, break_sticks, add_count_row, rescale};
+  return {posterior_mean_row, expected_log_row, fit_document, fit_collapsed,
+          break_sticks,       add_count_row,    rescale};
 }
 
 }  // namespace

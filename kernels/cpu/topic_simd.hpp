@@ -66,6 +66,8 @@ struct TopicSimd {
 
   FittedDocument (*fit_document)(const Documents& documents, Index d, const WordWeights& weights,
                                  const DocumentFit& fit, FitScratch& scratch);
+  void (*fit_collapsed)(const Documents& documents, Index d, const WordWeights& weights,
+                        View<const float> alpha, int sweeps, FitScratch& scratch, float* gamma);
   /// Fills `result`, whose shares have aligned room for all sticks.
   void (*break_sticks)(const Documents& documents, Index d, const WordWeights& weights, const StickFit& fit,
                        FitScratch& scratch, BrokenSticks& result);

@@ -10,6 +10,7 @@
 #include "kernels/core/parallel.hpp"
 #include "kernels/core/prefetch.hpp"
 #include "kernels/cpu/count_collector.hpp"
+#include "kernels/cpu/sampler.hpp"
 #include "kernels/cpu/stick_counter.hpp"
 #include "kernels/cpu/topic_simd.hpp"
 
@@ -85,6 +86,18 @@ class CpuTopicKernels final : public TopicKernels {
         store_gamma(simd_.fit_document(documents, d, weights, fit, workers_[thread].scratch), fit, gamma[d]);
       }
     });
+  }
+
+  void infer_collapsed(const Documents& documents, const WordWeights& weights, View<const float> alpha,
+                       int sweeps, View<float, 2> gamma) override {
+    parallel_for(threads_, documents.size(), documents_per_piece, [&](Index first, Index last, int thread) {
+      for (Index d = first; d < last; ++d)
+        simd_.fit_collapsed(documents, d, weights, alpha, sweeps, workers_[thread].scratch, gamma[d]);
+    });
+  }
+
+  std::unique_ptr<TopicSampler> open_sampler(const Tokens& tokens, Index terms, Index topics) override {
+    return open_topic_sampler(tokens, terms, topics, threads_, sampler_simd_);
   }
 
   void stick_counts(const Documents& documents, const WordWeights& weights, const StickFit& fit,
@@ -173,6 +186,7 @@ class CpuTopicKernels final : public TopicKernels {
 
   int threads_;
   TopicSimd simd_ = dispatch_topic_simd();
+  SamplerSimd sampler_simd_ = dispatch_sampler_simd();
   std::vector<Worker> workers_;
   CountCollector collector_;
   StickCounter stick_counter_;

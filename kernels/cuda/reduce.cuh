@@ -19,6 +19,15 @@ __device__ inline float warp_max(float value) {
   return value;
 }
 
+/// Each lane's sum with those before it.
+__device__ inline float warp_running_sum(float value, int lane) {
+  for (int gap = 1; gap < warp_lanes; gap *= 2) {
+    const float earlier = __shfl_up_sync(all_lanes, value, gap);
+    if (lane >= gap) value += earlier;
+  }
+  return value;
+}
+
 /// Sums `count` values over the warp in about `count` shuffles rather than 5 `count`: each round trades half
 /// of the values. Lane l gets the sum of value l * count / 32.
 template <int count, int offset = warp_lanes / 2>

@@ -111,11 +111,13 @@ __global__ void __launch_bounds__(row_threads) rescale_topics(Topics topics, dou
 class CudaTopicKernels final : public TopicKernels {
  public:
   CudaTopicKernels(Device& device, cudaStream_t stream)
-      : stream_(stream),
+      : device_(device),
+        stream_(stream),
         side_streams_(stream, tuning_[knobs::fit_streams]),
         normalisers_(device),
         topic_sums_(device),
         entry_states_(device),
+        shares_(device),
         plan_(device) {
     int ordinal = 0;
     check(cudaGetDevice(&ordinal), "find its device");
@@ -141,6 +143,24 @@ class CudaTopicKernels final : public TopicKernels {
   void infer(const Documents& documents, const WordWeights& weights, const DocumentFit& fit,
              View<float, 2> gamma) override {
     fit_documents({documents, weights, fit, {}, gamma});
+  }
+
+  void infer_collapsed(const Documents& documents, const WordWeights& weights, View<const float> alpha,
+                       int sweeps, View<float, 2> gamma) override {
+    // The documents go in runs whose shares take 512 MiB, or one by one if they are longer.
+    const Index length = weights.rows.extents[1];
+    const Index* offsets = documents.host_offsets;
+    for (Range run; run.last < documents.size();) {
+      run.first = run.last++;
+      while (run.last < documents.size() && (offsets[run.last + 1] - offsets[run.first]) * length <= 1 << 27)
+        ++run.last;
+      float* shares = shares_.resize((offsets[run.last] - offsets[run.first]) * length).data;
+      fit_collapsed({documents, weights, {alpha, sweeps}, {}, gamma}, run, shares, stream_);
+    }
+  }
+
+  std::unique_ptr<TopicSampler> open_sampler(const Tokens& tokens, Index terms, Index topics) override {
+    return open_topic_sampler(tokens, terms, topics, device_, multiprocessors_, stream_);
   }
 
   void stick_counts(const Documents& documents, const WordWeights& weights, const StickFit& fit,
@@ -224,6 +244,7 @@ class CudaTopicKernels final : public TopicKernels {
     side_streams_.join();
   }
 
+  Device& device_;
   cudaStream_t stream_;
   Tuning tuning_;
   SideStreams side_streams_;
@@ -231,6 +252,7 @@ class CudaTopicKernels final : public TopicKernels {
   Buffer<ExpDigamma> normalisers_;
   Buffer<unsigned long long> topic_sums_;
   Buffer<EntryState> entry_states_;
+  Buffer<float> shares_;
   Upload<std::int32_t> plan_;
   std::array<std::vector<std::int32_t>, warp_classes.size() + 1> by_class_;
 };

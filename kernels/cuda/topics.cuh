@@ -4,9 +4,10 @@
 
 #include "kernels/core/device.hpp"
 #include "kernels/core/digamma.hpp"
+#include "kernels/core/range.hpp"
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/tuning.hpp"
-#include "kernels/topics.hpp"
+#include "kernels/sampler.hpp"
 
 namespace infogeo::cuda {
 
@@ -37,6 +38,12 @@ struct alignas(8) EntryState {
 /// Takes any document. `states` has room for every entry of the batch.
 void fit_streaming(const FitTask& task, View<const std::int32_t> chosen, EntryState* states,
                    const Tuning& tuning, cudaStream_t stream);
+
+/// For the documents of `chosen`. `shares` has a row of weights for each of their entries.
+void fit_collapsed(const FitTask& task, Range chosen, float* shares, cudaStream_t stream);
+
+std::unique_ptr<TopicSampler> open_topic_sampler(const Tokens& tokens, Index terms, Index topics,
+                                                 Device& device, int multiprocessors, cudaStream_t stream);
 
 struct StickTask {
   Documents documents;

@@ -145,8 +145,7 @@ TEST_F(TopicModels, ContradictionsAreRefused) {
   expect_refusal(hdp + " -o m.h5 --resume", {"comes from 'lda train'"});
   expect_refusal(hdp + " -o new.h5 --doc-topics 65", {"--doc-topics", "1 to 64"});
   expect_refusal(train("-o m.h5 --resume --validation part.train.h5"), {"other content than part.test.h5"});
-  expect_refusal(train("-o m.h5 --resume --validation part.test.h5 --learn-alpha"),
-                 {"--learn-alpha was false"});
+  expect_refusal(train("-o m.h5 --resume --validation part.test.h5 --alpha 2"), {"--alpha was 0.08"});
   expect_refusal(train("-o new.h5 --patience 2"), {"need --validation"});
   expect_refusal("mpi 2" + train("-o new.h5 --validation foreign.h5"),
                  {"foreign.h5 does not have the vocabulary of c.h5"});

@@ -26,7 +26,8 @@ class Topics : public InScratchFolder {
 TEST_F(Topics, EmptyDocumentsKeepTheirRowsAndGetThePrior) {
   import("c.h5", "1 0:2\n0\n1 1:3\n");
   // With a batch of 1, some batches hold only the empty document.
-  EXPECT_EQ(succeed("infogeo lda train c.h5 -o m.h5 --topics 4 --batch 1")["empty_documents"], 1);
+  EXPECT_EQ(succeed("infogeo lda train c.h5 -o m.h5 --topics 4 --batch 1 --alpha 0.25")["empty_documents"],
+            1);
   EXPECT_EQ(succeed("infogeo topics infer m.h5 c.h5 -o theta.h5")["empty_documents"], 1);
   const Matrix theta = read_matrix("theta.h5", "/result");
   ASSERT_EQ(theta.size(), 3U);

@@ -68,7 +68,7 @@ TEST_F(GpuBudget, ACallersMatricesAndTheirResultsNeverLeaveTheGpu) {
   session.run("manifold geodesic",
               {{"from", matrices}, {"to", roots}, {"on", "spd"}, {"output", InMemory()}});
   EXPECT_EQ(emulator::counters().bytes_to_device, 2 * 9 * sizeof(double));  // an identity for each call
-  // Verdicts, which points are graded, and eight matrices of each input for its precision.
+  // Verdicts, which points are graded, and 256 values of each input for its precision.
   EXPECT_EQ(emulator::counters().bytes_from_device,
             (2 + 3 + 2) * count * sizeof(Verdict) + 3 * 29 * 9 * sizeof(double));
   EXPECT_EQ(roots.gpu, 0);

@@ -183,6 +183,7 @@ TEST_F(LdaTest, TheLearnedEtaIsAStationaryPointOfTheEvidence) {
 TEST_F(LdaTest, RecoversPlantedTopics) {
   generate(3000, 1000, 127, 10);
   settings.topics = 15;
+  settings.method = "svi";
   const Matrix lambda = train(std::nullopt);
   const Vector planted = read_matrix("c.h5", "/planted/probabilities")[0];
   const auto norm = [](const Vector& x) {
@@ -225,7 +226,7 @@ TEST_F(LdaTest, InferenceAndScoreMatchTheReference) {
     return theta;
   };
 
-  topics::infer_topics({"m.h5", "c.h5", {"theta.h5"}}, runtime);
+  topics::infer_topics({"m.h5", "c.h5", {"theta.h5"}, {"mean-field"}}, runtime);
   const Matrix theta = read_matrix("theta.h5", "/result");
   for (int d = 0; d < 50; ++d) {
     EXPECT_THAT(theta[d], testing::Pointwise(testing::DoubleNear(1e-4),
@@ -244,8 +245,10 @@ TEST_F(LdaTest, InferenceAndScoreMatchTheReference) {
       log_likelihood += count * std::log(probability);
     }
   }
-  EXPECT_NEAR(topics::evaluate_topics({"m.h5", "c.h5", {"unseen.h5"}}, runtime).log_likelihood,
-              log_likelihood / 450, 1e-5);
+  EXPECT_NEAR(
+      topics::evaluate_topics({"m.h5", "c.h5", {.heldout = "unseen.h5", .fit = {"mean-field"}}}, runtime)
+          .log_likelihood,
+      log_likelihood / 450, 1e-5);
 }
 
 }  // namespace

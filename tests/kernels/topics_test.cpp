@@ -72,6 +72,24 @@ class TopicKernelTest : public Backend {
   }
 };
 
+TEST_P(TopicKernelTest, CollapsedInferenceMatchesTheReference) {
+  for (const Index topics : {1, 5, 33, 130}) {
+    const TopicProblem problem(topics, 60, topics == 5 ? 1e-4 : 0.1);
+    ProblemOnDevice on_device(device(), problem);
+    const std::vector<Bag> documents = documents_of(problem, {7, 0, 1, 40, 3});
+    Buffer<float> gamma(device());
+    device().topics().infer_collapsed(on_device.upload(documents), on_device.weights(), on_device.fit().alpha,
+                                      3, gamma.resize(std::ssize(documents), topics));
+    const std::vector<float> found = gamma.to_host();
+    for (Index d = 0; d < std::ssize(documents); ++d) {
+      EXPECT_LE(distance({found.begin() + d * topics, found.begin() + (d + 1) * topics},
+                         reference::fit_collapsed(documents[d], problem.log_weights(), problem.alpha, 3)),
+                2e-4 * static_cast<double>(1 + tokens_in({documents[d]})))
+          << "K = " << topics << ", document " << d;
+    }
+  }
+}
+
 TEST_P(TopicKernelTest, WeightsMatchTheReference) {
   for (const Index topics : {1, 15, 16, 17, 33, 100}) {
     for (const double eta : {0.001, 0.05, 20.0}) {

@@ -38,8 +38,8 @@ OTHERS = [
 ]
 # Each command that reads stored files, by the name under which its answer is kept.
 READINGS = {
-    "lda": "topics infer lda.h5 corpus.h5",
-    "hdp": "topics infer hdp.h5 corpus.h5",
+    "lda": "topics infer lda.h5 corpus.h5 --inference mean-field",
+    "hdp": "topics infer hdp.h5 corpus.h5 --inference mean-field",
     "mixture": "mixture predict mixture.h5 x.npy",
     "journal": "nes export search.h5",
     "network": "net predict prong.h5 x.npy",
@@ -160,7 +160,8 @@ def test_a_checkpoint_ends_where_a_straight_run_does(stored, name):
     line, learnt = CHECKPOINTS[name]
     early, trace = read(name, learnt), read(name, "trace")
     run(f"{line} -o {name} --resume")
-    run(f"{line} -o straight.h5")
+    fixed_priors = "--learn-alpha=false --learn-eta=false" if name == "lda.h5" else ""
+    run(f"{line} -o straight.h5 {fixed_priors}")
     resumed, straight = read(name, learnt), read("straight.h5", learnt)
     assert_array_equal(read(name, "trace")[: len(trace)], trace)
     # Another SIMD level may have written it, so the bits can differ.

@@ -58,6 +58,26 @@ Fit fit_document(const Bag& document, const Matrix& log_weights, const Vector& a
   return fit;
 }
 
+Vector fit_collapsed(const Bag& document, const Matrix& log_weights, const Vector& alpha, int sweeps) {
+  Vector gamma = alpha;
+  Matrix shares(document.size(), Vector(alpha.size()));
+  for (int sweep = 0; sweep < sweeps; ++sweep) {
+    for (std::size_t i = 0; i < document.size(); ++i) {
+      const auto [word, count] = document[i];
+      Vector terms;
+      double sum = 0;
+      for (std::size_t k = 0; k < alpha.size(); ++k)
+        sum +=
+            terms.emplace_back(std::max(gamma[k] - shares[i][k], alpha[k]) * std::exp(log_weights[k][word]));
+      for (std::size_t k = 0; k < alpha.size(); ++k) {
+        gamma[k] += count * (terms[k] / sum - shares[i][k]);
+        shares[i][k] = terms[k] / sum;
+      }
+    }
+  }
+  return gamma;
+}
+
 double elbo(const std::vector<Bag>& corpus, const Matrix& lambda, const Vector& alpha, double eta) {
   const Matrix log_weights = expected_log(lambda);
   double bound = 0;

@@ -27,6 +27,9 @@ struct Fit {
 Fit fit_document(const Bag& document, const Matrix& log_weights, const Vector& alpha, int iterations,
                  double tolerance = 0);
 
+/// Gamma after collapsed updates (Asuncion, Welling, Smyth and Teh, 2009).
+Vector fit_collapsed(const Bag& document, const Matrix& log_weights, const Vector& alpha, int sweeps);
+
 /// The evidence lower bound of Hoffman, Blei and Bach (2010), with each document fitted to convergence.
 double elbo(const std::vector<Bag>& corpus, const Matrix& lambda, const Vector& alpha, double eta);
 

@@ -30,7 +30,7 @@ _FITTED = """
         False for the topics that an HDP leaves unused.
     vocabulary_ : (words,)
     trace_ : (updates, 4)
-        Update, documents so far, step size, and the batch's log likelihood per token.
+        Update or sweep, documents so far, step size, and the batch's log likelihood per token.
     report_ : dict
         What the command prints with --json.
     """
@@ -95,21 +95,22 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
         earlier = self._model if self.__sklearn_is_fitted__() else None
         if job.get("resume"):
             earlier = getattr(self, "_before_unfinished_part", earlier)
-        self._fit(X, vocabulary, job, {"epochs": 1, "online": True, "from": earlier, "allow_seen": True})
+        stream = {"method": "svi", "sweeps": None, "epochs": 1, "online": True, "allow_seen": True}
+        self._fit(X, vocabulary, job, stream | {"from": earlier} | ({"start": None} if earlier else {}))
         if not self.report_["complete"]:
             self._before_unfinished_part = earlier
         return self
 
-    def transform(self, X: Any) -> NDArray[np.float32]:
-        """Each document's topic proportions, which sum to 1."""
+    def transform(self, X: Any, *, inference: str | None = None) -> NDArray[np.float32]:
+        """Each document's topic proportions, which sum to 1. `inference` may be "mean-field"."""
         check_is_fitted(self)
-        settings = {"model": self._model, "corpus": self._corpus(X), "output": IN_MEMORY}
+        settings = {"model": self._model, "corpus": self._corpus(X), "output": IN_MEMORY, "inference": inference}
         proportions: NDArray[np.float32] = self._call("topics infer", settings, {"corpus": "X"}).run()[
             "result"
         ]
         return proportions
 
-    def score(self, X: Any, y: object = None, *, heldout: Any = None, split_seed: int = 0) -> float:
+    def score(self, X: Any, y: object = None, *, heldout: Any = None, split_seed: int = 0, inference: str | None = None) -> float:
         """Log likelihood per held-out word, in nats; higher is better.
 
         Half of each document's words predict the other half. Given `heldout`, X predicts that, row for row.
@@ -121,6 +122,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
             "test": self._corpus(X),
             "heldout": unseen,
             "split_seed": split_seed,
+            "inference": inference,
             "allow_seen": True,  # scikit-learn scores training data too
         }
         return float(self._call("topics eval", settings, {"test": "X"}).run()["heldout_log_likelihood"])
@@ -153,9 +155,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
 
 
 class LDA(TopicModel):
-    __doc__ = (
-        "Latent Dirichlet allocation by stochastic variational inference, as `infogeo lda train`." + _FITTED
-    )
+    __doc__ = "Latent Dirichlet allocation, as `infogeo lda train`." + _FITTED
     _command = "lda train"
     _kind: ClassVar[Mapping[str, str]] = {"format": "infogeo-topic-model", "model": "lda"}
 
@@ -165,8 +165,11 @@ class LDA(TopicModel):
         *,
         alpha: float | None = None,
         eta: float | None = None,
-        learn_alpha: bool = False,
-        learn_eta: bool = False,
+        learn_alpha: bool | None = None,
+        learn_eta: bool | None = None,
+        method: str | None = None,
+        sweeps: int | None = None,
+        start: str | None = None,
         batch: int | None = None,
         epochs: int | None = None,
         kappa: float | None = None,
@@ -205,6 +208,9 @@ class HDP(TopicModel):
         omega: float | None = None,
         eta: float | None = None,
         no_merges: bool = False,
+        method: str | None = None,
+        sweeps: int | None = None,
+        start: str | None = None,
         batch: int | None = None,
         epochs: int | None = None,
         kappa: float | None = None,

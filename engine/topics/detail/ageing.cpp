@@ -17,6 +17,15 @@ Ageing::Ageing(const CorpusSize& corpus, std::optional<Index> total_documents, I
               static_cast<double>(corpus.tokens)),
       start_weight_(topics > 1 && starts_at_random ? 250.0 * documents_ + 0.5 * tokens_ : 0) {}
 
+Ageing Ageing::after_one_pass(const Hdf5File& model, Index topics, Index terms, Index batch) {
+  const CorpusSize size{.documents = model.attribute<Index>("documents", "/corpus"),
+                        .terms = terms,
+                        .tokens = model.attribute<Index>("tokens", "/corpus")};
+  Ageing ageing(size, std::nullopt, topics, false);
+  while (ageing.fitted_ < size.documents) ageing.advance(1 / static_cast<double>(ageing.steps_ + 1), batch);
+  return ageing;
+}
+
 double Ageing::add_part(const CorpusSize& part, std::optional<Index> total_documents) {
   const auto before = static_cast<double>(documents_);
   given_ += part.documents;

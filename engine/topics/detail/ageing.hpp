@@ -12,6 +12,9 @@ class Ageing {
   /// The topics stand for `total_documents` like the corpus's, or else for those that they have been given.
   Ageing(const CorpusSize& corpus, std::optional<Index> total_documents, Index topics, bool starts_at_random);
 
+  /// For a sampled model: as if one pass in such batches had given all its documents equal weight.
+  static Ageing after_one_pass(const Hdf5File& model, Index topics, Index terms, Index batch);
+
   void advance(double rate, Index batch);
   /// Returns the factor by which `documents` grows.
   double add_part(const CorpusSize& part, std::optional<Index> total_documents);

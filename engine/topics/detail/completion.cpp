@@ -15,9 +15,11 @@ namespace infogeo::topics {
 
 namespace {
 
-/// Converged to a mean change of 1e-6, or as far as floats allow in a long document.
-DocumentFit converged_fit(Index topics, View<const float> alpha) {
-  return {alpha, 1000, 1e-6F * static_cast<float>(topics), 2e-7F, least_weight};
+/// The mean field converges to a mean change of 1e-6, or as far as floats allow in a long document.
+DocumentMethod scoring_method(bool is_collapsed, Index topics, View<const float> alpha) {
+  if (is_collapsed) return DocumentMethod::collapsed(collapsed_sweeps, alpha);
+  return {WordWeighting::posterior_mean,
+          {alpha, 1000, 1e-6F * static_cast<float>(topics), 2e-7F, least_weight}};
 }
 
 }  // namespace
@@ -30,7 +32,7 @@ CompletionTest::CompletionTest(const std::string& path, const SplitSettings& spl
 
 CompletionTest::CompletionTest(const std::string& path, const SplitSettings& split, Runtime& runtime,
                                const std::function<void(const CorpusFile&)>& check)
-    : runtime_(runtime), split_seed_(split.seed) {
+    : runtime_(runtime), split_seed_(split.seed), is_collapsed_(split.fit.is_collapsed()) {
   const auto open = [&](const std::string& name) {
     require_same_on_all_ranks(runtime.ranks(), name);
     files_.emplace_back(name);
@@ -58,12 +60,12 @@ void CompletionTest::require_unseen_by(const ModelFile& model) const {
 }
 
 DocumentScores CompletionTest::score(const ModelFile& model) const {
-  Inferrer inferrer(model, runtime_, WordWeighting::posterior_mean, converged_fit(model.topics(), {}));
+  Inferrer inferrer(model, runtime_, scoring_method(is_collapsed_, model.topics(), {}));
   return score(inferrer);
 }
 
 DocumentScores CompletionTest::score(const Topics& topics, View<const float> alpha) const {
-  Inferrer inferrer(topics, runtime_, WordWeighting::posterior_mean, converged_fit(topics.size(), alpha));
+  Inferrer inferrer(topics, runtime_, scoring_method(is_collapsed_, topics.size(), alpha));
   return score(inferrer);
 }
 

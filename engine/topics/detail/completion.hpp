@@ -42,6 +42,7 @@ class CompletionTest {
 
   Runtime& runtime_;
   Index split_seed_;
+  bool is_collapsed_;
   std::vector<CorpusFile> files_;
 };
 

@@ -1,13 +1,10 @@
 #include "engine/topics/detail/hdp_model.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "engine/topics/detail/corpus_sticks.hpp"
 #include "engine/topics/detail/model_state.hpp"
 #include "engine/topics/model_file.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::topics {
 namespace {
@@ -42,14 +39,17 @@ void HdpModel::start(TopicTable& table, Index documents) {
   send_priors();
 }
 
+void HdpModel::take_priors(const Chain& chain, double growth, TopicTable& table) {
+  active_ = chain.active_topics();
+  uses_ = chain.uses();
+  table.set_active(active_);
+  scale(growth);
+}
+
 void HdpModel::resume(const Hdf5File& checkpoint, TopicTable& table, Index documents) {
   start(table, documents);
   uses_ = read_state<double>(checkpoint, "/state/uses", table.topics());
-  active_ = checkpoint.attribute<Index>("active_topics", "/state");
-  if (active_ < 1 || active_ > table.topics()) {
-    throw InputError(fmt::format("{} has {} active topics of {}\nThe file is damaged.", checkpoint.name(),
-                                 active_, table.topics()));
-  }
+  active_ = read_active_topics(checkpoint, table.topics());
   table.set_active(active_);
   send_priors();
 }
@@ -142,7 +142,7 @@ void HdpModel::review(TopicTable& table, const Ageing& ageing) {
   }
 
   // Every topic keeps one share of the start, however many it absorbs.
-  const double start_uses = ageing.kept() * start_uses_;
+  const double start_uses = ageing.start_level() > 0 ? ageing.kept() * start_uses_ : 0;
   for (const auto& [from, into] : merges)
     uses_[into] += std::max(std::exchange(uses_[from], 0) - start_uses, 0.0);
   const double least = std::min(start_uses + least_uses, std::ranges::max(uses_));

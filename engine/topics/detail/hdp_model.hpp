@@ -19,6 +19,7 @@ class HdpModel final : public TopicModel {
   void declare(SettingList& list) override { settings_.declare(list); }
 
   void start(TopicTable& table, Index documents) override;
+  void take_priors(const Chain& chain, double growth, TopicTable& table) override;
   void resume(const Hdf5File& checkpoint, TopicTable& table, Index documents) override;
   void scale(double factor) override;
   std::function<void(Hdf5File&)> snapshot() const override;

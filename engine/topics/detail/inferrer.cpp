@@ -9,27 +9,26 @@
 
 namespace infogeo::topics {
 
-Inferrer::Inferrer(const Topics& topics, Runtime& runtime, WordWeighting weighting, const DocumentFit& fit)
+Inferrer::Inferrer(const Topics& topics, Runtime& runtime, const DocumentMethod& method)
     : runtime_(runtime),
-      weighting_(weighting),
+      method_(method),
       topics_(topics),
       alpha_(runtime.device()),
-      fit_(fit),
       batch_(runtime.device(), topics.mass.extents[0],
              open_host_packer(runtime.device(), topics.mass.extents[0], runtime.threads())),
       gamma_(runtime.device()) {}
 
 // The whole of lambda is the mass here; the least eta keeps a zero in it from dividing by zero.
-Inferrer::Inferrer(const ModelFile& model, Runtime& runtime, WordWeighting weighting, DocumentFit fit)
-    : Inferrer(Topics{{nullptr, {model.terms(), 0}}, {}, 1, 0}, runtime, weighting, fit) {
+Inferrer::Inferrer(const ModelFile& model, Runtime& runtime, const DocumentMethod& method)
+    : Inferrer(Topics{{nullptr, {model.terms(), 0}}, {}, 1, 0}, runtime, method) {
   const std::vector<float> alpha = model.alpha();
   const std::vector<bool> in_use = model.in_use();
   Index active = model.topics();
   while (active > 1 && !in_use[active - 1] && alpha[active - 1] <= static_cast<float>(retired_alpha))
     --active;
   retired_ = model.topics() - active;
-  fit_.alpha = alpha_.resize_exactly(active);
-  runtime.device().write(alpha_.view().data, alpha.data(), fit_.alpha.bytes());
+  method_.fit.alpha = alpha_.resize_exactly(active);
+  runtime.device().write(alpha_.view().data, alpha.data(), alpha_.view().bytes());
   table_.emplace(runtime.device(), model.terms(), active, least_weight);
   table_->load([&](Range words, std::vector<float>& rows) {
     if (retired_ == 0) return model.read_lambda(words, rows);
@@ -61,10 +60,15 @@ std::vector<float> Inferrer::fit(const DocumentSet& documents, std::span<const s
   batch_.take_loaded(documents.unit);
   mark_words(further_words, batch_.word_marks());
   batch_.list_words();
-  batch_.weigh_words(topics_, weighting_);
+  batch_.weigh_words(topics_, method_.weighting);
   const Index count = topics_.size();
-  runtime_.device().topics().infer(batch_.documents(), batch_.weights(), fit_,
-                                   gamma_.resize(documents.size(), count));
+  TopicKernels& kernels = runtime_.device().topics();
+  const View<float, 2> fitted = gamma_.resize(documents.size(), count);
+  if (const DocumentFit& rule = method_.fit; method_.is_collapsed) {
+    kernels.infer_collapsed(batch_.documents(), batch_.weights(), rule.alpha, rule.max_iterations, fitted);
+  } else {
+    kernels.infer(batch_.documents(), batch_.weights(), rule, fitted);
+  }
 
   std::vector<float> theta = gamma_.to_host();
   for (auto row = theta.begin(); row != theta.end(); row += count) {

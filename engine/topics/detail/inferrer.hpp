@@ -12,13 +12,25 @@
 
 namespace infogeo::topics {
 
+constexpr int collapsed_sweeps = 10;
+
+struct DocumentMethod {
+  WordWeighting weighting;
+  DocumentFit fit;
+  bool is_collapsed = false;
+
+  static DocumentMethod collapsed(Index sweeps, View<const float> alpha = {}) {
+    return {WordWeighting::posterior_mean, {alpha, static_cast<int>(sweeps)}, true};
+  }
+};
+
 /// Fits documents under fixed topics.
 class Inferrer {
  public:
-  /// `fit.alpha` is taken from the model.
-  Inferrer(const ModelFile& model, Runtime& runtime, WordWeighting weighting, DocumentFit fit);
+  /// Its alpha is taken from the model.
+  Inferrer(const ModelFile& model, Runtime& runtime, const DocumentMethod& method);
   /// For topics that are already on the device.
-  Inferrer(const Topics& topics, Runtime& runtime, WordWeighting weighting, const DocumentFit& fit);
+  Inferrer(const Topics& topics, Runtime& runtime, const DocumentMethod& method);
 
   /// Collective: calls `work(documents)` with this rank's part of each run of the corpus's documents.
   void for_each_share(const CorpusFile& corpus, const std::function<void(Range documents)>& work) const;
@@ -34,12 +46,11 @@ class Inferrer {
   std::vector<float> fit(const DocumentSet& documents, std::span<const std::int32_t> further_words);
 
   Runtime& runtime_;
-  WordWeighting weighting_;
+  DocumentMethod method_;
   std::optional<TopicTable> table_;  // a model's /lambda, without the topics that an HDP has retired
   Index retired_ = 0;
   Topics topics_;
   Buffer<float> alpha_;
-  DocumentFit fit_;
   DeviceBatch batch_;
   Buffer<float> gamma_;
 };

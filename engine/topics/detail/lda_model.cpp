@@ -29,6 +29,12 @@ void LdaModel::start(TopicTable& table, Index /*documents*/) {
   send_alpha();
 }
 
+void LdaModel::take_priors(const Chain& chain, double /*growth*/, TopicTable& table) {
+  if (settings_.learn_alpha) alpha_ = chain.alpha();
+  if (settings_.learn_eta) table.set_word_eta(eta_ = chain.eta());
+  send_alpha();
+}
+
 void LdaModel::resume(const Hdf5File& checkpoint, TopicTable& table, Index /*documents*/) {
   alpha_ = read_state<double>(checkpoint, "/alpha", table.topics());
   if (settings_.learn_eta || inherits()) eta_ = read_state<float>(checkpoint, "/eta", table.terms());

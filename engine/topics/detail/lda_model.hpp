@@ -19,6 +19,7 @@ class LdaModel final : public TopicModel {
   bool inherits() const override { return !settings_.from.empty() && !settings_.online; }
 
   void start(TopicTable& table, Index documents) override;
+  void take_priors(const Chain& chain, double growth, TopicTable& table) override;
   void resume(const Hdf5File& checkpoint, TopicTable& table, Index documents) override;
   std::function<void(Hdf5File&)> snapshot() const override;
 

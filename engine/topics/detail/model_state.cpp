@@ -112,6 +112,13 @@ void read_topic_state(const Hdf5File& file, TopicTable& table) {
                 read_state<double>(file, "/state/decay", 1)[0]);
 }
 
+Index read_active_topics(const Hdf5File& file, Index topics) {
+  const auto active = file.attribute<Index>("active_topics", "/state");
+  if (active >= 1 && active <= topics) return active;
+  throw InputError(
+      fmt::format("{} has {} active topics of {}\nThe file is damaged.", file.name(), active, topics));
+}
+
 void read_inherited(const Hdf5File& file, TopicTable& table) {
   table.inherit(block_reader(file.dataset("/state/inherited"), table));
 }

@@ -14,6 +14,9 @@ void write_topics(const TopicSnapshot& topics, Hdf5File& file);
 void read_topic_state(const Hdf5File& file, TopicTable& table);
 void read_inherited(const Hdf5File& file, TopicTable& table);
 
+/// How many of the first topics are trained.
+Index read_active_topics(const Hdf5File& file, Index topics);
+
 /// A vector of floats or doubles, which must be finite and not negative.
 template <class T>
 std::vector<T> read_state(const Hdf5File& file, const std::string& path, Index size);

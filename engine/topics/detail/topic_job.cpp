@@ -1,11 +1,8 @@
 #include "engine/topics/detail/topic_job.hpp"
 
-#include <fmt/format.h>
-
 #include <cmath>
 
 #include "engine/topics/detail/model_state.hpp"
-#include "kernels/core/error.hpp"
 #include "kernels/core/parallel.hpp"
 #include "kernels/core/random.hpp"
 
@@ -55,17 +52,8 @@ TopicJob::TopicJob(const TrainSettings& settings, TopicModel& model, const Corpu
                  ? runtime.device().open_packer(corpus.terms())
                  : open_host_packer(runtime.device(), corpus.terms(), runtime.threads())),
       sum_(runtime.collective().open_sum()),
-      trace_(runtime.device()),
-      flops_(runtime.device()) {
-  if (shard_.size().tokens == 0)
-    throw InputError(fmt::format("every document of {} is empty", corpus.name()));
-  runtime.ranks().on_root([&] { vocabulary_ = corpus.vocabulary(); });
-  if (settings.validation.corpus.empty()) return;
-  validation_.emplace(settings.validation, corpus, vocabulary_, runtime);
-  if (!settings.allows_seen)
-    validation_->sketch().require_unseen(shard_.sketch(), settings.validation.corpus, corpus.name(),
-                                         "held out");
-}
+      record_(settings, corpus, shard_.size(), shard_.sketch(), runtime),
+      flops_(runtime.device()) {}
 
 void TopicJob::step(Ballot& ballot) {
   if (settings_.full_batch) {
@@ -75,8 +63,7 @@ void TopicJob::step(Ballot& ballot) {
   }
   count_step();
   if (ageing_.review_is_due()) model_.review(table_, ageing_);
-  if (validation_)
-    validation_->after_step(steps_done(), items_in(steps_done()), table_.view(), model_.alpha());
+  record_.validate(steps_done(), items_in(steps_done()), table_.view(), model_.alpha());
 }
 
 void TopicJob::count_step() {
@@ -109,7 +96,8 @@ void TopicJob::stochastic_step(Ballot& ballot) {
       static_cast<double>(ageing_.documents()) / static_cast<double>(minibatch.positions.size());
   table_.age(rate);
   table_.add(rate * (batches / scale), sums.counts, batch_.words());
-  trace_.record(step + 1, items_in(step + 1), rate, sums.log_likelihood, log_likelihood_unit(scale, tokens));
+  record_.trace().record(step + 1, items_in(step + 1), rate, sums.log_likelihood,
+                         log_likelihood_unit(scale, tokens));
   if (sums.statistics.size() > 0) model_.update(to_host(sums.statistics), rate, batches);
 }
 
@@ -139,8 +127,9 @@ void TopicJob::full_batch_step(Ballot& ballot) {
     std::ranges::transform(statistics, to_host(sums.statistics), statistics.begin(), std::plus());
   }
   ballot.count_with(runtime_.ranks(), 0);
-  trace_.record(step + 1, items_in(step + 1), 1,
-                static_cast<double>(log_likelihood) * log_likelihood_unit(scale, shard_.size().tokens));
+  record_.trace().record(
+      step + 1, items_in(step + 1), 1,
+      static_cast<double>(log_likelihood) * log_likelihood_unit(scale, shard_.size().tokens));
   if (!statistics.empty()) model_.update(statistics, 1, 1);
 }
 
@@ -200,19 +189,16 @@ StepWork TopicJob::work() const {
   return all;
 }
 
-std::vector<ValidationScore> TopicJob::validation_scores() const {
-  return validation_ ? validation_->scores() : std::vector<ValidationScore>();
-}
-
 Ageing TopicJob::new_ageing() const {
-  return {shard_.size(), settings_.total_documents, *settings_.topics, !model_.inherits()};
+  return {shard_.size(), settings_.total_documents, *settings_.topics,
+          !model_.inherits() && settings_.start != "sampled"};
 }
 
 void TopicJob::start() {
   if (std::exchange(next_is_loaded_, false)) batch_.take_loaded(corpus_.count_unit());
   steps_done_ = 0;
   ageing_ = new_ageing();
-  trace_.restore({});
+  record_.trace().restore({});
   const Index count = table_.topics();
   const auto quarter_of_mean = static_cast<float>(ageing_.start_level() / 4);
   table_.load([&](Range words, std::vector<float>& rows) {
@@ -228,37 +214,39 @@ void TopicJob::start() {
   model_.start(table_, ageing_.documents());
 }
 
-std::string TopicJob::corpus_fingerprint() const { return shard_.sketch().fingerprint(); }
+void TopicJob::start_from(const Chain& chain) {
+  const double growth =
+      static_cast<double>(shard_.size().tokens) / static_cast<double>(chain.shard().size.tokens);
+  std::vector<float> memory;
+  const TopicSnapshot sampled = chain.table().snapshot(memory);
+  table_.load([&](Range words, std::vector<float>& rows) {
+    for (Index v = 0; v < words.size(); ++v) {
+      for (Index k = 0; k < table_.topics(); ++k)
+        rows[v * table_.topics() + k] = static_cast<float>(growth * sampled.mass[words.first + v][k]);
+    }
+  });
+  model_.start(table_, ageing_.documents());
+  model_.take_priors(chain, growth, table_);
+}
 
 void TopicJob::resume(const ModelFile& checkpoint) {
   const Hdf5File& file = checkpoint.file();
-  if (file.attribute<std::string>("fingerprint", "/corpus") != corpus_fingerprint()) {
-    throw InputError(
-        fmt::format("cannot resume {}: the corpus {} has other content than {}, on which it was "
-                    "trained\nGive that corpus, "
-                    "or give -o another name.",
-                    file.name(), corpus_.name(), file.attribute<std::string>("path", "/corpus")));
-  }
-  runtime_.ranks().on_root([&] {
-    checkpoint.require_vocabulary(vocabulary_, corpus_.name());
-    file.verify();  // a file that is damaged anywhere is not to be replaced, or passed as finished
-  });
-  const auto steps = file.attribute<Index>("steps_done");
-  const Dataset trace = file.dataset("/trace");
-  trace.require_shape({std::max<Index>(steps, 0), Trace::columns});
-  trace_.restore(trace.read_all<double>());
+  const Index steps = record_.resume(checkpoint);
   if (file.attributes("/state").contains("steps")) {
     ageing_.restore(file);
     steps_done_ = steps;
   }
   while (steps_done_ < steps) count_step();  // a file without them is of one corpus
   read_state_of(file);
-  if (validation_) validation_->resume(file);
 }
 
 void TopicJob::follow(const ModelFile& earlier) {
-  runtime_.ranks().on_root([&] { earlier.require_vocabulary(vocabulary_, corpus_.name()); });
-  ageing_.restore(earlier.file());
+  record_.require_vocabulary_of(earlier);
+  if (earlier.is_sampled()) {
+    ageing_ = Ageing::after_one_pass(earlier.file(), *settings_.topics, table_.terms(), *settings_.svi.batch);
+  } else {
+    ageing_.restore(earlier.file());
+  }
   read_state_of(earlier.file());
   const double growth = ageing_.add_part(shard_.size(), settings_.total_documents);
   table_.scale(growth);
@@ -273,33 +261,14 @@ void TopicJob::read_state_of(const Hdf5File& file) {
 std::function<void(const OutputFile&)> TopicJob::snapshot(const RunStatus& status) {
   SettingList list;
   model_.declare(list);
-  return [this, status, steps = steps_done(), age = ageing_.attributes(),
-          topics = table_.snapshot(copied_mass_), trace = trace_.rows(), write_priors = model_.snapshot(),
-          write_scores = validation_ ? validation_->snapshot() : nullptr, settings = list.recorded(),
-          device = runtime_.device().name()](const OutputFile& output) {
-    Hdf5File file = Hdf5File::create(output, model_format);
-    write_topics(topics, file);
-    write_priors(file);
-    file.set_attributes(age, "/state");
-    file.write_strings("/vocabulary", vocabulary_);
-    file.write("/trace", trace, {steps, Trace::columns});
-    file.set_attributes({{"columns", Trace::column_names}}, "/trace");
-    if (write_scores) write_scores(file);
-    shard_.sketch().write(file);
-
-    file.set_attributes(settings);
-    file.set_attributes(status.attributes());
-    file.set_attributes(
-        {{"model", model_.name()}, {"seed", runtime_.seed()}, {"steps_done", steps}, {"device", device}});
-    Attributes source = corpus_.attributes();
-    source["path"] = corpus_.name();
-    source["fingerprint"] = corpus_fingerprint();
-    source["documents"] = shard_.size().documents;
-    source["nonzeros"] = shard_.size().nonzeros;
-    source["tokens"] = shard_.size().tokens;
-    file.set_attributes(source, "/corpus");
-    file.close();
-  };
+  Attributes attributes = list.recorded();
+  attributes.merge(status.attributes());
+  attributes.insert({{"model", model_.name()}, {"method", "svi"}});
+  return record_.snapshot(table_, attributes,
+                          [age = ageing_.attributes(), write_priors = model_.snapshot()](Hdf5File& file) {
+                            write_priors(file);
+                            file.set_attributes(age, "/state");
+                          });
 }
 
 }  // namespace infogeo::topics

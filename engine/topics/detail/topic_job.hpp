@@ -7,8 +7,7 @@
 #include "engine/bench/workload.hpp"
 #include "engine/topics/detail/corpus_shard.hpp"
 #include "engine/topics/detail/topic_model.hpp"
-#include "engine/topics/detail/trace.hpp"
-#include "engine/topics/detail/validation.hpp"
+#include "engine/topics/detail/training_record.hpp"
 #include "engine/topics/model_file.hpp"
 #include "engine/topics/training.hpp"
 
@@ -17,10 +16,12 @@ namespace infogeo::topics {
 /// The topics and the step of a topic model's stochastic variational inference.
 class TopicJob final : public Job {
  public:
-  /// `settings` has its defaults filled in. One of the next three must follow; `start` may come again.
+  /// `settings` has its defaults filled in. One of the next four must follow; `start` may come again.
   TopicJob(const TrainSettings& settings, TopicModel& model, const Corpus& corpus, Runtime& runtime);
 
   void start();
+  /// From the topics that a chain has found in a sample of the corpus.
+  void start_from(const Chain& chain);
   void resume(const ModelFile& checkpoint);
   /// Goes on from the stream's earlier parts.
   void follow(const ModelFile& earlier);
@@ -29,12 +30,12 @@ class TopicJob final : public Job {
   /// By this rank.
   Index documents_fitted() const { return work_.items; }
   double share_of_start() const { return ageing_.share_of_start(); }
-  std::vector<ValidationScore> validation_scores() const;
+  const TrainingRecord& record() const { return record_; }
 
   Index steps_done() const override { return steps_done_; }
   Index last_step() const override { return schedule_.last_step(); }
   std::string budget_name() const override { return "epochs"; }
-  std::string ending() const override { return validation_ && validation_->has_stalled() ? "patience" : ""; }
+  std::string ending() const override { return record_.ending(); }
   std::string item_name() const override { return "documents"; }
   Index items_in(Index steps) const override { return schedule_.items_in(steps); }
 
@@ -63,24 +64,20 @@ class TopicJob final : public Job {
   void count_step();
   void read_state_of(const Hdf5File& file);
   Ageing new_ageing() const;
-  std::string corpus_fingerprint() const;
 
   const TrainSettings& settings_;
   TopicModel& model_;
   const Corpus& corpus_;
   Runtime& runtime_;
-  std::vector<std::string> vocabulary_;  // on the root
   Schedule schedule_;
   CorpusShard shard_;
   Index steps_done_ = 0;
   Ageing ageing_;
   TopicTable table_;
-  std::vector<float> copied_mass_;  // for checkpoints; kept, because fresh pages cost several times the copy
   DeviceBatch batch_;
   bool next_is_loaded_ = false;
   std::unique_ptr<FixedPointSum> sum_;
-  Trace trace_;
-  std::optional<Validation> validation_;
+  TrainingRecord record_;
   StepWork work_;
   Buffer<std::int64_t> flops_;  // of the E-step; empty unless they are counted
 };

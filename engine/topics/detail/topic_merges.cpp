@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "engine/maths/special.hpp"
+#include "engine/topics/detail/topic_column.hpp"
 
 namespace infogeo::topics {
 namespace {
@@ -13,41 +14,13 @@ namespace {
 double log_rising(double prior, double count) { return log_gamma(prior + count) - log_gamma(prior); }
 
 /// The sparse rows that `row_of` gives, by topic.
-class TopicColumns {
- public:
-  template <class RowOf>
-  TopicColumns(Index topics, Index rows, const RowOf& row_of) : columns_(topics), totals_(topics) {
-    for (Index row = 0; row < rows; ++row) {
-      for (const auto& [topic, count] : row_of(row)) {
-        columns_[topic].push_back({static_cast<std::int32_t>(row), static_cast<float>(count)});
-        totals_[topic] += count;
-      }
-    }
+std::vector<TopicColumn> columns_of(Index topics, Index rows, const auto& row_of) {
+  std::vector<TopicColumn> columns(topics);
+  for (std::int32_t row = 0; row < rows; ++row) {
+    for (const auto& [topic, count] : row_of(row)) columns[topic].add(row, static_cast<float>(count));
   }
-
-  double total(Index topic) const { return totals_[topic]; }
-
-  /// Calls `take(count in a, count in b)` for each row that has either.
-  template <class Take>
-  void for_each_row(Index a, Index b, const Take& take) const {
-    auto other = columns_[b].begin();
-    for (const Cell& cell : columns_[a]) {
-      for (; other != columns_[b].end() && other->row < cell.row; ++other) take(0.0, other->count);
-      const bool shared = other != columns_[b].end() && other->row == cell.row;
-      take(cell.count, shared ? other++->count : 0.0);
-    }
-    for (; other != columns_[b].end(); ++other) take(0.0, other->count);
-  }
-
- private:
-  struct Cell {
-    std::int32_t row;
-    float count;
-  };
-
-  std::vector<std::vector<Cell>> columns_;
-  std::vector<double> totals_;
-};
+  return columns;
+}
 
 class MergeSearch {
  public:
@@ -57,15 +30,15 @@ class MergeSearch {
         eta_(eta),
         eta_total_(eta * static_cast<double>(counts.terms())),
         alpha_(alpha),
-        words_(count_, counts.terms(), [&](Index v) { return counts.of_word(v); }),
-        documents_(count_, std::ssize(documents), [&](Index d) { return documents[d]; }),
+        words_(columns_of(count_, counts.terms(), [&](Index v) { return counts.of_word(v); })),
+        documents_(columns_of(count_, std::ssize(documents), [&](Index d) { return documents[d]; })),
         overlaps_(count_ * count_),
         tokens_beside_(count_ * count_) {
     std::vector<float> roots(count_);
     for (Index v = 0; v < counts.terms(); ++v) {
       const std::vector<TopicCount> word = counts.of_word(v);
       std::ranges::fill(roots, 0.0F);
-      for (const auto& [k, count] : word) roots[k] = static_cast<float>(std::sqrt(count / words_.total(k)));
+      for (const auto& [k, count] : word) roots[k] = static_cast<float>(std::sqrt(count / words_[k].total));
       for (const TopicCount& entry : word) {
         float* line = &overlaps_[entry.topic * count_];
         const float root = roots[entry.topic];
@@ -80,7 +53,7 @@ class MergeSearch {
     }
   }
 
-  double size(Index topic) const { return words_.total(topic); }
+  double size(Index topic) const { return words_[topic].total; }
 
   /// Positive if the two should be one, and the larger the surer.
   double merit(Index a, Index b) const {
@@ -97,20 +70,21 @@ class MergeSearch {
       return log_rising(prior + x, y) - log_rising(prior, y);
     };
     double gain = -joined(eta_total_, size(a), size(b));
-    words_.for_each_row(a, b, [&](double x, double y) { gain += x > 0 && y > 0 ? joined(eta_, x, y) : 0; });
+    for_each_row(words_[a], words_[b],
+                 [&](double x, double y) { gain += x > 0 && y > 0 ? joined(eta_, x, y) : 0; });
     return gain;
   }
 
   /// Whether a ratio of its own for each document saves under a fifth of the nats that one ratio for all
   /// needs to say which of the two a token is from.
   bool are_inseparable(Index a, Index b) const {
-    const double in_a = documents_.total(a);
-    const double in_b = documents_.total(b);
+    const double in_a = documents_[a].total;
+    const double in_b = documents_[b].total;
     if (tokens_beside_[a * count_ + b] <= in_a / 2 || tokens_beside_[b * count_ + a] <= in_b / 2)
       return false;
     Index shared = 0;
     double own_ratios = 0;
-    documents_.for_each_row(a, b, [&](double x, double y) {
+    for_each_row(documents_[a], documents_[b], [&](double x, double y) {
       shared += x > 0 && y > 0 ? 1 : 0;
       own_ratios +=
           log_rising(alpha_[a] + alpha_[b], x + y) - log_rising(alpha_[a], x) - log_rising(alpha_[b], y);
@@ -123,8 +97,8 @@ class MergeSearch {
   double eta_;
   double eta_total_;
   std::span<const double> alpha_;
-  TopicColumns words_;
-  TopicColumns documents_;
+  std::vector<TopicColumn> words_;
+  std::vector<TopicColumn> documents_;
   std::vector<float> overlaps_;        // Bhattacharyya coefficients, below the diagonal
   std::vector<double> tokens_beside_;  // [a, b]: of a, in the documents that have b
 };

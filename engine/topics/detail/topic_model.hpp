@@ -7,6 +7,7 @@
 #include "engine/io/hdf5.hpp"
 #include "engine/runtime/settings.hpp"
 #include "engine/topics/detail/ageing.hpp"
+#include "engine/topics/detail/chain.hpp"
 #include "engine/topics/detail/device_batch.hpp"
 #include "engine/topics/detail/topic_table.hpp"
 
@@ -24,6 +25,8 @@ class TopicModel {
   virtual bool inherits() const { return false; }
 
   virtual void start(TopicTable& table, Index documents) = 0;
+  /// After `start`, from a chain on a sample that the corpus is `growth` times as large as.
+  virtual void take_priors(const Chain& chain, double growth, TopicTable& table) = 0;
   virtual void resume(const Hdf5File& checkpoint, TopicTable& table, Index documents) = 0;
   /// After `resume`, when the topics come to stand for this many times as many documents.
   virtual void scale(double /*factor*/) {}

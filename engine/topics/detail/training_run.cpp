@@ -3,12 +3,19 @@
 #include <fmt/format.h>
 
 #include "engine/runtime/shared_input.hpp"
+#include "engine/topics/detail/corpus_sample.hpp"
 #include "engine/topics/detail/inputs.hpp"
+#include "engine/topics/detail/sampler_job.hpp"
 #include "engine/topics/detail/topic_job.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::topics {
 namespace {
+
+/// The sampler keeps up to 20 bytes a token in memory, and needs a hundred passes where SVI needs a few.
+constexpr Index most_tokens_sampled_by_default = Index{1} << 25;
+/// A sampler learns fewer by heart, and SVI's heavy start predicts new ones better.
+constexpr Index least_documents_sampled_by_default = 32;
 
 std::vector<std::string> training_inputs(const TrainSettings& settings) {
   std::vector inputs{settings.corpus, settings.validation.corpus, settings.from};
@@ -28,19 +35,92 @@ CorpusFile open_training_corpus(const std::string& path, const Runtime& runtime)
 TrainingRun::TrainingRun(TrainSettings& settings, const std::string& model_name, Runtime& runtime)
     : settings_(settings),
       runtime_(runtime),
+      model_name_(model_name),
       given_epochs_(settings.svi.epochs),
       run_(runtime, settings.run, training_inputs(settings)),
       corpus_(open_training_corpus(settings.corpus, runtime)) {
   const Hdf5File* earlier = run_.open_checkpoint(model_format);
   if (earlier != nullptr && earlier->has("/validation") && settings.validation.corpus.empty())
     settings.validation.corpus = earlier->attribute<std::string>("path", "/validation");
-  choose_schedule();
-  if (earlier == nullptr) return;
-  const Hdf5File& file = checkpoint_.emplace(settings.run.output.path).file();
-  if (const auto stored = file.attribute<std::string>("model"); stored != model_name) {
-    throw InputError(fmt::format("cannot resume {}: it comes from '{} train'\nGive -o another name.",
-                                 file.name(), stored));
+  if (earlier != nullptr) {
+    const Hdf5File& file = checkpoint_.emplace(settings.run.output.path).file();
+    if (const auto stored = file.attribute<std::string>("model"); stored != model_name) {
+      throw InputError(fmt::format("cannot resume {}: it comes from '{} train'\nGive -o another name.",
+                                   file.name(), stored));
+    }
   }
+  choose_method();
+  if (settings.method == "svi") {
+    choose_schedule();
+  } else if (checkpoint_) {
+    settings.sweeps = run_.resumed_budget("sweeps", settings.sweeps);
+  } else if (!settings.sweeps) {
+    // A sweep takes about as long for a token as for 16 of the words' counts.
+    const Index work = 1 + count_tokens() + corpus_.terms() * settings.topics.value_or(100) / 16;
+    settings.sweeps = std::clamp<Index>(400'000'000 / work / 20 * 20, 80, 500);
+    if (model_name == "hdp") *settings.sweeps += 140;  // for its search
+  }
+
+  ValidationSettings& validation = settings_.validation;
+  if (!validation.corpus.empty()) {
+    validation.every = validation.every.value_or(settings_.full_batch ? 1 : 10);
+  } else if (validation.every || validation.patience) {
+    throw InputError(
+        "--validate-every and --patience need --validation\n'corpus split' holds documents out for it.");
+  }
+}
+
+Index TrainingRun::count_tokens() {
+  if (tokens_) return *tokens_;
+  Index tokens = 0;
+  Index longest = 0;
+  runtime_.ranks().on_root([&] {
+    if (corpus_.nonzeros() <= most_tokens_sampled_by_default) {
+      for_each_document(corpus_, [&](Index /*row*/, const Document& document) {
+        const Index length = std::reduce(document.counts.begin(), document.counts.end(), Index{0});
+        tokens += length;
+        longest = std::max(longest, length);
+      });
+      return;
+    }
+    CorpusSize size;
+    for_each_document(CorpusSample(corpus_, std::min<Index>(corpus_.documents(), 512)),
+                      [&](Index /*row*/, const Document& document) { size.count(document); });
+    tokens = std::max(size.tokens / size.documents * corpus_.documents(), corpus_.nonzeros());
+  });
+  longest_ = runtime_.ranks().sum(longest);
+  return *(tokens_ = runtime_.ranks().sum(tokens));
+}
+
+void TrainingRun::choose_method() {
+  std::string& method = settings_.method;
+  const bool is_too_sparse = settings_.eta && *settings_.eta < static_cast<double>(least_sampled_eta);
+  if (checkpoint_) {
+    const std::string stored = checkpoint_->is_sampled() ? "gibbs" : "svi";
+    if (method != "auto" && method != stored)
+      throw InputError(fmt::format(
+          "cannot resume {}: --method was {} and is now {}\nLeave it out, or give -o another name.",
+          checkpoint_->file().name(), stored, method));
+    method = stored;
+  } else if (method == "auto" && settings_.sweeps) {
+    method = "gibbs";
+  } else if (method == "auto") {
+    const bool can_sample = settings_.svi_flag.empty() && !settings_.run.steps && corpus_.count_unit() == 1 &&
+                            !is_too_sparse && corpus_.documents() >= least_documents_sampled_by_default;
+    method =
+        can_sample && count_tokens() <= most_tokens_sampled_by_default && longest_ <= longest_sampled_document
+            ? "gibbs"
+            : "svi";
+  }
+  if (method == "svi" && settings_.sweeps)
+    throw InputError("--sweeps is for the sampler, and this run is by SVI\nGive --epochs instead.");
+  if (method == "gibbs" && !settings_.svi_flag.empty())
+    throw InputError(fmt::format(
+        "--{} is for SVI, and this run is by the sampler\nLeave it out, or start a run with --method svi.",
+        settings_.svi_flag));
+  if (method == "gibbs" && is_too_sparse)
+    throw InputError(fmt::format("the sampler needs an --eta of at least {}\nRaise it, or give --method svi.",
+                                 least_sampled_eta));
 }
 
 void TrainingRun::choose_schedule() {
@@ -60,25 +140,40 @@ void TrainingRun::choose_schedule() {
     throw InputError("--total-documents needs --online");
   }
   svi.choose_defaults(corpus_.documents(), settings_.run.steps);
-
-  ValidationSettings& validation = settings_.validation;
-  if (!validation.corpus.empty()) {
-    validation.every = validation.every.value_or(settings_.full_batch ? 1 : 10);
-  } else if (validation.every || validation.patience) {
-    throw InputError(
-        "--validate-every and --patience need --validation\n'corpus split' holds documents out for it.");
-  }
 }
 
-/// Refuses a resume that would change the run.
-void TrainingRun::match_checkpoint(TopicModel& model) {
+/// Enough for each topic to be found, as far as the sampler is quick.
+Index TrainingRun::documents_for_start() {
+  const double length = static_cast<double>(count_tokens() + 1) / static_cast<double>(corpus_.documents());
+  const double tokens = std::clamp(12000 * static_cast<double>(*settings_.topics), 0x1p19, 0x1p23);
+  return std::clamp<Index>(std::llround(tokens / length), 1, corpus_.documents());
+}
+
+void TrainingRun::choose_start() {
+  const bool can_sample = settings_.from.empty() && corpus_.count_unit() == 1;
+  if (settings_.start == "sampled" && !can_sample)
+    throw InputError("--start sampled needs whole counts, and does not go with --from");
+  if (checkpoint_ || !settings_.start.empty() || !can_sample || settings_.word_weights != "posterior-mean")
+    return;
+  // It takes about as long as a pass over 100,000 documents. With more topics, its sample would be too thin.
+  const Index least_documents = given_epochs_ || settings_.online ? 100'000 : 5000;
+  if (corpus_.documents() >= least_documents && *settings_.topics > 1 && *settings_.topics <= 2048 &&
+      count_tokens() / corpus_.documents() < 10'000 && longest_ <= longest_sampled_document)
+    settings_.start = "sampled";
+}
+
+void TrainingRun::require_same_validation() const {
   const Hdf5File& file = checkpoint_->file();
   if (!file.has("/validation") && !settings_.validation.corpus.empty())
     throw InputError(fmt::format(
         "cannot resume {}: it was trained without --validation\nLeave that out, or give -o another name.",
         file.name()));
-  run_.require_same(model);
-  settings_.svi.resume_epochs(run_, given_epochs_, settings_.run.steps, corpus_.documents());
+}
+
+void TrainingRun::require_new(const CorpusSketch& sketch) const {
+  if (!checkpoint_ && !settings_.from.empty() && !settings_.allows_seen && !settings_.total_documents)
+    sketch.require_unseen(CorpusSketch::read(open_model(settings_.from, runtime_).file()), corpus_.name(),
+                          settings_.from, "new");
 }
 
 /// The parts of a stream must agree on the model and the step sizes.
@@ -89,7 +184,7 @@ void TrainingRun::match_earlier_part(TopicModel& model, const ModelFile& earlier
   };
   if (const auto kind = file.attribute<std::string>("model"); kind != model.name())
     refuse(fmt::format("it comes from '{} train'", kind));
-  if (!file.attributes("/state").contains("steps"))
+  if (!earlier.is_sampled() && !file.attributes("/state").contains("steps"))
     refuse("it does not count its documents; --resume it for a step");
   if (file.has("/state/inherited")) refuse("it was itself continued without --online");
   SettingList list;
@@ -105,14 +200,52 @@ void TrainingRun::match_earlier_part(TopicModel& model, const ModelFile& earlier
   }
 }
 
-TrainResult TrainingRun::finish(TopicModel& model) {
-  if (checkpoint_) match_checkpoint(model);
+TrainResult TrainingRun::finish(ChainSettings chain, SettingList& list, const ModelFile* earlier) {
+  chain.is_long_run = *settings_.sweeps >= sweeps_of_a_long_run;
+  if (chain.omega && !chain.is_long_run && !checkpoint_)
+    runtime_.note(fmt::format("in under {} sweeps, an HDP splits only the topics that clearly are two",
+                              sweeps_of_a_long_run));
+  Attributes attributes = list.recorded();
+  attributes.insert({{"model", model_name_}, {"method", "gibbs"}});
+  if (checkpoint_) {
+    require_same_validation();
+    run_.require_same_with_seed(list);
+  }
+  run_.plan_checkpoints(corpus_.terms() * ((chain.inherits ? 12 : 8) * chain.topics + 16) +
+                        2 * count_tokens());
+  SamplerJob job(settings_, chain, attributes, corpus_, runtime_);
+  const TokenShard& shard = job.chain().shard();
+  require_new(shard.sketch);
+  if (checkpoint_) {
+    job.resume(*checkpoint_);
+    checkpoint_.reset();
+  } else {
+    job.chain().start(earlier);
+  }
+  const RunResult result = run_.finish(job);
+  const Ranks& ranks = runtime_.ranks();
+  const Index mine = shard.tokens.documents();
+  return {result,
+          settings_,
+          shard.size,
+          job.chain().topics_in_use(),
+          job.record().validation_scores(),
+          ranks.from_each(result.items / shard.size.documents * mine),
+          ranks.from_each(mine),
+          ranks.from_each(std::string(runtime_.device().is_host() ? "host" : "gpu"))};
+}
+
+TrainResult TrainingRun::finish(TopicModel& model, ChainSettings start) {
+  choose_start();
+  if (checkpoint_) {
+    require_same_validation();
+    run_.require_same(model);
+    settings_.svi.resume_epochs(run_, given_epochs_, settings_.run.steps, corpus_.documents());
+  }
   run_.plan_checkpoints(corpus_.terms() * ((model.inherits() ? 12 : 8) * *settings_.topics + 16));
   runtime_.collective();  // a refusal comes before the corpus is read
   TopicJob job(settings_, model, corpus_, runtime_);
-  if (!checkpoint_ && !settings_.from.empty() && !settings_.allows_seen && !settings_.total_documents)
-    job.shard().sketch().require_unseen(CorpusSketch::read(open_model(settings_.from, runtime_).file()),
-                                        corpus_.name(), settings_.from, "new");
+  require_new(job.shard().sketch());
   if (checkpoint_) {
     job.resume(*checkpoint_);
     checkpoint_.reset();
@@ -120,6 +253,13 @@ TrainResult TrainingRun::finish(TopicModel& model) {
     const ModelFile earlier = open_model(settings_.from, runtime_);
     match_earlier_part(model, earlier);
     job.follow(earlier);
+  } else if (settings_.start == "sampled") {
+    const CorpusSample sample(corpus_, documents_for_start());
+    runtime_.note(fmt::format("sampling {} documents for a start", sample.documents()));
+    start.is_long_run = start.omega.has_value();
+    Chain chain(start, sample, runtime_);
+    for (chain.start(); chain.sweeps() < (start.omega ? sweeps_to_settle_hdp : 48);) chain.sweep();
+    job.start_from(chain);
   } else {
     job.start();
   }
@@ -134,7 +274,7 @@ TrainResult TrainingRun::finish(TopicModel& model) {
           settings_,
           job.shard().size(),
           model.topics_in_use(),
-          job.validation_scores(),
+          job.record().validation_scores(),
           ranks.from_each(job.documents_fitted()),
           ranks.from_each(job.shard().documents_read()),
           ranks.from_each(job.shard().home_name())};

@@ -4,6 +4,14 @@
 
 namespace infogeo::topics {
 
+WordPriorStep::WordPriorStep(const std::vector<float>& eta, const std::vector<double>& totals,
+                             double prior_eta)
+    : denominator_(prior_uses / prior_eta) {
+  const double sum = std::accumulate(eta.begin(), eta.end(), 0.0);
+  for (const double total : totals)
+    denominator_ += digamma_rise(static_cast<float>(sum), static_cast<float>(sum + total));
+}
+
 std::vector<float> learn_word_prior(const LearnedCounts& counts, std::vector<float> eta, double prior_eta) {
   std::vector<std::vector<float>> by_word(counts.terms());
   std::vector<double> totals(counts.topics());
@@ -13,18 +21,15 @@ std::vector<float> learn_word_prior(const LearnedCounts& counts, std::vector<flo
       totals[topic] += count;
     }
   }
-  constexpr int rounds = 10;
-  constexpr double prior_uses = 0.5;
-  for (int round = 0; round < rounds; ++round) {
-    const double sum = std::accumulate(eta.begin(), eta.end(), 0.0);
-    double denominator = prior_uses / prior_eta;
-    for (const double total : totals)
-      denominator += digamma_rise(static_cast<float>(sum), static_cast<float>(sum + total));
-    for (Index v = 0; v < counts.terms(); ++v) {
-      double uses = prior_uses;
-      for (const float count : by_word[v]) uses += eta[v] * digamma_rise(eta[v], eta[v] + count);
-      eta[v] = static_cast<float>(uses / denominator);
+  // The uses cost most and depend little on eta, so each sum of them serves several rounds.
+  std::vector<double> uses(counts.terms());
+  for (int round = 0; round < 10; ++round) {
+    for (Index v = 0; v < counts.terms() && round % 5 == 0; ++v) {
+      uses[v] = 0;
+      for (const float count : by_word[v]) uses[v] += eta[v] * digamma_rise(eta[v], eta[v] + count);
     }
+    const WordPriorStep step(eta, totals, prior_eta);
+    for (Index v = 0; v < counts.terms(); ++v) eta[v] = step.eta_for(uses[v]);
   }
   return eta;
 }

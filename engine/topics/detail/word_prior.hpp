@@ -6,6 +6,19 @@
 
 namespace infogeo::topics {
 
+/// One round of Minka's (2000) fixed point for an eta of each word, with a weak pull toward `prior_eta` that
+/// keeps an unseen word's above 0. `totals` are the topics' tokens.
+class WordPriorStep {
+ public:
+  WordPriorStep(const std::vector<float>& eta, const std::vector<double>& totals, double prior_eta);
+  /// From the `expected_uses` of the word's eta in all topics.
+  float eta_for(double uses) const { return static_cast<float>((uses + prior_uses) / denominator_); }
+
+ private:
+  static constexpr double prior_uses = 0.5;
+  double denominator_;
+};
+
 /// The eta of each word under which the topics' counts are most likely, by Minka's (2000) fixed point from
 /// `eta`. A weak prior around `prior_eta` keeps that of an unseen word above 0.
 std::vector<float> learn_word_prior(const LearnedCounts& counts, std::vector<float> eta, double prior_eta);

@@ -10,7 +10,7 @@
 
 #include "engine/topics/detail/topic_geometry.hpp"
 #include "engine/topics/detail/used_topics.hpp"
-#include "engine/topics/training.hpp"
+#include "engine/topics/inference.hpp"
 
 namespace infogeo::topics {
 
@@ -55,8 +55,8 @@ struct TopDocuments {
 };
 
 /// For each topic, the documents in which its proportion is highest. Collective; the result is the root's.
-TopDocuments find_top_documents(const ModelFile& model, const CorpusFile& corpus, const FitSettings& fit,
-                                Runtime& runtime);
+TopDocuments find_top_documents(const ModelFile& model, const CorpusFile& corpus,
+                                const InferenceSettings& fit, Runtime& runtime);
 
 struct Curve {
   std::vector<std::array<double, 2>> points;  // step, and log likelihood per word

@@ -17,7 +17,7 @@ struct DocumentOfTopic {
 
 /// Each topic's best among this rank's documents.
 std::vector<DocumentOfTopic> best_on_this_rank(const ModelFile& model, const CorpusFile& corpus,
-                                               const FitSettings& fit, Runtime& runtime) {
+                                               const InferenceSettings& fit, Runtime& runtime) {
   const Index count = model.topics();
   const std::vector<float> alpha = model.alpha();
   const double prior_tokens = std::accumulate(alpha.begin(), alpha.end(), 0.0);
@@ -68,8 +68,8 @@ void fill_names(const std::vector<Dataset>& columns, std::map<Index, std::string
 
 }  // namespace
 
-TopDocuments find_top_documents(const ModelFile& model, const CorpusFile& corpus, const FitSettings& fit,
-                                Runtime& runtime) {
+TopDocuments find_top_documents(const ModelFile& model, const CorpusFile& corpus,
+                                const InferenceSettings& fit, Runtime& runtime) {
   const std::vector<Dataset> name_columns =
       corpus.file() != nullptr ? open_names(*corpus.file(), corpus.documents()) : std::vector<Dataset>();
   const std::vector<DocumentOfTopic> mine = best_on_this_rank(model, corpus, fit, runtime);

@@ -1,0 +1,381 @@
+#include "engine/topics/detail/chain.hpp"
+
+#include <fmt/format.h>
+
+#include <cstring>
+#include <numbers>
+
+#include "engine/maths/special.hpp"
+#include "engine/topics/detail/held_out_merges.hpp"
+#include "engine/topics/detail/model_state.hpp"
+#include "engine/topics/detail/split_merge.hpp"
+#include "engine/topics/detail/word_prior.hpp"
+#include "kernels/core/error.hpp"
+#include "kernels/core/parallel.hpp"
+
+namespace infogeo::topics {
+namespace {
+
+constexpr const char* assignments_dataset = "/state/token_topics";
+
+constexpr Index short_burn_in = 8;
+constexpr Index long_burn_in = 48;
+/// The priors are fitted after every so many sweeps, once the burn-in is over.
+constexpr Index sweeps_per_lesson = 4;
+/// Topics need about so many sweeps to settle after a move.
+constexpr Index sweeps_per_review = 8;
+
+/// An HDP starts with so many topics, and tries its larger ones as two until this sweep.
+constexpr Index first_topics = 32;
+constexpr Index end_of_trials = 104;
+constexpr Index end_of_search = 144;
+
+/// `sweep` counts from the end of the burn-in. With `thin_out`, reviews come ever more rarely.
+bool reviews_before(Index sweep, bool thin_out) {
+  Index due = sweeps_per_lesson;
+  while (due < sweep)
+    due += std::max(sweeps_per_review, thin_out ? due / 2 / sweeps_per_lesson * sweeps_per_lesson : 0);
+  return due == sweep;
+}
+
+double sum_of(const std::vector<double>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0);
+}
+
+}  // namespace
+
+Chain::Chain(const ChainSettings& settings, const Corpus& corpus, Runtime& runtime)
+    : settings_(settings),
+      runtime_(runtime),
+      device_(runtime.device()),
+      shard_(corpus, runtime),
+      table_(device_, corpus.terms(), settings.topics, settings.eta),
+      own_memory_(device_, WordCounts{nullptr, corpus.terms(), settings.topics}.size()),
+      sum_(runtime.collective().open_sum()),
+      sums_(device_, settings.topics + 1),
+      device_alpha_(device_, float_row_length(settings.topics)),
+      rates_(device_, float_row_length(settings.topics)),
+      word_uses_(device_, corpus.terms()),
+      active_(settings.topics) {}
+
+Index Chain::burn_in() const {
+  const bool is_small = shard_.size.tokens < 1'500'000 && settings_.topics <= 200;
+  return settings_.is_long_run && is_small && !settings_.omega && !settings_.inherits ? long_burn_in
+                                                                                      : short_burn_in;
+}
+
+bool Chain::searches_for_count() const {
+  return settings_.omega && settings_.is_long_run && sweeps_ < end_of_search;
+}
+
+/// An HDP holds a few documents out while it looks for its number of topics.
+void Chain::open_sampler() {
+  shard_.tokens.held_out_share = searches_for_count() && shard_.size.documents >= 100 ? 0.11F : 0;
+  sampler_.reset();
+  runtime_.ranks().on_each(
+      [&] { sampler_ = device_.topics().open_sampler(shard_.tokens, table_.terms(), settings_.topics); });
+}
+
+WordCounts Chain::counts_in(const std::int64_t* memory) const {
+  return {const_cast<std::int64_t*>(memory), table_.terms(), table_.topics()};
+}
+
+void Chain::start(const ModelFile* earlier) {
+  const Index topics = settings_.topics;
+  sweeps_ = 0;
+  active_ = settings_.omega ? std::min(topics, first_topics) : topics;
+  alpha_.assign(active_, settings_.omega ? settings_.alpha / static_cast<double>(active_) : settings_.alpha);
+  // Under a prior as heavy as a document, topics form slowly and from the broad themes down, and come out
+  // more coherent. It takes hundreds of sweeps to pay.
+  const double length = static_cast<double>(shard_.size.tokens) / static_cast<double>(shard_.size.documents);
+  if (settings_.learns_alpha && burn_in() == long_burn_in)
+    alpha_.assign(active_, std::max(alpha_[0], length / static_cast<double>(active_)));
+  alpha_.resize(topics);
+  eta_.assign(settings_.learns_eta ? table_.terms() : 0, static_cast<float>(settings_.eta));
+  if (earlier != nullptr) {
+    std::ranges::copy(earlier->alpha(), alpha_.begin());
+    eta_ = earlier->eta();
+    table_.inherit([&](Range words, std::vector<float>& rows) { earlier->read_lambda(words, rows); });
+  }
+  uses_.assign(topics, 0);
+  ages_.assign(topics, 0);
+  totals_.assign(topics, 0);
+
+  Tokens& tokens = shard_.tokens;
+  const std::uint64_t key = Random(runtime_.seed(), RandomUse::first_assignments, 0).long_bits();
+  for (Index i = 0; i < std::ssize(tokens.topics); ++i)
+    tokens.topics[i] = static_cast<std::uint16_t>(
+        token_uniform(key, static_cast<std::uint32_t>(tokens.first_token + i), tokens.words[i]) *
+        static_cast<double>(active_));
+  open_sampler();
+  take_tokens();
+  send_priors();
+  table_.load([](Range /*words*/, std::vector<float>& rows) { std::ranges::fill(rows, 0.0F); });
+}
+
+/// Hands the shard's topics to the sampler, and counts them.
+void Chain::take_tokens() {
+  const Tokens& tokens = shard_.tokens;
+  sampler_->set_topics(tokens);
+  const WordCounts own = counts_in(own_memory_.view().data);
+  std::vector<std::int32_t> by_word(own.terms * own.row_length());
+  std::vector<std::int64_t> totals(own.topics);
+  for (Index d = 0; d < tokens.documents(); ++d) {
+    if (tokens.is_held_out(d)) continue;
+    for (Index i = tokens.offsets[d]; i < tokens.offsets[d + 1]; ++i) {
+      ++by_word[tokens.words[i] * own.row_length() + tokens.topics[i]];
+      ++totals[tokens.topics[i]];
+    }
+  }
+  device_.write(own.memory, by_word.data(), by_word.size() * sizeof(std::int32_t));
+  device_.write(own.totals(), totals.data(), totals.size() * sizeof(std::int64_t));
+  runtime_.ranks().sum(totals);
+  tokens_of_topic_ = std::move(totals);
+  sum_counts();
+}
+
+double Chain::share_drawn() const {
+  return static_cast<double>(std::reduce(tokens_of_topic_.begin(), tokens_of_topic_.end())) /
+         static_cast<double>(shard_.size.tokens);
+}
+
+void Chain::sum_counts() {
+  const View<std::int64_t> own = own_memory_.view();
+  all_ = counts_in(own.data);
+  if (runtime_.ranks().size() == 1) return;
+  device_.copy(sum_->terms(own.size()).data, own.data, own.bytes());
+  all_ = counts_in(sum_->total().data);
+}
+
+void Chain::send_priors() {
+  std::vector<float> alpha(alpha_.begin(), alpha_.end());
+  alpha.resize(device_alpha_.view().size());
+  device_.write(device_alpha_.view().data, alpha.data(), device_alpha_.view().bytes());
+  if (settings_.learns_eta) table_.set_word_eta(eta_);
+  table_.set_active(active_);
+}
+
+double Chain::sweep() {
+  Phases& phases = runtime_.phases();
+  const Index topics = settings_.topics;
+  const bool is_free =
+      settings_.omega && settings_.is_long_run ? searches_for_count() : settings_.moves_topics;
+  if (is_free && reviews_before(sweeps_ - burn_in(), !searches_for_count())) review();
+  const bool learns = sweeps_ >= burn_in() && (sweeps_ + 1) % sweeps_per_lesson == 0;
+  std::vector<std::int64_t> sums(topics + 1);
+  device_.write(sums_.view().data, sums.data(), sums_.view().bytes());
+  Sweep sweep{.prior = table_.view(),
+              .alpha = device_alpha_.view().data,
+              .key = Random(runtime_.seed(), RandomUse::sweeps, sweeps_).long_bits(),
+              .own = counts_in(own_memory_.view().data),
+              .log_normalisers = sums_.view().data + topics,
+              .uses = learns ? sums_.view().data : nullptr};
+  // The random start would blur inherited topics, so at first the tokens see those alone.
+  const bool sees_no_counts = settings_.inherits && sweeps_ < 4;
+  const Buffer<std::int64_t> none(device_, std::vector<std::int64_t>(sees_no_counts ? all_.size() : 0));
+
+  // Each rank draws its tokens of a part, and one all-reduce sums the counts for the next.
+  for (int part = 0; part < sweep_parts; ++part) {
+    phases.enter(Phase::compute);
+    sweep.frozen = sees_no_counts ? counts_in(none.view().data) : all_;
+    sampler_->resample(part, sweep);
+    phases.enter(Phase::all_reduce);
+    sum_counts();
+  }
+  sums = sums_.to_host();
+  runtime_.ranks().sum(sums);
+
+  phases.enter(Phase::update);
+  double log_probability =
+      static_cast<double>(sums[topics]) * rough_log2_unit * std::numbers::ln2 / share_drawn();
+  for (const double concentration = sum_of(alpha_);
+       const auto& [length, documents] : shard_.documents_of_length) {
+    if (length > 0)
+      log_probability -=
+          static_cast<double>(length * documents) * std::log(static_cast<double>(length - 1) + concentration);
+  }
+  // The documents that were held out came in with random topics.
+  if (settings_.omega && settings_.is_long_run && sweeps_ == end_of_search + 4) std::ranges::fill(ages_, 0);
+  average();
+  if (learns) {
+    for (Index k = 0; k < topics; ++k) uses_[k] = static_cast<double>(sums[k]) / use_scale;
+    learn_alpha();
+    if (settings_.learns_eta) learn_eta();
+    send_priors();
+  }
+  ++sweeps_;
+  if (shard_.tokens.held_out_share > 0 && !searches_for_count()) {
+    sampler_->get_topics(shard_.tokens);
+    open_sampler();
+    take_tokens();
+  }
+  return log_probability / static_cast<double>(shard_.size.tokens);
+}
+
+// Sweep t gets a weight of about t^3, which forgets the early ones whenever the run ends (Shamir and Zhang,
+// 2013).
+void Chain::average() {
+  device_.read(tokens_of_topic_.data(), all_.totals(), tokens_of_topic_.size() * sizeof(std::int64_t));
+  std::vector<float> rates(rates_.view().size());
+  for (Index k = 0; k < settings_.topics; ++k) {
+    rates[k] = static_cast<float>(4 / (4 + ages_[k]++));
+    totals_[k] += rates[k] * (static_cast<double>(tokens_of_topic_[k]) - totals_[k]);
+  }
+  device_.write(rates_.view().data, rates.data(), rates_.view().bytes());
+  sampler_->average(all_, rates_.view().data, table_.view().mass);
+  table_.restore(totals_, 1);
+}
+
+// Minka's (2000) fixed point. Each topic's share is that of its uses, and their sum is the one that would
+// give as many uses in all.
+void Chain::learn_alpha() {
+  if (!settings_.learns_alpha && !settings_.omega) return;
+  constexpr double prior_uses = 0.1;  // so that an empty topic can be drawn again
+  const double all_uses = sum_of(uses_);
+  double concentration = sum_of(alpha_);
+  for (int round = 0; round < 3 && settings_.learns_alpha; ++round) {
+    double uses_per_unit = 0;
+    for (const auto& [length, documents] : shard_.documents_of_length)
+      uses_per_unit +=
+          static_cast<double>(documents) *
+          (polygamma(0, concentration + static_cast<double>(length)) - polygamma(0, concentration));
+    concentration = std::clamp(all_uses / (uses_per_unit * share_drawn()), 1e-3, 1e5);
+  }
+  for (Index k = 0; k < active_; ++k)
+    alpha_[k] =
+        concentration * (uses_[k] + prior_uses) / (all_uses + prior_uses * static_cast<double>(active_));
+}
+
+void Chain::learn_eta() {
+  sampler_->word_uses(all_, table_.view(), word_uses_.view().data);
+  const std::vector<float> uses = word_uses_.to_host();
+  // Half of a word's prior goes by its own uses, and half by the average word's.
+  const double mean = std::accumulate(uses.begin(), uses.end(), 0.0) / static_cast<double>(uses.size());
+  // Words come in bursts, so counts that fit the corpus are too sure of themselves in a new document.
+  const double burst =
+      std::pow(static_cast<double>(shard_.size.tokens) / static_cast<double>(shard_.size.nonzeros), 0.25);
+  const std::vector<double> totals(tokens_of_topic_.begin(), tokens_of_topic_.end());
+  for (int round = 0; round < 3; ++round) {
+    const WordPriorStep step(eta_, totals, settings_.eta);
+    for (std::size_t v = 0; v < eta_.size(); ++v)
+      eta_[v] = std::max(step.eta_for(burst * (uses[v] + mean) / 2), least_sampled_eta);
+  }
+}
+
+void Chain::review() {
+  runtime_.phases().enter(Phase::update);
+  const Ranks& ranks = runtime_.ranks();
+  sampler_->get_topics(shard_.tokens);
+  const Index most_tokens = settings_.omega ? Index{1} << 22 : std::max<Index>(1 << 20, 4096 * active_);
+  const Tokens sample = shard_.sample(most_tokens, false, ranks);
+  const Tokens held_out = shard_.sample(1 << 18, true, ranks);
+  const std::string simd_level = runtime_.simd_level();
+  TopicMoves moves;
+  ranks.on_root([&] {
+    MoveCandidates candidates =
+        propose_moves(sample, table_.terms(), std::span(alpha_).first(active_), table_.view().eta,
+                      Random(runtime_.seed(), RandomUse::topic_splits, 0, sweeps_), runtime_.threads());
+    if (!settings_.omega) {
+      moves = TopicMoves::keeping_count(std::move(candidates), active_);
+      return;
+    }
+    rescore_on(held_out, candidates.merges, sample, table_.terms(), std::span(alpha_).first(active_),
+               eta_.empty() ? std::vector(table_.terms(), static_cast<float>(settings_.eta)) : eta_,
+               simd_level, runtime_.threads());
+    const double tokens_for_trial =
+        4 * std::sqrt(static_cast<double>(sample.words.size()) / *settings_.omega);
+    moves = TopicMoves::freeing_count(
+        std::move(candidates), active_, settings_.topics,
+        searches_for_count() && sweeps_ < end_of_trials ? tokens_for_trial : HUGE_VAL);
+  });
+  moves.share(ranks);
+  if (moves.born.empty() && moves.topics == active_) return;
+  moves.apply(shard_.tokens, runtime_.threads());
+
+  // A topic that has changed starts its average anew.
+  std::vector<double> alpha(alpha_.size());
+  for (Index k = 0; k < active_; ++k) {
+    alpha[moves.new_number[k]] += alpha_[k];
+    if (moves.new_number[k] != k) ages_[k] = ages_[moves.new_number[k]] = 0;
+  }
+  for (std::size_t s = 0; s < moves.born.size(); ++s) {
+    const Index parent = moves.new_number[moves.splits[s].topic];
+    alpha[moves.born[s]] = alpha[parent] * moves.splits[s].share;
+    alpha[parent] -= alpha[moves.born[s]];
+    ages_[parent] = ages_[moves.born[s]] = 0;
+  }
+  if (settings_.learns_alpha || settings_.omega) alpha_ = std::move(alpha);
+  active_ = moves.topics;
+  take_tokens();
+  send_priors();
+}
+
+Index Chain::topics_in_use() const {
+  return settings_.omega ? std::ranges::count_if(tokens_of_topic_, [](Index tokens) { return tokens > 0; })
+                         : active_;
+}
+
+void Chain::collect() {
+  sampler_->get_topics(shard_.tokens);
+  collected_ = runtime_.ranks().gather(shard_.tokens.topics);
+}
+
+std::function<void(Hdf5File&)> Chain::snapshot() {
+  std::vector<std::int32_t> pairs(ceil_div(std::ssize(collected_), 2));
+  std::memcpy(pairs.data(), collected_.data(), collected_.size() * sizeof(std::uint16_t));
+  collected_ = std::vector<std::uint16_t>();
+  std::vector<double> alpha = alpha_;
+  std::fill(alpha.begin() + active_, alpha.end(), retired_alpha);
+  std::vector<std::int32_t> in_use;
+  for (const Index tokens : tokens_of_topic_) in_use.push_back(tokens > 0 ? 1 : 0);
+  return
+      [pairs = std::move(pairs), alpha, in_use, eta = eta_, uses = uses_, ages = ages_, active = active_,
+       is_long_run = settings_.is_long_run, is_hierarchical = settings_.omega.has_value()](Hdf5File& file) {
+        file.write("/alpha", alpha);
+        if (!eta.empty()) file.write("/eta", eta);
+        file.write(assignments_dataset, pairs);
+        file.write("/state/ages", ages);
+        file.write("/state/uses", uses);
+        file.set_attributes({{"active_topics", active}, {"long_run", is_long_run}}, "/state");
+        if (!is_hierarchical) return;
+        file.write("/in_use", in_use);
+        file.set_attributes({{"topics_in_use", Index{std::ranges::count(in_use, 1)}}});
+      };
+}
+
+void Chain::resume(const Hdf5File& checkpoint) {
+  const Index topics = settings_.topics;
+  Tokens& tokens = shard_.tokens;
+  runtime_.ranks().on_each([&] {
+    sweeps_ = checkpoint.attribute<Index>("steps_done");
+    settings_.is_long_run = checkpoint.attribute<bool>("long_run", "/state");
+    active_ = read_active_topics(checkpoint, topics);
+    alpha_ = read_state<double>(checkpoint, "/alpha", topics);
+    std::fill(alpha_.begin() + active_, alpha_.end(), 0);
+    if (settings_.learns_eta || settings_.inherits)
+      eta_ = read_state<float>(checkpoint, "/eta", table_.terms());
+    uses_ = read_state<double>(checkpoint, "/state/uses", topics);
+    ages_ = read_state<double>(checkpoint, "/state/ages", topics);
+    totals_ = read_state<double>(checkpoint, "/state/totals", topics);
+    read_topic_state(checkpoint, table_);
+    if (settings_.inherits) read_inherited(checkpoint, table_);
+
+    const Dataset stored = checkpoint.dataset(assignments_dataset);
+    stored.require_shape({ceil_div(shard_.size.tokens, 2)});
+    const Index first = tokens.first_token / 2;
+    std::vector<std::int32_t> pairs(ceil_div(tokens.first_token + std::ssize(tokens.topics), 2) - first);
+    if (tokens.topics.empty()) return;
+    stored.read({first}, {std::ssize(pairs)}, pairs.data());
+    std::memcpy(tokens.topics.data(),
+                reinterpret_cast<const char*>(pairs.data()) + 2 * (tokens.first_token % 2),
+                2 * tokens.topics.size());
+    if (std::ranges::max(tokens.topics) >= active_)
+      throw InputError(
+          fmt::format("{} names a topic that does not exist\nThe file is damaged.", stored.name()));
+  });
+  open_sampler();
+  take_tokens();
+  send_priors();
+}
+
+}  // namespace infogeo::topics

@@ -1,0 +1,107 @@
+#include "engine/topics/detail/token_shard.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <ranges>
+
+#include "engine/runtime/progress.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo::topics {
+namespace {
+
+/// Runs of about equally many entries.
+Range run_of_rank(const Corpus& corpus, const Ranks& ranks) {
+  if (ranks.size() == 1) return {0, corpus.documents()};
+  const Range entries = Range{0, corpus.entries_in(0, corpus.documents())}.piece(ranks.rank(), ranks.size());
+  const auto document_at = [&](Index entry) {
+    const auto all = std::views::iota(Index{0}, corpus.documents());
+    return std::ranges::partition_point(all, [&](Index d) { return corpus.entries_in(0, d) < entry; }) -
+           all.begin();
+  };
+  return {
+      static_cast<Index>(document_at(entries.first)),
+      ranks.rank() + 1 == ranks.size() ? corpus.documents() : static_cast<Index>(document_at(entries.last))};
+}
+
+[[noreturn]] void refuse_sampling(const Corpus& corpus, const std::string& reason) {
+  throw InputError(fmt::format("{} cannot be sampled: {}\nGive --method svi.", corpus.name(), reason));
+}
+
+}  // namespace
+
+TokenShard::TokenShard(const Corpus& corpus, Runtime& runtime) {
+  if (corpus.count_unit() != 1) refuse_sampling(corpus, "its counts are not whole");
+  const Ranks& ranks = runtime.ranks();
+  std::vector<std::int64_t> word_totals(corpus.terms());
+  std::vector<DocumentSet> pieces;
+  std::map<Index, Index> lengths;
+  ranks.on_each([&] {
+    const Range mine = run_of_rank(corpus, ranks);
+    tokens.first_document = mine.first;
+    Progress progress(runtime, "reading", "documents", corpus.documents());
+    const Index piece = corpus.documents_holding(Index{1} << 20);
+    for (Index first = mine.first; first < mine.last; first += piece) {
+      const DocumentSet& set = pieces.emplace_back(corpus.read(first, std::min(first + piece, mine.last)));
+      for (Index d = 0; d < set.size(); ++d) {
+        size.count(set[d]);
+        sketch.add(set[d], first + d);
+        const Index length = size.tokens - tokens.offsets.back();
+        if (length > longest_sampled_document)
+          refuse_sampling(corpus, fmt::format("document {} has more than {} tokens", first + d,
+                                              longest_sampled_document));
+        ++lengths[length];
+        tokens.offsets.push_back(size.tokens);
+      }
+      for (std::size_t i = 0; i < set.words.size(); ++i) word_totals[set.words[i]] += set.counts[i];
+      progress.update(std::min((first + set.size() - mine.first) * ranks.size(), corpus.documents()));
+    }
+  });
+  ranks.sum(word_totals);
+  if (std::ranges::max(word_totals) > max_count)
+    refuse_sampling(corpus, fmt::format("a word occurs more than {} times", max_count));
+
+  ranks.on_each([&] {
+    tokens.words.reserve(size.tokens);
+    for (DocumentSet& set : pieces) {
+      for (std::size_t i = 0; i < set.words.size(); ++i)
+        tokens.words.insert(tokens.words.end(), set.counts[i], set.words[i]);
+      set = {};
+    }
+    for (Index d = 0; d < tokens.documents(); ++d) {
+      const std::span words = std::span(tokens.words).subspan(tokens.offsets[d], tokens.length(d));
+      if (!std::ranges::is_sorted(words)) std::ranges::sort(words);
+    }
+    tokens.topics.resize(size.tokens);
+  });
+  const std::vector<std::int64_t> by_rank = ranks.from_each(size.tokens);
+  tokens.first_token = std::reduce(by_rank.begin(), by_rank.begin() + ranks.rank());
+  std::array sums = {size.documents, size.nonzeros, size.tokens, size.empty_documents};
+  ranks.sum(sums);
+  size = {sums[0], corpus.terms(), sums[1], sums[2], sums[3]};
+  sketch.finish(ranks, 1);
+  std::vector<std::array<Index, 2>> pairs;
+  for (const auto& [length, documents] : lengths) pairs.push_back({length, documents});
+  for (const auto& [length, documents] : ranks.join(pairs)) documents_of_length[length] += documents;
+}
+
+Tokens TokenShard::sample(Index most_tokens, bool held_out, const Ranks& ranks) const {
+  const float first_lot = held_out ? 0 : tokens.held_out_share;
+  const float last_lot = first_lot + static_cast<float>(most_tokens) / static_cast<float>(size.tokens + 1);
+  Tokens mine;
+  std::vector<Index> lengths;
+  for (Index d = 0; d < tokens.documents(); ++d) {
+    if (tokens.lot(d) >= last_lot || tokens.is_held_out(d) != held_out) continue;
+    lengths.push_back(tokens.length(d));
+    mine.words.insert(mine.words.end(), tokens.words.begin() + tokens.offsets[d],
+                      tokens.words.begin() + tokens.offsets[d + 1]);
+    mine.topics.insert(mine.topics.end(), tokens.topics.begin() + tokens.offsets[d],
+                       tokens.topics.begin() + tokens.offsets[d + 1]);
+  }
+  Tokens all{.words = ranks.gather(mine.words), .topics = ranks.gather(mine.topics)};
+  for (const Index length : ranks.gather(lengths)) all.offsets.push_back(all.offsets.back() + length);
+  return all;
+}
+
+}  // namespace infogeo::topics

@@ -1,0 +1,404 @@
+// The collapsed sampler. A warp takes a document, with lanes across the topics that it has, so a token costs
+// one gather of those topics' weights and one running sum, whatever K is. What does not depend on the
+// document's counts is prepared for 32 tokens at once, a lane for each. The few tokens that are drawn from
+// alpha search the word's running sums, 32 places at a time.
+//
+// A token moves 8 bytes, and a sector of 32 for each topic of its document. It waits for that gather, so the
+// kernel is held to 64 registers, for 32 warps on a multiprocessor.
+
+#include <array>
+
+#include "kernels/core/buffer.hpp"
+#include "kernels/cuda/reduce.cuh"
+#include "kernels/cuda/topics.cuh"
+
+namespace infogeo::cuda {
+namespace {
+
+constexpr int sampler_warps = 8;
+constexpr int sampler_threads = sampler_warps * warp_lanes;
+constexpr int sampler_blocks = 4;  // on a multiprocessor
+
+__device__ int sampler_lane() { return static_cast<int>(threadIdx.x % warp_lanes); }
+__device__ Index sampler_warp() {
+  return static_cast<Index>(blockIdx.x) * sampler_warps + threadIdx.x / warp_lanes;
+}
+__device__ Index all_sampler_warps() { return static_cast<Index>(gridDim.x) * sampler_warps; }
+__device__ int first_lane_that(bool holds) {
+  return __ffs(static_cast<int>(__ballot_sync(all_lanes, holds))) - 1;
+}
+
+/// The frozen counts as the tokens need them. Both tables are [V, row length].
+struct WordTables {
+  TopicTotal* totals;
+  float* weights;
+  float* prior_sums;  // the running sums of alpha * weight
+};
+
+__global__ void __launch_bounds__(sampler_threads) total_topics(Sweep sweep, WordTables tables) {
+  const Index k = static_cast<Index>(blockIdx.x) * sampler_threads + threadIdx.x;
+  if (k < sweep.frozen.topics) tables.totals[k] = TopicTotal::of(sweep, k);
+}
+
+__global__ void __launch_bounds__(sampler_threads) weigh_counts(Sweep sweep, WordTables tables) {
+  const int lane = sampler_lane();
+  const auto topics = static_cast<int>(sweep.frozen.topics);
+  for (Index word = sampler_warp(); word < sweep.frozen.terms; word += all_sampler_warps()) {
+    const std::int32_t* counts = sweep.frozen.row(word);
+    const float* inherited = sweep.prior.inherited_row(word);
+    const float eta = sweep.prior.eta_of(word);
+    const Index row = word * sweep.frozen.row_length();
+    float carried = 0;
+    for (int k = lane; k - lane < topics; k += warp_lanes) {
+      float mass = 0;
+      if (k < topics) {
+        const float lambda = static_cast<float>(counts[k]) + eta + (inherited != nullptr ? inherited[k] : 0);
+        const float weight = tables.weights[row + k] = lambda / tables.totals[k].total;
+        mass = sweep.alpha[k] * weight;
+      }
+      const float sum = carried + warp_running_sum(mass, lane);
+      if (k < topics) tables.prior_sums[row + k] = sum;
+      carried = __shfl_sync(all_lanes, sum, warp_lanes - 1);
+    }
+  }
+}
+
+struct alignas(8) Slot {
+  int topic = -1;
+  float count = 0;
+};
+
+/// One lane's column of a document's topics. Most documents have no more than fit in registers.
+struct TopicColumn {
+  static constexpr int near_rows = 2;
+
+  Slot* more;    // every 32nd is this lane's
+  int rows = 0;  // of `more`; the same in all lanes
+  Slot near[near_rows] = {};
+
+  template <class Work>
+  __device__ __forceinline__ void for_each_near(const Work& work) {
+#pragma unroll
+    for (int row = 0; row < near_rows; ++row) work(near[row], row);
+  }
+  template <class Work>
+  __device__ __forceinline__ void for_each_far(const Work& work) {
+#pragma unroll 1
+    for (int row = 0; row < rows; ++row) work(more[row * warp_lanes]);
+  }
+  template <class Work>
+  __device__ __forceinline__ void for_each(const Work& work) {
+    for_each_near([&](Slot& slot, int /*row*/) { work(slot); });
+    for_each_far(work);
+  }
+
+  /// For the whole warp. A new topic takes the first free slot, row by row.
+  __device__ __forceinline__ void add(int topic, float count) {
+    bool is_done = false;
+    for_each([&](Slot& slot) {
+      if (slot.topic != topic) return;
+      slot.count += count;
+      is_done = true;
+    });
+    is_done = __any_sync(all_lanes, is_done);
+    for_each([&](Slot& slot) {
+      if (is_done) return;
+      const int lane = first_lane_that(slot.count == 0);
+      if (lane == sampler_lane()) slot = {topic, count};
+      is_done = lane >= 0;
+    });
+    if (!is_done) more[rows++ * warp_lanes] = sampler_lane() == 0 ? Slot{topic, count} : Slot{};
+  }
+};
+
+/// The first of `topics` running sums that is above u, or -1. For the whole warp.
+__device__ int search_sums(const float* sums, int topics, float u) {
+  int first = 0;
+  for (int width = topics; width > 1;) {
+    width = (width + warp_lanes - 1) / warp_lanes;
+    const int end = first + (sampler_lane() + 1) * width;
+    const int lane = first_lane_that(sums[(end < topics ? end : topics) - 1] > u);
+    if (lane < 0) return -1;
+    first += lane * width;
+  }
+  return first;
+}
+
+struct SamplerTask {
+  Sweep sweep;
+  WordTables tables;
+  View<const std::int32_t> documents;
+  const Index* offsets;
+  const std::int32_t* words;
+  std::uint16_t* topics;
+  Index first_token;
+  Slot* slots;
+  int slots_per_warp;
+  int row_length;
+};
+
+/// What a lane prepares for its token.
+struct Prepared {
+  int word = 0;
+  int topic = 0;
+  float own_weight = 0;
+  float prior_mass = 0;  // with that weight
+  float uniform = 0;
+};
+
+/// Draws the token that lane `turn` has prepared. `mass` is what all topics weigh together.
+__device__ __forceinline__ int draw_topic(const SamplerTask& task, const Prepared& mine, int turn,
+                                          TopicColumn& column, float& mass) {
+  const auto its = [turn](auto value) { return __shfl_sync(all_lanes, value, turn); };
+  const Index row = Index{its(mine.word)} * task.row_length;
+  const float* weights = task.tables.weights + row;
+  const int old = its(mine.topic);
+  const float own_weight = its(mine.own_weight);
+  // An empty slot loads the token's own weight, which is at hand, so that no load is behind a branch.
+  const auto mass_of = [&](const Slot& slot) {
+    const float weight = __ldg(weights + (slot.count > 0 ? slot.topic : old));
+    return slot.count * (slot.topic == old ? own_weight : weight);
+  };
+  float masses[TopicColumn::near_rows];
+  float sum = 0;
+  column.for_each_near([&](Slot& slot, int place) {
+    slot.count -= slot.topic == old ? 1.0F : 0.0F;
+    sum += masses[place] = mass_of(slot);
+  });
+  column.for_each_far([&](Slot& slot) {
+    if (slot.topic == old) slot.count -= 1;
+    sum += mass_of(slot);
+  });
+  const float running = warp_running_sum(sum, sampler_lane());
+  const float document_mass = __shfl_sync(all_lanes, running, warp_lanes - 1);
+  mass = document_mass + its(mine.prior_mass);
+  float u = its(mine.uniform) * mass;
+
+  if (const int lane = first_lane_that(running > u && sum > 0); lane >= 0) {
+    // The last slot with any mass that starts at or before u, or the first if rounding leaves none.
+    int drawn = -1;
+    u -= running - sum;
+    const auto offer = [&](const Slot& slot, float its_mass) {
+      if (its_mass > 0 && (u >= 0 || drawn < 0)) drawn = slot.topic;
+      u -= its_mass;
+    };
+    column.for_each_near([&](const Slot& slot, int place) { offer(slot, masses[place]); });
+    if (lane == sampler_lane()) {
+      if (u >= 0 || drawn < 0) column.for_each_far([&](const Slot& slot) { offer(slot, mass_of(slot)); });
+      column.for_each([&](Slot& slot) {
+        if (slot.topic == drawn) slot.count += 1;
+      });
+    }
+    return __shfl_sync(all_lanes, drawn, lane);
+  }
+
+  // The token's own topic comes first, and is then skipped among the others.
+  const float* alpha = task.sweep.alpha;
+  int drawn = old;
+  u -= document_mass + alpha[old] * own_weight;
+  if (u >= 0) {
+    const float* sums = task.tables.prior_sums + row;
+    const float own_mass = alpha[old] * weights[old];
+    drawn = search_sums(sums, static_cast<int>(task.sweep.frozen.topics),
+                        u >= sums[old] - own_mass ? u + own_mass : u);
+    if (drawn < 0 || alpha[drawn] == 0) drawn = old;  // by rounding
+  }
+  column.add(drawn, 1);
+  return drawn;
+}
+
+__device__ void add_to(std::int64_t* sum, long long term) {
+  if (term != 0) atomicAdd(reinterpret_cast<unsigned long long*>(sum), static_cast<unsigned long long>(term));
+}
+
+__global__ void __launch_bounds__(sampler_threads, sampler_blocks) resample_documents(SamplerTask task) {
+  const Sweep& sweep = task.sweep;
+  const int lane = sampler_lane();
+  const auto topics = static_cast<int>(sweep.frozen.topics);
+  // All warps add to the topics' totals, which in global memory would be a few lines.
+  int* gains = dynamic_shared<int>();
+  for (auto k = static_cast<int>(threadIdx.x); k < topics; k += sampler_threads) gains[k] = 0;
+  __syncthreads();
+
+  long long logs = 0;
+  for (Index place = sampler_warp(); place < task.documents.size(); place += all_sampler_warps()) {
+    const Index first = task.offsets[task.documents[place]];
+    const auto length = static_cast<int>(task.offsets[task.documents[place] + 1] - first);
+    const auto turns_from = [length](int start) {
+      return length - start < warp_lanes ? length - start : warp_lanes;
+    };
+    TopicColumn column{task.slots + sampler_warp() * task.slots_per_warp + lane};
+    for (int start = 0; start < length; start += warp_lanes) {
+      const int topic = lane < turns_from(start) ? task.topics[first + start + lane] : -1;
+      // Each distinct topic takes one turn.
+      for (unsigned left = __ballot_sync(all_lanes, topic >= 0); left != 0;) {
+        const int next = __shfl_sync(all_lanes, topic, __ffs(static_cast<int>(left)) - 1);
+        const unsigned alike = __ballot_sync(all_lanes, topic == next);
+        column.add(next, static_cast<float>(__popc(alike)));
+        left &= ~alike;
+      }
+    }
+
+    for (int start = 0; start < length; start += warp_lanes) {
+      const Index token = first + start + lane;
+      Prepared mine;
+      if (lane < turns_from(start)) {
+        mine = {task.words[token], task.topics[token]};
+        const Index row = Index{mine.word} * task.row_length;
+        const float weight = task.tables.weights[row + mine.topic];
+        const float alpha = sweep.alpha[mine.topic];
+        mine.own_weight = task.tables.totals[mine.topic].without_one(weight);
+        mine.prior_mass =
+            fmaxf(task.tables.prior_sums[row + topics - 1] - alpha * weight, 0) + alpha * mine.own_weight;
+        mine.uniform =
+            token_uniform(sweep.key, static_cast<std::uint32_t>(task.first_token + token), mine.word);
+      }
+      int now = mine.topic;
+      for (int turn = 0; turn < turns_from(start); ++turn) {
+        float mass = 0;
+        const int drawn = draw_topic(task, mine, turn, column, mass);
+        if (lane == turn) {
+          now = drawn;
+          mine.prior_mass = mass;
+        }
+      }
+      if (lane < turns_from(start)) logs += rough_log2(__float_as_uint(mine.prior_mass));
+      if (now == mine.topic) continue;
+      task.topics[token] = static_cast<std::uint16_t>(now);
+      atomicAdd(sweep.own.row(mine.word) + mine.topic, -1);
+      atomicAdd(sweep.own.row(mine.word) + now, 1);
+      atomicAdd(gains + mine.topic, -1);
+      atomicAdd(gains + now, 1);
+    }
+
+    if (sweep.uses == nullptr) continue;
+    column.for_each([&](const Slot& slot) {
+      if (slot.count > 0)
+        add_fixed_point(sweep.uses + slot.topic,
+                        use_scale * expected_uses(sweep.alpha[slot.topic], slot.count));
+    });
+  }
+
+  for (int gap = warp_lanes / 2; gap > 0; gap /= 2) logs += __shfl_xor_sync(all_lanes, logs, gap);
+  if (lane == 0) add_to(sweep.log_normalisers, logs);
+  __syncthreads();
+  for (auto k = static_cast<int>(threadIdx.x); k < topics; k += sampler_threads)
+    add_to(sweep.own.totals() + k, gains[k]);
+}
+
+__global__ void __launch_bounds__(sampler_threads)
+    average_counts(WordCounts counts, const float* rates, View<float, 2> mass) {
+  for (Index word = sampler_warp(); word < counts.terms; word += all_sampler_warps()) {
+    for (int k = sampler_lane(); k < counts.topics; k += warp_lanes) {
+      const float now = (1 - rates[k]) * mass[word][k] + rates[k] * static_cast<float>(counts.row(word)[k]);
+      mass[word][k] = now < least_weight ? 0 : now;
+    }
+  }
+}
+
+__global__ void __launch_bounds__(sampler_threads)
+    sum_word_uses(WordCounts counts, Topics prior, float* uses) {
+  for (Index word = sampler_warp(); word < counts.terms; word += all_sampler_warps()) {
+    float sum = 0;
+    for (int k = sampler_lane(); k < counts.topics; k += warp_lanes)
+      sum += expected_uses(prior.eta_of(word), static_cast<float>(counts.row(word)[k]));
+    sum = warp_sum(sum);
+    if (sampler_lane() == 0) uses[word] = sum;
+  }
+}
+
+class CudaSampler final : public TopicSampler {
+ public:
+  CudaSampler(const Tokens& tokens, Index terms, Index topics, Device& device, int multiprocessors,
+              cudaStream_t stream)
+      : device_(device),
+        stream_(stream),
+        most_blocks_(Index{sampler_blocks} * multiprocessors),
+        first_token_(tokens.first_token),
+        offsets_(device, tokens.offsets),
+        words_(device, tokens.words),
+        topics_(device, std::ssize(tokens.words)),
+        documents_(device),
+        totals_(device, topics),
+        weights_(device, terms * float_row_length(topics)),
+        prior_sums_(device, terms * float_row_length(topics)),
+        slots_(device) {
+    std::vector<std::int32_t> documents;
+    Index longest = 1;
+    for (int part = 0; part < sweep_parts; ++part) {
+      for (const std::int32_t d : tokens.documents_of_part(part)) {
+        documents.push_back(d);
+        longest = std::max(longest, tokens.length(d));
+      }
+      part_ends_[part + 1] = std::ssize(documents);
+    }
+    device.write(documents_.resize_exactly(std::ssize(documents)).data, documents.data(),
+                 documents.size() * sizeof(std::int32_t));
+    slots_per_warp_ = static_cast<int>(round_up(std::min(longest, topics), warp_lanes));
+    slots_.resize_exactly(Index{for_warps(std::ssize(documents)).blocks.x} * sampler_warps * slots_per_warp_);
+  }
+
+  void set_topics(const Tokens& tokens) override {
+    device_.write(topics_.view().data, tokens.topics.data(), topics_.view().bytes());
+  }
+  void get_topics(Tokens& tokens) override {
+    device_.read(tokens.topics.data(), topics_.view().data, topics_.view().bytes());
+  }
+
+  void resample(int part, const Sweep& sweep) override {
+    const View<const std::int32_t> documents =
+        documents_.view().slice(part_ends_[part], part_ends_[part + 1] - part_ends_[part]);
+    if (documents.size() == 0) return;
+    const WordTables tables{totals_.view().data, weights_.view().data, prior_sums_.view().data};
+    const Index topics = sweep.frozen.topics;
+    launch("total the topics", total_topics,
+           {static_cast<unsigned>(ceil_div(topics, sampler_threads)), sampler_threads, 0, stream_}, sweep,
+           tables);
+    launch("weigh the counts", weigh_counts, for_warps(sweep.frozen.terms), sweep, tables);
+    LaunchShape shape = for_warps(documents.size());
+    shape.shared_bytes = topics * sizeof(int);
+    launch("draw the tokens' topics", resample_documents, shape,
+           SamplerTask{sweep, tables, documents, offsets_.view().data, words_.view().data,
+                       topics_.view().data, first_token_, slots_.view().data, slots_per_warp_,
+                       static_cast<int>(sweep.frozen.row_length())});
+  }
+
+  void average(const WordCounts& counts, const float* rates, View<float, 2> mass) override {
+    launch("average the counts", average_counts, for_warps(counts.terms), counts, rates, mass);
+  }
+
+  void word_uses(const WordCounts& counts, const Topics& prior, float* uses) override {
+    launch("sum the words' uses", sum_word_uses, for_warps(counts.terms), counts, prior, uses);
+  }
+
+ private:
+  /// No more blocks than run at once, whose warps take the items in turn.
+  LaunchShape for_warps(Index items) const {
+    return {static_cast<unsigned>(std::clamp<Index>(ceil_div(items, sampler_warps), 1, most_blocks_)),
+            sampler_threads, 0, stream_};
+  }
+
+  Device& device_;
+  cudaStream_t stream_;
+  Index most_blocks_;
+  Index first_token_;
+  Buffer<Index> offsets_;
+  Buffer<std::int32_t> words_;
+  Buffer<std::uint16_t> topics_;
+  Buffer<std::int32_t> documents_;  // by part
+  std::array<Index, sweep_parts + 1> part_ends_{};
+  Buffer<TopicTotal> totals_;
+  Buffer<float> weights_;
+  Buffer<float> prior_sums_;
+  Buffer<Slot> slots_;
+  int slots_per_warp_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<TopicSampler> open_topic_sampler(const Tokens& tokens, Index terms, Index topics,
+                                                 Device& device, int multiprocessors, cudaStream_t stream) {
+  return std::make_unique<CudaSampler>(tokens, terms, topics, device, multiprocessors, stream);
+}
+
+}  // namespace infogeo::cuda
