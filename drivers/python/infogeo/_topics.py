@@ -17,8 +17,8 @@ Self = TypeVar("Self", bound="TopicModel")
 
 _FITTED = """
 
-    X is a matrix of counts, (documents, words), sparse or dense; or the path of a corpus file, which is
-    streamed. A parameter that is None has the command line's default. `verbose` shows progress.
+    X is a matrix of counts, (documents, words), sparse or dense; or the path of a corpus file, which SVI
+    streams. A parameter that is None has the command line's default. `verbose` shows progress.
 
     Attributes
     ----------

@@ -14,8 +14,6 @@ namespace {
 
 /// The sampler keeps up to 20 bytes a token in memory, and needs a hundred passes where SVI needs a few.
 constexpr Index most_tokens_sampled_by_default = Index{1} << 25;
-/// A sampler learns fewer by heart, and SVI's heavy start predicts new ones better.
-constexpr Index least_documents_sampled_by_default = 32;
 
 std::vector<std::string> training_inputs(const TrainSettings& settings) {
   std::vector inputs{settings.corpus, settings.validation.corpus, settings.from};
@@ -105,8 +103,10 @@ void TrainingRun::choose_method() {
   } else if (method == "auto" && settings_.sweeps) {
     method = "gibbs";
   } else if (method == "auto") {
+    // A sampler learns fewer by heart, and SVI's heavy start predicts new ones better.
+    const Index least_documents = std::clamp<Index>(model_name_ == "lda" ? settings_.topics.value_or(100) * 3 / 2 : 0, 32, 256);
     const bool can_sample = settings_.svi_flag.empty() && !settings_.run.steps && corpus_.count_unit() == 1 &&
-                            !is_too_sparse && corpus_.documents() >= least_documents_sampled_by_default;
+                            !is_too_sparse && corpus_.documents() >= least_documents;
     method =
         can_sample && count_tokens() <= most_tokens_sampled_by_default && longest_ <= longest_sampled_document
             ? "gibbs"
