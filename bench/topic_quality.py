@@ -119,9 +119,7 @@ def judge_hdp(folders: list[Path], work: Path) -> None:
 
 
 def find_planted(work: Path) -> None:
-    print(
-        "| Planted topics | Documents | Model | Method | Found | In use | CPU s |\n" + "|---" * 7 + "|"
-    )
+    print("| Planted topics | Documents | Model | Method | Found | In use | CPU s |\n" + "|---" * 7 + "|")
     corpus = work / "planted.h5"
     for kind, topics, documents in (("lda", 100, 40_000), ("lda", 100, 380_000), ("hdp", 40, 10_000)):
         infogeo("corpus", "generate", "-o", corpus, "--documents", documents, "--topics", topics, "--seed", 7)

@@ -45,5 +45,5 @@ def measure_size(rounds: int, settings: list[str], work: Path) -> None:
             recovered[name].append(share_recovered(corpus, model))
     print("| Corpus | Documents/s | Peak MiB | Planted topics found |\n|---|---|---|---|")
     for name in CASES:
-        found = f"{min(recovered[name]):.0%} to {max(recovered[name]):.0%}"
+        found = ", ".join(f"{share:.0%}" for share in recovered[name])
         print(f"| {name} | {statistics.median(rates[name]):,.0f} | {mebibytes[name]:.0f} | {found} |")

@@ -128,7 +128,7 @@ class TwoKinds {
  public:
   TwoKinds(const TopicTokens& topic, Random random, WordPairs& scratch) : topic_(topic), counts_(scratch) {
     // The prior is of the topic's own shape, so that a word which one kind lacks does not decide alone.
-    const double prior = static_cast<double>(topic.words.cells.size());
+    const auto prior = static_cast<double>(topic.words.cells.size());
     for (const auto [word, count] : topic.words.cells)
       counts_[word].fill(static_cast<float>(prior * count / topic.words.total));
     tokens_.fill(prior);

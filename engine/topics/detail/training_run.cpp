@@ -104,7 +104,8 @@ void TrainingRun::choose_method() {
     method = "gibbs";
   } else if (method == "auto") {
     // A sampler learns fewer by heart, and SVI's heavy start predicts new ones better.
-    const Index least_documents = std::clamp<Index>(model_name_ == "lda" ? settings_.topics.value_or(100) * 3 / 2 : 0, 32, 256);
+    const Index least_documents =
+        std::clamp<Index>(model_name_ == "lda" ? settings_.topics.value_or(100) * 3 / 2 : 0, 32, 256);
     const bool can_sample = settings_.svi_flag.empty() && !settings_.run.steps && corpus_.count_unit() == 1 &&
                             !is_too_sparse && corpus_.documents() >= least_documents;
     method =
