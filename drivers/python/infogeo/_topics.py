@@ -104,13 +104,26 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
     def transform(self, X: Any, *, inference: str | None = None) -> NDArray[np.float32]:
         """Each document's topic proportions, which sum to 1. `inference` may be "mean-field"."""
         check_is_fitted(self)
-        settings = {"model": self._model, "corpus": self._corpus(X), "output": IN_MEMORY, "inference": inference}
+        settings = {
+            "model": self._model,
+            "corpus": self._corpus(X),
+            "output": IN_MEMORY,
+            "inference": inference,
+        }
         proportions: NDArray[np.float32] = self._call("topics infer", settings, {"corpus": "X"}).run()[
             "result"
         ]
         return proportions
 
-    def score(self, X: Any, y: object = None, *, heldout: Any = None, split_seed: int = 0, inference: str | None = None) -> float:
+    def score(
+        self,
+        X: Any,
+        y: object = None,
+        *,
+        heldout: Any = None,
+        split_seed: int = 0,
+        inference: str | None = None,
+    ) -> float:
         """Log likelihood per held-out word, in nats; higher is better.
 
         Half of each document's words predict the other half. Given `heldout`, X predicts that, row for row.
