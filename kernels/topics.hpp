@@ -84,6 +84,28 @@ struct DocumentFit {
   float negligible_theta;  // at least least_weight
 };
 
+/// A live topic of a fitted document.
+struct alignas(8) Share {
+  std::int32_t topic;
+  float scaled_theta;  // theta * the scale of the fixed point
+};
+
+/// An entry of a fitted document. Its count in each of the document's live topics is the integer nearest to
+/// (scaled_theta * weight[word, topic]) * ratio.
+struct alignas(16) Posting {
+  std::int32_t word;
+  float ratio;  // count / sum over topics of theta * weight
+  std::uint32_t first_share;
+  std::uint32_t last_share;
+};
+
+/// Fitted documents in a form that is small enough to send to the owners of their words.
+struct Postings {
+  View<Posting> entries;       // one for each entry of the documents, in any order
+  View<Share> shares;          // room for [documents, K]; documents take what they need from the front
+  std::uint32_t* shares_used;  // overwritten
+};
+
 /// Sums over documents in fixed point: integers add exactly, so the order of addition cannot matter.
 struct ExpectedCounts {
   View<std::int64_t, 2> rows;    // [J, count_row_length(K)]: scale * count * phi, rounded per document
@@ -91,6 +113,7 @@ struct ExpectedCounts {
   float scale;
   std::int64_t* flops = nullptr;  // if not null, grows by 4 for each iteration, entry and topic computed on
   View<float, 2> gamma = {};      // if it has memory, `expected_counts` also stores what `infer` would
+  Postings postings = {};         // if `shares_used` is not null, these are stored and `rows` is not touched
 };
 
 struct Tokens;
