@@ -321,6 +321,8 @@ add_library(infogeo_engine STATIC
   topics/detail/model_state.cpp
   topics/detail/planted_corpus.cpp
   topics/detail/relevance.cpp
+  topics/detail/replicated_counts.cpp
+  topics/detail/sharded_counts.cpp
   topics/detail/split_merge.cpp
   topics/detail/token_shard.cpp
   topics/detail/topic_geometry.cpp
@@ -332,6 +334,7 @@ add_library(infogeo_engine STATIC
   topics/detail/training_run.cpp
   topics/detail/used_topics.cpp
   topics/detail/validation.cpp
+  topics/detail/weight_rounds.cpp
   topics/detail/word_prior.cpp
   topics/generate.cpp
   topics/hdp.cpp

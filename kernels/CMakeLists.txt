@@ -13,6 +13,7 @@ add_library(infogeo_kernels STATIC
   cpu/normal_simd.cpp
   cpu/pair_simd.cpp
   cpu/policies.cpp
+  cpu/postings.cpp
   cpu/sampler.cpp
   cpu/sampler_simd.cpp
   cpu/shapes.cpp
@@ -53,6 +54,7 @@ set(other_sources
   cuda/networks.cu
   cuda/packer.cu
   cuda/policies.cu
+  cuda/postings.cu
   cuda/sampler.cu
   cuda/shapes.cu
   cuda/sort.cu

@@ -36,6 +36,9 @@ class NcclGroup {
   virtual void sum(View<std::int64_t> values) = 0;
   virtual void sum(View<float> values) = 0;
   virtual void sum(View<double> values) = 0;
+
+  /// Queues a send and a receive as one. An empty one is left out, as the other side must leave it out.
+  virtual void trade(View<const std::byte> sent, int to, View<std::byte> received, int from) = 0;
 };
 
 /// A rank's place in a group. When a link fails, the GPU waits for ever and the host with it, so a thread

@@ -42,11 +42,12 @@ struct Topics {
   const float* word_eta = nullptr;           // [V], if each word has an eta of its own; `eta` is their mean
   const float* inherited = nullptr;          // like `mass`, if there are counts that never age
   const double* inherited_totals = nullptr;  // like `totals`
+  Index terms = mass.extents[0];             // V; more if the rows are those of some words alone
 
   constexpr Index size() const { return totals.size(); }
   /// The sum of lambda[k, v] over words.
   constexpr double lambda_total(Index k) const {
-    return eta * mass.extents[0] + decay * totals[k] + (inherited != nullptr ? inherited_totals[k] : 0);
+    return eta * terms + decay * totals[k] + (inherited != nullptr ? inherited_totals[k] : 0);
   }
   constexpr float eta_of(Index word) const {
     return word_eta != nullptr ? word_eta[word] : static_cast<float>(eta);
@@ -116,6 +117,7 @@ struct ExpectedCounts {
   Postings postings = {};         // if `shares_used` is not null, these are stored and `rows` is not touched
 };
 
+class PostingKernels;
 struct Tokens;
 class TopicSampler;
 
@@ -144,7 +146,8 @@ struct TopicKernels {
   virtual void infer_collapsed(const Documents& documents, const WordWeights& weights,
                                View<const float> alpha, int sweeps, View<float, 2> gamma) = 0;
 
-  /// It must not outlive these kernels.
+  /// Neither must outlive these kernels.
+  virtual std::unique_ptr<PostingKernels> open_postings() = 0;
   virtual std::unique_ptr<TopicSampler> open_sampler(const Tokens& tokens, Index terms, Index topics) = 0;
 
   /// The E-step of the hierarchical Dirichlet process: overwrites `counts` with the sums of count * phi *

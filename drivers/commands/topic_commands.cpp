@@ -38,7 +38,8 @@ Report describe_training(const topics::TrainResult& result, const std::string& t
                  {"empty_documents", result.corpus.empty_documents},
                  {"documents_fitted_by_rank", result.documents_fitted},
                  {"documents_read_by_rank", result.documents_read},
-                 {"shard_by_rank", result.shard_homes}}};
+                 {"shard_by_rank", result.shard_homes},
+                 {"topics_sharded", result.topics_are_sharded}}};
   report.text = fmt::format("{}: {} after {} ", settings.run.output.path, topic_count, run.steps);
   if (settings.sweeps) {
     const Index length = result.corpus.tokens;

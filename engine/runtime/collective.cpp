@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <random>
+#include <utility>
 
 #include "engine/runtime/detail/mpi_library.hpp"
 #include "engine/runtime/detail/staged_sum.hpp"
@@ -123,6 +124,40 @@ void Collective::sum(View<Real> values) const {
 
 template void Collective::sum(View<float>) const;
 template void Collective::sum(View<double>) const;
+
+void Collective::shift_bytes(View<const std::byte> sent, View<std::byte> received, int distance) const {
+  if (nccl_) return nccl_->trade(sent, ranks_.neighbour(distance), received, ranks_.neighbour(-distance));
+  if (gpu_ == nullptr || method_ == "mpi") {
+    device_.synchronize();
+    return ranks_.shift({sent.data, sent.bytes()}, {received.data, received.bytes()}, distance);
+  }
+  const std::span<std::byte> on_host = staging_.resize(sent.size() + received.size());
+  device_.read(on_host.data(), sent.data, sent.bytes());
+  ranks_.shift(on_host.first(sent.bytes()), on_host.last(received.bytes()), distance);
+  device_.write(received.data, on_host.last(received.bytes()).data(), received.bytes());
+}
+
+void Collective::connect_pairs() const {
+  if (gpu_ == nullptr || method_ == "staged" || std::exchange(has_pairs_, true)) return;
+  const auto letter_of = [](int rank) {
+    std::vector<std::int64_t> values(test_size);
+    std::ranges::generate(values, std::mt19937_64(rank));
+    return values;
+  };
+  const Buffer<std::int64_t> sent(device_, letter_of(ranks_.rank()));
+  const Buffer<std::int64_t> received(device_, test_size);
+  std::optional<int> garbled;
+  for (int distance = 1; distance < ranks_.size(); ++distance) {
+    shift<std::int64_t>(sent.view(), received.view(), distance);
+    if (const int from = ranks_.neighbour(-distance); received.to_host() != letter_of(from)) garbled = from;
+  }
+  ranks_.on_each([&] {
+    if (!garbled) return;
+    throw Error(fmt::format("a test message from rank {} by {} arrived changed\n"
+                            "Report the node or its network. Until then, use --collective staged.",
+                            *garbled, nccl_ ? "NCCL" : "CUDA-aware MPI"));
+  });
+}
 
 /// A badly set up fabric can return wrong sums without an error.
 void Collective::check_against_staged() const {

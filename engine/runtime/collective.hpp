@@ -10,7 +10,7 @@
 
 namespace infogeo {
 
-/// The way in which a job's devices sum their statistics.
+/// The way in which a job's devices sum their statistics, and send each other arrays.
 class Collective {
  public:
   /// Collective. `wanted` is a method or "auto", which takes the fastest that works. A method that bypasses
@@ -29,7 +29,17 @@ class Collective {
   template <std::floating_point Real>
   void sum(View<Real> values) const;
 
+  /// Collective, and due before any `shift`: makes every link, and checks what it carries.
+  void connect_pairs() const;
+  /// As Ranks::shift, in the device's memory and in the order of its queue.
+  template <class T>
+  void shift(View<const T> sent, View<T> received, int distance) const {
+    shift_bytes({reinterpret_cast<const std::byte*>(sent.data), {static_cast<Index>(sent.bytes())}},
+                {reinterpret_cast<std::byte*>(received.data), {static_cast<Index>(received.bytes())}}, distance);
+  }
+
  private:
+  void shift_bytes(View<const std::byte> sent, View<std::byte> received, int distance) const;
   std::string fastest_method();
   void start_nccl();
   bool mpi_reaches_device() const;
@@ -40,6 +50,7 @@ class Collective {
   Gpu* gpu_;
   std::unique_ptr<NcclGroup> nccl_;
   mutable HostBuffer<std::byte> staging_;
+  mutable bool has_pairs_ = false;
   std::string why_not_nccl_;
   std::string method_;
 };

@@ -144,6 +144,25 @@ void Ranks::broadcast(std::span<std::byte> bytes, int from) const {
   }
 }
 
+void Ranks::shift(std::span<const std::byte> sent, std::span<std::byte> received, int distance) const {
+  constexpr int tag = 2;
+  while (!sent.empty() || !received.empty()) {
+    const auto out = static_cast<int>(std::min(most_items_per_message, std::ssize(sent)));
+    const auto in = static_cast<int>(std::min(most_items_per_message, std::ssize(received)));
+    MPI_Sendrecv(sent.data(), out, MPI_BYTE, out > 0 ? neighbour(distance) : MPI_PROC_NULL, tag,
+                 received.data(), in, MPI_BYTE, in > 0 ? neighbour(-distance) : MPI_PROC_NULL, tag,
+                 communicators_->world, MPI_STATUS_IGNORE);
+    sent = sent.subspan(out);
+    received = received.subspan(in);
+  }
+}
+
+std::vector<std::int64_t> Ranks::trade(std::vector<std::int64_t> for_each) const {
+  if (size_ > 1)
+    MPI_Alltoall(MPI_IN_PLACE, 1, MPI_INT64_T, for_each.data(), 1, MPI_INT64_T, communicators_->world);
+  return for_each;
+}
+
 void Ranks::gather_bytes(const void* mine, const std::vector<std::int64_t>& sizes, void* all) const {
   auto* to = static_cast<char*>(all);
   for (int sender = 0; sender < size_; ++sender) {

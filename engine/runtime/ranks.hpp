@@ -59,6 +59,29 @@ class Ranks {
   void broadcast(std::string& text, int from = 0) const;
   void broadcast(std::span<std::byte> bytes, int from = 0) const;
 
+  /// The rank that lies so many places on, in a ring. `distance` may be negative.
+  int neighbour(int distance) const { return (rank_ + distance + size_) % size_; }
+  /// Sends to neighbour(distance), and receives from neighbour(-distance). Each pair must agree on the size.
+  void shift(std::span<const std::byte> sent, std::span<std::byte> received, int distance) const;
+  /// Takes a list for each rank, and returns the list that each had for this one.
+  template <class T>
+  std::vector<std::vector<T>> trade(const std::vector<std::vector<T>>& for_each) const {
+    std::vector<std::int64_t> sizes;
+    for (const std::vector<T>& list : for_each) sizes.push_back(std::ssize(list));
+    sizes = trade(sizes);
+    std::vector<std::vector<T>> lists(size_);
+    lists[rank_] = for_each[rank_];
+    for (int distance = 1; distance < size_; ++distance) {
+      std::vector<T>& list = lists[neighbour(-distance)];
+      list.resize(sizes[neighbour(-distance)]);
+      shift(std::as_bytes(std::span(for_each[neighbour(distance)])), std::as_writable_bytes(std::span(list)),
+            distance);
+    }
+    return lists;
+  }
+  /// The same of one number for each.
+  std::vector<std::int64_t> trade(std::vector<std::int64_t> for_each) const;
+
   /// The ranks' values end to end on the root, and nothing on the others.
   template <class T>
   std::vector<T> gather(const std::vector<T>& values) const {

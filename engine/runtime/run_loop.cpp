@@ -144,6 +144,15 @@ void Run::save(Job& job, const RunStatus& status, CheckpointWriter* writer) {
   if (settings_.output.path.empty()) return;
   runtime_.phases().enter(Phase::checkpoint);
   job.collect();
+  if (job.is_sharded()) {
+    runtime_.ranks().on_root([&] { writer->wait(); });
+    const Stopwatch writing;
+    job.write_together(status, output_ ? &*output_ : nullptr);
+    if (writer != nullptr) writer->start([](const OutputFile& /*written*/) {});
+    snapshot_seconds_ = writing.seconds();
+    since_save_ = {};
+    return;
+  }
   runtime_.ranks().on_root([&] {
     writer->wait();
     since_save_ = {};

@@ -75,6 +75,11 @@ class Job {
   /// and not again until the last one is written.
   /// Must not alter what later steps compute.
   virtual std::function<void(const OutputFile&)> snapshot(const RunStatus& status) = 0;
+
+  /// Whether the state is too large to copy. Then `write_together` takes the place of `snapshot`, and no step
+  /// runs while it writes the draft. It is collective, and the root has the `output`.
+  virtual bool is_sharded() const { return false; }
+  virtual void write_together(const RunStatus& /*status*/, const OutputFile* /*output*/) {}
 };
 
 struct RunResult {

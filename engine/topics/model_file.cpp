@@ -61,23 +61,23 @@ void ModelFile::read_lambda(Range words, std::vector<float>& rows) const {
   std::vector<float> by_topic(count * words.size());
   lambda_.read({0, words.first}, {count, words.size()}, by_topic.data());
   rows.resize(by_topic.size());
-  for (Index k = 0; k < count; ++k) {
+  const auto bad = std::ranges::find_if(by_topic, [](float value) { return !std::isfinite(value) || value < 0; });
+  if (const Index place = bad - by_topic.begin(); bad != by_topic.end()) {
+    throw InputError(fmt::format("{}[{}, {}] is {}, and must be finite and not negative", lambda_.name(),
+                                 place / words.size(), words.first + place % words.size(), *bad));
+  }
+  constexpr Index tile = 16;  // topics, of which each word takes a cache line
+  for (Index first = 0; first < count; first += tile) {
     for (Index v = 0; v < words.size(); ++v) {
-      const float value = by_topic[k * words.size() + v];
-      if (!std::isfinite(value) || value < 0) {
-        throw InputError(fmt::format("{}[{}, {}] is {}, and must be finite and not negative", lambda_.name(),
-                                     k, words.first + v, value));
-      }
-      rows[v * count + k] = value;
+      for (Index k = first; k < std::min(first + tile, count); ++k)
+        rows[v * count + k] = by_topic[k * words.size() + v];
     }
   }
 }
 
 void ModelFile::for_each_block(const std::function<void(Range, const std::vector<float>&)>& take) const {
   std::vector<float> rows;
-  const Index block = std::max<Index>((Index{1} << 22) / topics(), 4096);
-  for (Index first = 0; first < terms(); first += block) {
-    const Range words{first, std::min(first + block, terms())};
+  for (const Range words : word_blocks(terms(), topics())) {
     read_lambda(words, rows);
     take(words, rows);
   }

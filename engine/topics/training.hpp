@@ -81,6 +81,7 @@ struct TrainResult {
   std::vector<std::int64_t> documents_fitted;  // by each rank, in this run
   std::vector<std::int64_t> documents_read;    // from the file
   std::vector<std::string> shard_homes;        // "gpu", "host" or "file"
+  bool topics_are_sharded = false;
 };
 
 }  // namespace infogeo::topics

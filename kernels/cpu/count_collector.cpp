@@ -51,7 +51,7 @@ void CountCollector::group_by_word() {
   // Each part costs a serial pass over the rows.
   parts_ = std::clamp<Index>(entries / std::max<Index>(2 * rows, 1), 1, threads_);
   const View<std::uint32_t, 2> cursors{cursors_.reserve(parts_ * rows), {parts_, rows}};
-  Posting* postings = postings_.reserve(entries);
+  Entry* postings = postings_.reserve(entries);
   const std::int32_t* words = documents_.words.data;
   const std::int32_t* row_of_word = weights_.row_of_word.data;
 
@@ -87,12 +87,12 @@ void CountCollector::finish(View<std::int64_t, 2> counts, bool overwrite) {
   parallel_for(threads_, rows, 32, [&](Index first, Index last, int /*thread*/) {
     const Kept* kept = kept_.data();
     const Share* shares = shares_.data();
-    const Posting* posting = postings_.data() + (first == 0 ? 0 : ends[first - 1]);
+    const Entry* posting = postings_.data() + (first == 0 ? 0 : ends[first - 1]);
     for (Index row = first; row < last; ++row) {
       std::int64_t* sums = counts[row];
       const float* weights = weights_.rows[row];
       if (overwrite) std::fill_n(sums, counts.extents[1], 0);
-      for (const Posting* end = postings_.data() + ends[row]; posting < end; ++posting) {
+      for (const Entry* end = postings_.data() + ends[row]; posting < end; ++posting) {
         const auto [document, ratio] = *posting;
         const Kept place = kept[document];
         for (const Share* share = shares + place.first; share < shares + place.last; ++share) {

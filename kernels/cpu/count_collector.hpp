@@ -25,16 +25,12 @@ class CountCollector {
   void finish(View<std::int64_t, 2> counts, bool overwrite);
 
  private:
-  struct Share {
-    std::int32_t topic;
-    float scaled_theta;
-  };
   /// Where a document's shares lie in `shares_`.
   struct Kept {
     std::uint32_t first;
     std::uint32_t last;
   };
-  struct Posting {
+  struct Entry {
     std::uint32_t document;
     float ratio;
   };
@@ -58,7 +54,7 @@ class CountCollector {
   Scratch<Share> shares_;
   Scratch<Kept> kept_;
   Scratch<float> ratios_;
-  Scratch<Posting> postings_;
+  Scratch<Entry> postings_;
   Scratch<std::uint32_t> cursors_;  // [parts, rows]; after grouping, the last part's are where each row ends
   Index parts_ = 1;
 };

@@ -1,8 +1,8 @@
 #include "kernels/cpu/topics.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
-#include <limits>
 #include <numeric>
 #include <vector>
 
@@ -10,9 +10,10 @@
 #include "kernels/core/parallel.hpp"
 #include "kernels/core/prefetch.hpp"
 #include "kernels/cpu/count_collector.hpp"
+#include "kernels/cpu/postings.hpp"
 #include "kernels/cpu/sampler.hpp"
 #include "kernels/cpu/stick_counter.hpp"
-#include "kernels/cpu/topic_simd.hpp"
+#include "kernels/cpu/word_weigher.hpp"
 
 namespace infogeo::cpu {
 namespace {
@@ -27,6 +28,16 @@ void store_gamma(const FittedDocument& fitted, const DocumentFit& fit, float* ga
   for (Index a = 0; a < fitted.live; ++a) gamma[fitted.topics[a]] = fitted.gamma[a];
 }
 
+void post(const FittedDocument& fitted, const Documents& documents, Index d, const ExpectedCounts& counts) {
+  const Postings& postings = counts.postings;
+  const auto live = static_cast<std::uint32_t>(fitted.live);
+  const std::uint32_t first = std::atomic_ref(*postings.shares_used).fetch_add(live, std::memory_order_relaxed);
+  for (Index a = 0; a < live; ++a) postings.shares[first + a] = {fitted.topics[a], fitted.theta[a] * counts.scale};
+  const float* ratio = fitted.ratios;
+  for (Index i = documents.offsets[d]; i < documents.offsets[d + 1]; ++i)
+    postings.entries[i] = {documents.words[i], *ratio++, first, first + live};
+}
+
 class CpuTopicKernels final : public TopicKernels {
  public:
   explicit CpuTopicKernels(int threads)
@@ -34,9 +45,7 @@ class CpuTopicKernels final : public TopicKernels {
 
   void weigh_words(const Topics& topics, View<const std::int32_t> words, WordWeighting weighting,
                    const WordWeights& weights) override {
-    const TopicNormalisers normalisers = normalise(topics, weighting);
-    const auto weigh_row =
-        weighting == WordWeighting::posterior_mean ? simd_.posterior_mean_row : simd_.expected_log_row;
+    const WordWeigher weigher(topics, weighting, simd_, normalisers_);
     parallel_for(threads_, words.size(), rows_per_piece(topics.size()), [&](Index first, Index last, int) {
       for (Index row = first; row < last; ++row) {
         if (const Index ahead = row + 4; ahead < words.size()) {
@@ -45,9 +54,7 @@ class CpuTopicKernels final : public TopicKernels {
         }
         const std::int32_t word = words[row];
         weights.row_of_word[word] = static_cast<std::int32_t>(row);
-        weights.log_scales[row] =
-            weigh_row({topics.mass[word], topics.inherited_row(word), topics.eta_of(word)}, normalisers,
-                      weights.rows[row]);
+        weights.log_scales[row] = weigher.weigh(word, weights.rows[row]);
       }
     });
   }
@@ -55,23 +62,34 @@ class CpuTopicKernels final : public TopicKernels {
   void expected_counts(const Documents& documents, const WordWeights& weights, const DocumentFit& fit,
                        const ExpectedCounts& counts) override {
     for (Worker& worker : workers_) worker.log_likelihood = worker.flops = 0;
-    Index start = 0;
-    do {
-      const Index end = end_of_round(documents, start, fit.alpha.size());
-      collector_.start(documents, start, end, weights);
+    const auto fit_range = [&](Index start, Index end, const auto& keep) {
       parallel_for(threads_, end - start, documents_per_piece, [&](Index first, Index last, int thread) {
         Worker& worker = workers_[thread];
         for (Index d = start + first; d < start + last; ++d) {
           const FittedDocument fitted = simd_.fit_document(documents, d, weights, fit, worker.scratch);
-          collector_.keep(d, fitted, counts.scale, thread);
+          keep(d, fitted, thread);
           if (counts.gamma.data != nullptr) store_gamma(fitted, fit, counts.gamma[d]);
           worker.log_likelihood += std::llrint(fitted.log_likelihood * (counts.scale / worst_log_likelihood));
           worker.flops += fitted.flops;
         }
       });
-      collector_.finish(counts.rows, start == 0);
-      start = end;
-    } while (start < documents.size());
+    };
+    if (counts.postings.shares_used != nullptr) {
+      *counts.postings.shares_used = 0;
+      fit_range(0, documents.size(),
+                [&](Index d, const FittedDocument& fitted, int /*thread*/) { post(fitted, documents, d, counts); });
+    } else {
+      Index start = 0;
+      do {
+        const Index end = end_of_round(documents, start, fit.alpha.size());
+        collector_.start(documents, start, end, weights);
+        fit_range(start, end, [&](Index d, const FittedDocument& fitted, int thread) {
+          collector_.keep(d, fitted, counts.scale, thread);
+        });
+        collector_.finish(counts.rows, start == 0);
+        start = end;
+      } while (start < documents.size());
+    }
     *counts.log_likelihood = 0;
     for (const Worker& worker : workers_) {
       *counts.log_likelihood += worker.log_likelihood;
@@ -95,6 +113,8 @@ class CpuTopicKernels final : public TopicKernels {
         simd_.fit_collapsed(documents, d, weights, alpha, sweeps, workers_[thread].scratch, gamma[d]);
     });
   }
+
+  std::unique_ptr<PostingKernels> open_postings() override { return open_posting_kernels(threads_, simd_); }
 
   std::unique_ptr<TopicSampler> open_sampler(const Tokens& tokens, Index terms, Index topics) override {
     return open_topic_sampler(tokens, terms, topics, threads_, sampler_simd_);
@@ -167,21 +187,6 @@ class CpuTopicKernels final : public TopicKernels {
     const Index* offsets = documents.offsets.data;
     const Index limit = std::min(documents.size(), start + most_shares / topics);
     return std::lower_bound(offsets + start + 1, offsets + limit, offsets[start] + most_entries) - offsets;
-  }
-
-  TopicNormalisers normalise(const Topics& topics, WordWeighting weighting) {
-    const Index length = float_row_length(topics.size());
-    float* inverse = normalisers_.reserve(2 * length);
-    float* decay = inverse + length;
-    std::fill_n(inverse, length, 0.0F);
-    std::fill_n(decay, length, std::numeric_limits<float>::lowest() / 2);
-    for (Index k = 0; k < topics.size(); ++k) {
-      const auto total = static_cast<float>(topics.lambda_total(k));
-      const ExpDigamma parts = exp_digamma(total);
-      inverse[k] = 1 / (weighting == WordWeighting::posterior_mean ? total : parts.factor);
-      decay[k] = parts.decay;
-    }
-    return {inverse, decay, topics.size(), static_cast<float>(topics.decay)};
   }
 
   int threads_;

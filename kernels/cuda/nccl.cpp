@@ -19,6 +19,7 @@ struct Nccl {
     char bytes[128];
   };
   using Communicator = void*;
+  static constexpr int uint8 = 1;
   static constexpr int uint64 = 5;
   static constexpr int float32 = 7;
   static constexpr int float64 = 8;
@@ -43,6 +44,12 @@ struct Nccl {
   int (*async_error)(Communicator, int*) = library.function<int(Communicator, int*)>("ncclCommGetAsyncError");
   using AllReduce = int(const void*, void*, std::size_t, int, int, Communicator, cudaStream_t);
   AllReduce* all_reduce = library.function<AllReduce>("ncclAllReduce");
+  using Send = int(const void*, std::size_t, int, int, Communicator, cudaStream_t);
+  using Receive = int(void*, std::size_t, int, int, Communicator, cudaStream_t);
+  Send* send = library.function<Send>("ncclSend");
+  Receive* receive = library.function<Receive>("ncclRecv");
+  int (*start_group)() = library.function<int()>("ncclGroupStart");
+  int (*end_group)() = library.function<int()>("ncclGroupEnd");
 };
 
 /// A communicator while it connects. NCCL then waits for every rank, even one that has failed, so a thread
@@ -118,6 +125,15 @@ class Communicator final : public NcclGroup {
   void sum(View<float> values) override { all_reduce(values.data, values.size(), Nccl::float32); }
   void sum(View<double> values) override { all_reduce(values.data, values.size(), Nccl::float64); }
 
+  void trade(View<const std::byte> sent, int to, View<std::byte> received, int from) override {
+    const auto queue = [this](int status) { nccl_.check(status, "queue a transfer"); };
+    queue(nccl_.start_group());
+    if (sent.size() > 0) queue(nccl_.send(sent.data, sent.bytes(), Nccl::uint8, to, handle_, stream_));
+    if (received.size() > 0)
+      queue(nccl_.receive(received.data, received.bytes(), Nccl::uint8, from, handle_, stream_));
+    queue(nccl_.end_group());
+  }
+
  private:
   void all_reduce(void* values, Index count, int type) const {
     nccl_.check(nccl_.all_reduce(values, values, count, type, Nccl::sum, handle_, stream_),
@@ -129,7 +145,7 @@ class Communicator final : public NcclGroup {
       int status = 0;
       nccl_.async_error(handle_, &status);
       if (status != 0 && status != Nccl::in_progress)
-        member_.end_process(nccl_.describe(status, "finish an all-reduce"));
+        member_.end_process(nccl_.describe(status, "finish an all-reduce or a transfer"));
     }
   }
 

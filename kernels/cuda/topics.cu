@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/core/buffer.hpp"
+#include "kernels/cuda/postings.cuh"
 #include "kernels/cuda/reduce.cuh"
 #include "kernels/cuda/streams.cuh"
 #include "kernels/cuda/topics.cuh"
@@ -158,6 +159,8 @@ class CudaTopicKernels final : public TopicKernels {
       fit_collapsed({documents, weights, {alpha, sweeps}, {}, gamma}, run, shares, stream_);
     }
   }
+
+  std::unique_ptr<PostingKernels> open_postings() override { return open_posting_kernels(device_, stream_); }
 
   std::unique_ptr<TopicSampler> open_sampler(const Tokens& tokens, Index terms, Index topics) override {
     return open_topic_sampler(tokens, terms, topics, device_, multiprocessors_, stream_);

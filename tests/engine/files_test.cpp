@@ -167,7 +167,7 @@ TEST_F(FilesTest, Hdf5AcceptsOurChecksumOfAWholeChunk) {
 
 TEST_F(FilesTest, TopicsThatAreNotFiniteAreNeverSaved) {
   const std::unique_ptr<Device> device = cpu::open_device(1);
-  topics::TopicTable table(*device, 3, 2, 0.01);
+  topics::TopicTable table(*device, {3}, 2, 0.01);
   table.load([](Range /*words*/, std::vector<float>& rows) { rows = {1, 2, 3, NAN, 5, 6}; });
   Hdf5File file = Hdf5File::create("m.h5", "m.h5", test_format);
   std::vector<float> memory;

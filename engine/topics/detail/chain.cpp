@@ -49,7 +49,7 @@ Chain::Chain(const ChainSettings& settings, const Corpus& corpus, Runtime& runti
       runtime_(runtime),
       device_(runtime.device()),
       shard_(corpus, runtime),
-      table_(device_, corpus.terms(), settings.topics, settings.eta),
+      table_(device_, {corpus.terms()}, settings.topics, settings.eta),
       own_memory_(device_, WordCounts{nullptr, corpus.terms(), settings.topics}.size()),
       sum_(runtime.collective().open_sum()),
       sums_(device_, settings.topics + 1),

@@ -64,8 +64,8 @@ DocumentScores CompletionTest::score(const ModelFile& model) const {
   return score(inferrer);
 }
 
-DocumentScores CompletionTest::score(const Topics& topics, View<const float> alpha) const {
-  Inferrer inferrer(topics, runtime_, scoring_method(is_collapsed_, topics.size(), alpha));
+DocumentScores CompletionTest::score(const TopicTable& topics, View<const float> alpha) const {
+  Inferrer inferrer(topics, runtime_, scoring_method(is_collapsed_, topics.view().size(), alpha));
   return score(inferrer);
 }
 

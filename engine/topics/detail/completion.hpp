@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/corpus/corpus_file.hpp"
+#include "engine/topics/detail/topic_table.hpp"
 #include "engine/topics/inference.hpp"
 #include "engine/topics/model_file.hpp"
 
@@ -35,7 +36,7 @@ class CompletionTest {
   /// For any model with the same vocabulary. Throws if there is no word to predict.
   DocumentScores score(const ModelFile& model) const;
   /// For topics in training.
-  DocumentScores score(const Topics& topics, View<const float> alpha) const;
+  DocumentScores score(const TopicTable& topics, View<const float> alpha) const;
 
  private:
   DocumentScores score(Inferrer& inferrer) const;

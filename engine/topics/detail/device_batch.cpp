@@ -1,16 +1,15 @@
 #include "engine/topics/detail/device_batch.hpp"
 
-#include <bit>
-
 namespace infogeo::topics {
 
 DeviceBatch::DeviceBatch(Device& device, Index terms, std::unique_ptr<BatchPacker> packer)
     : device_(device),
       packer_(std::move(packer)),
-      word_upload_(device),
+      upload_(device),
       weight_rows_(device),
       log_scales_(device),
-      row_of_word_(device, terms) {}
+      row_of_word_(device, terms),
+      rows_on_host_(terms) {}
 
 Index DeviceBatch::take_loaded(float unit) {
   packed_ = packer_->finish();
@@ -23,24 +22,41 @@ void DeviceBatch::mark_all_words() {
     word_marks()[word / 64] |= std::uint64_t{1} << (word % 64);
 }
 
-Index DeviceBatch::list_words() {
-  const std::span<const std::uint64_t> marks = word_marks();
+Index DeviceBatch::marked_words() const {
   Index marked = 0;
-  for (const std::uint64_t bits : marks) marked += std::popcount(bits);
-  words_on_host_ = word_upload_.stage(marked);
-  std::int32_t* next = words_on_host_.data();
-  for (std::int32_t group = 0; group < std::ssize(marks); ++group) {
-    for (std::uint64_t bits = marks[group]; bits != 0; bits &= bits - 1)
-      *next++ = 64 * group + std::countr_zero(bits);
-  }
-  words_ = word_upload_.send();
+  for (const std::uint64_t bits : word_marks()) marked += std::popcount(bits);
   return marked;
 }
 
+void DeviceBatch::list_words() {
+  const std::span<std::int32_t> words = upload_.stage(marked_words());
+  std::int32_t row = 0;
+  for_each_marked(word_marks(), [&](std::int32_t word) {
+    words[row] = word;
+    rows_on_host_[word] = row++;
+  });
+  words_ = upload_.send();
+}
+
+void DeviceBatch::size_weights(Index rows, Index topics) {
+  weights_ = {weight_rows_.resize(rows, float_row_length(topics)), log_scales_.resize(rows), row_of_word_.view()};
+}
+
 void DeviceBatch::weigh_words(const Topics& topics, WordWeighting weighting) {
-  weights_ = {weight_rows_.resize(words_.size(), float_row_length(topics.size())),
-              log_scales_.resize(words_.size()), row_of_word_.view()};
+  size_weights(words_.size(), topics.size());
   device_.topics().weigh_words(topics, words_, weighting, weights_);
+}
+
+const WordWeights& DeviceBatch::make_room(const std::vector<std::vector<std::int32_t>>& rows_by_owner,
+                                          Index topics) {
+  const Index owners = std::ssize(rows_by_owner);
+  std::int32_t row = 0;
+  for (Index owner = 0; owner < owners; ++owner) {
+    for (const std::int32_t owners_row : rows_by_owner[owner]) rows_on_host_[owners_row * owners + owner] = row++;
+  }
+  device_.copy(row_of_word_.view().data, upload_.send(rows_on_host_).data, row_of_word_.view().bytes());
+  size_weights(row, topics);
+  return weights_;
 }
 
 }  // namespace infogeo::topics

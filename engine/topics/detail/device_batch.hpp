@@ -1,11 +1,19 @@
 #pragma once
 
+#include <bit>
 #include <span>
 
 #include "kernels/core/buffer.hpp"
 #include "kernels/topics.hpp"
 
 namespace infogeo::topics {
+
+/// In rising order.
+void for_each_marked(std::span<const std::uint64_t> marks, const auto& take) {
+  for (std::int32_t group = 0; group < std::ssize(marks); ++group) {
+    for (std::uint64_t bits = marks[group]; bits != 0; bits &= bits - 1) take(64 * group + std::countr_zero(bits));
+  }
+}
 
 /// A batch of documents on the device, with the weights of the words that the batch has.
 class DeviceBatch {
@@ -17,30 +25,37 @@ class DeviceBatch {
   /// Makes that batch the current one, and returns the sum of its counts, each of which stands for `unit`.
   Index take_loaded(float unit = 1);
 
-  /// A bit for each word of the batch. More may be set before `list_words`.
+  /// A bit for each word of the batch. More may be set before the words are weighed.
   std::span<std::uint64_t> word_marks() const { return packed_.word_marks; }
+  Index marked_words() const;
   void mark_all_words();
-  /// Returns how many are marked.
-  Index list_words();
+  /// For `weigh_words`.
+  void list_words();
+  /// Under topics that have every word.
   void weigh_words(const Topics& topics, WordWeighting weighting);
+  /// Instead of both: room for the caller to put weights in, for each owner's rows in turn.
+  const WordWeights& make_room(const std::vector<std::vector<std::int32_t>>& rows_by_owner, Index topics);
 
   const Documents& documents() const { return packed_.documents; }
-  /// The marked words in rising order, which is the order of the weights' rows.
+  /// The listed words, in the order of the weights' rows.
   View<const std::int32_t> words() const { return words_; }
-  std::span<const std::int32_t> words_on_host() const { return words_on_host_; }
   const WordWeights& weights() const { return weights_; }
+  /// On the host, for a marked word.
+  Index row_of(std::int32_t word) const { return rows_on_host_[word]; }
 
  private:
+  void size_weights(Index rows, Index topics);
+
   Device& device_;
   std::unique_ptr<BatchPacker> packer_;
-  Upload<std::int32_t> word_upload_;
+  Upload<std::int32_t> upload_;  // of the words, or of each one's row
   Buffer<float> weight_rows_;
   Buffer<float> log_scales_;
   Buffer<std::int32_t> row_of_word_;
+  std::vector<std::int32_t> rows_on_host_;
 
   PackedBatch packed_{};
   View<const std::int32_t> words_;
-  std::span<std::int32_t> words_on_host_;
   WordWeights weights_{};
 };
 

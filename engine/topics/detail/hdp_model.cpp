@@ -133,11 +133,12 @@ void HdpModel::review(TopicTable& table, const Ageing& ageing) {
   const Ranks& ranks = runtime_.ranks();
   std::vector<float> memory;
   const TopicSnapshot before = table.snapshot(memory);
+  const View<const float, 2> mass = before.rows({0, table.terms()}).mass;
   std::vector<Merge> merges;
   if (!settings_.no_merges) {
     const std::vector<TokensByTopic> documents = gather_last_batch();
     ranks.on_root(
-        [&] { merges = find_merges({before, active_, ageing}, *settings_.eta, documents, alpha_); });
+        [&] { merges = find_merges({mass, before.decay, active_, ageing}, *settings_.eta, documents, alpha_); });
     merges = ranks.join(merges);
   }
 
@@ -158,7 +159,7 @@ void HdpModel::review(TopicTable& table, const Ageing& ageing) {
   table.load([&](Range words, std::vector<float>& rows) {
     std::ranges::fill(rows, 0.0F);
     for (Index v = 0; v < words.size(); ++v) {
-      for (Index k = 0; k < active_; ++k) merged[k] = decay * before.mass[words.first + v][k];
+      for (Index k = 0; k < active_; ++k) merged[k] = decay * mass[words.first + v][k];
       for (const auto& [from, into] : merges) merged[into] += std::max(merged[from] - start_mass, 0.0F);
       for (Index k = 0; k < std::ssize(order); ++k) rows[v * table.topics() + k] = merged[order[k]];
     }

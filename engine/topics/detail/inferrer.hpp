@@ -1,13 +1,13 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "engine/corpus/corpus_file.hpp"
 #include "engine/runtime/runtime.hpp"
-#include "engine/topics/detail/device_batch.hpp"
 #include "engine/topics/detail/topic_table.hpp"
+#include "engine/topics/detail/weight_rounds.hpp"
 #include "engine/topics/model_file.hpp"
 
 namespace infogeo::topics {
@@ -24,15 +24,15 @@ struct DocumentMethod {
   }
 };
 
-/// Fits documents under fixed topics.
+/// Fits documents under fixed topics. A large model is sharded over the ranks, so all calls are collective.
 class Inferrer {
  public:
   /// Its alpha is taken from the model.
   Inferrer(const ModelFile& model, Runtime& runtime, const DocumentMethod& method);
   /// For topics that are already on the device.
-  Inferrer(const Topics& topics, Runtime& runtime, const DocumentMethod& method);
+  Inferrer(const TopicTable& topics, Runtime& runtime, const DocumentMethod& method);
 
-  /// Collective: calls `work(documents)` with this rank's part of each run of the corpus's documents.
+  /// Calls `work(documents)` with this rank's part of each run of the corpus's documents.
   void for_each_share(const CorpusFile& corpus, const std::function<void(Range documents)>& work) const;
 
   /// Each document's topic proportions, [documents, K].
@@ -43,15 +43,21 @@ class Inferrer {
   std::vector<double> log_likelihoods(const DocumentSet& seen, const DocumentSet& unseen);
 
  private:
-  std::vector<float> fit(const DocumentSet& documents, std::span<const std::int32_t> further_words);
+  Inferrer(std::unique_ptr<TopicTable> loaded, const TopicTable* lent, Runtime& runtime, const DocumentMethod& method);
+
+  /// Hands `take` the proportions of some documents at a time, while the batch has the weights of their words
+  /// and of the same rows of `further`.
+  void fit(const DocumentSet& documents, const DocumentSet* further,
+           const std::function<void(Range, std::span<const float> theta)>& take);
 
   Runtime& runtime_;
   DocumentMethod method_;
-  std::optional<TopicTable> table_;  // a model's /lambda, without the topics that an HDP has retired
   Index retired_ = 0;
-  Topics topics_;
+  std::unique_ptr<TopicTable> loaded_;  // a model's /lambda, without the topics that an HDP has retired
+  const TopicTable& table_;
   Buffer<float> alpha_;
   DeviceBatch batch_;
+  WeightRounds rounds_;
   Buffer<float> gamma_;
 };
 

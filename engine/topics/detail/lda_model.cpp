@@ -12,7 +12,7 @@ LdaModel::LdaModel(LdaSettings& settings, Runtime& runtime, const ModelFile* ear
     : settings_(settings),
       runtime_(runtime),
       earlier_(earlier),
-      device_alpha_(runtime.device(), *settings.topics),
+      alpha_upload_(runtime.device()),
       gamma_(runtime.device()) {}
 
 void LdaModel::start(TopicTable& table, Index /*documents*/) {
@@ -51,8 +51,8 @@ std::function<void(Hdf5File&)> LdaModel::snapshot() const {
 }
 
 void LdaModel::send_alpha() {
-  const std::vector<float> alpha(alpha_.begin(), alpha_.end());
-  runtime_.device().write(device_alpha_.view().data, alpha.data(), device_alpha_.view().bytes());
+  std::ranges::copy(alpha_, alpha_upload_.stage(std::ssize(alpha_)).begin());
+  device_alpha_ = alpha_upload_.send();
 }
 
 void LdaModel::expected_counts(const DeviceBatch& batch, const DocumentFit& fit, ExpectedCounts counts,
@@ -77,12 +77,7 @@ void LdaModel::update(std::span<const std::int64_t> statistics, double rate, dou
 
 void LdaModel::review(TopicTable& table, const Ageing& ageing) {
   if (!settings_.learn_eta) return;
-  std::vector<float> learned;
-  runtime_.ranks().on_root([&] {
-    std::vector<float> memory;
-    learned = learn_word_prior({table.snapshot(memory), table.topics(), ageing}, eta_, *settings_.eta);
-  });
-  eta_ = runtime_.ranks().join(learned);
+  eta_ = learn_word_prior(table, ageing, eta_, *settings_.eta, runtime_);
   table.set_word_eta(eta_);
 }
 

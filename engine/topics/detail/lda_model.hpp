@@ -17,13 +17,14 @@ class LdaModel final : public TopicModel {
   std::string name() const override { return "lda"; }
   void declare(SettingList& list) override { settings_.declare(list); }
   bool inherits() const override { return !settings_.from.empty() && !settings_.online; }
+  bool can_be_sharded() const override { return true; }
 
   void start(TopicTable& table, Index documents) override;
   void take_priors(const Chain& chain, double growth, TopicTable& table) override;
   void resume(const Hdf5File& checkpoint, TopicTable& table, Index documents) override;
   std::function<void(Hdf5File&)> snapshot() const override;
 
-  View<const float> alpha() const override { return device_alpha_.view(); }
+  View<const float> alpha() const override { return device_alpha_; }
   Index topics_in_use() const override { return std::ssize(alpha_); }
 
   Index statistics() const override { return settings_.learn_alpha ? std::ssize(alpha_) + 1 : 0; }
@@ -40,7 +41,8 @@ class LdaModel final : public TopicModel {
   const ModelFile* earlier_;
   std::vector<double> alpha_;
   std::vector<float> eta_;  // of each word; empty unless it is learned or inherited
-  Buffer<float> device_alpha_;
+  Upload<float> alpha_upload_;
+  View<const float> device_alpha_;
   Buffer<float> gamma_;
 };
 

@@ -18,21 +18,27 @@ struct TopicCount {
 /// What the documents have put into the topics, without the start and at the scale of the evidence.
 class LearnedCounts {
  public:
-  LearnedCounts(const TopicSnapshot& topics, Index active, const Ageing& ageing)
-      : mass_(topics.mass),
+  /// `mass` may be some words' rows alone.
+  LearnedCounts(View<const float, 2> mass, double decay, Index active, const Ageing& ageing)
+      : mass_(mass),
         active_(active),
-        start_(ageing.kept() * ageing.start_level() / topics.decay),
-        scale_(topics.decay * ageing.counts_per_mass()) {}
+        start_(ageing.kept() * ageing.start_level() / decay),
+        scale_(decay * ageing.counts_per_mass()) {}
 
   Index topics() const { return active_; }
   Index terms() const { return mass_.extents[0]; }
 
-  /// The topics in which the word has more than a trace, in rising order.
+  /// Calls `take(topic, count)` for the topics in which the word has more than a trace, in rising order.
+  void for_each(Index word, const auto& take) const {
+    const float* mass = mass_[word];
+    const auto trace = static_cast<float>(start_ + 0.1 / scale_);
+    for (Index k = 0; k < active_; ++k) {
+      if (mass[k] > trace) take(k, std::max(scale_ * (mass[k] - start_), 0.1));
+    }
+  }
   std::vector<TopicCount> of_word(Index word) const {
     std::vector<TopicCount> counts;
-    for (Index k = 0; k < active_; ++k) {
-      if (const double count = scale_ * (mass_[word][k] - start_); count > 0.1) counts.push_back({k, count});
-    }
+    for_each(word, [&](Index topic, double count) { counts.push_back({topic, count}); });
     return counts;
   }
 

@@ -21,22 +21,21 @@ bool all_usable(const std::vector<T>& values) {
   return unusable == 0;
 }
 
-/// Fills a chunk of lambda, [topics, row_length], from the rows of `words`.
-void transpose_lambda(const TopicSnapshot& state, Range topics, Range words, Index row_length,
-                      std::vector<float>& chunk) {
+/// Fills a chunk of lambda, [topics, row_length], from the `rows` of `words`.
+void transpose_lambda(const TopicSnapshot& state, const TopicRows& rows, Range topics, Range words,
+                      Index row_length, std::vector<float>& chunk) {
   constexpr Index tile = 16;  // words whose rows stay in cache while each topic takes a line of them
   const double decay = state.decay;
-  for (Index first = words.first; first < words.last; first += tile) {
-    const View<const float, 2> mass = state.mass.slice(first, std::min(tile, words.last - first));
+  for (Index first = 0; first < words.size(); first += tile) {
+    const View<const float, 2> mass = rows.mass.slice(first, std::min(tile, words.size() - first));
     std::array<double, tile> eta{};
     for (Index v = 0; v < mass.extents[0]; ++v)
-      eta[v] = state.word_eta.empty() ? state.eta : state.word_eta[first + v];
+      eta[v] = state.word_eta.empty() ? state.eta : state.word_eta[words.first + first + v];
     for (Index k = topics.first; k < topics.last; ++k) {
-      float* line = &chunk[(k - topics.first) * row_length + first - words.first];
+      float* line = &chunk[(k - topics.first) * row_length + first];
 #pragma omp simd
       for (Index v = 0; v < mass.extents[0]; ++v) line[v] = static_cast<float>(eta[v] + decay * mass[v][k]);
-      for (Index v = 0; state.inherited.size() > 0 && v < mass.extents[0]; ++v)
-        line[v] += state.inherited[first + v][k];
+      for (Index v = 0; state.inherits && v < mass.extents[0]; ++v) line[v] += rows.inherited[first + v][k];
     }
   }
 }
@@ -63,28 +62,30 @@ void write_topics(const TopicSnapshot& topics, Hdf5File& file) {
     if (all_usable(values)) return;
     throw Error(fmt::format("the topics are no longer finite, so {} was left as it was", file.name()));
   };
-  const Index terms = topics.mass.extents[0];
+  const Index terms = topics.terms;
   const Index count = std::ssize(topics.totals);
-  const Index block = words_per_block(terms, count);
+  const std::vector<Range> blocks = word_blocks(terms, count);
+  const Index block = blocks[0].size();
   const Index band = ceil_div(count, ceil_div(count, 256));
   Dataset mass = file.create_dataset("/state/mass", Element::float32, {terms, count}, {block, count});
   Dataset lambda = file.create_dataset("/lambda", Element::float32, {count, terms}, {band, block});
   std::optional<Dataset> inherited;
-  if (topics.inherited.size() > 0)
+  if (topics.inherits)
     inherited = file.create_dataset("/state/inherited", Element::float32, {terms, count}, {block, count});
   std::vector<float> rows(block * count);
   std::vector<float> by_topic(band * block);
-  for (Index first = 0; first < terms; first += block) {
-    const Range words{first, std::min(first + block, terms)};
+  for (const Range words : blocks) {
+    const Index first = words.first;
+    const TopicRows state = topics.rows(words);
     const auto write_rows = [&](View<const float, 2> matrix, Dataset& dataset) {
-      for (Index v = 0; v < words.size(); ++v) std::copy_n(matrix[first + v], count, &rows[v * count]);
+      for (Index v = 0; v < words.size(); ++v) std::copy_n(matrix[v], count, &rows[v * count]);
       require_finite(rows);
       dataset.write_chunk({first, 0}, rows);
     };
-    write_rows(topics.mass, mass);
-    if (inherited) write_rows(topics.inherited, *inherited);
+    write_rows(state.mass, mass);
+    if (inherited) write_rows(state.inherited, *inherited);
     for (Index k = 0; k < count; k += band) {
-      transpose_lambda(topics, {k, std::min(k + band, count)}, words, block, by_topic);
+      transpose_lambda(topics, state, {k, std::min(k + band, count)}, words, block, by_topic);
       lambda.write_chunk({k, first}, by_topic);
     }
     constexpr Index cells_in_64_mib = Index{1} << 23;

@@ -36,14 +36,14 @@ class SamplerJob final : public Job {
     const double log_probability = chain_.sweep();
     ballot.count_with(runtime_.ranks(), 0);
     record_.trace().record(steps_done(), items_in(steps_done()), 1, log_probability);
-    record_.validate(steps_done(), items_in(steps_done()), chain_.table().view(), chain_.device_alpha());
+    record_.validate(steps_done(), items_in(steps_done()), chain_.table(), chain_.device_alpha());
   }
 
   void collect() override { chain_.collect(); }
   std::function<void(const OutputFile&)> snapshot(const RunStatus& status) override {
     Attributes attributes = status.attributes();
     attributes.insert(attributes_.begin(), attributes_.end());
-    return record_.snapshot(chain_.table(), attributes, chain_.snapshot());
+    return record_.snapshot(chain_.table().snapshot(copied_mass_), attributes, chain_.snapshot());
   }
 
  private:
@@ -52,6 +52,7 @@ class SamplerJob final : public Job {
   Runtime& runtime_;
   Chain chain_;
   TrainingRecord record_;
+  std::vector<float> copied_mass_;
 };
 
 }  // namespace infogeo::topics

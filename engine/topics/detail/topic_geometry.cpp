@@ -41,7 +41,7 @@ std::vector<double> topic_similarities(const UsedTopics& a, const UsedTopics& b,
   const Block<double> out{sums.view().data, a.size(), b.size()};
   Buffer<double> left(device);
   Buffer<double> right(device);
-  for (const Range words : a.blocks()) {
+  for (const Range words : b.blocks()) {
     const Block<double> roots = upload_square_roots(a, words, left, device);
     if (&a == &b) {
       kernels.add_gram(roots, out);

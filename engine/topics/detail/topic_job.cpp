@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "engine/topics/detail/model_state.hpp"
+#include "engine/topics/detail/weight_rounds.hpp"
 #include "kernels/core/parallel.hpp"
 #include "kernels/core/random.hpp"
 
@@ -19,15 +20,21 @@ float negligible_theta(WordWeighting weighting) {
 }
 
 /// What a step needs on a GPU at most: the topics, their weights and counts, and the batches under way.
-Index working_bytes(const TrainSettings& settings, const TopicModel& model, const Corpus& corpus, int ranks) {
+Index working_bytes(const TrainSettings& settings, const TopicModel& model, const Corpus& corpus,
+                    const OwnedWords& owned, Runtime& runtime) {
+  const Index topics = *settings.topics;
   const Index batch = settings.full_batch ? documents_per_piece : *settings.svi.batch;
-  const Index documents = ceil_div(std::min(batch, corpus.documents()), ranks);
+  const Index documents = ceil_div(std::min(batch, corpus.documents()), runtime.ranks().size());
   const Index entries = corpus.entries_in(0, corpus.documents()) / corpus.documents() * documents;
   constexpr Index libraries = Index{1} << 28;
-  const Index cells = corpus.terms() * float_row_length(*settings.topics);
-  const Index scoring = settings.validation.corpus.empty() ? 0 : with_headroom(4 * cells + (Index{4} << 24));
-  return scoring + (model.inherits() ? 8 : 4) * cells + with_headroom(12 * cells) +
-         2 * with_headroom(32 * entries) + with_headroom(4 * documents * *settings.topics) + libraries;
+  const Index cells = owned.size() * float_row_length(topics);
+  const Index weights = WeightRounds::most_cells(owned, topics, runtime);
+  const Index scoring = settings.validation.corpus.empty() ? 0 : with_headroom(4 * weights + (Index{4} << 24));
+  const Index postings = 64 * entries + 16 * std::min(documents * topics, Index{1} << 26);
+  const Index held = settings.full_batch ? 4 * cells : 0;
+  const Index counts = owned.is_sharded ? postings + held : 8 * cells + 4 * documents * topics;
+  return scoring + (model.inherits() ? 8 : 4) * cells + with_headroom(4 * weights + counts) +
+         2 * with_headroom(32 * entries) + libraries;
 }
 
 double log_likelihood_unit(float scale, Index tokens) {
@@ -43,15 +50,17 @@ TopicJob::TopicJob(const TrainSettings& settings, TopicModel& model, const Corpu
       corpus_(corpus),
       runtime_(runtime),
       schedule_(settings.svi, corpus.documents()),
-      shard_(corpus, runtime, settings.resident,
-             working_bytes(settings, model, corpus, runtime.ranks().size())),
+      owned_(model.can_be_sharded() ? OwnedWords::choose(corpus.terms(), *settings.topics, runtime.ranks())
+                                    : OwnedWords{corpus.terms()}),
+      shard_(corpus, runtime, settings.resident, working_bytes(settings, model, corpus, owned_, runtime)),
       ageing_(new_ageing()),
-      table_(runtime.device(), corpus.terms(), *settings.topics, settings.eta.value_or(least_weight)),
+      table_(runtime.device(), owned_, *settings.topics, settings.eta.value_or(least_weight)),
       batch_(runtime.device(), corpus.terms(),
              shard_.home() == CorpusShard::Home::gpu
                  ? runtime.device().open_packer(corpus.terms())
                  : open_host_packer(runtime.device(), corpus.terms(), runtime.threads())),
-      sum_(runtime.collective().open_sum()),
+      counts_((owned_.is_sharded ? open_sharded_counts : open_replicated_counts)(
+          {runtime, model, table_, batch_, word_weighting(settings.word_weights), work_})),
       record_(settings, corpus, shard_.size(), shard_.sketch(), runtime),
       flops_(runtime.device()) {}
 
@@ -63,7 +72,7 @@ void TopicJob::step(Ballot& ballot) {
   }
   count_step();
   if (ageing_.review_is_due()) model_.review(table_, ageing_);
-  record_.validate(steps_done(), items_in(steps_done()), table_.view(), model_.alpha());
+  record_.validate(steps_done(), items_in(steps_done()), table_, model_.alpha());
 }
 
 void TopicJob::count_step() {
@@ -76,32 +85,28 @@ void TopicJob::stochastic_step(Ballot& ballot) {
   const Minibatch minibatch = schedule_.minibatch(step);
   Phases& phases = runtime_.phases();
 
-  // Each rank takes its shard. The ranks then agree on the batch's size and words: only those rows travel.
+  // Each rank takes its shard, and the ranks agree on the batch's size.
   phases.enter(Phase::input);
-  if (!next_is_loaded_) batch_.load(shard_.documents_in(minibatch));
+  if (!next_is_loaded_) load(minibatch);
   const Index my_tokens = batch_.take_loaded(corpus_.count_unit());
   phases.enter(Phase::all_reduce);
   const Index tokens = corpus_.tokens_in(ballot.count_with(runtime_.ranks(), my_tokens));
-  runtime_.ranks().unite(batch_.word_marks());
-  weigh_words();
 
-  // A kernel turns it into statistics, and one all-reduce sums them.
+  // A kernel turns it into statistics, which are summed over the ranks.
   const float scale = fixed_point_scale(tokens);
-  const Sums sums =
-      sum_batch(scale, step + 1 < last_step() ? std::optional(schedule_.minibatch(step + 1)) : std::nullopt);
+  fit_batch(scale, step + 1 < last_step() ? std::optional(schedule_.minibatch(step + 1)) : std::nullopt);
 
-  // Every rank takes the same step, toward the topics that a corpus of such batches would give.
+  // The step goes toward the topics that a corpus of such batches would give.
   const double rate = schedule_.step_size(ageing_.steps());
   const double batches =
       static_cast<double>(ageing_.documents()) / static_cast<double>(minibatch.positions.size());
-  table_.age(rate);
-  table_.add(rate * (batches / scale), sums.counts, batch_.words());
-  record_.trace().record(step + 1, items_in(step + 1), rate, sums.log_likelihood,
+  counts_->add(rate, rate * (batches / scale));
+  record_.trace().record(step + 1, items_in(step + 1), rate, counts_->log_likelihood(),
                          log_likelihood_unit(scale, tokens));
-  if (sums.statistics.size() > 0) model_.update(to_host(sums.statistics), rate, batches);
+  if (model_.statistics() > 0) model_.update(counts_->statistics(), rate, batches);
 }
 
-// All words are weighed before the first piece, so the pieces can already be added to the new topics.
+// The pieces are fitted under the old topics, and added to the new ones as they come.
 void TopicJob::full_batch_step(Ballot& ballot) {
   const Index step = steps_done();
   const Index pieces = ceil_div(corpus_.documents(), documents_per_piece);
@@ -112,19 +117,17 @@ void TopicJob::full_batch_step(Ballot& ballot) {
   const float scale = fixed_point_scale(shard_.size().tokens);
   std::vector<std::int64_t> statistics(model_.statistics());
   std::int64_t log_likelihood = 0;
-  batch_.load(shard_.documents_in(*piece(0)));
+  load(*piece(0));
   for (Index number = 0; number < pieces; ++number) {
     runtime_.phases().enter(Phase::input);
     batch_.take_loaded(corpus_.count_unit());
-    if (number == 0) {
-      batch_.mark_all_words();
-      weigh_words();
-      table_.age(1);
-    }
-    const Sums sums = sum_batch(scale, piece(number + 1));
-    table_.add(1.0 / scale, sums.counts, batch_.words());
-    log_likelihood += to_host({sums.log_likelihood, {1}})[0];
-    std::ranges::transform(statistics, to_host(sums.statistics), statistics.begin(), std::plus());
+    if (number == 0) counts_->hold_topics();
+    fit_batch(scale, piece(number + 1));
+    counts_->add(number == 0 ? 1 : 0, 1.0 / scale);
+    std::int64_t of_piece = 0;
+    runtime_.device().read(&of_piece, counts_->log_likelihood(), sizeof of_piece);
+    log_likelihood += of_piece;
+    std::ranges::transform(statistics, counts_->statistics(), statistics.begin(), std::plus());
   }
   ballot.count_with(runtime_.ranks(), 0);
   record_.trace().record(
@@ -133,48 +136,23 @@ void TopicJob::full_batch_step(Ballot& ballot) {
   if (!statistics.empty()) model_.update(statistics, 1, 1);
 }
 
-void TopicJob::weigh_words() {
-  batch_.list_words();
-  runtime_.phases().enter(Phase::update);
-  batch_.weigh_words(table_.view(), word_weighting(settings_.word_weights));
+void TopicJob::load(const Minibatch& minibatch) {
+  loaded_ = shard_.documents_in(minibatch);
+  batch_.load(loaded_);
 }
 
-TopicJob::Sums TopicJob::sum_batch(float scale, const std::optional<Minibatch>& next) {
-  Phases& phases = runtime_.phases();
-  const Index topics = table_.view().size();
-  const Index rows = batch_.words().size();
-  const Index columns = count_row_length(topics);
-  const Index cells = rows * columns;
-  const Index statistics = model_.statistics();
-  phases.enter(Phase::all_reduce);
-  std::int64_t* mine = sum_->terms(cells + 1 + statistics).data;
-
-  phases.enter(Phase::compute);
-  const DocumentFit fit{model_.alpha(), static_cast<int>(settings_.fit.iterations), 0,
-                        static_cast<float>(settings_.fit.tolerance),
-                        negligible_theta(word_weighting(settings_.word_weights))};
-  model_.expected_counts(batch_, fit, {{mine, {rows, columns}}, mine + cells, scale, flops_.view().data},
-                         {mine + cells + 1, {statistics}});
-  // The bytes count each kernel's arrays once: packing and reading the entries, then for each word and topic
-  // 8 to weigh, 12 in the E-step and 16 to update.
-  work_.items += batch_.documents().size();
-  work_.bytes += 24 * batch_.documents().words.size() + 36 * rows * topics;
-  work_.flops += 5 * rows * topics;
-  work_.reduced_bytes += 8 * (cells + 1 + statistics);
-
-  phases.enter(Phase::input);
-  next_is_loaded_ = next.has_value();
-  if (next) batch_.load(shard_.documents_in(*next));  // while a GPU works
-  phases.enter(Phase::all_reduce);
-  const std::int64_t* total = sum_->total().data;
-  phases.enter(Phase::update);
-  return {{total, {rows, columns}}, total + cells, {total + cells + 1, {statistics}}};
-}
-
-std::vector<std::int64_t> TopicJob::to_host(View<const std::int64_t> values) const {
-  std::vector<std::int64_t> copy(values.size());
-  runtime_.device().read(copy.data(), values.data, values.bytes());
-  return copy;
+void TopicJob::fit_batch(float scale, const std::optional<Minibatch>& next) {
+  work_.items += std::ssize(loaded_);
+  counts_->fit({loaded_,
+                {model_.alpha(), static_cast<int>(settings_.fit.iterations), 0,
+                 static_cast<float>(settings_.fit.tolerance), negligible_theta(word_weighting(settings_.word_weights))},
+                scale,
+                flops_.view().data,
+                [&] {
+                  runtime_.phases().enter(Phase::input);
+                  next_is_loaded_ = next.has_value();
+                  if (next) load(*next);  // while a GPU works
+                }});
 }
 
 void TopicJob::count_work() {
@@ -201,16 +179,18 @@ void TopicJob::start() {
   record_.trace().restore({});
   const Index count = table_.topics();
   const auto quarter_of_mean = static_cast<float>(ageing_.start_level() / 4);
-  table_.load([&](Range words, std::vector<float>& rows) {
-    parallel_for(runtime_.threads(), words.size(), 64, [&](Index first, Index last, int /*thread*/) {
+  // These floats are all of a size, so their sums over 2^24 words are exact in any order.
+  const auto draw = [&](Range own, std::vector<float>& rows) {
+    parallel_for(runtime_.threads(), own.size(), 16, [&](Index first, Index last, int /*thread*/) {
       for (Index v = first; v < last; ++v) {
-        Random random(runtime_.seed(), RandomUse::initial_topics, words.first + v);
+        Random random(runtime_.seed(), RandomUse::initial_topics, owned_.word_of(own.first + v));
         for (Index k = 0; k < count; ++k) {
           rows[v * count + k] = quarter_of_mean * (3 - std::log(static_cast<float>(random.uniform())));
         }
       }
     });
-  });
+  };
+  table_.load_own(draw, runtime_.ranks());
   model_.start(table_, ageing_.documents());
 }
 
@@ -218,11 +198,11 @@ void TopicJob::start_from(const Chain& chain) {
   const double growth =
       static_cast<double>(shard_.size().tokens) / static_cast<double>(chain.shard().size.tokens);
   std::vector<float> memory;
-  const TopicSnapshot sampled = chain.table().snapshot(memory);
   table_.load([&](Range words, std::vector<float>& rows) {
+    const View<const float, 2> sampled = chain.table().read(words, memory).mass;
     for (Index v = 0; v < words.size(); ++v) {
       for (Index k = 0; k < table_.topics(); ++k)
-        rows[v * table_.topics() + k] = static_cast<float>(growth * sampled.mass[words.first + v][k]);
+        rows[v * table_.topics() + k] = static_cast<float>(growth * sampled[v][k]);
     }
   });
   model_.start(table_, ageing_.documents());
@@ -259,12 +239,23 @@ void TopicJob::read_state_of(const Hdf5File& file) {
 }
 
 std::function<void(const OutputFile&)> TopicJob::snapshot(const RunStatus& status) {
+  return writer_of(table_.snapshot(copied_mass_), status);
+}
+
+void TopicJob::write_together(const RunStatus& status, const OutputFile* output) {
+  table_.lend(runtime_.ranks(), [&](const TopicSnapshot& topics) {
+    const Hdf5Turn turn;
+    writer_of(topics, status)(*output);
+  });
+}
+
+std::function<void(const OutputFile&)> TopicJob::writer_of(TopicSnapshot topics, const RunStatus& status) {
   SettingList list;
   model_.declare(list);
   Attributes attributes = list.recorded();
   attributes.merge(status.attributes());
   attributes.insert({{"model", model_.name()}, {"method", "svi"}});
-  return record_.snapshot(table_, attributes,
+  return record_.snapshot(std::move(topics), attributes,
                           [age = ageing_.attributes(), write_priors = model_.snapshot()](Hdf5File& file) {
                             write_priors(file);
                             file.set_attributes(age, "/state");

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/bench/workload.hpp"
+#include "engine/topics/detail/batch_counts.hpp"
 #include "engine/topics/detail/corpus_shard.hpp"
 #include "engine/topics/detail/topic_model.hpp"
 #include "engine/topics/detail/training_record.hpp"
@@ -42,25 +42,20 @@ class TopicJob final : public Job {
   void step(Ballot& ballot) override;
 
   std::function<void(const OutputFile&)> snapshot(const RunStatus& status) override;
+  bool is_sharded() const override { return owned_.is_sharded; }
+  void write_together(const RunStatus& status, const OutputFile* output) override;
 
   /// Counts this rank's work from 0, the E-step's flops included. Both wait for the device.
   void count_work();
   StepWork work() const;
 
  private:
-  /// A batch's fixed-point sums over all ranks, in the device's memory.
-  struct Sums {
-    View<const std::int64_t, 2> counts;
-    const std::int64_t* log_likelihood;
-    View<const std::int64_t> statistics;
-  };
-
   void stochastic_step(Ballot& ballot);
   void full_batch_step(Ballot& ballot);
-  /// The E-step of the current batch, and the all-reduce. `next` is loaded meanwhile.
-  Sums sum_batch(float scale, const std::optional<Minibatch>& next);
-  void weigh_words();
-  std::vector<std::int64_t> to_host(View<const std::int64_t> values) const;
+  void load(const Minibatch& minibatch);
+  /// The E-step of the current batch. `next` is loaded meanwhile.
+  void fit_batch(float scale, const std::optional<Minibatch>& next);
+  std::function<void(const OutputFile&)> writer_of(TopicSnapshot topics, const RunStatus& status);
   void count_step();
   void read_state_of(const Hdf5File& file);
   Ageing new_ageing() const;
@@ -70,15 +65,18 @@ class TopicJob final : public Job {
   const Corpus& corpus_;
   Runtime& runtime_;
   Schedule schedule_;
+  OwnedWords owned_;
   CorpusShard shard_;
   Index steps_done_ = 0;
   Ageing ageing_;
   TopicTable table_;
   DeviceBatch batch_;
+  std::span<const Document> loaded_;
   bool next_is_loaded_ = false;
-  std::unique_ptr<FixedPointSum> sum_;
-  TrainingRecord record_;
   StepWork work_;
+  std::unique_ptr<BatchCounts> counts_;
+  TrainingRecord record_;
+  std::vector<float> copied_mass_;  // kept, because fresh pages cost several times the copy
   Buffer<std::int64_t> flops_;  // of the E-step; empty unless they are counted
 };
 

@@ -23,6 +23,8 @@ class TopicModel {
   virtual void declare(SettingList& list) = 0;
   /// Whether `start` gives the topics an earlier model's counts, so that they need no random ones.
   virtual bool inherits() const { return false; }
+  /// Whether its E-step can give postings, and its reviews do with a rank's own rows.
+  virtual bool can_be_sharded() const { return false; }
 
   virtual void start(TopicTable& table, Index documents) = 0;
   /// After `start`, from a chain on a sample that the corpus is `growth` times as large as.

@@ -16,6 +16,7 @@ void Trace::record(Index step, Index documents, double step_size, double log_lik
 }
 
 const std::vector<double>& Trace::rows() {
+  if (waiting_count_ == 0) return rows_;
   std::vector<std::int64_t> sums(waiting_count_);
   device_.read(sums.data(), waiting_.view().data, sums.size() * sizeof(std::int64_t));
   const Index first_row = std::ssize(rows_) / columns - waiting_count_;

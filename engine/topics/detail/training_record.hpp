@@ -21,7 +21,7 @@ class TrainingRecord {
   void require_vocabulary_of(const ModelFile& model) const;
 
   /// Scores the topics, if that is wanted and it is their turn.
-  void validate(Index steps, Index documents, const Topics& topics, View<const float> alpha);
+  void validate(Index steps, Index documents, const TopicTable& topics, View<const float> alpha);
   std::vector<ValidationScore> validation_scores() const;
   /// A Job's.
   std::string ending() const { return validation_ && validation_->has_stalled() ? "patience" : ""; }
@@ -29,7 +29,7 @@ class TrainingRecord {
   /// Refuses a checkpoint of another corpus, or a damaged one. Returns its steps.
   Index resume(const ModelFile& checkpoint);
   /// As a Job's. `write_rest` adds the priors and the method's own state.
-  std::function<void(const OutputFile&)> snapshot(const TopicTable& table, Attributes attributes,
+  std::function<void(const OutputFile&)> snapshot(TopicSnapshot topics, Attributes attributes,
                                                   std::function<void(Hdf5File&)> write_rest);
 
  private:
@@ -40,7 +40,6 @@ class TrainingRecord {
   std::vector<std::string> vocabulary_;  // on the root
   Trace trace_;
   std::optional<Validation> validation_;
-  std::vector<float> copied_mass_;  // kept, because fresh pages cost several times the copy
 };
 
 }  // namespace infogeo::topics

@@ -157,8 +157,10 @@ void TrainingRun::choose_start() {
   if (checkpoint_ || !settings_.start.empty() || !can_sample || settings_.word_weights != "posterior-mean")
     return;
   // It takes about as long as a pass over 100,000 documents. With more topics, its sample would be too thin.
+  // Every rank holds the sampler's counts whole.
   const Index least_documents = given_epochs_ || settings_.online ? 100'000 : 5000;
   if (corpus_.documents() >= least_documents && *settings_.topics > 1 && *settings_.topics <= 2048 &&
+      *settings_.topics * corpus_.terms() <= Index{1} << 28 &&
       count_tokens() / corpus_.documents() < 10'000 && longest_ <= longest_sampled_document)
     settings_.start = "sampled";
 }
@@ -278,7 +280,8 @@ TrainResult TrainingRun::finish(TopicModel& model, ChainSettings start) {
           job.record().validation_scores(),
           ranks.from_each(job.documents_fitted()),
           ranks.from_each(job.shard().documents_read()),
-          ranks.from_each(job.shard().home_name())};
+          ranks.from_each(job.shard().home_name()),
+          job.is_sharded()};
 }
 
 }  // namespace infogeo::topics

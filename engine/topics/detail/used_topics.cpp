@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "engine/topics/detail/topic_table.hpp"
+
 namespace infogeo::topics {
 
 UsedTopics::UsedTopics(const ModelFile& model) : model_(model), totals_(model.topics()) {
@@ -43,11 +45,7 @@ std::vector<double> UsedTopics::marginals(std::span<const double> probabilities)
 }
 
 std::vector<Range> UsedTopics::blocks() const {
-  constexpr Index length = 4096;
-  std::vector<Range> pieces;
-  for (Index first = 0; first < terms() && size() > 0; first += length)
-    pieces.push_back({first, std::min(first + length, terms())});
-  return pieces;
+  return word_blocks(size() > 0 ? terms() : 0, model_.topics());
 }
 
 }  // namespace infogeo::topics

@@ -34,7 +34,7 @@ bool Validation::has_stalled() const {
   return without_gain >= *settings_.patience;
 }
 
-void Validation::after_step(Index steps, Index documents, const Topics& topics, View<const float> alpha) {
+void Validation::after_step(Index steps, Index documents, const TopicTable& topics, View<const float> alpha) {
   if (steps % *settings_.every != 0) return;
   const DocumentScores scores = test_.score(topics, alpha);
   const double on_root = per_token(scores.log_likelihoods, scores.tokens).value;

@@ -21,7 +21,7 @@ class Validation {
   bool has_stalled() const;
 
   /// Collective. Scores the topics, if it is their turn.
-  void after_step(Index steps, Index documents, const Topics& topics, View<const float> alpha);
+  void after_step(Index steps, Index documents, const TopicTable& topics, View<const float> alpha);
 
   void resume(const Hdf5File& checkpoint);
   std::function<void(Hdf5File&)> snapshot() const;

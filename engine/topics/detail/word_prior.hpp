@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "engine/runtime/runtime.hpp"
 #include "engine/topics/detail/learned_counts.hpp"
 
 namespace infogeo::topics {
@@ -20,7 +21,8 @@ class WordPriorStep {
 };
 
 /// The eta of each word under which the topics' counts are most likely, by Minka's (2000) fixed point from
-/// `eta`. A weak prior around `prior_eta` keeps that of an unseen word above 0.
-std::vector<float> learn_word_prior(const LearnedCounts& counts, std::vector<float> eta, double prior_eta);
+/// `eta`. A weak prior around `prior_eta` keeps that of an unseen word above 0. Collective.
+std::vector<float> learn_word_prior(const TopicTable& table, const Ageing& ageing, std::vector<float> eta,
+                                    double prior_eta, const Runtime& runtime);
 
 }  // namespace infogeo::topics

@@ -7,9 +7,12 @@
 #include <chrono>
 #include <cstdio>
 #include <cstring>
+#include <deque>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
+#include <map>
+#include <optional>
 #include <random>
 #include <set>
 #include <thread>
@@ -26,27 +29,31 @@ struct ncclComm {  // NOLINT(readability-identifier-naming): NCCL's name
   int ranks = 0;
   int device = 0;
   int messages = 0;
+  std::map<int, int> sent;  // to and from each peer. These letters have negative numbers.
+  std::map<int, int> received;
   std::shared_ptr<std::atomic<bool>> aborted = std::make_shared<std::atomic<bool>>();
 
   std::filesystem::path letter(int message, int from, int to) const {
     return folder / (std::to_string(message) + "." + std::to_string(from) + "." + std::to_string(to));
   }
 
+  void send(int message, int to, const std::string& bytes) const {
+    const std::filesystem::path path = letter(message, rank, to);
+    std::ofstream(path.string() + ".part", std::ios::binary) << bytes;
+    std::filesystem::rename(path.string() + ".part", path);
+  }
+
   /// Returns the message's number.
   int send_to_all(const std::string& bytes) {
-    for (int to = 0; to < ranks; ++to) {
-      const std::filesystem::path path = letter(messages, rank, to);
-      std::ofstream(path.string() + ".part", std::ios::binary) << bytes;
-      std::filesystem::rename(path.string() + ".part", path);
-    }
+    for (int to = 0; to < ranks; ++to) send(messages, to, bytes);
     return messages++;
   }
 
-  /// Empty if an abort ends the wait, which it does for a sum alone.
-  std::string receive(int message, int from, bool is_sum = false) const {
+  /// Empty if an abort ends the wait, which it does for work on a stream alone.
+  std::string receive(int message, int from, bool is_queued = false) const {
     const std::filesystem::path path = letter(message, from, rank);
     for (int waited = 0; !std::filesystem::exists(path); ++waited) {
-      if (is_sum && *aborted) return "";
+      if (is_queued && *aborted) return "";
       if (waited == 60000) fail("NCCL would hang: rank " + std::to_string(from) + " never made this call");
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
@@ -60,6 +67,8 @@ struct ncclComm {  // NOLINT(readability-identifier-naming): NCCL's name
 namespace {
 
 std::atomic<bool> link_lost;
+/// The sends of the open group, if there is one, and then its receives: NCCL does them all at once.
+thread_local std::optional<std::deque<std::function<void()>>> open_group;
 
 bool fault_is(const std::string& name) {
   const char* planted = std::getenv("INFOGEO_EMULATOR_NCCL");
@@ -82,6 +91,17 @@ void add_up(const ncclComm& group, int message, T* sums, std::size_t count) {
     for (std::size_t i = 0; i < count; ++i) sums[i] += terms[i];
   }
   if (fault_is("wrong") && count > 0) sums[count - 1] += 1;
+}
+
+Stream& stream_of_transfer(const void* bytes, size_t count, ncclDataType_t type, int peer, const ncclComm& comm,
+                           cudaStream_t stream) {
+  require_argument(open_group.has_value(), "outside a group, ranks that all send first would hang");
+  require_argument(type == ncclUint8, "the emulator transfers bytes alone");
+  require_argument(peer >= 0 && peer < comm.ranks, "a bad peer");
+  require_on_device(static_cast<const char*>(bytes), count, comm.device);
+  Stream& queue = find_stream(stream);
+  require_argument(queue.device() == comm.device, "the stream belongs to another device");
+  return queue;
 }
 
 }  // namespace
@@ -169,5 +189,46 @@ ncclResult_t ncclAllReduce(const void* sendbuff, void* recvbuff, size_t count, n
     if (datatype == ncclFloat64) return reduce(static_cast<double*>(recvbuff));
     require_argument(datatype == ncclInt64 || datatype == ncclUint64, "the emulator does not know this type");
     reduce(static_cast<std::uint64_t*>(recvbuff));
+  });
+}
+
+ncclResult_t ncclGroupStart() {
+  open_group.emplace();
+  return ncclSuccess;
+}
+
+ncclResult_t ncclGroupEnd() {
+  return library_call(__func__, ncclInvalidUsage, [] {
+    if (!open_group) return require_argument(false, "no group is open");
+    for (const std::function<void()>& transfer : *open_group) transfer();
+    open_group.reset();
+  });
+}
+
+ncclResult_t ncclSend(const void* sendbuff, size_t count, ncclDataType_t datatype, int peer, ncclComm_t comm,
+                      cudaStream_t stream) {
+  return library_call(__func__, ncclInvalidArgument, [&] {
+    Stream& queue = stream_of_transfer(sendbuff, count, datatype, peer, *comm, stream);
+    open_group->push_front([=, &queue] {
+      queue.synchronise();
+      const DeviceAccess access;
+      comm->send(--comm->sent[peer], peer, {static_cast<const char*>(sendbuff), count});
+    });
+  });
+}
+
+ncclResult_t ncclRecv(void* recvbuff, size_t count, ncclDataType_t datatype, int peer, ncclComm_t comm,
+                      cudaStream_t stream) {
+  return library_call(__func__, ncclInvalidArgument, [&] {
+    Stream& queue = stream_of_transfer(recvbuff, count, datatype, peer, *comm, stream);
+    open_group->push_back([=, &queue] {
+      queue.submit([=, message = --comm->received[peer], group = *comm] {
+        std::string bytes = group.receive(message, peer, true);
+        if (*group.aborted) return;
+        if (bytes.size() != count) fail("an NCCL send and its receive have different counts");
+        if (fault_is("garbled")) bytes.back() ^= 1;
+        bytes.copy(static_cast<char*>(recvbuff), count);
+      });
+    });
   });
 }

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "engine/bench/workload.hpp"
+#include "engine/topics/detail/topic_model.hpp"
+
+namespace infogeo::topics {
+
+/// What a step works on.
+struct StepParts {
+  Runtime& runtime;
+  TopicModel& model;
+  TopicTable& table;
+  DeviceBatch& batch;
+  WordWeighting weighting;
+  StepWork& work;
+};
+
+struct BatchFit {
+  std::span<const Document> documents;  // this rank's, which are the current batch
+  DocumentFit rule;
+  float scale;
+  std::int64_t* flops;
+  /// Called as soon as the batch's last kernel is queued.
+  std::function<void()> load_next;
+};
+
+/// The way of a batch's expected counts from the ranks that fit its documents into the topics. Both ways give
+/// the same bits. All calls are collective.
+class BatchCounts {
+ public:
+  virtual ~BatchCounts() = default;
+
+  /// From the current batch until the next such call, documents are fitted under the topics as they are now.
+  virtual void hold_topics() = 0;
+  /// The E-step.
+  virtual void fit(const BatchFit& fit) = 0;
+  /// lambda = (1 - rate) lambda + gain * counts.
+  virtual void add(double rate, double gain) = 0;
+
+  /// Sums over all ranks: in the device's memory, and the model's on the host.
+  virtual const std::int64_t* log_likelihood() const = 0;
+  virtual std::vector<std::int64_t> statistics() const = 0;
+};
+
+/// One all-reduce of a row for each word of the batch, after which every rank makes the whole update.
+std::unique_ptr<BatchCounts> open_replicated_counts(const StepParts& parts);
+/// Weights come from each word's owner, and postings go back to it.
+std::unique_ptr<BatchCounts> open_sharded_counts(const StepParts& parts);
+
+}  // namespace infogeo::topics
