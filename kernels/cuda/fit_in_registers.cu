@@ -67,6 +67,35 @@ class RegisterFit {
           add_fixed_point(counts.rows[row] + topic(t), theta_[t] * counts.scale * weights_[r][t] * ratio);
       }
     }
+  }
+
+  __device__ __forceinline__ void store_postings() const {
+    __shared__ std::uint32_t first_share;
+    const Postings& postings = task_.counts.postings;
+    const Index first = task_.documents.offsets[d_];
+    if (first == task_.documents.offsets[d_ + 1]) return;
+    std::uint32_t live = 0;
+#pragma unroll
+    for (int t = 0; t < owned; ++t) live += __popc(__ballot_sync(all_lanes, theta_[t] > 0));
+    if (threadIdx.x == 0) first_share = atomicAdd(postings.shares_used, live);
+    __syncthreads();
+    std::uint32_t next = first_share;
+#pragma unroll
+    for (int t = 0; t < owned; ++t) {
+      const unsigned staying = __ballot_sync(all_lanes, theta_[t] > 0);
+      if (warp_ == 0 && theta_[t] > 0)
+        postings.shares[next + __popc(staying & ((1U << lane_) - 1))] = {topic(t),
+                                                                         theta_[t] * task_.counts.scale};
+      next += __popc(staying);
+    }
+    if (row_ >= 0 && lane_ % lanes_per_row == 0) {
+      const Index entry = first + warp_ * rows + lane_ / lanes_per_row;
+      postings.entries[entry] = {task_.documents.words[entry], ratio_, first_share, next};
+    }
+  }
+
+  __device__ __forceinline__ void add_log_likelihood() const {
+    const ExpectedCounts& counts = task_.counts;
     float theta_sum = 0;
 #pragma unroll
     for (int t = 0; t < owned; ++t) theta_sum += theta_[t];
@@ -203,7 +232,13 @@ __global__ void __launch_bounds__(most_warps(quads) * warp_lanes)
   RegisterFit<quads, trade_unroll> document(task, chosen[blockIdx.x]);
   document.run();
   if (task.keeps_gamma()) document.store_gamma();
-  if (task.keeps_counts()) document.add_counts();
+  if (!task.keeps_counts()) return;
+  if (task.keeps_postings()) {
+    document.store_postings();
+  } else {
+    document.add_counts();
+  }
+  document.add_log_likelihood();
 }
 
 int quads_for(Index topics) { return static_cast<int>(ceil_div(topics, topics_per_quad)); }

@@ -85,6 +85,25 @@ class StreamingFit {
                         theta_[a] * counts.scale * weight(entry.row, a) * entry.ratio);
       }
     }
+  }
+
+  __device__ void store_postings() const {
+    __shared__ std::uint32_t first_share;
+    if (entries_ == 0) return;
+    const Postings& postings = task_.counts.postings;
+    if (thread_ == 0) first_share = atomicAdd(postings.shares_used, live_);
+    __syncthreads();
+    for (int a = thread_; a < live_; a += fit_threads)
+      postings.shares[first_share + a] = {topics_[a], theta_[a] * task_.counts.scale};
+    const Index first = task_.documents.offsets[d_];
+    for (int i = thread_; i < entries_; i += fit_threads) {
+      postings.entries[first + i] = {task_.documents.words[first + i], states_[i].ratio, first_share,
+                                     first_share + live_};
+    }
+  }
+
+  __device__ void add_log_likelihood() const {
+    const ExpectedCounts& counts = task_.counts;
     float theta_sum = 0;
     for (int a = thread_; a < live_; a += fit_threads) theta_sum += theta_[a];
     theta_sum = block_sum_and_max<warps>({theta_sum, 0}).sum;
@@ -217,7 +236,13 @@ __global__ void __launch_bounds__(fit_threads, blocks)
   StreamingFit<ratio_unroll, gain_unroll> document(task, chosen[blockIdx.x], states);
   document.run();
   if (task.keeps_gamma()) document.store_gamma();
-  if (task.keeps_counts()) document.add_counts();
+  if (!task.keeps_counts()) return;
+  if (task.keeps_postings()) {
+    document.store_postings();
+  } else {
+    document.add_counts();
+  }
+  document.add_log_likelihood();
 }
 
 }  // namespace

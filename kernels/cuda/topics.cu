@@ -135,9 +135,14 @@ class CudaTopicKernels final : public TopicKernels {
 
   void expected_counts(const Documents& documents, const WordWeights& weights, const DocumentFit& fit,
                        const ExpectedCounts& counts) override {
-    clear(counts.rows.flat());
+    const FitTask task{documents, weights, fit, counts, counts.gamma};
+    if (task.keeps_postings()) {
+      clear(View<std::uint32_t>{counts.postings.shares_used, {1}});
+    } else {
+      clear(counts.rows.flat());
+    }
     clear(View<std::int64_t>{counts.log_likelihood, {1}});
-    fit_documents({documents, weights, fit, counts, counts.gamma});
+    fit_documents(task);
   }
 
   void infer(const Documents& documents, const WordWeights& weights, const DocumentFit& fit,

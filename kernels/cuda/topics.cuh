@@ -22,6 +22,7 @@ struct FitTask {
   View<float, 2> gamma;
 
   constexpr bool keeps_counts() const { return counts.log_likelihood != nullptr; }
+  constexpr bool keeps_postings() const { return counts.postings.shares_used != nullptr; }
   constexpr bool keeps_gamma() const { return gamma.data != nullptr; }
 };
 
