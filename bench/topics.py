@@ -14,6 +14,7 @@ from scipy.sparse import csr_matrix
 from topic_peers import PEERS, Model, gensim_hdp, heldout_score
 from topic_quality import find_planted, judge_defaults, judge_hdp, parts_of, race_samplers
 from topic_runs import MPIRUN, import_part, infogeo, process_seconds
+from topic_shards import measure_shards, time_against_topics
 from topic_size import measure_size
 
 OURS = "infogeo, whole process"
@@ -81,8 +82,9 @@ def model_table(folder: Path, work: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    measures = ("peers", "hdp", "samplers", "defaults", "count", "planted", "table", "scaling", "size")
-    parser.add_argument("measure", choices=measures)
+    on_folders = ("peers", "hdp", "samplers", "defaults", "count", "table", "scaling", "growth")
+    generated = ("planted", "size", "shards")
+    parser.add_argument("measure", choices=on_folders + generated)
     parser.add_argument(
         "folders", type=Path, nargs="*", help="each has vocab.txt and NAME.{train,observed,heldout}.ldac[.xz]"
     )
@@ -98,8 +100,8 @@ def main() -> None:
         arguments.passes,
         arguments.rounds,
     )
-    if bool(folders) == (measure in ("size", "planted")):
-        parser.error("size and planted generate their corpora, and every other measure needs a folder")
+    if bool(folders) == (measure in generated):
+        parser.error("planted, size and shards generate their corpora, and every other measure needs a folder")
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
         if measure == "defaults":
@@ -110,6 +112,8 @@ def main() -> None:
             find_planted(work)
         elif measure == "size":
             measure_size(rounds, arguments.flags.split(), work)
+        elif measure == "shards":
+            measure_shards(work)
         for folder in folders:
             if measure == "peers":
                 peers = {key: partial(peer, passes=passes) for key, peer in PEERS.items()}
@@ -123,6 +127,8 @@ def main() -> None:
                 model_table(folder, work)
             elif measure == "scaling":
                 scale(folder, rounds, work)
+            elif measure == "growth":
+                time_against_topics(folder, rounds, work)
 
 
 if __name__ == "__main__":

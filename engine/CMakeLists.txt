@@ -344,6 +344,7 @@ add_library(infogeo_engine STATIC
   topics/report.cpp
   topics/report/curves.cpp
   topics/report/documents.cpp
+  topics/report/layout.cpp
   topics/report/page.cpp
   topics/report/words.cpp
   topics/training.cpp)

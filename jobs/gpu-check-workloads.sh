@@ -2,7 +2,7 @@
 # The workloads that gpu-check runs end to end. Sourced by it. The emulator, which is slow, gets small inputs.
 
 # shellcheck disable=SC2034,SC2154 # gpu-check reads the lists and sets `emulated`
-workloads=(lda gibbs hdp spd nes net) nccl_workloads=(lda gibbs hdp nes net) rounding_workloads=(net)
+workloads=(lda sharded gibbs hdp spd nes net) nccl_workloads=(lda sharded gibbs hdp nes net) rounding_workloads=(net)
 
 lda_prepare() {
   local size=(--documents 6000 --terms 7700 --length 350) # documents on both sides of the register kernel's limit
@@ -30,6 +30,13 @@ lda_agrees() {
     awk -F'[:,]' '{score[NR] = $2} END {print "Held-out scores on the GPU and the CPU:", score[1], score[2]
                                         exit !(NR == 2 && (score[1] - score[2])^2 < 1e-6)}'
 }
+
+sharded_prepare() { [[ -e lda.corpus ]] || lda_prepare; }
+
+# On a card, in several rounds of weights.
+sharded_run() { INFOGEO_REPLICATED_CELLS=0 INFOGEO_WEIGHT_CELLS=400000 lda_run "$@"; }
+
+sharded_agrees() { INFOGEO_REPLICATED_CELLS=0 lda_agrees "$@"; }
 
 gibbs_prepare() {
   local size=(--documents 2000 --terms 500 --length 100)

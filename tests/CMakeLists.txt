@@ -17,7 +17,7 @@ target_link_libraries(test_reference PUBLIC Boost::headers)
 
 infogeo_add_tests(kernel_tests kernels
   kernels/backend.cpp kernels/core_test.cpp kernels/device_test.cpp kernels/distributions_test.cpp kernels/evolution_test.cpp
-  kernels/networks_test.cpp kernels/policies_test.cpp kernels/shapes_test.cpp kernels/spd_problem.cpp kernels/spd_test.cpp
+  kernels/networks_test.cpp kernels/policies_test.cpp kernels/postings_test.cpp kernels/shapes_test.cpp kernels/spd_problem.cpp kernels/spd_test.cpp
   kernels/test_functions_test.cpp kernels/sampler_test.cpp kernels/topic_priors_test.cpp kernels/topic_problem.cpp kernels/topics_test.cpp)
 target_link_libraries(kernel_tests PRIVATE infogeo_kernels test_reference ZLIB::ZLIB)
 target_include_directories(kernel_tests SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
@@ -43,7 +43,7 @@ infogeo_add_tests(driver_tests drivers
   drivers/bench_test.cpp drivers/doctor_test.cpp drivers/failure_test.cpp drivers/import_test.cpp
   drivers/geometry_data_test.cpp drivers/geometry_input_test.cpp drivers/geometry_learning_test.cpp drivers/geometry_test.cpp
   drivers/fisher_test.cpp drivers/formats_test.cpp drivers/net_test.cpp
-  drivers/topic_compare_test.cpp drivers/topic_models_test.cpp drivers/topic_report_test.cpp
+  drivers/sharded_topics_test.cpp drivers/topic_compare_test.cpp drivers/topic_models_test.cpp drivers/topic_report_test.cpp
   drivers/launch_test.cpp drivers/long_job_test.cpp drivers/nes_test.cpp drivers/real_data_test.cpp drivers/topics_test.cpp drivers/usage_test.cpp)
 target_link_libraries(driver_tests PRIVATE PNG::PNG)
 add_dependencies(driver_tests infogeo test_faults)

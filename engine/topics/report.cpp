@@ -52,8 +52,7 @@ ReportResult write_report(const ReportSettings& settings, Runtime& runtime) {
     content.validation = read_validation_curve(model);
     used.emplace(model);
     content.words = choose_page_words(*used, runtime.threads());
-    content.distances = topic_distances(*used, device);
-    content.map = map_to_plane(content.distances, used->size(), device);
+    content.layout = lay_out_topics(*used, content.words, device, runtime.threads());
   });
 
   ReportResult result{model.topics(), used ? used->size() : 0, 0, NAN};

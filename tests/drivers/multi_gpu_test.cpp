@@ -81,6 +81,25 @@ TEST_F(MultiGpu, EveryCollectiveAndHomeOfTheShardGivesTheSameBits) {
   expect_same_model("one.h5", "m.h5");
 }
 
+TEST_F(MultiGpu, ShardedTopicsGiveTheSameBitsByEveryCollective) {
+  const std::string flags = "--steps 7 --learn-alpha ";
+  succeed(with_gpus(1) + job(flags + "-o one.h5"));
+  const std::string sharded = " env INFOGEO_REPLICATED_CELLS=0 INFOGEO_WEIGHT_CELLS=1600 ";
+  const std::string two = with_gpus(2) + "mpi 2" + sharded;
+  const std::string two_aware = two + cuda_aware;
+  for (const std::string& command : {with_gpus(1) + sharded + job(flags),
+                                     with_gpus(3) + "mpi 3" + sharded + job(flags + "--collective nccl"),
+                                     two_aware + job(flags + "--collective mpi --resident no"),
+                                     two + job(flags + "--collective staged")}) {
+    SCOPED_TRACE(command);
+    EXPECT_EQ(succeed(command)["topics_sharded"], true);
+    expect_same_model("one.h5", "m.h5");
+  }
+  const Outcome outcome = run(two + "INFOGEO_EMULATOR_NCCL=garbled" + job(""));
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("a test message from rank 1 by NCCL arrived changed"));
+}
+
 TEST_F(MultiGpu, TheModelAgreesWithTheCpus) {
   EXPECT_EQ(succeed(with_gpus(2) + "mpi 2" + job("--device auto"))["device_name"], "cuda:0 (emulated)");
   succeed(job("-o cpu.h5 --device cpu"));

@@ -54,6 +54,45 @@ TEST_F(TopicReport, ThreeTopicsLieAtTheirFisherRaoDistances) {
   EXPECT_NEAR(apart(on_gpu[1], on_gpu[2]), 2 * M_PI / 3, 1e-5);
 }
 
+TEST_F(TopicReport, ManyTopicsArePlacedByLandmarksAndFindTheirNeighbours) {
+  // On a curve whose topics each have two words of the 41, distances add up.
+  constexpr int count = 1500;
+  const auto along = [](int topic) { return 40 * (topic + 0.5) / count; };
+  const auto model_on = [&](const std::function<void(Vector&, double)>& fill) {
+    Matrix lambda(count, Vector(41));
+    for (int t = 0; t < count; ++t) {
+      fill(lambda[t], along(t));
+      for (double& value : lambda[t]) value *= 1 + t * 37 % 101;  // so that their order is not the curve's
+    }
+    MadeModel(lambda).save("m.h5");
+    return page_data("m.h5 --device cpu");
+  };
+  const auto share_out = [](Vector& topic, int word, double angle) {
+    topic[word] = std::pow(std::cos(angle), 2);
+    topic[word + 1] = std::pow(std::sin(angle), 2);
+  };
+
+  const json chain = model_on([&](Vector& topic, double x) {
+    share_out(topic, static_cast<int>(x), M_PI / 2 * (x - std::floor(x)));
+  });
+  EXPECT_EQ(chain["landmarks"], 1024);
+  for (const json& topic : chain["topics"]) {
+    const int id = topic["id"];
+    if (const double part = along(id) - std::floor(along(id)); part < 0.1 || part > 0.9) continue;
+    std::set<int> found;
+    for (const json& other : topic["neighbours"])
+      found.insert(chain["topics"][other["topic"].get<int>()]["id"].get<int>());
+    ASSERT_EQ(found, std::set({id - 2, id - 1, id + 1, id + 2}));
+    ASSERT_NEAR(topic["neighbours"][0]["distance"], M_PI * 40 / count, 1e-5);
+  }
+
+  // One great circle is a straight line, which the map must give exactly.
+  const json line = model_on([&](Vector& topic, double x) { share_out(topic, 0, x / 40); })["topics"];
+  for (const json& topic : line) {
+    ASSERT_NEAR(apart(topic, line[0]), std::abs(along(topic["id"]) - along(line[0]["id"])) / 20, 1e-4);
+  }
+}
+
 TEST_F(TopicReport, TheWordsServeEveryPositionOfTheSlider) {
   constexpr int terms = 5000;
   std::mt19937 random(2);

@@ -30,7 +30,7 @@ class GpuBudget : public InScratchFolder {
   }
 
   /// What the second epoch of ten steps costs, when the buffers have grown.
-  emulator::Counters cost_of_an_epoch(const std::string& resident) {
+  emulator::Counters cost_of_an_epoch(const std::string& resident, Index waits = 0) {
     Runtime runtime(ranks, {"cuda", 1, 0, true});
     size = topics::generate_corpus({{"c.h5", true}, 160, 5000, 12, 20}, runtime);
     settings.fit.iterations = 3;
@@ -47,7 +47,7 @@ class GpuBudget : public InScratchFolder {
     }
     const emulator::Counters spent = emulator::counters();
     EXPECT_EQ(spent.device_allocations + spent.pinned_allocations, 0);
-    EXPECT_EQ(spent.synchronisations, 0);
+    EXPECT_EQ(spent.synchronisations, waits);
     return spent;
   }
 
@@ -99,6 +99,15 @@ TEST_F(GpuBudget, AShardOnTheGpuIsNotSentAgain) {
   EXPECT_EQ(spent.bytes_from_device, 10 * 8 * (ceil_div(5000, 64) + 1));  // the batch's words and tokens
   EXPECT_LE(spent.bytes_to_device,
             4 * size.nonzeros + 29 * size.documents);  // the list of words, and the plan
+}
+
+TEST_F(GpuBudget, AStepOfShardedTopicsWaitsOnceAndKeepsItsPostingsOnTheGpu) {
+  setenv("INFOGEO_REPLICATED_CELLS", "0", 1);
+  settings.learn_alpha = true;
+  const emulator::Counters spent = cost_of_an_epoch("auto", 10);
+  unsetenv("INFOGEO_REPLICATED_CELLS");
+  // The batch's words and tokens, alpha's statistics, and three numbers.
+  EXPECT_EQ(spent.bytes_from_device, 10 * 8 * (ceil_div(5000, 64) + 1 + 21 + 3));
 }
 
 TEST_F(GpuBudget, AShardThatDoesNotFitStaysOnTheHost) {

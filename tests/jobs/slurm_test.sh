@@ -76,6 +76,20 @@ wait $! || status=$?
 ((status == 75))
 prints signal attribute signalled.h5 stop_reason
 
+stage "From a dump to a report"
+awk 'BEGIN {
+  print "<mediawiki xml:lang=\"en\">"
+  for (page = 0; page < 60; ++page) {
+    printf "<page><title>Page %d</title><ns>0</ns><id>%d</id><revision><text>", page, page
+    for (word = 0; word < 80; ++word) printf "%s%c ", (page % 3 ? (page % 3 == 1 ? "river" : "opera") : "comet"), 97 + word % 9
+    print "</text></revision></page>"
+  }
+  print "</mediawiki>"
+}' >dump.xml
+TOPICS=3 INFOGEO_REPLICATED_CELLS=0 succeed --nodes=2 --ntasks-per-node=1 --gres=none --mem=0 "$jobs/wikipedia.sbatch" dump.xml wiki --steps 20
+grep -q '"rivera"' wiki/topics.html
+grep -q '"Page [0-9]*"' wiki/topics.html
+
 stage "Scaling sweeps"
 PLOT=$jobs/scaling.py STRONG_BATCH=60 WEAK_BATCH=20 succeed --nodes=2 --ntasks-per-node=1 --gres=none \
   "$jobs/scaling.sbatch" --device cpu --rounds 1 --steps 2

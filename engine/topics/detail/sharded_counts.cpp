@@ -22,7 +22,7 @@ class ShardedCounts final : public BatchCounts {
         entries_(device_),
         routed_(device_),
         shares_(device_),
-        findings_(device_, statistics_start + parts.model.statistics() + ranks_.size()),
+        findings_(device_),
         log_likelihood_upload_(device_),
         rows_(device_),
         held_mass_(device_),
@@ -74,13 +74,14 @@ class ShardedCounts final : public BatchCounts {
     // The totals age after the rows are weighed, so those that the rows need are set aside.
     Topics fitted = fitted_topics();
     if (!held_) {
-      device_.copy(held_totals_.resize_exactly(fitted.size()).data, fitted.totals.data, fitted.totals.bytes());
+      device_.copy(held_totals_.resize_exactly(fitted.size()).data, fitted.totals.data,
+                   fitted.totals.bytes());
       fitted.totals = held_totals_.view();
     }
     const double factor = table.age_totals(rate);
     const View<const std::int32_t> rows = own_rows(factor != 1);
-    kernels_->add({sets_, rows, fitted, parts_.weighting, factor, gain / table.view().decay, table.view().mass,
-                   sum_->terms(count_row_length(table.topics()))});
+    kernels_->add({sets_, rows, fitted, parts_.weighting, factor, gain / table.view().decay,
+                   table.view().mass, sum_->terms(count_row_length(table.topics()))});
     parts_.work.bytes += 8 * rows.size() * table.topics();
     parts_.work.flops += 2 * rows.size() * table.topics();
     phases.enter(Phase::all_reduce);
@@ -107,11 +108,13 @@ class ShardedCounts final : public BatchCounts {
 
   void post(const BatchFit& fit) {
     const Documents& documents = parts_.batch.documents();
-    const View<std::int64_t> findings = findings_.view();
+    const View<std::int64_t> findings =
+        findings_.resize(statistics_start + parts_.model.statistics() + ranks_.size());
     const Postings postings{entries_.resize(documents.words.size()),
                             shares_.resize(documents.size() * parts_.table.topics()),
                             reinterpret_cast<std::uint32_t*>(findings.data)};
-    parts_.model.expected_counts(parts_.batch, fit.rule, {{}, findings.data + 1, fit.scale, fit.flops, {}, postings},
+    parts_.model.expected_counts(parts_.batch, fit.rule,
+                                 {{}, findings.data + 1, fit.scale, fit.flops, {}, postings},
                                  findings.slice(statistics_start, parts_.model.statistics()));
     if (ranks_.size() > 1)
       kernels_->route(postings.entries, routed_.resize(postings.entries.size()).data,
@@ -125,7 +128,8 @@ class ShardedCounts final : public BatchCounts {
     parts_.runtime.phases().enter(Phase::all_reduce);
     const std::vector<std::int64_t> findings = findings_.to_host();
     std::transform(sums_.begin(), sums_.end(), findings.begin() + 1, sums_.begin(), std::plus());
-    const View<const Share> shares = shares_.view().slice(0, std::bit_cast<std::array<std::uint32_t, 2>>(findings[0])[0]);
+    const View<const Share> shares =
+        shares_.view().slice(0, std::bit_cast<std::array<std::uint32_t, 2>>(findings[0])[0]);
     const View<const Posting> entries = ranks_.size() > 1 ? routed_.view() : entries_.view();
     std::vector<std::int64_t> sizes(findings.end() - ranks_.size(), findings.end());
     if (ranks_.size() == 1) sizes[0] = entries.size();
@@ -139,7 +143,8 @@ class ShardedCounts final : public BatchCounts {
       const int from = ranks_.neighbour(-distance);
       if (letters_.size() == sets_.size()) letters_.emplace_back(device_);
       Letter& letter = letters_[sets_.size()];
-      sets_.push_back({letter.entries.resize(arriving_entries[from]), letter.shares.resize(arriving_shares[from])});
+      sets_.push_back(
+          {letter.entries.resize(arriving_entries[from]), letter.shares.resize(arriving_shares[from])});
       pass(entries.slice(starts[to], sizes[to]), letter.entries.view(), distance);
       pass(shares, letter.shares.view(), distance);
     }

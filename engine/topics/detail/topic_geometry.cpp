@@ -53,13 +53,6 @@ std::vector<double> topic_similarities(const UsedTopics& a, const UsedTopics& b,
   return sums.to_host();
 }
 
-std::vector<double> topic_distances(const UsedTopics& topics, Device& device) {
-  std::vector<double> distances = topic_similarities(topics, topics, device);
-  for (double& value : distances) value = 2 * std::acos(std::min(value, 1.0));
-  for (Index t = 0; t < topics.size(); ++t) distances[t * topics.size() + t] = 0;
-  return distances;
-}
-
 PlaneMap map_to_plane(const std::vector<double>& distances, Index count, Device& device) {
   PlaneMap map{std::vector<std::array<double, 2>>(count)};
   if (count < 2) return map;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <vector>
 
 #include "engine/topics/detail/used_topics.hpp"
@@ -12,8 +14,8 @@ namespace infogeo::topics {
 /// It is 1 for equal topics, and 0 for those with no word in common.
 std::vector<double> topic_similarities(const UsedTopics& a, const UsedTopics& b, Device& device);
 
-/// Fisher-Rao distances between the topics, [size, size]: 2 acos of their similarity, from 0 to pi.
-std::vector<double> topic_distances(const UsedTopics& topics, Device& device);
+/// The Fisher-Rao distance of two topics, from 0 to pi.
+inline double distance_at(double similarity) { return 2 * std::acos(std::min(similarity, 1.0)); }
 
 struct PlaneMap {
   std::vector<std::array<double, 2>> points;

@@ -1,6 +1,7 @@
 #include "engine/topics/detail/used_topics.hpp"
 
 #include <numeric>
+#include <utility>
 
 #include "engine/topics/detail/topic_table.hpp"
 
@@ -22,6 +23,18 @@ UsedTopics::UsedTopics(const ModelFile& model) : model_(model), totals_(model.to
       for (Index k = 0; k < count; ++k) totals_[k] += rows[v * count + k];
     }
   });
+}
+
+UsedTopics UsedTopics::subset(std::span<const Index> places) const {
+  UsedTopics some = *this;
+  const auto keep = [&](auto& values) {
+    const auto all = std::exchange(values, {});
+    for (const Index place : places) values.push_back(all[place]);
+  };
+  keep(some.ids_);
+  keep(some.shares_);
+  keep(some.weights_);
+  return some;
 }
 
 std::vector<double> UsedTopics::probabilities(Range words) const {

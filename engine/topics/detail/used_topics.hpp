@@ -13,6 +13,9 @@ class UsedTopics {
  public:
   explicit UsedTopics(const ModelFile& model);
 
+  /// Those at some of its places, with the weights that they have among all.
+  UsedTopics subset(std::span<const Index> places) const;
+
   Index size() const { return std::ssize(ids_); }
   Index terms() const { return model_.terms(); }
   /// Their rows in the model.

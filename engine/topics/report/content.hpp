@@ -20,6 +20,8 @@ constexpr Index coherence_words = 10;
 constexpr Index most_searchable_words = 100000;
 constexpr Index shown_documents = 10;
 constexpr Index most_curve_points = 400;
+constexpr Index shown_neighbours = 4;
+constexpr Index most_landmarks = 1024;
 
 struct TopicOfWord {
   double score;  // p(topic | word)
@@ -42,6 +44,19 @@ struct PageWords {
 };
 
 PageWords choose_page_words(const UsedTopics& topics, int threads);
+
+struct Neighbour {
+  double score;  // minus the distance
+  Index topic;
+};
+
+struct TopicLayout {
+  PlaneMap map;
+  std::vector<std::vector<Neighbour>> neighbours;
+};
+
+/// Up to `most_landmarks` topics, all pairs are measured. Beyond, time and memory grow linearly.
+TopicLayout lay_out_topics(const UsedTopics& topics, const PageWords& words, Device& device, int threads);
 
 struct TopDocument {
   double score;  // the topic's proportion in it
@@ -69,8 +84,7 @@ Curve read_validation_curve(const ModelFile& model);
 
 struct PageContent {
   PageWords words;
-  std::vector<double> distances;
-  PlaneMap map;
+  TopicLayout layout;
   Curve training;
   Curve validation;
   // The rest is empty without a corpus.

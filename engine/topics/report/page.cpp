@@ -5,7 +5,6 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "engine/topics/detail/best_few.hpp"
 #include "engine/topics/report/content.hpp"
 
 namespace infogeo::topics {
@@ -55,17 +54,9 @@ json words_json(const std::vector<PageWord>& words, const std::vector<std::strin
       {"text", std::move(texts)}, {"probability", std::move(probabilities)}, {"topics", std::move(topics)}};
 }
 
-json neighbours_json(const std::vector<double>& distances, Index count, Index topic) {
-  struct Neighbour {
-    double score;
-    Index topic;
-  };
-  BestFew<Neighbour> closest(4);
-  for (Index other = 0; other < count; ++other) {
-    if (other != topic) closest.offer({-distances[topic * count + other], other});
-  }
+json neighbours_json(const std::vector<Neighbour>& closest) {
   json list = json::array();
-  for (const Neighbour& one : closest.items())
+  for (const Neighbour& one : closest)
     list.push_back({{"topic", one.topic}, {"distance", rounded(-one.score)}});
   return list;
 }
@@ -80,10 +71,10 @@ json topic_json(const UsedTopics& topics, Index t, const PageContent& content) {
   json topic = {{"id", topics.ids()[t]},
                 {"share", rounded(topics.shares()[t])},
                 {"weight", rounded(topics.weights()[t])},
-                {"x", rounded(content.map.points[t][0])},
-                {"y", rounded(content.map.points[t][1])},
+                {"x", rounded(content.layout.map.points[t][0])},
+                {"y", rounded(content.layout.map.points[t][1])},
                 {"words", std::move(words)},
-                {"neighbours", neighbours_json(content.distances, topics.size(), t)}};
+                {"neighbours", neighbours_json(content.layout.neighbours[t])}};
   if (content.corpus.empty()) return topic;
   topic["coherence"] = rounded(content.coherence[t]);
   topic["documents"] = json::array();
@@ -110,7 +101,8 @@ std::string render_page(const ModelFile& model, const UsedTopics& topics, const 
                {"shownWords", shown_words},
                {"sliderSteps", slider_steps},
                {"coherenceWords", std::min(coherence_words, model.terms())},
-               {"mapShare", rounded(content.map.share_shown)},
+               {"mapShare", rounded(content.layout.map.share_shown)},
+               {"landmarks", std::min(most_landmarks, topics.size())},
                {"training", curve_json(content.training)},
                {"validation", curve_json(content.validation)},
                {"topics", json::array()}};

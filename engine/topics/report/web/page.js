@@ -53,7 +53,10 @@ class Explorer {
   constructor() {
     byId("map-hint").textContent =
       "Near topics use like words, and area is share. Dotted lines lead to the nearest. " +
-      `The plane holds ${percent(data.mapShare)} of the spread in Fisher-Rao distance.`;
+      `The plane holds ${percent(data.mapShare)} of the spread in Fisher-Rao distance.` +
+      (data.landmarks < data.topics.length
+        ? ` It is fitted to ${data.landmarks} of the topics. Neighbours are sought among those, and among topics with the same top words.`
+        : "");
     byId("relevance").step = 1 / data.sliderSteps;
     byId("relevance").value = usualRelevance;
     byId("relevance").addEventListener("input", () => this.#showWords());
