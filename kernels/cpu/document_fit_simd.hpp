@@ -12,6 +12,7 @@
 #endif
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "kernels/cpu/digamma_simd.hpp"
@@ -154,14 +155,18 @@ class DocumentFitter {
 
   void drop_dead_topics() {
     Index kept = 0;
-    for (Index k = 0; k < width_; ++k) {
-      const float theta = theta_[k];
-      topics_[kept] = topics_[k];
-      columns_[kept] = columns_[k];
-      alpha_[kept] = alpha_[k];
-      gamma_[kept] = gamma_[k];
-      theta_[kept] = theta;
-      kept += theta > 0 ? 1 : 0;
+    for (Index first = 0; first < width_; first += lanes) {
+      std::uint64_t alive = 0;
+      hn::StoreMaskBits(floats, hn::Load(floats, theta_ + first) > all(0),
+                        reinterpret_cast<std::uint8_t*>(&alive));
+      for (; alive != 0; alive &= alive - 1, ++kept) {
+        const Index k = first + std::countr_zero(alive);
+        topics_[kept] = topics_[k];
+        columns_[kept] = columns_[k];
+        alpha_[kept] = alpha_[k];
+        gamma_[kept] = gamma_[k];
+        theta_[kept] = theta_[k];
+      }
     }
     width_ = kept;
     clear_padding();

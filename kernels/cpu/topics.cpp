@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kernels/core/digamma.hpp"
+#include "kernels/core/for_each_above.hpp"
 #include "kernels/core/parallel.hpp"
 #include "kernels/core/prefetch.hpp"
 #include "kernels/cpu/count_collector.hpp"
@@ -31,8 +32,10 @@ void store_gamma(const FittedDocument& fitted, const DocumentFit& fit, float* ga
 void post(const FittedDocument& fitted, const Documents& documents, Index d, const ExpectedCounts& counts) {
   const Postings& postings = counts.postings;
   const auto live = static_cast<std::uint32_t>(fitted.live);
-  const std::uint32_t first = std::atomic_ref(*postings.shares_used).fetch_add(live, std::memory_order_relaxed);
-  for (Index a = 0; a < live; ++a) postings.shares[first + a] = {fitted.topics[a], fitted.theta[a] * counts.scale};
+  const std::uint32_t first =
+      std::atomic_ref(*postings.shares_used).fetch_add(live, std::memory_order_relaxed);
+  for (Index a = 0; a < live; ++a)
+    postings.shares[first + a] = {fitted.topics[a], fitted.theta[a] * counts.scale};
   const float* ratio = fitted.ratios;
   for (Index i = documents.offsets[d]; i < documents.offsets[d + 1]; ++i)
     postings.entries[i] = {documents.words[i], *ratio++, first, first + live};
@@ -76,8 +79,9 @@ class CpuTopicKernels final : public TopicKernels {
     };
     if (counts.postings.shares_used != nullptr) {
       *counts.postings.shares_used = 0;
-      fit_range(0, documents.size(),
-                [&](Index d, const FittedDocument& fitted, int /*thread*/) { post(fitted, documents, d, counts); });
+      fit_range(0, documents.size(), [&](Index d, const FittedDocument& fitted, int /*thread*/) {
+        post(fitted, documents, d, counts);
+      });
     } else {
       Index start = 0;
       do {
@@ -133,11 +137,12 @@ class CpuTopicKernels final : public TopicKernels {
       std::int64_t* mine = workers_[thread].topic_sums.data();
       for (Index d = first; d < last; ++d) {
         float tokens = 0;
-        for (Index k = 0; k < count; ++k) {
-          if (gamma[d][k] <= alpha[k]) continue;
-          tokens += gamma[d][k] - alpha[k];
-          mine[k] += std::llrint(alpha[k] * digamma_rise(alpha[k], gamma[d][k]) * use_scale);
-        }
+        for_each_above(
+            gamma[d], count, [&](Index k) { return alpha[k]; },
+            [&](Index k) {
+              tokens += gamma[d][k] - alpha[k];
+              mine[k] += std::llrint(alpha[k] * digamma_rise(alpha[k], gamma[d][k]) * use_scale);
+            });
         if (tokens > 0) mine[count] += std::llrint(prior * digamma_rise(prior, prior + tokens) * use_scale);
       }
     });

@@ -184,23 +184,29 @@ TEST_F(LdaTest, RecoversPlantedTopics) {
   generate(3000, 1000, 127, 10);
   settings.topics = 15;
   settings.method = "svi";
-  const Matrix lambda = train(std::nullopt);
   const Vector planted = read_matrix("c.h5", "/planted/probabilities")[0];
   const auto norm = [](const Vector& x) {
     return std::sqrt(std::inner_product(x.begin(), x.end(), x.begin(), 0.0));
   };
-  int recovered = 0;
-  for (const Vector& words : read_matrix("c.h5", "/planted/words")) {
-    double best = 0;
-    for (const Vector& topic : lambda) {
-      double dot = 0;
-      for (std::size_t rank = 0; rank < words.size(); ++rank)
-        dot += planted[rank] * topic[static_cast<int>(words[rank])];
-      best = std::max(best, dot / norm(planted) / norm(topic));
+  const auto recovered_from = [&](const std::string& start) {
+    std::filesystem::remove("m.h5");
+    settings.start = start;
+    const Matrix lambda = train(std::nullopt);
+    int recovered = 0;
+    for (const Vector& words : read_matrix("c.h5", "/planted/words")) {
+      double best = 0;
+      for (const Vector& topic : lambda) {
+        double dot = 0;
+        for (std::size_t rank = 0; rank < words.size(); ++rank)
+          dot += planted[rank] * topic[static_cast<int>(words[rank])];
+        best = std::max(best, dot / norm(planted) / norm(topic));
+      }
+      recovered += best > 0.95 ? 1 : 0;
     }
-    recovered += best > 0.95 ? 1 : 0;
-  }
-  EXPECT_GE(recovered, 8);  // a local optimum may merge two
+    return recovered;
+  };
+  EXPECT_EQ(recovered_from("sampled"), 10);
+  EXPECT_GE(recovered_from("random"), 6);  // local optima merge pairs: 6 to 10 over five seeds
   const Matrix trace = read_matrix("m.h5", "/trace");
   EXPECT_NEAR(trace.front()[3], -std::log(1000), 0.2);  // the start is nearly uniform
   EXPECT_GT(trace.back()[3], trace.front()[3] + 1.5);

@@ -5,6 +5,7 @@
 
 #include "engine/topics/detail/ageing.hpp"
 #include "engine/topics/detail/topic_table.hpp"
+#include "kernels/core/for_each_above.hpp"
 
 namespace infogeo::topics {
 
@@ -32,9 +33,9 @@ class LearnedCounts {
   void for_each(Index word, const auto& take) const {
     const float* mass = mass_[word];
     const auto trace = static_cast<float>(start_ + 0.1 / scale_);
-    for (Index k = 0; k < active_; ++k) {
-      if (mass[k] > trace) take(k, std::max(scale_ * (mass[k] - start_), 0.1));
-    }
+    for_each_above(
+        mass, active_, [trace](Index /*k*/) { return trace; },
+        [&](Index k) { take(k, std::max(scale_ * (mass[k] - start_), 0.1)); });
   }
   std::vector<TopicCount> of_word(Index word) const {
     std::vector<TopicCount> counts;

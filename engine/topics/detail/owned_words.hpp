@@ -5,8 +5,8 @@
 
 namespace infogeo::topics {
 
-/// The words whose rows of the topics a rank keeps. They are dealt out in turn, so that every rank has as many
-/// frequent ones: word v is row v / owners of rank v % owners.
+/// The words whose rows of the topics a rank keeps. They are dealt out in turn, so that every rank has as
+/// many frequent ones: word v is row v / owners of rank v % owners.
 struct OwnedWords {
   Index terms;
   bool is_sharded = false;  // a large model is, even on one rank
@@ -15,7 +15,7 @@ struct OwnedWords {
 
   /// Collective. A small model's dense all-reduce is quicker than any exchange, so every rank keeps it whole.
   static OwnedWords choose(Index terms, Index topics, const Ranks& ranks) {
-    const Index most_cells = environment_integer("INFOGEO_REPLICATED_CELLS").value_or(Index{1} << 23);
+    const Index most_cells = environment_integer("INFOGEO_REPLICATED_CELLS").value_or(Index{1} << 22);
     if (ranks.sum(terms * topics > most_cells ? 1 : 0) == 0) return {terms};
     return {terms, true, ranks.rank(), ranks.size()};
   }
