@@ -10,8 +10,8 @@
 # module load cuda nccl openmpi python
 infogeo=${INFOGEO:-build/release/bin/infogeo}
 plot=${PLOT:-jobs/scaling.py}
-strong_batch=${STRONG_BATCH:-131072} # over all ranks
-weak_batch=${WEAK_BATCH:-16384}      # for each rank
+strong_batch=${STRONG_BATCH:-16384} # over all ranks, as in 'lda train'
+weak_batch=${WEAK_BATCH:-16384}     # for each rank
 # ----
 
 command -v "$infogeo" >/dev/null || { echo "There is no $infogeo here. Set INFOGEO to the program." >&2 && exit 2; }

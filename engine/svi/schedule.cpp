@@ -27,7 +27,7 @@ void SviSettings::declare(SettingList& list, const std::string& items) {
 void SviSettings::choose_defaults(Index items, std::optional<Index> steps) {
   // Smaller batches are noisier and forget the start too soon. It has all but gone after 200 steps.
   const Index least = std::min<Index>(ceil_div(items, 10), 64);
-  if (!batch) batch = std::clamp<Index>(ceil_div(items, 50), least, 16384);
+  if (!batch) batch = std::clamp<Index>(ceil_div(items, 50), least, largest_default_batch);
   if (!epochs)
     epochs = std::max(std::min<Index>(epochs_to_reach(200, items), 100), epochs_to_reach(steps, items));
 }

@@ -9,6 +9,8 @@ namespace infogeo {
 
 class Run;
 
+constexpr Index largest_default_batch = 16384;
+
 struct SviSettings {
   std::optional<Index> batch;
   std::optional<Index> epochs;

@@ -146,7 +146,9 @@ std::unique_ptr<Workload> open_lda_workload(const LdaBenchSettings& settings, co
     return std::make_unique<SamplerWorkload>(settings, documents, size.steps.value_or(on_cpu ? 8 : 16),
                                              runtime);
   }
-  const Index batch = size.batch.value_or(Index{on_cpu ? 2048 : 16384} * runtime.ranks().size());
+  // No more than 'lda train' takes, however many ranks there are.
+  const Index batch = size.batch.value_or(
+      on_cpu ? std::min(Index{2048} * runtime.ranks().size(), largest_default_batch) : largest_default_batch);
   return std::make_unique<LdaWorkload>(settings, batch, size.steps.value_or(on_cpu ? 16 : 100), runtime);
 }
 

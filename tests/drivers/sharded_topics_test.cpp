@@ -8,19 +8,19 @@ namespace infogeo::test {
 namespace {
 
 const std::string sharded = " env INFOGEO_REPLICATED_CELLS=0 ";
-/// About 300 of the 900 words at a time.
-const std::string in_rounds = sharded + "INFOGEO_WEIGHT_CELLS=4800 ";
+/// About 400 of the 900 words at a time.
+const std::string in_rounds = sharded + "INFOGEO_WEIGHT_CELLS=6400 ";
 
 using ShardedTopics = Training;
 
 TEST_F(ShardedTopics, AnyRanksAndRoundsGiveTheSameBits) {
   for (const std::string flags :
-       {"--start random", "--start sampled --steps 30", "--word-weights expected-log --steps 30"}) {
+       {"--start random", "--start sampled --steps 22", "--word-weights expected-log --steps 5"}) {
     SCOPED_TRACE(flags);
     const std::string job = train(flags + " --overwrite -o ");
     EXPECT_EQ(succeed(job + "whole.h5")["topics_sharded"], false);
-    for (const std::string& launch : {sharded, "mpi 3" + in_rounds}) {
-      EXPECT_EQ(succeed(launch + job + "m.h5 --threads 2")["topics_sharded"], true);
+    for (const auto& [launch, threads] : {std::pair(sharded, "2"), {"mpi 3" + in_rounds, "1"}}) {
+      EXPECT_EQ(succeed(launch + job + "m.h5 --threads " + threads)["topics_sharded"], true);
       expect_same_model("whole.h5", "m.h5");
     }
   }

@@ -5,6 +5,7 @@
 
 #include "engine/topics/detail/batch_counts.hpp"
 #include "engine/topics/detail/weight_rounds.hpp"
+#include "kernels/core/host_buffer.hpp"
 #include "kernels/postings.hpp"
 
 namespace infogeo::topics {
@@ -23,6 +24,7 @@ class ShardedCounts final : public BatchCounts {
         routed_(device_),
         shares_(device_),
         findings_(device_),
+        found_(device_),
         log_likelihood_upload_(device_),
         rows_(device_),
         held_mass_(device_),
@@ -126,7 +128,8 @@ class ShardedCounts final : public BatchCounts {
   /// device.
   void deliver() {
     parts_.runtime.phases().enter(Phase::all_reduce);
-    const std::vector<std::int64_t> findings = findings_.to_host();
+    const std::span<std::int64_t> findings = found_.resize(findings_.view().size());
+    device_.read(findings.data(), findings_.view().data, findings.size_bytes());
     std::transform(sums_.begin(), sums_.end(), findings.begin() + 1, sums_.begin(), std::plus());
     const View<const Share> shares =
         shares_.view().slice(0, std::bit_cast<std::array<std::uint32_t, 2>>(findings[0])[0]);
@@ -180,6 +183,7 @@ class ShardedCounts final : public BatchCounts {
   Buffer<Posting> routed_;
   Buffer<Share> shares_;
   Buffer<std::int64_t> findings_;
+  HostBuffer<std::int64_t> found_;
 
   // Of a batch.
   std::vector<std::uint64_t> marks_;

@@ -135,7 +135,7 @@ void TrainingRun::choose_schedule() {
   }
   if (settings_.online) {
     if (settings_.full_batch) throw InputError("--online and --full-batch do not go together");
-    svi.batch = svi.batch.value_or(std::clamp<Index>(corpus_.documents() / 50, 256, 16384));
+    svi.batch = svi.batch.value_or(std::clamp<Index>(corpus_.documents() / 50, 256, largest_default_batch));
     svi.epochs = svi.epochs.value_or(1);
   } else if (settings_.total_documents) {
     throw InputError("--total-documents needs --online");
