@@ -44,7 +44,7 @@ ReportResult write_report(const ReportSettings& settings, Runtime& runtime) {
     output.emplace(settings.output, std::vector{settings.model, settings.corpus});
   });
 
-  Device& device = runtime.device();
+  runtime.device();  // opened by all ranks together
   std::optional<UsedTopics> used;
   PageContent content;
   ranks.on_root([&] {
@@ -52,7 +52,7 @@ ReportResult write_report(const ReportSettings& settings, Runtime& runtime) {
     content.validation = read_validation_curve(model);
     used.emplace(model);
     content.words = choose_page_words(*used, runtime.threads());
-    content.layout = lay_out_topics(*used, content.words, device, runtime.threads());
+    content.layout = lay_out_topics(*used, content.words, runtime.threads());
   });
 
   ReportResult result{model.topics(), used ? used->size() : 0, 0, NAN};

@@ -50,7 +50,8 @@ TEST_F(TopicReport, ThreeTopicsLieAtTheirFisherRaoDistances) {
   EXPECT_EQ(data["words"]["topics"][0], json({0, 800, 1, 200}));
 
   if (!std::filesystem::exists(INFOGEO_TEST_MODULES "/libinfogeo_cuda_emulated.so")) return;
-  const json on_gpu = page_data("m.h5 --device cuda", with_gpus(1))["topics"];
+  const json on_gpu =
+      page_data("m.h5 --device cuda", with_gpus(1) + "INFOGEO_CUDA_LIBRARIES=/nowhere")["topics"];
   EXPECT_NEAR(apart(on_gpu[1], on_gpu[2]), 2 * M_PI / 3, 1e-5);
 }
 

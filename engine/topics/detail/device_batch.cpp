@@ -39,7 +39,12 @@ void DeviceBatch::list_words() {
 }
 
 void DeviceBatch::size_weights(Index rows, Index topics) {
-  weights_ = {weight_rows_.resize(rows, float_row_length(topics)), log_scales_.resize(rows), row_of_word_.view()};
+  const Index length = float_row_length(topics);
+  if (const Index cells = rows * length; cells > weight_rows_.view().size()) {
+    const Index most = std::min(most_cells_, row_of_word_.view().size() * length);
+    weight_rows_.resize_exactly(std::max(cells, std::min(with_headroom(cells), most)));
+  }
+  weights_ = {{weight_rows_.view().data, {rows, length}}, log_scales_.resize(rows), row_of_word_.view()};
 }
 
 void DeviceBatch::weigh_words(const Topics& topics, WordWeighting weighting) {
@@ -52,7 +57,8 @@ const WordWeights& DeviceBatch::make_room(const std::vector<std::vector<std::int
   const Index owners = std::ssize(rows_by_owner);
   std::int32_t row = 0;
   for (Index owner = 0; owner < owners; ++owner) {
-    for (const std::int32_t owners_row : rows_by_owner[owner]) rows_on_host_[owners_row * owners + owner] = row++;
+    for (const std::int32_t owners_row : rows_by_owner[owner])
+      rows_on_host_[owners_row * owners + owner] = row++;
   }
   device_.copy(row_of_word_.view().data, upload_.send(rows_on_host_).data, row_of_word_.view().bytes());
   size_weights(row, topics);

@@ -11,7 +11,8 @@ namespace infogeo::topics {
 /// In rising order.
 void for_each_marked(std::span<const std::uint64_t> marks, const auto& take) {
   for (std::int32_t group = 0; group < std::ssize(marks); ++group) {
-    for (std::uint64_t bits = marks[group]; bits != 0; bits &= bits - 1) take(64 * group + std::countr_zero(bits));
+    for (std::uint64_t bits = marks[group]; bits != 0; bits &= bits - 1)
+      take(64 * group + std::countr_zero(bits));
   }
 }
 
@@ -29,6 +30,8 @@ class DeviceBatch {
   std::span<std::uint64_t> word_marks() const { return packed_.word_marks; }
   Index marked_words() const;
   void mark_all_words();
+  /// Room to grow stops at so many weights.
+  void limit_room(Index cells) { most_cells_ = cells; }
   /// For `weigh_words`.
   void list_words();
   /// Under topics that have every word.
@@ -50,6 +53,7 @@ class DeviceBatch {
   std::unique_ptr<BatchPacker> packer_;
   Upload<std::int32_t> upload_;  // of the words, or of each one's row
   Buffer<float> weight_rows_;
+  Index most_cells_ = INT64_MAX;
   Buffer<float> log_scales_;
   Buffer<std::int32_t> row_of_word_;
   std::vector<std::int32_t> rows_on_host_;

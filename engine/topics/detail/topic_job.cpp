@@ -29,11 +29,14 @@ Index working_bytes(const TrainSettings& settings, const TopicModel& model, cons
   constexpr Index libraries = Index{1} << 28;
   const Index cells = owned.size() * float_row_length(topics);
   const Index weights = WeightRounds::most_cells(owned, topics, runtime);
-  const Index scoring = settings.validation.corpus.empty() ? 0 : with_headroom(4 * weights + (Index{4} << 24));
-  const Index postings = 64 * entries + 16 * std::min(documents * topics, Index{1} << 26);
+  const Index scoring = settings.validation.corpus.empty() ? 0 : 4 * weights + with_headroom(Index{4} << 24);
+  // An owner gets the live topics of the whole batch, and under a large alpha none is dropped.
+  const Index live = settings.alpha.value_or(1) >= 0.05 ? topics : std::min<Index>(topics, 512);
+  const Index postings = 64 * entries + 12 * std::min(documents * topics, Index{1} << 26) +
+                         8 * live * std::min(batch, corpus.documents());
   const Index held = settings.full_batch ? 4 * cells : 0;
   const Index counts = owned.is_sharded ? postings + held : 8 * cells + 4 * documents * topics;
-  return scoring + (model.inherits() ? 8 : 4) * cells + with_headroom(4 * weights + counts) +
+  return scoring + (model.inherits() ? 8 : 4) * cells + 4 * weights + with_headroom(counts) +
          2 * with_headroom(32 * entries) + libraries;
 }
 
@@ -145,7 +148,8 @@ void TopicJob::fit_batch(float scale, const std::optional<Minibatch>& next) {
   work_.items += std::ssize(loaded_);
   counts_->fit({loaded_,
                 {model_.alpha(), static_cast<int>(settings_.fit.iterations), 0,
-                 static_cast<float>(settings_.fit.tolerance), negligible_theta(word_weighting(settings_.word_weights))},
+                 static_cast<float>(settings_.fit.tolerance),
+                 negligible_theta(word_weighting(settings_.word_weights))},
                 scale,
                 flops_.view().data,
                 [&] {

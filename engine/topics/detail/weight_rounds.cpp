@@ -26,6 +26,7 @@ WeightRounds::WeightRounds(const OwnedWords& owned, Index topics, DeviceBatch& b
       sent_rows_(runtime.device()),
       sent_scales_(runtime.device()),
       unused_places_(runtime.device(), owned.owners > 1 ? owned.size() : 0) {
+  batch.limit_room(most_words_ * float_row_length(topics));
   if (owned.owners > 1) runtime.collective().connect_pairs();
 }
 
@@ -58,7 +59,8 @@ Range WeightRounds::pack_from(Index first, Index documents, const std::function<
     const Index rounds = std::max<Index>(ceil_div(documents - first, round_size_), 1);
     const Range round{first, first + ceil_div(documents - first, rounds)};
     pack(round);
-    const double room = static_cast<double>(most_words_) / static_cast<double>(std::max<Index>(batch_.marked_words(), 1));
+    const double room =
+        static_cast<double>(most_words_) / static_cast<double>(std::max<Index>(batch_.marked_words(), 1));
     const double size = static_cast<double>(round.size()) * 0.95 * std::min(room, 2.0);
     if (room >= 1 || round.size() == 1) {
       round_size_ = std::clamp<Index>(std::llround(size), round_size_, most_documents_);
@@ -89,20 +91,24 @@ void WeightRounds::fetch(const Topics& topics, WordWeighting weighting) {
 
   const Index length = float_row_length(topics.size());
   // On a CPU a message is still in the cache when it is sent.
-  const Index per_message = std::max<Index>((Index{1} << (runtime_.device().is_host() ? 18 : 24)) / length, 1);
+  const Index per_message =
+      std::max<Index>((Index{1} << (runtime_.device().is_host() ? 18 : 24)) / length, 1);
   TopicKernels& kernels = runtime_.device().topics();
   const auto piece = [&](const std::vector<Index>& starts, int rank, Index offset, Index most) -> Range {
-    return {std::min(starts[rank] + offset, starts[rank + 1]), std::min(starts[rank] + offset + most, starts[rank + 1])};
+    return {std::min(starts[rank] + offset, starts[rank + 1]),
+            std::min(starts[rank] + offset + most, starts[rank + 1])};
   };
   const auto room_for = [&](Range rows) -> WordWeights {
     return {weights.rows.slice(rows.first, rows.size()), weights.log_scales.slice(rows.first, rows.size()),
             unused_places_.view()};
   };
   const auto weigh = [&](Range rows, const WordWeights& into) {
-    if (rows.size() > 0) kernels.weigh_words(topics, all_asked.slice(rows.first, rows.size()), weighting, into);
+    if (rows.size() > 0)
+      kernels.weigh_words(topics, all_asked.slice(rows.first, rows.size()), weighting, into);
   };
 
-  weigh(piece(asked_starts, ranks.rank(), 0, owned_.size()), room_for(piece(wanted_starts, ranks.rank(), 0, owned_.size())));
+  weigh(piece(asked_starts, ranks.rank(), 0, owned_.size()),
+        room_for(piece(wanted_starts, ranks.rank(), 0, owned_.size())));
   for (int distance = 1; distance < ranks.size(); ++distance) {
     for (Index offset = 0;; offset += per_message) {
       const Range out = piece(asked_starts, ranks.neighbour(distance), offset, per_message);

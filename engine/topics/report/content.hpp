@@ -56,7 +56,7 @@ struct TopicLayout {
 };
 
 /// Up to `most_landmarks` topics, all pairs are measured. Beyond, time and memory grow linearly.
-TopicLayout lay_out_topics(const UsedTopics& topics, const PageWords& words, Device& device, int threads);
+TopicLayout lay_out_topics(const UsedTopics& topics, const PageWords& words, int threads);
 
 struct TopDocument {
   double score;  // the topic's proportion in it

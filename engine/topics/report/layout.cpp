@@ -6,6 +6,7 @@
 #include "engine/topics/detail/best_few.hpp"
 #include "engine/topics/report/content.hpp"
 #include "kernels/core/parallel.hpp"
+#include "kernels/cpu_device.hpp"
 
 namespace infogeo::topics {
 namespace {
@@ -116,9 +117,11 @@ void measure_pairs(const UsedTopics& topics, std::vector<std::vector<Neighbour>>
 
 }  // namespace
 
-TopicLayout lay_out_topics(const UsedTopics& topics, const PageWords& words, Device& device, int threads) {
-  const Landmarks landmarks = measure_landmarks(topics, device);
-  TopicLayout layout{map_by(landmarks, device), std::vector<std::vector<Neighbour>>(topics.size())};
+// On the CPU, so that a topic model's report needs none of NVIDIA's libraries.
+TopicLayout lay_out_topics(const UsedTopics& topics, const PageWords& words, int threads) {
+  const std::unique_ptr<Device> device = cpu::open_device(threads);
+  const Landmarks landmarks = measure_landmarks(topics, *device);
+  TopicLayout layout{map_by(landmarks, *device), std::vector<std::vector<Neighbour>>(topics.size())};
   if (landmarks.size() < topics.size()) {
     layout.neighbours = candidates_by_words(words);
     measure_pairs(topics, layout.neighbours, threads);
