@@ -36,6 +36,7 @@ struct Case {
   std::string kernel;
   std::vector<cuda::Knob> knobs;
   std::function<Problem()> prepare;
+  int idle_launches = 0;  // of that kernel, before the one that a profiler should see
 };
 
 template <class T>
@@ -102,14 +103,15 @@ std::vector<Case> hot_cases(bool small) {
   const auto logarithms = [=]<class Real>(Real /*precision*/, int n) {
     return [=] { return logarithm_problem<Real>(n, size((1 << 25) / (n * n), n > 5 ? 9 : 200)); };
   };
-  const std::vector streaming = {knobs::streaming_blocks, knobs::ratio_unroll, knobs::gain_unroll};
+  const std::vector tiled = {knobs::split_sweeps, knobs::column_loads};
   const std::vector product = {knobs::product_side, knobs::product_depth};
   return {{"e_step_k100",
            "fit_in_registers_kernel",
-           {knobs::trade_unroll, knobs::fit_streams},
-           e_step(100, 7700, 127, 0)},
-          {"e_step_k100_skewed", "fit_streaming_kernel", streaming, e_step(size(100, 257), 100000, 300, 1)},
-          {"e_step_k1000_skewed", "fit_streaming_kernel", streaming, e_step(size(1000, 300), 100000, 300, 1)},
+           {knobs::trade_unroll, knobs::fit_streams, knobs::fit_waves},
+           e_step(100, 7700, 127, 0),
+           2},
+          {"e_step_k100_skewed", "fit_in_tiles_kernel", tiled, e_step(size(100, 257), 100000, 300, 1)},
+          {"e_step_k1000_skewed", "fit_in_tiles_kernel", tiled, e_step(size(1000, 300), 100000, 300, 1)},
           {"weigh_words",
            "weigh_rows",
            {knobs::row_blocks},
@@ -173,7 +175,7 @@ void try_variants(const Case& chosen, const Problem& problem) {
 void run(const std::vector<std::string>& words) {
   const std::vector<Case> cases = hot_cases(cuda_module().visible_gpus().front().is_emulated());
   if (words.empty()) {
-    for (const Case& each : cases) fmt::print("{} {}\n", each.name, each.kernel);
+    for (const Case& each : cases) fmt::print("{} {} {}\n", each.name, each.kernel, each.idle_launches);
     return;
   }
   const auto chosen = std::ranges::find(cases, words[0], &Case::name);

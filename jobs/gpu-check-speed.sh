@@ -55,7 +55,7 @@ part_bench() {
 # with_variants COMMAND...
 with_variants() { INFOGEO_CUDA_MODULE=$variants_module "$@"; }
 
-# list_hot_cases PART fills $cases with lines of a case and its kernel.
+# list_hot_cases PART fills $cases with lines of a case, its kernel, and how many of that kernel's launches to skip.
 list_hot_cases() {
   has_gpu "$1" || return
   mapfile -t cases < <(with_variants hot_kernels 2>.output)
@@ -68,12 +68,13 @@ try_variants() {
   hot_kernels "$1" variants | tee -a "$2"
 }
 
-# profile_case NCU CASE KERNEL FILE. It leaves the card's clocks alone.
+# profile_case NCU CASE KERNEL SKIPPED FILE. It leaves the card's clocks alone. With no documents split, the tiled
+# E-step is one launch.
 profile_case() {
-  unless_refused "$1" --clock-control none --set full --kernel-name "regex:$3" --launch-count 1 \
-    --force-overwrite --export "$2" hot_kernels "$2"
+  INFOGEO_TUNING=split_sweeps=0 unless_refused "$1" --clock-control none --set full --kernel-name "regex:$3" \
+    --launch-skip "$4" --launch-count 1 --force-overwrite --export "$2" hot_kernels "$2"
   "$1" --import "$2.ncu-rep" --page details
-  "$1" --import "$2.ncu-rep" --page raw --csv | sed -n "s/^\"/$2,&/p" >>"$4"
+  "$1" --import "$2.ncu-rep" --page raw --csv | sed -n "s/^\"/$2,&/p" >>"$5"
 }
 export -f try_variants profile_case
 
@@ -86,12 +87,12 @@ part_knobs() {
   fi
   new_results variants.jsonl
   for line in "${cases[@]}"; do
-    patience=180 with_variants check "variants of ${line% *}" try_variants "${line% *}" "$results"
+    patience=180 with_variants check "variants of ${line%% *}" try_variants "${line%% *}" "$results"
   done
 }
 
 part_ncu() {
-  local line ncu
+  local line ncu name kernel skipped
   list_hot_cases ncu || return
   ncu=$(toolkit_program ncu)
   if [[ -z $ncu ]]; then
@@ -100,7 +101,8 @@ part_ncu() {
   fi
   new_results ncu.csv
   for line in "${cases[@]}"; do
-    with_variants check "ncu on ${line% *}" profile_case "$ncu" "${line% *}" "${line#* }" "$results"
+    read -r name kernel skipped <<<"$line"
+    with_variants check "ncu on $name" profile_case "$ncu" "$name" "$kernel" "$skipped" "$results"
     (($? != 77)) || return
   done
 }

@@ -14,6 +14,9 @@ namespace infogeo {
 /// is in part d % sweep_parts.
 constexpr int sweep_parts = 4;
 
+/// A GPU block of the sampler keeps 4 bytes for every topic in shared memory, and four blocks share it.
+constexpr Index max_sampled_topics = 8192;
+
 /// A document's counts are floats, which are exact up to here.
 constexpr Index longest_sampled_document = Index{1} << 24;
 

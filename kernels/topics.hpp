@@ -14,8 +14,8 @@
 
 namespace infogeo {
 
-/// A GPU block keeps 12 bytes a topic in shared memory, and the smallest cards give it 99 KiB.
-constexpr Index max_topics = 8192;
+/// A GPU numbers a document's live topics in 16 bits.
+constexpr Index max_topics = 65536;
 
 /// Row lengths, padded to whole cache lines. The padding of mass and counts is 0.
 constexpr Index float_row_length(Index topics) { return round_up(topics, 16); }

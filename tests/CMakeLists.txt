@@ -129,7 +129,9 @@ target_sources(driver_tests PRIVATE drivers/multi_gpu_test.cpp)
 add_dependencies(driver_tests infogeo_cuda_emulated nvtx_log)
 add_dependencies(engine_tests infogeo_cuda_emulated)
 
-infogeo_add_tests(gpu_budget_tests engine engine/gpu_budget_test.cpp)
+infogeo_add_tests(gpu_budget_tests engine engine/gpu_budget_test.cpp engine/gpu_traffic_test.cpp kernels/topic_problem.cpp)
+infogeo_count_loads(infogeo_cuda_emulated ${PROJECT_SOURCE_DIR}/kernels/cuda/fit_in_tiles.cu counts_loads)
+target_compile_definitions(gpu_budget_tests PRIVATE INFOGEO_EMULATOR_COUNTS_LOADS=${counts_loads})
 target_link_libraries(gpu_budget_tests PRIVATE infogeo_session test_support infogeo_emulator)
 add_dependencies(gpu_budget_tests infogeo_cuda_emulated)
 

@@ -1,14 +1,17 @@
-// The fused E-step for K <= 256 and documents of up to 256 distinct words: a block a document.
+// The fused E-step for K <= 256 and documents of up to 256 distinct words: a block a document. Once few
+// topics are live, it hands the document over to fit_narrow.cu.
 //
 // A warp holds 16 words' rows of weights (8 if K > 128) in registers, 64 floats a lane, with lanes across
-// topics. Global memory is read once, 4 K bytes a word in 16-byte loads, and written once, an atomic for each
-// word and live topic. An iteration costs a warp 128 FMAs, 42 shuffles and one barrier: warps trade only
-// their sums over words, and each then repeats the update of gamma, which saves the two barriers that sharing
-// it needs. Registers set the occupancy: at most 128 a thread (168 if K > 128), so a multiprocessor holds as
-// many whole blocks as make up 16 (12) warps. Shared memory is 1 (2) KiB a warp.
+// topics. Global memory is read once, 4 K bytes a word in 16-byte loads. An iteration costs a warp 128 FMAs,
+// 42 shuffles and one barrier: warps trade only their sums over words, and each then repeats the update of
+// gamma, which saves the two barriers that sharing it needs. Registers set the occupancy: at most 128 a
+// thread (168 if K > 128), so a multiprocessor holds as many whole blocks as make up 16 (12) warps. Shared
+// memory is 1 (2) KiB a warp.
 
+#include <algorithm>
+
+#include "kernels/cuda/fit.cuh"
 #include "kernels/cuda/reduce.cuh"
-#include "kernels/cuda/topics.cuh"
 
 namespace infogeo::cuda {
 namespace {
@@ -18,6 +21,7 @@ constexpr int topics_per_quad = 4 * warp_lanes;
 /// `quads` is the number of float4 that a lane has of each row.
 constexpr int rows_per_warp(int quads) { return 16 / quads; }
 constexpr int most_warps(int quads) { return quads == 1 ? 16 : 12; }
+static_assert(most_warps(1) * rows_per_warp(1) == most_entries_in_registers);
 
 template <int quads, int trade_unroll>
 class RegisterFit {
@@ -34,17 +38,23 @@ class RegisterFit {
     }
   }
 
-  __device__ __forceinline__ void run() {
+  /// Returns whether the fit is finished, and not handed over.
+  __device__ __forceinline__ bool run(const FitRun& step) {
     const DocumentFit& fit = task_.fit;
     const float tolerance = fit.tolerance + fit.tolerance_per_token * tokens_;
     int iterations = 0;
     while (iterations < fit.max_iterations) {
-      update_theta();
-      update_ratios();
       // Every warp finds the same bits, so all leave together.
+      update_theta();
+      if (can_hand_over(task_.entries_of(d_), live_topics())) {
+        if (warp_ == 0) hand_over(step, iterations);
+        return false;
+      }
+      update_ratios();
       if (update_gamma(iterations++ % 2) <= tolerance) break;
     }
     if (threadIdx.x == 0) count_flops(task_, d_, iterations * fit.alpha.size());
+    return true;
   }
 
   __device__ __forceinline__ void store_gamma() const {
@@ -74,23 +84,17 @@ class RegisterFit {
     const Postings& postings = task_.counts.postings;
     const Index first = task_.documents.offsets[d_];
     if (first == task_.documents.offsets[d_ + 1]) return;
-    std::uint32_t live = 0;
-#pragma unroll
-    for (int t = 0; t < owned; ++t) live += __popc(__ballot_sync(all_lanes, theta_[t] > 0));
+    const int live = live_topics();
     if (threadIdx.x == 0) first_share = atomicAdd(postings.shares_used, live);
     __syncthreads();
-    std::uint32_t next = first_share;
-#pragma unroll
-    for (int t = 0; t < owned; ++t) {
-      const unsigned staying = __ballot_sync(all_lanes, theta_[t] > 0);
-      if (warp_ == 0 && theta_[t] > 0)
-        postings.shares[next + __popc(staying & ((1U << lane_) - 1))] = {topic(t),
-                                                                         theta_[t] * task_.counts.scale};
-      next += __popc(staying);
+    if (warp_ == 0) {
+      for_each_live([&](int t, int place) {
+        postings.shares[first_share + place] = {topic(t), theta_[t] * task_.counts.scale};
+      });
     }
     if (row_ >= 0 && lane_ % lanes_per_row == 0) {
       const Index entry = first + warp_ * rows + lane_ / lanes_per_row;
-      postings.entries[entry] = {task_.documents.words[entry], ratio_, first_share, next};
+      postings.entries[entry] = {task_.documents.words[entry], ratio_, first_share, first_share + live};
     }
   }
 
@@ -115,6 +119,41 @@ class RegisterFit {
   static constexpr int lanes_per_row = warp_lanes / rows;
 
   __device__ __forceinline__ int topic(int t) const { return t / 4 * topics_per_quad + 4 * lane_ + t % 4; }
+
+  __device__ __forceinline__ int live_topics() const {
+    int live = 0;
+#pragma unroll
+    for (int t = 0; t < owned; ++t) live += __popc(__ballot_sync(all_lanes, theta_[t] > 0));
+    return live;
+  }
+
+  /// Calls `work` with each of this lane's live topics, and its place among all. For a whole warp.
+  template <class Work>
+  __device__ __forceinline__ void for_each_live(const Work& work) const {
+    int place = 0;
+#pragma unroll
+    for (int t = 0; t < owned; ++t)
+      place += __popc(__ballot_sync(all_lanes, theta_[t] > 0) & ((1U << lane_) - 1));
+#pragma unroll
+    for (int t = 0; t < owned; ++t) {
+      if (theta_[t] > 0) work(t, place++);
+    }
+  }
+
+  __device__ __forceinline__ void hand_over(const FitRun& step, int iterations) const {
+    const int slot = lane_ == 0 ? atomicAdd(&step.queues.counters->handed_over, 1) : 0;
+    Handover& handover = step.handovers[__shfl_sync(all_lanes, slot, 0)];
+    const int live = live_topics();
+    if (lane_ == 0) {
+      handover.document = static_cast<std::int32_t>(d_);
+      handover.iterations = iterations;
+      handover.live = live;
+    }
+    for_each_live([&](int t, int place) {
+      handover.topics[place] = topic(t);
+      handover.gamma[place] = gamma_[t];
+    });
+  }
 
   __device__ __forceinline__ void load_entries() {
     const Documents& documents = task_.documents;
@@ -228,17 +267,22 @@ class RegisterFit {
 
 template <int quads, int trade_unroll>
 __global__ void __launch_bounds__(most_warps(quads) * warp_lanes)
-    fit_in_registers_kernel(const FitTask task, View<const std::int32_t> chosen) {
-  RegisterFit<quads, trade_unroll> document(task, chosen[blockIdx.x]);
-  document.run();
-  if (task.keeps_gamma()) document.store_gamma();
-  if (!task.keeps_counts()) return;
-  if (task.keeps_postings()) {
-    document.store_postings();
-  } else {
-    document.add_counts();
+    fit_in_registers_kernel(const FitRun run, int queue) {
+  const FitTask& task = run.task;
+  for (auto place = static_cast<int>(blockIdx.x); place < run.queues.counters->sizes[queue];
+       place += static_cast<int>(gridDim.x)) {
+    __syncthreads();  // the last document's sums have been read
+    RegisterFit<quads, trade_unroll> document(task, run.queues.members[queue][place]);
+    if (!document.run(run)) continue;
+    if (task.keeps_gamma()) document.store_gamma();
+    if (!task.keeps_counts()) continue;
+    if (task.keeps_postings()) {
+      document.store_postings();
+    } else {
+      document.add_counts();
+    }
+    document.add_log_likelihood();
   }
-  document.add_log_likelihood();
 }
 
 int quads_for(Index topics) { return static_cast<int>(ceil_div(topics, topics_per_quad)); }
@@ -250,15 +294,18 @@ Index entries_in_registers(Index topics, int warps) {
   return quads <= 2 && warps <= most_warps(quads) ? warps * rows_per_warp(quads) : 0;
 }
 
-void fit_in_registers(const FitTask& task, View<const std::int32_t> chosen, int warps, const Tuning& tuning,
+void fit_in_registers(const FitRun& run, int queue, int multiprocessors, const Tuning& tuning,
                       cudaStream_t stream) {
-  const int quads = quads_for(task.fit.alpha.size());
+  const int quads = quads_for(run.task.fit.alpha.size());
+  const int warps = warps_of_queue(queue);
   const unsigned threads = warps * warp_lanes;
+  const Index at_once = Index{multiprocessors} * (most_warps(quads) / warps);
+  const auto blocks =
+      static_cast<unsigned>(std::min(run.task.documents.size(), tuning[knobs::fit_waves] * at_once));
   with_constant<knobs::trade_unroll>(tuning, [&]<class Unroll>(Unroll) {
     launch("fit documents in registers",
            quads == 1 ? fit_in_registers_kernel<1, Unroll::value> : fit_in_registers_kernel<2, Unroll::value>,
-           {static_cast<unsigned>(chosen.size()), threads, sizeof(float4) * 2 * quads * threads, stream},
-           task, chosen);
+           {blocks, threads, sizeof(float4) * 2 * quads * threads, stream}, run, queue);
   });
 }
 

@@ -16,13 +16,14 @@ struct Knob {
 
 namespace knobs {
 
-// Of the E-step in registers: the unrolling of the sum over warps, and the streams that its launches share.
+// Of the E-step in registers: the unrolling of the sum over warps, the streams that its launches share, and
+// how many times a launch's blocks fill the GPU.
 inline constexpr Knob trade_unroll{"trade_unroll", {2, 1, 4}};
 inline constexpr Knob fit_streams{"fit_streams", {4, 1, 2}};
-// Of the streaming E-step: blocks on a multiprocessor, and loads in flight in its two passes.
-inline constexpr Knob streaming_blocks{"streaming_blocks", {4, 3, 5}};
-inline constexpr Knob ratio_unroll{"ratio_unroll", {1, 4, 8}};
-inline constexpr Knob gain_unroll{"gain_unroll", {4, 8, 16}};
+inline constexpr Knob fit_waves{"fit_waves", {4, 1, 16}};
+// Of the tiled E-step: the sweeps for which the longest documents are split, and loads in flight in a column.
+inline constexpr Knob split_sweeps{"split_sweeps", {6, 0, 12}};
+inline constexpr Knob column_loads{"column_loads", {8, 4, 2}};
 // Of the passes over the topics: blocks for a multiprocessor, and rows over which a warp spreads its atomics.
 inline constexpr Knob row_blocks{"row_blocks", {16, 8, 32}};
 inline constexpr Knob count_rows{"count_rows", {8, 2, 32}};

@@ -1,14 +1,12 @@
-// The passes over the topics' rows, and the plan that sends each document to an E-step kernel.
-// The row passes are bound by memory: a warp takes a row, with lanes across topics, at full occupancy.
+// The passes over the topics' rows. They are bound by memory: a warp takes a row, with lanes across topics,
+// at full occupancy.
 
 #include <algorithm>
-#include <array>
-#include <vector>
 
 #include "kernels/core/buffer.hpp"
+#include "kernels/cuda/fit_plan.cuh"
 #include "kernels/cuda/postings.cuh"
 #include "kernels/cuda/reduce.cuh"
-#include "kernels/cuda/streams.cuh"
 #include "kernels/cuda/topics.cuh"
 
 namespace infogeo::cuda {
@@ -114,12 +112,10 @@ class CudaTopicKernels final : public TopicKernels {
   CudaTopicKernels(Device& device, cudaStream_t stream)
       : device_(device),
         stream_(stream),
-        side_streams_(stream, tuning_[knobs::fit_streams]),
+        planner_(device, tuning_, stream),
         normalisers_(device),
         topic_sums_(device),
-        entry_states_(device),
-        shares_(device),
-        plan_(device) {
+        shares_(device) {
     int ordinal = 0;
     check(cudaGetDevice(&ordinal), "find its device");
     check(cudaDeviceGetAttribute(&multiprocessors_, cudaDevAttrMultiProcessorCount, ordinal),
@@ -143,12 +139,12 @@ class CudaTopicKernels final : public TopicKernels {
       clear(counts.rows.flat());
     }
     clear(View<std::int64_t>{counts.log_likelihood, {1}});
-    fit_documents(task);
+    planner_.fit(task, multiprocessors_);
   }
 
   void infer(const Documents& documents, const WordWeights& weights, const DocumentFit& fit,
              View<float, 2> gamma) override {
-    fit_documents({documents, weights, fit, {}, gamma});
+    planner_.fit({documents, weights, fit, {}, gamma}, multiprocessors_);
   }
 
   void infer_collapsed(const Documents& documents, const WordWeights& weights, View<const float> alpha,
@@ -199,9 +195,6 @@ class CudaTopicKernels final : public TopicKernels {
   }
 
  private:
-  /// Block sizes of the register kernel. A document gets the least that holds it.
-  static constexpr std::array<int, 9> warp_classes = {1, 2, 3, 4, 5, 6, 8, 12, 16};
-
   /// For a grid-stride loop over `work` threads' worth.
   LaunchShape covering(Index work) const {
     const Index blocks = std::clamp<Index>(ceil_div(work, row_threads), 1,
@@ -214,55 +207,14 @@ class CudaTopicKernels final : public TopicKernels {
     if (values.size() > 0) check(cudaMemsetAsync(values.data, 0, values.bytes(), stream_), "clear a buffer");
   }
 
-  /// Fills `by_class_`. The last class, which streams, starts with its longest documents: they finish last.
-  void classify(const Documents& documents, Index topics) {
-    std::array<Index, warp_classes.size()> capacities{};
-    std::ranges::transform(warp_classes, capacities.begin(),
-                           [&](int size) { return entries_in_registers(topics, size); });
-    const auto entries = [offsets = documents.host_offsets](Index d) { return offsets[d + 1] - offsets[d]; };
-    for (std::vector<std::int32_t>& members : by_class_) members.clear();
-    for (std::int32_t d = 0; d < documents.size(); ++d) {
-      const auto holds = [needed = std::max<Index>(entries(d), 1)](Index capacity) {
-        return needed <= capacity;
-      };
-      by_class_[std::ranges::find_if(capacities, holds) - capacities.begin()].push_back(d);
-    }
-    std::ranges::sort(by_class_.back(), std::greater(), entries);
-  }
-
-  void fit_documents(const FitTask& task) {
-    classify(task.documents, task.fit.alpha.size());
-    std::int32_t* next = plan_.stage(task.documents.size()).data();
-    for (const std::vector<std::int32_t>& members : by_class_) next = std::ranges::copy(members, next).out;
-    const View<const std::int32_t> plan = plan_.send();
-    EntryState* states = entry_states_.resize(task.documents.words.size()).data;
-
-    side_streams_.fork();
-    Index end = plan.size();
-    for (auto size = by_class_.size(); size-- > 0;) {
-      const Index count = std::ssize(by_class_[size]);
-      end -= count;
-      if (count == 0) continue;
-      if (size == warp_classes.size()) {
-        fit_streaming(task, plan.slice(end, count), states, tuning_, side_streams_.next());
-      } else {
-        fit_in_registers(task, plan.slice(end, count), warp_classes[size], tuning_, side_streams_.next());
-      }
-    }
-    side_streams_.join();
-  }
-
   Device& device_;
   cudaStream_t stream_;
   Tuning tuning_;
-  SideStreams side_streams_;
+  FitPlanner planner_;
   int multiprocessors_ = 1;
   Buffer<ExpDigamma> normalisers_;
   Buffer<unsigned long long> topic_sums_;
-  Buffer<EntryState> entry_states_;
   Buffer<float> shares_;
-  Upload<std::int32_t> plan_;
-  std::array<std::vector<std::int32_t>, warp_classes.size() + 1> by_class_;
 };
 
 }  // namespace

@@ -24,21 +24,10 @@ struct FitTask {
   constexpr bool keeps_counts() const { return counts.log_likelihood != nullptr; }
   constexpr bool keeps_postings() const { return counts.postings.shares_used != nullptr; }
   constexpr bool keeps_gamma() const { return gamma.data != nullptr; }
+  constexpr int entries_of(Index d) const {
+    return static_cast<int>(documents.offsets[d + 1] - documents.offsets[d]);
+  }
 };
-
-/// The most entries that `fit_in_registers` takes with this many warps; 0 if there are too many topics.
-Index entries_in_registers(Index topics, int warps);
-void fit_in_registers(const FitTask& task, View<const std::int32_t> chosen, int warps, const Tuning& tuning,
-                      cudaStream_t stream);
-
-/// What `fit_streaming` keeps for an entry between its passes.
-struct alignas(8) EntryState {
-  std::int32_t row;
-  float ratio;
-};
-/// Takes any document. `states` has room for every entry of the batch.
-void fit_streaming(const FitTask& task, View<const std::int32_t> chosen, EntryState* states,
-                   const Tuning& tuning, cudaStream_t stream);
 
 /// For the documents of `chosen`. `shares` has a row of weights for each of their entries.
 void fit_collapsed(const FitTask& task, Range chosen, float* shares, cudaStream_t stream);
@@ -73,7 +62,7 @@ __device__ inline float entry_log_likelihood(float count, float norm, float thet
 /// For one thread of a block. `products` is the document's topics, summed over its iterations.
 __device__ inline void count_flops(const FitTask& task, Index d, Index products) {
   if (task.counts.flops == nullptr) return;
-  const Index flops = 4 * products * (task.documents.offsets[d + 1] - task.documents.offsets[d]);
+  const Index flops = 4 * products * task.entries_of(d);
   atomicAdd(reinterpret_cast<unsigned long long*>(task.counts.flops), static_cast<unsigned long long>(flops));
 }
 

@@ -12,7 +12,7 @@
 
 namespace infogeo::cuda {
 
-/// For the GPU that the calling thread has set. INFOGEO_TUNING, as in "gain_unroll=8,row_blocks=32",
+/// For the GPU that the calling thread has set. INFOGEO_TUNING, as in "column_loads=4,row_blocks=32",
 /// overrules it.
 class Tuning {
  public:

@@ -145,8 +145,16 @@ TEST_F(Topics, TheStatedLimitsHold) {
     succeed("infogeo topics infer m.h5 c.h5 -o t.h5 --overwrite --doc-iterations 20");
     for (const Vector& row : read_matrix("t.h5", "/result")) EXPECT_NEAR(sum(row), 1, 1e-5) << corpus;
   };
-  expect_usable("--documents 20 --terms 300", 8192);
+  expect_usable("--documents 20 --terms 300", 65536);
   expect_usable("--documents 3 --terms 1000000 --length 1000000 --zipf 0.5", 4);
+}
+
+TEST_F(Topics, BeyondTheSamplersLimitTrainingIsBySvi) {
+  succeed("infogeo corpus generate -o c.h5 --topics 5 --documents 256 --terms 20 --length 3");
+  const std::string train = "infogeo lda train c.h5 -o m.h5 --topics 8193";
+  expect_refusal(train + " --method gibbs", {"at most 8192 topics", "--method svi"});
+  expect_refusal(train + " --start sampled", {"at most 8192 topics", "--start sampled"});
+  succeed(train);
 }
 
 }  // namespace

@@ -183,7 +183,7 @@ TEST_F(Usage, MistakesAreNamedWithTheNearestRightThing) {
   expect_refusal("infogeo lda train c.h5 -o m.h5 --batch-size=3", {"Did you mean --batch?"});
   expect_refusal("infogeo lda train c.h5", {"-o,--output is required"});
   expect_refusal("infogeo lda train c.h5 extra -o m.h5", {"extra"});
-  expect_refusal("infogeo lda train c.h5 -o m.h5 --topics 0", {"--topics", "from 1 to 8192"});
+  expect_refusal("infogeo lda train c.h5 -o m.h5 --topics 0", {"--topics", "from 1 to 65536"});
   expect_refusal("infogeo lda train c.h5 -o m.h5 --alpha -1", {"--alpha", "'-1'"});
   expect_refusal("infogeo lda train c.h5 -o m.h5 --time-limit 10", {"--time-limit", "90s"});
   expect_refusal("infogeo lda train missing.h5 -o m.h5", {"missing.h5", "No such file"});

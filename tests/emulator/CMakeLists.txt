@@ -7,6 +7,7 @@ add_library(infogeo_emulator SHARED
   device/fibre.cpp
   device/grid.cpp
   device/kernel_info.cpp
+  device/load_counter.cpp
   device/memory.cpp
   device/race_detector.cpp
   runtime/call.cpp
@@ -49,6 +50,16 @@ function(infogeo_add_emulated_sources target)
   target_compile_definitions(${target} PRIVATE ${definitions})
   target_include_directories(${target} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   target_link_libraries(${target} PRIVATE infogeo_emulator)
+endfunction()
+
+# Makes one of `target`'s emulated sources report its loads too, where it reports its stores. Sets `result` to 0 or 1.
+function(infogeo_count_loads target source result)
+  get_target_property(definitions ${target} COMPILE_DEFINITIONS)
+  set(${result} 0 PARENT_SCOPE)
+  if(INFOGEO_EMULATOR_DETECTS_RACES IN_LIST definitions)
+    set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES COMPILE_OPTIONS --param=asan-instrument-reads=1)
+    set(${result} 1 PARENT_SCOPE)
+  endif()
 endfunction()
 
 add_subdirectory(libraries)

@@ -26,6 +26,7 @@ struct Settings {
   int devices = 1;                                // INFOGEO_EMULATOR_DEVICES
   std::vector<int> cards;  // which of the node's cards each device is, by CUDA_VISIBLE_DEVICES
   std::size_t device_bytes = std::size_t{2} << 30;  // the capacity of each device
+  bool counts_loads = false;
 };
 
 /// Accepted calls, counted when they are made rather than when their work runs.
@@ -37,6 +38,9 @@ struct Counters {
   std::int64_t pinned_allocations = 0;  // cudaMallocHost and cudaHostRegister
   std::int64_t bytes_to_device = 0;
   std::int64_t bytes_from_device = 0;
+  // Kernels' reads of global memory, counted as they run: as requested, and in whole sectors of 32 bytes.
+  std::int64_t bytes_loaded = 0;
+  std::int64_t sector_bytes_loaded = 0;
 };
 
 /// Starts from the environment; assign to a member to change it.

@@ -86,7 +86,7 @@ TEST_F(GpuBudget, ACallersMatricesAndTheirResultsNeverLeaveTheGpu) {
 TEST_F(GpuBudget, AStepAllocatesNothingAndNeverWaitsForAResult) {
   const emulator::Counters spent = cost_of_an_epoch("host");
   EXPECT_EQ(spent.bytes_from_device, 0);
-  EXPECT_EQ(spent.launches, 10 * 5);     // two for the weights, one E-step, two for the update
+  EXPECT_EQ(spent.launches, 10 * 16);    // two for the weights, twelve for the E-step, two for the update
   EXPECT_LE(spent.event_waits, 10 * 4);  // each upload waits for its buffer of three steps before
   EXPECT_GE(spent.bytes_to_device, 7 * size.nonzeros);  // 8, but uploads run a step ahead
   EXPECT_LE(spent.bytes_to_device, 12 * size.nonzeros + 13 * size.documents);
@@ -94,7 +94,7 @@ TEST_F(GpuBudget, AStepAllocatesNothingAndNeverWaitsForAResult) {
 
 TEST_F(GpuBudget, AShardOnTheGpuIsNotSentAgain) {
   const emulator::Counters spent = cost_of_an_epoch("auto");
-  EXPECT_EQ(spent.launches, 10 * 7);
+  EXPECT_EQ(spent.launches, 10 * 18);
   EXPECT_LE(spent.event_waits, 10 * 5);
   EXPECT_EQ(spent.bytes_from_device, 10 * 8 * (ceil_div(5000, 64) + 1));  // the batch's words and tokens
   EXPECT_LE(spent.bytes_to_device,

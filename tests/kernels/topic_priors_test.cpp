@@ -77,7 +77,9 @@ class TopicPriorTest : public Backend {
     const Matrix gamma = ProblemOnDevice(device(), problem).gamma(documents);
     Vector corpus_uses(topics);
     for (Index k = 0; k < topics; ++k) corpus_uses[k] = static_cast<double>(k * 7 % 5);
-    const Vector log_corpus_weights = reference::expected_log_sticks(corpus_uses, 30);
+    // The reference takes K^2 steps for these.
+    const Vector log_corpus_weights =
+        topics < 1000 ? reference::expected_log_sticks(corpus_uses, 30) : Vector(topics, -11);
 
     StickSums error = stick_sums(problem, documents, gamma, log_corpus_weights, how);
     const Matrix log_weights = problem.log_weights();
@@ -124,6 +126,7 @@ TEST_P(TopicPriorTest, SticksMatchTheReferenceForEveryDocumentSize) {
 TEST_P(TopicPriorTest, SticksMatchTheReferenceForEveryTruncation) {
   for (const auto& [topics, sticks] : {std::pair{1, 1}, {5, 1}, {5, 5}, {33, 7}, {300, 33}, {100, 64}})
     expect_reference_sticks(TopicProblem(topics, 150, 0.1, 2), {3, 40, 150}, {sticks, 3, 0.1F, 2.5F});
+  expect_reference_sticks(TopicProblem(max_topics, 4, 0.1, 2), {3}, {5, 3, 0.1F, 2.5F});
 }
 
 TEST_P(TopicPriorTest, SticksMatchTheReferenceWithTextbookWeightsAndAnEarlyStop) {
@@ -174,22 +177,23 @@ TEST_P(TopicPriorTest, TheFullBatchElboOfTheSticksNeverFalls) {
 }
 
 TEST_P(TopicPriorTest, DirichletSumsMatchTheReference) {
-  for (const auto& [topics, alpha] : {std::pair{3, 2.0}, {40, 0x1p-5}, {300, 0x1p-20}}) {
-    TopicProblem problem(topics, 200, alpha);
+  for (const auto& [topics, alpha] : {std::pair{3, 2.0}, {40, 0x1p-5}, {300, 0x1p-20}, {65536, 0x1p-16}}) {
+    const Index terms = topics < 1000 ? 200 : 7;
+    TopicProblem problem(topics, terms, alpha);
     problem.alpha[1] *= 4;
     const std::vector<Bag> documents{{},
                                      problem.document(7, 1),
-                                     problem.document(60, 2),
-                                     problem.document(200, 3),
+                                     problem.document(terms * 3 / 10, 2),
+                                     problem.document(terms, 3),
                                      problem.document(1, 4)};
     ProblemOnDevice on_device(device(), problem);
     const Matrix gamma = on_device.gamma(documents);
 
-    const Index cells = 200 * count_row_length(topics);
+    const Index cells = terms * count_row_length(topics);
     const Buffer<float> kept(device(), std::ssize(documents) * topics);
     const Buffer<std::int64_t> counts(device(), cells + 1);
     device().topics().expected_counts(on_device.upload(documents), on_device.weights(), on_device.fit(),
-                                      {{counts.view().data, {200, count_row_length(topics)}},
+                                      {{counts.view().data, {terms, count_row_length(topics)}},
                                        counts.view().data + cells,
                                        scale,
                                        nullptr,

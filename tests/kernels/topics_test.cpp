@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -36,6 +37,23 @@ std::vector<Bag> documents_of(const TopicProblem& problem, const std::vector<Ind
   return documents;
 }
 
+/// After one iteration, exactly `live` topics stay, spread over all K. The others have their mass on a last
+/// word, which the document lacks.
+struct SparseProblem : TopicProblem {
+  SparseProblem(Index topics, Index live, Index entries) : TopicProblem(topics, entries + 1, 1e-3) {
+    for (Vector& topic : mass) topic[entries] = 0x1p40;
+    for (Index i = 0; i < live; ++i) {
+      const Index k = topics - 1 - i * topics / live;
+      mass[k][entries] = 0;
+      alpha[k] = 0.5;
+    }
+    std::erase_if(bag = document(entries + 1, 0), [=](const auto& entry) { return entry.first == entries; });
+    iterations = 3;
+  }
+
+  Bag bag;
+};
+
 class TopicKernelTest : public Backend {
  protected:
   /// Gamma, the counts and the log likelihood, each to `tolerance` per token.
@@ -70,13 +88,54 @@ class TopicKernelTest : public Backend {
     EXPECT_NEAR(counts.back() * (worst_log_likelihood / static_cast<double>(scale)), log_likelihood,
                 tolerance * tokens);
   }
+
+  /// The postings of one document stand for the very integers that `counts` gives.
+  void expect_postings(const TopicProblem& problem, const Bag& document, Index live) {
+    const Index topics = std::ssize(problem.alpha);
+    ProblemOnDevice on_device(device(), problem);
+    std::vector<std::int64_t> left = on_device.counts({document}, 0x1p30F);
+    const Buffer<Posting> entries(device(), std::ssize(document));
+    const Buffer<Share> shares(device(), topics);
+    const Buffer<std::uint32_t> used(device(), std::vector<std::uint32_t>{7});
+    const Buffer<std::int64_t> log_likelihood(device(), 1);
+    device().topics().expected_counts(on_device.upload({document}), on_device.weights(), on_device.fit(),
+                                      {.log_likelihood = log_likelihood.view().data,
+                                       .scale = 0x1p30F,
+                                       .postings = {entries.view(), shares.view(), used.view().data}});
+    ASSERT_EQ(used.to_host()[0], live);
+    const View<float, 2> table = on_device.weights().rows;
+    std::vector<float> weights(table.size());
+    device().read(weights.data(), table.data, table.bytes());
+    const std::vector<Share> stored = shares.to_host();
+    for (const Posting& entry : entries.to_host()) {
+      const Index row = on_device.row_of(entry.word);
+      for (std::uint32_t s = entry.first_share; s < entry.last_share; ++s) {
+        const auto [k, scaled_theta] = stored.at(s);
+        left[row * count_row_length(topics) + k] -=
+            std::llrint(scaled_theta * weights[row * table.extents[1] + k] * entry.ratio);
+      }
+    }
+    left.back() -= log_likelihood.to_host()[0];
+    EXPECT_EQ(std::ranges::count(left, 0), std::ssize(left));
+  }
+
+  /// Each shape is K, the live topics and the entries.
+  void expect_sparse_fits(const std::vector<std::array<Index, 3>>& shapes) {
+    for (const auto& [topics, live, entries] : shapes) {
+      SCOPED_TRACE(testing::Message() << live << " live topics, " << entries << " entries");
+      const SparseProblem problem(topics, live, entries);
+      expect_reference(problem, {problem.bag});
+      if (!device().is_host()) expect_postings(problem, problem.bag, live);
+    }
+  }
 };
 
 TEST_P(TopicKernelTest, CollapsedInferenceMatchesTheReference) {
-  for (const Index topics : {1, 5, 33, 130}) {
-    const TopicProblem problem(topics, 60, topics == 5 ? 1e-4 : 0.1);
+  for (const Index topics : {1, 5, 33, 130, 65536}) {
+    const TopicProblem problem(topics, topics < 1000 ? 60 : 4, topics == 5 ? 1e-4 : 0.1);
     ProblemOnDevice on_device(device(), problem);
-    const std::vector<Bag> documents = documents_of(problem, {7, 0, 1, 40, 3});
+    const std::vector<Bag> documents =
+        documents_of(problem, topics < 1000 ? std::vector<Index>{7, 0, 1, 40, 3} : std::vector<Index>{3});
     Buffer<float> gamma(device());
     device().topics().infer_collapsed(on_device.upload(documents), on_device.weights(), on_device.fit().alpha,
                                       3, gamma.resize(std::ssize(documents), topics));
@@ -84,7 +143,7 @@ TEST_P(TopicKernelTest, CollapsedInferenceMatchesTheReference) {
     for (Index d = 0; d < std::ssize(documents); ++d) {
       EXPECT_LE(distance({found.begin() + d * topics, found.begin() + (d + 1) * topics},
                          reference::fit_collapsed(documents[d], problem.log_weights(), problem.alpha, 3)),
-                2e-4 * static_cast<double>(1 + tokens_in({documents[d]})))
+                (2e-4 + 1e-8 * topics) * static_cast<double>(1 + tokens_in({documents[d]})))
           << "K = " << topics << ", document " << d;
     }
   }
@@ -125,7 +184,7 @@ TEST_P(TopicKernelTest, FitMatchesTheReferenceForEveryDocumentSize) {
 }
 
 TEST_P(TopicKernelTest, FitMatchesTheReferenceForEveryNumberOfTopics) {
-  for (const Index topics : {1, 2, 7, 16, 17, 32, 33, 64, 65, 128, 129, 256, 257, 1000, 4096, 4097, 8192}) {
+  for (const Index topics : {1, 2, 7, 16, 17, 32, 33, 64, 65, 128, 129, 256, 257, 1000}) {
     for (const double alpha : {0.02, 1.5}) {  // most topics drop out, or none
       TopicProblem problem(topics, 260, alpha);
       problem.iterations = 3;
@@ -134,6 +193,61 @@ TEST_P(TopicKernelTest, FitMatchesTheReferenceForEveryNumberOfTopics) {
           documents_of(problem, topics <= 257 ? std::vector<Index>{0, 2, 37, 260} : std::vector<Index>{0, 9}),
           2e-5 + 1e-8 * topics);  // without SIMD, a float adds up all K terms in a row
     }
+  }
+}
+
+TEST_P(TopicKernelTest, FitMatchesTheReferenceUpToTheMostTopics) {
+  // Both sides of each size of the GPU's teams, and of one and two blocks' worth of topics.
+  for (const Index topics : {512, 513, 1024, 1025, 2048, 2049, 4096, 4097, 8192, 8193, 16384, 16385, 65536}) {
+    for (const double alpha : {0.02, 1.5}) {
+      const Index entries = topics < 1000 ? 50 : 9;
+      TopicProblem problem(topics, entries + 1, alpha);
+      problem.iterations = 2;
+      expect_reference(problem, documents_of(problem, {entries}), 2e-5 + 1e-8 * topics);
+    }
+  }
+  expect_sparse_fits({{max_topics, 40, 9}});
+}
+
+TEST_P(TopicKernelTest, ShortDocumentsFinishOnTheirLiveTopics) {
+  // Both sides of the most topics and the most weights that one warp of a GPU takes.
+  expect_sparse_fits(
+      {{100, 32, 64}, {100, 33, 64}, {100, 16, 252}, {100, 16, 253}, {200, 32, 96}, {200, 33, 96}});
+}
+
+TEST_P(TopicKernelTest, LongDocumentsFinishOnTheirLiveTopics) {
+  // On a GPU, the weights are in shared memory in the first of each pair, and not all in the second.
+  expect_sparse_fits({{100, 53, 400}, {100, 54, 400}, {400, 53, 400}, {400, 54, 400}});
+  expect_sparse_fits({{400, 100, 400}, {400, 101, 400}});  // they are gathered at a quarter of the topics
+  expect_sparse_fits({{2100, 512, 21}, {2100, 513, 21}});  // the most topics in shared memory
+  expect_sparse_fits({{40, 10, 1024}, {40, 10, 1025}});    // the most words in one tile of columns
+}
+
+TEST_P(TopicKernelTest, FitsDocumentsWhoseLiveWeightsHaveNoRoom) {
+  // On a GPU the first just fits. The others are gathered in each iteration, up to an eighth of the topics.
+  expect_sparse_fits({{40, 5, 7164}, {40, 5, 7165}, {40, 6, 7165}, {4096, 512, 1064}});
+}
+
+TEST_P(TopicKernelTest, FitMatchesTheReferenceForEveryNumberOfTiles) {
+  TopicProblem problem(30, 16385, 1.5);
+  problem.iterations = 2;
+  for (const Index edge : {1023, 1535, 8191, 16384})
+    expect_reference(problem, documents_of(problem, {edge, edge + 1}));
+}
+
+TEST_P(TopicKernelTest, ALongDocumentHasTheSameBitsWholeOrSplit) {
+  // A GPU splits only its first few long documents, and those only for some sweeps. These stop before the
+  // last such sweep, go on after it, or drop most of their topics.
+  const int copies = device().is_host() || device().name().ends_with("(emulated)") ? 5 : 70;
+  for (const auto& [live, tolerance] : {std::pair{60, 0.2F}, {60, 0.0F}, {7, 0.0F}}) {
+    SparseProblem problem(60, live, 1540);
+    problem.iterations = 8;
+    problem.tolerance_per_token = tolerance;
+    expect_reference(problem, {problem.bag});
+    ProblemOnDevice on_device(device(), problem);
+    std::vector<std::int64_t> expected = on_device.counts({problem.bag}, 0x1p30F);
+    for (std::int64_t& count : expected) count *= copies;
+    EXPECT_TRUE(on_device.counts(std::vector(copies, problem.bag), 0x1p30F) == expected);
   }
 }
 
@@ -161,6 +275,23 @@ TEST_P(TopicKernelTest, DroppingFaintTopicsChangesNothingThatMatters) {
     problem.iterations = 15;
     problem.negligible_theta = 1e-6F;
     expect_reference(problem, documents_of(problem, {5, 30, 60, 280}), 1e-4);
+  }
+}
+
+TEST_P(TopicKernelTest, DroppingTopicsMakesRoomForOthers) {
+  // On a GPU the gathered weights overflow shared memory at first, and move into it as topics go.
+  TopicProblem problem(1000, 300, 0.002);
+  problem.iterations = 10;
+  problem.negligible_theta = 1e-6F;
+  expect_reference(problem, documents_of(problem, {120, 300}), 1e-4);
+}
+
+TEST_P(TopicKernelTest, DroppedTopicsCostNoFlops) {
+  for (const Index entries : {70, 400}) {
+    const SparseProblem problem(100, 8, entries);
+    const Buffer<std::int64_t> flops(device(), std::vector<std::int64_t>{0});
+    ProblemOnDevice(device(), problem).counts({problem.bag}, 1, flops.view().data);
+    EXPECT_EQ(flops.to_host()[0], 4 * entries * (100 + 8 + 8));
   }
 }
 
@@ -249,11 +380,11 @@ TEST_P(TopicKernelTest, FlopsAreCountedForEachIterationEntryAndTopic) {
 }
 
 TEST_P(TopicKernelTest, AddCountsTouchesOnlyItsWords) {
-  for (const Index topics : {1, 8, 33, 100}) {
-    const TopicProblem problem(topics, 700, 0.1);
+  for (const Index topics : {1, 8, 33, 100, 65536}) {
+    const Index rows = topics < 1000 ? 600 : 6;
+    const TopicProblem problem(topics, rows * 7 / 6, 0.1);
     const std::unique_ptr<Device> threaded = open(2);
     const ProblemOnDevice on_device(*threaded, problem);
-    const Index rows = 600;
     const double gain = 0.3 / 0x1p35;
     Matrix expected = problem.mass;
     std::vector<std::int64_t> counts(rows * count_row_length(topics));

@@ -116,7 +116,7 @@ def test_counts_may_come_in_any_form(counts):
 def test_what_is_no_count_is_named(counts):
     with pytest.raises(infogeo.InputError, match=r"X\[1, 0\] is 4294967297"):
         infogeo.LDA(2).fit([[1, 2], [2**32 + 1, 0]])
-    with pytest.raises(ValueError, match="n_components must be a whole number from 1 to 8192, not '0'"):
+    with pytest.raises(ValueError, match="n_components must be a whole number from 1 to 65536, not '0'"):
         infogeo.LDA(0).fit(counts)
     with pytest.raises(infogeo.InputError, match="150 terms, but its vocabulary has 2 words"):
         infogeo.LDA(2).fit(counts, vocabulary=["a", "b"])

@@ -69,12 +69,12 @@ def variant(case, tuning, seconds, output="a"):
 
 
 VARIANTS = [
-    variant("short", "gain_unroll=4", 1.0),
-    variant("short", "gain_unroll=8", 0.9),
-    variant("short", "gain_unroll=16", 0.7),
-    variant("long", "gain_unroll=4", 2.0),
-    variant("long", "gain_unroll=8", 1.6),
-    variant("long", "gain_unroll=16", 3.0),
+    variant("short", "split_sweeps=6", 1.0),
+    variant("short", "split_sweeps=0", 0.9),
+    variant("short", "split_sweeps=12", 0.7),
+    variant("long", "split_sweeps=6", 2.0),
+    variant("long", "split_sweeps=0", 1.6),
+    variant("long", "split_sweeps=12", 3.0),
     variant("other_bits", "product_side=4", 1.0),
     variant("other_bits", "product_side=2", 0.1, "b"),
     variant("noise", "row_blocks=16", 1.0),
@@ -88,12 +88,12 @@ def save(name, records, cut_short=""):
 
 
 def test_a_winner_keeps_the_bits_and_gains_over_all_its_cases():
-    assert winners.choose(VARIANTS) == {"gain_unroll": 8}
+    assert winners.choose(VARIANTS) == {"split_sweeps": 0}
     save("variants.jsonl", VARIANTS)
-    others = "{80, &knobs::gain_unroll, 16},\n{90, &knobs::spd_threads, 64},\n"
+    others = "{80, &knobs::split_sweeps, 12},\n{90, &knobs::spd_threads, 64},\n"
     Path("table").write_text(others + "{90, &knobs::row_blocks, 32},\n")
     subprocess.run([TOP / "bench/gpu/winners.py", "out", "--table", "table"], check=True)
-    assert Path("table").read_text() == others + "{90, &knobs::gain_unroll, 8},  // H100\n"
+    assert Path("table").read_text() == others + "{90, &knobs::split_sweeps, 0},  // H100\n"
 
 
 @pytest.mark.parametrize("rehearsal", [False, True])

@@ -42,10 +42,20 @@ double sum_of(const std::vector<double>& values) {
   return std::accumulate(values.begin(), values.end(), 0.0);
 }
 
+const ChainSettings& within_limits(const ChainSettings& settings) {
+  if (settings.topics > max_sampled_topics) {
+    throw InputError(
+        fmt::format("the sampler takes at most {} topics, and this run has {}\nGive --method svi, without "
+                    "--start sampled.",
+                    max_sampled_topics, settings.topics));
+  }
+  return settings;
+}
+
 }  // namespace
 
 Chain::Chain(const ChainSettings& settings, const Corpus& corpus, Runtime& runtime)
-    : settings_(settings),
+    : settings_(within_limits(settings)),
       runtime_(runtime),
       device_(runtime.device()),
       shard_(corpus, runtime),

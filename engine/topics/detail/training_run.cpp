@@ -107,7 +107,8 @@ void TrainingRun::choose_method() {
     const Index least_documents =
         std::clamp<Index>(model_name_ == "lda" ? settings_.topics.value_or(100) * 3 / 2 : 0, 32, 256);
     const bool can_sample = settings_.svi_flag.empty() && !settings_.run.steps && corpus_.count_unit() == 1 &&
-                            !is_too_sparse && corpus_.documents() >= least_documents;
+                            !is_too_sparse && corpus_.documents() >= least_documents &&
+                            settings_.topics.value_or(1) <= max_sampled_topics;
     method =
         can_sample && count_tokens() <= most_tokens_sampled_by_default && longest_ <= longest_sampled_document
             ? "gibbs"

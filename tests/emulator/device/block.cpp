@@ -17,6 +17,7 @@
 #include "tests/emulator/device/failure.hpp"
 #include "tests/emulator/device/fibre.hpp"
 #include "tests/emulator/device/limits.hpp"
+#include "tests/emulator/device/load_counter.hpp"
 #include "tests/emulator/device/race_detector.hpp"
 #include "tests/emulator/device/thread.hpp"
 
@@ -131,6 +132,7 @@ void Scheduler::run(const std::function<void()>& body) {
     }
   }
   race_detector.begin_block();
+  forget_loaded_sectors();
   make_all_ready();
   Thread& first = *take_ready();
   first.fibre = &take_idle_fibre();
@@ -164,6 +166,7 @@ int Scheduler::barrier(bool vote, Site site) {
     barrier_result_ = barrier_votes_;
     barrier_arrivals_ = barrier_votes_ = 0;
     race_detector.pass_block_barrier();
+    forget_loaded_sectors();
     make_all_ready();
   }
   suspend();

@@ -22,6 +22,9 @@ concept OneOf = (std::is_same_v<T, Allowed> || ...);
 
 }  // namespace infogeo::emulator
 
+/// Blocks take turns too, so each sees all that earlier ones have stored.
+inline void __threadfence() {}
+
 template <infogeo::emulator::OneOf<int, unsigned, unsigned long long, float, double> T>
 T atomicAdd(T* address, std::type_identity_t<T> value) {
   // A GPU wraps signed sums.
