@@ -28,6 +28,7 @@ add_library(infogeo_engine STATIC
   corpus/import_settings.cpp
   corpus/import_vocabulary.cpp
   corpus/intake.cpp
+  corpus/phrases.cpp
   corpus/raw_corpus.cpp
   corpus/spool.cpp
   corpus/vocabulary_choice.cpp

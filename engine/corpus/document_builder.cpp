@@ -57,11 +57,8 @@ inline void DocumentBuilder::add_word(std::int32_t term) {
   count(term, 1);
   if (!rules_.phrases) return;
   const bool stops = tallies_[term].is_stop_word;
-  const std::int32_t pair =
-      stops || word_before_ < 0 ? -1 : term_of(fmt::format("{}_{}", terms_[word_before_], terms_[term]));
-  if (pair >= 0) count(pair, 1);
-  sequence_.push_back({term, pair});
-  word_before_ = stops ? -1 : term;
+  sequence_.push_back(can_join_ && !stops ? ~term : term);
+  can_join_ = !stops;
 }
 
 inline std::int32_t DocumentBuilder::spelling_of(const Run& run) {
@@ -88,14 +85,14 @@ void DocumentBuilder::add_runs(const char*& end_before) {
     const std::string_view gap(end_before, run.text.data());
     end_before = run.text.data() + run.text.size();
     if (rules_.phrases && gap != "-" && gap.find_first_not_of(" \n") != std::string_view::npos)
-      word_before_ = -1;
+      can_join_ = false;
     const std::int32_t known = run.spelling >= 0 ? term_of_spelling_[run.spelling] : -1;
     if (known >= 0) {
       add_word(known);
       continue;
     }
     const std::vector<std::int32_t> terms = run.spelling >= 0 ? term_lists_[-1 - known] : terms_of(run.text);
-    if (terms.empty()) word_before_ = -1;
+    if (terms.empty()) can_join_ = false;
     for (const std::int32_t term : terms) add_word(term);
   }
   runs_.clear();
@@ -106,7 +103,7 @@ void DocumentBuilder::add_text(std::string_view text) {
   std::size_t edge = 0;
   bool inside = false;
   const char* end_before = text.data();
-  word_before_ = -1;
+  can_join_ = false;
   for (std::size_t base = 0; base < text.size(); base += 64) {
     std::uint64_t mask = 0;
     for (std::size_t i = std::min<std::size_t>(64, text.size() - base); i-- > 0;)
@@ -154,7 +151,7 @@ void DocumentBuilder::end_document(std::string& bytes) {
     forget_notes();
   }
   pack_text(bytes, notes);
-  pack_text(bytes, bytes_of(rules_.phrases ? sequence_ : entries_));
+  pack_text(bytes, rules_.phrases ? bytes_of(sequence_) : bytes_of(entries_));
   entries_.clear();
   sequence_.clear();
 }

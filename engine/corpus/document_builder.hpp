@@ -18,7 +18,7 @@ struct WordRules {
   std::string tokens = "words";  // or "a-z", or "spaces"
   std::string stem = "none";
   LetterCase letter_case = LetterCase::usual;
-  /// Documents keep their words in order, each with the term "a_b" that it makes with the one before.
+  /// Documents keep their words in order, and which of them may be joined to the one before.
   bool phrases = false;
   /// These are neither stemmed nor paired.
   std::unordered_set<std::string> stop_words;
@@ -36,7 +36,7 @@ class DocumentBuilder {
   void add_id(std::int32_t id, Index count);
   void note(std::size_t which, std::string_view text);
 
-  /// Appends the document: its notes as one text, empty if it has none, and its Entries as another.
+  /// Appends the document: its notes as one text, empty if it has none, and its Entries or its sequence as another.
   void end_document(std::string& bytes);
   void forget_notes() { notes_ = {}; }
 
@@ -84,8 +84,8 @@ class DocumentBuilder {
 
   std::array<std::string, note_names.size()> notes_;
   std::vector<Entry> entries_;
-  std::vector<Entry> sequence_;  // with phrases: each word, and for a count its pair or -1
-  std::int32_t word_before_ = -1;
+  std::vector<std::int32_t> sequence_;  // with phrases: each word, inverted if it may join the one before
+  bool can_join_ = false;
 };
 
 }  // namespace infogeo

@@ -77,6 +77,13 @@ class Importer {
     saved.at.bookmark = bookmark;
     spool.save_checkpoint(saved.packed());
   }
+  /// Where the spool holds all that has been read.
+  [[noreturn]] void stop(Spool& spool) const {
+    if (!can_pause_)
+      throw Error(fmt::format("stopped before the end, and the format {} has no checkpoints", state_.format));
+    save(spool, state_.at.bookmark);
+    throw ImportPaused();
+  }
   std::string input_names() const {
     const std::vector<std::string>& inputs = settings_.inputs;
     return inputs.size() <= 10 ? fmt::format("{}", fmt::join(inputs, ", "))
@@ -117,9 +124,7 @@ class Importer {
       Reading reading{settings_.reading, intake, output_.draft(), 0, std::exchange(state_.at.bookmark, {})};
       reading.must_pause = [&] {
         if (can_pause_) return is_due;
-        if (must_stop())
-          throw Error(
-              fmt::format("stopped before the end, and the format {} has no checkpoints", state_.format));
+        if (must_stop()) stop(spool);
         return false;
       };
       reading.pause = [&](const Bookmark& bookmark) {
@@ -170,14 +175,16 @@ class Importer {
   }
 
   ImportResult write(Spool& spool, ImportVocabulary& vocabulary) {
-    const RawCorpus raw(spool, vocabulary.rules().phrases, runtime_.threads());
-    const VocabularyChoice choice = vocabulary.choose(raw, state_, input_names());
+    const RawCorpus raw(spool, vocabulary.rules().phrases, runtime_.threads(), [&] {
+      if (must_stop()) stop(spool);
+    });
+    const VocabularyChoice choice = vocabulary.choose(raw, state_, input_names(), output_.draft());
     ImportResult result{.format = state_.format, .skipped_pages = state_.at.skipped};
     Index nonzeros = 0;
     raw.for_each_term([&](const Term& term) {
       if (choice.lookup(term.word) >= 0) {
         nonzeros += term.documents;
-      } else if (!raw.is_pair(term)) {
+      } else {
         ++result.dropped_terms;
       }
     });
@@ -188,16 +195,10 @@ class Importer {
     Progress progress(runtime_, "writing", "documents", state_.at.documents);
     Index written = 0;
     const auto add = [&](const DocumentSet& documents) {
-      if (must_stop()) {
-        if (can_pause_) save(spool, {});
-        if (can_pause_) throw ImportPaused();
-        throw Error(
-            fmt::format("stopped before the end, and the format {} has no checkpoints", state_.format));
-      }
       for (Index d = 0; d < documents.size(); ++d) writer.add(documents[d]);
       progress.update(written += documents.size());
     };
-    result.dropped_tokens = raw.replay(choice.lookup, add, &notes);
+    result.dropped_tokens = raw.replay(choice.lookup, choice.phrases, add, &notes);
     notes.write(writer.file(), state_.at.documents);
 
     settings_.format = state_.format;

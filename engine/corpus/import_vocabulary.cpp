@@ -6,6 +6,7 @@
 #include <set>
 
 #include "engine/corpus/import_inputs.hpp"
+#include "engine/corpus/phrases.hpp"
 #include "engine/io/text/numbers.hpp"
 #include "engine/io/text/word_lists.hpp"
 #include "kernels/core/error.hpp"
@@ -185,7 +186,7 @@ VocabularyChoice ImportVocabulary::choose_among_ids(const RawCorpus& corpus, con
 }
 
 VocabularyChoice ImportVocabulary::choose(const RawCorpus& corpus, const ImportState& state,
-                                          const std::string& source) {
+                                          const std::string& source, const std::filesystem::path& scratch) {
   const TermKind kind = state.at.kind;
   std::optional<VocabularyChoice> choice;
   if (kind == TermKind::id) {
@@ -215,7 +216,7 @@ VocabularyChoice ImportVocabulary::choose(const RawCorpus& corpus, const ImportS
   Pruner pruner(settings_.pruning, rules_.stop_words, state.at.documents);
   if (rules_.phrases) {
     for (const Term& term :
-         terms_with_phrases(corpus, settings_.phrase_threshold, *settings_.pruning.min_documents))
+         terms_with_phrases(corpus, settings_.phrase_threshold, *settings_.pruning.min_documents, scratch))
       pruner.offer(term);
   } else {
     corpus.for_each_term([&](const Term& term) { pruner.offer(term); });

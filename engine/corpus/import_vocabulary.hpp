@@ -17,7 +17,8 @@ class ImportVocabulary {
   /// Throws if the settings do not suit what an input turned out to hold.
   void accept(Reading& reading, const std::string& input);
 
-  VocabularyChoice choose(const RawCorpus& corpus, const ImportState& state, const std::string& source);
+  /// `scratch` is a free name for a nameless file.
+  VocabularyChoice choose(const RawCorpus& corpus, const ImportState& state, const std::string& source, const std::filesystem::path& scratch);
   /// What a later --like must know, beside the settings.
   const Attributes& attributes() const { return attributes_; }
 

@@ -14,7 +14,7 @@ Intake::Intake(Spool& spool, const WordRules& rules, int threads, std::function<
       threads_(threads),
       after_round_(std::move(after_round)),
       most_terms_(most_terms),
-      segment_(spool.frames().empty() ? 0 : spool.frames().back().segment + 1),
+      segment_(spool.next_segment()),
       builders_(threads) {}
 
 void Intake::begin(std::string name, RecordParser parser) {
@@ -43,8 +43,7 @@ void Intake::start_round() {
   wait();
   auto work = [this, round = std::move(round)]() mutable { return process(round); };
   // With more threads, the next round is read meanwhile.
-  pending_ = threads_ == 1 ? std::async(std::launch::deferred, std::move(work))
-                           : background_.submit(std::move(work));
+  pending_ = background_.submit_if(threads_ > 1, std::move(work));
   if (threads_ == 1) wait();
 }
 
@@ -96,7 +95,7 @@ Intake::Counts Intake::process(std::vector<Chunk>& round) {
   Counts counts;
   for (const Chunk& chunk : round) {
     if (chunk.failure) std::rethrow_exception(chunk.failure);
-    spool_.append({Spool::Kind::documents, segment_, chunk.thread}, chunk.bytes);
+    spool_.append({rules_.phrases ? Spool::Kind::sequences : Spool::Kind::documents, segment_, chunk.thread}, chunk.bytes);
     counts.first += chunk.documents;
     counts.second += chunk.skipped;
   }

@@ -5,7 +5,8 @@
 #include <deque>
 #include <queue>
 
-#include "engine/corpus/corpus_writer.hpp"
+#include "engine/corpus/phrases.hpp"
+#include "engine/runtime/background.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/core/parallel.hpp"
 
@@ -60,37 +61,33 @@ void add_sorted(std::vector<std::int64_t>& keys, DocumentSet& documents) {
   documents.end_document();
 }
 
-Renumbered renumber(std::string_view bytes, const std::vector<std::int32_t>& ids, bool phrases) {
+/// Without a `joiner`, the documents hold counts.
+Renumbered renumber(RawDocuments raw, const PhraseJoiner* joiner) {
   Renumbered out;
-  std::vector<Entry> entries;
+  std::vector<Entry> joined;
   std::vector<std::int64_t> keys;
-  while (!bytes.empty()) {
-    out.notes.emplace_back(unpack_text(bytes));
-    const std::string_view packed = unpack_text(bytes);
-    entries.resize(packed.size() / sizeof(Entry));
-    packed.copy(reinterpret_cast<char*>(entries.data()), entries.size() * sizeof(Entry));
+  for (Index d = 0; d < raw.size(); ++d) {
+    if (joiner != nullptr) joiner->join(raw[d], joined);
     keys.clear();
-    for (std::size_t k = 0; k < entries.size(); ++k) {
-      std::int64_t id = ids.at(entries[k].word);
-      const std::int64_t count = phrases ? 1 : entries[k].count;
-      if (phrases && k + 1 < entries.size() && entries[k + 1].count >= 0 && ids.at(entries[k + 1].count) >= 0)
-        id = ids[entries[++k].count];
-      if (id >= 0) keys.push_back(id << 32 | count);
-      out.dropped_tokens += id < 0 ? count : 0;
+    for (const Entry& entry : joiner != nullptr ? joined : raw[d]) {
+      if (entry.word >= 0) keys.push_back(std::int64_t{entry.word} << 32 | entry.count);
+      out.dropped_tokens += entry.word < 0 ? entry.count : 0;
     }
     add_sorted(keys, out.documents);
   }
+  out.notes = std::move(raw.notes);
   return out;
 }
 
 }  // namespace
 
-RawCorpus::RawCorpus(const Spool& spool, bool phrases, int threads)
-    : spool_(spool), phrases_(phrases), threads_(threads) {
+RawCorpus::RawCorpus(const Spool& spool, bool phrases, int threads, std::function<void()> now_and_then)
+    : spool_(spool), phrases_(phrases), threads_(threads), now_and_then_(std::move(now_and_then)) {
   for (const Spool::Frame& frame : spool.frames()) {
     Segment& segment = segments_[frame.segment];
     segment.terms.resize(std::max(std::ssize(segment.terms), frame.owner + 1));
-    if (frame.kind == Spool::Kind::documents) segment.documents.push_back(frame);
+    if (frame.kind == Spool::Kind::documents || frame.kind == Spool::Kind::sequences)
+      segment.documents.push_back(frame);
     if (frame.kind == Spool::Kind::terms) segment.terms[frame.owner].push_back(frame);
   }
 }
@@ -104,7 +101,8 @@ void RawCorpus::for_each_term(const std::function<void(const Term&)>& take) cons
       if (cursors.emplace_back(spool_, frames).advance()) heads.push(&cursors.back());
     }
   }
-  while (!heads.empty()) {
+  for (Index merged = 0; !heads.empty(); ++merged) {
+    if (merged % 65536 == 0) now_and_then_();
     Term sum{heads.top()->term.word};
     while (!heads.empty() && heads.top()->term.word == sum.word) {
       TermCursor* cursor = heads.top();
@@ -113,14 +111,33 @@ void RawCorpus::for_each_term(const std::function<void(const Term&)>& take) cons
       sum.tokens += cursor->term.tokens;
       if (cursor->advance()) heads.push(cursor);
     }
-    take(sum);
+    // A spool of version 1 lists pairs among its terms.
+    if (!phrases_ || sum.word.find('_') == std::string::npos) take(sum);
   }
 }
 
-Index RawCorpus::replay(const TermLookup& lookup, const std::function<void(const DocumentSet&)>& take,
-                        DocumentNotes* notes) const {
-  Index row = 0;
-  Index dropped = 0;
+RawDocuments RawCorpus::read(const Spool::Frame& frame, const std::vector<std::int32_t>& ids) const {
+  const std::string bytes = spool_.read(frame);
+  RawDocuments documents;
+  for (std::string_view rest = bytes; !rest.empty();) {
+    documents.notes.emplace_back(unpack_text(rest));
+    for (std::string_view packed = unpack_text(rest); !packed.empty();) {
+      if (frame.kind == Spool::Kind::sequences) {
+        const auto word = unpack<std::int32_t>(packed);
+        documents.entries.push_back({ids.at(std::max(word, ~word)), word < 0 ? 1 : 0});
+        continue;
+      }
+      auto entry = unpack<Entry>(packed);
+      if (phrases_) entry.count = entry.count >= 0 ? 1 : 0;  // version 1 has the pair there, or -1
+      documents.entries.push_back({ids.at(entry.word), entry.count});
+    }
+    documents.offsets.push_back(std::ssize(documents.entries));
+  }
+  return documents;
+}
+
+template <class Prepare, class Take>
+void RawCorpus::pass(const TermLookup& lookup, const Prepare& prepare, const Take& take) const {
   for (const auto& numbered : segments_) {
     const Segment& segment = numbered.second;
     std::vector<std::vector<std::int32_t>> ids(segment.terms.size());
@@ -130,23 +147,47 @@ Index RawCorpus::replay(const TermLookup& lookup, const std::function<void(const
         ids[k][cursor.term.id] = lookup(cursor.term.word);
       }
     });
-    for (std::span frames = segment.documents; !frames.empty();) {
-      std::vector<Renumbered> round(std::min<Index>(std::ssize(frames), 8 * threads_));
+    std::span frames = segment.documents;
+    const auto next_round = [&] {
+      std::vector<decltype(prepare(RawDocuments()))> round(std::min<Index>(std::ssize(frames), 16 * threads_));
       parallel_for(threads_, std::ssize(round), 1, [&](Index k, Index /*last*/, int /*thread*/) {
-        round[k] = renumber(spool_.read(frames[k]), ids[frames[k].owner], phrases_);
+        round[k] = prepare(read(frames[k], ids[frames[k].owner]));
       });
       frames = frames.subspan(round.size());
-      for (const Renumbered& some : round) {
-        take(some.documents);
-        dropped += some.dropped_tokens;
-        for (std::string_view packed : some.notes) {
-          for (std::size_t note = 0; notes != nullptr && !packed.empty(); ++note)
-            notes->set(note, row, unpack_text(packed));
-          ++row;
-        }
-      }
+      return round;
+    };
+    Background background;
+    for (auto pending = background.submit_if(threads_ > 1, next_round);;) {
+      const auto round = pending.get();
+      if (round.empty()) break;
+      pending = background.submit_if(threads_ > 1, next_round);
+      now_and_then_();
+      for (const auto& some : round) take(some);
     }
   }
+}
+
+void RawCorpus::for_each_document(const TermLookup& lookup,
+                                  const std::function<void(const RawDocuments&)>& take) const {
+  pass(lookup, [](RawDocuments documents) { return documents; }, take);
+}
+
+Index RawCorpus::replay(const TermLookup& lookup, const std::vector<std::string>& phrases,
+                        const std::function<void(const DocumentSet&)>& take, DocumentNotes* notes) const {
+  const auto joiner = phrases_ ? std::make_unique<const PhraseJoiner>(lookup, phrases) : nullptr;
+  Index row = 0;
+  Index dropped = 0;
+  pass([&](std::string_view word) { return joiner ? joiner->code_of(word) : lookup(word); },
+       [&](RawDocuments documents) { return renumber(std::move(documents), joiner.get()); },
+       [&](const Renumbered& some) {
+         take(some.documents);
+         dropped += some.dropped_tokens;
+         for (std::string_view packed : some.notes) {
+           for (std::size_t note = 0; notes != nullptr && !packed.empty(); ++note)
+             notes->set(note, row, unpack_text(packed));
+           ++row;
+         }
+       });
   return dropped;
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/corpus/corpus.hpp"
+#include "engine/corpus/corpus_writer.hpp"
 #include "engine/corpus/document_notes.hpp"
 #include "engine/corpus/spool.hpp"
 
@@ -21,20 +21,41 @@ struct Term {
 /// A term's id in a vocabulary, or -1. Threads call it at once.
 using TermLookup = std::function<std::int32_t(std::string_view word)>;
 
+/// Some documents as they were spooled, with the ids that a TermLookup gives their terms.
+struct RawDocuments {
+  /// With phrases, these are the words in their order, and a count of 1 says that a word may be joined to the
+  /// one before it.
+  std::vector<Entry> entries;
+  std::vector<Index> offsets{0};
+  std::vector<std::string> notes;  // packed
+
+  Index size() const { return std::ssize(notes); }
+  std::span<const Entry> operator[](Index d) const {
+    return {entries.data() + offsets[d], entries.data() + offsets[d + 1]};
+  }
+};
+
 /// What an Intake has spooled: documents whose vocabulary is yet to be chosen.
 class RawCorpus {
  public:
-  RawCorpus(const Spool& spool, bool phrases, int threads);
+  /// `now_and_then` is called on the caller's thread during each pass, and may throw to end it.
+  RawCorpus(
+      const Spool& spool, bool phrases, int threads, std::function<void()> now_and_then = [] {});
+
+  int threads() const { return threads_; }
+  void allow_stop() const { now_and_then_(); }
 
   /// Each term once, in the order of their bytes, by merging the threads' lists from the disk.
   void for_each_term(const std::function<void(const Term&)>& take) const;
 
-  /// Hands over the documents in order, some at a time, and returns how many tokens `lookup` left out. A pair
-  /// that it knows replaces its two words, from left to right. `notes` may be null.
-  Index replay(const TermLookup& lookup, const std::function<void(const DocumentSet&)>& take,
-               DocumentNotes* notes) const;
+  /// Hands over the documents in order, some at a time.
+  void for_each_document(const TermLookup& lookup,
+                         const std::function<void(const RawDocuments&)>& take) const;
 
-  bool is_pair(const Term& term) const { return phrases_ && term.word.find('_') != std::string::npos; }
+  /// The same, as sorted counts. It returns how many tokens `lookup` left out. The `phrases` are the terms
+  /// "a_b" that `lookup` knows, and each replaces its two words, from left to right. `notes` may be null.
+  Index replay(const TermLookup& lookup, const std::vector<std::string>& phrases,
+               const std::function<void(const DocumentSet&)>& take, DocumentNotes* notes) const;
 
  private:
   struct Segment {
@@ -42,9 +63,15 @@ class RawCorpus {
     std::vector<std::vector<Spool::Frame>> terms;  // by thread
   };
 
+  RawDocuments read(const Spool::Frame& frame, const std::vector<std::int32_t>& ids) const;
+  /// Threads `prepare` each frame's documents, and the caller's thread takes the results in order.
+  template <class Prepare, class Take>
+  void pass(const TermLookup& lookup, const Prepare& prepare, const Take& take) const;
+
   const Spool& spool_;
   bool phrases_;
   int threads_;
+  std::function<void()> now_and_then_;
   std::map<Index, Segment> segments_;
 };
 

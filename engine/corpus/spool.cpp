@@ -11,7 +11,12 @@
 namespace infogeo {
 namespace {
 
-constexpr std::string_view spool_signature = "infogeo-import 1\n";
+constexpr std::string_view spool_signature = "infogeo-import 2\n";
+
+/// A spool of version 1 is continued as one of version 2.
+bool starts_a_spool(std::string_view head) {
+  return spool_signature.starts_with(head) || head == "infogeo-import 1\n";
+}
 
 /// Of the frame's other fields too.
 Index checksum_of_frame(Spool::Frame frame, std::string_view bytes) {
@@ -30,12 +35,12 @@ Spool::Spool(std::filesystem::path path, Use use)
                  (use == Use::inspected ? O_RDONLY : O_RDWR | O_CREAT) | O_CLOEXEC | O_NOFOLLOW, 0666)) {
   if (use == Use::inspected) {
     size_ = std::ssize(spool_signature);
-    if (file_.is_open() && read_at(0, size_) == spool_signature) find_frames();
+    if (file_.is_open() && starts_a_spool(read_at(0, size_))) find_frames();
     return;
   }
   check(file_.is_open());
   if (!has_name_) unlink(path_.c_str());
-  if (!spool_signature.starts_with(read_at(0, std::ssize(spool_signature))))
+  if (!starts_a_spool(read_at(0, std::ssize(spool_signature))))
     throw InputError(fmt::format(
         "{} is in the way, and is no checkpoint of this release's\nMove it, or give -o another name.",
         path_.string()));

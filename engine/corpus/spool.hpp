@@ -15,7 +15,7 @@ namespace infogeo {
 /// A file of checksummed frames that only grows. It goes with this object, unless it holds a checkpoint.
 class Spool {
  public:
-  enum class Kind : Index { documents, terms, triples, checkpoint };
+  enum class Kind : Index { documents, terms, triples, checkpoint, sequences, pairs };
   enum class Use { nameless, fresh, resumed, inspected };  // the last only finds the checkpoint
   struct Frame {
     Kind kind;
@@ -33,6 +33,7 @@ class Spool {
   ~Spool();
 
   const std::vector<Frame>& frames() const { return frames_; }
+  Index next_segment() const { return frames_.empty() ? 0 : frames_.back().segment + 1; }
   void append(Frame frame, std::string_view bytes);
   /// Several threads may call it at once.
   std::string read(const Frame& frame) const;
@@ -66,7 +67,12 @@ void pack(std::string& bytes, const T& value) {
 template <class T>
 T unpack(std::string_view& bytes) {
   T value{};
-  bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(&value), sizeof value));
+  if (bytes.size() < sizeof value) {
+    bytes = {};
+    return value;
+  }
+  std::memcpy(static_cast<void*>(&value), bytes.data(), sizeof value);
+  bytes.remove_prefix(sizeof value);
   return value;
 }
 inline void pack_text(std::string& bytes, std::string_view text) {

@@ -89,7 +89,7 @@ bool common_words_are_a_theme(const RawCorpus& corpus, const PruningSettings& se
   std::vector<std::int32_t> is_common;
   std::array<double, 2> tokens{};  // of the other words, and of the common ones
   corpus.for_each_term([&](const Term& term) {
-    if (corpus.is_pair(term) || !lenient.admits(term)) return;
+    if (!lenient.admits(term)) return;
     words.intern(term.word);
     is_common.push_back(strict.admits(term) ? 0 : 1);
     tokens[is_common.back()] += static_cast<double>(term.tokens);
@@ -111,7 +111,7 @@ bool common_words_are_a_theme(const RawCorpus& corpus, const PruningSettings& se
       untouched += (own[1] == 0 ? 1 : 0) - std::pow(1 - share, own[0] + own[1]);
     }
   };
-  corpus.replay(kind_of, count, nullptr);
+  corpus.replay(kind_of, {}, count, nullptr);
   return 10 * std::max(filled, untouched) > static_cast<double>(documents);
 }
 
@@ -123,46 +123,15 @@ VocabularyChoice listed_vocabulary(std::vector<std::string> words, bool is_text)
   };
   for (std::int32_t id = 0; id < std::ssize(words); ++id) add(words[id], id);
   for (std::int32_t id = 0; is_text && id < std::ssize(words); ++id) add(normalise(words[id]), id);
-  return {std::move(words), [spellings = std::move(spellings), ids = std::move(ids)](std::string_view word) {
+  std::vector<std::string> phrases;
+  for (Index k = 0; k < spellings.size(); ++k) {
+    if (spellings[k].find('_') != std::string_view::npos) phrases.emplace_back(spellings[k]);
+  }
+  return {std::move(words), std::move(phrases),
+          [spellings = std::move(spellings), ids = std::move(ids)](std::string_view word) {
             const std::int32_t place = spellings.find(word);
             return place < 0 ? -1 : ids[place];
           }};
-}
-
-std::vector<Term> terms_with_phrases(const RawCorpus& corpus, double threshold, Index min_documents) {
-  WordTable words;
-  std::vector<Term> terms;
-  const auto keep = [&](const Term& term) {
-    words.intern(term.word);
-    terms.push_back(term);
-  };
-  double tokens = 0;
-  corpus.for_each_term([&](const Term& term) {
-    if (corpus.is_pair(term)) return;
-    tokens += static_cast<double>(term.tokens);
-    if (term.documents >= min_documents) keep(term);
-  });
-  const auto log_share = [&](const Term& term) {
-    return std::log(static_cast<double>(term.tokens) / tokens);
-  };
-  corpus.for_each_term([&](const Term& pair) {
-    constexpr Index least_tokens = 5;  // rarer pairs meet by chance
-    if (!corpus.is_pair(pair) || pair.tokens < least_tokens || pair.documents < min_documents) return;
-    const std::size_t joint = pair.word.find('_');
-    const Term& first = terms.at(words.find(pair.word.substr(0, joint)));
-    const Term& second = terms.at(words.find(pair.word.substr(joint + 1)));
-    if (log_share(pair) - log_share(first) - log_share(second) >= -threshold * log_share(pair)) keep(pair);
-  });
-
-  for (Term& term : terms) term.documents = term.tokens = 0;
-  const auto recount = [&](const DocumentSet& documents) {
-    for (std::size_t k = 0; k < documents.words.size(); ++k) {
-      ++terms[documents.words[k]].documents;
-      terms[documents.words[k]].tokens += documents.counts[k];
-    }
-  };
-  corpus.replay([&](std::string_view word) { return words.find(word); }, recount, nullptr);
-  return terms;
 }
 
 }  // namespace infogeo

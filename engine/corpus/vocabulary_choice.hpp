@@ -53,14 +53,11 @@ bool common_words_are_a_theme(const RawCorpus& corpus, const PruningSettings& se
 /// A corpus's words, and how raw terms become them.
 struct VocabularyChoice {
   std::vector<std::string> words;
+  std::vector<std::string> phrases;  // the spellings that `lookup` knows and that could be pairs
   TermLookup lookup;
 };
 
 /// Terms are looked up by their words; in text, also as the tokeniser would spell those.
 VocabularyChoice listed_vocabulary(std::vector<std::string> words, bool is_text);
-
-/// The words and the pairs whose normalised pointwise mutual information (Bouma, 2009) reaches `threshold`,
-/// with their counts once those pairs are joined. All are in `min_documents` before that.
-std::vector<Term> terms_with_phrases(const RawCorpus& corpus, double threshold, Index min_documents);
 
 }  // namespace infogeo

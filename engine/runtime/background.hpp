@@ -21,6 +21,11 @@ class Background {
     queue(std::packaged_task<void()>(std::move(packaged)));
     return result;
   }
+  /// If it is not to overlap, the task runs on the thread that asks for its result.
+  template <class Task>
+  auto submit_if(bool overlaps, Task task) {
+    return overlaps ? submit(std::move(task)) : std::async(std::launch::deferred, std::move(task));
+  }
 
  private:
   void queue(std::packaged_task<void()> task);

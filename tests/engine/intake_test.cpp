@@ -107,7 +107,7 @@ TEST_F(Intakes, ManySegmentsAndThreadsCountAsAPlainLoopDoes) {
     }
   };
   raw.replay([&](std::string_view word) { return std::ranges::lower_bound(words, word) - words.begin(); },
-             take, nullptr);
+             {}, take, nullptr);
   EXPECT_TRUE(found == expected);
 }
 

@@ -41,10 +41,10 @@ void import_bytes(const std::vector<std::string>& formats, std::string_view inpu
   Index tokens = 0;
   raw.for_each_term([&](const Term& term) {
     require(is_utf8(term.word) && term.tokens >= term.documents, "terms are text, and counted");
-    tokens += raw.is_pair(term) ? 0 : term.tokens;
+    tokens += term.tokens;
   });
   Index documents = 0;
-  const Index dropped = raw.replay([](std::string_view /*word*/) { return -1; },
+  const Index dropped = raw.replay([](std::string_view /*word*/) { return -1; }, {},
                                    [&](const DocumentSet& some) { documents += some.size(); }, nullptr);
   require(dropped == tokens && documents == intake.documents(), "the documents hold the terms' tokens");
 }
