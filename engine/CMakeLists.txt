@@ -25,11 +25,16 @@ add_library(infogeo_engine STATIC
   corpus/import.cpp
   corpus/import_identity.cpp
   corpus/import_inputs.cpp
+  corpus/import_reading.cpp
   corpus/import_settings.cpp
   corpus/import_vocabulary.cpp
   corpus/intake.cpp
+  corpus/open_input.cpp
   corpus/phrases.cpp
   corpus/raw_corpus.cpp
+  corpus/share_messages.cpp
+  corpus/share_readers.cpp
+  corpus/shares.cpp
   corpus/spool.cpp
   corpus/vocabulary_choice.cpp
   doctor/diagnosis.cpp
@@ -294,6 +299,7 @@ add_library(infogeo_engine STATIC
   runtime/held_out.cpp
   runtime/progress.cpp
   runtime/rank_failures.cpp
+  runtime/rank_messages.cpp
   runtime/ranks.cpp
   runtime/reproducible_sum.cpp
   runtime/run_loop.cpp

@@ -42,7 +42,7 @@ target_link_libraries(engine_tests PRIVATE hdf5::hdf5 ZLIB::ZLIB BZip2::BZip2) #
 infogeo_add_tests(driver_tests drivers
   drivers/bench_test.cpp drivers/doctor_test.cpp drivers/failure_test.cpp drivers/import_test.cpp
   drivers/geometry_data_test.cpp drivers/geometry_input_test.cpp drivers/geometry_learning_test.cpp drivers/geometry_test.cpp
-  drivers/fisher_test.cpp drivers/formats_test.cpp drivers/net_test.cpp
+  drivers/fisher_test.cpp drivers/formats_test.cpp drivers/import_ranks_test.cpp drivers/net_test.cpp
   drivers/topic_compare_test.cpp drivers/topic_models_test.cpp drivers/topic_report_test.cpp
   drivers/launch_test.cpp drivers/long_job_test.cpp drivers/nes_test.cpp drivers/real_data_test.cpp drivers/topics_test.cpp drivers/usage_test.cpp)
 target_link_libraries(driver_tests PRIVATE PNG::PNG)

@@ -25,7 +25,10 @@ Report import(const ImportSettings& settings, Runtime& runtime) {
   report.json["input_format"] = result.format;
   report.json["dropped_terms"] = result.dropped_terms;
   report.json["dropped_tokens"] = result.dropped_tokens;
+  report.json["reading_ranks"] = result.reading_ranks;
   report.text += fmt::format("Read as {}", result.format);
+  if (runtime.ranks().size() > 1)
+    report.text += fmt::format(" by {} of the {} ranks", result.reading_ranks, runtime.ranks().size());
   if (result.dropped_terms > 0) {
     report.text +=
         fmt::format("; left out {} terms with {} tokens", result.dropped_terms, result.dropped_tokens);

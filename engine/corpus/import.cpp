@@ -5,7 +5,7 @@
 
 #include "engine/corpus/import_identity.hpp"
 #include "engine/corpus/import_inputs.hpp"
-#include "engine/corpus/import_vocabulary.hpp"
+#include "engine/corpus/import_reading.hpp"
 #include "engine/runtime/progress.hpp"
 #include "engine/runtime/run_loop.hpp"
 #include "kernels/core/error.hpp"
@@ -29,7 +29,7 @@ class Importer {
     if (clock != nullptr) identity_.emplace(settings_);
   }
 
-  ImportResult run() {
+  ImportResult run(ShareReaders& readers) {
     if (settings_.resume && is_on_disk(settings_.output.path)) {
       if (is_finished()) return finished_before();
       if (!settings_.output.overwrite)
@@ -52,12 +52,16 @@ class Importer {
       runtime_.note(fmt::format("resuming {} after {} documents", partial_, state_.at.documents));
     }
     try {
-      read_all(spool, vocabulary);
+      const ImportPauses pauses{[this] { return must_stop(); },
+                                clock_ != nullptr ? settings_.checkpoint_every : std::nullopt,
+                                [&] { save(spool); }, [&] { stop(spool); }};
+      const int reading_ranks = ImportReading(settings_, runtime_, vocabulary, spool, state_, pauses).run(readers, output_.draft());
       if (state_.at.documents == 0)
         throw InputError(
             fmt::format("{} has no {}", input_names(),
                         state_.at.skipped > 0 ? "articles, only redirects and other pages" : "documents"));
-      const ImportResult result = write(spool, vocabulary);
+      ImportResult result = write(spool, vocabulary);
+      result.reading_ranks = reading_ranks;
       spool.discard();
       return result;
     } catch (const ImportPaused&) {
@@ -71,17 +75,14 @@ class Importer {
     std::ranges::copy(word_lists_of(settings_), std::back_inserter(files));
     return files;
   }
-  void save(Spool& spool, const Bookmark& bookmark) const {
-    ImportState saved = state_;
-    saved.key = identity_->key();
-    saved.at.bookmark = bookmark;
-    spool.save_checkpoint(saved.packed());
+  void save(Spool& spool) {
+    state_.key = identity_->key();
+    spool.save_checkpoint(state_.packed());
   }
-  /// Where the spool holds all that has been read.
-  [[noreturn]] void stop(Spool& spool) const {
-    if (!can_pause_)
+  [[noreturn]] void stop(Spool& spool) {
+    if (!format_named(state_.format).can_pause)
       throw Error(fmt::format("stopped before the end, and the format {} has no checkpoints", state_.format));
-    save(spool, state_.at.bookmark);
+    save(spool);
     throw ImportPaused();
   }
   std::string input_names() const {
@@ -103,75 +104,6 @@ class Importer {
     const CorpusFile corpus(settings_.output.path);
     runtime_.note(fmt::format("{} is already finished", corpus.name()));
     return {.size = corpus.measure(), .format = to_text(corpus.attributes()["input_format"])};
-  }
-
-  void read_all(Spool& spool, ImportVocabulary& vocabulary) {
-    const ImportState::Numbers before = state_.at;
-    Progress progress(runtime_, "importing", "documents", 0, before.documents);
-    Stopwatch since_checkpoint;
-    bool is_due = false;
-    Intake intake(spool, vocabulary.rules(), runtime_.threads(), [&] {
-      progress.update(before.documents + intake.documents());
-      is_due = must_stop() || (clock_ != nullptr &&
-                               since_checkpoint.seconds() >= settings_.checkpoint_every.value_or(HUGE_VAL));
-    });
-    const auto end_segment = [&] {
-      intake.end_segment();
-      state_.at.documents = before.documents + intake.documents();
-      state_.at.skipped = before.skipped + intake.skipped();
-    };
-    for (; state_.at.input < std::ssize(settings_.inputs); ++state_.at.input) {
-      Reading reading{settings_.reading, intake, output_.draft(), 0, std::exchange(state_.at.bookmark, {})};
-      reading.must_pause = [&] {
-        if (can_pause_) return is_due;
-        if (must_stop()) stop(spool);
-        return false;
-      };
-      reading.pause = [&](const Bookmark& bookmark) {
-        end_segment();
-        save(spool, bookmark);
-        if (must_stop()) throw ImportPaused();
-        is_due = false;
-        since_checkpoint = {};
-      };
-      try {
-        read(settings_.inputs[state_.at.input], reading, vocabulary);
-      } catch (const InputError&) {
-        intake.drain();  // an earlier record's error comes first
-        throw;
-      }
-    }
-    end_segment();
-  }
-
-  void read(const std::string& input, Reading& reading, ImportVocabulary& vocabulary) {
-    std::string name = settings_.format == "auto" && input != "-" ? format_by_name(input) : settings_.format;
-    if (name == "auto") name.clear();
-    if (name.empty() && !settings_.reading.heading.empty()) name = "lines";
-    std::optional<LineReader> lines;
-    if (name.empty() || format_named(name).read_lines != nullptr)
-      lines.emplace(input, settings_.reading.encoding_of(input), runtime_.threads());
-    if (name.empty()) name = guess_format(*lines);
-    const bool is_first = state_.at.input == 0;
-    if (!is_first && name != state_.format)
-      throw InputError(fmt::format(
-          "{} looks like {}, but the inputs before it like {}\nGive --format, or import them apart.", input,
-          name, state_.format));
-    state_.format = name;
-    settings_.reading.require_used_by(name);
-    const Format& format = format_named(name);
-    can_pause_ = format.can_pause;
-    reading.named_terms = name == "h5ad" && settings_.vocabulary.empty() ? 0 : vocabulary.named_terms();
-
-    lines ? format.read_lines(*lines, reading) : format.read_path(input, reading);
-    if (!is_first && reading.kind != state_.at.kind)
-      throw InputError(
-          fmt::format("{} and the inputs before it differ in whether their words are numbers", input));
-    state_.at.kind = reading.kind;
-    state_.at.declared_terms = std::max(state_.at.declared_terms, reading.declared_terms);
-    vocabulary.accept(reading, input);
-    if (reading.remark != remark_)
-      runtime_.note(fmt::format("in {}, {}", lines ? lines->name() : input, remark_ = reading.remark));
   }
 
   ImportResult write(Spool& spool, ImportVocabulary& vocabulary) {
@@ -217,8 +149,6 @@ class Importer {
   OutputFile output_;
   std::optional<ImportIdentity> identity_;
   ImportState state_;
-  bool can_pause_ = true;
-  std::string remark_;
 };
 
 }  // namespace
@@ -233,10 +163,13 @@ ImportResult import_corpus(ImportSettings settings, Runtime& runtime) {
   std::optional<Run> clock;
   if (resumable) clock.emplace(runtime, RunSettings{.time_limit = settings.time_limit}, settings.inputs);
   ImportResult result;
+  if (!ranks.is_root()) serve_shares(settings, runtime);
   ranks.on_root([&] {
+    ShareReaders readers(ranks);
+    if (!resumable) readers.dismiss();  // a pipe is the root's alone
     open_folders(settings, runtime.threads());
     find_vocabulary(settings, runtime);
-    result = Importer(std::move(settings), runtime, clock ? &*clock : nullptr).run();
+    result = Importer(std::move(settings), runtime, clock ? &*clock : nullptr).run(readers);
   });
   result.complete = ranks.sum(result.complete ? 0 : 1) == 0;
   return result;

@@ -44,9 +44,10 @@ struct ImportResult {
   Index dropped_terms = 0;
   Index dropped_tokens = 0;
   Index skipped_pages = 0;
+  int reading_ranks = 1;
 };
 
-/// Collective, but the root's threads do the work, and it alone has the result.
+/// Collective. The ranks share the reading. The root writes the corpus, and alone has the result.
 ImportResult import_corpus(ImportSettings settings, Runtime& runtime);
 
 }  // namespace infogeo

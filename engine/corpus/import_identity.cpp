@@ -34,9 +34,9 @@ ImportIdentity::ImportIdentity(ImportSettings settings) : settings_(std::move(se
   reader_ = std::jthread(std::move(read));
 }
 
-std::string ImportIdentity::setting_lines() const {
+std::string setting_lines(const Attributes& settings) {
   std::string lines;
-  for (const auto& [name, value] : recorded_settings(settings_)) {
+  for (const auto& [name, value] : settings) {
     std::string text = to_text(value);
     std::ranges::replace(text, '\n', between_values);
     lines += fmt::format("{} = {}\n", name, text);
@@ -79,14 +79,14 @@ std::string ImportIdentity::sampled_line() const {
   return fmt::format("\ninputs {:08x}\n", crc);
 }
 
-std::string ImportIdentity::key() const { return content_line() + setting_lines(); }
+std::string ImportIdentity::key() const { return content_line() + setting_lines(recorded_settings(settings_)); }
 
 void ImportIdentity::require_key(const std::string& stored, const std::string& file) const {
   const auto refuse = [&](const std::string& difference, std::string_view cure) {
     throw InputError(fmt::format("cannot resume {}: {}\n{}, or remove that file.", file, difference, cure));
   };
   const Attributes before = settings_in_key(stored);
-  const Attributes now = settings_in_key(setting_lines());
+  const Attributes now = settings_in_key(setting_lines(recorded_settings(settings_)));
   for (const auto& [one, other, verb] :
        {std::tuple(&before, &now, "was"), std::tuple(&now, &before, "is now")}) {
     for (const auto& [name, value] : *one) {
@@ -110,7 +110,7 @@ bool ImportIdentity::has_made(const Attributes& corpus) const {
     return corpus.contains(name) && corpus.at(name) == value;
   };
   if (corpus.contains("import_key"))
-    return has("import_key", Index{crc_of(sampled_line() + setting_lines())});
+    return has("import_key", Index{crc_of(sampled_line() + setting_lines(recorded_settings(settings_)))});
   const Attributes defaults = recorded_settings(ImportSettings());
   for (const auto& [name, value] : recorded_settings(settings_)) {
     if (!has(name, value) && !(defaults.contains(name) && defaults.at(name) == value)) return false;

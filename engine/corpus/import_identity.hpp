@@ -30,7 +30,6 @@ class ImportIdentity {
     Index word_lists;
   };
 
-  std::string setting_lines() const;
   std::string content_line() const;
   std::string sampled_line() const;
 
@@ -39,6 +38,8 @@ class ImportIdentity {
   std::jthread reader_;
 };
 
+/// As they stand in a checkpoint's key.
+std::string setting_lines(const Attributes& settings);
 /// The settings in a checkpoint's key, as text.
 Attributes settings_in_key(const std::string& key);
 

@@ -76,25 +76,25 @@ Index ImportVocabulary::named_terms() const {
   return like_attributes_.contains("renumbered") ? 0 : std::ssize(like_words_);
 }
 
-void ImportVocabulary::accept(Reading& reading, const std::string& input) {
-  if (reading.kind != TermKind::text && (rules_.phrases || rules_.stem != "none" ||
+void ImportVocabulary::accept(Findings& findings, const std::string& input) {
+  if (findings.kind != TermKind::text && (rules_.phrases || rules_.stem != "none" ||
                                          (!settings_.words.tokens.empty() && settings_.like.empty())))
     throw InputError(fmt::format("{} holds counts, and --tokens, --stem and --phrases are for text", input));
-  if (reading.kind != TermKind::id && !listed_words_.empty()) {
+  if (findings.kind != TermKind::id && !listed_words_.empty()) {
     if (!like_words_.empty()) throw InputError("for text, give --vocabulary or --like, not both");
     refuse_pruning("--vocabulary");
   }
-  if (reading.declared_first_id && !settings_.reading.first_id) {
-    if (declared_first_id_.value_or(*reading.declared_first_id) != reading.declared_first_id)
+  if (findings.declared_first_id && !settings_.reading.first_id) {
+    if (declared_first_id_.value_or(*findings.declared_first_id) != findings.declared_first_id)
       throw InputError(
           fmt::format("the ids of {} start otherwise than those before it\nImport it apart.", input));
-    declared_first_id_ = reading.declared_first_id;
+    declared_first_id_ = findings.declared_first_id;
   }
-  if (reading.words.empty() || !settings_.vocabulary.empty()) return;
-  if (words_are_the_files_ && reading.words != listed_words_)
+  if (findings.words.empty() || !settings_.vocabulary.empty()) return;
+  if (words_are_the_files_ && findings.words != listed_words_)
     throw InputError(
         fmt::format("{} has other terms than the inputs before it\nImport it apart, with --like.", input));
-  listed_words_ = std::move(reading.words);
+  listed_words_ = std::move(findings.words);
   words_are_the_files_ = true;
   attributes_["vocabulary"] = input;
 }

@@ -15,7 +15,7 @@ class ImportVocabulary {
   /// How many terms the ids of a count format may refer to; 0 for any number.
   Index named_terms() const;
   /// Throws if the settings do not suit what an input turned out to hold.
-  void accept(Reading& reading, const std::string& input);
+  void accept(Findings& findings, const std::string& input);
 
   /// `scratch` is a free name for a nameless file.
   VocabularyChoice choose(const RawCorpus& corpus, const ImportState& state, const std::string& source, const std::filesystem::path& scratch);

@@ -172,6 +172,7 @@ SeekPoint Bunzip::point_before(Index byte) const {
 void Bunzip::jump(const SeekPoint& point) {
   input_.clear();
   decoded_.clear();
+  recent_.clear();
   input_start_ = point.bit / 8;
   next_bit_ = point.bit;
   in_stream_ = true;

@@ -145,14 +145,35 @@ bool ByteSource::append_to(std::string& bytes) {
 
 SeekPoint ByteSource::point_before(Index byte) const {
   if (bunzip_) return bunzip_->point_before(byte);
-  const bool is_plain = !file_->is_gzip() && archive_filter_count(archive_.get()) == 1;
-  return is_plain ? SeekPoint{byte, 8 * byte} : SeekPoint{};
+  return is_compressed() ? SeekPoint{} : SeekPoint{byte, 8 * byte};
+}
+
+bool ByteSource::is_compressed() const {
+  return bunzip_ || file_->is_gzip() || archive_filter_count(archive_.get()) > 1;
+}
+
+std::optional<SeekPoint> ByteSource::entry_after(Index file_byte) const {
+  if (!is_compressed()) return SeekPoint{file_byte, 8 * file_byte};
+  if (!bunzip_) return std::nullopt;
+  constexpr std::size_t farthest = 1U << 24U;
+  Gunzip file(name_);
+  std::string bytes;
+  for (file.seek(file_byte); bytes.size() < farthest;) {
+    const std::size_t searched = bytes.size() - std::min<std::size_t>(bytes.size(), 5);
+    if (!file.append_to(bytes, name_)) break;
+    for (auto at = bytes.find("1AY&SY", searched); at != std::string::npos; at = bytes.find("1AY&SY", at + 1)) {
+      if (at >= 4 && bytes.compare(at - 4, 3, "BZh") == 0)
+        return SeekPoint{0, 8 * (file_byte + static_cast<Index>(at))};
+    }
+  }
+  return std::nullopt;
 }
 
 void ByteSource::jump(const SeekPoint& point) {
   file_->seek(point.bit / 8);
   if (bunzip_) bunzip_->jump(point);
   has_jumped_ = true;
+  ended_ = false;
   delivered_ = point.byte;
 }
 

@@ -109,6 +109,10 @@ class Ranks {
   /// Null without MPI.
   const Communicators* communicators() const { return communicators_.get(); }
 
+  /// From one rank to another, in order. `send` may wait for the `receive`, which takes no CPU time to wait.
+  void send(const std::string& bytes, int to) const;
+  std::string receive(int from) const;
+
  private:
   void take_part_in(int communicator);
   void share_failure(const std::function<void()>& work, bool name_the_rank, double patience) const;

@@ -10,7 +10,6 @@
 #include "kernels/core/error.hpp"
 
 namespace infogeo {
-namespace {
 
 std::int64_t sampled_hash(const std::string& path) {
   constexpr Index samples = 16;
@@ -26,8 +25,6 @@ std::int64_t sampled_hash(const std::string& path) {
   }
   return static_cast<std::int64_t>(std::hash<std::string>()(bytes));
 }
-
-}  // namespace
 
 void require_same_on_all_ranks(const Ranks& ranks, const std::string& path) {
   if (ranks.size() == 1) return;

@@ -1,11 +1,14 @@
 // The parts of an import: bzip2, wiki markup, the spool and bookmarks.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <random>
+#include <unordered_map>
 
 #include "engine/corpus/formats/formats.hpp"
-#include "engine/corpus/raw_corpus.hpp"
+#include "engine/corpus/phrases.hpp"
+#include "engine/corpus/shares.hpp"
 #include "engine/io/text/wiki_markup.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/support/program.hpp"
@@ -109,6 +112,105 @@ TEST_F(Intakes, ManySegmentsAndThreadsCountAsAPlainLoopDoes) {
   raw.replay([&](std::string_view word) { return std::ranges::lower_bound(words, word) - words.begin(); },
              {}, take, nullptr);
   EXPECT_TRUE(found == expected);
+}
+
+TEST_F(Intakes, PhrasesAreThoseOfAPlainLoop) {
+  constexpr double threshold = 0.3;
+  constexpr Index min_documents = 6;
+  const WordRules rules{.phrases = true, .stop_words = {"w3"}};
+  Spool spool("spool", Spool::Use::nameless);
+  Intake intake(spool, rules, 2, [] {}, 1000);
+  intake.begin("text", parse_plain_text);
+  // Enough words for several buckets of pairs. "." and the stop word part their neighbours.
+  std::vector<std::vector<std::string>> texts(600);
+  for (auto& text : texts) {
+    for (auto word = random_(); text.size() < 1000; text.push_back(word == 0 ? "." : fmt::format("w{}", word)))
+      word = word % 5 == 1 && random_() % 2 == 0 ? word + 5 : random_() % (1 + random_() % 8000);
+    intake.add(fmt::format("{}", fmt::join(text, " ")), 1);
+  }
+  intake.end_segment();
+
+  using Counts = std::unordered_map<std::string, std::array<Index, 3>>;  // tokens, documents, the last of them
+  const auto count = [](std::array<Index, 3>& so_far, Index row) {
+    so_far = {so_far[0] + 1, so_far[1] + (so_far[2] == row + 1 ? 0 : 1), row + 1};
+  };
+  const auto pair_at = [](const std::vector<std::string>& text, std::size_t k) {
+    const auto parts = [&](std::size_t at) { return at >= text.size() || text[at] == "." || text[at] == "w3"; };
+    return parts(k) || parts(k + 1) ? "" : text[k] + '_' + text[k + 1];
+  };
+  Counts raw;
+  double tokens = 0;
+  for (Index row = 0; row < std::ssize(texts); ++row) {
+    for (std::size_t k = 0; k < texts[row].size(); ++k) {
+      tokens += texts[row][k] == "." ? 0 : 1;
+      for (const std::string& term : {texts[row][k], pair_at(texts[row], k)}) count(raw[term], row);
+    }
+  }
+  Counts expected;
+  for (Index row = 0; row < std::ssize(texts); ++row) {
+    const std::vector<std::string>& text = texts[row];
+    for (std::size_t k = 0; k < text.size(); ++k) {
+      const std::string pair = pair_at(text, k);
+      const auto share = [&](const std::string& term) { return static_cast<double>(raw[term][0]) / tokens; };
+      const bool joins = !pair.empty() && raw[pair][1] >= min_documents &&
+                         std::log(share(pair) / share(text[k]) / share(text[k + 1])) >= -threshold * std::log(share(pair));
+      if (text[k] != "." && raw[text[k]][1] >= min_documents) count(expected[joins ? pair : text[k]], row);
+      k += joins ? 1 : 0;
+    }
+  }
+
+  Index phrases = 0;
+  std::size_t used = 0;
+  for (const Term& term : terms_with_phrases(RawCorpus(spool, true, 3), threshold, min_documents, "pairs")) {
+    if (term.tokens == 0) continue;
+    ASSERT_TRUE(expected.contains(term.word)) << term.word;
+    EXPECT_THAT(expected[term.word], testing::ElementsAre(term.tokens, term.documents, testing::_)) << term.word;
+    phrases += std::ranges::count(term.word, '_');
+    ++used;
+  }
+  EXPECT_EQ(used, expected.size());
+  EXPECT_GT(phrases, 500);
+}
+
+TEST_F(Intakes, PhrasesAreFoundInASpoolOfVersion1) {
+  Spool spool("spool", Spool::Use::nameless);
+  std::string bytes;
+  pack_text(bytes, "");
+  pack_text(bytes, bytes_of(std::vector<Entry>{{0, -1}, {1, 2}, {0, -1}, {1, -1}}));  // "new york. New. York"
+  spool.append({Spool::Kind::documents, 0, 0}, std::exchange(bytes, {}));
+  for (const auto& [word, id] : {std::pair{"new", 0}, {"new_york", 2}, {"york", 1}}) {
+    pack_text(bytes, word);
+    pack(bytes, id);
+    pack(bytes, std::array<Index, 2>{1, id == 2 ? 1 : 2});
+  }
+  spool.append({Spool::Kind::terms, 0, 0}, bytes);
+
+  const RawCorpus raw(spool, true, 1);
+  std::vector<std::string> words;
+  raw.for_each_term([&](const Term& term) { words.push_back(term.word); });
+  EXPECT_THAT(words, testing::ElementsAre("new", "york"));
+  const VocabularyChoice choice = listed_vocabulary({"new", "york", "new_york"}, false);
+  DocumentSet found;
+  raw.replay(choice.lookup, choice.phrases, [&](const DocumentSet& some) { found = some; }, nullptr);
+  EXPECT_THAT(found.words, testing::ElementsAre(0, 1, 2));
+  EXPECT_THAT(found.counts, testing::ElementsAre(1, 1, 1));
+}
+
+TEST_F(Intakes, WavesAreEvenAndCutOnlyDumps) {
+  write_file("dump", "<mediawiki>\n" + std::string(5988, '\n'));
+  write_file("text", std::string(1000, 'a'));
+  const auto ends = [](const std::vector<std::string>& inputs, Index input, Index byte, int ranks) {
+    std::vector<std::pair<Index, Index>> places;
+    for (const Cut& cut : plan_wave({.inputs = inputs}, input, {1, byte, {byte, 8 * byte}}, ranks, 2000))
+      places.emplace_back(cut.input, cut.point.value_or(SeekPoint()).byte);
+    return places;
+  };
+  using Places = std::vector<std::pair<Index, Index>>;
+  EXPECT_EQ(ends({"dump"}, 0, 0, 2), (Places{{0, 1500}, {0, 3000}}));
+  EXPECT_EQ(ends({"dump"}, 0, 3000, 2), (Places{{0, 4500}, {1, 0}}));
+  EXPECT_EQ(ends({"dump", "dump"}, 0, 5000, 4), (Places{{1, 750}, {1, 2500}, {1, 4250}, {2, 0}}));
+  EXPECT_EQ(ends({"text", "text", "text", "text"}, 0, 0, 2), (Places{{2, 0}, {4, 0}}));
+  EXPECT_EQ(ends({"text", "text"}, 0, 0, 5), (Places{{1, 0}, {2, 0}}));
 }
 
 TEST_F(Intakes, ASpoolGoesBackToItsLastCheckpointAndShowsDamage) {

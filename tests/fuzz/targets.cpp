@@ -32,7 +32,7 @@ void import_bytes(const std::vector<std::string>& formats, std::string_view inpu
                                 .transpose = flag(1)};
   Spool spool(scratch, Spool::Use::nameless);
   Intake intake(spool, rules, 1, [] {});
-  Reading reading{settings, intake, scratch, 12};
+  Reading reading{{}, settings, intake, scratch, 12};
   LineReader lines("/proc/self/fd/" + std::to_string(file.get()));
   format_named(format.empty() ? guess_format(lines) : format).read_lines(lines, reading);
   intake.end_segment();

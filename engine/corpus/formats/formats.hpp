@@ -37,8 +37,17 @@ struct FormatSettings {
 /// Whether a format's terms are numbers, words to be taken as they are, or come from text.
 enum class TermKind : Index { id, token, text };
 
-/// What the reader of one input is given, and what it finds.
-struct Reading {
+/// What a reader finds out about its input.
+struct Findings {
+  TermKind kind = TermKind::text;
+  Index declared_terms = 0;
+  std::optional<Index> declared_first_id;
+  std::vector<std::string> words;  // if the file names its terms
+  std::string remark;              // what was guessed
+};
+
+/// What the reader of one input is given, beside what it finds.
+struct Reading : Findings {
   const FormatSettings& settings;
   Intake& intake;
   std::filesystem::path scratch;  // a free name for a nameless file
@@ -48,11 +57,12 @@ struct Reading {
   std::function<bool()> must_pause = [] { return false; };
   std::function<void(const Bookmark&)> pause;
 
-  TermKind kind = TermKind::text;
-  Index declared_terms = 0;
-  std::optional<Index> declared_first_id;
-  std::vector<std::string> words;  // if the file names its terms
-  std::string remark;              // what was guessed
+  /// For a share of a dump: it runs from the first page that starts beyond one point to the first beyond
+  /// the other. The reader says where those are, if there are any.
+  std::optional<SeekPoint> entry;
+  std::optional<SeekPoint> exit;
+  std::optional<Bookmark> entered_at;
+  std::optional<Bookmark> left_at;
 
   /// After the header, if any.
   void skip_what_is_read(LineReader& lines) const { lines.skip_to(resume_from); }
@@ -79,6 +89,7 @@ std::string format_by_name(const std::string& path);
 std::string guess_format(const LineReader& lines);
 /// A dump, or wikiextractor's output.
 bool starts_as_wiki(std::string_view head);
+inline bool is_from_wikiextractor(const LineReader& lines) { return lines.head().starts_with("<doc "); }
 /// In lower case, with its point.
 std::string suffix_under_compression(const std::string& name);
 

@@ -96,6 +96,8 @@ class PageCutter {
 
   void run() {
     while (auto line = lines_.next()) {
+      if (begun_ && start_ == 0 && trim(*line).starts_with("<page>") && leaves_share()) return;
+      if (seeks_entry()) continue;
       while (start_ == 0 ? find_page(*line) : end_page(*line)) {
       }
       if (std::ssize(text_) > (begun_ ? LineReader::longest_line : 1 << 20))
@@ -105,10 +107,21 @@ class PageCutter {
             start_ > 0 ? start_ : 1);
       if (begun_ && start_ == 0 && !closed_) reading_.between_records(lines_);
     }
+    if (seeks_entry()) return;
     if (start_ > 0 || !closed_) lines_.fail("the dump ends without </mediawiki>\nThe file is cut short.");
   }
 
  private:
+  bool seeks_entry() const { return begun_ && reading_.entry && !reading_.entered_at; }
+
+  /// At a line that starts a page.
+  bool leaves_share() {
+    const Bookmark here = lines_.bookmark_before_line();
+    if (seeks_entry()) reading_.entered_at = here;
+    if (reading_.exit && here.lies_beyond(*reading_.exit)) reading_.left_at = here;
+    return reading_.left_at.has_value();
+  }
+
   bool find_page(std::string_view& line) {
     const std::size_t at = line.find("<page>");
     const std::string_view outside = line.substr(0, at);
@@ -122,7 +135,8 @@ class PageCutter {
       reading_.intake.begin(lines_.name(),
                             page_parser(std::exchange(text_, {}), lines_, reading_.settings.keep_markup));
       reading_.skip_what_is_read(lines_);
-      if (reading_.resume_from.line > 0) return false;
+      if (reading_.entry) lines_.enter_after(*reading_.entry);
+      if (reading_.entry || reading_.resume_from.line > 0) return false;
     }
     line.remove_prefix(at);
     start_ = lines_.line_number();
@@ -155,7 +169,7 @@ class PageCutter {
 }  // namespace
 
 void read_wiki(LineReader& lines, Reading& reading) {
-  if (lines.head().starts_with("<doc ")) return read_wikiextractor(lines, reading);
+  if (is_from_wikiextractor(lines)) return read_wikiextractor(lines, reading);
   PageCutter(lines, reading).run();
 }
 

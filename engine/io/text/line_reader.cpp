@@ -77,7 +77,7 @@ bool LineReader::fill() {
   return true;
 }
 
-std::optional<std::string_view> LineReader::next() {
+std::size_t LineReader::find_line_end() {
   std::size_t end = text_.find(line_end_, start_);
   while (end == std::string::npos && !ended_) {
     text_.erase(0, start_);
@@ -88,8 +88,13 @@ std::optional<std::string_view> LineReader::next() {
     fill();
     end = text_.find(line_end_, searched);
   }
+  return std::min(end, text_.size());
+}
+
+std::optional<std::string_view> LineReader::next() {
+  const std::size_t end = find_line_end();
   if (start_ >= text_.size()) return std::nullopt;
-  end = std::min(end, text_.size());
+  line_offset_ = erased_ + static_cast<Index>(start_);
   std::string_view line = std::string_view(text_).substr(start_, end - start_);
   start_ = end + 1;
   ++line_number_;
@@ -108,9 +113,21 @@ std::optional<std::string_view> LineReader::next() {
   return line;
 }
 
+Bookmark LineReader::bookmark_at(Index line, Index offset) const {
+  return {line, offset, decoder_ ? SeekPoint{} : source_.point_before(offset)};
+}
+
 Bookmark LineReader::bookmark() const {
-  const Index offset = erased_ + static_cast<Index>(std::min(start_, text_.size()));
-  return {line_number_, offset, decoder_ ? SeekPoint{} : source_.point_before(offset)};
+  return bookmark_at(line_number_, erased_ + static_cast<Index>(std::min(start_, text_.size())));
+}
+
+void LineReader::enter_after(const SeekPoint& point) {
+  source_.jump(point);
+  text_.clear();
+  erased_ = point.byte;
+  start_ = 0;
+  ended_ = false;
+  start_ = find_line_end() + 1;
 }
 
 void LineReader::skip_to(const Bookmark& bookmark) {

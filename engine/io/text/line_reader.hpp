@@ -16,6 +16,11 @@ struct Bookmark {
   Index line = 0;    // how many came before
   Index offset = 0;  // in the text as UTF-8
   SeekPoint point;
+
+  /// It holds too if the `other` point's bytes were counted from elsewhere.
+  bool lies_beyond(const SeekPoint& other) const {
+    return point.bit > other.bit || (point.bit == other.bit && offset > point.byte);
+  }
 };
 
 /// The lines of a text file as valid UTF-8, whatever its compression, encoding and line ends.
@@ -38,14 +43,26 @@ class LineReader {
   std::optional<std::string_view> next();
 
   Bookmark bookmark() const;
+  /// Before the last line taken.
+  Bookmark bookmark_before_line() const { return bookmark_at(line_number_ - 1, line_offset_); }
   /// Goes to another reader's bookmark in the same file, if that lies ahead.
   void skip_to(const Bookmark& bookmark);
+
+  bool is_compressed() const { return source_.is_compressed(); }
+  /// As ByteSource's, for a file in UTF-8.
+  std::optional<SeekPoint> entry_after(Index byte) const {
+    return decoder_ ? std::nullopt : source_.entry_after(byte);
+  }
+  /// Goes to the first line that starts beyond such a point. Its number and offset are then not the file's.
+  void enter_after(const SeekPoint& point);
 
   /// Throws an InputError about a line, by default the last one taken.
   [[noreturn]] void fail(const std::string& message, std::optional<Index> line = {}) const;
 
  private:
   bool fill();
+  std::size_t find_line_end();
+  Bookmark bookmark_at(Index line, Index offset) const;
 
   ByteSource source_;
   std::string encoding_;
@@ -56,6 +73,7 @@ class LineReader {
   char line_end_ = '\n';
   bool ended_ = false;
   Index line_number_ = 0;
+  Index line_offset_ = 0;  // of the last one taken
 };
 
 std::string_view trim(std::string_view text);
