@@ -1,4 +1,4 @@
-"""CPU time of `corpus import` on one thread, beside scikit-learn's CountVectorizer or gensim's WikiCorpus."""
+"""Times `corpus import`: beside scikit-learn or gensim, or on more threads and ranks."""
 
 import argparse
 import statistics
@@ -6,6 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import import_scaling
 from net_data import infogeo
 
 
@@ -30,12 +31,7 @@ def wiki_corpus(path: Path) -> int:
     return int(words.num_docs)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("format", choices=["lines", "wiki"])
-    parser.add_argument("file", type=Path, help="not compressed")
-    parser.add_argument("--rounds", type=int, default=3)
-    options = parser.parse_args()
+def beside_peer(options: argparse.Namespace) -> None:
     peer = count_vectorizer if options.format == "lines" else wiki_corpus
     ours, theirs = [], []
     with tempfile.TemporaryDirectory() as work:
@@ -57,6 +53,29 @@ def main() -> None:
     speed = statistics.median(slow / fast for slow, fast in zip(theirs, ours, strict=True))
     print(f"{options.file.stat().st_size / 1e6:.0f} MB; {report['documents']} documents against {documents}")
     print(f"{statistics.median(ours):.2f} s against {statistics.median(theirs):.2f} s: {speed:.1f} times")
+
+
+def scaling(options: argparse.Namespace) -> None:
+    with tempfile.TemporaryDirectory() as work:
+        import_scaling.measure(options.inputs, options.folder or Path(work), options.megabytes, options.rounds)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(dest="format", required=True)
+    for name, peer in (("lines", "CountVectorizer"), ("wiki", "WikiCorpus")):
+        command = commands.add_parser(name, help=f"CPU time on one thread, beside {peer}")
+        command.add_argument("file", type=Path, help="not compressed")
+        command.set_defaults(run=beside_peer)
+    command = commands.add_parser("scaling", help=import_scaling.__doc__)
+    command.add_argument("--megabytes", type=float, default=2000, help="of XML")
+    command.add_argument("--inputs", nargs="+", choices=import_scaling.INPUTS, default=list(import_scaling.INPUTS))
+    command.add_argument("--folder", type=Path, help="keeps the generated dump for later runs")
+    command.set_defaults(run=scaling)
+    for command in commands.choices.values():
+        command.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    options.run(options)
 
 
 if __name__ == "__main__":

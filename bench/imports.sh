@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Importing beside its peers. They are installed into build/peers. Arguments go to imports.py: try --help.
+# Importing beside its peers, and on more threads and ranks. The peers are installed into build/peers. Arguments go to imports.py: try --help.
 set -euo pipefail
 # shellcheck source=jobs/setup.sh
 source "$(dirname "$0")/../jobs/setup.sh"
