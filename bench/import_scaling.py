@@ -66,7 +66,9 @@ def measure(kinds: list[str], folder: Path, megabytes: float, rounds: int) -> No
     corpus, peaks = folder / "corpus.h5", folder / "peaks.txt"
     wrapper = ("/usr/bin/time", "--format", "%M", "--append", "--output", peaks)
     digests = set()
-    print("| Input | Seconds on one thread | Speed on 2 threads | On 2 ranks | Time with `--phrases` | Peak MiB |")
+    print(
+        "| Input | Seconds on one thread | Speed on 2 threads | On 2 ranks | Time with `--phrases` | Peak MiB |"
+    )
     print("|---|---|---|---|---|---|")
     for kind in kinds:
         source = make_input(kind, folder, megabytes)
@@ -76,7 +78,9 @@ def measure(kinds: list[str], folder: Path, megabytes: float, rounds: int) -> No
             for name, (ranks, flags) in RUNS.items():
                 corpus.unlink(missing_ok=True)
                 start = time.perf_counter()
-                report = infogeo("corpus", "import", source, "-o", corpus, *flags, ranks=ranks, wrapper=wrapper)
+                report = infogeo(
+                    "corpus", "import", source, "-o", corpus, *flags, ranks=ranks, wrapper=wrapper
+                )
                 seconds[name].append(time.perf_counter() - start)
                 if name != "phrases":
                     digests.add(digest_of(corpus))

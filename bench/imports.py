@@ -57,7 +57,9 @@ def beside_peer(options: argparse.Namespace) -> None:
 
 def scaling(options: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as work:
-        import_scaling.measure(options.inputs, options.folder or Path(work), options.megabytes, options.rounds)
+        import_scaling.measure(
+            options.inputs, options.folder or Path(work), options.megabytes, options.rounds
+        )
 
 
 def main() -> None:
@@ -69,7 +71,9 @@ def main() -> None:
         command.set_defaults(run=beside_peer)
     command = commands.add_parser("scaling", help=import_scaling.__doc__)
     command.add_argument("--megabytes", type=float, default=2000, help="of XML")
-    command.add_argument("--inputs", nargs="+", choices=import_scaling.INPUTS, default=list(import_scaling.INPUTS))
+    command.add_argument(
+        "--inputs", nargs="+", choices=import_scaling.INPUTS, default=list(import_scaling.INPUTS)
+    )
     command.add_argument("--folder", type=Path, help="keeps the generated dump for later runs")
     command.set_defaults(run=scaling)
     for command in commands.choices.values():

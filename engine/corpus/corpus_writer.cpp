@@ -21,7 +21,9 @@ CorpusWriter::CorpusWriter(const OutputFile& output)
       file_(Hdf5File::create(output, corpus_format)),
       arrays_({file_.create_growing("/counts/indptr", Element::int64, offsets_per_chunk),
                file_.create_growing("/counts/indices", Element::int32, entries_per_chunk),
-               file_.create_growing("/counts/data", Element::int32, entries_per_chunk)}) {}
+               file_.create_growing("/counts/data", Element::int32, entries_per_chunk)}) {
+  if (output.loan() == nullptr) behind_.emplace(output);
+}
 
 void CorpusWriter::add(std::vector<Entry>& entries) {
   if (!std::ranges::is_sorted(entries, {}, &Entry::word)) std::ranges::sort(entries, {}, &Entry::word);
@@ -57,6 +59,7 @@ void CorpusWriter::flush() {
   arrays_->indptr.append(ends_);
   arrays_->indices.append(words_);
   arrays_->data.append(counts_);
+  if (behind_) behind_->note(8 * (std::ssize(words_) + std::ssize(ends_)));
   ends_.clear();
   words_.clear();
   counts_.clear();

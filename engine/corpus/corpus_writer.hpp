@@ -6,6 +6,7 @@
 
 #include "engine/corpus/corpus_file.hpp"
 #include "engine/io/output_file.hpp"
+#include "engine/io/write_behind.hpp"
 
 namespace infogeo {
 
@@ -45,6 +46,7 @@ class CorpusWriter {
   const OutputFile& output_;
   Hdf5File file_;
   std::optional<Arrays> arrays_;
+  std::optional<WriteBehind> behind_;  // unless the file is in memory
   std::vector<Index> ends_{0};
   std::vector<std::int32_t> words_;
   std::vector<std::int32_t> counts_;

@@ -36,7 +36,8 @@ class DocumentBuilder {
   void add_id(std::int32_t id, Index count);
   void note(std::size_t which, std::string_view text);
 
-  /// Appends the document: its notes as one text, empty if it has none, and its Entries or its sequence as another.
+  /// Appends the document: its notes as one text, empty if it has none, and its Entries or its sequence as
+  /// another.
   void end_document(std::string& bytes);
   void forget_notes() { notes_ = {}; }
 

@@ -55,7 +55,8 @@ class Importer {
       const ImportPauses pauses{[this] { return must_stop(); },
                                 clock_ != nullptr ? settings_.checkpoint_every : std::nullopt,
                                 [&] { save(spool); }, [&] { stop(spool); }};
-      const int reading_ranks = ImportReading(settings_, runtime_, vocabulary, spool, state_, pauses).run(readers, output_.draft());
+      const int reading_ranks =
+          ImportReading(settings_, runtime_, vocabulary, spool, state_, pauses).run(readers, output_.draft());
       if (state_.at.documents == 0)
         throw InputError(
             fmt::format("{} has no {}", input_names(),

@@ -79,7 +79,9 @@ std::string ImportIdentity::sampled_line() const {
   return fmt::format("\ninputs {:08x}\n", crc);
 }
 
-std::string ImportIdentity::key() const { return content_line() + setting_lines(recorded_settings(settings_)); }
+std::string ImportIdentity::key() const {
+  return content_line() + setting_lines(recorded_settings(settings_));
+}
 
 void ImportIdentity::require_key(const std::string& stored, const std::string& file) const {
   const auto refuse = [&](const std::string& difference, std::string_view cure) {

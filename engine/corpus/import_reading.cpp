@@ -10,7 +10,8 @@
 namespace infogeo {
 namespace {
 
-/// Whether two readers of a file, whose lines and offsets count from different places, stand at the same byte.
+/// Whether two readers of a file, whose lines and offsets count from different places, stand at the same
+/// byte.
 bool is_same_place(const Bookmark& a, const Bookmark& b) {
   return a.point.bit == b.point.bit && a.offset - a.point.byte == b.offset - b.point.byte;
 }
@@ -74,7 +75,8 @@ void ImportReading::read_own_share(const Cut& end, const std::filesystem::path& 
   bool is_due = false;
   Intake intake(spool_, vocabulary_.rules(), runtime_.threads(), [&] {
     progress_.update(before.documents + intake.documents());
-    is_due = pauses_.must_stop() || since_checkpoint_.seconds() >= pauses_.checkpoint_every.value_or(HUGE_VAL);
+    is_due =
+        pauses_.must_stop() || since_checkpoint_.seconds() >= pauses_.checkpoint_every.value_or(HUGE_VAL);
   });
   const auto end_segment = [&] {
     intake.end_segment();
@@ -95,7 +97,11 @@ void ImportReading::read_own_share(const Cut& end, const std::filesystem::path& 
       if (state_.at.input == 0) state_.format = format.name;
       input.require_format(state_.format);
       const bool names_its_terms = format.name == "h5ad" && settings_.vocabulary.empty();
-      Reading reading{{},      settings_.reading, intake, scratch, names_its_terms ? 0 : vocabulary_.named_terms(),
+      Reading reading{{},
+                      settings_.reading,
+                      intake,
+                      scratch,
+                      names_its_terms ? 0 : vocabulary_.named_terms(),
                       state_.at.bookmark};
       reading.pause = pause;
       reading.must_pause = [&] {
@@ -145,7 +151,8 @@ bool ImportReading::take_over(ShareReaders& readers, int rank) {
   readers.collect(rank, spool_);
   state_.at.documents += report.documents;
   state_.at.skipped += report.skipped;
-  for (Findings& findings : report.findings) end_input(std::move(findings), settings_.inputs[state_.at.input]);
+  for (Findings& findings : report.findings)
+    end_input(std::move(findings), settings_.inputs[state_.at.input]);
   if (report.left_at)
     state_.at.bookmark = report.findings.empty() ? recounted(*report.left_at, theirs, ours) : *report.left_at;
   progress_.update(state_.at.documents);

@@ -78,7 +78,7 @@ Index ImportVocabulary::named_terms() const {
 
 void ImportVocabulary::accept(Findings& findings, const std::string& input) {
   if (findings.kind != TermKind::text && (rules_.phrases || rules_.stem != "none" ||
-                                         (!settings_.words.tokens.empty() && settings_.like.empty())))
+                                          (!settings_.words.tokens.empty() && settings_.like.empty())))
     throw InputError(fmt::format("{} holds counts, and --tokens, --stem and --phrases are for text", input));
   if (findings.kind != TermKind::id && !listed_words_.empty()) {
     if (!like_words_.empty()) throw InputError("for text, give --vocabulary or --like, not both");

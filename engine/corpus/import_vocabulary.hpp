@@ -18,7 +18,8 @@ class ImportVocabulary {
   void accept(Findings& findings, const std::string& input);
 
   /// `scratch` is a free name for a nameless file.
-  VocabularyChoice choose(const RawCorpus& corpus, const ImportState& state, const std::string& source, const std::filesystem::path& scratch);
+  VocabularyChoice choose(const RawCorpus& corpus, const ImportState& state, const std::string& source,
+                          const std::filesystem::path& scratch);
   /// What a later --like must know, beside the settings.
   const Attributes& attributes() const { return attributes_; }
 

@@ -15,7 +15,11 @@ Intake::Intake(Spool& spool, const WordRules& rules, int threads, std::function<
       after_round_(std::move(after_round)),
       most_terms_(most_terms),
       segment_(spool.next_segment()),
-      builders_(threads) {}
+      builders_(threads),
+      idle_builders_(threads),
+      parsing_(threads) {
+  std::iota(idle_builders_.rbegin(), idle_builders_.rend(), 0);
+}
 
 void Intake::begin(std::string name, RecordParser parser) {
   source_ = std::make_shared<const Source>(Source{std::move(name), std::move(parser)});
@@ -23,48 +27,49 @@ void Intake::begin(std::string name, RecordParser parser) {
 
 void Intake::add(std::string_view record, Index line, const Notes& notes) {
   constexpr std::size_t chunk_bytes = 1U << 17U;
-  if (round_.empty() || round_.back().source != source_ || round_.back().bytes.size() >= chunk_bytes)
-    round_.push_back({source_});
-  std::string& bytes = round_.back().bytes;
-  pack(bytes, line);
-  for (const std::string_view note : notes) pack_text(bytes, note);
-  pack_text(bytes, record);
-  // Long records make a round of fewer chunks, which bounds its memory.
-  Index chunks = 0;
-  if (bytes.size() < chunk_bytes && std::ssize(round_) <= 8 * threads_) return;
-  for (const Chunk& chunk : round_) chunks += 1 + static_cast<Index>(chunk.bytes.size() >> 21U);
-  if (chunks < 8 * threads_) return;
-  start_round();
+  if (chunk_.source != source_) submit();
+  chunk_.source = source_;
+  pack(chunk_.bytes, line);
+  for (const std::string_view note : notes) pack_text(chunk_.bytes, note);
+  pack_text(chunk_.bytes, record);
+  if (chunk_.bytes.size() >= chunk_bytes) submit();
+  if (chunks_ < 8 * threads_) return;
+  chunks_ = 0;
   after_round_();
 }
 
-void Intake::start_round() {
-  std::vector<Chunk> round = std::exchange(round_, {});
-  wait();
-  auto work = [this, round = std::move(round)]() mutable { return process(round); };
-  // With more threads, the next round is read meanwhile.
-  pending_ = background_.submit_if(threads_ > 1, std::move(work));
-  if (threads_ == 1) wait();
+void Intake::submit() {
+  if (chunk_.bytes.empty()) return;
+  parsing_bytes_ += chunk_.record_bytes = std::ssize(chunk_.bytes);
+  chunks_ += 1 + (chunk_.record_bytes >> 21);
+  parsing_.submit([this, chunk = std::exchange(chunk_, {})]() mutable { return parse(std::move(chunk)); });
+  // Long records are taken fewer at a time, which bounds the memory.
+  while (parsing_.is_full() || parsing_bytes_ > Index{threads_} << 24) spool_oldest();
+  if (held_terms_ > most_terms_) end_segment();
 }
 
-void Intake::wait() {
-  if (!pending_.valid()) return;
-  const auto [documents, skipped] = pending_.get();
-  documents_ += documents;
-  skipped_ += skipped;
+Intake::Chunk Intake::parse(Chunk chunk) {
+  std::unique_lock lock(mutex_);
+  chunk.builder = idle_builders_.back();
+  idle_builders_.pop_back();
+  lock.unlock();
+  std::unique_ptr<DocumentBuilder>& builder = builders_[chunk.builder];
+  std::exception_ptr failure;
+  try {
+    if (!builder) builder = std::make_unique<DocumentBuilder>(rules_);
+    parse_records(chunk, *builder);
+  } catch (...) {
+    failure = std::current_exception();
+    builder.reset();  // it is in mid-document
+  }
+  lock.lock();
+  idle_builders_.push_back(chunk.builder);
+  if (failure) std::rethrow_exception(failure);
+  return chunk;
 }
 
-void Intake::drain() {
-  if (!round_.empty()) start_round();
-  wait();
-}
-
-void Intake::end_segment() {
-  drain();
-  write_terms();
-}
-
-void Intake::parse(Chunk& chunk, DocumentBuilder& builder) {
+void Intake::parse_records(Chunk& chunk, DocumentBuilder& builder) {
+  const Index terms_before = builder.size();
   std::string documents;
   for (std::string_view rest = chunk.bytes; !rest.empty();) {
     const auto line = unpack<Index>(rest);
@@ -79,30 +84,34 @@ void Intake::parse(Chunk& chunk, DocumentBuilder& builder) {
     }
   }
   chunk.bytes = std::move(documents);
+  chunk.new_terms = builder.size() - terms_before;
 }
 
-Intake::Counts Intake::process(std::vector<Chunk>& round) {
-  parallel_for(threads_, std::ssize(round), 1, [&](Index k, Index /*last*/, int thread) {
-    round[k].thread = thread;
-    try {
-      if (!builders_[thread]) builders_[thread] = std::make_unique<DocumentBuilder>(rules_);
-      parse(round[k], *builders_[thread]);
-    } catch (...) {
-      round[k].failure = std::current_exception();
-      builders_[thread].reset();  // it is in mid-document
-    }
-  });
-  Counts counts;
-  for (const Chunk& chunk : round) {
-    if (chunk.failure) std::rethrow_exception(chunk.failure);
-    spool_.append({rules_.phrases ? Spool::Kind::sequences : Spool::Kind::documents, segment_, chunk.thread}, chunk.bytes);
-    counts.first += chunk.documents;
-    counts.second += chunk.skipped;
+void Intake::spool_oldest() {
+  Chunk chunk;
+  try {
+    chunk = parsing_.take();
+  } catch (...) {  // the errors of later records must not replace it
+    parsing_.forget();
+    chunk_ = {};
+    throw;
   }
-  Index held = 0;
-  for (const auto& builder : builders_) held += builder ? builder->size() : 0;
-  if (held > most_terms_) write_terms();
-  return counts;
+  spool_.append({rules_.phrases ? Spool::Kind::sequences : Spool::Kind::documents, segment_, chunk.builder},
+                chunk.bytes);
+  parsing_bytes_ -= chunk.record_bytes;
+  held_terms_ += chunk.new_terms;
+  documents_ += chunk.documents;
+  skipped_ += chunk.skipped;
+}
+
+void Intake::drain() {
+  submit();
+  while (parsing_.size() > 0) spool_oldest();
+}
+
+void Intake::end_segment() {
+  drain();
+  write_terms();
 }
 
 void Intake::write_terms() {
@@ -116,6 +125,7 @@ void Intake::write_terms() {
     for (const std::string& bytes : packed[thread])
       spool_.append({Spool::Kind::terms, segment_, thread}, bytes);
   }
+  held_terms_ = 0;
   ++segment_;
 }
 

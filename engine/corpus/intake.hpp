@@ -1,14 +1,14 @@
 #pragma once
 
 #include <functional>
-#include <future>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
 #include "engine/corpus/document_builder.hpp"
 #include "engine/corpus/spool.hpp"
-#include "engine/runtime/background.hpp"
+#include "engine/runtime/ordered_tasks.hpp"
 
 namespace infogeo {
 
@@ -50,15 +50,15 @@ class Intake {
     std::string bytes;  // the records, and then their documents
     Index documents = 0;
     Index skipped = 0;
-    int thread = 0;
-    std::exception_ptr failure;
+    int builder = 0;
+    Index new_terms = 0;
+    Index record_bytes = 0;
   };
-  using Counts = std::pair<Index, Index>;
 
-  void start_round();
-  void wait();
-  Counts process(std::vector<Chunk>& round);
-  static void parse(Chunk& chunk, DocumentBuilder& builder);
+  void submit();
+  Chunk parse(Chunk chunk);
+  static void parse_records(Chunk& chunk, DocumentBuilder& builder);
+  void spool_oldest();
   void write_terms();
 
   Spool& spool_;
@@ -68,12 +68,16 @@ class Intake {
   Index most_terms_;
   Index segment_;
   std::vector<std::unique_ptr<DocumentBuilder>> builders_;
+  std::mutex mutex_;
+  std::vector<int> idle_builders_;  // a stack, so that a thread mostly gets the one in its cache
   std::shared_ptr<const Source> source_;
-  std::vector<Chunk> round_;
+  Chunk chunk_;
+  Index chunks_ = 0;
+  Index parsing_bytes_ = 0;
+  Index held_terms_ = 0;
   Index documents_ = 0;
   Index skipped_ = 0;
-  std::future<Counts> pending_;
-  Background background_;  // last, so that it ends first
+  OrderedTasks<Chunk> parsing_;  // last, so that it ends first
 };
 
 }  // namespace infogeo

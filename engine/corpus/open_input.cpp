@@ -23,7 +23,8 @@ void OpenInput::require_format(const std::string& name) const {
 }
 
 std::optional<SeekPoint> OpenInput::entry_after(Index byte) const {
-  return format_->name == "wiki" && !is_from_wikiextractor(*lines_) ? lines_->entry_after(byte) : std::nullopt;
+  return format_->name == "wiki" && !is_from_wikiextractor(*lines_) ? lines_->entry_after(byte)
+                                                                    : std::nullopt;
 }
 
 void OpenInput::read(Reading& reading) {

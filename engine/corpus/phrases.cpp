@@ -24,8 +24,8 @@ struct PairCount {
   Index last_document = -1;
 };
 
-/// Counts pairs in bounded memory. They go to buckets on the disk by their hash, and each bucket is then small
-/// enough to be counted in the cache.
+/// Counts pairs in bounded memory. They go to buckets on the disk by their hash, and each bucket is then
+/// small enough to be counted in the cache.
 class PairCounter {
  public:
   PairCounter(const std::filesystem::path& scratch, Index most_pairs)
@@ -95,14 +95,16 @@ std::vector<std::string> find_phrases(const RawCorpus& corpus, const std::vector
   });
   std::vector<std::string> phrases;
   for (Index first = 0; first < counter.buckets(); corpus.allow_stop()) {
-    std::vector<std::vector<std::string>> found(std::min<Index>(8 * corpus.threads(), counter.buckets() - first));
+    std::vector<std::vector<std::string>> found(
+        std::min<Index>(8 * corpus.threads(), counter.buckets() - first));
     parallel_for(corpus.threads(), std::ssize(found), 1, [&](Index k, Index /*last*/, int /*thread*/) {
       for (const PairCount& count : counter.count(first + k)) {
         if (is_phrase(count))
           found[k].push_back(terms[count.pair.first].word + '_' + terms[count.pair.second].word);
       }
     });
-    for (const std::vector<std::string>& some : found) phrases.insert(phrases.end(), some.begin(), some.end());
+    for (const std::vector<std::string>& some : found)
+      phrases.insert(phrases.end(), some.begin(), some.end());
     first += std::ssize(found);
   }
   return phrases;

@@ -1,7 +1,7 @@
 #pragma once
 
-// Pairs of words that belong together. A text has many more distinct pairs than words, so pairs are found in a
-// pass of their own, as numbers, once the rare words are known.
+// Pairs of words that belong together. A text has many more distinct pairs than words, so pairs are found in
+// a pass of their own, as numbers, once the rare words are known.
 
 #include <filesystem>
 

@@ -6,7 +6,7 @@
 #include <queue>
 
 #include "engine/corpus/phrases.hpp"
-#include "engine/runtime/background.hpp"
+#include "engine/runtime/ordered_tasks.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/core/parallel.hpp"
 
@@ -47,16 +47,31 @@ struct Renumbered {
   Index dropped_tokens = 0;
 };
 
-/// Each key is a word above its count, so that plain integers are sorted.
-void add_sorted(std::vector<std::int64_t>& keys, DocumentSet& documents) {
-  std::ranges::sort(keys);
-  for (std::size_t k = 0; k < keys.size();) {
-    const std::int64_t word = keys[k] >> 32;
+/// A radix sort, which is several times faster than comparing for a document's few hundred words.
+void sort_by_word(std::vector<Entry>& entries, std::vector<Entry>& spare) {
+  if (entries.size() < 32) {
+    std::ranges::sort(entries, {}, &Entry::word);
+    return;
+  }
+  spare.resize(entries.size());
+  const std::int32_t largest = std::ranges::max(entries, {}, &Entry::word).word;
+  for (int shift = 0; shift < 32 && largest >> shift > 0; shift += 8) {
+    std::array<std::uint32_t, 256> places{};
+    for (const Entry& entry : entries) ++places[entry.word >> shift & 255];
+    std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
+    for (const Entry& entry : entries) spare[places[entry.word >> shift & 255]++] = entry;
+    entries.swap(spare);
+  }
+}
+
+void add_sorted(const std::vector<Entry>& entries, DocumentSet& documents) {
+  for (std::size_t k = 0; k < entries.size();) {
+    const std::int32_t word = entries[k].word;
     Index count = 0;
-    for (; k < keys.size() && keys[k] >> 32 == word; ++k) count += keys[k] & max_count;
+    for (; k < entries.size() && entries[k].word == word; ++k) count += entries[k].count;
     if (count > max_count)
       throw InputError(fmt::format("word id {} occurs more than {} times in one document", word, max_count));
-    documents.add_entry(static_cast<std::int32_t>(word), static_cast<std::int32_t>(count));
+    documents.add_entry(word, static_cast<std::int32_t>(count));
   }
   documents.end_document();
 }
@@ -64,16 +79,21 @@ void add_sorted(std::vector<std::int64_t>& keys, DocumentSet& documents) {
 /// Without a `joiner`, the documents hold counts.
 Renumbered renumber(RawDocuments raw, const PhraseJoiner* joiner) {
   Renumbered out;
-  std::vector<Entry> joined;
-  std::vector<std::int64_t> keys;
+  out.documents.words.reserve(raw.entries.size());
+  out.documents.counts.reserve(raw.entries.size());
+  std::vector<Entry> entries;
+  std::vector<Entry> spare;
   for (Index d = 0; d < raw.size(); ++d) {
-    if (joiner != nullptr) joiner->join(raw[d], joined);
-    keys.clear();
-    for (const Entry& entry : joiner != nullptr ? joined : raw[d]) {
-      if (entry.word >= 0) keys.push_back(std::int64_t{entry.word} << 32 | entry.count);
-      out.dropped_tokens += entry.word < 0 ? entry.count : 0;
+    joiner != nullptr ? joiner->join(raw[d], entries) : entries.assign(raw[d].begin(), raw[d].end());
+    std::size_t kept = 0;
+    for (const Entry entry : entries) {  // without a branch, which would be a guess at every word
+      entries[kept] = entry;
+      kept += entry.word >= 0 ? 1 : 0;
+      out.dropped_tokens += entry.word >= 0 ? 0 : entry.count;
     }
-    add_sorted(keys, out.documents);
+    entries.resize(kept);
+    sort_by_word(entries, spare);
+    add_sorted(entries, out.documents);
   }
   out.notes = std::move(raw.notes);
   return out;
@@ -119,6 +139,7 @@ void RawCorpus::for_each_term(const std::function<void(const Term&)>& take) cons
 RawDocuments RawCorpus::read(const Spool::Frame& frame, const std::vector<std::int32_t>& ids) const {
   const std::string bytes = spool_.read(frame);
   RawDocuments documents;
+  documents.entries.reserve(bytes.size() / sizeof(std::int32_t));
   for (std::string_view rest = bytes; !rest.empty();) {
     documents.notes.emplace_back(unpack_text(rest));
     for (std::string_view packed = unpack_text(rest); !packed.empty();) {
@@ -147,23 +168,13 @@ void RawCorpus::pass(const TermLookup& lookup, const Prepare& prepare, const Tak
         ids[k][cursor.term.id] = lookup(cursor.term.word);
       }
     });
-    std::span frames = segment.documents;
-    const auto next_round = [&] {
-      std::vector<decltype(prepare(RawDocuments()))> round(std::min<Index>(std::ssize(frames), 16 * threads_));
-      parallel_for(threads_, std::ssize(round), 1, [&](Index k, Index /*last*/, int /*thread*/) {
-        round[k] = prepare(read(frames[k], ids[frames[k].owner]));
-      });
-      frames = frames.subspan(round.size());
-      return round;
-    };
-    Background background;
-    for (auto pending = background.submit_if(threads_ > 1, next_round);;) {
-      const auto round = pending.get();
-      if (round.empty()) break;
-      pending = background.submit_if(threads_ > 1, next_round);
+    OrderedTasks<decltype(prepare(RawDocuments()))> prepared(threads_);
+    for (const Spool::Frame& frame : segment.documents) {
+      prepared.submit([&] { return prepare(read(frame, ids[frame.owner])); });
+      if (prepared.is_full()) take(prepared.take());
       now_and_then_();
-      for (const auto& some : round) take(some);
     }
+    while (prepared.size() > 0) take(prepared.take());
   }
 }
 

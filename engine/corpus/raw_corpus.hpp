@@ -39,8 +39,7 @@ struct RawDocuments {
 class RawCorpus {
  public:
   /// `now_and_then` is called on the caller's thread during each pass, and may throw to end it.
-  RawCorpus(
-      const Spool& spool, bool phrases, int threads, std::function<void()> now_and_then = [] {});
+  RawCorpus(const Spool& spool, bool phrases, int threads, std::function<void()> now_and_then = [] {});
 
   int threads() const { return threads_; }
   void allow_stop() const { now_and_then_(); }

@@ -43,7 +43,8 @@ constexpr auto visit_value = [](auto& value, auto& archive) { archive(value); };
 
 void visit_order(auto& order, auto& archive) {
   auto& rules = order.rules;
-  visit_fields(archive, order.entry, order.exit, order.format, order.format_settings, order.named_terms, order.scratch);
+  visit_fields(archive, order.entry, order.exit, order.format, order.format_settings, order.named_terms,
+               order.scratch);
   visit_fields(archive, rules.tokens, rules.stem, rules.letter_case, rules.phrases);
   archive.list(rules.stop_words, visit_value);
   archive.list(order.inputs, visit_value);

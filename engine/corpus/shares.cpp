@@ -34,7 +34,8 @@ class InputBytes {
  private:
   std::optional<SeekPoint> entry_after(Index input, Index byte) {
     try {
-      if (std::exchange(opened_input_, input) != input) opened_.emplace(settings_.inputs[input], settings_, 1);
+      if (std::exchange(opened_input_, input) != input)
+        opened_.emplace(settings_.inputs[input], settings_, 1);
     } catch (const InputError&) {  // it is reported when its turn comes
     }
     return opened_ ? opened_->entry_after(byte) : std::nullopt;

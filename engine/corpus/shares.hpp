@@ -1,7 +1,7 @@
 #pragma once
 
-// How ranks divide an import. They read in waves: a wave is a stretch of the inputs, cut into a share for each
-// rank, of which the root has the first.
+// How ranks divide an import. They read in waves: a wave is a stretch of the inputs, cut into a share for
+// each rank, of which the root has the first.
 
 #include "engine/corpus/import.hpp"
 

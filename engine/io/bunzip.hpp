@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/io/byte_source.hpp"
+#include "engine/runtime/ordered_tasks.hpp"
 
 namespace infogeo {
 
@@ -31,28 +32,27 @@ class Bunzip {
     Index last_bit = 0;
     std::uint32_t checksum = 0;
     bool ends_stream = false;
-    std::optional<std::string> text;
   };
 
   bool has_bits(Index end);
   std::uint64_t bits(Index first, int count) const;
   std::optional<Index> next_mark(Index from);
-  const char* find_pieces(std::vector<Piece>& pieces);
-  std::optional<std::string> decode(const Piece& piece) const;
-  void decode_some();
+  const char* find_pieces();
+  void start_decoding(const Piece& block);
+  std::string take_text(Piece block);
   [[noreturn]] void fail(const char* reason) const;
 
   std::string name_;
   std::function<bool(std::string&)> read_;
-  int threads_;
   std::string input_;
   Index input_start_ = 0;  // in bytes of the file
   Index next_bit_ = 0;
   bool in_stream_ = false;
-  std::deque<Piece> decoded_;
+  std::deque<Piece> pieces_;  // found, and not yet delivered
   std::deque<SeekPoint> recent_;
   Index delivered_ = 0;
-  std::uint32_t checksum_ = 0;  // of the stream's blocks so far
+  std::uint32_t checksum_ = 0;                      // of the stream's blocks so far
+  OrderedTasks<std::optional<std::string>> texts_;  // of the blocks among the pieces
 };
 
 }  // namespace infogeo

@@ -161,7 +161,8 @@ std::optional<SeekPoint> ByteSource::entry_after(Index file_byte) const {
   for (file.seek(file_byte); bytes.size() < farthest;) {
     const std::size_t searched = bytes.size() - std::min<std::size_t>(bytes.size(), 5);
     if (!file.append_to(bytes, name_)) break;
-    for (auto at = bytes.find("1AY&SY", searched); at != std::string::npos; at = bytes.find("1AY&SY", at + 1)) {
+    for (auto at = bytes.find("1AY&SY", searched); at != std::string::npos;
+         at = bytes.find("1AY&SY", at + 1)) {
       if (at >= 4 && bytes.compare(at - 4, 3, "BZh") == 0)
         return SeekPoint{0, 8 * (file_byte + static_cast<Index>(at))};
     }

@@ -35,8 +35,8 @@ class ByteSource {
   /// At or before a byte that was delivered lately. For gzip, xz and zstd it is the start.
   SeekPoint point_before(Index byte) const;
   bool is_compressed() const;
-  /// A point that needs no reading of what comes before: that very byte of a plain file, or the next stream of
-  /// a bzip2 file if one starts soon. The content's bytes then count from anywhere.
+  /// A point that needs no reading of what comes before: that very byte of a plain file, or the next stream
+  /// of a bzip2 file if one starts soon. The content's bytes then count from anywhere.
   std::optional<SeekPoint> entry_after(Index file_byte) const;
   /// Not in a pipe.
   void jump(const SeekPoint& point);

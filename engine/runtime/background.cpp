@@ -7,10 +7,10 @@
 namespace infogeo {
 
 void Background::queue(std::packaged_task<void()> task) {
-  if (!thread_.joinable()) {
+  if (threads_.size() < most_threads_) {
     // Its stack, and its share of the libraries' state.
     if (!has_address_space(1 << 25)) throw Error("out of memory: cannot start a thread");
-    thread_ = std::jthread([this, cpus = allowed_cpus()](const std::stop_token& stop) {
+    threads_.emplace_back([this, cpus = allowed_cpus()](const std::stop_token& stop) {
       run_this_thread_on(cpus);  // under OMP_PROC_BIND it would share its parent's one CPU
       work(stop);
     });

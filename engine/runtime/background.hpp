@@ -5,6 +5,7 @@
 #include <future>
 #include <mutex>
 #include <thread>
+#include <vector>
 
 namespace infogeo {
 
@@ -13,6 +14,8 @@ namespace infogeo {
 class Background {
  public:
   Background() = default;
+  /// Tasks then start in order, and run side by side.
+  explicit Background(std::size_t threads) : most_threads_(threads) {}
 
   template <class Task>
   auto submit(Task task) {
@@ -20,11 +23,6 @@ class Background {
     auto result = packaged.get_future();
     queue(std::packaged_task<void()>(std::move(packaged)));
     return result;
-  }
-  /// If it is not to overlap, the task runs on the thread that asks for its result.
-  template <class Task>
-  auto submit_if(bool overlaps, Task task) {
-    return overlaps ? submit(std::move(task)) : std::async(std::launch::deferred, std::move(task));
   }
 
  private:
@@ -34,7 +32,8 @@ class Background {
   std::mutex mutex_;
   std::condition_variable_any wake_;
   std::deque<std::packaged_task<void()>> tasks_;
-  std::jthread thread_;  // started by the first task
+  std::size_t most_threads_ = 1;
+  std::vector<std::jthread> threads_;  // started by the first tasks
 };
 
 }  // namespace infogeo

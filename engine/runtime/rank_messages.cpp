@@ -31,7 +31,8 @@ std::string Ranks::receive(int from) const {
   std::string bytes(length, '\0');
   for (Index first = 0; first < length; first += most_items_per_message) {
     const auto count = static_cast<int>(std::min(most_items_per_message, length - first));
-    MPI_Recv(bytes.data() + first, count, MPI_BYTE, from, message_tag, communicators_->world, MPI_STATUS_IGNORE);
+    MPI_Recv(bytes.data() + first, count, MPI_BYTE, from, message_tag, communicators_->world,
+             MPI_STATUS_IGNORE);
   }
   return bytes;
 }

@@ -109,8 +109,8 @@ TEST_F(Intakes, ManySegmentsAndThreadsCountAsAPlainLoopDoes) {
       for (Index k = 0; k < some[d].size(); ++k) found.back()[words[some[d].words[k]]] = some[d].counts[k];
     }
   };
-  raw.replay([&](std::string_view word) { return std::ranges::lower_bound(words, word) - words.begin(); },
-             {}, take, nullptr);
+  raw.replay([&](std::string_view word) { return std::ranges::lower_bound(words, word) - words.begin(); }, {},
+             take, nullptr);
   EXPECT_TRUE(found == expected);
 }
 
@@ -124,18 +124,22 @@ TEST_F(Intakes, PhrasesAreThoseOfAPlainLoop) {
   // Enough words for several buckets of pairs. "." and the stop word part their neighbours.
   std::vector<std::vector<std::string>> texts(600);
   for (auto& text : texts) {
-    for (auto word = random_(); text.size() < 1000; text.push_back(word == 0 ? "." : fmt::format("w{}", word)))
+    for (auto word = random_(); text.size() < 1000;
+         text.push_back(word == 0 ? "." : fmt::format("w{}", word)))
       word = word % 5 == 1 && random_() % 2 == 0 ? word + 5 : random_() % (1 + random_() % 8000);
     intake.add(fmt::format("{}", fmt::join(text, " ")), 1);
   }
   intake.end_segment();
 
-  using Counts = std::unordered_map<std::string, std::array<Index, 3>>;  // tokens, documents, the last of them
+  using Counts =
+      std::unordered_map<std::string, std::array<Index, 3>>;  // tokens, documents, the last of them
   const auto count = [](std::array<Index, 3>& so_far, Index row) {
     so_far = {so_far[0] + 1, so_far[1] + (so_far[2] == row + 1 ? 0 : 1), row + 1};
   };
   const auto pair_at = [](const std::vector<std::string>& text, std::size_t k) {
-    const auto parts = [&](std::size_t at) { return at >= text.size() || text[at] == "." || text[at] == "w3"; };
+    const auto parts = [&](std::size_t at) {
+      return at >= text.size() || text[at] == "." || text[at] == "w3";
+    };
     return parts(k) || parts(k + 1) ? "" : text[k] + '_' + text[k + 1];
   };
   Counts raw;
@@ -152,8 +156,9 @@ TEST_F(Intakes, PhrasesAreThoseOfAPlainLoop) {
     for (std::size_t k = 0; k < text.size(); ++k) {
       const std::string pair = pair_at(text, k);
       const auto share = [&](const std::string& term) { return static_cast<double>(raw[term][0]) / tokens; };
-      const bool joins = !pair.empty() && raw[pair][1] >= min_documents &&
-                         std::log(share(pair) / share(text[k]) / share(text[k + 1])) >= -threshold * std::log(share(pair));
+      const bool joins =
+          !pair.empty() && raw[pair][1] >= min_documents &&
+          std::log(share(pair) / share(text[k]) / share(text[k + 1])) >= -threshold * std::log(share(pair));
       if (text[k] != "." && raw[text[k]][1] >= min_documents) count(expected[joins ? pair : text[k]], row);
       k += joins ? 1 : 0;
     }
@@ -164,7 +169,8 @@ TEST_F(Intakes, PhrasesAreThoseOfAPlainLoop) {
   for (const Term& term : terms_with_phrases(RawCorpus(spool, true, 3), threshold, min_documents, "pairs")) {
     if (term.tokens == 0) continue;
     ASSERT_TRUE(expected.contains(term.word)) << term.word;
-    EXPECT_THAT(expected[term.word], testing::ElementsAre(term.tokens, term.documents, testing::_)) << term.word;
+    EXPECT_THAT(expected[term.word], testing::ElementsAre(term.tokens, term.documents, testing::_))
+        << term.word;
     phrases += std::ranges::count(term.word, '_');
     ++used;
   }

@@ -125,6 +125,7 @@ MEASURES = table("length,width,kind,grape", lambda k, x, y, _: f"{x},{y},{k % 2}
 INPUTS = {
     "articles.txt.gz": text("\n".join(sentences())),
     "enwiki-latest-pages-articles.xml.bz2": text(f"<mediawiki>{ARTICLES}</mediawiki>"),
+    "enwiki-latest-pages-articles-multistream.xml.bz2": text(f"<mediawiki>{ARTICLES}</mediawiki>"),
     "reviews.csv": text("title,body\n" + "".join(f"{line[:6]},{line}\n" for line in sentences())),
     "new.jsonl": text("".join(json.dumps({"text": "0 1 w0 w1"}) + "\n" for _ in range(ROWS))),
     "today/": folder_of_texts,
