@@ -1,4 +1,4 @@
-"""Wall-clock time and memory of `corpus import` on a generated dump: on two threads, two ranks, with phrases."""
+"""Time and memory of `corpus import` on a generated dump: on two threads, on two ranks, and with phrases."""
 
 import bz2
 import gzip
@@ -66,9 +66,7 @@ def measure(kinds: list[str], folder: Path, megabytes: float, rounds: int) -> No
     corpus, peaks = folder / "corpus.h5", folder / "peaks.txt"
     wrapper = ("/usr/bin/time", "--format", "%M", "--append", "--output", peaks)
     digests = set()
-    print(
-        "| Input | Seconds on one thread | Speed on 2 threads | On 2 ranks | Time with `--phrases` | Peak MiB |"
-    )
+    print("| Input | Seconds, 1 thread | Speed, 2 threads | Speed, 2 ranks | Time, `--phrases` | Peak MiB |")
     print("|---|---|---|---|---|---|")
     for kind in kinds:
         source = make_input(kind, folder, megabytes)
@@ -99,5 +97,6 @@ def measure(kinds: list[str], folder: Path, megabytes: float, rounds: int) -> No
         raise SystemExit("the corpora differ")
     print(
         f"\nEvery run without phrases gave the same corpus: {plain['documents']:,} articles with "
-        f"{plain['tokens']:,} tokens, and {plain['terms']:,} of {plain['terms'] + plain['dropped_terms']:,} words."
+        f"{plain['tokens']:,} tokens of {plain['terms']:,} words. "
+        f"Pruning dropped {plain['dropped_terms']:,} other words."
     )
