@@ -182,7 +182,8 @@ TEST_F(Intakes, PhrasesAreFoundInASpoolOfVersion1) {
   Spool spool("spool", Spool::Use::nameless);
   std::string bytes;
   pack_text(bytes, "");
-  pack_text(bytes, bytes_of(std::vector<Entry>{{0, -1}, {1, 2}, {0, -1}, {1, -1}}));  // "new york. New. York"
+  pack_text(bytes, infogeo::bytes_of(
+                       std::vector<Entry>{{0, -1}, {1, 2}, {0, -1}, {1, -1}}));  // "new york. New. York"
   spool.append({Spool::Kind::documents, 0, 0}, std::exchange(bytes, {}));
   for (const auto& [word, id] : {std::pair{"new", 0}, {"new_york", 2}, {"york", 1}}) {
     pack_text(bytes, word);
