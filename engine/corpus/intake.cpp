@@ -33,6 +33,7 @@ void Intake::add(std::string_view record, Index line, const Notes& notes) {
   for (const std::string_view note : notes) pack_text(chunk_.bytes, note);
   pack_text(chunk_.bytes, record);
   if (chunk_.bytes.size() >= chunk_bytes) submit();
+  if (held_terms_ > most_terms_) end_segment();
   if (chunks_ < 8 * threads_) return;
   chunks_ = 0;
   after_round_();
@@ -45,7 +46,6 @@ void Intake::submit() {
   parsing_.submit([this, chunk = std::exchange(chunk_, {})]() mutable { return parse(std::move(chunk)); });
   // Long records are taken fewer at a time, which bounds the memory.
   while (parsing_.is_full() || parsing_bytes_ > Index{threads_} << 24) spool_oldest();
-  if (held_terms_ > most_terms_) end_segment();
 }
 
 Intake::Chunk Intake::parse(Chunk chunk) {

@@ -35,7 +35,7 @@ class ShareJob {
   std::string next_frames() {
     constexpr std::size_t message_bytes = 1U << 20U;
     std::string bytes;
-    for (; bytes.size() < message_bytes && frames_sent_ < spool_->frames().size(); ++frames_sent_) {
+    for (; spool_ && bytes.size() < message_bytes && frames_sent_ < spool_->frames().size(); ++frames_sent_) {
       const Spool::Frame& frame = spool_->frames()[frames_sent_];
       pack(bytes, frame);
       bytes += spool_->read(frame);
@@ -48,7 +48,8 @@ class ShareJob {
     if (setting_lines(recorded_settings(settings_.reading)) != order_.format_settings)
       throw Error("it has other settings");
     ShareReport report;
-    Intake intake(spool_.emplace(order_.scratch, Spool::Use::nameless), order_.rules, threads_, [] {});
+    spool_ = std::make_unique<Spool>(order_.scratch, Spool::Use::nameless);
+    Intake intake(*spool_, order_.rules, threads_, [] {});
     for (const std::string& path : order_.inputs) {
       report.hashes.push_back(sampled_hash(path));
       OpenInput input(path, settings_, threads_);
@@ -72,7 +73,7 @@ class ShareJob {
   const ImportSettings& settings_;
   int threads_;
   std::atomic<bool> is_cancelled_ = false;
-  std::optional<Spool> spool_;
+  std::unique_ptr<Spool> spool_;
   std::size_t frames_sent_ = 0;
   std::future<ShareReport> report_;
   Background background_;  // last, so that it ends first

@@ -36,7 +36,8 @@ class InputBytes {
     try {
       if (std::exchange(opened_input_, input) != input)
         opened_.emplace(settings_.inputs[input], settings_, 1);
-    } catch (const InputError&) {  // it is reported when its turn comes
+    } catch (const InputError&) {
+      return std::nullopt;  // it is reported when its turn comes
     }
     return opened_ ? opened_->entry_after(byte) : std::nullopt;
   }
