@@ -5,6 +5,7 @@
 #include <future>
 #include <mutex>
 #include <thread>
+#include <vector>
 
 namespace infogeo {
 
@@ -13,6 +14,8 @@ namespace infogeo {
 class Background {
  public:
   Background() = default;
+  /// Tasks then start in order, and run side by side.
+  explicit Background(std::size_t threads) : most_threads_(threads) {}
 
   template <class Task>
   auto submit(Task task) {
@@ -29,7 +32,8 @@ class Background {
   std::mutex mutex_;
   std::condition_variable_any wake_;
   std::deque<std::packaged_task<void()>> tasks_;
-  std::jthread thread_;  // started by the first task
+  std::size_t most_threads_ = 1;
+  std::vector<std::jthread> threads_;  // started by the first tasks
 };
 
 }  // namespace infogeo
