@@ -38,7 +38,9 @@ def measure_shards(work: Path) -> None:
             cells.append(f"{peak:,.0f} ({peak / alone.setdefault(name, peak):.0%})")
         results.append((digest(model), (work / "theta.npy").read_bytes()))
         model.unlink()
-        print(f"| {ranks} | {' | '.join(cells)} | {'yes' if results[-1] == results[0] else 'NO'} |", flush=True)
+        print(
+            f"| {ranks} | {' | '.join(cells)} | {'yes' if results[-1] == results[0] else 'NO'} |", flush=True
+        )
 
 
 def time_against_topics(folder: Path, rounds: int, work: Path) -> None:

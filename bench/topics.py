@@ -101,7 +101,9 @@ def main() -> None:
         arguments.rounds,
     )
     if bool(folders) == (measure in generated):
-        parser.error("planted, size and shards generate their corpora, and every other measure needs a folder")
+        parser.error(
+            "planted, size and shards generate their corpora, and every other measure needs a folder"
+        )
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
         if measure == "defaults":

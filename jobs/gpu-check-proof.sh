@@ -123,7 +123,7 @@ export -f unless_refused
 part_sanitizer() {
   local tool sanitizer small='*EveryDocumentSize/cuda:*TextbookWeights*/cuda:*Dropping*/cuda:*Weights*Reference/cuda'
   small+=':*AddCounts*/cuda:*Rescale*/cuda:*DeviceTest*/cuda:*BadItems*/cuda:*AllPairs*/cuda:*ProductsMatch*/cuda:*Evolution*/cuda'
-  small+=':*Network*/cuda:*DirichletSums*/cuda:*NarrowAndWide*/cuda:*Sampler*/cuda:*Collapsed*/cuda'
+  small+=':*Network*/cuda:*DirichletSums*/cuda:*NarrowAndWide*/cuda:*Sampler*/cuda:*Collapsed*/cuda:*Posting*/cuda'
   small+=':*TheirLiveTopics/cuda:*HaveNoRoom/cuda:*TheMostTopics/cuda:*EveryNumberOfTiles/cuda'
   has_gpu "compute-sanitizer" || return
   sanitizer=$(toolkit_program compute-sanitizer)

@@ -42,7 +42,7 @@ struct BenchSettings {
         .by_default(
             "for each GPU rank 16384 documents or examples, 2^25 matrix entries or 65536 candidates; for "
             "each CPU rank "
-            "2048, 2^19 or 4096");
+            "2048, 2^19 or 4096; for SVI 16384 at most");
     list.text("baseline", baseline, "FILE", "Exit 1 if the job or a rank is slower than in this earlier JSON")
         .by_default("none");
     list.real("tolerance", tolerance, {0, 1}, "By what fraction it may be slower");

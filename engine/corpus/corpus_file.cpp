@@ -93,10 +93,10 @@ Index CorpusFile::entries_in(Index first, Index last) const {
 }
 
 DocumentSet CorpusFile::read(Index first, Index last) const {
-  const Hdf5Turn turn;
   DocumentSet set;
   set.offsets.resize(last - first + 1);
   if (stored_) {
+    const Hdf5Turn turn;
     stored_->indptr.read({first}, {std::ssize(set.offsets)}, set.offsets.data());
   } else {
     std::ranges::copy(lent_->offsets.subspan(first, set.offsets.size()), set.offsets.begin());
@@ -115,6 +115,7 @@ DocumentSet CorpusFile::read(Index first, Index last) const {
   set.counts.resize(entries);
   set.unit = count_unit();
   if (stored_) {
+    const Hdf5Turn turn;
     stored_->indices.read({first_entry}, {entries}, set.words.data());
     stored_->data.read({first_entry}, {entries}, set.counts.data());
   } else {
@@ -126,6 +127,12 @@ DocumentSet CorpusFile::read(Index first, Index last) const {
 }
 
 void CorpusFile::check_entries(const DocumentSet& set, Index first_entry) const {
+  const auto terms = static_cast<std::uint32_t>(terms_);
+  int bad = 0;
+#pragma omp simd reduction(| : bad)
+  for (std::size_t i = 0; i < set.words.size(); ++i)
+    bad |= (static_cast<std::uint32_t>(set.words[i]) < terms ? 0 : 1) | (set.counts[i] < 0 ? 1 : 0);
+  if (bad == 0) return;
   for (Index i = 0; i < std::ssize(set.words); ++i) {
     if (set.words[i] < 0 || set.words[i] >= terms_) {
       throw InputError(fmt::format("{}[{}] is word id {}, but the vocabulary has {} terms (ids 0 to {})",

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "engine/io/hdf5.hpp"
+#include "engine/runtime/ordered_tasks.hpp"
 #include "engine/runtime/progress.hpp"
 
 namespace infogeo::topics {
@@ -13,6 +14,8 @@ namespace {
 constexpr Index entries_per_block = 16384;
 constexpr Index entries_per_survey_read = Index{1} << 20;
 constexpr Index most_bytes_kept_on_host = Index{1} << 29;
+// HDF5 reads for one thread at a time, and the checks take about as long again.
+constexpr int most_survey_threads = 3;
 
 }  // namespace
 
@@ -49,8 +52,30 @@ CorpusShard::Home CorpusShard::choose_home(Runtime& runtime, const std::string& 
   return resident != "auto" || bytes <= most_bytes_kept_on_host ? Home::host : Home::file;
 }
 
+// Threads read and check the blocks, while this one takes them in order and uploads them.
 void CorpusShard::survey(Runtime& runtime) {
+  struct Surveyed {
+    std::shared_ptr<CorpusBlock> block;
+    std::span<Stripe> stripes;
+    CorpusSize size;
+    CorpusSketch::Digest digest;
+  };
   Progress progress(runtime, "checking", "documents", corpus_.documents());
+  OrderedTasks<Surveyed> tasks(std::min(runtime.threads(), most_survey_threads));
+  const auto take = [&] {
+    const Surveyed found = tasks.take();
+    documents_read_ += found.size.documents;
+    size_.documents += found.size.documents;
+    size_.nonzeros += found.size.nonzeros;
+    size_.tokens += found.size.tokens;
+    size_.empty_documents += found.size.empty_documents;
+    sketch_.add(found.digest);
+    if (home_ == Home::gpu) found.block->move_to(runtime.device());
+    if (home_ != Home::file) {
+      for (Stripe& stripe : found.stripes) stripe.current = found.block;
+    }
+    progress.update(found.block->documents().last);
+  };
   const Index piece = corpus_.documents_holding(entries_per_survey_read);
   for (std::size_t first = 0, last = 0; first < stripes_.size(); first = last) {
     Range span = order_.items_of(stripes_[first].number);
@@ -62,22 +87,19 @@ void CorpusShard::survey(Runtime& runtime) {
     }
     const Index pieces = home_ == Home::file ? ceil_div(span.size(), piece) : 1;
     for (Index part = 0; part < pieces; ++part) {
-      const auto block = std::make_shared<CorpusBlock>(corpus_, span.piece(part, pieces));
-      tally(*block);
-      if (home_ == Home::gpu) block->move_to(runtime.device());
-      for (std::size_t i = first; home_ != Home::file && i < last; ++i) stripes_[i].current = block;
+      if (tasks.is_full()) take();
+      tasks.submit(
+          [this, documents = span.piece(part, pieces), stripes = std::span(&stripes_[first], last - first)] {
+            Surveyed found{std::make_shared<CorpusBlock>(corpus_, documents), stripes};
+            for (Index d = documents.first; d < documents.last; ++d) {
+              found.size.count((*found.block)[d]);
+              found.digest.add((*found.block)[d], d);
+            }
+            return found;
+          });
     }
-    progress.update(span.last);
   }
-}
-
-void CorpusShard::tally(const CorpusBlock& block) {
-  documents_read_ += block.documents().size();
-  for (Index d = block.documents().first; d < block.documents().last; ++d) {
-    const Document document = block[d];
-    size_.count(document);
-    sketch_.add(document, d);
-  }
+  while (tasks.size() > 0) take();
 }
 
 void CorpusShard::request(Stripe& stripe, Range documents) {

@@ -51,7 +51,6 @@ class CorpusShard {
 
   Home choose_home(Runtime& runtime, const std::string& resident, Index reserved_bytes) const;
   void survey(Runtime& runtime);
-  void tally(const CorpusBlock& block);
   void request(Stripe& stripe, Range documents);
   void move_on(Stripe& stripe, Range documents);
 

@@ -38,7 +38,7 @@ void CorpusSketch::write(Hdf5File& model) const {
   if (!least_.empty()) model.write(sketch_dataset, std::vector(least_.begin(), least_.end()));
 }
 
-void CorpusSketch::add(const Document& document, Index row) {
+void CorpusSketch::Digest::add(const Document& document, Index row) {
   const std::uint64_t salt = scramble(row + 1);
   std::uint64_t sum = salt;
   std::uint64_t content = 0;
@@ -47,8 +47,13 @@ void CorpusSketch::add(const Document& document, Index row) {
     sum += scramble(salt + entry);
     content = std::rotl(content, 23) * 0x9E3779B97F4A7C15U + entry;
   }
-  fingerprint_ += sum;
-  if (document.size() >= least_sketched_words) offer(static_cast<std::int64_t>(scramble(content)));
+  fingerprint += sum;
+  if (document.size() >= least_sketched_words) hashes.push_back(static_cast<std::int64_t>(scramble(content)));
+}
+
+void CorpusSketch::add(const Digest& digest) {
+  fingerprint_ += digest.fingerprint;
+  for (const std::int64_t hash : digest.hashes) offer(hash);
 }
 
 void CorpusSketch::offer(std::int64_t hash) {

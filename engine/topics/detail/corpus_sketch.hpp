@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "engine/io/hdf5.hpp"
 #include "engine/runtime/ranks.hpp"
@@ -18,8 +19,16 @@ class CorpusSketch {
   static CorpusSketch read(const Hdf5File& model);
   void write(Hdf5File& model) const;
 
-  /// `row` is its place in the corpus.
-  void add(const Document& document, Index row);
+  /// What a sketch needs of some documents, which any thread may work out.
+  struct Digest {
+    std::uint64_t fingerprint = 0;
+    std::vector<std::int64_t> hashes;
+
+    /// `row` is its place in the corpus.
+    void add(const Document& document, Index row);
+  };
+
+  void add(const Digest& digest);
   /// Joins the ranks' documents. Collective.
   void finish(const Ranks& ranks, float count_unit);
 

@@ -44,9 +44,11 @@ TokenShard::TokenShard(const Corpus& corpus, Runtime& runtime) {
     const Index piece = corpus.documents_holding(Index{1} << 20);
     for (Index first = mine.first; first < mine.last; first += piece) {
       const DocumentSet& set = pieces.emplace_back(corpus.read(first, std::min(first + piece, mine.last)));
+      CorpusSketch::Digest digest;
+      for (Index d = 0; d < set.size(); ++d) digest.add(set[d], first + d);
+      sketch.add(digest);
       for (Index d = 0; d < set.size(); ++d) {
         size.count(set[d]);
-        sketch.add(set[d], first + d);
         const Index length = size.tokens - tokens.offsets.back();
         if (length > longest_sampled_document)
           refuse_sampling(corpus, fmt::format("document {} has more than {} tokens", first + d,
