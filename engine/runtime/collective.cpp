@@ -153,9 +153,10 @@ void Collective::connect_pairs() const {
   }
   ranks_.on_each([&] {
     if (!garbled) return;
-    throw Error(fmt::format("a test message from rank {} by {} arrived changed\n"
-                            "Report the node or its network. Until then, use --collective staged.",
-                            *garbled, nccl_ ? "NCCL" : "CUDA-aware MPI"));
+    throw Error(
+        fmt::format("a test message from rank {} by {} arrived changed\n"
+                    "Report the node or its network. Until then, use --collective staged.",
+                    *garbled, nccl_ ? "NCCL" : "CUDA-aware MPI"));
   });
 }
 

@@ -35,7 +35,8 @@ class Collective {
   template <class T>
   void shift(View<const T> sent, View<T> received, int distance) const {
     shift_bytes({reinterpret_cast<const std::byte*>(sent.data), {static_cast<Index>(sent.bytes())}},
-                {reinterpret_cast<std::byte*>(received.data), {static_cast<Index>(received.bytes())}}, distance);
+                {reinterpret_cast<std::byte*>(received.data), {static_cast<Index>(received.bytes())}},
+                distance);
   }
 
  private:

@@ -61,7 +61,8 @@ void ModelFile::read_lambda(Range words, std::vector<float>& rows) const {
   std::vector<float> by_topic(count * words.size());
   lambda_.read({0, words.first}, {count, words.size()}, by_topic.data());
   rows.resize(by_topic.size());
-  const auto bad = std::ranges::find_if(by_topic, [](float value) { return !std::isfinite(value) || value < 0; });
+  const auto bad =
+      std::ranges::find_if(by_topic, [](float value) { return !std::isfinite(value) || value < 0; });
   if (const Index place = bad - by_topic.begin(); bad != by_topic.end()) {
     throw InputError(fmt::format("{}[{}, {}] is {}, and must be finite and not negative", lambda_.name(),
                                  place / words.size(), words.first + place % words.size(), *bad));

@@ -11,8 +11,7 @@ void for_each_above(const float* values, Index count, const auto& limit, const a
   for (Index first = 0; first < count; first += run) {
     if (first + run <= count) {
       int above = 0;
-#pragma omp simd reduction(| : above)
-      for (Index k = first; k < first + run; ++k) above |= values[k] > limit(k) ? 1 : 0;
+      for (Index i = 0; i < run; ++i) above |= values[first + i] > limit(first + i) ? 1 : 0;
       if (above == 0) continue;
     }
     for (Index k = first; k < first + run && k < count; ++k) {

@@ -1,9 +1,9 @@
-// Postings are sorted by owner, and there by word, with atomics: the sums are of integers, so the order within
-// a word cannot matter.
+// Postings are sorted by owner, and there by word, with atomics: the sums are of integers, so the order
+// within a word cannot matter.
 //
-// A block then takes a word and up to 4,096 topics, whose counts it sums in 32 KiB of shared memory; an H100's
-// multiprocessor holds 7 such blocks. A cell costs 8 bytes to be weighed, and 12 more if it has a count. No
-// count passes through global memory.
+// A block then takes a word and up to 4,096 topics, whose counts it sums in 32 KiB of shared memory; an
+// H100's multiprocessor holds 7 such blocks. A cell costs 8 bytes to be weighed, and 12 more if it has a
+// count. No count passes through global memory.
 
 #include "kernels/cuda/postings.cuh"
 
@@ -48,7 +48,8 @@ __device__ void for_this_blocks(Index count, const Take& take) {
 /// Returns the block's postings for each owner, in shared memory.
 __device__ Count* count_by_owner(View<const Posting> entries, int owners) {
   Count* counts = dynamic_shared<Count>();
-  for (auto owner = static_cast<int>(threadIdx.x); owner < owners; owner += posting_threads) counts[owner] = 0;
+  for (auto owner = static_cast<int>(threadIdx.x); owner < owners; owner += posting_threads)
+    counts[owner] = 0;
   __syncthreads();
   for_this_blocks(entries.size(), [&](Index i) { atomicAdd(counts + entries[i].word % owners, Count{1}); });
   __syncthreads();
@@ -63,7 +64,8 @@ __global__ void __launch_bounds__(posting_threads)
 }
 
 __global__ void __launch_bounds__(posting_threads)
-    route_postings(View<const Posting> entries, int owners, const Count* sizes, Count* taken, Posting* routed) {
+    route_postings(View<const Posting> entries, int owners, const Count* sizes, Count* taken,
+                   Posting* routed) {
   Count* next = count_by_owner(entries, owners);
   for (auto owner = static_cast<int>(threadIdx.x); owner < owners; owner += posting_threads) {
     Count place = atomicAdd(taken + owner, next[owner]);
@@ -80,10 +82,12 @@ __global__ void __launch_bounds__(posting_threads)
 }
 
 __global__ void __launch_bounds__(posting_threads) size_groups(PostingSet set, Groups groups) {
-  for_this_blocks(set.entries.size(), [&](Index i) { atomicAdd(groups.sizes + set.entries[i].word, Count{1}); });
+  for_this_blocks(set.entries.size(),
+                  [&](Index i) { atomicAdd(groups.sizes + set.entries[i].word, Count{1}); });
 }
 
-__global__ void __launch_bounds__(posting_threads) place_groups(View<const std::int32_t> rows, Groups groups) {
+__global__ void __launch_bounds__(posting_threads)
+    place_groups(View<const std::int32_t> rows, Groups groups) {
   for_this_blocks(rows.size(),
                   [&](Index i) { groups.ends[rows[i]] = atomicAdd(groups.taken, groups.sizes[rows[i]]); });
 }
@@ -118,7 +122,8 @@ __global__ void __launch_bounds__(posting_threads) add_groups(Groups groups, Row
 
   const float* weights = update.weights[blockIdx.x];
   const Count end = groups.ends[row];
-  for (Count i = end - groups.sizes[row] + thread / share_lanes; i < end; i += posting_threads / share_lanes) {
+  for (Count i = end - groups.sizes[row] + thread / share_lanes; i < end;
+       i += posting_threads / share_lanes) {
     const Entry entry = groups.entries[i];
     for (std::uint32_t a = thread % share_lanes; a < entry.live; a += share_lanes) {
       const Share share = entry.shares[a];
@@ -144,7 +149,12 @@ __global__ void __launch_bounds__(posting_threads) add_groups(Groups groups, Row
 class CudaPostingKernels final : public PostingKernels {
  public:
   CudaPostingKernels(Device& device, cudaStream_t stream)
-      : device_(device), stream_(stream), cursors_(device), entries_(device), weights_(device), places_(device) {}
+      : device_(device),
+        stream_(stream),
+        cursors_(device),
+        entries_(device),
+        weights_(device),
+        places_(device) {}
 
   void route(View<const Posting> entries, Posting* routed, View<std::int64_t> sizes) override {
     clear(sizes);
@@ -170,7 +180,8 @@ class CudaPostingKernels final : public PostingKernels {
     const Index run = std::min(std::max<Index>(cells_per_run / length, 256), update.mass.extents[0]);
     float* memory = weights_.resize_exactly(run * (length + 1)).data;
     for (Index first = 0; first < update.rows.size(); first += run) {
-      const View<const std::int32_t> rows = update.rows.slice(first, std::min(run, update.rows.size() - first));
+      const View<const std::int32_t> rows =
+          update.rows.slice(first, std::min(run, update.rows.size() - first));
       const WordWeights weights{{memory, {rows.size(), length}},
                                 {memory + run * length, {rows.size()}},
                                 places_.resize_exactly(update.mass.extents[0])};

@@ -119,9 +119,9 @@ class MergeTest : public testing::Test {
   }
 
   std::vector<std::pair<Index, Index>> merges() const {
-    const topics::TopicSnapshot table{{mass.data(), {40, 16}}, {}, {}, 1, 0.01, {}};
+    const topics::LearnedCounts counts({mass.data(), {40, 16}}, 1, 4, ageing);
     std::vector<std::pair<Index, Index>> pairs;
-    for (const auto& [from, into] : topics::find_merges({table, 4, ageing}, 0.01, documents, Vector(4, 0.25)))
+    for (const auto& [from, into] : topics::find_merges(counts, 0.01, documents, Vector(4, 0.25)))
       pairs.emplace_back(from, into);
     return pairs;
   }

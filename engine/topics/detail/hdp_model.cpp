@@ -137,8 +137,9 @@ void HdpModel::review(TopicTable& table, const Ageing& ageing) {
   std::vector<Merge> merges;
   if (!settings_.no_merges) {
     const std::vector<TokensByTopic> documents = gather_last_batch();
-    ranks.on_root(
-        [&] { merges = find_merges({mass, before.decay, active_, ageing}, *settings_.eta, documents, alpha_); });
+    ranks.on_root([&] {
+      merges = find_merges({mass, before.decay, active_, ageing}, *settings_.eta, documents, alpha_);
+    });
     merges = ranks.join(merges);
   }
 

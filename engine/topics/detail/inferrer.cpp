@@ -37,7 +37,8 @@ Inferrer::Inferrer(std::unique_ptr<TopicTable> loaded, const TopicTable* lent, R
       loaded_(std::move(loaded)),
       table_(loaded_ ? *loaded_ : *lent),
       alpha_(runtime.device()),
-      batch_(runtime.device(), table_.terms(), open_host_packer(runtime.device(), table_.terms(), runtime.threads())),
+      batch_(runtime.device(), table_.terms(),
+             open_host_packer(runtime.device(), table_.terms(), runtime.threads())),
       rounds_(table_.owned(), table_.topics(), batch_, runtime),
       gamma_(runtime.device()) {}
 

@@ -43,7 +43,8 @@ class Inferrer {
   std::vector<double> log_likelihoods(const DocumentSet& seen, const DocumentSet& unseen);
 
  private:
-  Inferrer(std::unique_ptr<TopicTable> loaded, const TopicTable* lent, Runtime& runtime, const DocumentMethod& method);
+  Inferrer(std::unique_ptr<TopicTable> loaded, const TopicTable* lent, Runtime& runtime,
+           const DocumentMethod& method);
 
   /// Hands `take` the proportions of some documents at a time, while the batch has the weights of their words
   /// and of the same rows of `further`.

@@ -77,7 +77,7 @@ class TopicJob final : public Job {
   std::unique_ptr<BatchCounts> counts_;
   TrainingRecord record_;
   std::vector<float> copied_mass_;  // kept, because fresh pages cost several times the copy
-  Buffer<std::int64_t> flops_;  // of the E-step; empty unless they are counted
+  Buffer<std::int64_t> flops_;      // of the E-step; empty unless they are counted
 };
 
 }  // namespace infogeo::topics

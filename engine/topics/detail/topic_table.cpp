@@ -18,7 +18,8 @@ std::vector<Range> word_blocks(Index terms, Index topics) {
   const Index most = std::max((Index{1} << 18) / topics, std::min<Index>((Index{1} << 22) / topics, 1024));
   const Index length = ceil_div(terms, std::max<Index>(ceil_div(terms, most), 1));
   std::vector<Range> blocks;
-  for (Index first = 0; first < terms; first += length) blocks.push_back({first, std::min(first + length, terms)});
+  for (Index first = 0; first < terms; first += length)
+    blocks.push_back({first, std::min(first + length, terms)});
   return blocks;
 }
 
@@ -46,7 +47,8 @@ Topics TopicTable::view() const {
           terms()};
 }
 
-std::vector<double> TopicTable::upload(const BlockVisitor& fill, const OwnedWords& kept, float* matrix) const {
+std::vector<double> TopicTable::upload(const BlockVisitor& fill, const OwnedWords& kept,
+                                       float* matrix) const {
   const Index count = topics();
   const Index length = float_row_length(count);
   std::vector<double> totals(count);
@@ -61,7 +63,8 @@ std::vector<double> TopicTable::upload(const BlockVisitor& fill, const OwnedWord
     const Range own = kept.rows_of(words);
     padded.resize(own.size() * length);
     for (Index row = own.first; row < own.last; ++row)
-      std::copy_n(&rows[(kept.word_of(row) - words.first) * count], count, &padded[(row - own.first) * length]);
+      std::copy_n(&rows[(kept.word_of(row) - words.first) * count], count,
+                  &padded[(row - own.first) * length]);
     device_.write(matrix + own.first * length, padded.data(), padded.size() * sizeof(float));
   }
   return totals;
@@ -140,12 +143,13 @@ void TopicTable::lend(const Ranks& ranks, const std::function<void(const TopicSn
     const Index matrices = inherited_.view().size() > 0 ? 2 : 1;
     by_word.resize(ranks.is_root() ? matrices * words.size() * length : 0);
     for (Index m = 0; m < matrices; ++m) {
-      ranks.gather<float>({m == 0 ? own.mass.data : own.inherited.data, static_cast<std::size_t>(own.mass.size())},
-                          by_owner);
+      ranks.gather<float>(
+          {m == 0 ? own.mass.data : own.inherited.data, static_cast<std::size_t>(own.mass.size())}, by_owner);
       const float* next = by_owner.data();
       for (OwnedWords of = owned_; ranks.is_root() && of.owner < of.owners; ++of.owner) {
         for (Range rows = of.rows_of(words); rows.size() > 0; ++rows.first, next += length)
-          std::copy_n(next, length, &by_word[(m * words.size() + of.word_of(rows.first) - words.first) * length]);
+          std::copy_n(next, length,
+                      &by_word[(m * words.size() + of.word_of(rows.first) - words.first) * length]);
       }
     }
     if (!ranks.is_root()) return {};

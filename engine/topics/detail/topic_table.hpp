@@ -26,7 +26,8 @@ struct TopicSnapshot {
   std::vector<float> word_eta;  // may be empty
 };
 
-/// The vocabulary in the pieces that are read or written at a time. All but the last are as long as the first.
+/// The vocabulary in the pieces that are read or written at a time. All but the last are as long as the
+/// first.
 std::vector<Range> word_blocks(Index terms, Index topics);
 
 /// This rank's rows of the topics, on the device, as `Topics` describes them. Every rank has all the totals.

@@ -22,7 +22,8 @@ void TrainingRecord::require_vocabulary_of(const ModelFile& model) const {
   runtime_.ranks().on_root([&] { model.require_vocabulary(vocabulary_, corpus_.name()); });
 }
 
-void TrainingRecord::validate(Index steps, Index documents, const TopicTable& topics, View<const float> alpha) {
+void TrainingRecord::validate(Index steps, Index documents, const TopicTable& topics,
+                              View<const float> alpha) {
   if (validation_) validation_->after_step(steps, documents, topics, alpha);
 }
 
@@ -49,8 +50,7 @@ Index TrainingRecord::resume(const ModelFile& checkpoint) {
   return steps;
 }
 
-std::function<void(const OutputFile&)> TrainingRecord::snapshot(TopicSnapshot topics,
-                                                                Attributes attributes,
+std::function<void(const OutputFile&)> TrainingRecord::snapshot(TopicSnapshot topics, Attributes attributes,
                                                                 std::function<void(Hdf5File&)> write_rest) {
   const Index steps = std::ssize(trace_.rows()) / Trace::columns;
   attributes.insert({{"seed", runtime_.seed()}, {"steps_done", steps}, {"device", runtime_.device().name()}});

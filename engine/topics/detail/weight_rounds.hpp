@@ -8,8 +8,8 @@
 
 namespace infogeo::topics {
 
-/// Takes a rank's documents in rounds, and gets the weights of each round's words from their owners. So a rank
-/// never holds more than a part of a sharded model. A document's fit does not depend on its round.
+/// Takes a rank's documents in rounds, and gets the weights of each round's words from their owners. So a
+/// rank never holds more than a part of a sharded model. A document's fit does not depend on its round.
 class WeightRounds {
  public:
   /// The most weights that a rank holds at once, but for those of a single long document.
@@ -20,8 +20,8 @@ class WeightRounds {
 
   /// `pack` makes some of the documents the current batch. `work` finds their weights in it, and is told
   /// whether that is the last round. All owners have as many rounds, which may be empty.
-  void run(Index documents, const Topics& topics, WordWeighting weighting, const std::function<void(Range)>& pack,
-           const std::function<void(Range, bool is_last)>& work);
+  void run(Index documents, const Topics& topics, WordWeighting weighting,
+           const std::function<void(Range)>& pack, const std::function<void(Range, bool is_last)>& work);
 
   /// Since it was made.
   Index rows_weighed() const { return rows_weighed_; }

@@ -1,5 +1,5 @@
-// Preloaded into a rank, this makes its MPI sum and send the emulated device's memory. Like a real CUDA-aware MPI, it
-// does not wait for any stream.
+// Preloaded into a rank, this makes its MPI sum and send the emulated device's memory. Like a real CUDA-aware
+// MPI, it does not wait for any stream.
 
 #include <dlfcn.h>
 #include <mpi.h>
@@ -40,8 +40,8 @@ int MPI_Allreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype da
   return status;
 }
 
-int MPI_Sendrecv(const void* sendbuf, int sendcount, MPI_Datatype sendtype, int dest, int sendtag, void* recvbuf,
-                 int recvcount, MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm,
+int MPI_Sendrecv(const void* sendbuf, int sendcount, MPI_Datatype sendtype, int dest, int sendtag,
+                 void* recvbuf, int recvcount, MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm,
                  MPI_Status* status) {
   if (!is_switched_on() || !(in_device_address_space(sendbuf) || in_device_address_space(recvbuf)))
     return PMPI_Sendrecv(sendbuf, sendcount, sendtype, dest, sendtag, recvbuf, recvcount, recvtype, source,
@@ -51,8 +51,8 @@ int MPI_Sendrecv(const void* sendbuf, int sendcount, MPI_Datatype sendtype, int 
   const auto* on_device = static_cast<const std::byte*>(sendbuf);
   const std::vector<std::byte> sent(on_device, on_device + sendcount);
   std::vector<std::byte> received(recvcount);
-  const int result = PMPI_Sendrecv(sent.data(), sendcount, MPI_BYTE, dest, sendtag, received.data(), recvcount,
-                                   MPI_BYTE, source, recvtag, comm, status);
+  const int result = PMPI_Sendrecv(sent.data(), sendcount, MPI_BYTE, dest, sendtag, received.data(),
+                                   recvcount, MPI_BYTE, source, recvtag, comm, status);
   std::ranges::copy(received, static_cast<std::byte*>(recvbuf));
   return result;
 }

@@ -93,8 +93,8 @@ void add_up(const ncclComm& group, int message, T* sums, std::size_t count) {
   if (fault_is("wrong") && count > 0) sums[count - 1] += 1;
 }
 
-Stream& stream_of_transfer(const void* bytes, size_t count, ncclDataType_t type, int peer, const ncclComm& comm,
-                           cudaStream_t stream) {
+Stream& stream_of_transfer(const void* bytes, size_t count, ncclDataType_t type, int peer,
+                           const ncclComm& comm, cudaStream_t stream) {
   require_argument(open_group.has_value(), "outside a group, ranks that all send first would hang");
   require_argument(type == ncclUint8, "the emulator transfers bytes alone");
   require_argument(peer >= 0 && peer < comm.ranks, "a bad peer");
