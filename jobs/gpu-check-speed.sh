@@ -92,7 +92,7 @@ part_knobs() {
 }
 
 part_ncu() {
-  local line ncu name kernel skipped
+  local line ncu name kernel idle
   list_hot_cases ncu || return
   ncu=$(toolkit_program ncu)
   if [[ -z $ncu ]]; then
@@ -101,8 +101,8 @@ part_ncu() {
   fi
   new_results ncu.csv
   for line in "${cases[@]}"; do
-    read -r name kernel skipped <<<"$line"
-    with_variants check "ncu on $name" profile_case "$ncu" "$name" "$kernel" "$skipped" "$results"
+    read -r name kernel idle <<<"$line"
+    with_variants check "ncu on $name" profile_case "$ncu" "$name" "$kernel" "$idle" "$results"
     (($? != 77)) || return
   done
 }
