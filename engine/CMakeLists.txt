@@ -188,6 +188,7 @@ add_library(infogeo_engine STATIC
   io/array/result_writer.cpp
   io/array/row_names.cpp
   io/attributes.cpp
+  io/background.cpp
   io/bunzip.cpp
   io/byte_sink.cpp
   io/byte_source.cpp
@@ -284,7 +285,6 @@ add_library(infogeo_engine STATIC
   policies/evaluation.cpp
   policies/learning_settings.cpp
   policies/training.cpp
-  runtime/background.cpp
   runtime/checkpoint_writer.cpp
   runtime/collective.cpp
   runtime/cpus.cpp

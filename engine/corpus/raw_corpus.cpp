@@ -6,7 +6,7 @@
 #include <queue>
 
 #include "engine/corpus/phrases.hpp"
-#include "engine/runtime/ordered_tasks.hpp"
+#include "engine/io/ordered_tasks.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/core/parallel.hpp"
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/io/byte_source.hpp"
-#include "engine/runtime/ordered_tasks.hpp"
+#include "engine/io/ordered_tasks.hpp"
 
 namespace infogeo {
 

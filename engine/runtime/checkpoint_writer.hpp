@@ -3,8 +3,8 @@
 #include <functional>
 #include <future>
 
+#include "engine/io/background.hpp"
 #include "engine/io/output_file.hpp"
-#include "engine/runtime/background.hpp"
 
 namespace infogeo {
 

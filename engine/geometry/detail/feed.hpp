@@ -5,7 +5,7 @@
 
 #include "engine/geometry/detail/items.hpp"
 #include "engine/geometry/manifold.hpp"
-#include "engine/runtime/background.hpp"
+#include "engine/io/background.hpp"
 #include "kernels/core/buffer.hpp"
 #include "kernels/core/host_buffer.hpp"
 

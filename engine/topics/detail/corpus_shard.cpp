@@ -4,7 +4,7 @@
 #include <array>
 
 #include "engine/io/hdf5.hpp"
-#include "engine/runtime/ordered_tasks.hpp"
+#include "engine/io/ordered_tasks.hpp"
 #include "engine/runtime/progress.hpp"
 
 namespace infogeo::topics {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/runtime/background.hpp"
+#include "engine/io/background.hpp"
 #include "engine/runtime/runtime.hpp"
 #include "engine/svi/schedule.hpp"
 #include "engine/svi/striped_order.hpp"

@@ -26,7 +26,8 @@ Index working_bytes(const TrainSettings& settings, const TopicModel& model, cons
   const Index batch = settings.full_batch ? documents_per_piece : *settings.svi.batch;
   const Index documents = ceil_div(std::min(batch, corpus.documents()), runtime.ranks().size());
   const Index entries = corpus.entries_in(0, corpus.documents()) / corpus.documents() * documents;
-  constexpr Index libraries = Index{1} << 28;
+  // The E-step's scratch goes by the card's size.
+  const Index scratch = (Index{1} << 28) + std::min(Index{5} << 28, runtime.free_gpu_bytes() / 16);
   const Index cells = owned.size() * float_row_length(topics);
   const Index weights = WeightRounds::most_cells(owned, topics, runtime);
   const Index scoring = settings.validation.corpus.empty() ? 0 : 4 * weights + with_headroom(Index{4} << 24);
@@ -37,7 +38,7 @@ Index working_bytes(const TrainSettings& settings, const TopicModel& model, cons
   const Index held = settings.full_batch ? 4 * cells : 0;
   const Index counts = owned.is_sharded ? postings + held : 8 * cells + 4 * documents * topics;
   return scoring + (model.inherits() ? 8 : 4) * cells + 4 * weights + with_headroom(counts) +
-         2 * with_headroom(32 * entries) + libraries;
+         2 * with_headroom(32 * entries) + scratch;
 }
 
 double log_likelihood_unit(float scale, Index tokens) {

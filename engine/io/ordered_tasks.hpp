@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/runtime/background.hpp"
+#include "engine/io/background.hpp"
 #include "kernels/core/view.hpp"
 
 namespace infogeo {

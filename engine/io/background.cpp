@@ -1,4 +1,4 @@
-#include "engine/runtime/background.hpp"
+#include "engine/io/background.hpp"
 
 #include "engine/runtime/cpus.hpp"
 #include "kernels/core/address_space.hpp"
