@@ -1,6 +1,6 @@
 """Files that a release wrote keep their meaning. Never write the folders of tests/stored again.
 
-A new version of a format gets a new folder: run this file in it.
+A new version of a format gets a new folder: run this file in it, and keep the files of that format.
 """
 
 import re
@@ -97,7 +97,11 @@ def write_files():
     np.savez_compressed("answers.npz", **{name: answer(line) for name, line in READINGS.items()})
 
 
-@pytest.fixture(params=sorted(path.name for path in (TOP / "tests/stored").iterdir()))
+def versions_of(name):
+    return sorted(path.parent.name for path in (TOP / "tests/stored").glob(f"*/{name}"))
+
+
+@pytest.fixture(params=versions_of("answers.npz"))
 def stored(request, tmp_path):
     shutil.copytree(TOP / "tests/stored" / request.param, tmp_path, dirs_exist_ok=True)
 
@@ -168,6 +172,7 @@ def test_a_checkpoint_ends_where_a_straight_run_does(stored, name):
     assert np.abs(resumed - straight).max() < 0.01 * np.abs(early - straight).max()
 
 
+@pytest.mark.parametrize("stored", versions_of("import.h5.partial"), indirect=True)
 def test_an_unfinished_import_ends_where_a_straight_one_does(stored):
     write_lines()
     kept = re.search(
