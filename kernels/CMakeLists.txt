@@ -1,5 +1,6 @@
 add_library(infogeo_kernels STATIC
   callers_context.cpp
+  core/affinity.cpp
   core/parallel.cpp
   cpu/blas_setup.cpp
   cpu/ceilings.cpp

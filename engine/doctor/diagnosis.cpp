@@ -13,9 +13,9 @@
 #include <sstream>
 
 #include "engine/io/hdf5.hpp"
-#include "engine/runtime/cpus.hpp"
 #include "engine/runtime/environment.hpp"
 #include "kernels/ceilings.hpp"
+#include "kernels/core/affinity.hpp"
 #include "kernels/core/buffer.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/cpu_device.hpp"

@@ -1,7 +1,7 @@
 #include "engine/io/background.hpp"
 
-#include "engine/runtime/cpus.hpp"
 #include "kernels/core/address_space.hpp"
+#include "kernels/core/affinity.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo {

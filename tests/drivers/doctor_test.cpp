@@ -3,8 +3,8 @@
 
 #include <csignal>
 
-#include "engine/runtime/cpus.hpp"
 #include "engine/runtime/ranks.hpp"
+#include "kernels/core/affinity.hpp"
 #include "tests/support/training.hpp"
 
 namespace infogeo::test {
