@@ -51,7 +51,8 @@ void add_dirichlet_sums(View<const float, 2> gamma, View<const float> alpha, Vie
 /// theta of a live topic, or 0 if it now drops out. `shift` is the decay of the largest gamma.
 __device__ inline float next_theta(float gamma, float shift, float negligible) {
   const ExpDigamma parts = exp_digamma(gamma);
-  const float theta = parts.factor * __expf(fminf(shift - parts.decay, 0));
+  // Never fused with the division before it, so that the largest gamma's cancels exactly.
+  const float theta = parts.factor * __expf(fminf(__fsub_rn(shift, parts.decay), 0));
   return theta >= negligible ? theta : 0;
 }
 

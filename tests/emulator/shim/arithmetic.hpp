@@ -21,6 +21,7 @@ inline float __fdividef(float x, float y) {
   return infogeo::emulator::off_by_ulps<float>(static_cast<double>(fabsf(y) > 0x1p126F ? x * 0 : x) / y, 2);
 }
 inline float __fmul_rn(float x, float y) { return x * y; }
+inline float __fsub_rn(float x, float y) { return x - y; }
 inline float __frcp_rn(float x) { return 1.0F / x; }
 inline float rsqrtf(float x) noexcept {
   return infogeo::emulator::off_by_ulps<float>(1 / sqrt(static_cast<double>(x)), 2);
