@@ -40,7 +40,10 @@ std::vector<std::int32_t> DocumentBuilder::terms_of(std::string_view run) {
     if (stemmer_ && !rules_.stop_words.contains(std::string(word))) word = stemmer_(word);
     terms.push_back(term_of(word));
   };
-  rules_.tokens == "spaces" ? take(run) : tokeniser_.split(run, take);
+  const auto part = [&] {
+    if (rules_.phrases) terms.push_back(-1);
+  };
+  rules_.tokens == "spaces" ? take(run) : tokeniser_.split(run, take, part);
   return terms;
 }
 
@@ -66,9 +69,9 @@ inline std::int32_t DocumentBuilder::spelling_of(const Run& run) {
   const std::int32_t spelling = spellings_.intern(run.text, run.hash);
   if (spelling == std::ssize(term_of_spelling_)) {
     std::vector<std::int32_t> terms = terms_of(run.text);
-    term_of_spelling_.push_back(terms.size() == 1 ? terms[0]
-                                                  : -1 - static_cast<std::int32_t>(term_lists_.size()));
-    if (terms.size() != 1) term_lists_.push_back(std::move(terms));
+    const bool is_one = terms.size() == 1 && terms[0] >= 0;
+    term_of_spelling_.push_back(is_one ? terms[0] : -1 - static_cast<std::int32_t>(term_lists_.size()));
+    if (!is_one) term_lists_.push_back(std::move(terms));
   }
   __builtin_prefetch(&term_of_spelling_[spelling]);
   return spelling;
@@ -84,7 +87,7 @@ void DocumentBuilder::add_runs(const char*& end_before) {
   for (const Run& run : runs_) {
     const std::string_view gap(end_before, run.text.data());
     end_before = run.text.data() + run.text.size();
-    if (rules_.phrases && gap != "-" && gap.find_first_not_of(" \n") != std::string_view::npos)
+    if (rules_.phrases && gap != "-" && gap.find_first_not_of(" \r\n") != std::string_view::npos)
       can_join_ = false;
     const std::int32_t known = run.spelling >= 0 ? term_of_spelling_[run.spelling] : -1;
     if (known >= 0) {
@@ -93,7 +96,10 @@ void DocumentBuilder::add_runs(const char*& end_before) {
     }
     const std::vector<std::int32_t> terms = run.spelling >= 0 ? term_lists_[-1 - known] : terms_of(run.text);
     if (terms.empty()) can_join_ = false;
-    for (const std::int32_t term : terms) add_word(term);
+    for (const std::int32_t term : terms) {
+      if (term >= 0) add_word(term);
+      can_join_ = can_join_ && term >= 0;
+    }
   }
   runs_.clear();
 }

@@ -63,6 +63,7 @@ class DocumentBuilder {
 
   std::int32_t term_of(std::string_view word);
   std::int32_t spelling_of(const Run& run);
+  /// With phrases, -1 stands for what keeps two words apart.
   std::vector<std::int32_t> terms_of(std::string_view run);
   void add_runs(const char*& end_before);
   void add_word(std::int32_t term);

@@ -215,8 +215,10 @@ VocabularyChoice ImportVocabulary::choose(const RawCorpus& corpus, const ImportS
   }
   Pruner pruner(settings_.pruning, rules_.stop_words, state.at.documents);
   if (rules_.phrases) {
-    for (const Term& term :
-         terms_with_phrases(corpus, settings_.phrase_threshold, *settings_.pruning.min_documents, scratch))
+    const double max_documents =
+        settings_.pruning.max_share.value_or(1) * static_cast<double>(state.at.documents);
+    for (const Term& term : terms_with_phrases(corpus, settings_.phrase_threshold,
+                                               *settings_.pruning.min_documents, max_documents, scratch))
       pruner.offer(term);
   } else {
     corpus.for_each_term([&](const Term& term) { pruner.offer(term); });

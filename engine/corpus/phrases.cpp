@@ -113,7 +113,7 @@ std::vector<std::string> find_phrases(const RawCorpus& corpus, const std::vector
 }  // namespace
 
 std::vector<Term> terms_with_phrases(const RawCorpus& corpus, double threshold, Index min_documents,
-                                     const std::filesystem::path& scratch) {
+                                     double max_documents, const std::filesystem::path& scratch) {
   WordTable words;
   std::vector<Term> terms;
   Index tokens = 0;
@@ -130,6 +130,7 @@ std::vector<Term> terms_with_phrases(const RawCorpus& corpus, double threshold, 
   };
   const auto is_phrase = [&](const PairCount& count) {
     if (count.tokens < least_phrase_tokens || count.documents < min_documents) return false;
+    if (static_cast<double>(count.documents) > max_documents) return false;
     const double joint = log_share(count.tokens);
     return joint - log_share(terms[count.pair.first].tokens) - log_share(terms[count.pair.second].tokens) >=
            -threshold * joint;

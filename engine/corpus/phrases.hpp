@@ -11,10 +11,11 @@
 namespace infogeo {
 
 /// The words and the pairs whose normalised pointwise mutual information (Bouma, 2009) reaches `threshold`,
-/// with their counts once those pairs are joined. All are in `min_documents` before that. `scratch` is a free
+/// with their counts once those pairs are joined. All are in `min_documents` before that. A pair in more than
+/// `max_documents` is not joined, so that its words are pruned by their whole counts. `scratch` is a free
 /// name for a nameless file.
 std::vector<Term> terms_with_phrases(const RawCorpus& corpus, double threshold, Index min_documents,
-                                     const std::filesystem::path& scratch);
+                                     double max_documents, const std::filesystem::path& scratch);
 
 /// Turns a document's words into the terms of a vocabulary that has phrases.
 class PhraseJoiner {

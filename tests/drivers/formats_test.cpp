@@ -180,6 +180,9 @@ TEST_F(Formats, ADumpGivesItsArticlesWithTheirTitles) {
   succeed("infogeo lda train c.h5 -o m.h5 --topics 1 --steps 1");
   succeed("infogeo topics infer m.h5 c.h5 -o theta.csv");
   EXPECT_EQ(read_file("theta.csv"), "document,id,topic_0,title\n0,\"5\",1,\"'=A & B\"\n");
+  const std::string hidden = "<page><title>X</title><revision><text>dogs</text></revision></page>";
+  EXPECT_EQ(read("in", pages + "<!--\n" + hidden + "\n--><!-- " + hidden + " --></mediawiki>"),
+            "5|=A & B|cats:1 \n");
   expect_bad("in", pages, {"cut short"});
   expect_bad("in", "<!DOCTYPE x [<!ENTITY a \"b\">]>" + pages + "<page><title>&a;</title></page></mediawiki>",
              {"in:6", "undefined entity"});
@@ -198,6 +201,23 @@ TEST_F(Formats, StemsAndPhrasesCarryOverToLaterText) {
   expect_bad("in", "cats\n", {"--like brings"}, "--like like.h5 --stem german");
   EXPECT_EQ(read("in", "\n= One =\nThe a\n= Two =\n", "--tokens spaces --heading '^= '"),
             "= One =|=:2 One:1 The:1 a:1 \n= Two =|=:2 Two:1 \n");
+}
+
+TEST_F(Formats, PhrasesEndAtAnyPunctuationAndHideNoCommonWord) {
+  const auto first_of = [&](const std::string& pair) {
+    std::string text;
+    for (int k = 0; k < 10; ++k)
+      text += fmt::format("{} w{}a, x{}y, z{}z\n", k < 6 ? pair + "," : "", k, k, k);
+    const std::string found = read("in", text, "--phrases");
+    return found.substr(0, found.find("w0a"));
+  };
+  for (const std::string joint : {" ", "-", "\u00A0", "\u2010"})
+    EXPECT_EQ(first_of("ab" + joint + "cd"), "ab_cd:1 ");
+  for (const std::string joint : {"。", "…", " — ", "، ", "—1984—"})
+    EXPECT_EQ(first_of("ab" + joint + "cd"), "ab:1 cd:1 ");
+  std::string text = "ab\n";
+  for (int k = 0; k < 6; ++k) text += fmt::format("ab cd, w{0}a, x{0}y\n", k);
+  EXPECT_THAT(read("in", text, "--phrases --max-share 0.5"), testing::Not(HasSubstr("ab")));
 }
 
 TEST_F(Formats, AStoppedImportResumesToTheSameCorpus) {

@@ -96,7 +96,8 @@ class PageCutter {
 
   void run() {
     while (auto line = lines_.next()) {
-      if (begun_ && start_ == 0 && trim(*line).starts_with("<page>") && leaves_share()) return;
+      if (begun_ && start_ == 0 && !in_comment_ && trim(*line).starts_with("<page>") && leaves_share())
+        return;
       if (seeks_entry()) continue;
       while (start_ == 0 ? find_page(*line) : end_page(*line)) {
       }
@@ -105,7 +106,7 @@ class PageCutter {
             begun_ ? "the page is longer than 256 MiB\nTake a dump of current articles, not of their history."
                    : "expected a MediaWiki dump, and found no <page>",
             start_ > 0 ? start_ : 1);
-      if (begun_ && start_ == 0 && !closed_) reading_.between_records(lines_);
+      if (begun_ && start_ == 0 && !closed_ && !in_comment_) reading_.between_records(lines_);
     }
     if (seeks_entry()) return;
     if (start_ > 0 || !closed_) lines_.fail("the dump ends without </mediawiki>\nThe file is cut short.");
@@ -123,13 +124,26 @@ class PageCutter {
   }
 
   bool find_page(std::string_view& line) {
+    if (in_comment_) {
+      const std::size_t end = line.find("-->");
+      if (end == std::string_view::npos && !begun_) text_ += '\n';
+      if (end == std::string_view::npos) return false;
+      line.remove_prefix(end + 3);
+    }
     const std::size_t at = line.find("<page>");
-    const std::string_view outside = line.substr(0, at);
+    const std::size_t comment = line.substr(0, at).find("<!--");
+    const std::string_view outside = line.substr(0, std::min(at, comment));
     if (outside.find("</page>") != std::string_view::npos) lines_.fail("a page ends here that never began");
     if (!trim(outside).empty())
       closed_ = outside.find("</mediawiki>") != std::string_view::npos ||
                 (closed_ && outside.find("<mediawiki") == std::string_view::npos);
-    if (!begun_) text_.append(outside) += '\n';
+    if (!begun_) text_.append(outside);
+    in_comment_ = comment != std::string_view::npos;
+    if (in_comment_) {
+      line.remove_prefix(comment + 4);
+      return true;
+    }
+    if (!begun_) text_ += '\n';
     if (at == std::string_view::npos) return false;
     if (!std::exchange(begun_, true)) {
       reading_.intake.begin(lines_.name(),
@@ -164,6 +178,7 @@ class PageCutter {
   Index start_ = 0;   // the page's line, inside one
   bool begun_ = false;
   bool closed_ = false;
+  bool in_comment_ = false;  // between pages
 };
 
 }  // namespace

@@ -51,7 +51,7 @@ struct Tokeniser::Dictionaries {
 Tokeniser::Tokeniser(LetterCase letter_case) : letter_case_(letter_case) {}
 Tokeniser::~Tokeniser() = default;
 
-void Tokeniser::split(std::string_view text, const Sink& sink) {
+void Tokeniser::split(std::string_view text, const Sink& sink, const std::function<void()>& on_break) {
   const std::string normal = normalise(text, letter_case_) + ' ';
   const auto* bytes = reinterpret_cast<const std::uint8_t*>(normal.data());
   Index start = 0;
@@ -67,8 +67,14 @@ void Tokeniser::split(std::string_view text, const Sink& sink) {
       continue;
     }
     const std::string_view run(normal.data() + start, here - start);
-    if (strongest == Kind::letter && characters <= longest_word) sink(run);
-    if (strongest == Kind::unspaced_letter) split_run(run, sink);
+    if (strongest == Kind::letter && characters <= longest_word) {
+      sink(run);
+    } else if (strongest == Kind::unspaced_letter) {
+      split_run(run, sink);
+    } else if (characters > 0) {
+      on_break();
+    }
+    if (std::u32string_view(U" \u200B-\u2010").find(character) == std::u32string_view::npos) on_break();
     start = next;
     characters = 0;
     strongest = Kind::separator;

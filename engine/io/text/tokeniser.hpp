@@ -26,7 +26,8 @@ class Tokeniser {
   Tokeniser& operator=(const Tokeniser&) = delete;
   ~Tokeniser();
 
-  void split(std::string_view text, const Sink& sink);
+  /// `on_break` is told of what stands between words, but for spaces and hyphens.
+  void split(std::string_view text, const Sink& sink, const std::function<void()>& on_break = [] {});
 
  private:
   struct Dictionaries;
