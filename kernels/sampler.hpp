@@ -59,7 +59,7 @@ struct Tokens {
     for (std::int32_t d = 0; d < documents(); ++d) {
       if ((first_document + d) % sweep_parts == part && length(d) > 0 && !is_held_out(d)) chosen.push_back(d);
     }
-    std::ranges::stable_sort(chosen, std::greater(), [this](Index d) { return length(d); });
+    std::ranges::sort(chosen, {}, [this](Index d) { return std::pair(-length(d), d); });
     return chosen;
   }
 };

@@ -47,7 +47,7 @@ __device__ void for_this_blocks(Index count, const Take& take) {
 
 /// Returns the block's postings for each owner, in shared memory.
 __device__ Count* count_by_owner(View<const Posting> entries, int owners) {
-  Count* counts = dynamic_shared<Count>();
+  auto* counts = dynamic_shared<Count>();
   for (auto owner = static_cast<int>(threadIdx.x); owner < owners; owner += posting_threads)
     counts[owner] = 0;
   __syncthreads();
@@ -116,7 +116,7 @@ __global__ void __launch_bounds__(posting_threads) add_groups(Groups groups, Row
   const std::int32_t row = update.rows[blockIdx.x];
   const int first = static_cast<int>(blockIdx.y) * update.tile;
   const int width = min(update.tile, update.topics - first);
-  Count* counts = dynamic_shared<Count>();
+  auto* counts = dynamic_shared<Count>();
   for (int k = thread; k < width; k += posting_threads) counts[k] = 0;
   __syncthreads();
 

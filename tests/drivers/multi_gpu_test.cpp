@@ -87,8 +87,9 @@ TEST_F(MultiGpu, ShardedTopicsGiveTheSameBitsByEveryCollective) {
   const std::string by_word = " env INFOGEO_REPLICATED_CELLS=0 INFOGEO_WEIGHT_CELLS=1600 ";
   const std::string two = with_gpus(2) + "mpi 2" + by_word;
   const std::string two_aware = two + cuda_aware;
-  for (const std::string& command : {with_gpus(1) + by_word + job(flags),
-                                     with_gpus(3) + "mpi 3" + by_word + job(flags + "--collective nccl"),
+  const std::string one = with_gpus(1) + by_word;
+  const std::string three = with_gpus(3) + "mpi 3" + by_word;
+  for (const std::string& command : {one + job(flags), three + job(flags + "--collective nccl"),
                                      two_aware + job(flags + "--collective mpi --resident no"),
                                      two + job(flags + "--collective staged")}) {
     SCOPED_TRACE(command);

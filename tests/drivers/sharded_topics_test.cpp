@@ -38,13 +38,14 @@ TEST_F(ShardedTopics, ARunResumesOnOtherRanksAndInTheOtherLayout) {
 TEST_F(ShardedTopics, FullBatchesEarlierModelsAndStreamsAgreeToo) {
   succeed("infogeo corpus generate -o long.h5 --documents 33000 --terms 900 --length 3 --topics 8");
   succeed(train("-o first.h5 --steps 9"));
+  const std::string two = "mpi 2" + sharded;
   for (const std::string flags :
        {"long.h5 --topics 5 --full-batch --steps 2", "long.h5 --from first.h5 --steps 4",
         "long.h5 --from first.h5 --online --topics 12 --kappa 0.3 --steps 4"}) {
     SCOPED_TRACE(flags);
     const std::string job = " infogeo lda train --device cpu --threads 1 --overwrite " + flags + " -o ";
     succeed(job + "whole.h5");
-    succeed("mpi 2" + sharded + job + "m.h5");
+    succeed(two + job + "m.h5");
     expect_same_model("whole.h5", "m.h5");
   }
 }
@@ -60,7 +61,8 @@ TEST_F(ShardedTopics, ARankMayOwnNoWordAndHaveNoDocument) {
 TEST_F(ShardedTopics, InferenceAndScoresAreThoseOfTheWholeModel) {
   succeed("infogeo corpus generate -o test.h5 --documents 61 --terms 900 --length 50 --topics 8");
   const std::string job = train("--steps 10 --validation test.h5 --overwrite -o m.h5");
-  EXPECT_EQ(succeed("mpi 2" + in_rounds + job)["validation"], succeed(job)["validation"]);
+  const std::string two = "mpi 2" + in_rounds;
+  EXPECT_EQ(succeed(two + job)["validation"], succeed(job)["validation"]);
   const std::string eval = " infogeo topics eval m.h5 test.h5 --device cpu";
   EXPECT_EQ(succeed("mpi 3" + in_rounds + eval)["heldout_log_likelihood"],
             succeed(eval)["heldout_log_likelihood"]);
@@ -68,7 +70,7 @@ TEST_F(ShardedTopics, InferenceAndScoresAreThoseOfTheWholeModel) {
     const std::string infer =
         " infogeo topics infer m.h5 test.h5 --device cpu --overwrite --inference " + method;
     succeed(infer + " -o whole.h5");
-    succeed("mpi 2" + in_rounds + infer + " -o theta.h5");
+    succeed(two + infer + " -o theta.h5");
     EXPECT_TRUE(read_matrix("whole.h5", "/result") == read_matrix("theta.h5", "/result"));
   }
 }

@@ -166,7 +166,8 @@ TEST_F(Intakes, PhrasesAreThoseOfAPlainLoop) {
 
   Index phrases = 0;
   std::size_t used = 0;
-  for (const Term& term : terms_with_phrases(RawCorpus(spool, true, 3), threshold, min_documents, "pairs")) {
+  for (const Term& term :
+       terms_with_phrases(RawCorpus(spool, true, 3), threshold, min_documents, HUGE_VAL, "pairs")) {
     if (term.tokens == 0) continue;
     ASSERT_TRUE(expected.contains(term.word)) << term.word;
     EXPECT_THAT(expected[term.word], testing::ElementsAre(term.tokens, term.documents, testing::_))

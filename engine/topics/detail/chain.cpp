@@ -42,7 +42,7 @@ double sum_of(const std::vector<double>& values) {
   return std::accumulate(values.begin(), values.end(), 0.0);
 }
 
-const ChainSettings& within_limits(const ChainSettings& settings) {
+ChainSettings within_limits(const ChainSettings& settings) {
   if (settings.topics > max_sampled_topics) {
     throw InputError(
         fmt::format("the sampler takes at most {} topics, and this run has {}\nGive --method svi, without "

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <bit>
 #include <deque>
 #include <numeric>
@@ -130,7 +131,7 @@ class ShardedCounts final : public BatchCounts {
     parts_.runtime.phases().enter(Phase::all_reduce);
     const std::span<std::int64_t> findings = found_.resize(findings_.view().size());
     device_.read(findings.data(), findings_.view().data, findings.size_bytes());
-    std::transform(sums_.begin(), sums_.end(), findings.begin() + 1, sums_.begin(), std::plus());
+    std::ranges::transform(sums_, findings.subspan(1), sums_.begin(), std::plus());
     const View<const Share> shares =
         shares_.view().slice(0, std::bit_cast<std::array<std::uint32_t, 2>>(findings[0])[0]);
     const View<const Posting> entries = ranks_.size() > 1 ? routed_.view() : entries_.view();
