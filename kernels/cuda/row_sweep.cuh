@@ -60,8 +60,10 @@ class RowSweep {
       for (int first = 0; first < rest; first += block_topics)
         sweep<Pass::gains, true>(first, min(block_topics, rest - first));
     }
-    for (int i = thread; i < shared_.work.count; i += threads)
+    for (int i = thread; i < shared_.work.count; i += threads) {
+      // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): the count is at most `most_entries`
       shared_.work.states[i].ratio = shared_.entries[i].value;
+    }
     __syncthreads();
   }
 

@@ -19,11 +19,13 @@ namespace {
 /// (I - own own^T)^-1 misses, for a group whose block of the hat matrix is own own^T. NaN if that is
 /// singular.
 Eigen::MatrixXd misses_without(const Eigen::MatrixXd& own, const Eigen::MatrixXd& misses) {
-  if (own.rows() > own.cols())  // Woodbury's identity
-    return misses + own * misses_without(own.transpose(), own.transpose() * misses);
-  const Eigen::LDLT<Eigen::MatrixXd> rest(Eigen::MatrixXd::Identity(own.rows(), own.rows()) -
-                                          own * own.transpose());
-  return rest.solve(misses) * (rest.vectorD().minCoeff() > 1e-10 ? 1 : NAN);
+  const auto solve = [](const Eigen::MatrixXd& factor, const Eigen::MatrixXd& right) -> Eigen::MatrixXd {
+    const Eigen::LDLT<Eigen::MatrixXd> rest(Eigen::MatrixXd::Identity(factor.rows(), factor.rows()) -
+                                            factor * factor.transpose());
+    return rest.solve(right) * (rest.vectorD().minCoeff() > 1e-10 ? 1 : NAN);
+  };
+  if (own.rows() <= own.cols()) return solve(own, misses);
+  return misses + own * solve(own.transpose(), own.transpose() * misses);  // Woodbury's identity
 }
 
 /// With an intercept that has no penalty. One decomposition serves every penalty.

@@ -1,5 +1,4 @@
 #include "engine/io/array/labels.hpp"
-#include "engine/io/array/array_reader.hpp"
 
 #include <fmt/format.h>
 

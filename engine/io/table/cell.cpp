@@ -66,11 +66,11 @@ DecimalMarks::DecimalMarks(char separator, char thousands)
       thousands_(thousands) {}
 
 void DecimalMarks::see(std::string_view number, Index row) {
-  const auto at = std::ranges::find_if(number, [](char c) { return c == '.' || c == ','; });
-  if (at == number.end()) return;
-  Mark& mark = *at == '.' ? point_ : comma_;
+  const std::size_t at = number.find_first_of(".,");
+  if (at == std::string_view::npos) return;
+  Mark& mark = number[at] == '.' ? point_ : comma_;
   if (!mark.first_row) mark.first_row = row;
-  mark.is_decimal = mark.is_decimal || without_thousands(number, *at) == number;
+  mark.is_decimal = mark.is_decimal || without_thousands(number, number[at]) == number;
 }
 
 std::optional<Index> DecimalMarks::row_in_doubt() const {

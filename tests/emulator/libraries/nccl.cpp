@@ -209,7 +209,7 @@ ncclResult_t ncclSend(const void* sendbuff, size_t count, ncclDataType_t datatyp
                       cudaStream_t stream) {
   return library_call(__func__, ncclInvalidArgument, [&] {
     Stream& queue = stream_of_transfer(sendbuff, count, datatype, peer, *comm, stream);
-    open_group->push_front([=, &queue] {
+    open_group->emplace_front([=, &queue] {
       queue.synchronise();
       const DeviceAccess access;
       comm->send(--comm->sent[peer], peer, {static_cast<const char*>(sendbuff), count});
@@ -221,7 +221,7 @@ ncclResult_t ncclRecv(void* recvbuff, size_t count, ncclDataType_t datatype, int
                       cudaStream_t stream) {
   return library_call(__func__, ncclInvalidArgument, [&] {
     Stream& queue = stream_of_transfer(recvbuff, count, datatype, peer, *comm, stream);
-    open_group->push_back([=, &queue] {
+    open_group->emplace_back([=, &queue] {
       queue.submit([=, message = --comm->received[peer], group = *comm] {
         std::string bytes = group.receive(message, peer, true);
         if (*group.aborted) return;
