@@ -89,9 +89,10 @@ TEST_F(MultiGpu, ShardedTopicsGiveTheSameBitsByEveryCollective) {
   const std::string two_aware = two + cuda_aware;
   const std::string one = with_gpus(1) + by_word;
   const std::string three = with_gpus(3) + "mpi 3" + by_word;
-  for (const std::string& command : {one + job(flags), three + job(flags + "--collective nccl"),
-                                     two_aware + job(flags + "--collective mpi --resident no"),
-                                     two + job(flags + "--collective staged")}) {
+  const std::vector commands = {one + job(flags), three + job(flags + "--collective nccl"),
+                                two_aware + job(flags + "--collective mpi --resident no"),
+                                two + job(flags + "--collective staged")};
+  for (const std::string& command : commands) {
     SCOPED_TRACE(command);
     EXPECT_EQ(succeed(command)["topics_sharded"], true);
     expect_same_model("one.h5", "m.h5");
