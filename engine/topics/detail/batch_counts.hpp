@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <memory>
-#include <span>
 #include <vector>
 
 #include "engine/bench/workload.hpp"
@@ -21,10 +20,12 @@ struct StepParts {
 };
 
 struct BatchFit {
-  std::span<const Document> documents;  // this rank's, which are the current batch
+  Index documents;  // this rank's, which are the current batch
   DocumentFit rule;
   float scale;
   std::int64_t* flops;
+  /// Makes some of the documents the current batch. The kernels that read the one before must be queued.
+  std::function<void(Range)> pack;
   /// Called as soon as the batch's last kernel is queued.
   std::function<void()> load_next;
 };

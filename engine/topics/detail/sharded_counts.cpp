@@ -47,14 +47,11 @@ class ShardedCounts final : public BatchCounts {
     sums_.assign(1 + parts_.model.statistics(), 0);
     const Index rows_before = rounds_.rows_weighed();
     const Index bytes_before = rounds_.bytes_received();
-    Range packed{0, std::ssize(fit.documents)};
+    Range packed{0, fit.documents};
     rounds_.run(
         packed.size(), fitted_topics(), parts_.weighting,
         [&](Range round) {
-          if (std::exchange(packed, round) == round) return;
-          const float unit = batch.documents().unit;
-          batch.load(fit.documents.subspan(round.first, round.size()));
-          batch.take_loaded(unit);
+          if (std::exchange(packed, round) != round) fit.pack(round);
         },
         [&](Range /*round*/, bool is_last) {
           post(fit);

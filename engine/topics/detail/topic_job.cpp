@@ -147,12 +147,16 @@ void TopicJob::load(const Minibatch& minibatch) {
 
 void TopicJob::fit_batch(float scale, const std::optional<Minibatch>& next) {
   work_.items += std::ssize(loaded_);
-  counts_->fit({loaded_,
+  counts_->fit({std::ssize(loaded_),
                 {model_.alpha(), static_cast<int>(settings_.fit.iterations), 0,
                  static_cast<float>(settings_.fit.tolerance),
                  negligible_theta(word_weighting(settings_.word_weights))},
                 scale,
                 flops_.view().data,
+                [&](Range round) {
+                  batch_.load(loaded_.subspan(round.first, round.size()));
+                  batch_.take_loaded(corpus_.count_unit());
+                },
                 [&] {
                   runtime_.phases().enter(Phase::input);
                   next_is_loaded_ = next.has_value();
