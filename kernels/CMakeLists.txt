@@ -17,6 +17,7 @@ add_library(infogeo_kernels STATIC
   cpu/postings.cpp
   cpu/sampler.cpp
   cpu/sampler_simd.cpp
+  cpu/scoring.cpp
   cpu/shapes.cpp
   cpu/spd_lanes.cpp
   cpu/spd_lapack.cpp
@@ -25,6 +26,7 @@ add_library(infogeo_kernels STATIC
   cpu/test_functions.cpp
   cpu/thin_product.cpp
   cpu/topic_simd.cpp
+  cpu/topic_tables.cpp
   cpu/topics.cpp
   cpu/warp_simd.cpp
   cuda_module.cpp
@@ -59,6 +61,7 @@ set(other_sources
   cuda/policies.cu
   cuda/postings.cu
   cuda/sampler.cu
+  cuda/scoring.cu
   cuda/shapes.cu
   cuda/sort.cu
   cuda/spd_library.cu
@@ -66,6 +69,7 @@ set(other_sources
   cuda/timeline.cu
   cuda/toolkit.cpp
   cuda/topic_priors.cu
+  cuda/topic_tables.cu
   cuda/tuning.cpp
   cuda/upload.cu)
 # The tests compile the same files for the emulator.

@@ -118,6 +118,8 @@ struct ExpectedCounts {
 };
 
 class PostingKernels;
+class ScoringKernels;
+class TableKernels;
 struct Tokens;
 class TopicSampler;
 
@@ -146,7 +148,9 @@ struct TopicKernels {
   virtual void infer_collapsed(const Documents& documents, const WordWeights& weights,
                                View<const float> alpha, int sweeps, View<float, 2> gamma) = 0;
 
-  /// Neither must outlive these kernels.
+  /// None must outlive these kernels.
+  virtual std::unique_ptr<ScoringKernels> open_scoring() = 0;
+  virtual std::unique_ptr<TableKernels> open_tables() = 0;
   virtual std::unique_ptr<PostingKernels> open_postings() = 0;
   virtual std::unique_ptr<TopicSampler> open_sampler(const Tokens& tokens, Index terms, Index topics) = 0;
 

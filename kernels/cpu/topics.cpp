@@ -13,7 +13,9 @@
 #include "kernels/cpu/count_collector.hpp"
 #include "kernels/cpu/postings.hpp"
 #include "kernels/cpu/sampler.hpp"
+#include "kernels/cpu/scoring.hpp"
 #include "kernels/cpu/stick_counter.hpp"
+#include "kernels/cpu/topic_tables.hpp"
 #include "kernels/cpu/word_weigher.hpp"
 
 namespace infogeo::cpu {
@@ -118,6 +120,8 @@ class CpuTopicKernels final : public TopicKernels {
     });
   }
 
+  std::unique_ptr<ScoringKernels> open_scoring() override { return open_scoring_kernels(threads_); }
+  std::unique_ptr<TableKernels> open_tables() override { return open_table_kernels(threads_); }
   std::unique_ptr<PostingKernels> open_postings() override { return open_posting_kernels(threads_, simd_); }
 
   std::unique_ptr<TopicSampler> open_sampler(const Tokens& tokens, Index terms, Index topics) override {

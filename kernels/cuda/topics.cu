@@ -7,6 +7,8 @@
 #include "kernels/cuda/fit_plan.cuh"
 #include "kernels/cuda/postings.cuh"
 #include "kernels/cuda/reduce.cuh"
+#include "kernels/cuda/scoring.cuh"
+#include "kernels/cuda/topic_tables.cuh"
 #include "kernels/cuda/topics.cuh"
 
 namespace infogeo::cuda {
@@ -161,6 +163,8 @@ class CudaTopicKernels final : public TopicKernels {
     }
   }
 
+  std::unique_ptr<ScoringKernels> open_scoring() override { return open_scoring_kernels(stream_); }
+  std::unique_ptr<TableKernels> open_tables() override { return open_table_kernels(stream_); }
   std::unique_ptr<PostingKernels> open_postings() override { return open_posting_kernels(device_, stream_); }
 
   std::unique_ptr<TopicSampler> open_sampler(const Tokens& tokens, Index terms, Index topics) override {

@@ -7,6 +7,7 @@
 #include "engine/topics/detail/topic_merges.hpp"
 #include "engine/topics/generate.hpp"
 #include "engine/topics/model_file.hpp"
+#include "kernels/cpu_device.hpp"
 #include "tests/reference/dirichlet.hpp"
 #include "tests/reference/hdp.hpp"
 #include "tests/support/scratch.hpp"
@@ -119,7 +120,7 @@ class MergeTest : public testing::Test {
   }
 
   std::vector<std::pair<Index, Index>> merges() const {
-    const topics::LearnedCounts counts({mass.data(), {40, 16}}, 1, 4, ageing);
+    const topics::LearnedCounts counts(*cpu::open_device(1), {mass.data(), {40, 16}}, 1, 4, ageing);
     std::vector<std::pair<Index, Index>> pairs;
     for (const auto& [from, into] : topics::find_merges(counts, 0.01, documents, Vector(4, 0.25)))
       pairs.emplace_back(from, into);

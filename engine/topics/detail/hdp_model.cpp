@@ -109,13 +109,16 @@ void HdpModel::update(std::span<const std::int64_t> statistics, double rate, dou
 
 std::vector<TokensByTopic> HdpModel::gather_last_batch() const {
   constexpr TopicCount end_of_document{-1, 0};
-  const std::vector<float> gamma = gamma_.to_host();
+  std::vector<float> limits(active_);  // low enough that no rounding hides a topic with the least tokens
+  for (Index k = 0; k < active_; ++k) limits[k] = static_cast<float>(fitted_alpha_[k]) + least_tokens / 2;
+  const SparseRows gamma(runtime_.device(), gamma_.matrix(active_), limits);
   std::vector<TopicCount> mine;
-  for (Index cell = 0; cell < std::ssize(gamma); ++cell) {
-    const Index k = cell % active_;
-    const float tokens = gamma[cell] - static_cast<float>(fitted_alpha_[k]);
-    if (tokens >= least_tokens) mine.push_back({k, tokens});
-    if (k == active_ - 1) mine.push_back(end_of_document);
+  for (Index d = 0; d < gamma.size(); ++d) {
+    for (const auto& [k, value] : gamma[d]) {
+      const float tokens = value - static_cast<float>(fitted_alpha_[k]);
+      if (tokens >= least_tokens) mine.push_back({k, tokens});
+    }
+    mine.push_back(end_of_document);
   }
   std::vector<TokensByTopic> documents(1);
   for (const TopicCount& entry : runtime_.ranks().gather(mine)) {
@@ -131,14 +134,12 @@ std::vector<TokensByTopic> HdpModel::gather_last_batch() const {
 
 void HdpModel::review(TopicTable& table, const Ageing& ageing) {
   const Ranks& ranks = runtime_.ranks();
-  std::vector<float> memory;
-  const TopicSnapshot before = table.snapshot(memory);
-  const View<const float, 2> mass = before.rows({0, table.terms()}).mass;
   std::vector<Merge> merges;
   if (!settings_.no_merges) {
     const std::vector<TokensByTopic> documents = gather_last_batch();
     ranks.on_root([&] {
-      merges = find_merges({mass, before.decay, active_, ageing}, *settings_.eta, documents, alpha_);
+      const LearnedCounts counts(runtime_.device(), table.view().mass, table.view().decay, active_, ageing);
+      merges = find_merges(counts, *settings_.eta, documents, alpha_);
     });
     merges = ranks.join(merges);
   }
@@ -154,22 +155,18 @@ void HdpModel::review(TopicTable& table, const Ageing& ageing) {
   }
   std::ranges::sort(order, {}, [&](Index k) { return std::pair(-uses_[k], k); });
 
-  const auto decay = static_cast<float>(before.decay);
-  const auto start_mass = static_cast<float>(ageing.kept() * ageing.start_level());
-  std::vector<float> merged(active_);
-  table.load([&](Range words, std::vector<float>& rows) {
-    std::ranges::fill(rows, 0.0F);
-    for (Index v = 0; v < words.size(); ++v) {
-      for (Index k = 0; k < active_; ++k) merged[k] = decay * mass[words.first + v][k];
-      for (const auto& [from, into] : merges) merged[into] += std::max(merged[from] - start_mass, 0.0F);
-      for (Index k = 0; k < std::ssize(order); ++k) rows[v * table.topics() + k] = merged[order[k]];
+  std::vector<std::vector<std::int32_t>> groups;
+  for (const Index k : order) {
+    groups.push_back({static_cast<std::int32_t>(k)});
+    for (const auto& [from, into] : merges) {
+      if (into == k) groups.back().push_back(static_cast<std::int32_t>(from));
     }
-  });
+  }
+  table.regroup(groups, ageing.kept() * ageing.start_level());
   std::vector<double> sorted(uses_.size());
   active_ = std::ssize(order);
   for (Index k = 0; k < active_; ++k) sorted[k] = uses_[order[k]];
   uses_ = std::move(sorted);
-  table.set_active(active_);
   send_priors();
 }
 

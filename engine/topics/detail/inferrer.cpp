@@ -1,11 +1,8 @@
 #include "engine/topics/detail/inferrer.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 
 #include "engine/runtime/progress.hpp"
-#include "kernels/core/parallel.hpp"
 
 namespace infogeo::topics {
 namespace {
@@ -28,6 +25,12 @@ std::unique_ptr<TopicTable> load_lambda(const ModelFile& model, Runtime& runtime
   return table;
 }
 
+std::vector<Document> list_documents(const DocumentSet& documents, Range chosen) {
+  std::vector<Document> list;
+  for (Index d = chosen.first; d < chosen.last; ++d) list.push_back(documents[d]);
+  return list;
+}
+
 }  // namespace
 
 Inferrer::Inferrer(std::unique_ptr<TopicTable> loaded, const TopicTable* lent, Runtime& runtime,
@@ -40,7 +43,10 @@ Inferrer::Inferrer(std::unique_ptr<TopicTable> loaded, const TopicTable* lent, R
       batch_(runtime.device(), table_.terms(),
              open_host_packer(runtime.device(), table_.terms(), runtime.threads())),
       rounds_(table_.owned(), table_.topics(), batch_, runtime),
-      gamma_(runtime.device()) {}
+      gamma_(runtime.device()),
+      scoring_(runtime.device().topics().open_scoring()),
+      unseen_packer_(open_host_packer(runtime.device(), table_.terms(), runtime.threads())),
+      scores_(runtime.device()) {}
 
 Inferrer::Inferrer(const TopicTable& topics, Runtime& runtime, const DocumentMethod& method)
     : Inferrer(nullptr, &topics, runtime, method) {}
@@ -66,17 +72,15 @@ void Inferrer::for_each_share(const CorpusFile& corpus, const std::function<void
   }
 }
 
-void Inferrer::fit(const DocumentSet& documents, const DocumentSet* further,
-                   const std::function<void(Range, std::span<const float>)>& take) {
+void Inferrer::fit(const DocumentSet& documents, const std::function<void(Range)>& mark_more,
+                   const std::function<void(Range, View<const float, 2>)>& take) {
   const Topics topics = table_.view();
   const Index count = topics.size();
   const auto pack = [&](Range round) {
-    std::vector<Document> list;
-    for (Index d = round.first; d < round.last; ++d) list.push_back(documents[d]);
+    const std::vector<Document> list = list_documents(documents, round);
     batch_.load(list);
     batch_.take_loaded(documents.unit);
-    for (Index d = round.first; further != nullptr && d < round.last; ++d)
-      mark_words((*further)[d].words, batch_.word_marks());
+    if (mark_more) mark_more(round);
   };
   rounds_.run(documents.size(), topics, method_.weighting, pack, [&](Range round, bool /*is_last*/) {
     TopicKernels& kernels = runtime_.device().topics();
@@ -86,19 +90,17 @@ void Inferrer::fit(const DocumentSet& documents, const DocumentSet* further,
     } else {
       kernels.infer(batch_.documents(), batch_.weights(), rule, fitted);
     }
-    std::vector<float> theta = gamma_.to_host();
-    for (auto row = theta.begin(); row != theta.end(); row += count) {
-      const double sum = std::accumulate(row, row + count, 0.0);
-      std::transform(row, row + count, row, [sum](float gamma) { return static_cast<float>(gamma / sum); });
-    }
-    take(round, theta);
+    scoring_->normalise(fitted);
+    take(round, fitted);
   });
 }
 
 std::vector<float> Inferrer::proportions(const DocumentSet& documents) {
   const Index active = table_.view().size();
   std::vector<float> padded(documents.size() * (active + retired_));
-  fit(documents, nullptr, [&](Range round, std::span<const float> theta) {
+  fit(documents, {}, [&](Range round, View<const float, 2> fitted) {
+    std::vector<float> theta(fitted.size());
+    runtime_.device().read(theta.data(), fitted.data, fitted.bytes());
     for (Index d = 0; d < round.size(); ++d)
       std::copy_n(&theta[d * active], active, &padded[(round.first + d) * (active + retired_)]);
   });
@@ -106,29 +108,20 @@ std::vector<float> Inferrer::proportions(const DocumentSet& documents) {
 }
 
 std::vector<double> Inferrer::log_likelihoods(const DocumentSet& seen, const DocumentSet& unseen) {
-  const Index count = table_.view().size();
-  std::vector<double> sums(unseen.size());
-  std::vector<float> copied;
-  fit(seen, &unseen, [&](Range round, std::span<const float> theta) {
-    View<const float, 2> beta = batch_.weights().rows;
-    if (!runtime_.device().is_host()) {
-      copied.resize(beta.size());
-      runtime_.device().read(copied.data(), beta.data, beta.bytes());
-      beta.data = copied.data();
-    }
-    parallel_for(runtime_.threads(), round.size(), 8, [&](Index first, Index last, int /*thread*/) {
-      for (Index d = round.first + first; d < round.first + last; ++d) {
-        const float* proportions = &theta[(d - round.first) * count];
-        for (Index i = unseen.offsets[d]; i < unseen.offsets[d + 1]; ++i) {
-          const float* row = beta[batch_.row_of(unseen.words[i])];
-          double probability = 0;
-          for (Index k = 0; k < count; ++k) probability += static_cast<double>(proportions[k]) * row[k];
-          sums[d] += unseen.counts[i] * std::log(probability);
-        }
-      }
-    });
+  const View<double> scores = scores_.resize(unseen.size());
+  PackedBatch packed{};
+  const auto pack_unseen = [&](Range round) {
+    const std::vector<Document> list = list_documents(unseen, round);
+    unseen_packer_->start(list);
+    packed = unseen_packer_->finish();
+    std::ranges::transform(batch_.word_marks(), packed.word_marks, batch_.word_marks().begin(),
+                           std::bit_or());
+  };
+  fit(seen, pack_unseen, [&](Range round, View<const float, 2> theta) {
+    scoring_->log_likelihoods(packed.documents, batch_.weights(), theta,
+                              scores.slice(round.first, round.size()));
   });
-  return sums;
+  return scores_.to_host();
 }
 
 }  // namespace infogeo::topics

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <span>
 #include <vector>
 
 #include "engine/corpus/corpus_file.hpp"
@@ -9,6 +8,7 @@
 #include "engine/topics/detail/topic_table.hpp"
 #include "engine/topics/detail/weight_rounds.hpp"
 #include "engine/topics/model_file.hpp"
+#include "kernels/scoring.hpp"
 
 namespace infogeo::topics {
 
@@ -46,10 +46,10 @@ class Inferrer {
   Inferrer(std::unique_ptr<TopicTable> loaded, const TopicTable* lent, Runtime& runtime,
            const DocumentMethod& method);
 
-  /// Hands `take` the proportions of some documents at a time, while the batch has the weights of their words
-  /// and of the same rows of `further`.
-  void fit(const DocumentSet& documents, const DocumentSet* further,
-           const std::function<void(Range, std::span<const float> theta)>& take);
+  /// Hands `take` the proportions of some documents at a time, on the device, while the batch has the weights
+  /// of their words. `mark_more` may ask for those of other words too.
+  void fit(const DocumentSet& documents, const std::function<void(Range)>& mark_more,
+           const std::function<void(Range, View<const float, 2> theta)>& take);
 
   Runtime& runtime_;
   DocumentMethod method_;
@@ -60,6 +60,9 @@ class Inferrer {
   DeviceBatch batch_;
   WeightRounds rounds_;
   Buffer<float> gamma_;
+  std::unique_ptr<ScoringKernels> scoring_;
+  std::unique_ptr<BatchPacker> unseen_packer_;
+  Buffer<double> scores_;
 };
 
 }  // namespace infogeo::topics

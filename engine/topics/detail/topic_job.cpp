@@ -186,20 +186,7 @@ void TopicJob::start() {
   steps_done_ = 0;
   ageing_ = new_ageing();
   record_.trace().restore({});
-  const Index count = table_.topics();
-  const auto quarter_of_mean = static_cast<float>(ageing_.start_level() / 4);
-  // These floats are all of a size, so their sums over 2^24 words are exact in any order.
-  const auto draw = [&](Range own, std::vector<float>& rows) {
-    parallel_for(runtime_.threads(), own.size(), 16, [&](Index first, Index last, int /*thread*/) {
-      for (Index v = first; v < last; ++v) {
-        Random random(runtime_.seed(), RandomUse::initial_topics, owned_.word_of(own.first + v));
-        for (Index k = 0; k < count; ++k) {
-          rows[v * count + k] = quarter_of_mean * (3 - std::log(static_cast<float>(random.uniform())));
-        }
-      }
-    });
-  };
-  table_.load_own(draw, runtime_.ranks());
+  table_.draw(runtime_.seed(), ageing_.start_level(), runtime_.ranks());
   model_.start(table_, ageing_.documents());
 }
 

@@ -46,7 +46,7 @@ class TopicModel {
   /// Takes their sums over a batch, of which the corpus holds `batches`.
   virtual void update(std::span<const std::int64_t> statistics, double rate, double batches) = 0;
 
-  /// The work on the host that is too slow for every step.
+  /// The work that is too slow for every step.
   virtual void review(TopicTable& table, const Ageing& ageing) = 0;
 };
 

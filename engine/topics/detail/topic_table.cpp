@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "kernels/core/error.hpp"
+#include "kernels/topic_tables.hpp"
 
 namespace infogeo::topics {
 namespace {
@@ -68,6 +69,17 @@ std::vector<double> TopicTable::upload(const BlockVisitor& fill, const OwnedWord
     device_.write(matrix + own.first * length, padded.data(), padded.size() * sizeof(float));
   }
   return totals;
+}
+
+void TopicTable::draw(std::uint64_t seed, double mean, const Ranks& ranks) {
+  const RandomStart start{Random(seed, RandomUse::initial_topics, 0), static_cast<float>(mean), owned_.owner,
+                          owned_.owners};
+  device_.topics().open_tables()->draw(start, view().mass, totals_.view());
+  decay_ = 1;
+  if (owned_.owners == 1) return;
+  std::vector<double> totals = totals_.to_host();
+  ranks.sum(totals);  // exact
+  restore(totals, 1);
 }
 
 void TopicTable::load(const BlockVisitor& fill) { restore(upload(fill, owned_, mass_.view().data), 1); }
@@ -175,6 +187,23 @@ void TopicTable::lend(const Ranks& ranks, const std::function<void(const TopicSn
   ranks.on_root([&] {
     if (failure) std::rethrow_exception(failure);
   });
+}
+
+void TopicTable::regroup(const std::vector<std::vector<std::int32_t>>& groups, double start) {
+  std::vector<std::int32_t> offsets{0};
+  std::vector<std::int32_t> members;
+  for (const std::vector<std::int32_t>& group : groups) {
+    members.insert(members.end(), group.begin(), group.end());
+    offsets.push_back(static_cast<std::int32_t>(members.size()));
+  }
+  const Buffer<std::int32_t> sent_offsets(device_, offsets);
+  const Buffer<std::int32_t> sent_members(device_, members);
+  device_.topics().open_tables()->regroup(
+      {sent_offsets.view(), sent_members.view(), static_cast<float>(decay_), static_cast<float>(start)},
+      view().mass, totals_.view());
+  device_.synchronize();  // the plan is about to be freed
+  decay_ = 1;
+  active_ = std::ssize(groups);
 }
 
 void TopicTable::age(double rate) {

@@ -46,6 +46,8 @@ class TopicTable {
   /// The later topics must have no mass.
   void set_active(Index count) { active_ = count; }
 
+  /// Collective. Draws the random start on the device: mass with this mean in every cell.
+  void draw(std::uint64_t seed, double mean, const Ranks& ranks);
   /// Takes the mass that `fill` gives for every block of words, and sums the totals from it.
   void load(const BlockVisitor& fill);
   /// Collective. The same, but `fill` is given this rank's rows alone. Their sums must be exact as doubles.
@@ -63,6 +65,10 @@ class TopicTable {
   TopicSnapshot snapshot(std::vector<float>& memory) const;
   /// Collective. Runs `use` on the root, to which the ranks send each block of words as it asks for it.
   void lend(const Ranks& ranks, const std::function<void(const TopicSnapshot&)>& use) const;
+
+  /// Makes topic k of the present topics `groups[k]`, and the later ones inactive. Every member of a group
+  /// but the first gives only what its cells hold above `start`. Of a table that is not sharded.
+  void regroup(const std::vector<std::vector<std::int32_t>>& groups, double start);
 
   void scale(double factor) { decay_ *= factor; }
   /// Shrinks what the batches have given by 1 - rate.

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "kernels/core/parallel.hpp"
+#include "kernels/topic_tables.hpp"
 
 namespace infogeo::topics {
 namespace {
@@ -15,34 +15,31 @@ struct Evidence {
 
 /// Each rank takes its own words, or a piece of topics that all have. The totals are summed as integers.
 Evidence weigh_evidence(const TopicTable& table, const Ageing& ageing, const std::vector<float>& eta,
-                        const Runtime& runtime) {
-  constexpr double unit = 0x1p-16;
+                        Runtime& runtime) {
+  Device& device = runtime.device();
   const Ranks& ranks = runtime.ranks();
   const OwnedWords& owned = table.owned();
   const Range all{0, owned.size()};
   const Range mine = owned.is_sharded ? all : all.piece(ranks.rank(), ranks.size());
+  std::vector<float> eta_by_row(mine.size());
+  for (Index row = 0; row < mine.size(); ++row) eta_by_row[row] = eta[owned.word_of(mine.first + row)];
+  const Buffer<float> sent_eta(device, eta_by_row);
+  const Buffer<double> uses(device, mine.size());
+  const Buffer<std::int64_t> sums(device, table.topics());
+  const Topics topics = table.view();
+  device.topics().open_tables()->weigh_evidence(topics.mass.slice(mine.first, mine.size()),
+                                                count_rule(topics.decay, ageing), sent_eta.view(),
+                                                {uses.view(), sums.view()});
+
   Evidence evidence{std::vector<double>(table.terms()), {}};
-  std::vector by_thread(runtime.threads(), std::vector<std::int64_t>(table.topics()));
-  std::vector<float> memory;
-  for (const Range block : word_blocks(mine.size(), table.topics())) {
-    const Range rows{mine.first + block.first, mine.first + block.last};
-    const LearnedCounts counts(table.read(rows, memory).mass, table.view().decay, table.topics(), ageing);
-    parallel_for(runtime.threads(), rows.size(), 16, [&](Index first, Index last, int thread) {
-      for (Index row = first; row < last; ++row) {
-        const Index v = owned.word_of(rows.first + row);
-        counts.for_each(row, [&](Index topic, double count) {
-          evidence.uses[v] += eta[v] * digamma_rise(eta[v], eta[v] + static_cast<float>(count));
-          by_thread[thread][topic] += std::llrint(count / unit);
-        });
-      }
-    });
-  }
-  std::vector<std::int64_t> totals(table.topics());
-  for (const std::vector<std::int64_t>& part : by_thread)
-    std::ranges::transform(totals, part, totals.begin(), std::plus());
+  const std::vector<double> uses_by_row = uses.to_host();
+  for (Index row = 0; row < mine.size(); ++row)
+    evidence.uses[owned.word_of(mine.first + row)] = uses_by_row[row];
+  std::vector<std::int64_t> totals = sums.to_host();
   ranks.sum(totals);
   ranks.sum(evidence.uses);  // exact, since one rank has each
-  for (const std::int64_t total : totals) evidence.totals.push_back(unit * static_cast<double>(total));
+  for (const std::int64_t total : totals)
+    evidence.totals.push_back(evidence_unit * static_cast<double>(total));
   return evidence;
 }
 
@@ -57,7 +54,7 @@ WordPriorStep::WordPriorStep(const std::vector<float>& eta, const std::vector<do
 }
 
 std::vector<float> learn_word_prior(const TopicTable& table, const Ageing& ageing, std::vector<float> eta,
-                                    double prior_eta, const Runtime& runtime) {
+                                    double prior_eta, Runtime& runtime) {
   // The uses cost most and depend little on eta, so each sum of them serves several rounds.
   for (int pass = 0; pass < 2; ++pass) {
     const Evidence evidence = weigh_evidence(table, ageing, eta, runtime);

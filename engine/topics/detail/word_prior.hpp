@@ -4,6 +4,7 @@
 
 #include "engine/runtime/runtime.hpp"
 #include "engine/topics/detail/learned_counts.hpp"
+#include "engine/topics/detail/topic_table.hpp"
 
 namespace infogeo::topics {
 
@@ -23,6 +24,6 @@ class WordPriorStep {
 /// The eta of each word under which the topics' counts are most likely, by Minka's (2000) fixed point from
 /// `eta`. A weak prior around `prior_eta` keeps that of an unseen word above 0. Collective.
 std::vector<float> learn_word_prior(const TopicTable& table, const Ageing& ageing, std::vector<float> eta,
-                                    double prior_eta, const Runtime& runtime);
+                                    double prior_eta, Runtime& runtime);
 
 }  // namespace infogeo::topics
