@@ -57,12 +57,12 @@ set(other_sources
   cuda/module.cu
   cuda/nccl.cpp
   cuda/networks.cu
-  cuda/packer.cu
   cuda/policies.cu
   cuda/postings.cu
   cuda/sampler.cu
   cuda/scoring.cu
   cuda/shapes.cu
+  cuda/shard.cu
   cuda/sort.cu
   cuda/spd_library.cu
   cuda/test_functions.cu

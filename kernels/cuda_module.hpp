@@ -13,6 +13,9 @@
 
 namespace infogeo {
 
+class GpuShard;
+struct ShardShape;
+
 /// A GPU that this process can see.
 struct GpuCard {
   int ordinal = 0;  // differs between processes that see different GPUs; the UUID does not
@@ -54,8 +57,11 @@ class Gpu : public Device {
  public:
   virtual const GpuCard& card() const = 0;
   virtual Index free_bytes() const = 0;
-  /// How many of our kernels this process has launched.
+  /// How many of our kernels and graphs this process has launched.
   virtual Index launches() const = 0;
+
+  /// It must not outlive the device.
+  virtual std::unique_ptr<GpuShard> open_shard(const ShardShape& shape) = 0;
 
   /// One rank makes the id, and then all join with it. That waits for the other ranks, but gives null once
   /// `give_up` says so.

@@ -3,11 +3,10 @@
 // Bags of words, and their way into a batch on a device.
 
 #include <cstdint>
-#include <memory>
 #include <span>
+#include <vector>
 
-#include "kernels/core/device.hpp"
-#include "kernels/core/view.hpp"
+#include "kernels/core/buffer.hpp"
 
 namespace infogeo {
 
@@ -25,10 +24,12 @@ struct Documents {
   View<const Index> offsets;
   View<const std::int32_t> words;
   View<const std::int32_t> counts;
-  const Index* host_offsets;  // the same offsets, for planning launches
+  const Index* host_offsets;  // the same offsets, which `infer_collapsed` alone needs
   float unit = 1;             // what a count of 1 stands for: a power of two, below 1 for fractional counts
 
   constexpr Index size() const { return offsets.size() - 1; }
+
+  bool operator==(const Documents&) const = default;
 };
 
 struct PackedBatch {
@@ -37,23 +38,22 @@ struct PackedBatch {
   std::span<std::uint64_t> word_marks;  // on the host: a bit for each word that occurs
 };
 
-/// Packs scattered documents into a batch on a device, while the device works on earlier batches.
-class BatchPacker {
+/// Packs documents that lie all over the host's memory into a batch on a device, while that works on earlier
+/// batches.
+class HostPacker {
  public:
-  virtual ~BatchPacker() = default;
+  /// For words below `terms`.
+  HostPacker(Device& device, Index terms, int threads)
+      : threads_(threads), marks_(ceil_div(terms, 64)), offset_upload_(device), entry_upload_(device) {}
 
-  /// Moves 16 bytes an entry.
-  virtual void start(std::span<const Document> documents) = 0;
+  /// Moves 16 bytes an entry. Kernels queued between now and the next call may read the batch.
+  PackedBatch pack(std::span<const Document> documents);
 
-  /// Waits for the packing alone. Kernels queued between now and the next `start` may read the batch.
-  virtual PackedBatch finish() = 0;
+ private:
+  int threads_;
+  std::vector<std::uint64_t> marks_;
+  Upload<Index> offset_upload_;
+  Upload<std::int32_t> entry_upload_;  // the words, then the counts
 };
-
-/// For documents in the host's memory, with words below `terms`. `Device::open_packer` is for those in the
-/// device's.
-std::unique_ptr<BatchPacker> open_host_packer(Device& device, Index terms, int threads);
-
-/// Sets each word's bit. Threads may share `marks`.
-void mark_words(std::span<const std::int32_t> words, std::span<std::uint64_t> marks);
 
 }  // namespace infogeo

@@ -2,7 +2,6 @@
 #include <atomic>
 #include <numeric>
 
-#include "kernels/core/buffer.hpp"
 #include "kernels/core/parallel.hpp"
 #include "kernels/core/prefetch.hpp"
 #include "kernels/documents.hpp"
@@ -10,56 +9,7 @@
 namespace infogeo {
 namespace {
 
-class HostPacker final : public BatchPacker {
- public:
-  HostPacker(Device& device, Index terms, int threads)
-      : threads_(threads), marks_(ceil_div(terms, 64)), offset_upload_(device), entry_upload_(device) {}
-
-  void start(std::span<const Document> documents) override {
-    const std::span<Index> offsets = offset_upload_.stage(std::ssize(documents) + 1);
-    offsets[0] = 0;
-    for (std::size_t d = 0; d < documents.size(); ++d) offsets[d + 1] = offsets[d] + documents[d].size();
-    const Index entries = offsets.back();
-    std::int32_t* words = entry_upload_.stage(2 * entries).data();
-    std::int32_t* counts = words + entries;
-
-    std::ranges::fill(marks_, 0);
-    std::atomic<Index> tokens = 0;
-    parallel_for(threads_, std::ssize(documents), 128, [&](Index first, Index last, int /*thread*/) {
-      for (Index d = first; d < last; ++d) {
-        if (const Index ahead = d + 4; ahead < last) {  // the documents lie all over the shard
-          prefetch(documents[ahead].words.data(), std::min<Index>(documents[ahead].size(), 128));
-          prefetch(documents[ahead].counts.data(), std::min<Index>(documents[ahead].size(), 128));
-        }
-        std::copy_n(documents[d].words.data(), documents[d].size(), words + offsets[d]);
-        std::copy_n(documents[d].counts.data(), documents[d].size(), counts + offsets[d]);
-        mark_words(documents[d].words, marks_);
-      }
-      tokens += std::accumulate(counts + offsets[first], counts + offsets[last], Index{0});
-    });
-
-    const View<const std::int32_t> sent = entry_upload_.send();
-    batch_ = {{offset_upload_.send(), sent.slice(0, entries), sent.slice(entries, entries), offsets.data()},
-              tokens,
-              marks_};
-  }
-
-  PackedBatch finish() override { return batch_; }
-
- private:
-  int threads_;
-  std::vector<std::uint64_t> marks_;
-  Upload<Index> offset_upload_;
-  Upload<std::int32_t> entry_upload_;  // the words, then the counts
-  PackedBatch batch_{};
-};
-
-}  // namespace
-
-std::unique_ptr<BatchPacker> open_host_packer(Device& device, Index terms, int threads) {
-  return std::make_unique<HostPacker>(device, terms, threads);
-}
-
+/// Threads may share `marks`.
 void mark_words(std::span<const std::int32_t> words, std::span<std::uint64_t> marks) {
   for (const std::uint32_t word : words) {
     const std::atomic_ref<std::uint64_t> bits(marks[word / 64]);
@@ -67,6 +17,37 @@ void mark_words(std::span<const std::int32_t> words, std::span<std::uint64_t> ma
     // Most words are marked already, and a read leaves the cache line shared.
     if ((bits.load(std::memory_order_relaxed) & bit) == 0) bits.fetch_or(bit, std::memory_order_relaxed);
   }
+}
+
+}  // namespace
+
+PackedBatch HostPacker::pack(std::span<const Document> documents) {
+  const std::span<Index> offsets = offset_upload_.stage(std::ssize(documents) + 1);
+  offsets[0] = 0;
+  for (std::size_t d = 0; d < documents.size(); ++d) offsets[d + 1] = offsets[d] + documents[d].size();
+  const Index entries = offsets.back();
+  std::int32_t* words = entry_upload_.stage(2 * entries).data();
+  std::int32_t* counts = words + entries;
+
+  std::ranges::fill(marks_, 0);
+  std::atomic<Index> tokens = 0;
+  parallel_for(threads_, std::ssize(documents), 128, [&](Index first, Index last, int /*thread*/) {
+    for (Index d = first; d < last; ++d) {
+      if (const Index ahead = d + 4; ahead < last) {
+        prefetch(documents[ahead].words.data(), std::min<Index>(documents[ahead].size(), 128));
+        prefetch(documents[ahead].counts.data(), std::min<Index>(documents[ahead].size(), 128));
+      }
+      std::copy_n(documents[d].words.data(), documents[d].size(), words + offsets[d]);
+      std::copy_n(documents[d].counts.data(), documents[d].size(), counts + offsets[d]);
+      mark_words(documents[d].words, marks_);
+    }
+    tokens += std::accumulate(counts + offsets[first], counts + offsets[last], Index{0});
+  });
+
+  const View<const std::int32_t> sent = entry_upload_.send();
+  return {{offset_upload_.send(), sent.slice(0, entries), sent.slice(entries, entries), offsets.data()},
+          tokens,
+          marks_};
 }
 
 }  // namespace infogeo

@@ -68,6 +68,8 @@ struct WordWeights {
   View<float, 2> rows;             // [J, float_row_length(K)]
   View<float> log_scales;          // [J]
   View<std::int32_t> row_of_word;  // [V], meaningful for the J listed words alone
+
+  bool operator==(const WordWeights&) const = default;
 };
 
 /// How one document is fitted. From gamma = alpha + tokens / K, repeat
@@ -83,6 +85,8 @@ struct DocumentFit {
   float tolerance;
   float tolerance_per_token;
   float negligible_theta;  // at least least_weight
+
+  bool operator==(const DocumentFit&) const = default;
 };
 
 /// A live topic of a fitted document.
@@ -105,6 +109,8 @@ struct Postings {
   View<Posting> entries;       // one for each entry of the documents, in any order
   View<Share> shares;          // room for [documents, K]; documents take what they need from the front
   std::uint32_t* shares_used;  // overwritten
+
+  bool operator==(const Postings&) const = default;
 };
 
 /// Sums over documents in fixed point: integers add exactly, so the order of addition cannot matter.
@@ -115,6 +121,8 @@ struct ExpectedCounts {
   std::int64_t* flops = nullptr;  // if not null, grows by 4 for each iteration, entry and topic computed on
   View<float, 2> gamma = {};      // if it has memory, `expected_counts` also stores what `infer` would
   Postings postings = {};         // if `shares_used` is not null, these are stored and `rows` is not touched
+
+  bool operator==(const ExpectedCounts&) const = default;
 };
 
 class PostingKernels;

@@ -17,7 +17,7 @@ target_link_libraries(test_reference PUBLIC Boost::headers)
 
 infogeo_add_tests(kernel_tests kernels
   kernels/backend.cpp kernels/core_test.cpp kernels/device_test.cpp kernels/distributions_test.cpp kernels/evolution_test.cpp
-  kernels/scoring_test.cpp kernels/topic_tables_test.cpp
+  kernels/gpu_shard_test.cpp kernels/scoring_test.cpp kernels/topic_tables_test.cpp
   kernels/networks_test.cpp kernels/policies_test.cpp kernels/postings_test.cpp kernels/shapes_test.cpp kernels/spd_problem.cpp kernels/spd_test.cpp
   kernels/test_functions_test.cpp kernels/sampler_test.cpp kernels/topic_priors_test.cpp kernels/topic_problem.cpp kernels/topics_test.cpp)
 target_link_libraries(kernel_tests PRIVATE infogeo_kernels test_reference ZLIB::ZLIB)
@@ -130,9 +130,9 @@ target_sources(driver_tests PRIVATE drivers/multi_gpu_test.cpp)
 add_dependencies(driver_tests infogeo_cuda_emulated nvtx_log)
 add_dependencies(engine_tests infogeo_cuda_emulated)
 
-infogeo_add_tests(gpu_budget_tests engine engine/gpu_budget_test.cpp engine/gpu_traffic_test.cpp kernels/topic_problem.cpp)
+infogeo_add_tests(gpu_budget_tests engine engine/gpu_budget_test.cpp engine/gpu_shard_test.cpp engine/gpu_traffic_test.cpp
+  engine/gpu_transfer_test.cpp kernels/topic_problem.cpp)
 infogeo_count_loads(infogeo_cuda_emulated ${PROJECT_SOURCE_DIR}/kernels/cuda/fit_in_tiles.cu counts_loads)
-target_sources(gpu_budget_tests PRIVATE engine/gpu_transfer_test.cpp)
 target_compile_definitions(gpu_budget_tests PRIVATE INFOGEO_EMULATOR_COUNTS_LOADS=${counts_loads})
 target_link_libraries(gpu_budget_tests PRIVATE infogeo_session test_support infogeo_emulator)
 add_dependencies(gpu_budget_tests infogeo_cuda_emulated)

@@ -31,24 +31,17 @@ StripedOrder::StripedOrder(Index items, Index block_size, std::uint64_t seed)
   }
 }
 
-std::vector<Index> StripedOrder::block_order(const Stripe& stripe, Index epoch) const {
-  std::vector<Index> order;
-  make_permutation(order, ceil_div(stripe.items.size(), block_size_),
-                   Random(seed_, RandomUse::block_order, stripe.items.first, epoch));
-  return order;
-}
-
-void StripedOrder::begin_epoch(Stripe& stripe, Index epoch) const {
-  stripe.epoch = epoch;
-  stripe.block_order = block_order(stripe, epoch);
-  stripe.blocks_begun = 0;
-  stripe.turns = {};
+std::vector<Range> StripedOrder::blocks_of(Index stripe, Index epoch) const {
+  const Range items = items_of(stripe);
+  std::vector<Range> blocks(ceil_div(items.size(), block_size_));
+  for (Index i = 0; i < std::ssize(blocks); ++i) blocks[i] = items.piece(i, std::ssize(blocks));
+  shuffle(blocks, Random(seed_, RandomUse::block_order, items.first, epoch));
+  return blocks;
 }
 
 void StripedOrder::move_to(Stripe& stripe, Index turn) const {
   while (!stripe.turns.contains(turn)) {
-    stripe.block =
-        stripe.items.piece(stripe.block_order[stripe.blocks_begun++], std::ssize(stripe.block_order));
+    stripe.block = stripe.blocks[stripe.blocks_begun++];
     stripe.turns = {stripe.turns.last, stripe.turns.last + stripe.block.size()};
   }
   make_permutation(stripe.order_in_block, stripe.block.size(),
@@ -58,17 +51,16 @@ void StripedOrder::move_to(Stripe& stripe, Index turn) const {
 StripedOrder::Place StripedOrder::at(Index epoch, Index position) {
   Stripe& stripe = stripes_[stripe_at(position)];
   const Index turn = position / stripes();
-  if (stripe.epoch != epoch || turn < stripe.turns.first) begin_epoch(stripe, epoch);
+  if (stripe.epoch != epoch || turn < stripe.turns.first)
+    stripe = {stripe.items, epoch, blocks_of(stripe_at(position), epoch)};
   if (!stripe.turns.contains(turn)) move_to(stripe, turn);
   return {stripe.block.first + stripe.order_in_block[turn - stripe.turns.first], stripe.block};
 }
 
 Range StripedOrder::next_block(Index stripe) const {
   const Stripe& state = stripes_[stripe];
-  const Index blocks = std::ssize(state.block_order);
-  const Index next = state.blocks_begun < blocks ? state.block_order[state.blocks_begun]
-                                                 : block_order(state, state.epoch + 1)[0];
-  return state.items.piece(next, blocks);
+  return state.blocks_begun < std::ssize(state.blocks) ? state.blocks[state.blocks_begun]
+                                                       : blocks_of(stripe, state.epoch + 1)[0];
 }
 
 }  // namespace infogeo

@@ -30,6 +30,15 @@ class StripedOrder {
     return position + (stripe + stripes() - stripe_at(position)) % stripes();
   }
 
+  /// How many positions before `position` are of the stripes `first`, `first + step` and so on, for a
+  /// `first` below `step`.
+  Index turns_before(Index position, Index first, Index step) const {
+    return position / stripes() * ceil_div(stripes() - first, step) +
+           ceil_div(stripe_at(position) - first, step);
+  }
+  /// In the order in which the epoch visits them. Each is shuffled by the stream of its first item.
+  std::vector<Range> blocks_of(Index stripe, Index epoch) const;
+
   /// Fast when each stripe is asked in rising order.
   Place at(Index epoch, Index position);
   /// The block that follows the one that `at` last gave for this stripe.
@@ -39,15 +48,13 @@ class StripedOrder {
   struct Stripe {
     Range items;
     Index epoch = -1;
-    std::vector<Index> block_order;
+    std::vector<Range> blocks;
     Index blocks_begun = 0;
     Range block;
     Range turns;  // which of the stripe's turns `block` serves
     std::vector<std::int32_t> order_in_block;
   };
 
-  std::vector<Index> block_order(const Stripe& stripe, Index epoch) const;
-  void begin_epoch(Stripe& stripe, Index epoch) const;
   void move_to(Stripe& stripe, Index turn) const;
 
   Index block_size_;

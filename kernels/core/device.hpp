@@ -9,7 +9,6 @@
 
 namespace infogeo {
 
-class BatchPacker;
 struct CeilingKernels;
 struct EvolutionKernels;
 class TestFunction;
@@ -76,8 +75,6 @@ class Device {
   virtual void* stream() { return nullptr; }
 
   virtual std::unique_ptr<UploadChannel> open_upload_channel() = 0;
-  /// For documents in this device's memory, with words below `terms`.
-  virtual std::unique_ptr<BatchPacker> open_packer(Index terms) = 0;
   /// It must not outlive the device.
   virtual std::unique_ptr<TestFunction> open_test_function(const TestRecipe& recipe) = 0;
 

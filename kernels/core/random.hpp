@@ -137,7 +137,7 @@ inline double log_normal(Random random, double spread) {
 
 /// Fisher-Yates. Unlike std::shuffle, it gives the same order with every standard library.
 template <class Range>
-void shuffle(Range&& items, Random random) {
+INFOGEO_HOST_DEVICE void shuffle(Range&& items, Random random) {
   for (auto left = static_cast<Index>(items.size()); left > 1; --left) {
     std::swap(items[left - 1], items[random.below(left)]);
   }

@@ -24,6 +24,9 @@ struct View {
   T* data = nullptr;
   Index extents[rank] = {};
 
+  /// The same memory in the same shape.
+  bool operator==(const View&) const = default;
+
   constexpr Index size() const {
     Index product = 1;
     for (int axis = 0; axis < rank; ++axis) product *= extents[axis];

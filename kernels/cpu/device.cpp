@@ -113,9 +113,6 @@ class CpuDevice final : public Device {
   std::unique_ptr<UploadChannel> open_upload_channel() override {
     return std::make_unique<HostChannel>(*this);
   }
-  std::unique_ptr<BatchPacker> open_packer(Index terms) override {
-    return open_host_packer(*this, terms, threads_);
-  }
   std::unique_ptr<TestFunction> open_test_function(const TestRecipe& recipe) override {
     return make_test_function(*this, recipe, threads_);
   }

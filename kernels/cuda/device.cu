@@ -75,8 +75,8 @@ class CudaDevice final : public Gpu {
   std::unique_ptr<UploadChannel> open_upload_channel() override {
     return make_upload_channel(*this, compute_, input_);
   }
-  std::unique_ptr<BatchPacker> open_packer(Index terms) override {
-    return make_packer(*this, terms, compute_, input_);
+  std::unique_ptr<GpuShard> open_shard(const ShardShape& shape) override {
+    return make_shard(*this, shape, compute_, input_);
   }
   std::unique_ptr<TestFunction> open_test_function(const TestRecipe& recipe) override {
     return make_test_function(*this, recipe, compute_);

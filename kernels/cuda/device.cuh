@@ -7,8 +7,8 @@
 #include "kernels/ceilings.hpp"
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda_module.hpp"
-#include "kernels/documents.hpp"
 #include "kernels/evolution.hpp"
+#include "kernels/gpu_shard.hpp"
 #include "kernels/matrices.hpp"
 #include "kernels/networks.hpp"
 #include "kernels/test_functions.hpp"
@@ -19,8 +19,8 @@ namespace infogeo::cuda {
 std::unique_ptr<Gpu> make_device(const GpuCard& card);
 
 std::unique_ptr<UploadChannel> make_upload_channel(Device& device, cudaStream_t compute, cudaStream_t input);
-std::unique_ptr<BatchPacker> make_packer(Device& device, Index terms, cudaStream_t compute,
-                                         cudaStream_t input);
+std::unique_ptr<GpuShard> make_shard(Device& device, const ShardShape& shape, cudaStream_t compute,
+                                     cudaStream_t input);
 std::unique_ptr<EvolutionKernels> make_evolution_kernels(Device& device, cudaStream_t stream);
 std::unique_ptr<TestFunction> make_test_function(Device& device, const TestRecipe& recipe,
                                                  cudaStream_t stream);

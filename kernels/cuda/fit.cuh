@@ -55,6 +55,8 @@ struct FitRun {
   FitQueues queues;
   EntryState* states;   // one for each entry of the batch
   Handover* handovers;  // room for each document, if `fit_in_registers` takes any
+
+  bool operator==(const FitRun&) const = default;
 };
 
 /// The most entries that `fit_in_registers` takes with this many warps; 0 if there are too many topics.
@@ -65,15 +67,19 @@ void fit_in_registers(const FitRun& run, int queue, int multiprocessors, const T
 /// Finishes what `fit_in_registers` has handed over.
 void fit_narrow(const FitRun& run, cudaStream_t stream);
 
-/// Takes documents of any length, at any K.
-class TiledFitter {
- public:
-  explicit TiledFitter(Device& device) : scratch_(device) {}
+/// What the tiled kernel's launches depend on, besides their `FitRun`.
+struct TiledPlan {
+  float4* scratch;
+  unsigned slots;
+  int split_sweeps;
 
-  void fit(const FitRun& run, int multiprocessors, const Tuning& tuning, cudaStream_t stream);
-
- private:
-  Buffer<float4> scratch_;
+  bool operator==(const TiledPlan&) const = default;
 };
+
+/// Grows `scratch` if need be.
+TiledPlan plan_tiles(const FitTask& task, int multiprocessors, const Tuning& tuning, Buffer<float4>& scratch);
+/// Takes documents of any length, at any K.
+void fit_in_tiles(const FitRun& run, const TiledPlan& plan, int multiprocessors, const Tuning& tuning,
+                  cudaStream_t stream);
 
 }  // namespace infogeo::cuda

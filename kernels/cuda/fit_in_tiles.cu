@@ -274,43 +274,55 @@ __global__ void __launch_bounds__(tiled_threads, tiled_blocks)
   }
 }
 
-/// Cuts the arrays from one buffer, which grows with K and the slots and not with the batch.
-TiledScratch lay_out(Buffer<float4>& buffer, Index slots, Index topics, Index row_length) {
+/// The arrays without their memory, which grows with K and the slots and not with the batch.
+TiledScratch shape_scratch(const FitTask& task, Index slots) {
+  const Index topics = task.fit.alpha.size();
+  const Index row_length = task.weights.rows.extents[1];
   const Index splits = std::min<Index>(slots, most_split_documents);
   const Index overflow_quads = std::min<Index>(128 * topics, 1 << 17);
-  TiledScratch scratch{{nullptr, {slots, topics}},
-                       {nullptr, {slots, row_length}},
-                       {nullptr, {slots, overflow_quads}},
-                       {nullptr, {std::max(slots, splits * most_row_tiles), row_length}},
-                       {nullptr, {splits}}};
-  const auto cut = [&](auto&... arrays) {
-    const View<float4> memory = buffer.resize_exactly((arrays.bytes() + ...) / sizeof(float4));
-    auto* next = reinterpret_cast<std::byte*>(memory.data);
-    ((arrays.data = reinterpret_cast<decltype(arrays.data)>(next), next += arrays.bytes()), ...);
-  };
-  cut(scratch.overflow, scratch.thetas, scratch.gains, scratch.topics, scratch.splits);
-  return scratch;
+  return {{nullptr, {slots, topics}},
+          {nullptr, {slots, row_length}},
+          {nullptr, {slots, overflow_quads}},
+          {nullptr, {std::max(slots, splits * most_row_tiles), row_length}},
+          {nullptr, {splits}}};
+}
+
+/// In the order in which they are cut from one buffer.
+auto with_arrays(TiledScratch& scratch, const auto& take) {
+  return take(scratch.overflow, scratch.thetas, scratch.gains, scratch.topics, scratch.splits);
 }
 
 }  // namespace
 
-void TiledFitter::fit(const FitRun& run, int multiprocessors, const Tuning& tuning, cudaStream_t stream) {
-  const FitTask& task = run.task;
-  const auto blocks = static_cast<unsigned>(tiled_blocks * multiprocessors);
+TiledPlan plan_tiles(const FitTask& task, int multiprocessors, const Tuning& tuning,
+                     Buffer<float4>& scratch) {
   // Rounded up, so that batches of about one size need no new memory.
-  const unsigned slots = std::min(blocks, std::bit_ceil(static_cast<unsigned>(task.documents.size())));
-  TiledScratch scratch = lay_out(scratch_, slots, task.fit.alpha.size(), task.weights.rows.extents[1]);
+  const unsigned slots = std::min(static_cast<unsigned>(tiled_blocks * multiprocessors),
+                                  std::bit_ceil(static_cast<unsigned>(task.documents.size())));
+  TiledScratch shapes = shape_scratch(task, slots);
+  const std::size_t bytes = with_arrays(shapes, [](const auto&... arrays) { return (arrays.bytes() + ...); });
   const bool may_split = task.documents.words.size() >= 2 * least_row_tile;
-  const int sweeps = may_split ? std::min(tuning[knobs::split_sweeps], task.fit.max_iterations) : 0;
-  if (sweeps == 0) scratch.splits = {};
-  const int last = sweeps == 0 ? 0 : sweeps + 1;
+  return {scratch.resize_exactly(static_cast<Index>(bytes / sizeof(float4))).data, slots,
+          may_split ? std::min(tuning[knobs::split_sweeps], task.fit.max_iterations) : 0};
+}
+
+void fit_in_tiles(const FitRun& run, const TiledPlan& plan, int multiprocessors, const Tuning& tuning,
+                  cudaStream_t stream) {
+  const auto blocks = static_cast<unsigned>(tiled_blocks * multiprocessors);
+  TiledScratch scratch = shape_scratch(run.task, plan.slots);
+  auto* next = reinterpret_cast<std::byte*>(plan.scratch);
+  with_arrays(scratch, [&](auto&... arrays) {
+    ((arrays.data = reinterpret_cast<decltype(arrays.data)>(next), next += arrays.bytes()), ...);
+  });
+  if (plan.split_sweeps == 0) scratch.splits = {};
+  const int last = plan.split_sweeps == 0 ? 0 : plan.split_sweeps + 1;
   with_constant<knobs::column_loads>(tuning, [&]<class Depth>(Depth) {
     const auto kernel = fit_in_tiles_kernel<Depth::value>;
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, sizeof(TiledShared)),
           "reserve shared memory for the weights");
     for (int number = 0; number <= last; ++number) {
       launch("fit documents in tiles", kernel,
-             {number == last ? slots : blocks, tiled_threads, sizeof(TiledShared), stream}, run, scratch,
+             {number == last ? plan.slots : blocks, tiled_threads, sizeof(TiledShared), stream}, run, scratch,
              TiledLaunch{number, number == last});
     }
   });

@@ -1,6 +1,6 @@
 // The plan of an E-step. One kernel puts the documents into queues: a thread a document, 12 bytes each, and
 // an atomic for each block and queue. Every queue's kernel is then launched, since the host does not know
-// which are empty.
+// which are empty. So the launches are the same from batch to batch, and are replayed as a graph.
 
 #include "kernels/cuda/fit_plan.cuh"
 
@@ -40,6 +40,15 @@ __global__ void __launch_bounds__(plan_threads)
   if (is_document) run.queues.members[queue][places[queue] + place] = d;
 }
 
+/// The kernels need no size that depends on the batch's words, and a graph can be replayed only without them.
+FitTask without_sizes(FitTask task) {
+  const auto forget = [](auto&... arrays) { ((arrays.extents[0] = 0), ...); };
+  forget(task.documents.words, task.documents.counts, task.weights.rows, task.weights.log_scales,
+         task.counts.rows, task.counts.postings.entries);
+  task.documents.host_offsets = nullptr;
+  return task;
+}
+
 }  // namespace
 
 FitPlanner::FitPlanner(Device& device, const Tuning& tuning, cudaStream_t stream)
@@ -50,28 +59,37 @@ FitPlanner::FitPlanner(Device& device, const Tuning& tuning, cudaStream_t stream
       members_(device),
       states_(device),
       handovers_(device),
-      tiled_(device) {}
+      tile_scratch_(device),
+      graphs_(stream) {}
 
 void FitPlanner::fit(const FitTask& task, int multiprocessors) {
   const Index documents = task.documents.size();
   if (documents == 0) return;
+  const bool uses_registers = entries_in_registers(task.fit.alpha.size(), 1) > 0;
+  const Plan plan{{without_sizes(task),
+                   {counters_.resize_exactly(1).data, members_.resize(all_queues, documents)},
+                   states_.resize(task.documents.words.size()).data,
+                   handovers_.resize(uses_registers ? documents : 0).data},
+                  plan_tiles(task, multiprocessors, tuning_, tile_scratch_),
+                  multiprocessors};
+  graphs_.run(plan, [&] { enqueue_kernels(plan); });
+}
+
+void FitPlanner::enqueue_kernels(const Plan& plan) {
+  const auto& [run, tiles, multiprocessors] = plan;
+  const Index documents = run.task.documents.size();
   QueueCapacities capacities{};
   for (int queue = 0; queue < register_queues; ++queue)
     capacities.entries[queue] =
-        static_cast<int>(entries_in_registers(task.fit.alpha.size(), warps_of_queue(queue)));
-  const bool uses_registers = capacities.entries[0] > 0;
-  const FitRun run{task,
-                   {counters_.resize_exactly(1).data, members_.resize(all_queues, documents)},
-                   states_.resize(task.documents.words.size()).data,
-                   handovers_.resize(uses_registers ? documents : 0).data};
+        static_cast<int>(entries_in_registers(run.task.fit.alpha.size(), warps_of_queue(queue)));
   check(cudaMemsetAsync(run.queues.counters, 0, sizeof(QueueCounters), stream_), "clear a buffer");
   launch("queue the documents", queue_documents,
          {static_cast<unsigned>(ceil_div(documents, plan_threads)), plan_threads, 0, stream_}, run,
          capacities);
-  if (!uses_registers) return tiled_.fit(run, multiprocessors, tuning_, stream_);
+  if (capacities.entries[0] == 0) return fit_in_tiles(run, tiles, multiprocessors, tuning_, stream_);
 
   side_streams_.fork();
-  tiled_.fit(run, multiprocessors, tuning_, side_streams_.next());
+  fit_in_tiles(run, tiles, multiprocessors, tuning_, side_streams_.next());
   for (int queue = register_queues - 1; queue >= 0; --queue) {
     if (capacities.entries[queue] > 0)
       fit_in_registers(run, queue, multiprocessors, tuning_, side_streams_.next());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/cuda/fit.cuh"
+#include "kernels/cuda/graph_cache.cuh"
 #include "kernels/cuda/streams.cuh"
 
 namespace infogeo::cuda {
@@ -13,6 +14,16 @@ class FitPlanner {
   void fit(const FitTask& task, int multiprocessors);
 
  private:
+  struct Plan {
+    FitRun run;
+    TiledPlan tiles;
+    int multiprocessors;
+
+    bool operator==(const Plan&) const = default;
+  };
+
+  void enqueue_kernels(const Plan& plan);
+
   const Tuning& tuning_;
   cudaStream_t stream_;
   SideStreams side_streams_;
@@ -20,7 +31,8 @@ class FitPlanner {
   Buffer<std::int32_t> members_;
   Buffer<EntryState> states_;
   Buffer<Handover> handovers_;
-  TiledFitter tiled_;
+  Buffer<float4> tile_scratch_;
+  GraphCache<Plan> graphs_;
 };
 
 }  // namespace infogeo::cuda

@@ -37,6 +37,8 @@ struct FitQueues {
     }
     return -1;
   }
+
+  bool operator==(const FitQueues&) const = default;
 };
 
 }  // namespace infogeo::cuda

@@ -20,9 +20,10 @@ __device__ inline float warp_max(float value) {
 }
 
 /// Each lane's sum with those before it.
-__device__ inline float warp_running_sum(float value, int lane) {
+template <class T>
+__device__ T warp_running_sum(T value, int lane) {
   for (int gap = 1; gap < warp_lanes; gap *= 2) {
-    const float earlier = __shfl_up_sync(all_lanes, value, gap);
+    const T earlier = __shfl_up_sync(all_lanes, value, gap);
     if (lane >= gap) value += earlier;
   }
   return value;

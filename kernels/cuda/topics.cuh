@@ -27,6 +27,8 @@ struct FitTask {
   constexpr int entries_of(Index d) const {
     return static_cast<int>(documents.offsets[d + 1] - documents.offsets[d]);
   }
+
+  bool operator==(const FitTask&) const = default;
 };
 
 /// For the documents of `chosen`. `shares` has a row of weights for each of their entries.

@@ -12,6 +12,7 @@ add_library(infogeo_emulator SHARED
   device/race_detector.cpp
   runtime/call.cpp
   runtime/device_calls.cpp
+  runtime/graph_calls.cpp
   runtime/launch.cpp
   runtime/memory_calls.cpp
   runtime/pinned_memory.cpp

@@ -31,7 +31,9 @@ struct Settings {
 
 /// Accepted calls, counted when they are made rather than when their work runs.
 struct Counters {
-  std::int64_t launches = 0;
+  std::int64_t launches = 0;  // outside graphs
+  std::int64_t graphs_built = 0;
+  std::int64_t graph_launches = 0;
   std::int64_t synchronisations = 0;  // of a stream or a device, and copies that block the host
   std::int64_t event_waits = 0;       // cudaEventSynchronize
   std::int64_t device_allocations = 0;

@@ -29,25 +29,27 @@ class GpuBudget : public InScratchFolder {
     settings.eta = 0.01;
   }
 
-  /// What the second epoch of ten steps costs, when the buffers have grown.
+  /// What the fourth epoch of ten steps costs, when the buffers have grown and the graphs are built.
   emulator::Counters cost_of_an_epoch(const std::string& resident, Index waits = 0) {
     Runtime runtime(ranks, {"cuda", 1, 0, true});
     size = topics::generate_corpus({{"c.h5", true}, 160, 5000, 12, 20}, runtime);
     settings.fit.iterations = 3;
-    settings.svi = {16, 3};
+    settings.svi = {16, 5};
     settings.resident = resident;
     const CorpusFile corpus("c.h5");
     topics::LdaModel model(settings, runtime);
     topics::TopicJob job(settings, model, corpus, runtime);
     job.start();
-    for (int step = 0; step < 20; ++step) {
-      if (step == 10) emulator::reset_counters();
+    for (int step = 0; step < 40; ++step) {
+      if (step == 30) emulator::reset_counters();
       Ballot ballot;
       job.step(ballot);
     }
     const emulator::Counters spent = emulator::counters();
     EXPECT_EQ(spent.device_allocations + spent.pinned_allocations, 0);
     EXPECT_EQ(spent.synchronisations, waits);
+    EXPECT_EQ(spent.graph_launches, 10);  // the E-step
+    EXPECT_EQ(spent.graphs_built, 0);
     return spent;
   }
 
@@ -86,7 +88,7 @@ TEST_F(GpuBudget, ACallersMatricesAndTheirResultsNeverLeaveTheGpu) {
 TEST_F(GpuBudget, AStepAllocatesNothingAndNeverWaitsForAResult) {
   const emulator::Counters spent = cost_of_an_epoch("host");
   EXPECT_EQ(spent.bytes_from_device, 0);
-  EXPECT_EQ(spent.launches, 10 * 16);    // two for the weights, twelve for the E-step, two for the update
+  EXPECT_EQ(spent.launches, 10 * 4);     // two for the weights, two for the update
   EXPECT_LE(spent.event_waits, 10 * 4);  // each upload waits for its buffer of three steps before
   EXPECT_GE(spent.bytes_to_device, 7 * size.nonzeros);  // 8, but uploads run a step ahead
   EXPECT_LE(spent.bytes_to_device, 12 * size.nonzeros + 13 * size.documents);
@@ -94,11 +96,10 @@ TEST_F(GpuBudget, AStepAllocatesNothingAndNeverWaitsForAResult) {
 
 TEST_F(GpuBudget, AShardOnTheGpuIsNotSentAgain) {
   const emulator::Counters spent = cost_of_an_epoch("auto");
-  EXPECT_EQ(spent.launches, 10 * 18);
-  EXPECT_LE(spent.event_waits, 10 * 5);
-  EXPECT_EQ(spent.bytes_from_device, 10 * 8 * (ceil_div(5000, 64) + 1));  // the batch's words and tokens
-  EXPECT_LE(spent.bytes_to_device,
-            4 * size.nonzeros + 29 * size.documents);  // the list of words, and the plan
+  EXPECT_EQ(spent.launches, 10 * 6 + 3);  // two more to pack, and an epoch's shuffle
+  EXPECT_LE(spent.event_waits, 10 * 3 + 1);
+  EXPECT_EQ(spent.bytes_from_device, 10 * 8 * (ceil_div(5000, 64) + 2));  // the batch's words and size
+  EXPECT_LE(spent.bytes_to_device, 4 * size.nonzeros + 24 * 40);          // the list of words, and the blocks
 }
 
 TEST_F(GpuBudget, AStepOfShardedTopicsWaitsOnceAndKeepsItsPostingsOnTheGpu) {
@@ -106,17 +107,8 @@ TEST_F(GpuBudget, AStepOfShardedTopicsWaitsOnceAndKeepsItsPostingsOnTheGpu) {
   settings.learn_alpha = true;
   const emulator::Counters spent = cost_of_an_epoch("auto", 10);
   unsetenv("INFOGEO_REPLICATED_CELLS");
-  // The batch's words and tokens, alpha's statistics, and three numbers.
-  EXPECT_EQ(spent.bytes_from_device, 10 * 8 * (ceil_div(5000, 64) + 1 + 21 + 3));
-}
-
-TEST_F(GpuBudget, AShardThatDoesNotFitStaysOnTheHost) {
-  Runtime runtime(ranks, {"cuda", 1, 0, true});
-  const CorpusSize whole = topics::generate_corpus({{"c.h5"}, 2000, 5000, 50, 2}, runtime);
-  const CorpusFile corpus("c.h5");
-  const Index room = runtime.free_gpu_bytes();
-  EXPECT_EQ(topics::CorpusShard(corpus, runtime, "yes", room - 20 * whole.nonzeros).home_name(), "gpu");
-  EXPECT_EQ(topics::CorpusShard(corpus, runtime, "yes", room - 8 * whole.nonzeros).home_name(), "host");
+  // The batch's words and size, alpha's statistics, and three numbers.
+  EXPECT_EQ(spent.bytes_from_device, 10 * 8 * (ceil_div(5000, 64) + 2 + 21 + 3));
 }
 
 TEST_F(GpuBudget, AModelThatDoesNotFitSaysSo) {

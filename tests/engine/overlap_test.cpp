@@ -62,7 +62,9 @@ TEST_F(Overlap, EachBlockIsReadBeforeItsBatchAsksForIt) {
     std::multiset<Index> found;
     for (Index position = batch.positions.first; position < batch.positions.last; ++position)
       expected.insert(order.at(batch.epoch, position).item);
-    for (const Document& document : shard.documents_in(batch)) found.insert(document.words[0]);
+    shard.load(batch);
+    const Documents loaded = shard.take_loaded().documents;
+    for (Index d = 0; d < loaded.size(); ++d) found.insert(loaded.words[loaded.offsets[d]]);
     ASSERT_EQ(found, expected);
     // With no further call, each stripe's second block follows its first.
     ASSERT_TRUE(step > 0 || comes_true([&] { return corpus.reads == 2 * batch.positions.size(); }));

@@ -12,7 +12,7 @@ compile_hot_kernels() {
   cmake -S "$repository" -B "$folder" -G Ninja -DINFOGEO_TESTS=OFF -DINFOGEO_BENCHMARKS=OFF \
     -DCMAKE_CUDA_COMPILER="$1" -DCMAKE_CUDA_ARCHITECTURES="$2" >/dev/null
   mapfile -t objects < <(ninja -C "$folder" -t targets all |
-    grep -oE '^kernels/.*/infogeo_cuda(_common)?.dir/cuda/(evolution|fit_[a-z_]*|packer|spd_fused|topics).cu.o')
+    grep -oE '^kernels/.*/infogeo_cuda(_common)?.dir/cuda/(evolution|fit_[a-z_]*|shard|spd_fused|topics).cu.o')
   ((${#objects[@]} == 8))
   ninja -C "$folder" -j "$(nproc)" "${objects[@]}" | tee "$folder/log"
   if grep -i warning "$folder/log"; then exit 1; fi

@@ -28,15 +28,14 @@ class DeviceTest : public Backend {
   }
 
   /// Several batches in a row, each read by queued work alone, so that a slot that is reused early shows.
-  void expect_packed_batches(BatchPacker& packer, Index terms, bool from_device) {
+  void expect_packed_batches(Index terms) {
+    HostPacker packer(device(), terms, 2);
     std::mt19937 random(terms);
     std::vector<std::int32_t> shard(4000);  // words, then counts
     for (int i = 0; i < 2000; ++i) {
       shard[i] = static_cast<std::int32_t>(i % 7 == 0 ? terms - 1 : random() % terms);
       shard[2000 + i] = static_cast<std::int32_t>(random() % INT32_MAX);
     }
-    const Buffer<std::int32_t> on_device(device(), shard);
-    const std::int32_t* source = from_device ? on_device.view().data : shard.data();
 
     std::vector<std::int32_t> expected;
     const Buffer<std::int32_t> arrived(device(), 60000);
@@ -54,15 +53,14 @@ class DeviceTest : public Backend {
       for (int d = 0; d < count; ++d) {
         const std::size_t length = std::array{33, 0, 1, 31, 32, 100}[d % 6];
         const std::size_t start = random() % 1900;
-        documents.push_back({{source + start, length}, {source + 2000 + start, length}});
+        documents.push_back({{&shard[start], length}, {&shard[2000 + start], length}});
         words.insert(words.end(), &shard[start], &shard[start + length]);
         counts.insert(counts.end(), &shard[2000 + start], &shard[2000 + start + length]);
         offsets.push_back(std::ssize(words));
       }
       for (const std::int32_t word : words) marks[word / 64] |= std::uint64_t{1} << (word % 64);
 
-      packer.start(documents);
-      const PackedBatch batch = packer.finish();
+      const PackedBatch batch = packer.pack(documents);
       EXPECT_EQ(batch.tokens, std::accumulate(counts.begin(), counts.end(), Index{0}));
       EXPECT_EQ(std::vector(batch.word_marks.begin(), batch.word_marks.end()), marks);
       EXPECT_EQ(std::vector(batch.documents.host_offsets, batch.documents.host_offsets + count + 1), offsets);
@@ -95,11 +93,10 @@ TEST_P(DeviceTest, UploadsArriveIntactWhileTheHostRunsAhead) {
   EXPECT_EQ(found, expected);
 }
 
-TEST_P(DeviceTest, BatchesArePackedFromTheHostAndFromTheDevice) {
+TEST_P(DeviceTest, BatchesArePackedFromTheHost) {
   for (const Index terms : {1, 64, 65, 8193}) {
     SCOPED_TRACE(terms);
-    expect_packed_batches(*open_host_packer(device(), terms, 2), terms, false);
-    expect_packed_batches(*device().open_packer(terms), terms, true);
+    expect_packed_batches(terms);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <future>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@
 #include "engine/svi/striped_order.hpp"
 #include "engine/topics/detail/corpus_block.hpp"
 #include "engine/topics/detail/corpus_sketch.hpp"
+#include "kernels/gpu_shard.hpp"
 
 namespace infogeo::topics {
 
@@ -31,9 +33,14 @@ class CorpusShard {
   const CorpusSize& size() const { return size_; }
   const CorpusSketch& sketch() const { return sketch_; }
 
-  /// This rank's documents of a batch, valid until the next call. They lie in the GPU's memory if that is the
-  /// shard's home. If the file is, a thread then reads the block that each stripe needs next.
-  const std::vector<Document>& documents_in(const Minibatch& batch);
+  /// Starts to pack this rank's documents of a batch on the device. The kernels that read the batch before
+  /// must have been queued. If the file is the home, a thread then reads the block that each stripe needs
+  /// next.
+  void load(const Minibatch& batch);
+  /// The same for some of the documents that `load` last took.
+  void load_part(Range part);
+  /// Waits for the packing alone.
+  PackedBatch take_loaded() { return on_gpu_ ? on_gpu_->finish() : packed_; }
 
   Index documents_read() const { return documents_read_; }
   /// The blocks that a batch needed before they had been asked for.
@@ -49,17 +56,37 @@ class CorpusShard {
     std::future<BlockPointer> next_block;
   };
 
-  Home choose_home(Runtime& runtime, const std::string& resident, Index reserved_bytes) const;
-  void survey(Runtime& runtime);
+  /// Stripes that are read together, or a piece of them.
+  struct Reading {
+    Range documents;
+    std::span<Stripe> stripes;
+  };
+
+  void settle(Runtime& runtime, const std::string& resident, Index gpu_room);
+  std::vector<Reading> plan_readings();
+  /// With a `code`, it fills `on_gpu_`, and gives up if a count does not fit.
+  bool survey(Runtime& runtime, const std::optional<EntryCode>& code);
+  void shuffle_on_gpu(Index epoch);
+  void list_documents(const Minibatch& batch);
   void request(Stripe& stripe, Range documents);
   void move_on(Stripe& stripe, Range documents);
 
   const Corpus& corpus_;
+  const Ranks& ranks_;
+  std::uint64_t seed_;
   StripedOrder order_;
   std::vector<Stripe> stripes_;  // in the file's order
   Home home_ = Home::file;
-  std::vector<BlockPointer> replaced_;  // the current batch may still point into them
+
+  std::unique_ptr<GpuShard> on_gpu_;
+  std::optional<Index> shuffled_epoch_;
+  Index first_place_ = 0;  // of the loaded batch
+
+  std::vector<BlockPointer> replaced_;  // the loaded batch may still point into them
   std::vector<Document> batch_;
+  HostPacker packer_;
+  PackedBatch packed_{};
+
   CorpusSize size_;
   CorpusSketch sketch_;
   Index documents_read_ = 0;

@@ -2,19 +2,16 @@
 
 namespace infogeo::topics {
 
-DeviceBatch::DeviceBatch(Device& device, Index terms, std::unique_ptr<BatchPacker> packer)
+DeviceBatch::DeviceBatch(Device& device, Index terms)
     : device_(device),
-      packer_(std::move(packer)),
       upload_(device),
       weight_rows_(device),
       log_scales_(device),
-      row_of_word_(device, terms),
-      rows_on_host_(terms) {}
+      row_of_word_(device, terms) {}
 
-Index DeviceBatch::take_loaded(float unit) {
-  packed_ = packer_->finish();
+void DeviceBatch::take(const PackedBatch& packed, float unit) {
+  packed_ = packed;
   packed_.documents.unit = unit;
-  return packed_.tokens;
 }
 
 void DeviceBatch::mark_all_words() {
@@ -29,12 +26,8 @@ Index DeviceBatch::marked_words() const {
 }
 
 void DeviceBatch::list_words() {
-  const std::span<std::int32_t> words = upload_.stage(marked_words());
-  std::int32_t row = 0;
-  for_each_marked(word_marks(), [&](std::int32_t word) {
-    words[row] = word;
-    rows_on_host_[word] = row++;
-  });
+  std::int32_t* next = upload_.stage(marked_words()).data();
+  for_each_marked(word_marks(), [&](std::int32_t word) { *next++ = word; });
   words_ = upload_.send();
 }
 
@@ -55,12 +48,12 @@ void DeviceBatch::weigh_words(const Topics& topics, WordWeighting weighting) {
 const WordWeights& DeviceBatch::make_room(const std::vector<std::vector<std::int32_t>>& rows_by_owner,
                                           Index topics) {
   const Index owners = std::ssize(rows_by_owner);
+  const std::span<std::int32_t> rows = upload_.stage(row_of_word_.view().size());
   std::int32_t row = 0;
   for (Index owner = 0; owner < owners; ++owner) {
-    for (const std::int32_t owners_row : rows_by_owner[owner])
-      rows_on_host_[owners_row * owners + owner] = row++;
+    for (const std::int32_t owners_row : rows_by_owner[owner]) rows[owners_row * owners + owner] = row++;
   }
-  device_.copy(row_of_word_.view().data, upload_.send(rows_on_host_).data, row_of_word_.view().bytes());
+  device_.copy(row_of_word_.view().data, upload_.send().data, row_of_word_.view().bytes());
   size_weights(row, topics);
   return weights_;
 }

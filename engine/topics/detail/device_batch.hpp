@@ -19,12 +19,10 @@ void for_each_marked(std::span<const std::uint64_t> marks, const auto& take) {
 /// A batch of documents on the device, with the weights of the words that the batch has.
 class DeviceBatch {
  public:
-  DeviceBatch(Device& device, Index terms, std::unique_ptr<BatchPacker> packer);
+  DeviceBatch(Device& device, Index terms);
 
-  /// Starts to pack the next batch. The kernels that read this one's documents must have been queued.
-  void load(std::span<const Document> documents) { packer_->start(documents); }
-  /// Makes that batch the current one, and returns the sum of its counts, each of which stands for `unit`.
-  Index take_loaded(float unit = 1);
+  /// Makes it the current batch. Each of its counts stands for `unit`.
+  void take(const PackedBatch& packed, float unit);
 
   /// A bit for each word of the batch. More may be set before the words are weighed.
   std::span<std::uint64_t> word_marks() const { return packed_.word_marks; }
@@ -43,20 +41,16 @@ class DeviceBatch {
   /// The listed words, in the order of the weights' rows.
   View<const std::int32_t> words() const { return words_; }
   const WordWeights& weights() const { return weights_; }
-  /// On the host, for a marked word.
-  Index row_of(std::int32_t word) const { return rows_on_host_[word]; }
 
  private:
   void size_weights(Index rows, Index topics);
 
   Device& device_;
-  std::unique_ptr<BatchPacker> packer_;
   Upload<std::int32_t> upload_;  // of the words, or of each one's row
   Buffer<float> weight_rows_;
   Index most_cells_ = INT64_MAX;
   Buffer<float> log_scales_;
   Buffer<std::int32_t> row_of_word_;
-  std::vector<std::int32_t> rows_on_host_;
 
   PackedBatch packed_{};
   View<const std::int32_t> words_;

@@ -40,12 +40,12 @@ Inferrer::Inferrer(std::unique_ptr<TopicTable> loaded, const TopicTable* lent, R
       loaded_(std::move(loaded)),
       table_(loaded_ ? *loaded_ : *lent),
       alpha_(runtime.device()),
-      batch_(runtime.device(), table_.terms(),
-             open_host_packer(runtime.device(), table_.terms(), runtime.threads())),
+      packer_(runtime.device(), table_.terms(), runtime.threads()),
+      batch_(runtime.device(), table_.terms()),
       rounds_(table_.owned(), table_.topics(), batch_, runtime),
       gamma_(runtime.device()),
       scoring_(runtime.device().topics().open_scoring()),
-      unseen_packer_(open_host_packer(runtime.device(), table_.terms(), runtime.threads())),
+      unseen_packer_(runtime.device(), table_.terms(), runtime.threads()),
       scores_(runtime.device()) {}
 
 Inferrer::Inferrer(const TopicTable& topics, Runtime& runtime, const DocumentMethod& method)
@@ -77,9 +77,7 @@ void Inferrer::fit(const DocumentSet& documents, const std::function<void(Range)
   const Topics topics = table_.view();
   const Index count = topics.size();
   const auto pack = [&](Range round) {
-    const std::vector<Document> list = list_documents(documents, round);
-    batch_.load(list);
-    batch_.take_loaded(documents.unit);
+    batch_.take(packer_.pack(list_documents(documents, round)), documents.unit);
     if (mark_more) mark_more(round);
   };
   rounds_.run(documents.size(), topics, method_.weighting, pack, [&](Range round, bool /*is_last*/) {
@@ -111,9 +109,7 @@ std::vector<double> Inferrer::log_likelihoods(const DocumentSet& seen, const Doc
   const View<double> scores = scores_.resize(unseen.size());
   PackedBatch packed{};
   const auto pack_unseen = [&](Range round) {
-    const std::vector<Document> list = list_documents(unseen, round);
-    unseen_packer_->start(list);
-    packed = unseen_packer_->finish();
+    packed = unseen_packer_.pack(list_documents(unseen, round));
     std::ranges::transform(batch_.word_marks(), packed.word_marks, batch_.word_marks().begin(),
                            std::bit_or());
   };

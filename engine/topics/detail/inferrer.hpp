@@ -57,11 +57,12 @@ class Inferrer {
   std::unique_ptr<TopicTable> loaded_;  // a model's /lambda, without the topics that an HDP has retired
   const TopicTable& table_;
   Buffer<float> alpha_;
+  HostPacker packer_;
   DeviceBatch batch_;
   WeightRounds rounds_;
   Buffer<float> gamma_;
   std::unique_ptr<ScoringKernels> scoring_;
-  std::unique_ptr<BatchPacker> unseen_packer_;
+  HostPacker unseen_packer_;
   Buffer<double> scores_;
 };
 

@@ -6,7 +6,9 @@ namespace {
 class ReplicatedCounts final : public BatchCounts {
  public:
   explicit ReplicatedCounts(const StepParts& parts)
-      : parts_(parts), sum_(parts.runtime.collective().open_sum()) {}
+      : parts_(parts),
+        sum_(parts.runtime.collective().open_sum()),
+        own_log_likelihood_(parts.runtime.device(), 1) {}
 
   void hold_topics() override {
     parts_.batch.mark_all_words();
@@ -30,8 +32,10 @@ class ReplicatedCounts final : public BatchCounts {
     std::int64_t* mine = sum_->terms(cells + 1 + statistics).data;
 
     phases.enter(Phase::compute);
-    model.expected_counts(batch, fit.rule, {{mine, {rows, columns}}, mine + cells, fit.scale, fit.flops},
+    model.expected_counts(batch, fit.rule,
+                          {{mine, {rows, columns}}, own_log_likelihood_.view().data, fit.scale, fit.flops},
                           {mine + cells + 1, {statistics}});
+    runtime.device().copy(mine + cells, own_log_likelihood_.view().data, sizeof *mine);
     // The bytes count each kernel's arrays once: packing and reading the entries, then for each word and
     // topic 8 to weigh, 12 in the E-step and 16 to update.
     work.bytes += 24 * batch.documents().words.size() + 36 * rows * topics;
@@ -67,7 +71,8 @@ class ReplicatedCounts final : public BatchCounts {
 
   StepParts parts_;
   std::unique_ptr<FixedPointSum> sum_;
-  View<const std::int64_t, 2> counts_;  // the log likelihood and the statistics follow
+  Buffer<std::int64_t> own_log_likelihood_;  // in one place, so that a GPU can replay the E-step
+  View<const std::int64_t, 2> counts_;       // the log likelihood and the statistics follow
   bool is_held_ = false;
 };
 

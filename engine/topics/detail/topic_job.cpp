@@ -59,10 +59,7 @@ TopicJob::TopicJob(const TrainSettings& settings, TopicModel& model, const Corpu
       shard_(corpus, runtime, settings.resident, working_bytes(settings, model, corpus, owned_, runtime)),
       ageing_(new_ageing()),
       table_(runtime.device(), owned_, *settings.topics, settings.eta.value_or(least_weight)),
-      batch_(runtime.device(), corpus.terms(),
-             shard_.home() == CorpusShard::Home::gpu
-                 ? runtime.device().open_packer(corpus.terms())
-                 : open_host_packer(runtime.device(), corpus.terms(), runtime.threads())),
+      batch_(runtime.device(), corpus.terms()),
       counts_((owned_.is_sharded ? open_sharded_counts : open_replicated_counts)(
           {runtime, model, table_, batch_, word_weighting(settings.word_weights), work_})),
       record_(settings, corpus, shard_.size(), shard_.sketch(), runtime),
@@ -91,8 +88,8 @@ void TopicJob::stochastic_step(Ballot& ballot) {
 
   // Each rank takes its shard, and the ranks agree on the batch's size.
   phases.enter(Phase::input);
-  if (!next_is_loaded_) load(minibatch);
-  const Index my_tokens = batch_.take_loaded(corpus_.count_unit());
+  if (!next_is_loaded_) shard_.load(minibatch);
+  const Index my_tokens = take_loaded();
   phases.enter(Phase::all_reduce);
   const Index tokens = corpus_.tokens_in(ballot.count_with(runtime_.ranks(), my_tokens));
 
@@ -121,10 +118,10 @@ void TopicJob::full_batch_step(Ballot& ballot) {
   const float scale = fixed_point_scale(shard_.size().tokens);
   std::vector<std::int64_t> statistics(model_.statistics());
   std::int64_t log_likelihood = 0;
-  load(*piece(0));
+  shard_.load(*piece(0));
   for (Index number = 0; number < pieces; ++number) {
     runtime_.phases().enter(Phase::input);
-    batch_.take_loaded(corpus_.count_unit());
+    take_loaded();
     if (number == 0) counts_->hold_topics();
     fit_batch(scale, piece(number + 1));
     counts_->add(number == 0 ? 1 : 0, 1.0 / scale);
@@ -140,27 +137,28 @@ void TopicJob::full_batch_step(Ballot& ballot) {
   if (!statistics.empty()) model_.update(statistics, 1, 1);
 }
 
-void TopicJob::load(const Minibatch& minibatch) {
-  loaded_ = shard_.documents_in(minibatch);
-  batch_.load(loaded_);
+Index TopicJob::take_loaded() {
+  const PackedBatch packed = shard_.take_loaded();
+  batch_.take(packed, corpus_.count_unit());
+  return packed.tokens;
 }
 
 void TopicJob::fit_batch(float scale, const std::optional<Minibatch>& next) {
-  work_.items += std::ssize(loaded_);
-  counts_->fit({std::ssize(loaded_),
+  work_.items += batch_.documents().size();
+  counts_->fit({batch_.documents().size(),
                 {model_.alpha(), static_cast<int>(settings_.fit.iterations), 0,
                  static_cast<float>(settings_.fit.tolerance),
                  negligible_theta(word_weighting(settings_.word_weights))},
                 scale,
                 flops_.view().data,
                 [&](Range round) {
-                  batch_.load(loaded_.subspan(round.first, round.size()));
-                  batch_.take_loaded(corpus_.count_unit());
+                  shard_.load_part(round);
+                  take_loaded();
                 },
                 [&] {
                   runtime_.phases().enter(Phase::input);
                   next_is_loaded_ = next.has_value();
-                  if (next) load(*next);  // while a GPU works
+                  if (next) shard_.load(*next);  // while a GPU works
                 }});
 }
 
@@ -182,7 +180,7 @@ Ageing TopicJob::new_ageing() const {
 }
 
 void TopicJob::start() {
-  if (std::exchange(next_is_loaded_, false)) batch_.take_loaded(corpus_.count_unit());
+  next_is_loaded_ = false;
   steps_done_ = 0;
   ageing_ = new_ageing();
   record_.trace().restore({});

@@ -52,7 +52,8 @@ class TopicJob final : public Job {
  private:
   void stochastic_step(Ballot& ballot);
   void full_batch_step(Ballot& ballot);
-  void load(const Minibatch& minibatch);
+  /// Makes what the shard has loaded the current batch, and returns the sum of its counts.
+  Index take_loaded();
   /// The E-step of the current batch. `next` is loaded meanwhile.
   void fit_batch(float scale, const std::optional<Minibatch>& next);
   std::function<void(const OutputFile&)> writer_of(TopicSnapshot topics, const RunStatus& status);
@@ -71,7 +72,6 @@ class TopicJob final : public Job {
   Ageing ageing_;
   TopicTable table_;
   DeviceBatch batch_;
-  std::span<const Document> loaded_;
   bool next_is_loaded_ = false;
   StepWork work_;
   std::unique_ptr<BatchCounts> counts_;

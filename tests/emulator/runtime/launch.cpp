@@ -12,6 +12,7 @@
 #include "tests/emulator/device/limits.hpp"
 #include "tests/emulator/device/memory.hpp"
 #include "tests/emulator/runtime/call.hpp"
+#include "tests/emulator/runtime/capture.hpp"
 #include "tests/emulator/runtime/pinned_memory.hpp"
 #include "tests/emulator/runtime/streams.hpp"
 
@@ -65,7 +66,7 @@ void submit_launch(Launch launch, cudaStream_t stream) {
     require(!settings().has_old_driver, cudaErrorUnsupportedPtxVersion);
     Stream& queue = find_stream(stream);
     check_launch(launch, queue);
-    ++counters().launches;
+    if (!is_captured(queue)) ++counters().launches;
     queue.submit([queued = std::move(launch)] { run_grid(queued); });
   });
 }

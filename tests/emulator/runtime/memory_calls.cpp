@@ -6,6 +6,7 @@
 #include "tests/emulator/control.hpp"
 #include "tests/emulator/device/memory.hpp"
 #include "tests/emulator/runtime/call.hpp"
+#include "tests/emulator/runtime/capture.hpp"
 #include "tests/emulator/runtime/pinned_memory.hpp"
 #include "tests/emulator/runtime/streams.hpp"
 
@@ -56,6 +57,7 @@ void copy(void* target, const void* source, std::size_t size, cudaMemcpyKind kin
           Call call) {
   current_device();
   Stream& stream = find_stream(handle);
+  require(!is_captured(stream), cudaErrorNotSupported, "the emulator captures no copies");
   if (size == 0) return;
   const Place from = locate(source, size);
   const Place to = locate(target, size);
@@ -95,6 +97,7 @@ cudaError_t cudaMemGetInfo(std::size_t* free_bytes, std::size_t* total_bytes) {
 cudaError_t cudaMalloc(void** pointer, std::size_t size) {
   return runtime_call(__func__, [&] {
     require_output(pointer);
+    require_no_capture();
     const int device = current_device();
     *pointer = nullptr;
     if (size == 0) return;

@@ -8,6 +8,7 @@
 #include "tests/emulator/control.hpp"
 #include "tests/emulator/device/memory.hpp"
 #include "tests/emulator/runtime/call.hpp"
+#include "tests/emulator/runtime/capture.hpp"
 #include "tests/emulator/runtime/streams.hpp"
 
 namespace infogeo::emulator {
@@ -64,6 +65,7 @@ cudaError_t cudaHostAlloc(void** pointer, std::size_t size, unsigned flags) {
   return runtime_call(__func__, [&] {
     require_output(pointer);
     require_known_flags(flags, cudaHostAllocPortable | cudaHostAllocMapped | cudaHostAllocWriteCombined);
+    require_no_capture();
     current_device();
     *pointer = nullptr;
     if (size == 0) return;

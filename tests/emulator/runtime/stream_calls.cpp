@@ -7,6 +7,7 @@
 
 #include "tests/emulator/control.hpp"
 #include "tests/emulator/runtime/call.hpp"
+#include "tests/emulator/runtime/capture.hpp"
 #include "tests/emulator/runtime/streams.hpp"
 
 using namespace infogeo::emulator;
@@ -19,7 +20,9 @@ struct Event {
   int device = 0;
   bool timed = false;
   std::shared_ptr<std::optional<Clock::time_point>> reached;
-  Mark recorded;  // empty until recorded, and then nothing waits
+  Mark recorded;                           // empty until recorded, and then nothing waits
+  std::shared_ptr<const Capture> capture;  // if it was last recorded in one, after these nodes
+  std::set<std::size_t> nodes;
 };
 
 std::map<cudaEvent_t, std::unique_ptr<Event>>& events() {
@@ -78,7 +81,15 @@ cudaError_t cudaDeviceSynchronize() {
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags) {
   return runtime_call(__func__, [&] {
     require_known_flags(flags, 0);
-    find_stream(stream).submit([recorded = find_event(event).recorded] { recorded.reach(); });
+    const Event& found = find_event(event);
+    Stream& queue = find_stream(stream);
+    if (found.capture) {
+      require(found.capture == current_capture(), cudaErrorCapturedEvent, "the event's capture has ended");
+      current_capture()->last_nodes[&queue].insert(found.nodes.begin(), found.nodes.end());
+      return;
+    }
+    require(!is_captured(queue), cudaErrorStreamCaptureIsolation, "the event is from outside the capture");
+    queue.submit([recorded = found.recorded] { recorded.reach(); });
   });
 }
 
@@ -99,6 +110,11 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
     Stream& queue = find_stream(stream);
     require(found.device == queue.device(), cudaErrorInvalidResourceHandle,
             "the event and the stream belong to different devices");
+    found.capture = is_captured(queue) ? current_capture() : nullptr;
+    if (found.capture) {
+      found.nodes = found.capture->last_nodes.at(&queue);
+      return;
+    }
     if (found.timed) {
       found.reached = std::make_shared<std::optional<Clock::time_point>>();
       queue.submit([reached = found.reached] { *reached = Clock::now(); });
@@ -123,6 +139,8 @@ cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEve
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   return runtime_call(__func__, [&] {
+    require_no_capture();
+    require(!find_event(event).capture, cudaErrorCapturedEvent, "the event was last recorded in a capture");
     find_event(event).recorded.reach();
     ++counters().event_waits;
   });

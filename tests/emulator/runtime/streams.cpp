@@ -8,6 +8,7 @@
 #include "tests/emulator/control.hpp"
 #include "tests/emulator/device/memory.hpp"
 #include "tests/emulator/runtime/call.hpp"
+#include "tests/emulator/runtime/capture.hpp"
 
 namespace infogeo::emulator {
 namespace {
@@ -40,6 +41,12 @@ void Mark::reach() const {
 }
 
 void Stream::submit(std::function<void()> work) {
+  if (is_captured(*this)) {
+    Capture& capture = *current_capture();
+    std::set<std::size_t> after = std::exchange(capture.last_nodes[this], {capture.nodes.size()});
+    capture.nodes.push_back({std::move(work), std::move(after)});
+    return;
+  }
   follow_implicit_order();
   pending_.push_back(std::move(work));
   last_submission_ = ++registry().clock;
@@ -48,6 +55,11 @@ void Stream::submit(std::function<void()> work) {
   } else if (pending_.size() > queue_depth) {
     run_until(end() - queue_depth / 2);
   }
+}
+
+void Stream::synchronise() {
+  require_no_capture();
+  mark().reach();
 }
 
 Mark Stream::mark() {
@@ -99,6 +111,7 @@ Stream& find_stream(cudaStream_t handle) {
 }
 
 void synchronise_device(int device) {
+  require_no_capture();
   // The stream used last goes first, so that a consumer which forgot to wait overtakes its producer.
   auto& streams = registry().streams;
   std::ranges::sort(streams, std::greater(), [](const auto& stream) { return stream->last_submission_; });

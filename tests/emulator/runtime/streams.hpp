@@ -32,7 +32,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   int device() const { return device_; }
   void submit(std::function<void()> work);
   Mark mark();
-  void synchronise() { mark().reach(); }
+  void synchronise();
 
  private:
   friend struct Mark;

@@ -1,6 +1,6 @@
 add_executable(emulator_tests)
-infogeo_add_emulated_sources(emulator_tests kernels.cu kernel_test.cpp launch_test.cpp memory_test.cpp
-  rounding_test.cpp stream_test.cpp)
+infogeo_add_emulated_sources(emulator_tests kernels.cu graph_test.cpp kernel_test.cpp launch_test.cpp
+  memory_test.cpp rounding_test.cpp stream_test.cpp)
 target_link_libraries(emulator_tests PRIVATE GTest::gmock GTest::gtest_main)
 
 # A module, loaded by a program that does not link the emulator.

@@ -1,0 +1,81 @@
+#pragma once
+
+// Replays a run of launches as one CUDA graph.
+
+#include <algorithm>
+#include <list>
+#include <memory>
+
+#include "kernels/cuda/launch.cuh"
+
+namespace infogeo::cuda {
+
+class Graph {
+ public:
+  /// Captures what `enqueue` gives `stream`, and the streams that it forks and joins. It must neither wait
+  /// nor allocate. Other threads may.
+  template <class Enqueue>
+  Graph(cudaStream_t stream, const Enqueue& enqueue) {
+    check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "capture a graph");
+    cudaGraph_t captured = nullptr;
+    try {
+      enqueue();
+    } catch (...) {
+      if (cudaStreamEndCapture(stream, &captured) == cudaSuccess) cudaGraphDestroy(captured);
+      cudaGetLastError();
+      throw;
+    }
+    check(cudaStreamEndCapture(stream, &captured), "capture a graph");
+    const cudaError_t status = cudaGraphInstantiateWithFlags(&executable_, captured, 0);
+    cudaGraphDestroy(captured);
+    check(status, "build a graph");
+  }
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+  ~Graph() { cudaGraphExecDestroy(executable_); }  // replays that are queued still run
+
+  void launch(cudaStream_t stream) const {
+    check(cudaGraphLaunch(executable_, stream), "replay a graph");
+    launched_kernels.fetch_add(1, std::memory_order_relaxed);
+  }
+
+ private:
+  cudaGraphExec_t executable_ = nullptr;
+};
+
+/// A graph holds its kernels' arguments, so there is one for each set of them. It is built when the set comes
+/// a second time, since that costs more than the launches.
+template <class Arguments>
+class GraphCache {
+ public:
+  explicit GraphCache(cudaStream_t stream) : stream_(stream) {}
+
+  /// What `enqueue` launches must depend on `arguments` alone.
+  template <class Enqueue>
+  void run(const Arguments& arguments, const Enqueue& enqueue) {
+    const auto known = std::find_if(entries_.begin(), entries_.end(),
+                                    [&](const Entry& entry) { return entry.arguments == arguments; });
+    if (known == entries_.end()) {
+      if (entries_.size() == most_entries) entries_.pop_back();
+      entries_.push_front({arguments, nullptr});
+      return enqueue();
+    }
+    entries_.splice(entries_.begin(), entries_, known);
+    if (!known->graph) known->graph = std::make_unique<Graph>(stream_, enqueue);
+    known->graph->launch(stream_);
+  }
+
+ private:
+  /// A job's batches differ in their slot of a ring, and by a few documents.
+  static constexpr std::size_t most_entries = 64;
+
+  struct Entry {
+    Arguments arguments;
+    std::unique_ptr<Graph> graph;
+  };
+
+  cudaStream_t stream_;
+  std::list<Entry> entries_;  // the last used first
+};
+
+}  // namespace infogeo::cuda
