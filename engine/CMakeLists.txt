@@ -193,6 +193,7 @@ add_library(infogeo_engine STATIC
   io/byte_sink.cpp
   io/byte_source.cpp
   io/checksum.cpp
+  io/detail/checked_chunks.cpp
   io/hdf5_attributes.cpp
   io/hdf5_dataset.cpp
   io/hdf5_file.cpp

@@ -125,6 +125,7 @@ part_sanitizer() {
   small+=':*AddCounts*/cuda:*Rescale*/cuda:*DeviceTest*/cuda:*BadItems*/cuda:*AllPairs*/cuda:*ProductsMatch*/cuda:*Evolution*/cuda'
   small+=':*Network*/cuda:*DirichletSums*/cuda:*NarrowAndWide*/cuda:*Sampler*/cuda:*Collapsed*/cuda:*Posting*/cuda'
   small+=':*TheirLiveTopics/cuda:*HaveNoRoom/cuda:*TheMostTopics/cuda:*EveryNumberOfTiles/cuda'
+  small+=':*TheHostsShuffle/cuda:*Scoring*/cuda:*TopicTable*/cuda'
   has_gpu "compute-sanitizer" || return
   sanitizer=$(toolkit_program compute-sanitizer)
   for tool in memcheck racecheck; do

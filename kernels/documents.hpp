@@ -44,7 +44,11 @@ class HostPacker {
  public:
   /// For words below `terms`.
   HostPacker(Device& device, Index terms, int threads)
-      : threads_(threads), marks_(ceil_div(terms, 64)), offset_upload_(device), entry_upload_(device) {}
+      : threads_(threads),
+        marks_(ceil_div(terms, 64)),
+        offset_upload_(device),
+        word_upload_(device),
+        count_upload_(device) {}
 
   /// Moves 16 bytes an entry. Kernels queued between now and the next call may read the batch.
   PackedBatch pack(std::span<const Document> documents);
@@ -53,7 +57,9 @@ class HostPacker {
   int threads_;
   std::vector<std::uint64_t> marks_;
   Upload<Index> offset_upload_;
-  Upload<std::int32_t> entry_upload_;  // the words, then the counts
+  // Apart, so that no address depends on the batch and a GPU can replay its work.
+  Upload<std::int32_t> word_upload_;
+  Upload<std::int32_t> count_upload_;
 };
 
 }  // namespace infogeo

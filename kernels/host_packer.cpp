@@ -25,9 +25,8 @@ PackedBatch HostPacker::pack(std::span<const Document> documents) {
   const std::span<Index> offsets = offset_upload_.stage(std::ssize(documents) + 1);
   offsets[0] = 0;
   for (std::size_t d = 0; d < documents.size(); ++d) offsets[d + 1] = offsets[d] + documents[d].size();
-  const Index entries = offsets.back();
-  std::int32_t* words = entry_upload_.stage(2 * entries).data();
-  std::int32_t* counts = words + entries;
+  std::int32_t* words = word_upload_.stage(offsets.back()).data();
+  std::int32_t* counts = count_upload_.stage(offsets.back()).data();
 
   std::ranges::fill(marks_, 0);
   std::atomic<Index> tokens = 0;
@@ -44,10 +43,7 @@ PackedBatch HostPacker::pack(std::span<const Document> documents) {
     tokens += std::accumulate(counts + offsets[first], counts + offsets[last], Index{0});
   });
 
-  const View<const std::int32_t> sent = entry_upload_.send();
-  return {{offset_upload_.send(), sent.slice(0, entries), sent.slice(entries, entries), offsets.data()},
-          tokens,
-          marks_};
+  return {{offset_upload_.send(), word_upload_.send(), count_upload_.send(), offsets.data()}, tokens, marks_};
 }
 
 }  // namespace infogeo

@@ -115,7 +115,7 @@ DocumentSet CorpusFile::read(Index first, Index last) const {
   set.counts.resize(entries);
   set.unit = count_unit();
   if (stored_) {
-    const Hdf5Turn turn;
+    // Each takes its own turns, so that other threads read while this one checks.
     stored_->indices.read({first_entry}, {entries}, set.words.data());
     stored_->data.read({first_entry}, {entries}, set.counts.data());
   } else {

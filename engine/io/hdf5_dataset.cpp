@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "engine/io/detail/checked_chunks.hpp"
 #include "engine/io/detail/fletcher32.hpp"
 #include "engine/io/detail/hdf5_types.hpp"
 #include "kernels/core/error.hpp"
@@ -12,6 +13,8 @@ namespace infogeo {
 namespace {
 
 constexpr Index string_block_bytes = Index{1} << 22;
+/// A shorter read gains more from the chunks that HDF5 keeps.
+constexpr Index least_checked_values = 8192;
 
 /// By default HDF5 clamps an integer that does not fit, and truncates a fraction, without a word.
 hid_t exact_conversion() {
@@ -86,6 +89,15 @@ std::pair<Hdf5Id, Hdf5Id> Dataset::select(const Shape& start, const Shape& count
 
 void Dataset::read(const Shape& start, const Shape& count, Element element, void* values) const {
   if (std::ranges::count(count, 0) > 0) return;
+  if (shape_.size() == 1 && count[0] >= least_checked_values && start[0] + count[0] <= shape_[0]) {
+    CheckedChunks chunks;
+    {
+      const Hdf5Turn turn;
+      chunks = {id_, native_type(element), shape_};
+    }
+    if (chunks.read(id_, start[0], count[0], static_cast<std::byte*>(values))) return;
+  }
+  const Hdf5Turn turn;
   const auto [in_memory, in_file] = select(start, count);
   const bool integers = element == Element::int32 || element == Element::int64;
   place_.check(H5Dread(id_, native_type(element), in_memory, in_file,

@@ -83,7 +83,11 @@ class Random {
       ++place_;
       used_ = 0;
     }
-    return block_[used_++];
+    // Shifted and not indexed, so that a GPU keeps the block in registers.
+    const std::uint32_t next = block_[0];
+    block_ = {block_[1], block_[2], block_[3], 0};
+    ++used_;
+    return next;
   }
 
   INFOGEO_HOST_DEVICE std::uint64_t long_bits() {

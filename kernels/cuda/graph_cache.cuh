@@ -3,6 +3,7 @@
 // Replays a run of launches as one CUDA graph.
 
 #include <algorithm>
+#include <exception>
 #include <list>
 #include <memory>
 
@@ -12,28 +13,32 @@ namespace infogeo::cuda {
 
 class Graph {
  public:
-  /// Captures what `enqueue` gives `stream`, and the streams that it forks and joins. It must neither wait
-  /// nor allocate. Other threads may.
+  /// Captures what `enqueue` gives `stream`, and the streams that it forks and joins. Nothing runs. The graph
+  /// is empty if that fails, as it does when `enqueue` waits or allocates, or any thread waits for the
+  /// device.
   template <class Enqueue>
   Graph(cudaStream_t stream, const Enqueue& enqueue) {
     check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "capture a graph");
-    cudaGraph_t captured = nullptr;
+    bool is_whole = true;
     try {
       enqueue();
-    } catch (...) {
-      if (cudaStreamEndCapture(stream, &captured) == cudaSuccess) cudaGraphDestroy(captured);
-      cudaGetLastError();
-      throw;
+    } catch (const std::exception&) {
+      is_whole = false;
     }
-    check(cudaStreamEndCapture(stream, &captured), "capture a graph");
-    const cudaError_t status = cudaGraphInstantiateWithFlags(&executable_, captured, 0);
-    cudaGraphDestroy(captured);
-    check(status, "build a graph");
+    if (cudaGraph_t captured = nullptr; cudaStreamEndCapture(stream, &captured) == cudaSuccess) {
+      if (is_whole && cudaGraphInstantiateWithFlags(&executable_, captured, 0) != cudaSuccess)
+        executable_ = nullptr;
+      cudaGraphDestroy(captured);
+    }
+    cudaGetLastError();
   }
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
-  ~Graph() { cudaGraphExecDestroy(executable_); }  // replays that are queued still run
+  ~Graph() {
+    if (!is_empty()) cudaGraphExecDestroy(executable_);  // replays that are queued still run
+  }
 
+  bool is_empty() const { return executable_ == nullptr; }
   void launch(cudaStream_t stream) const {
     check(cudaGraphLaunch(executable_, stream), "replay a graph");
     launched_kernels.fetch_add(1, std::memory_order_relaxed);
@@ -62,6 +67,7 @@ class GraphCache {
     }
     entries_.splice(entries_.begin(), entries_, known);
     if (!known->graph) known->graph = std::make_unique<Graph>(stream_, enqueue);
+    if (known->graph->is_empty()) return enqueue();  // which throws, if the fault was its own
     known->graph->launch(stream_);
   }
 

@@ -108,6 +108,18 @@ TEST_F(HdpTest, FindsHowManyTopicsWerePlanted) {
   }
 }
 
+TEST(SparseRows, TheCellsAreTheSameHoweverManyAreListedAtOnce) {
+  const std::vector<float> matrix{0, 0, 0, 5, 0, 6, 7, 8, 9, 0, 0, 0, 0, 4, 1};
+  for (const Index at_once : {1, 2, 3, 5, 100}) {
+    const topics::SparseRows rows(*cpu::open_device(1), {matrix.data(), {5, 3}}, {1, 1, 1}, at_once);
+    std::vector<std::pair<Index, float>> found;
+    for (Index row = 0; row < rows.size(); ++row) {
+      for (const auto& [column, value] : rows[row]) found.emplace_back(3 * row + column, value);
+    }
+    EXPECT_EQ(found, (std::vector<std::pair<Index, float>>{{3, 5}, {5, 6}, {6, 7}, {7, 8}, {8, 9}, {13, 4}}));
+  }
+}
+
 /// Four topics over 40 words, of which the first three have words of their own.
 class MergeTest : public testing::Test {
  protected:

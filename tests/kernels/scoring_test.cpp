@@ -55,8 +55,7 @@ struct ScoredDocuments {
     const Index chosen = size() - first;
     const Buffer<double> sums(device, std::vector<double>(chosen, NAN));
     device.topics().open_scoring()->log_likelihoods(
-        {sent_offsets.view().slice(first, chosen + 1), sent_words.view(), sent_counts.view(), &offsets[first],
-         0.5F},
+        {sent_offsets.view().slice(first, chosen + 1), sent_words.view(), sent_counts.view(), nullptr, 0.5F},
         {sent_rows.matrix(float_row_length(topics)), sent_scales.view(), places.view()},
         sent_theta.matrix(topics).slice(first, chosen), sums.view());
     return sums.to_host();

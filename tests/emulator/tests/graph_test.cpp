@@ -27,7 +27,7 @@ class EmulatedGraphs : public Emulator {
   }
 
   void expect_refusal(const auto& enqueue) {
-    EXPECT_ANY_THROW(cuda::Graph(stream, enqueue));
+    EXPECT_TRUE(cuda::Graph(stream, enqueue).is_empty());
     run(fill, {1, 1, 0, stream}, cell, 5);  // the capture has ended
     EXPECT_THAT(download(cell, stream), ElementsAre(5));
   }
@@ -66,6 +66,14 @@ TEST_F(EmulatedGraphs, TheCacheReplaysWhatComesAgain) {
   EXPECT_EQ(counters().launches, 3);
   EXPECT_EQ(counters().graphs_built, 2);
   EXPECT_EQ(counters().graph_launches, 5);
+}
+
+TEST_F(EmulatedGraphs, TheCacheLaunchesWhatItCannotCapture) {
+  for (int value = 0; value < 3; ++value) {
+    cache.run(0, [&] { run(fill, {1, 1, 0, stream}, cell, value); });
+    EXPECT_THAT(download(cell, stream), ElementsAre(value));
+  }
+  EXPECT_EQ(counters().launches, 3);
 }
 
 TEST_F(EmulatedGraphs, TheCacheForgetsWhatWasUsedLongestAgo) {

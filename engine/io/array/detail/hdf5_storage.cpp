@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <cstring>
 
-#include "engine/io/detail/fletcher32.hpp"
+#include "engine/io/detail/checked_chunks.hpp"
 #include "engine/io/detail/hdf5_types.hpp"
 #include "kernels/core/error.hpp"
 
@@ -140,12 +139,7 @@ class Hdf5Array final : public StoredArray {
           product(sides) * static_cast<Index>(H5Tget_size(Hdf5Id(H5Dget_type(open_->dataset))));
       // Whole rows that need no unpacking go straight to the caller.
       const bool direct = chunks == 1 && axis == 0 && H5Pget_nfilters(creation) == 0;
-      if (axis == 0 && type.bytes >= 4 && std::equal(sides.begin() + 1, sides.end(), extents.begin() + 1) &&
-          H5Pget_nfilters(creation) == 1 &&
-          H5Pget_filter2(creation, 0, nullptr, nullptr, nullptr, 0, nullptr, nullptr) ==
-              H5Z_FILTER_FLETCHER32 &&
-          H5Tequal(open_->memory_type, Hdf5Id(H5Dget_type(open_->dataset))) > 0)
-        checked_rows_ = sides[0];
+      if (axis == 0) checked_ = {open_->dataset, open_->memory_type, extents};
       chunks = std::clamp<Index>(largest_cache / chunk_bytes, 1,
                                  2 * std::max<Index>(chunks, 1));  // a read may straddle two steps
       cache = direct ? 0 : chunks * chunk_bytes;
@@ -157,55 +151,13 @@ class Hdf5Array final : public StoredArray {
   }
 
  private:
-  /// Chunks of whole rows with only a checksum, as in our results, are checked here, several times faster
-  /// than by HDF5. It gets whatever is unusual or wrong.
   bool read_checked_rows(const Box& box, std::byte* values) const {
     const Shape extents = stored_shape();
-    if (checked_rows_ == 0 || !std::equal(extents.begin() + 1, extents.end(), box.count.begin() + 1))
-      return false;
-    const Index row_bytes = product(std::span(extents).subspan(1)) * type.bytes;
-    for (Index row = box.start[0], end = row + box.count[0]; row < end;) {
-      const Index first = row - row % checked_rows_;
-      if (first != chunk_start_ && !load_chunk(first, checked_rows_ * row_bytes)) return false;
-      const Index taken = std::min(end, first + checked_rows_) - row;
-      values = std::copy_n(&chunk_[(row - first) * row_bytes], taken * row_bytes, values);
-      row += taken;
-    }
-    return true;
+    return !extents.empty() && std::equal(extents.begin() + 1, extents.end(), box.count.begin() + 1) &&
+           checked_.read(open_->dataset, box.start[0], box.count[0], values);
   }
 
-  bool load_chunk(Index first, std::size_t bytes) const {
-    std::vector<hsize_t> start(shape.size());
-    start[0] = first;
-    std::uint32_t checksum = 0;
-    std::uint32_t skipped_filters = 0;
-    chunk_start_ = -1;
-    {
-      const Hdf5Turn turn;
-      hsize_t stored = 0;
-      if (H5Dget_chunk_storage_size(open_->dataset, start.data(), &stored) < 0 ||
-          stored != bytes + sizeof checksum)
-        return false;
-      chunk_.resize(stored);
-#if H5_VERSION_GE(2, 0, 0)
-      std::size_t room = stored;
-      const herr_t status =
-          H5Dread_chunk2(open_->dataset, H5P_DEFAULT, start.data(), &skipped_filters, chunk_.data(), &room);
-#else
-      const herr_t status =
-          H5Dread_chunk(open_->dataset, H5P_DEFAULT, start.data(), &skipped_filters, chunk_.data());
-#endif
-      if (status < 0) return false;
-    }
-    std::memcpy(&checksum, &chunk_[bytes], sizeof checksum);
-    if (skipped_filters != 0 || checksum != fletcher32(std::span(chunk_).first(bytes))) return false;
-    chunk_start_ = first;
-    return true;
-  }
-
-  Index checked_rows_ = 0;  // in such a chunk
-  mutable Index chunk_start_ = -1;
-  mutable std::vector<std::byte> chunk_;
+  mutable CheckedChunks checked_;
   std::string path_;
   Hdf5Place place_;
   std::optional<Handles> open_;
