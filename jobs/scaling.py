@@ -30,6 +30,8 @@ class Run:
     all_reduce: float
     input: float
     reduced_bytes: int
+    scattered_bytes: int  # these two are 0 unless the model is sharded
+    broadcast_bytes: int
 
 
 def read_run(path: Path, workload: str) -> Run:
@@ -50,6 +52,8 @@ def read_run(path: Path, workload: str) -> Run:
             all_reduce,
             waiting,
             figures["reduced_bytes_per_step"],
+            figures.get("scattered_bytes_per_step", 0),
+            figures.get("broadcast_bytes_per_step", 0),
         )
     except OSError as error:
         sys.exit(f"cannot read {path}: {error.strerror}")
@@ -140,22 +144,47 @@ def all_reduce_seconds(ranks: int, size: int, options: argparse.Namespace) -> fl
     return float(2 * size * (within + between) / 1e9 + 2 * math.log2(ranks) * options.latency / 1e6)
 
 
+def trade_seconds(ranks: int, run: Run, options: argparse.Namespace) -> float:
+    """Four messages to each other owner in turn. A node's ranks share its network link."""
+    on_node = min(ranks, options.per_node)
+    for_each = run.scattered_bytes / ranks + run.broadcast_bytes
+    within = (on_node - 1) / options.node_bandwidth
+    between = (ranks - on_node) * on_node / options.network_bandwidth
+    hops = 4 * (ranks - 1) + 2 * math.log2(ranks)
+    return float(for_each * (within + between) / 1e9 + hops * options.latency / 1e6)
+
+
 def predict(options: argparse.Namespace) -> None:
     run = read_run(options.benchmark, options.workload)
+    is_sharded = run.scattered_bytes > 0
+    if is_sharded and run.ranks > 1:
+        sys.exit(f"{options.benchmark} is of a sharded model on {run.ranks} ranks; predict from one rank")
     per_rank = run.batch / run.ranks
     work = (run.compute + run.input) / options.speed_up
     update = run.update / options.speed_up
+    traffic = (
+        f"{run.scattered_bytes / 1e6:.2f} MB scattered and {run.broadcast_bytes / 1e6:.2f} MB broadcast"
+        if is_sharded
+        else f"{run.reduced_bytes / 1e6:.2f} MB summed"
+    )
     print(f"Measured: {1e6 * (run.compute + run.input) / per_rank:.2f} us an item", end=", ")
-    print(f"{1e3 * run.update:.2f} ms to update, {run.reduced_bytes / 1e6:.2f} MB summed a step.")
+    print(f"{1e3 * run.update:.2f} ms to update, {traffic} a step.")
     print(f"A prediction, for devices {options.speed_up:g} times as fast:\n")
-    print(f"| Ranks | All-reduce, ms | Efficiency at {per_rank:,.0f} a rank", end=" ")
-    print(f"| Batch for {options.efficiency:.0%} |")
-    print("|---|---|---|---|")
+    name, last = (
+        ("Trade", "Step, ms") if is_sharded else ("All-reduce", f"Batch for {options.efficiency:.0%}")
+    )
+    print(f"| Ranks | {name}, ms | Efficiency at {per_rank:,.0f} a rank | {last} |\n|---|---|---|---|")
     for ranks in options.ranks:
-        summing = all_reduce_seconds(ranks, run.reduced_bytes, options)
-        share = work / (work + update + summing)
-        needed = options.efficiency / (1 - options.efficiency) * (update + summing) / work * per_rank * ranks
-        print(f"| {ranks} | {1e3 * summing:.2f} | {share:.0%} | {float(f'{needed:.2g}'):,.0f} |")
+        if is_sharded:  # the owners share the update, but the traffic grows with the batch
+            link = trade_seconds(ranks, run, options)
+            share = (work + update) / (work + update + link)
+            last = f"{1e3 * (work + update + link):.2f}"
+        else:
+            link = all_reduce_seconds(ranks, run.reduced_bytes, options)
+            share = work / (work + update + link)
+            needed = options.efficiency / (1 - options.efficiency) * (update + link) / work * per_rank * ranks
+            last = f"{float(f'{needed:.2g}'):,.0f}"
+        print(f"| {ranks} | {1e3 * link:.2f} | {share:.0%} | {last} |")
 
 
 def positive(text: str) -> float:

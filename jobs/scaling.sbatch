@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Strong and weak scaling on 1, 2, 4, ... ranks, up to all of the allocation. It leaves each run's JSON and a plot in
-# scaling-JOBID/. Arguments go to 'infogeo bench'. For CPUs, add --device cpu, and give sbatch --gres=none.
-#   sbatch --nodes=4 jobs/scaling.sbatch --topics 256
+# scaling-JOBID/. Arguments go to 'infogeo bench --as-trained'. For CPUs, add --device cpu, and give sbatch --gres=none.
+#   sbatch --nodes=4 jobs/scaling.sbatch --workload lda --topics 1000 --terms 100000 --length 500
 
 # ---- Site settings. A line that starts with ## is off, and flags given to sbatch win.
 ##SBATCH --account=ACCOUNT
@@ -25,7 +25,7 @@ for ((ranks = 1; ranks < 2 * SLURM_NTASKS; ranks *= 2)); do
   n=$((ranks < SLURM_NTASKS ? ranks : SLURM_NTASKS))
   for sweep in "strong $strong_batch" "weak $((n * weak_batch))"; do
     srun --mpi="${SLURM_MPI_TYPE:-pmix}" --ntasks="$n" --nodes=$(((n + per_node - 1) / per_node)) --cpus-per-task="$SLURM_CPUS_PER_TASK" \
-      --wait=60 "$infogeo" bench "$@" --batch "${sweep#* }" -o "$results/${sweep% *}-$n.json" --overwrite
+      --wait=60 "$infogeo" bench --as-trained "$@" --batch "${sweep#* }" -o "$results/${sweep% *}-$n.json" --overwrite
   done
 done
 python3 "$plot" plot "$results"

@@ -49,6 +49,10 @@ Json json_of(const Measurement& measurement, const Benchmark& benchmark) {
                {"seconds", measurement.seconds}};
   json.update(json_of(all, measurement.seconds, benchmark.total_ceilings()));
   json["reduced_bytes_per_step"] = all.work.reduced_bytes / measurement.steps;
+  if (all.work.scattered_bytes > 0) {
+    json["scattered_bytes_per_step"] = all.work.scattered_bytes / measurement.steps;
+    json["broadcast_bytes_per_step"] = all.work.broadcast_bytes / measurement.steps;
+  }
   json["items_per_second_over_rounds"] = json_of(measurement.items_per_second);
   json["own_speed_over_ranks"] = json_of(measurement.across_ranks());
   for (std::size_t rank = 0; rank < measurement.ranks.size(); ++rank) {

@@ -40,8 +40,13 @@ Spread Spread::of(std::vector<double> values) {
 RankRound Measurement::all_ranks() const {
   RankRound all;
   for (const RankRound& rank : ranks) {
-    all.work = {all.work.items + rank.work.items, all.work.flops + rank.work.flops,
-                all.work.bytes + rank.work.bytes, rank.work.reduced_bytes, rank.work.in_doubles};
+    all.work = {all.work.items + rank.work.items,
+                all.work.flops + rank.work.flops,
+                all.work.bytes + rank.work.bytes,
+                rank.work.reduced_bytes,
+                rank.work.in_doubles,
+                rank.work.scattered_bytes,
+                rank.work.broadcast_bytes};
     for (std::size_t phase = 0; phase < all.seconds.of_phase.size(); ++phase)
       all.seconds.of_phase[phase] += rank.seconds.of_phase[phase] / static_cast<double>(ranks.size());
   }

@@ -21,6 +21,9 @@ struct StepWork {
   Index bytes = 0;          // the least that had to pass through the device's memory
   Index reduced_bytes = 0;  // of statistics, in the all-reduces
   bool in_doubles = false;  // which ceiling the flops count against
+  // Between this rank's items and the owners of a sharded model, itself included.
+  Index scattered_bytes = 0;  // each to or from one owner
+  Index broadcast_bytes = 0;  // to every owner
 };
 
 /// A subject's real step, set up for `infogeo bench`. Its calls are collective.

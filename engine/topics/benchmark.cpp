@@ -5,6 +5,7 @@
 #include "engine/runtime/shared_input.hpp"
 #include "engine/topics/detail/lda_model.hpp"
 #include "engine/topics/detail/planted_corpus.hpp"
+#include "engine/topics/detail/sampled_start.hpp"
 #include "engine/topics/detail/topic_job.hpp"
 #include "kernels/core/error.hpp"
 
@@ -26,6 +27,7 @@ std::unique_ptr<Corpus> open_corpus(const LdaBenchSettings& settings, Index batc
   GenerateSettings planted{.topics = settings.topics};
   planted.terms = settings.terms.value_or(planted.terms);
   planted.length = settings.length.value_or(planted.length);
+  if (settings.as_trained) planted.length_spread = 1;  // as in Wikipedia
   constexpr Index most_tokens_on_a_rank = Index{1} << 28;
   const Index batches_that_fit =
       most_tokens_on_a_rank / (ceil_div(batch, runtime.ranks().size()) * planted.length);
@@ -37,31 +39,49 @@ std::unique_ptr<Corpus> open_corpus(const LdaBenchSettings& settings, Index batc
   return std::make_unique<PlantedCorpus>(planted, runtime.seed(), runtime.threads());
 }
 
+ChainSettings usual_chain(Index topics, bool moves_topics) {
+  return {.topics = topics,
+          .alpha = 1 / static_cast<double>(topics),
+          .eta = default_eta,
+          .learns_alpha = true,
+          .learns_eta = true,
+          .moves_topics = moves_topics};
+}
+
 class LdaWorkload final : public Workload {
  public:
   LdaWorkload(const LdaBenchSettings& settings, Index batch, Index steps, Runtime& runtime)
-      : steps_(steps), corpus_(open_corpus(settings, batch, steps, runtime)) {
+      : steps_(steps),
+        as_trained_(settings.as_trained),
+        corpus_(open_corpus(settings, batch, steps, runtime)) {
     training_.topics = settings.topics;
     training_.alpha = 1.0 / static_cast<double>(settings.topics);
     training_.eta = default_eta;
     training_.resident = settings.corpus.empty() && settings.resident == "auto" ? "yes" : settings.resident;
     training_.svi.batch = std::min(batch, corpus_->documents());
     training_.svi.epochs = steps;
+    training_.learn_alpha = training_.learn_eta = as_trained_ && settings.topics > 1;
+    if (as_trained_ && SampledStart::suits(settings.topics, corpus_->terms())) training_.start = "sampled";
     job_.emplace(training_, model_.emplace(training_, runtime), *corpus_, runtime);
+    if (training_.start == "sampled")
+      start_.emplace(usual_chain(settings.topics, true), *corpus_, job_->shard().size().tokens, runtime);
   }
 
   std::string item_name() const override { return job_->item_name(); }
   Attributes problem() const override {
     const CorpusSize& size = job_->shard().size();
-    return {{"topics", *training_.topics},       {"terms", size.terms},
-            {"documents", size.documents},       {"tokens", size.tokens},
-            {"batch", *training_.svi.batch},     {"steps", steps_},
-            {"shard", job_->shard().home_name()}};
+    Attributes problem{{"topics", *training_.topics},       {"terms", size.terms},
+                       {"documents", size.documents},       {"tokens", size.tokens},
+                       {"batch", *training_.svi.batch},     {"steps", steps_},
+                       {"shard", job_->shard().home_name()}};
+    if (as_trained_) problem["as_trained"] = true;
+    return problem;
   }
   Index steps() const override { return steps_; }
 
   void rewind() override {
     job_->start();
+    if (start_) job_->start_from(start_->chain());
     job_->count_work();
   }
   void step() override {
@@ -72,10 +92,12 @@ class LdaWorkload final : public Workload {
 
  private:
   Index steps_;
+  bool as_trained_;
   std::unique_ptr<Corpus> corpus_;
   LdaSettings training_;
   std::optional<LdaModel> model_;
   std::optional<TopicJob> job_;
+  std::optional<SampledStart> start_;
 };
 
 /// A token's cost falls as the topics form, so the rounds start from a chain that has run for a while.
@@ -84,13 +106,7 @@ class SamplerWorkload final : public Workload {
   SamplerWorkload(const LdaBenchSettings& settings, Index documents, Index sweeps, Runtime& runtime)
       : sweeps_(sweeps),
         corpus_(open_corpus(settings, documents, 1, runtime)),
-        chain_({.topics = settings.topics,
-                .alpha = 1 / static_cast<double>(settings.topics),
-                .eta = default_eta,
-                .learns_alpha = true,
-                .learns_eta = true,
-                .moves_topics = false},
-               *corpus_, runtime) {
+        chain_(usual_chain(settings.topics, false), *corpus_, runtime) {
     for (chain_.start(); chain_.sweeps() < std::min<Index>(2 * sweeps, 32);) chain_.sweep();
   }
 
@@ -135,6 +151,8 @@ void LdaBenchSettings::declare(SettingList& list) {
       .by_default(std::to_string(usual.terms));
   list.integer("length", length, {1, 1'000'000}, "lda: tokens in a generated document")
       .by_default(std::to_string(usual.length));
+  list.flag("as-trained", as_trained,
+            "lda: with the start and learned priors of 'lda train', and generated lengths that are skewed");
   declare_resident(list, resident);
 }
 

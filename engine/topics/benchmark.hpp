@@ -14,13 +14,13 @@ struct LdaBenchSettings {
   std::string method = "svi";
   std::optional<Index> terms;
   std::optional<Index> length;
+  bool as_trained = false;
   std::string resident = "auto";
 
   void declare(SettingList& list);
 };
 
-/// The first steps of SVI with fixed priors, or sweeps of the sampler after its topics have formed.
-/// Collective.
+/// The first steps of SVI, or sweeps of the sampler after its topics have formed. Collective.
 std::unique_ptr<Workload> open_lda_workload(const LdaBenchSettings& settings, const RoundSize& size,
                                             Runtime& runtime);
 

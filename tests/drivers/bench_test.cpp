@@ -58,6 +58,25 @@ TEST_F(Bench, TheFiguresAddUp) {
   EXPECT_NEAR(longest, seconds, 1e-9);
 }
 
+TEST_F(Bench, ShardedTopicsCountWhatTravels) {
+  const json lda =
+      succeed("INFOGEO_REPLICATED_CELLS=0" + bench + "--terms 1 --length 5 --topics 1")["workloads"]["lda"];
+  EXPECT_EQ(lda["scattered_bytes_per_step"], 4 * (16 + 1) + 16 * 200);  // a padded row, and each posting
+  EXPECT_EQ(lda["broadcast_bytes_per_step"], 8 * 200);
+}
+
+TEST_F(Bench, AsTrainedLearnsItsPriorsOnSkewedDocumentsFromFormedTopics) {
+  const json plain = succeed(bench + "--terms 300 -o plain.json")["workloads"]["lda"];
+  const json trained = succeed("mpi 2" + bench + "--terms 300 --as-trained")["workloads"]["lda"];
+  EXPECT_EQ(trained["problem"]["as_trained"], true);
+  EXPECT_NE(trained["problem"]["tokens"], plain["problem"]["tokens"]);
+  EXPECT_EQ(trained["reduced_bytes_per_step"], 8 * (300 * 16 + 1 + 17));  // with the statistics of alpha
+  const auto flops = [](const json& lda) {
+    return lda["flops_per_second"].get<double>() * lda["seconds"].get<double>();
+  };
+  EXPECT_LT(flops(trained), flops(plain) / 2);
+}
+
 TEST_F(Bench, MatricesAreCountedAgainstTheirPrecisionsCeiling) {
   const json report = succeed(
       "mpi 2 infogeo bench --workload spd --size 3 --device cpu --threads 1 --rounds 3 --steps 4 --batch "

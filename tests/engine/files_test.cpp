@@ -1,6 +1,7 @@
 #include <hdf5.h>
 
 #include <cmath>
+#include <numeric>
 #include <random>
 
 #include "engine/corpus/corpus_file.hpp"
@@ -163,6 +164,28 @@ TEST_F(FilesTest, Hdf5AcceptsOurChecksumOfAWholeChunk) {
       EXPECT_EQ(Hdf5File::open("f.h5").dataset("/x").read_all<std::int32_t>(), values);
     }
   }
+}
+
+TEST_F(FilesTest, ALongReadSeesEveryValueAndAnyFlippedBit) {
+  std::vector<std::int32_t> values(30000);
+  std::iota(values.begin(), values.end(), 0x41000000);
+  Hdf5File written = Hdf5File::create("f.h5", "f.h5", test_format);
+  written.create_growing("/x", Element::int32, 8192).append(values);
+  written.close();
+  const auto read = [](Index first, Index count) {
+    std::vector<std::int32_t> found(count);
+    Hdf5File::open("f.h5").dataset("/x").read({first}, {count}, found.data());
+    return found;
+  };
+  for (const auto& [first, count] : {std::pair(0, 30000), {1, 8192}, {8192, 8192}, {8191, 21809}})
+    EXPECT_TRUE(std::ranges::equal(read(first, count), std::span(values).subspan(first, count))) << first;
+  EXPECT_THROW(read(22000, 8192), Error);  // past the end, but within the last chunk
+
+  std::string bytes = read_file("f.h5");
+  bytes.at(bytes.find(std::string_view(reinterpret_cast<const char*>(&values[20000]), 8))) ^= 1;
+  write_file("f.h5", bytes);
+  EXPECT_EQ(read(0, 16384).back(), values[16383]);
+  EXPECT_THAT([&] { read(0, 16385); }, testing::ThrowsMessage<Error>(HasSubstr("damaged")));
 }
 
 TEST_F(FilesTest, TopicsThatAreNotFiniteAreNeverSaved) {

@@ -16,8 +16,9 @@ class Scaling(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
-    def write(self, name, ranks, batch, rate):
+    def write(self, name, ranks, batch, rate, **more):
         figures = {
+            **more,
             "items": "<documents>",
             "problem": {"batch": batch, "steps": 10},
             "items_per_second": rate,
@@ -47,6 +48,25 @@ class Scaling(unittest.TestCase):
         ]
         lines = self.scaling("predict", self.write("b.json", 2, 2000, 1), *flags).stdout.splitlines()
         self.assertEqual(lines[-2:], ["| 1 | 0.00 | 89% | 500 |", "| 4 | 7.00 | 50% | 16,000 |"])
+
+    def test_prediction_for_sharded_topics(self):
+        # Each of 4 owners gets 8 / 4 + 1 MB: one at 3 GB/s, and two at half of 6 GB/s. And 12 + 4 hops.
+        traffic = {"scattered_bytes_per_step": 8_000_000, "broadcast_bytes_per_step": 1_000_000}
+        flags = [
+            "--ranks",
+            "1",
+            "4",
+            "--per-node=2",
+            "--node-bandwidth=3",
+            "--network-bandwidth=6",
+            "--latency=375",
+        ]
+        found = self.scaling("predict", self.write("b.json", 1, 1000, 1, **traffic), *flags)
+        self.assertEqual(
+            found.stdout.splitlines()[-2:], ["| 1 | 0.00 | 100% | 9.00 |", "| 4 | 9.00 | 50% | 18.00 |"]
+        )
+        refusal = self.scaling("predict", self.write("b.json", 2, 1000, 1, **traffic))
+        self.assertIn("predict from one rank", refusal.stderr)
 
     def test_plot(self):
         for ranks, rate in ((1, 100), (2, 150), (16, 400)):

@@ -132,6 +132,10 @@ class ShardedCounts final : public BatchCounts {
     const View<const Share> shares =
         shares_.view().slice(0, std::bit_cast<std::array<std::uint32_t, 2>>(findings[0])[0]);
     const View<const Posting> entries = ranks_.size() > 1 ? routed_.view() : entries_.view();
+    const WordWeights& weights = parts_.batch.weights();
+    parts_.work.scattered_bytes +=
+        static_cast<Index>(weights.rows.bytes() + weights.log_scales.bytes() + entries.bytes());
+    parts_.work.broadcast_bytes += static_cast<Index>(shares.bytes());
     std::vector<std::int64_t> sizes(findings.end() - ranks_.size(), findings.end());
     if (ranks_.size() == 1) sizes[0] = entries.size();
     const std::vector<std::int64_t> arriving_entries = ranks_.trade(sizes);

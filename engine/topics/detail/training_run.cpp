@@ -5,6 +5,7 @@
 #include "engine/runtime/shared_input.hpp"
 #include "engine/topics/detail/corpus_sample.hpp"
 #include "engine/topics/detail/inputs.hpp"
+#include "engine/topics/detail/sampled_start.hpp"
 #include "engine/topics/detail/sampler_job.hpp"
 #include "engine/topics/detail/topic_job.hpp"
 #include "kernels/core/error.hpp"
@@ -144,24 +145,15 @@ void TrainingRun::choose_schedule() {
   svi.choose_defaults(corpus_.documents(), settings_.run.steps);
 }
 
-/// Enough for each topic to be found, as far as the sampler is quick.
-Index TrainingRun::documents_for_start() {
-  const double length = static_cast<double>(count_tokens() + 1) / static_cast<double>(corpus_.documents());
-  const double tokens = std::clamp(12000 * static_cast<double>(*settings_.topics), 0x1p19, 0x1p23);
-  return std::clamp<Index>(std::llround(tokens / length), 1, corpus_.documents());
-}
-
 void TrainingRun::choose_start() {
   const bool can_sample = settings_.from.empty() && corpus_.count_unit() == 1;
   if (settings_.start == "sampled" && !can_sample)
     throw InputError("--start sampled needs whole counts, and does not go with --from");
   if (checkpoint_ || !settings_.start.empty() || !can_sample || settings_.word_weights != "posterior-mean")
     return;
-  // It takes about as long as a pass over 100,000 documents. With more topics, its sample would be too thin.
-  // Every rank holds the sampler's counts whole.
+  // It takes about as long as a pass over 100,000 documents.
   const Index least_documents = given_epochs_ || settings_.online ? 100'000 : 5000;
-  if (corpus_.documents() >= least_documents && *settings_.topics > 1 && *settings_.topics <= 2048 &&
-      *settings_.topics * corpus_.terms() <= Index{1} << 28 &&
+  if (corpus_.documents() >= least_documents && SampledStart::suits(*settings_.topics, corpus_.terms()) &&
       count_tokens() / corpus_.documents() < 10'000 && longest_ <= longest_sampled_document)
     settings_.start = "sampled";
 }
@@ -258,12 +250,7 @@ TrainResult TrainingRun::finish(TopicModel& model, ChainSettings start) {
     match_earlier_part(model, earlier);
     job.follow(earlier);
   } else if (settings_.start == "sampled") {
-    const CorpusSample sample(corpus_, documents_for_start());
-    runtime_.note(fmt::format("sampling {} documents for a start", sample.documents()));
-    start.is_long_run = start.omega.has_value();
-    Chain chain(start, sample, runtime_);
-    for (chain.start(); chain.sweeps() < (start.omega ? sweeps_to_settle_hdp : 48);) chain.sweep();
-    job.start_from(chain);
+    job.start_from(SampledStart(start, corpus_, count_tokens(), runtime_).chain());
   } else {
     job.start();
   }

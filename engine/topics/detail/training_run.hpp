@@ -30,7 +30,6 @@ class TrainingRun {
   void choose_start();
   /// Of the whole corpus, or an estimate if it is too large to sample by default. Collective.
   Index count_tokens();
-  Index documents_for_start();
   void require_same_validation() const;
   void require_new(const CorpusSketch& sketch) const;
   static void match_earlier_part(TopicModel& model, const ModelFile& earlier);
