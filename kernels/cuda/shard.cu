@@ -163,8 +163,8 @@ class CudaShard final : public GpuShard {
 
   void append(std::span<const Index> offsets, const std::uint32_t* coded) override {
     staging_.resize(offsets.size_bytes());
-    std::transform(offsets.begin(), offsets.end(), staging_.on_host<Index>(),
-                   [this](Index offset) { return entries_ + offset; });
+    std::ranges::transform(offsets, staging_.on_host<Index>(),
+                           [this](Index offset) { return entries_ + offset; });
     device_.write(offsets_.view().data + documents_, staging_.on_host<Index>(), offsets.size_bytes());
     device_.write(coded_.view().data + code_.cells() * entries_, coded,
                   code_.cells() * offsets.back() * sizeof *coded);
@@ -175,7 +175,7 @@ class CudaShard final : public GpuShard {
   void shuffle(const EpochOrder& order) override {
     done_.wait();  // the last order may still be in transit
     staging_.resize(order.blocks.size_bytes());
-    std::copy(order.blocks.begin(), order.blocks.end(), staging_.on_host<ShuffledBlock>());
+    std::ranges::copy(order.blocks, staging_.on_host<ShuffledBlock>());
     staging_.upload(input_);
     const View<const ShuffledBlock> blocks{staging_.on_device<ShuffledBlock>(), {std::ssize(order.blocks)}};
     launch("shuffle the documents", shuffle_blocks, for_threads(blocks.size()), blocks, order.stride,

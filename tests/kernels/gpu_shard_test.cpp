@@ -30,9 +30,8 @@ class GpuShardTest : public Backend {
     std::mt19937 random(terms);
     all_ = {};
     for (Index d = 0; d < documents; ++d) {
-      const int length = d == 5    ? 3000
-                         : d > 200 ? static_cast<int>(d % 2)
-                                   : std::array{33, 0, 1, 31, 32, 70}[d % 6];
+      int length = d > 200 ? static_cast<int>(d % 2) : std::array{33, 0, 1, 31, 32, 70}[d % 6];
+      if (d == 5) length = 3000;
       for (int i = 0; i < length; ++i) {
         all_.words.push_back(static_cast<std::int32_t>(i % 7 == 0 ? terms - 1 : random() % terms));
         all_.counts.push_back(
