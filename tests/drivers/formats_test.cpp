@@ -148,6 +148,24 @@ TEST_F(Formats, AFolderHoldsDocumentsOrShards) {
   EXPECT_EQ(shown(), "birds:1 \ncats:1 \ndogs:1 \n");
 }
 
+TEST_F(Formats, AShortFirstTextIsNotTakenForAHeader) {
+  const std::string lone = "hello\ncats of the sea\n";
+  expect_bad("in.csv", lone, {"short text", "--no-header", "--header"});
+  EXPECT_EQ(read("in.csv", lone, "--no-header"), "hello:1 \ncats:1 sea:1 \n");
+  EXPECT_EQ(read("in.csv", lone, "--header"), "cats:1 sea:1 \n");
+  expect_bad("in.csv", "great,a\ncats of the sea,b\nbirds of the air,c\n", {"short text"});
+  EXPECT_EQ(read("in.csv", "day,story\n2020-05-01,cats of the sea\n"), "cats:1 sea:1 \n");
+
+  std::string many = "author,speech\n";
+  std::string expected;
+  for (int row = 0; row < 20; ++row) {
+    many += "smith,cats of the sea\n";
+    expected += "cats:1 sea:1 \n";
+  }
+  EXPECT_EQ(read("in.csv", many), expected);
+  expect_bad("in.csv", many + "jones,dogs\n", {"short text"});
+}
+
 TEST_F(Formats, LookAlikesAreNotMisread) {
   EXPECT_EQ(read("in.csv", "id,type,story\n1,comment,cats of the sea\n2,post,dogs\n"),
             "1|cats:1 sea:1 \n2|dogs:1 \n");

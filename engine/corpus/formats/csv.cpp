@@ -29,11 +29,14 @@ class DocumentTable {
       }
       return;
     }
-    const bool has_header = choices_.has_header ? *choices_.has_header : require_header();
+    const bool has_header = choices_.has_header.value_or(true);
+    const bool is_settled = choices_.has_header.has_value() || names_the_text();
+    if (!is_settled && !scanner_.sample().could_be_header(0)) ask_for_header("seems to have");
     const TableRow& header = scanner_.sample().rows[0];
     if (has_header) scanner_.next(row);
     const std::vector<Column> columns = sample_columns(has_header);
     const ColumnChoice choice = choose_columns(columns, lines_.name(), reading_);
+    if (!is_settled && !is_unlike_a_document()) ask_for_header("could start with a short text, and have");
     const Index width = std::ssize(columns);
     reading_.intake.begin(lines_.name(), parse_plain_text);
     reading_.skip_what_is_read(lines_);
@@ -53,20 +56,49 @@ class DocumentTable {
   }
 
  private:
-  bool require_header() const {
-    const TableSample& sample = scanner_.sample();
-    const TableRow& first = sample.rows[0];
+  bool names_the_text() const {
+    const TableRow& first = scanner_.sample().rows[0];
     for (Index column = 0; column < first.size(); ++column) {
       if (could_name_text(first[column], reading_.settings)) return true;
     }
-    if (first.size() == 2 && first[0].empty() && first[1] == "0") return true;  // pandas' unnamed Series
-    if (sample.could_be_header(0) &&
-        (first.size() > 1 || first[0].find_first_of(" ,;\t") == std::string::npos))
-      return true;
+    return first.size() == 2 && first[0].empty() && first[1] == "0";  // pandas' unnamed Series
+  }
+
+  [[noreturn]] void ask_for_header(std::string_view finding) const {
     throw InputError(
-        fmt::format("{} seems to have no header\nIf so, give --no-header; the columns are then 1, 2, ... "
+        fmt::format("{} {} no header\nIf so, give --no-header; the columns are then 1, 2, ... "
                     "Otherwise give --header, and --skip-lines for any titles above it.",
-                    lines_.name()));
+                    lines_.name(), finding));
+  }
+
+  /// Short cells alone do not make the first row a header, since a text may be short too.
+  bool is_unlike_a_document() const {
+    const std::vector<TableRow>& rows = scanner_.sample().rows;
+    const TableRow& first = rows[0];
+    const auto below = std::span(rows).subspan(1);
+    const auto has_digit = [](std::string_view cell) {
+      return cell.find_first_of("0123456789") != std::string::npos;
+    };
+    for (Index column = 0; column < first.size(); ++column) {
+      for (std::size_t note = 0; note < note_names.size(); ++note) {
+        if (std::ranges::count(names_for_note(note, reading_.settings), folded(first[column]), folded) > 0)
+          return true;
+      }
+      const auto is_number_or_date = [&](const TableRow& row) {
+        return has_digit(row[column]) && std::ranges::count(row[column], ' ') <= 1;
+      };
+      if (!below.empty() && !has_digit(first[column]) && std::ranges::all_of(below, is_number_or_date))
+        return true;
+    }
+    if (first.size() == 1) return false;
+    if (first[0].empty()) return true;  // above row names
+    // Among many rows, it alone has only short cells that never recur.
+    constexpr std::size_t many = 20;
+    for (std::size_t row = 1; row < rows.size(); ++row) {
+      if (!rows[row].is_blank() && !rows[row].has_cells_of(first) && scanner_.sample().could_be_header(row))
+        return false;
+    }
+    return below.size() >= many;
   }
 
   std::vector<Column> sample_columns(bool has_header) const {
