@@ -181,7 +181,7 @@ void ClusterSettings::declare(SettingList& list) {
   list.integer("k", clusters, {1, 1 << 16}, "Number of clusters");
   list.integer("restarts", restarts, {1, 1 << 14}, "Starts from other seeds, of which the best is kept");
   list.integer("rounds", rounds, {1, 1'000'000}, "The most times that the centres move in one start");
-  mean.declare(list);
+  mean.declare_descent(list);
   arrays.declare(list);
   cache.declare(list);
 }

@@ -75,11 +75,20 @@ struct CacheSettings {
   void declare(SettingList& list);
 };
 
+/// What a mean must be, where the variance has local minima.
+enum class MeanDemand : std::uint8_t {
+  rough,       // any point near one
+  best_found,  // a model's parameter, which is judged by its predictions
+  global,
+};
+
 struct MeanSettings {
   std::optional<double> tolerance;
   Index iterations = 200;
-  bool is_rough = false;  // any point near a mean will do
+  MeanDemand demand = MeanDemand::global;
+  std::optional<Index> starts;
 
+  void declare_descent(SettingList& list);
   void declare(SettingList& list);
 };
 

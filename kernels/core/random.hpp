@@ -47,6 +47,7 @@ enum class RandomUse : std::uint32_t {
   first_assignments = 33,
   sweeps = 34,
   topic_splits = 35,
+  mean_starts = 36,
 };
 
 using RandomBlock = std::array<std::uint32_t, 4>;

@@ -153,6 +153,22 @@ def test_the_mean_on_a_circle_is_the_global_one_in_any_order(seed):
         assert_allclose(found, [np.cos(best), np.sin(best)], atol=1e-9)
 
 
+@pytest.mark.parametrize(("seed", "least"), [(2, 2.913486), (5, 2.943604)])
+def test_the_mean_of_evenly_spread_subspaces_is_the_global_one(seed, least):
+    # Of 4,000 plain descents from random starts in NumPy, under one in a hundred reach these variances.
+    points = np.linalg.qr(np.random.default_rng(seed).normal(size=(40, 10, 3)))[0]
+    found = manifold.mean(points, on="grassmann")
+    angles = np.arccos(np.linalg.svd(found.T @ points, compute_uv=False))
+    assert np.sum(angles**2) / 40 == pytest.approx(least, abs=1e-6)
+
+
+def test_a_mean_that_descents_do_not_agree_on_is_refused_unless_any_will_do():
+    points = np.linalg.qr(np.random.default_rng(0).normal(size=(300, 40, 4)))[0]
+    with pytest.raises(InputError, match=r"(?s)spread so evenly.*starts"):
+        manifold.mean(points, on="grassmann")
+    assert_allclose(*(manifold.mean(x, on="grassmann", starts=2) for x in (points, points[::-1])), atol=1e-6)
+
+
 def test_what_rests_on_a_mean_that_has_not_converged_is_an_error(matrices):
     for work in (spd.mean, spd.tangent, lambda x, **more: manifold.pga(x, on="spd", **more)):
         with pytest.raises(infogeo.Error, match="did not converge"):

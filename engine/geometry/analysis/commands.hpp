@@ -33,7 +33,7 @@ struct RegressSettings {
   std::optional<double> penalty;
   OutputSettings output;
   ManifoldSettings manifold;
-  MeanSettings mean;
+  MeanSettings mean{.demand = MeanDemand::best_found};
   ArraySettings arrays;
   CacheSettings cache;
 

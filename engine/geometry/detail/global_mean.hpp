@@ -2,13 +2,15 @@
 
 // Where the curvature is positive, the variance has local minima: about one for each point that lies near the
 // far side. So a descent is trusted only if all its points lie near it, and is otherwise repeated from other
-// starts.
+// starts until several agree.
 
 #include <fmt/format.h>
 
 #include "engine/geometry/detail/karcher.hpp"
 #include "engine/io/checksum.hpp"
+#include "engine/runtime/progress.hpp"
 #include "kernels/core/error.hpp"
+#include "kernels/core/random.hpp"
 
 namespace infogeo::geometry {
 
@@ -20,14 +22,14 @@ Means<Real> KarcherMeans<Real>::find_global(const Membership& membership, const 
   if (first.empty())
     throw InputError(fmt::format("{} has no usable point{} to average", points_.items().array().name(),
                                  membership.weights.empty() ? "" : " with a weight above 0"));
-  if (settings.is_rough) return find(membership, first, settings, true);
+  if (settings.demand == MeanDemand::rough) return find(membership, first, settings, true);
 
-  Means<Real> best{first, std::vector(membership.groups, MeanReport{.variance = NAN})};
   // Unlike GPUs could round a verdict otherwise, and what follows it is collective.
   const auto all_agree = [&](bool holds) { return runtime_.ranks().sum(holds ? 0 : 1) == 0; };
   const auto is_near = [&](const std::vector<Member>& farthest) {
     return farthest.empty() || -farthest[0].key < traits.convex_radius;
   };
+  Means<Real> best;
   bool is_sure = false;
   if (traits.convex_radius > 0) {
     best = descend(membership, first, settings, true);
@@ -35,15 +37,7 @@ Means<Real> KarcherMeans<Real>::find_global(const Membership& membership, const 
               (all_agree(std::ranges::all_of(best.reports, &MeanReport::converged)) &&
                std::ranges::all_of(farthest_members(membership, best), is_near));
   }
-  if (!is_sure) {
-    for (MeanReport& report : best.reports) report = {.variance = NAN};  // it depends on the order
-    // Many points leave only shallow local minima, and each start costs more.
-    const Index affordable = (Index{1} << 18) / (points_.size() * sizes_.chart);
-    try_members(membership, traits.noise > 0 ? 1 : std::clamp<Index>(affordable, 3, 32), settings, best);
-    for (int round = 0;
-         round < 20 && traits.noise == 0 && affordable > 0 && try_hops(membership, settings, best);)
-      ++round;
-  }
+  if (!is_sure) best = search(membership, settings);  // afresh, since the first start depends on the order
   require_defined(best);
   if (const auto late = std::ranges::find(best.reports, false, &MeanReport::converged);
       late != best.reports.end())
@@ -98,11 +92,9 @@ auto KarcherMeans<Real>::farthest_members(const Membership& membership, const Me
 }
 
 template <class Real>
-bool KarcherMeans<Real>::improve(const Membership& membership, const std::vector<Real>& start,
-                                 const MeanSettings& settings, Means<Real>& best) {
-  const Means<Real> found = descend(membership, start, settings, false);
+bool KarcherMeans<Real>::keep_better(const Means<Real>& found, Means<Real>& best) {
   bool is_better = false;
-  for (Index group = 0; group < membership.groups; ++group) {
+  for (Index group = 0; group < std::ssize(best.reports); ++group) {
     const MeanReport& now = found.reports[group];
     const MeanReport& before = best.reports[group];
     const double slack = 64 * epsilon_of<Real> * before.variance;
@@ -118,9 +110,8 @@ bool KarcherMeans<Real>::improve(const Membership& membership, const std::vector
 
 /// The members are chosen by a hash of their values, so that their order does not matter.
 template <class Real>
-void KarcherMeans<Real>::try_members(const Membership& membership, Index starts, const MeanSettings& settings,
-                                     Means<Real>& best) {
-  const auto chosen = least_members(membership, starts, [&](const PointBatch<Real>& batch) {
+std::vector<std::vector<Real>> KarcherMeans<Real>::member_starts(const Membership& membership, Index most) {
+  const auto chosen = least_members(membership, most, [&](const PointBatch<Real>& batch) {
     std::vector<double> values(batch.range.size() * sizes_.raw);
     points_.items().read(batch.range, values.data());
     std::vector<double> keys;
@@ -129,13 +120,77 @@ void KarcherMeans<Real>::try_members(const Membership& membership, Index starts,
           crc_of({reinterpret_cast<const char*>(&values[i * sizes_.raw]), sizes_.raw * sizeof(double)}));
     return keys;
   });
-  starts = std::ssize(std::ranges::max(chosen, {}, &std::vector<Member>::size));
-  for (Index k = 0; k < starts; ++k) {
-    std::vector<Real> start;
+  std::vector<std::vector<Real>> starts(std::ranges::max(chosen, {}, &std::vector<Member>::size).size());
+  for (std::size_t k = 0; k < starts.size(); ++k) {
     for (const std::vector<Member>& members : chosen)
-      std::ranges::copy(point(members[k % std::ssize(members)].item), std::back_inserter(start));
-    improve(membership, start, settings, best);
+      std::ranges::copy(point(members[k % members.size()].item), std::back_inserter(starts[k]));
   }
+  return starts;
+}
+
+/// Anywhere on the geodesic from one member to another, or on its mirror image.
+template <class Real>
+std::vector<Real> KarcherMeans<Real>::start_between(const std::vector<std::vector<Real>>& members,
+                                                    Index number) {
+  Random random(0, RandomUse::mean_starts, number);
+  const Index from = random.below(std::ssize(members));
+  const Index to = from + 1 + random.below(std::max<Index>(std::ssize(members) - 1, 1));
+  current_.assign(members[from]);
+  accepted_.assign(members[to % std::ssize(members)]);
+  const auto share = static_cast<Real>(2 * random.uniform() - 1);
+  std::vector<Real> steps = chart(current_.all(), accepted_.all());
+  for (Real& step : steps) step = std::isfinite(step) ? step * share : 0;
+  return moved(current_.all(), steps);
+}
+
+template <class Real>
+Means<Real> KarcherMeans<Real>::search(const Membership& membership, const MeanSettings& settings) {
+  // A better minimum that draws as many starts as the best one is then missed once in 2^8 searches.
+  constexpr Index witnesses = 8;
+  const bool is_exact = manifold_.traits().noise == 0;
+  // Many points leave fewer and shallower minima, and each start costs more.
+  const Index affordable = (Index{1} << 18) / (points_.size() * sizes_.chart);
+  const Index least = settings.starts.value_or(is_exact ? std::clamp<Index>(affordable, 3, 32) : 1);
+  const bool needs_witnesses = is_exact && !settings.starts && settings.demand == MeanDemand::global;
+  const Index most = needs_witnesses ? std::clamp<Index>(16 * affordable, 64, 4096) : least;
+  // The variance errs by the square of this, which is enough to rank the minima.
+  MeanSettings roughly = settings;
+  if (is_exact) roughly.tolerance = std::max(settings.tolerance.value_or(0), 1e-6);
+
+  const std::vector<std::vector<Real>> members = member_starts(membership, std::min<Index>(most, 64));
+  Means<Real> best{members[0], std::vector(membership.groups, MeanReport{.variance = NAN})};
+  std::vector<double> variances;
+  // Minima count as one if they are within about a tenth of the mean's standard error.
+  const auto count_witnesses = [&] {
+    const double excess = 0.01 / static_cast<double>(points_.size()) + 64 * epsilon_of<Real>;
+    return std::ranges::count_if(
+        variances, [&](double variance) { return variance <= best.reports[0].variance * (1 + excess); });
+  };
+  // One that has not converged is refused for that.
+  const auto is_in_doubt = [&] {
+    const bool doubts = needs_witnesses && best.reports[0].converged && count_witnesses() < witnesses;
+    return runtime_.ranks().sum(doubts ? 1 : 0) > 0;
+  };
+  Progress progress(runtime_, "seeking the global mean", "starts", 0);
+  for (Index k = 0; k < least || (k < most && is_in_doubt()); progress.update(++k)) {
+    const Means<Real> found =
+        descend(membership, k < std::ssize(members) ? members[k] : start_between(members, k), roughly, false);
+    variances.push_back(found.reports[0].variance);
+    keep_better(found, best);
+  }
+  if (is_in_doubt()) {
+    throw InputError(
+        fmt::format("{} is spread so evenly that its mean cannot be told from other local minima of the "
+                    "variance: only {} of {} "
+                    "descents reached the best one\nGive --starts N to take the best of N descents, or "
+                    "average smaller groups.",
+                    points_.items().array().name(), count_witnesses(), variances.size()));
+  }
+  for (int round = 0; round < 20 && is_exact && affordable > 0 && try_hops(membership, roughly, best);)
+    ++round;
+  if (roughly.tolerance == settings.tolerance) return best;
+  require_defined(best);
+  return descend(membership, best.points, settings, false);
 }
 
 /// Neighbouring minima lie where the farthest point is reached the other way round: along its geodesic.
@@ -157,7 +212,7 @@ bool KarcherMeans<Real>::try_hops(const Membership& membership, const MeanSettin
       std::vector<Real> steps = way;
       for (Real& step : steps) step *= static_cast<Real>(signed_share);
       current_.assign(from);
-      is_better |= improve(membership, moved(current_.all(), steps), settings, best);
+      is_better |= keep_better(descend(membership, moved(current_.all(), steps), settings, false), best);
     }
   }
   return is_better;

@@ -37,7 +37,8 @@ class KarcherMeans {
   Means<Real> find(const Membership& membership, const std::vector<Real>& start, const MeanSettings& settings,
                    bool show_progress);
 
-  /// The means of least variance, whatever the order of the points. Throws unless they converge. Collective.
+  /// The means of least variance, whatever the order of the points. Throws unless they converge, and
+  /// meet the settings' demand. Collective.
   Means<Real> find_global(const Membership& membership, const std::vector<BadItem>& bad,
                           const MeanSettings& settings);
 
@@ -58,11 +59,12 @@ class KarcherMeans {
       const std::function<std::vector<double>(const PointBatch<Real>&)>& keys_of);
   /// Each group's farthest member from its mean, with its distance negated. Collective.
   std::vector<std::vector<Member>> farthest_members(const Membership& membership, const Means<Real>& means);
-  /// Descends from `start`, keeps what is better in `best`, and says whether anything was.
-  bool improve(const Membership& membership, const std::vector<Real>& start, const MeanSettings& settings,
-               Means<Real>& best);
-  void try_members(const Membership& membership, Index starts, const MeanSettings& settings,
-                   Means<Real>& best);
+  /// Keeps in `best` what is better in `found`, and says whether anything was. Collective.
+  bool keep_better(const Means<Real>& found, Means<Real>& best);
+  /// Some members of each group, as starts. Collective.
+  std::vector<std::vector<Real>> member_starts(const Membership& membership, Index most);
+  std::vector<Real> start_between(const std::vector<std::vector<Real>>& members, Index number);
+  Means<Real> search(const Membership& membership, const MeanSettings& settings);
   bool try_hops(const Membership& membership, const MeanSettings& settings, Means<Real>& best);
 
   /// For each group: the weighted sums of the logarithms, of their squared norms, and of 1.

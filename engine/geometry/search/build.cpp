@@ -73,7 +73,8 @@ class IndexBuilder {
       if (!is_among(bad_, item) && good++ % step == 0) sample.push_back(item);
     }
     std::vector<BadItem> none;
-    const MeanRequest roughly{{std::max(1e-3, manifold_->traits().noise), 20, true}, settings_.arrays, {}};
+    const MeanRequest roughly{
+        {std::max(1e-3, manifold_->traits().noise), 20, MeanDemand::rough}, settings_.arrays, {}};
     return mean_of(items_.select(sample), {}, *manifold_, roughly, none, runtime_).points;
   }
 
