@@ -19,14 +19,17 @@ def digest(model: Path) -> str:
 
 def measure_shards(work: Path) -> None:
     corpus, model, peaks = work / "corpus.h5", work / "model.h5", work / "peaks"
+    sampled = work / "sampled.h5"
     shape = ("--documents", 1024, "--terms", 100_000, "--length", 500, "--topics", 200, "--zipf", 1)
     infogeo("corpus", "generate", "-o", corpus, *shape)
     train = ("lda", "train", corpus, "-o", model, "--topics", 4000, "--batch", 512, "--epochs", 1)
     commands = {
-        "lda train": (*train, "--doc-iterations", 10),
+        "SVI": (*train, "--doc-iterations", 10),
         "topics infer": ("topics", "infer", model, corpus, "-o", work / "theta.npy", "--doc-iterations", 10),
+        "sampler": ("lda", "train", corpus, "-o", sampled, "--topics", 4000, "--sweeps", 16),
     }
-    print("| Ranks | `lda train`, MiB | `topics infer`, MiB | The bits of one rank |\n|---|---|---|---|")
+    print("| Ranks | SVI, MiB | `topics infer`, MiB | The sampler, MiB | The bits of one rank |")
+    print("|---|---|---|---|---|")
     alone: dict[str, float] = {}
     results = []
     for ranks in (1, 2, 4):
@@ -36,8 +39,9 @@ def measure_shards(work: Path) -> None:
             infogeo(*command, "--threads", 1, ranks=ranks, wrapper=("time", "-f%M", "-a", "-o", peaks))
             peak = max(map(int, peaks.read_text().split())) / 1024
             cells.append(f"{peak:,.0f} ({peak / alone.setdefault(name, peak):.0%})")
-        results.append((digest(model), (work / "theta.npy").read_bytes()))
+        results.append((digest(model), digest(sampled), (work / "theta.npy").read_bytes()))
         model.unlink()
+        sampled.unlink()
         print(
             f"| {ranks} | {' | '.join(cells)} | {'yes' if results[-1] == results[0] else 'NO'} |", flush=True
         )

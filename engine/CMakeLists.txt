@@ -317,6 +317,7 @@ add_library(infogeo_engine STATIC
   topics/detail/ageing.cpp
   topics/detail/assignment.cpp
   topics/detail/chain.cpp
+  topics/detail/chain_counts.cpp
   topics/detail/coherence.cpp
   topics/detail/completion.cpp
   topics/detail/corpus_shard.cpp
@@ -342,6 +343,7 @@ add_library(infogeo_engine STATIC
   topics/detail/training_run.cpp
   topics/detail/used_topics.cpp
   topics/detail/validation.cpp
+  topics/detail/weight_fetcher.cpp
   topics/detail/weight_rounds.cpp
   topics/detail/word_prior.cpp
   topics/generate.cpp

@@ -145,7 +145,7 @@ def all_reduce_seconds(ranks: int, size: int, options: argparse.Namespace) -> fl
 
 
 def trade_seconds(ranks: int, run: Run, options: argparse.Namespace) -> float:
-    """Four messages to each other owner in turn. A node's ranks share its network link."""
+    """Four messages to each other owner in turn, with no overlap. A node's ranks share its network link."""
     on_node = min(ranks, options.per_node)
     for_each = run.scattered_bytes / ranks + run.broadcast_bytes
     within = (on_node - 1) / options.node_bandwidth

@@ -4,6 +4,7 @@ add_library(infogeo_kernels STATIC
   core/parallel.cpp
   cpu/blas_setup.cpp
   cpu/ceilings.cpp
+  cpu/count_cells.cpp
   cpu/count_collector.cpp
   cpu/device.cpp
   cpu/distributions.cpp
@@ -48,6 +49,7 @@ set(tuned_sources cuda/evolution.cu cuda/fit_in_registers.cu cuda/fit_in_tiles.c
 set(other_sources
   cuda/ceilings.cu
   cuda/collapsed_fit.cu
+  cuda/count_cells.cu
   cuda/device.cu
   cuda/distributions.cu
   cuda/fit_narrow.cu

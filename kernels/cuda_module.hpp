@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,14 @@ struct GpuCard {
   bool is_emulated() const { return model == "emulated"; }
 };
 
+/// A send and a receive in a device's memory. An empty one is left out, as the other side must leave it out.
+struct Transfer {
+  View<const std::byte> sent;
+  int to;
+  View<std::byte> received;
+  int from;
+};
+
 /// One GPU's part in an NCCL communicator.
 class NcclGroup {
  public:
@@ -40,8 +49,8 @@ class NcclGroup {
   virtual void sum(View<float> values) = 0;
   virtual void sum(View<double> values) = 0;
 
-  /// Queues a send and a receive as one. An empty one is left out, as the other side must leave it out.
-  virtual void trade(View<const std::byte> sent, int to, View<std::byte> received, int from) = 0;
+  /// Queues them as one, to run beside the work that `meanwhile` queues.
+  virtual void trade(std::span<const Transfer> transfers, const std::function<void()>& meanwhile) = 0;
 };
 
 /// A rank's place in a group. When a link fails, the GPU waits for ever and the host with it, so a thread

@@ -32,10 +32,15 @@ struct Documents {
   bool operator==(const Documents&) const = default;
 };
 
+/// A batch's first documents, which a GPU can fit while the weights of the others' words are on their way. A
+/// small batch has none, since they would not fill the GPU.
+constexpr Index head_of_batch(Index documents) { return documents < 1024 ? 0 : documents / 4; }
+
 struct PackedBatch {
   Documents documents;
   Index tokens;
-  std::span<std::uint64_t> word_marks;  // on the host: a bit for each word that occurs
+  std::span<std::uint64_t> word_marks;        // on the host: a bit for each word that occurs
+  std::span<const std::uint64_t> head_marks;  // the same for the head, if there is one
 };
 
 /// Packs documents that lie all over the host's memory into a batch on a device, while that works on earlier
@@ -56,6 +61,7 @@ class HostPacker {
  private:
   int threads_;
   std::vector<std::uint64_t> marks_;
+  std::vector<std::uint64_t> head_marks_;
   Upload<Index> offset_upload_;
   // Apart, so that no address depends on the batch and a GPU can replay its work.
   Upload<std::int32_t> word_upload_;

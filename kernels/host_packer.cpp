@@ -29,6 +29,8 @@ PackedBatch HostPacker::pack(std::span<const Document> documents) {
   std::int32_t* counts = count_upload_.stage(offsets.back()).data();
 
   std::ranges::fill(marks_, 0);
+  const Index head = head_of_batch(std::ssize(documents));
+  head_marks_.assign(head > 0 ? marks_.size() : 0, 0);
   std::atomic<Index> tokens = 0;
   parallel_for(threads_, std::ssize(documents), 128, [&](Index first, Index last, int /*thread*/) {
     for (Index d = first; d < last; ++d) {
@@ -38,12 +40,16 @@ PackedBatch HostPacker::pack(std::span<const Document> documents) {
       }
       std::copy_n(documents[d].words.data(), documents[d].size(), words + offsets[d]);
       std::copy_n(documents[d].counts.data(), documents[d].size(), counts + offsets[d]);
-      mark_words(documents[d].words, marks_);
+      mark_words(documents[d].words, d < head ? head_marks_ : marks_);
     }
     tokens += std::accumulate(counts + offsets[first], counts + offsets[last], Index{0});
   });
+  std::ranges::transform(head_marks_, marks_, marks_.begin(), std::bit_or());
 
-  return {{offset_upload_.send(), word_upload_.send(), count_upload_.send(), offsets.data()}, tokens, marks_};
+  return {{offset_upload_.send(), word_upload_.send(), count_upload_.send(), offsets.data()},
+          tokens,
+          marks_,
+          head_marks_};
 }
 
 }  // namespace infogeo

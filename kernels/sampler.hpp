@@ -83,6 +83,7 @@ struct WordCounts {
 ///   p(k) ~ (document's count[k] + alpha[k]) (frozen[word, k] + prior[word, k]) / (the same, summed over
 ///   words)
 /// with the token itself left out of every count.
+/// The counts' and the prior's rows may be those of a block of words, whose tokens alone are then drawn.
 struct Sweep {
   WordCounts frozen;   // of the whole corpus
   Topics prior;        // its eta and inherited counts; the mass is not read
@@ -93,6 +94,9 @@ struct Sweep {
   std::int64_t* log_normalisers;
   /// If not null, [K], it grows by use_scale * `expected_uses` of each document's counts.
   std::int64_t* uses;
+  Index first_word = 0;  // of the rows
+
+  constexpr Index last_word() const { return first_word + frozen.terms; }
 };
 
 constexpr double rough_log2_unit = 0x1p-16;
@@ -116,7 +120,7 @@ struct TopicTotal {
   static constexpr TopicTotal of(const Sweep& sweep, Index k) {
     const Topics& prior = sweep.prior;
     const double total = static_cast<double>(sweep.frozen.totals()[k]) +
-                         prior.eta * static_cast<double>(sweep.frozen.terms) +
+                         prior.eta * static_cast<double>(prior.terms) +
                          (prior.inherited != nullptr ? prior.inherited_totals[k] : 0);
     return {static_cast<float>(total),
             static_cast<float>(1 / (total - 1 > least_sampled_eta ? total - 1 : least_sampled_eta))};
@@ -139,7 +143,8 @@ class TopicSampler {
   virtual void get_topics(Tokens& tokens) = 0;
 
   /// Draws the part's tokens anew. A token costs a few operations for each topic of its document, and a
-  /// word 12 to 20 bytes for each of the K.
+  /// word 12 to 20 bytes for each of the K. A part's blocks must come in their order and cover the words. How
+  /// they are cut changes no result.
   virtual void resample(int part, const Sweep& sweep) = 0;
 
   /// Moves each topic's mass toward its counts by its rate, [float_row_length(K)]. Moves 12 V K bytes.

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <memory>
 
 #include "kernels/core/view.hpp"
@@ -56,6 +57,8 @@ struct Topics {
   constexpr const float* inherited_row(Index word) const {
     return inherited != nullptr ? inherited + word * mass.extents[1] : nullptr;
   }
+
+  bool operator==(const Topics&) const = default;
 };
 
 enum class WordWeighting {
@@ -106,9 +109,10 @@ struct alignas(16) Posting {
 
 /// Fitted documents in a form that is small enough to send to the owners of their words.
 struct Postings {
-  View<Posting> entries;       // one for each entry of the documents, in any order
-  View<Share> shares;          // room for [documents, K]; documents take what they need from the front
-  std::uint32_t* shares_used;  // overwritten
+  View<Posting> entries;        // one for each entry of the documents, in any order
+  View<Share> shares;           // room for [documents, K]; documents take what they need from the front
+  std::uint32_t* shares_used;   // overwritten
+  bool follows_others = false;  // then `shares_used` grows instead
 
   bool operator==(const Postings&) const = default;
 };
@@ -125,6 +129,7 @@ struct ExpectedCounts {
   bool operator==(const ExpectedCounts&) const = default;
 };
 
+class CountKernels;
 class PostingKernels;
 class ScoringKernels;
 class TableKernels;
@@ -135,6 +140,10 @@ class TopicSampler;
 /// alone, never on its neighbours or on the number of threads.
 struct TopicKernels {
   virtual ~TopicKernels() = default;
+
+  /// Runs `calls`, which may queue the work of these kernels alone. A GPU holds that back, and replays it as
+  /// one graph if it has seen the like: the same memory, with any number of words and any step size.
+  virtual void as_one_step(const std::function<void()>& calls) { calls(); }
 
   /// Fills `weights` for the J distinct `words`. Moves 8 J K bytes.
   virtual void weigh_words(const Topics& topics, View<const std::int32_t> words, WordWeighting weighting,
@@ -160,6 +169,7 @@ struct TopicKernels {
   virtual std::unique_ptr<ScoringKernels> open_scoring() = 0;
   virtual std::unique_ptr<TableKernels> open_tables() = 0;
   virtual std::unique_ptr<PostingKernels> open_postings() = 0;
+  virtual std::unique_ptr<CountKernels> open_counts() = 0;
   virtual std::unique_ptr<TopicSampler> open_sampler(const Tokens& tokens, Index terms, Index topics) = 0;
 
   /// The E-step of the hierarchical Dirichlet process: overwrites `counts` with the sums of count * phi *

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <random>
 #include <utility>
 
@@ -125,12 +126,36 @@ void Collective::sum(View<Real> values) const {
 template void Collective::sum(View<float>) const;
 template void Collective::sum(View<double>) const;
 
-void Collective::shift_bytes(View<const std::byte> sent, View<std::byte> received, int distance) const {
-  if (nccl_) return nccl_->trade(sent, ranks_.neighbour(distance), received, ranks_.neighbour(-distance));
-  if (gpu_ == nullptr || method_ == "mpi") {
-    device_.synchronize();
-    return ranks_.shift({sent.data, sent.bytes()}, {received.data, received.bytes()}, distance);
+void Collective::shift(std::span<const Parcel> parcels, const std::function<void()>& meanwhile) const {
+  std::vector<Parcel> away;
+  for (const Parcel& parcel : parcels) {
+    if (parcel.distance != 0) {
+      away.push_back(parcel);
+    } else if (parcel.sent.size() > 0) {
+      device_.copy(parcel.received.data, parcel.sent.data, parcel.sent.bytes());
+    }
   }
+  if (away.empty()) return meanwhile();
+  if (nccl_) {
+    std::vector<Transfer> transfers;
+    transfers.reserve(away.size());
+    for (const auto& [sent, received, distance] : away)
+      transfers.push_back({sent, ranks_.neighbour(distance), received, ranks_.neighbour(-distance)});
+    return nccl_->trade(transfers, meanwhile);
+  }
+  // MPI knows nothing of streams. A CPU's work would push the parcels out of the cache, and a copy to the
+  // host would wait for a GPU's.
+  device_.synchronize();
+  const bool overlaps = gpu_ != nullptr && method_ == "mpi";
+  if (overlaps) meanwhile();
+  for (const Parcel& parcel : away) shift_by_mpi(parcel);
+  if (!overlaps) meanwhile();
+}
+
+void Collective::shift_by_mpi(const Parcel& parcel) const {
+  const auto& [sent, received, distance] = parcel;
+  if (gpu_ == nullptr || method_ == "mpi")
+    return ranks_.shift({sent.data, sent.bytes()}, {received.data, received.bytes()}, distance);
   const std::span<std::byte> on_host = staging_.resize(sent.size() + received.size());
   device_.read(on_host.data(), sent.data, sent.bytes());
   ranks_.shift(on_host.first(sent.bytes()), on_host.last(received.bytes()), distance);
@@ -148,7 +173,7 @@ void Collective::connect_pairs() const {
   const Buffer<std::int64_t> received(device_, test_size);
   std::optional<int> garbled;
   for (int distance = 1; distance < ranks_.size(); ++distance) {
-    shift<std::int64_t>(sent.view(), received.view(), distance);
+    shift(std::array{Parcel(sent.view(), received.view(), distance)});
     if (const int from = ranks_.neighbour(-distance); received.to_host() != letter_of(from)) garbled = from;
   }
   ranks_.on_each([&] {

@@ -10,6 +10,21 @@
 
 namespace infogeo {
 
+/// What goes to the rank `distance` places on, and what comes from the one as many places back. Each pair
+/// must agree on the size.
+struct Parcel {
+  template <class Sent, class T>
+    requires std::same_as<const Sent, const T>
+  Parcel(View<Sent> out, View<T> in, int places)
+      : sent{reinterpret_cast<const std::byte*>(out.data), {static_cast<Index>(out.bytes())}},
+        received{reinterpret_cast<std::byte*>(in.data), {static_cast<Index>(in.bytes())}},
+        distance(places) {}
+
+  View<const std::byte> sent;
+  View<std::byte> received;
+  int distance;
+};
+
 /// The way in which a job's devices sum their statistics, and send each other arrays.
 class Collective {
  public:
@@ -31,16 +46,12 @@ class Collective {
 
   /// Collective, and due before any `shift`: makes every link, and checks what it carries.
   void connect_pairs() const;
-  /// As Ranks::shift, in the device's memory and in the order of its queue.
-  template <class T>
-  void shift(View<const T> sent, View<T> received, int distance) const {
-    shift_bytes({reinterpret_cast<const std::byte*>(sent.data), {static_cast<Index>(sent.bytes())}},
-                {reinterpret_cast<std::byte*>(received.data), {static_cast<Index>(received.bytes())}},
-                distance);
-  }
+  /// In the device's memory and in the order of its queue. A distance of 0 is a copy. On a GPU the work that
+  /// `meanwhile` queues may run beside the transfers, so it must leave their memory alone.
+  void shift(std::span<const Parcel> parcels, const std::function<void()>& meanwhile = [] {}) const;
 
  private:
-  void shift_bytes(View<const std::byte> sent, View<std::byte> received, int distance) const;
+  void shift_by_mpi(const Parcel& parcel) const;
   std::string fastest_method();
   void start_nccl();
   bool mpi_reaches_device() const;

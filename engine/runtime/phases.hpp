@@ -35,6 +35,7 @@ class Phases {
   void leave() { timeline_.label(nullptr); }
 
   void start_timing() { timing_ = true; }
+  bool is_timing() const { return timing_; }
   /// Waits for the device.
   PhaseSeconds stop_timing();
 

@@ -122,13 +122,14 @@ class SamplerWorkload final : public Workload {
   void rewind() override { work_ = {}; }
   // For each token its word and topic, and for each count 4 bytes a part and 12 for the average.
   void step() override {
+    const Index bytes_before = chain_.bytes_received();
     chain_.sweep();
     const Index tokens = std::ssize(chain_.shard().tokens.words);
     const Index cells = corpus_->terms() * chain_.active_topics();
     work_.items += tokens;
     work_.bytes += 8 * tokens + (4 * sweep_parts + 12) * cells;
     work_.flops += (4 * sweep_parts + 3) * cells;
-    work_.reduced_bytes += chain_.reduced_bytes_per_sweep();
+    work_.reduced_bytes += chain_.bytes_received() - bytes_before;
   }
   StepWork work() const override { return work_; }
 

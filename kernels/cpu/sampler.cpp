@@ -118,9 +118,11 @@ class CpuSampler final : public TopicSampler {
     parallel_for(threads_, std::ssize(bundles), 1, [&](Index b, Index /*next*/, int thread) {
       TokenBundle& bundle = bundles[b];
       Worker& worker = workers_[thread];
+      if (sweep.first_word == 0) bundle.next_wave = bundle.next_token = 0;
       TokenBundle::Move* moves = moves_[b].memory.reserve(std::ssize(bundle.tokens));
       moves_[b].noted = {moves, simd_.resample(bundle, sweep, {inverse_totals, totals_.data()},
                                                worker.scratch, moves, worker.log_normalisers)};
+      if (sweep.last_word() < terms_) return;
       for (std::size_t d = 0; d < bundle.members.size(); ++d) {
         worker.writer.add_blocks(memory_of(bundle, d), bundle.documents[d].blocks);
         write_list(bundle, d, worker, [&](Index k, float count) {
@@ -139,12 +141,14 @@ class CpuSampler final : public TopicSampler {
   }
 
   void average(const WordCounts& counts, const float* rates, View<float, 2> mass) override {
-    for_each_word([&](Index v) { simd_.average_row(counts.row(v), rates, counts.row_length(), mass[v]); });
+    for_each_row(counts,
+                 [&](Index v) { simd_.average_row(counts.row(v), rates, counts.row_length(), mass[v]); });
   }
 
   void word_uses(const WordCounts& counts, const Topics& prior, float* uses) override {
-    for_each_word(
-        [&](Index v) { uses[v] = simd_.uses_of_row(counts.row(v), counts.row_length(), prior.eta_of(v)); });
+    for_each_row(counts, [&](Index v) {
+      uses[v] = simd_.uses_of_row(counts.row(v), counts.row_length(), prior.eta_of(v));
+    });
   }
 
  private:
@@ -166,10 +170,11 @@ class CpuSampler final : public TopicSampler {
                    [&](Index b, Index /*next*/, int thread) { work(bundles[b], workers_[thread]); });
   }
 
-  void for_each_word(const auto& work) const {
-    parallel_for(threads_, terms_, ceil_div(16384, topics_), [&](Index first, Index last, int /*thread*/) {
-      for (Index v = first; v < last; ++v) work(v);
-    });
+  void for_each_row(const WordCounts& counts, const auto& work) const {
+    parallel_for(threads_, counts.terms, ceil_div(16384, topics_),
+                 [&](Index first, Index last, int /*thread*/) {
+                   for (Index v = first; v < last; ++v) work(v);
+                 });
   }
 
   /// With its place in the Tokens.
@@ -237,21 +242,20 @@ class CpuSampler final : public TopicSampler {
 
   /// Each word belongs to one thread, so no addition need be atomic.
   void count_moves(std::span<const Moves> of_bundles, const WordCounts& counts) {
-    parallel_for(threads_, terms_, ceil_div(terms_, Index{16} * threads_),
+    parallel_for(threads_, counts.terms, ceil_div(counts.terms, Index{16} * threads_),
                  [&](Index first, Index last, int thread) {
                    std::int64_t* gains = workers_[thread].gains.data();
                    for (const Moves& moves : of_bundles) {
-                     const auto place_of = [&](Index word) {
-                       return std::ranges::lower_bound(moves.noted, word, {}, &TokenBundle::Move::word);
+                     const auto place_of = [&](Index row) {
+                       return std::ranges::lower_bound(moves.noted, row, {}, &TokenBundle::Move::row);
                      };
                      for (auto move = place_of(first), end = place_of(last); move != end; ++move) {
                        const TokenBundle::Move& ahead = move[std::min<Index>(24, end - move - 1)];
-                       __builtin_prefetch(counts.row(ahead.word) + ahead.from, 1);
-                       __builtin_prefetch(counts.row(ahead.word) + ahead.to, 1);
-                       const auto [word, from, to] = *move;
-                       std::int32_t* row = counts.row(word);
-                       --row[from];
-                       ++row[to];
+                       __builtin_prefetch(counts.row(ahead.row) + ahead.from, 1);
+                       __builtin_prefetch(counts.row(ahead.row) + ahead.to, 1);
+                       const auto [row, from, to] = *move;
+                       --counts.row(row)[from];
+                       ++counts.row(row)[to];
                        --gains[from];
                        ++gains[to];
                      }

@@ -34,7 +34,7 @@ struct TokenBundle {
     std::uint32_t size;
   };
   struct Move {
-    std::int32_t word;
+    std::int32_t row;
     std::uint16_t from;
     std::uint16_t to;
   };
@@ -44,6 +44,8 @@ struct TokenBundle {
   Scratch<float> blocks;
   std::vector<Token> tokens;  // by word, with `look_ahead` more
   std::vector<Wave> waves;
+  Index next_wave = 0;  // where the last block of words ended
+  Index next_token = 0;
 };
 
 /// The numbers of a topic that every token needs.
@@ -54,7 +56,8 @@ struct TopicTerms {
 
 struct SamplerSimd {
   Index lanes;
-  /// Notes the tokens that change their topic, by word, and returns the end of those notes.
+  /// Draws the next waves, up to the end of the sweep's words. Notes the tokens that change their topic, by
+  /// row, and returns the end of those notes.
   TokenBundle::Move* (*resample)(TokenBundle& bundle, const Sweep& sweep, const TopicTerms& terms,
                                  Scratch<float>& scratch, TokenBundle::Move* moves,
                                  std::int64_t& log_normalisers);

@@ -75,10 +75,10 @@ class WordRow {
     std::fill(weights_ + length_, sums_, 0.0F);  // for the unused slots
   }
 
-  HWY_INLINE void load(Index word) {
-    const std::int32_t* counts = sweep_.frozen.row(word);
-    const float* inherited = sweep_.prior.inherited_row(word);
-    const Floats eta = spread(sweep_.prior.eta_of(word));
+  HWY_INLINE void load(Index row) {
+    const std::int32_t* counts = sweep_.frozen.row(row);
+    const float* inherited = sweep_.prior.inherited_row(row);
+    const Floats eta = spread(sweep_.prior.eta_of(row));
     const float* alpha = sweep_.alpha;
     const float* inverse = terms_.inverse_totals;
     Floats sums = hn::Zero(floats);
@@ -167,12 +167,13 @@ class WaveSampler {
         partial_sums_(scratch.reserve((most + 2) * length_ + 32)),
         row_(sweep, terms, partial_sums_ + most * length_) {}
 
-  HWY_INLINE void load(Index word) { row_.load(word); }
+  HWY_INLINE void load(Index word) { row_.load(word - sweep_.first_word); }
   std::int64_t log_normalisers() const { return logs_; }
 
   HWY_INLINE TokenBundle::Move* draw(std::span<TokenBundle::Token> tokens, std::int32_t word,
                                      TokenBundle::Move* moves) {
     const Index count = std::ssize(tokens);
+    const auto row = static_cast<std::int32_t>(word - sweep_.first_word);
     prepare(tokens.data(), count, word);
     weigh(tokens.data(), count);
     const Floats one = spread(1.0F);
@@ -187,7 +188,7 @@ class WaveSampler {
       const std::uint16_t old = tokens[t].topic;
       const auto drawn = static_cast<std::uint16_t>(choose(t, tokens[t]));
       tokens[t].topic = drawn;
-      *moves = {word, old, drawn};
+      *moves = {row, old, drawn};
       moves += drawn != old ? 1 : 0;
     }
     return moves;
@@ -296,13 +297,18 @@ TokenBundle::Move* resample(TokenBundle& bundle, const Sweep& sweep, const Topic
                             Scratch<float>& scratch, TokenBundle::Move* moves,
                             std::int64_t& log_normalisers) {
   WaveSampler sampler(bundle, sweep, terms, scratch);
-  TokenBundle::Token* tokens = bundle.tokens.data();
+  const auto first = bundle.waves.begin() + bundle.next_wave;
+  const std::span waves(first, std::ranges::lower_bound(first, bundle.waves.end(), sweep.last_word(), {},
+                                                        &TokenBundle::Wave::word));
+  TokenBundle::Token* tokens = bundle.tokens.data() + bundle.next_token;
   std::int32_t word = -1;
-  for (const TokenBundle::Wave wave : bundle.waves) {
+  for (const TokenBundle::Wave wave : waves) {
     if (wave.word != word) sampler.load(word = wave.word);
     moves = sampler.draw({tokens, wave.size}, word, moves);
     tokens += wave.size;
   }
+  bundle.next_wave += std::ssize(waves);
+  bundle.next_token = tokens - bundle.tokens.data();
   log_normalisers += sampler.log_normalisers();
   return moves;
 }

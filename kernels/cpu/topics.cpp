@@ -10,6 +10,7 @@
 #include "kernels/core/for_each_above.hpp"
 #include "kernels/core/parallel.hpp"
 #include "kernels/core/prefetch.hpp"
+#include "kernels/cpu/count_cells.hpp"
 #include "kernels/cpu/count_collector.hpp"
 #include "kernels/cpu/postings.hpp"
 #include "kernels/cpu/sampler.hpp"
@@ -80,7 +81,7 @@ class CpuTopicKernels final : public TopicKernels {
       });
     };
     if (counts.postings.shares_used != nullptr) {
-      *counts.postings.shares_used = 0;
+      if (!counts.postings.follows_others) *counts.postings.shares_used = 0;
       fit_range(0, documents.size(), [&](Index d, const FittedDocument& fitted, int /*thread*/) {
         post(fitted, documents, d, counts);
       });
@@ -122,6 +123,7 @@ class CpuTopicKernels final : public TopicKernels {
 
   std::unique_ptr<ScoringKernels> open_scoring() override { return open_scoring_kernels(threads_); }
   std::unique_ptr<TableKernels> open_tables() override { return open_table_kernels(threads_); }
+  std::unique_ptr<CountKernels> open_counts() override { return open_count_kernels(threads_); }
   std::unique_ptr<PostingKernels> open_postings() override { return open_posting_kernels(threads_, simd_); }
 
   std::unique_ptr<TopicSampler> open_sampler(const Tokens& tokens, Index terms, Index topics) override {

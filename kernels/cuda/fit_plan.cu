@@ -59,23 +59,20 @@ FitPlanner::FitPlanner(Device& device, const Tuning& tuning, cudaStream_t stream
       members_(device),
       states_(device),
       handovers_(device),
-      tile_scratch_(device),
-      graphs_(stream) {}
+      tile_scratch_(device) {}
 
-void FitPlanner::fit(const FitTask& task, int multiprocessors) {
+FitPlanner::Plan FitPlanner::plan(const FitTask& task, int multiprocessors) {
   const Index documents = task.documents.size();
-  if (documents == 0) return;
   const bool uses_registers = entries_in_registers(task.fit.alpha.size(), 1) > 0;
-  const Plan plan{{without_sizes(task),
-                   {counters_.resize_exactly(1).data, members_.resize(all_queues, documents)},
-                   states_.resize(task.documents.words.size()).data,
-                   handovers_.resize(uses_registers ? documents : 0).data},
-                  plan_tiles(task, multiprocessors, tuning_, tile_scratch_),
-                  multiprocessors};
-  graphs_.run(plan, [&] { enqueue_kernels(plan); });
+  return {{without_sizes(task),
+           {counters_.resize_exactly(1).data, members_.resize(all_queues, documents)},
+           states_.resize(task.documents.words.size()).data,
+           handovers_.resize(uses_registers ? documents : 0).data},
+          plan_tiles(task, multiprocessors, tuning_, tile_scratch_),
+          multiprocessors};
 }
 
-void FitPlanner::enqueue_kernels(const Plan& plan) {
+void FitPlanner::enqueue(const Plan& plan) {
   const auto& [run, tiles, multiprocessors] = plan;
   const Index documents = run.task.documents.size();
   QueueCapacities capacities{};

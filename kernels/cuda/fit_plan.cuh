@@ -1,7 +1,6 @@
 #pragma once
 
 #include "kernels/cuda/fit.cuh"
-#include "kernels/cuda/graph_cache.cuh"
 #include "kernels/cuda/streams.cuh"
 
 namespace infogeo::cuda {
@@ -9,11 +8,6 @@ namespace infogeo::cuda {
 /// Sends each document to an E-step kernel. The host's work does not grow with the batch, and it never waits.
 class FitPlanner {
  public:
-  FitPlanner(Device& device, const Tuning& tuning, cudaStream_t stream);
-
-  void fit(const FitTask& task, int multiprocessors);
-
- private:
   struct Plan {
     FitRun run;
     TiledPlan tiles;
@@ -22,8 +16,13 @@ class FitPlanner {
     bool operator==(const Plan&) const = default;
   };
 
-  void enqueue_kernels(const Plan& plan);
+  FitPlanner(Device& device, const Tuning& tuning, cudaStream_t stream);
 
+  /// Finds the memory for at least one document, which serves until the next plan.
+  Plan plan(const FitTask& task, int multiprocessors);
+  void enqueue(const Plan& plan);
+
+ private:
   const Tuning& tuning_;
   cudaStream_t stream_;
   SideStreams side_streams_;
@@ -32,7 +31,6 @@ class FitPlanner {
   Buffer<EntryState> states_;
   Buffer<Handover> handovers_;
   Buffer<float4> tile_scratch_;
-  GraphCache<Plan> graphs_;
 };
 
 }  // namespace infogeo::cuda

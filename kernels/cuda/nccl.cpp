@@ -7,6 +7,7 @@
 
 #include "kernels/core/error.hpp"
 #include "kernels/cuda/check.hpp"
+#include "kernels/cuda/streams.cuh"
 #include "kernels/cuda/toolkit.hpp"
 
 namespace infogeo::cuda {
@@ -125,13 +126,22 @@ class Communicator final : public NcclGroup {
   void sum(View<float> values) override { all_reduce(values.data, values.size(), Nccl::float32); }
   void sum(View<double> values) override { all_reduce(values.data, values.size(), Nccl::float64); }
 
-  void trade(View<const std::byte> sent, int to, View<std::byte> received, int from) override {
+  // One group is one kernel, which is urgent so that it gets its multiprocessors before the work beside it
+  // has taken them all.
+  void trade(std::span<const Transfer> transfers, const std::function<void()>& meanwhile) override {
     const auto queue = [this](int status) { nccl_.check(status, "queue a transfer"); };
+    forked_.record(stream_);
+    forked_.hold_back(side_);
     queue(nccl_.start_group());
-    if (sent.size() > 0) queue(nccl_.send(sent.data, sent.bytes(), Nccl::uint8, to, handle_, stream_));
-    if (received.size() > 0)
-      queue(nccl_.receive(received.data, received.bytes(), Nccl::uint8, from, handle_, stream_));
+    for (const auto& [sent, to, received, from] : transfers) {
+      if (sent.size() > 0) queue(nccl_.send(sent.data, sent.bytes(), Nccl::uint8, to, handle_, side_));
+      if (received.size() > 0)
+        queue(nccl_.receive(received.data, received.bytes(), Nccl::uint8, from, handle_, side_));
+    }
     queue(nccl_.end_group());
+    arrived_.record(side_);
+    meanwhile();
+    arrived_.hold_back(stream_);
   }
 
  private:
@@ -154,6 +164,9 @@ class Communicator final : public NcclGroup {
   NcclMember member_;
   Nccl::Communicator handle_;
   cudaStream_t stream_;
+  Stream side_{Stream::Priority::urgent};
+  Event forked_;
+  Event arrived_;
   std::jthread watchdog_;
 };
 

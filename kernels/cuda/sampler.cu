@@ -5,6 +5,9 @@
 //
 // A token moves 8 bytes, and a sector of 32 for each topic of its document. It waits for that gather, so the
 // kernel is held to 64 registers, for 32 warps on a multiprocessor.
+//
+// When the words come in blocks, a document is parked between them with its topics in their slots. That moves
+// 1 KiB for each document and block, and changes no draw.
 
 #include <array>
 
@@ -28,7 +31,7 @@ __device__ int first_lane_that(bool holds) {
   return __ffs(static_cast<int>(__ballot_sync(all_lanes, holds))) - 1;
 }
 
-/// The frozen counts as the tokens need them. Both tables are [V, row length].
+/// The frozen counts as the tokens need them. Both tables have their rows.
 struct WordTables {
   TopicTotal* totals;
   float* weights;
@@ -124,6 +127,13 @@ __device__ int search_sums(const float* sums, int topics, float u) {
   return first;
 }
 
+/// Where a document waits for the next block of words.
+struct Parked {
+  Index first_slot;  // its near rows, and then the far ones
+  int drawn;         // tokens
+  int rows;
+};
+
 struct SamplerTask {
   Sweep sweep;
   WordTables tables;
@@ -135,11 +145,12 @@ struct SamplerTask {
   Slot* slots;
   int slots_per_warp;
   int row_length;
+  Parked* parked;  // for each of the documents
 };
 
 /// What a lane prepares for its token.
 struct Prepared {
-  int word = 0;
+  int row = 0;
   int topic = 0;
   float own_weight = 0;
   float prior_mass = 0;  // with that weight
@@ -150,7 +161,7 @@ struct Prepared {
 __device__ __forceinline__ int draw_topic(const SamplerTask& task, const Prepared& mine, int turn,
                                           TopicColumn& column, float& mass) {
   const auto its = [turn](auto value) { return __shfl_sync(all_lanes, value, turn); };
-  const Index row = Index{its(mine.word)} * task.row_length;
+  const Index row = Index{its(mine.row)} * task.row_length;
   const float* weights = task.tables.weights + row;
   const int old = its(mine.topic);
   const float own_weight = its(mine.own_weight);
@@ -211,6 +222,30 @@ __device__ void add_to(std::int64_t* sum, long long term) {
   if (term != 0) atomicAdd(reinterpret_cast<unsigned long long*>(sum), static_cast<unsigned long long>(term));
 }
 
+/// For the whole warp.
+__device__ __forceinline__ void count_topics(const std::uint16_t* topics, int length, TopicColumn& column) {
+  for (int start = 0; start < length; start += warp_lanes) {
+    const int topic = start + sampler_lane() < length ? topics[start + sampler_lane()] : -1;
+    // Each distinct topic takes one turn.
+    for (unsigned left = __ballot_sync(all_lanes, topic >= 0); left != 0;) {
+      const int next = __shfl_sync(all_lanes, topic, __ffs(static_cast<int>(left)) - 1);
+      const unsigned alike = __ballot_sync(all_lanes, topic == next);
+      column.add(next, static_cast<float>(__popc(alike)));
+      left &= ~alike;
+    }
+  }
+}
+
+/// The first token from `start` on whose word is `word` or a later one. For the whole warp.
+__device__ int first_token_of(Index word, const std::int32_t* words, int start, int length) {
+  for (;; start += warp_lanes) {
+    const int token = start + sampler_lane();
+    if (const int lane = first_lane_that(token >= length || words[token] >= word); lane >= 0)
+      return start + lane;
+  }
+}
+
+template <bool in_blocks>
 __global__ void __launch_bounds__(sampler_threads, sampler_blocks) resample_documents(SamplerTask task) {
   const Sweep& sweep = task.sweep;
   const int lane = sampler_lane();
@@ -223,38 +258,40 @@ __global__ void __launch_bounds__(sampler_threads, sampler_blocks) resample_docu
   long long logs = 0;
   for (Index place = sampler_warp(); place < task.documents.size(); place += all_sampler_warps()) {
     const Index first = task.offsets[task.documents[place]];
-    const auto length = static_cast<int>(task.offsets[task.documents[place] + 1] - first);
-    const auto turns_from = [length](int start) {
-      return length - start < warp_lanes ? length - start : warp_lanes;
-    };
+    auto end = static_cast<int>(task.offsets[task.documents[place] + 1] - first);
+    int start = 0;
     TopicColumn column{task.slots + sampler_warp() * task.slots_per_warp + lane};
-    for (int start = 0; start < length; start += warp_lanes) {
-      const int topic = lane < turns_from(start) ? task.topics[first + start + lane] : -1;
-      // Each distinct topic takes one turn.
-      for (unsigned left = __ballot_sync(all_lanes, topic >= 0); left != 0;) {
-        const int next = __shfl_sync(all_lanes, topic, __ffs(static_cast<int>(left)) - 1);
-        const unsigned alike = __ballot_sync(all_lanes, topic == next);
-        column.add(next, static_cast<float>(__popc(alike)));
-        left &= ~alike;
-      }
+    const auto parked_slot = [&](int row) -> Slot& {
+      return column.more[(row - TopicColumn::near_rows) * warp_lanes];
+    };
+    if constexpr (in_blocks)
+      column.more = task.slots + task.parked[place].first_slot + TopicColumn::near_rows * warp_lanes + lane;
+    if (in_blocks && sweep.first_word > 0) {
+      start = task.parked[place].drawn;
+      column.rows = task.parked[place].rows;
+      column.for_each_near([&](Slot& slot, int row) { slot = parked_slot(row); });
+    } else {
+      count_topics(task.topics + first, end, column);
     }
+    if constexpr (in_blocks) end = first_token_of(sweep.last_word(), task.words + first, start, end);
 
-    for (int start = 0; start < length; start += warp_lanes) {
+    for (; start < end; start += warp_lanes) {
+      const int turns = min(end - start, warp_lanes);
       const Index token = first + start + lane;
       Prepared mine;
-      if (lane < turns_from(start)) {
-        mine = {task.words[token], task.topics[token]};
-        const Index row = Index{mine.word} * task.row_length;
+      if (lane < turns) {
+        const std::int32_t word = task.words[token];
+        mine = {in_blocks ? static_cast<int>(word - sweep.first_word) : word, task.topics[token]};
+        const Index row = Index{mine.row} * task.row_length;
         const float weight = task.tables.weights[row + mine.topic];
         const float alpha = sweep.alpha[mine.topic];
         mine.own_weight = task.tables.totals[mine.topic].without_one(weight);
         mine.prior_mass =
             fmaxf(task.tables.prior_sums[row + topics - 1] - alpha * weight, 0) + alpha * mine.own_weight;
-        mine.uniform =
-            token_uniform(sweep.key, static_cast<std::uint32_t>(task.first_token + token), mine.word);
+        mine.uniform = token_uniform(sweep.key, static_cast<std::uint32_t>(task.first_token + token), word);
       }
       int now = mine.topic;
-      for (int turn = 0; turn < turns_from(start); ++turn) {
+      for (int turn = 0; turn < turns; ++turn) {
         float mass = 0;
         const int drawn = draw_topic(task, mine, turn, column, mass);
         if (lane == turn) {
@@ -262,15 +299,24 @@ __global__ void __launch_bounds__(sampler_threads, sampler_blocks) resample_docu
           mine.prior_mass = mass;
         }
       }
-      if (lane < turns_from(start)) logs += rough_log2(__float_as_uint(mine.prior_mass));
+      if (lane < turns) logs += rough_log2(__float_as_uint(mine.prior_mass));
       if (now == mine.topic) continue;
       task.topics[token] = static_cast<std::uint16_t>(now);
-      atomicAdd(sweep.own.row(mine.word) + mine.topic, -1);
-      atomicAdd(sweep.own.row(mine.word) + now, 1);
+      atomicAdd(sweep.own.row(mine.row) + mine.topic, -1);
+      atomicAdd(sweep.own.row(mine.row) + now, 1);
       atomicAdd(gains + mine.topic, -1);
       atomicAdd(gains + now, 1);
     }
 
+    if (in_blocks && sweep.last_word() < sweep.prior.terms) {
+      column.for_each_near([&](const Slot& slot, int row) { parked_slot(row) = slot; });
+      __syncwarp();  // every lane has read them
+      if (lane == 0) {
+        task.parked[place].drawn = end;
+        task.parked[place].rows = column.rows;
+      }
+      continue;
+    }
     if (sweep.uses == nullptr) continue;
     column.for_each([&](const Slot& slot) {
       if (slot.count > 0)
@@ -314,28 +360,37 @@ class CudaSampler final : public TopicSampler {
       : device_(device),
         stream_(stream),
         most_blocks_(Index{sampler_blocks} * multiprocessors),
+        terms_(terms),
         first_token_(tokens.first_token),
         offsets_(device, tokens.offsets),
         words_(device, tokens.words),
         topics_(device, std::ssize(tokens.words)),
         documents_(device),
         totals_(device, topics),
-        weights_(device, terms * float_row_length(topics)),
-        prior_sums_(device, terms * float_row_length(topics)),
-        slots_(device) {
+        weights_(device),
+        prior_sums_(device),
+        slots_(device),
+        parked_(device) {
     std::vector<std::int32_t> documents;
+    std::vector<Parked> parked;
     Index longest = 1;
     for (int part = 0; part < sweep_parts; ++part) {
+      Index slots = 0;
       for (const std::int32_t d : tokens.documents_of_part(part)) {
         documents.push_back(d);
         longest = std::max(longest, tokens.length(d));
+        parked.push_back({slots});
+        slots += std::max<Index>(round_up(std::min(tokens.length(d), topics), warp_lanes),
+                                 TopicColumn::near_rows * warp_lanes);
       }
+      parked_slots_ = std::max(parked_slots_, slots);
       part_ends_[part + 1] = std::ssize(documents);
     }
     device.write(documents_.resize_exactly(std::ssize(documents)).data, documents.data(),
                  documents.size() * sizeof(std::int32_t));
+    device.write(parked_.resize_exactly(std::ssize(parked)).data, parked.data(),
+                 parked.size() * sizeof(Parked));
     slots_per_warp_ = static_cast<int>(round_up(std::min(longest, topics), warp_lanes));
-    slots_.resize_exactly(Index{for_warps(std::ssize(documents)).blocks.x} * sampler_warps * slots_per_warp_);
   }
 
   void set_topics(const Tokens& tokens) override {
@@ -349,7 +404,13 @@ class CudaSampler final : public TopicSampler {
     const View<const std::int32_t> documents =
         documents_.view().slice(part_ends_[part], part_ends_[part + 1] - part_ends_[part]);
     if (documents.size() == 0) return;
-    const WordTables tables{totals_.view().data, weights_.view().data, prior_sums_.view().data};
+    const Index cells = sweep.frozen.terms * sweep.frozen.row_length();
+    const WordTables tables{totals_.view().data, weights_.resize_exactly(cells).data,
+                            prior_sums_.resize_exactly(cells).data};
+    const bool in_blocks = sweep.frozen.terms < terms_;
+    slots_.resize_exactly(in_blocks ? parked_slots_
+                                    : Index{for_warps(documents_.view().size()).blocks.x} * sampler_warps *
+                                          slots_per_warp_);
     const Index topics = sweep.frozen.topics;
     launch("total the topics", total_topics,
            {static_cast<unsigned>(ceil_div(topics, sampler_threads)), sampler_threads, 0, stream_}, sweep,
@@ -357,10 +418,10 @@ class CudaSampler final : public TopicSampler {
     launch("weigh the counts", weigh_counts, for_warps(sweep.frozen.terms), sweep, tables);
     LaunchShape shape = for_warps(documents.size());
     shape.shared_bytes = topics * sizeof(int);
-    launch("draw the tokens' topics", resample_documents, shape,
+    launch("draw the tokens' topics", in_blocks ? resample_documents<true> : resample_documents<false>, shape,
            SamplerTask{sweep, tables, documents, offsets_.view().data, words_.view().data,
                        topics_.view().data, first_token_, slots_.view().data, slots_per_warp_,
-                       static_cast<int>(sweep.frozen.row_length())});
+                       static_cast<int>(sweep.frozen.row_length()), parked_.view().data + part_ends_[part]});
   }
 
   void average(const WordCounts& counts, const float* rates, View<float, 2> mass) override {
@@ -381,6 +442,7 @@ class CudaSampler final : public TopicSampler {
   Device& device_;
   cudaStream_t stream_;
   Index most_blocks_;
+  Index terms_;
   Index first_token_;
   Buffer<Index> offsets_;
   Buffer<std::int32_t> words_;
@@ -392,6 +454,8 @@ class CudaSampler final : public TopicSampler {
   Buffer<float> prior_sums_;
   Buffer<Slot> slots_;
   int slots_per_warp_ = 0;
+  Buffer<Parked> parked_;   // as `documents_`
+  Index parked_slots_ = 0;  // of the part that needs most
 };
 
 }  // namespace

@@ -37,6 +37,7 @@ struct BatchArrays {
   View<std::int32_t> words;  // all the room that there is
   std::int32_t* counts;
   std::uint8_t* seen;  // a byte a word: every writer stores the same, so frequent words need no atomic
+  std::uint8_t* seen_in_head;
   Index* entries;
   unsigned long long* tokens;
 };
@@ -113,12 +114,14 @@ __global__ void __launch_bounds__(packing_threads, 12)
     const Index start = shard.starts[place] - origin;
     const auto length = static_cast<int>(shard.starts[place + 1] - shard.starts[place]);
     if (packing_lane() == 0) batch.offsets[place - places.first] = start;
+    std::uint8_t* seen =
+        place - places.first < head_of_batch(places.last - places.first) ? batch.seen_in_head : batch.seen;
 #pragma unroll 1
     for (int i = packing_lane(); i < length; i += warp_lanes) {
       const auto [word, count] = shard.code.decode(shard.coded, source + i);
       batch.words[start + i] = static_cast<std::int32_t>(word);
       batch.counts[start + i] = static_cast<std::int32_t>(count);
-      if (batch.seen[word] == 0) batch.seen[word] = 1;
+      if (seen[word] == 0) seen[word] = 1;
       tokens += count;
     }
   }
@@ -126,19 +129,26 @@ __global__ void __launch_bounds__(packing_threads, 12)
   if (packing_lane() == 0 && tokens != 0) atomicAdd(batch.tokens, static_cast<unsigned long long>(tokens));
 }
 
-/// A thread turns 64 bytes of `seen` into 64 bits, and clears them for the next batch.
-__global__ void __launch_bounds__(packing_threads)
-    collect_marks(std::uint64_t* seen, View<std::uint64_t> marks) {
-  const Index group = packing_thread();
-  if (group >= marks.size()) return;
+/// Turns 64 bytes into 64 bits, and clears them for the next batch.
+__device__ std::uint64_t take_marks(std::uint64_t* seen) {
   std::uint64_t bits = 0;
 #pragma unroll
   for (unsigned i = 0; i < 8; ++i) {
     // The product carries the low bit of each of eight bytes into the top byte.
-    bits |= (seen[8 * group + i] * 0x0102040810204080U >> 56U) << (8 * i);
-    seen[8 * group + i] = 0;
+    bits |= (seen[i] * 0x0102040810204080U >> 56U) << (8 * i);
+    seen[i] = 0;
   }
-  marks[group] = bits;
+  return bits;
+}
+
+/// Those of the head follow those of the batch, in both arrays.
+__global__ void __launch_bounds__(packing_threads)
+    collect_marks(std::uint64_t* seen, Index groups, bool has_head, std::uint64_t* marks) {
+  const Index group = packing_thread();
+  if (group >= groups) return;
+  std::uint64_t in_head = 0;
+  if (has_head) marks[groups + group] = in_head = take_marks(seen + 8 * (groups + group));
+  marks[group] = in_head | take_marks(seen + 8 * group);
 }
 
 class CudaShard final : public GpuShard {
@@ -155,9 +165,9 @@ class CudaShard final : public GpuShard {
         run_entries_(device, most_runs),
         staging_(device),
         ring_(device, compute),
-        seen_(device, 8 * groups_),
+        seen_(device, 2 * 8 * groups_),
         findings_(device) {
-    findings_.resize((groups_ + 2) * sizeof(std::uint64_t));
+    findings_.resize((2 + 2 * groups_) * sizeof(std::uint64_t));
     check(cudaMemsetAsync(seen_.view().data, 0, seen_.view().bytes(), input_), "clear a buffer");
   }
 
@@ -198,14 +208,15 @@ class CudaShard final : public GpuShard {
     auto* findings = findings_.on_host<std::uint64_t>();
     const Slot& slot = ring_.current();
     done_.wait();
-    const auto entries = static_cast<Index>(findings[groups_]);
+    const auto entries = static_cast<Index>(findings[0]);
     if (entries > slot.words.view().size()) {
       gather(entries);
       done_.wait();
     }
     return {{slot.offsets.view(), slot.words.view().slice(0, entries), slot.counts.view().slice(0, entries)},
-            static_cast<Index>(findings[groups_ + 1]),
-            {findings, static_cast<std::size_t>(groups_)}};
+            static_cast<Index>(findings[1]),
+            {findings + 2, static_cast<std::size_t>(groups_)},
+            {findings + 2 + groups_, static_cast<std::size_t>(head_groups())}};
   }
 
  private:
@@ -221,23 +232,27 @@ class CudaShard final : public GpuShard {
     return {code_, coded_.view().data, offsets_.view().data, order_.view(), starts_.view().data};
   }
 
+  Index head_groups() const { return head_of_batch(places_.size()) > 0 ? groups_ : 0; }
+
   /// With room for at least so many entries.
   void gather(Index entries) {
     Slot& slot = ring_.current();
     if (entries > room_) room_ = with_headroom(entries);
-    auto* findings = findings_.on_device<std::uint64_t>();
+    findings_.resize((2 + groups_ + head_groups()) * sizeof(std::uint64_t));
+    auto* seen = reinterpret_cast<std::uint8_t*>(seen_.view().data);
     const BatchArrays batch{slot.offsets.view().data,
                             slot.words.resize_exactly(room_),
                             slot.counts.resize_exactly(room_).data,
-                            reinterpret_cast<std::uint8_t*>(seen_.view().data),
-                            findings_.on_device<Index>() + groups_,
-                            findings_.on_device<unsigned long long>() + groups_ + 1};
+                            seen,
+                            seen + 64 * groups_,
+                            findings_.on_device<Index>(),
+                            findings_.on_device<unsigned long long>() + 1};
     check(cudaMemsetAsync(batch.tokens, 0, sizeof *batch.tokens, input_), "clear a buffer");
     launch("gather a batch", gather_documents,
            for_threads(ceil_div(places_.size(), documents_per_block) * packing_threads), arrays(), places_,
            batch);
-    launch("mark a batch's words", collect_marks, for_threads(groups_), seen_.view().data,
-           View<std::uint64_t>{findings, {groups_}});
+    launch("mark a batch's words", collect_marks, for_threads(groups_), seen_.view().data, groups_,
+           head_groups() > 0, findings_.on_device<std::uint64_t>() + 2);
     findings_.download(input_);
     done_.record(input_);
   }
@@ -264,7 +279,7 @@ class CudaShard final : public GpuShard {
   Range places_;
   Index room_ = 0;  // for entries, in each slot
   Buffer<std::uint64_t> seen_;
-  MirroredBytes findings_;  // the marks, the entries and the tokens
+  MirroredBytes findings_;  // the entries, the tokens, the marks and the head's marks
   Event done_;              // all that the input stream was given
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/check.hpp"
 
 namespace infogeo::cuda {
 

@@ -1,13 +1,16 @@
 // The passes over the topics' rows. They are bound by memory: a warp takes a row, with lanes across topics,
-// at full occupancy.
+// at or near full occupancy.
 
 #include <algorithm>
+#include <variant>
 
 #include "kernels/core/buffer.hpp"
+#include "kernels/cuda/count_cells.cuh"
 #include "kernels/cuda/fit_plan.cuh"
 #include "kernels/cuda/postings.cuh"
 #include "kernels/cuda/reduce.cuh"
 #include "kernels/cuda/scoring.cuh"
+#include "kernels/cuda/step_queue.cuh"
 #include "kernels/cuda/topic_tables.cuh"
 #include "kernels/cuda/topics.cuh"
 
@@ -20,23 +23,77 @@ constexpr int row_threads = row_warps * warp_lanes;
 __device__ Index global_thread() { return static_cast<Index>(blockIdx.x) * row_threads + threadIdx.x; }
 __device__ Index all_threads() { return static_cast<Index>(gridDim.x) * row_threads; }
 
+/// What changes from step to step.
+struct RowNumbers {
+  Index rows = 0;
+  double decay = 0;
+  double eta = 0;
+  double gain = 0;
+};
+using Numbers = Varying<RowNumbers>;
+
+// A step's calls, without those numbers.
+struct WeighCall {
+  Topics topics;
+  ExpDigamma* normalisers;
+  const std::int32_t* words;
+  WordWeighting weighting;
+  WordWeights weights;
+
+  __device__ Topics topics_at(const RowNumbers& numbers) const {
+    Topics now = topics;
+    now.decay = numbers.decay;
+    now.eta = numbers.eta;
+    return now;
+  }
+  bool operator==(const WeighCall&) const = default;
+};
+struct ClearCall {
+  View<std::int64_t, 2> rows;
+  std::int64_t* log_likelihood;
+  std::uint32_t* shares_used;  // may be null
+
+  bool operator==(const ClearCall&) const = default;
+};
+struct DirichletCall {
+  View<const float, 2> gamma;
+  View<const float> alpha;
+  View<std::int64_t> sums;
+
+  bool operator==(const DirichletCall&) const = default;
+};
+struct AddCall {
+  View<const std::int64_t, 2> counts;
+  const std::int32_t* words;
+  View<float, 2> mass;
+  View<double> totals;
+  unsigned long long* topic_sums;
+
+  bool operator==(const AddCall&) const = default;
+};
+using Call = std::variant<WeighCall, ClearCall, FitPlanner::Plan, DirichletCall, AddCall>;
+
 /// The denominator of each topic's weights, with `factor` inverted.
-__global__ void __launch_bounds__(row_threads)
-    normalise_topics(Topics topics, WordWeighting weighting, ExpDigamma* normalisers) {
+__global__ void __launch_bounds__(row_threads) normalise_topics(const WeighCall call, const Numbers numbers) {
+  const Topics topics = call.topics_at(numbers.get());
   for (Index k = global_thread(); k < topics.size(); k += all_threads()) {
     const auto total = static_cast<float>(topics.lambda_total(k));
     const ExpDigamma parts = exp_digamma(total);
-    normalisers[k] = {1 / (weighting == WordWeighting::posterior_mean ? total : parts.factor), parts.decay};
+    call.normalisers[k] = {1 / (call.weighting == WordWeighting::posterior_mean ? total : parts.factor),
+                           parts.decay};
   }
 }
 
-__global__ void __launch_bounds__(row_threads)
-    weigh_rows(Topics topics, const ExpDigamma* normalisers, View<const std::int32_t> words,
-               WordWeighting weighting, WordWeights weights) {
+__global__ void __launch_bounds__(row_threads) weigh_rows(const WeighCall call, const Numbers varying) {
+  const RowNumbers numbers = varying.get();
+  const Topics topics = call.topics_at(numbers);
+  const ExpDigamma* normalisers = call.normalisers;
+  const std::int32_t* words = call.words;
+  const WordWeights& weights = call.weights;
   const auto lane = static_cast<int>(threadIdx.x % warp_lanes);
   const auto count = static_cast<int>(topics.size());
   const auto decay = static_cast<float>(topics.decay);
-  for (Index row = global_thread() / warp_lanes; row < words.size(); row += all_threads() / warp_lanes) {
+  for (Index row = global_thread() / warp_lanes; row < numbers.rows; row += all_threads() / warp_lanes) {
     const float* mass = topics.mass[words[row]];
     const float* inherited = topics.inherited_row(words[row]);
     const float eta = topics.eta_of(words[row]);
@@ -45,7 +102,7 @@ __global__ void __launch_bounds__(row_threads)
     };
     float* out = weights.rows[row];
     float log_scale = 0;
-    if (weighting == WordWeighting::posterior_mean) {
+    if (call.weighting == WordWeighting::posterior_mean) {
       for (int k = lane; k < count; k += warp_lanes)
         out[k] = fmaxf(lambda(k) * normalisers[k].factor, least_weight);
     } else {
@@ -74,27 +131,34 @@ __global__ void __launch_bounds__(row_threads)
   }
 }
 
-/// blockIdx.y picks 32 topics, so a thread sums one topic's counts in a register.
-__global__ void __launch_bounds__(row_threads)
-    add_count_rows(View<const std::int64_t, 2> counts, View<const std::int32_t> words, double gain,
-                   Topics topics, unsigned long long* topic_sums) {
-  const Index k = static_cast<Index>(blockIdx.y) * warp_lanes + threadIdx.x % warp_lanes;
-  if (k >= topics.size()) return;
-  std::int64_t sum = 0;
-  for (Index row = global_thread() / warp_lanes; row < words.size(); row += all_threads() / warp_lanes) {
-    const std::int64_t count = counts[row][k];
-    if (count == 0) continue;
-    topics.mass[words[row]][k] += static_cast<float>(gain * static_cast<double>(count));
-    sum += count;
-  }
-  if (sum != 0) atomicAdd(topic_sums + k, static_cast<unsigned long long>(sum));
+__global__ void __launch_bounds__(row_threads) clear_counts(const ClearCall call, const Numbers numbers) {
+  auto* pairs = reinterpret_cast<float4*>(call.rows.data);
+  const Index count = numbers.get().rows * call.rows.extents[1] / 2;
+  for (Index i = global_thread(); i < count; i += all_threads()) pairs[i] = {0, 0, 0, 0};
+  if (global_thread() > 0) return;
+  *call.log_likelihood = 0;
+  if (call.shares_used != nullptr) *call.shares_used = 0;
 }
 
-__global__ void __launch_bounds__(row_threads)
-    add_totals(const unsigned long long* topic_sums, double gain, Topics topics) {
-  for (Index k = global_thread(); k < topics.size(); k += all_threads()) {
-    topics.totals[k] += gain * static_cast<double>(topic_sums[k]);
+/// blockIdx.y picks 32 topics, so a thread sums one topic's counts in a register.
+__global__ void __launch_bounds__(row_threads, 6) add_count_rows(const AddCall call, const Numbers varying) {
+  const Index k = static_cast<Index>(blockIdx.y) * warp_lanes + threadIdx.x % warp_lanes;
+  if (k >= call.totals.size()) return;
+  const RowNumbers numbers = varying.get();
+  std::int64_t sum = 0;
+  for (Index row = global_thread() / warp_lanes; row < numbers.rows; row += all_threads() / warp_lanes) {
+    const std::int64_t count = call.counts[row][k];
+    if (count == 0) continue;
+    call.mass[call.words[row]][k] += static_cast<float>(numbers.gain * static_cast<double>(count));
+    sum += count;
   }
+  if (sum != 0) atomicAdd(call.topic_sums + k, static_cast<unsigned long long>(sum));
+}
+
+__global__ void __launch_bounds__(row_threads) add_totals(const AddCall call, const Numbers numbers) {
+  const double gain = numbers.get().gain;
+  for (Index k = global_thread(); k < call.totals.size(); k += all_threads())
+    call.totals[k] += gain * static_cast<double>(call.topic_sums[k]);
 }
 
 __global__ void __launch_bounds__(row_threads) rescale_topics(Topics topics, double factor) {
@@ -117,40 +181,46 @@ class CudaTopicKernels final : public TopicKernels {
         planner_(device, tuning_, stream),
         normalisers_(device),
         topic_sums_(device),
-        shares_(device) {
+        shares_(device),
+        steps_(device, stream, [this](const Call& call, const Numbers& numbers) {
+          std::visit([this, &numbers](const auto& one) { this->enqueue(one, numbers); }, call);
+        }) {
     int ordinal = 0;
     check(cudaGetDevice(&ordinal), "find its device");
     check(cudaDeviceGetAttribute(&multiprocessors_, cudaDevAttrMultiProcessorCount, ordinal),
           "count its multiprocessors");
   }
 
+  void as_one_step(const std::function<void()>& calls) override { steps_.hold(calls); }
+
   void weigh_words(const Topics& topics, View<const std::int32_t> words, WordWeighting weighting,
                    const WordWeights& weights) override {
-    ExpDigamma* normalisers = normalisers_.resize(topics.size()).data;
-    launch("normalise the topics", normalise_topics, covering(topics.size()), topics, weighting, normalisers);
-    launch("weigh the words", weigh_rows, covering(words.size() * warp_lanes), topics, normalisers, words,
-           weighting, weights);
+    WeighCall call{topics, normalisers_.resize(topics.size()).data, words.data, weighting, weights};
+    call.topics.decay = call.topics.eta = 0;
+    call.weights.rows.extents[0] = call.weights.log_scales.extents[0] = grid_rows(words.size(), topics.terms);
+    steps_.submit(call, {words.size(), topics.decay, topics.eta});
   }
 
   void expected_counts(const Documents& documents, const WordWeights& weights, const DocumentFit& fit,
                        const ExpectedCounts& counts) override {
     const FitTask task{documents, weights, fit, counts, counts.gamma};
-    if (task.keeps_postings()) {
-      clear(View<std::uint32_t>{counts.postings.shares_used, {1}});
-    } else {
-      clear(counts.rows.flat());
-    }
-    clear(View<std::int64_t>{counts.log_likelihood, {1}});
-    planner_.fit(task, multiprocessors_);
+    const Index rows = task.keeps_postings() ? 0 : counts.rows.extents[0];
+    steps_.submit(
+        ClearCall{{counts.rows.data, {grid_rows(rows, weights.row_of_word.size()), counts.rows.extents[1]}},
+                  counts.log_likelihood,
+                  counts.postings.follows_others ? nullptr : counts.postings.shares_used},
+        {rows});
+    submit_fit(task);
   }
 
   void infer(const Documents& documents, const WordWeights& weights, const DocumentFit& fit,
              View<float, 2> gamma) override {
-    planner_.fit({documents, weights, fit, {}, gamma}, multiprocessors_);
+    submit_fit({documents, weights, fit, {}, gamma});
   }
 
   void infer_collapsed(const Documents& documents, const WordWeights& weights, View<const float> alpha,
                        int sweeps, View<float, 2> gamma) override {
+    steps_.release();
     // The documents go in runs whose shares take 512 MiB, or one by one if they are longer.
     const Index length = weights.rows.extents[1];
     const Index* offsets = documents.host_offsets;
@@ -165,6 +235,7 @@ class CudaTopicKernels final : public TopicKernels {
 
   std::unique_ptr<ScoringKernels> open_scoring() override { return open_scoring_kernels(stream_); }
   std::unique_ptr<TableKernels> open_tables() override { return open_table_kernels(stream_); }
+  std::unique_ptr<CountKernels> open_counts() override { return open_count_kernels(stream_); }
   std::unique_ptr<PostingKernels> open_postings() override { return open_posting_kernels(device_, stream_); }
 
   std::unique_ptr<TopicSampler> open_sampler(const Tokens& tokens, Index terms, Index topics) override {
@@ -173,6 +244,7 @@ class CudaTopicKernels final : public TopicKernels {
 
   void stick_counts(const Documents& documents, const WordWeights& weights, const StickFit& fit,
                     const ExpectedCounts& counts, View<std::int64_t> uses) override {
+    steps_.release();
     clear(counts.rows.flat());
     clear(View<std::int64_t>{counts.log_likelihood, {1}});
     clear(uses);
@@ -180,25 +252,50 @@ class CudaTopicKernels final : public TopicKernels {
   }
 
   void dirichlet_sums(View<const float, 2> gamma, View<const float> alpha, View<std::int64_t> sums) override {
-    clear(sums);
-    add_dirichlet_sums(gamma, alpha, sums, stream_);
+    steps_.submit(DirichletCall{gamma, alpha, sums}, {});
   }
 
   void add_counts(View<const std::int64_t, 2> counts, View<const std::int32_t> words, double gain,
                   const Topics& topics) override {
-    const View<unsigned long long> sums = topic_sums_.resize(topics.size());
-    clear(sums);
-    LaunchShape shape = covering(ceil_div(words.size(), tuning_[knobs::count_rows]) * warp_lanes);
-    shape.blocks.y = static_cast<unsigned>(ceil_div(topics.size(), warp_lanes));
-    launch("add the counts", add_count_rows, shape, counts, words, gain, topics, sums.data);
-    launch("add the totals", add_totals, covering(topics.size()), sums.data, gain, topics);
+    counts.extents[0] = grid_rows(words.size(), topics.terms);
+    steps_.submit(
+        AddCall{counts, words.data, topics.mass, topics.totals, topic_sums_.resize(topics.size()).data},
+        {.rows = words.size(), .gain = gain});
   }
 
   void rescale(const Topics& topics, double factor) override {
+    steps_.release();
     launch("rescale the topics", rescale_topics, covering(topics.mass.size() / 4), topics, factor);
   }
 
  private:
+  /// The rows that a call's grid is sized for. A graph serves batches of any size.
+  Index grid_rows(Index rows, Index terms) const { return steps_.is_holding() ? terms : rows; }
+
+  void submit_fit(const FitTask& task) {
+    if (task.documents.size() > 0) steps_.submit_as_graph(planner_.plan(task, multiprocessors_));
+  }
+
+  void enqueue(const WeighCall& call, const Numbers& numbers) {
+    launch("normalise the topics", normalise_topics, covering(call.topics.size()), call, numbers);
+    launch("weigh the words", weigh_rows, covering(call.weights.rows.extents[0] * warp_lanes), call, numbers);
+  }
+  void enqueue(const ClearCall& call, const Numbers& numbers) {
+    launch("clear the counts", clear_counts, covering(call.rows.size() / 2), call, numbers);
+  }
+  void enqueue(const FitPlanner::Plan& plan, const Numbers& /*numbers*/) { planner_.enqueue(plan); }
+  void enqueue(const DirichletCall& call, const Numbers& /*numbers*/) {
+    clear(call.sums);
+    add_dirichlet_sums(call.gamma, call.alpha, call.sums, stream_);
+  }
+  void enqueue(const AddCall& call, const Numbers& numbers) {
+    clear(View<unsigned long long>{call.topic_sums, {call.totals.size()}});
+    LaunchShape shape = covering(ceil_div(call.counts.extents[0], tuning_[knobs::count_rows]) * warp_lanes);
+    shape.blocks.y = static_cast<unsigned>(ceil_div(call.totals.size(), warp_lanes));
+    launch("add the counts", add_count_rows, shape, call, numbers);
+    launch("add the totals", add_totals, covering(call.totals.size()), call, numbers);
+  }
+
   /// For a grid-stride loop over `work` threads' worth.
   LaunchShape covering(Index work) const {
     const Index blocks = std::clamp<Index>(ceil_div(work, row_threads), 1,
@@ -219,6 +316,7 @@ class CudaTopicKernels final : public TopicKernels {
   Buffer<ExpDigamma> normalisers_;
   Buffer<unsigned long long> topic_sums_;
   Buffer<float> shares_;
+  StepQueue<Call, RowNumbers> steps_;
 };
 
 }  // namespace

@@ -37,7 +37,7 @@ TEST_F(Bench, TheFiguresAddUp) {
   EXPECT_EQ(total(lda, "items_per_second"), 4 * 200);
   EXPECT_EQ(total(lda, "flops_per_second"), 4 * (200 * 4 + 2 * 5));
   EXPECT_EQ(total(lda, "bytes_per_second"), 4 * (200 * 24 + 2 * 36));
-  EXPECT_EQ(lda["reduced_bytes_per_step"], 8 * (8 + 1));
+  EXPECT_EQ(lda["reduced_bytes_per_step"], 8 * (8 + 8));
   EXPECT_EQ(lda["items_per_second"], lda["items_per_second_over_rounds"]["median"]);
   EXPECT_LE(lda["items_per_second_over_rounds"]["least"], lda["items_per_second"]);
 
@@ -70,7 +70,7 @@ TEST_F(Bench, AsTrainedLearnsItsPriorsOnSkewedDocumentsFromFormedTopics) {
   const json trained = succeed("mpi 2" + bench + "--terms 300 --as-trained")["workloads"]["lda"];
   EXPECT_EQ(trained["problem"]["as_trained"], true);
   EXPECT_NE(trained["problem"]["tokens"], plain["problem"]["tokens"]);
-  EXPECT_EQ(trained["reduced_bytes_per_step"], 8 * (300 * 16 + 1 + 17));  // with the statistics of alpha
+  EXPECT_EQ(trained["reduced_bytes_per_step"], 8 * (300 * 16 + 24));  // with the statistics of alpha
   const auto flops = [](const json& lda) {
     return lda["flops_per_second"].get<double>() * lda["seconds"].get<double>();
   };

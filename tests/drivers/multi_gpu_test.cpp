@@ -102,6 +102,34 @@ TEST_F(MultiGpu, ShardedTopicsGiveTheSameBitsByEveryCollective) {
   EXPECT_THAT(outcome.err, HasSubstr("a test message from rank 1 by NCCL arrived changed"));
 }
 
+TEST_F(MultiGpu, FittingABatchsHeadWhileWeightsTravelChangesNoBit) {
+  // One rank of two has a head, and the other is a document short of one.
+  succeed("infogeo corpus generate -o c.h5 --overwrite --documents 2047 --terms 3000 --length 2 --topics 3");
+  const std::string job =
+      " infogeo lda train c.h5 --device cuda --topics 3 --batch 2047 --steps 2 --doc-iterations 1 --start "
+      "random --overwrite -o ";
+  succeed(with_gpus(1) + job + "one.h5");
+  const std::string two = with_gpus(2) + "mpi 2 env INFOGEO_REPLICATED_CELLS=0 ";
+  for (const std::string& command :
+       {two + job + "m.h5 --collective nccl", two + job + "m.h5 --collective staged --resident host",
+        two + cuda_aware + job + "m.h5 --collective mpi"}) {
+    SCOPED_TRACE(command);
+    succeed(command);
+    expect_same_model("one.h5", "m.h5");
+  }
+}
+
+TEST_F(MultiGpu, TheShardedSamplerGivesTheBitsOfOneGpu) {
+  succeed("infogeo corpus generate -o c.h5 --overwrite --documents 16 --terms 50 --length 12 --topics 3");
+  const std::string job = " infogeo lda train c.h5 --device cuda --topics 5 --sweeps 12 --overwrite -o ";
+  succeed(with_gpus(1) + job + "one.h5");
+  const std::string three = with_gpus(3) + "mpi 3 env INFOGEO_REPLICATED_CELLS=0 INFOGEO_WEIGHT_CELLS=400";
+  for (const char* collective : {"nccl", "staged"}) {
+    EXPECT_EQ(succeed(three + job + "m.h5 --collective " + collective)["topics_sharded"], true);
+    expect_same_model("one.h5", "m.h5");
+  }
+}
+
 TEST_F(MultiGpu, TheModelAgreesWithTheCpus) {
   EXPECT_EQ(succeed(with_gpus(2) + "mpi 2" + job("--device auto"))["device_name"], "cuda:0 (emulated)");
   succeed(job("-o cpu.h5 --device cpu"));
@@ -191,7 +219,7 @@ TEST_F(MultiGpu, ARankWithoutAGpuIsNamed) {
 TEST_F(MultiGpu, NvtxRangesMarkThePhases) {
   const Outcome outcome = run(
       with_gpus(1) + "NVTX_INJECTION64_PATH='" INFOGEO_TEST_MODULES "/libnvtx_log.so'" + job("--steps 2 -q"));
-  const std::string step = "<input><all-reduce><update><all-reduce><compute><input><all-reduce><update>";
+  const std::string step = "<input><all-reduce><compute><input><update>";
   EXPECT_EQ(outcome.err, step + step + "<checkpoint>");
 }
 

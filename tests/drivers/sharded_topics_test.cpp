@@ -35,6 +35,31 @@ TEST_F(ShardedTopics, ARunResumesOnOtherRanksAndInTheOtherLayout) {
   EXPECT_TRUE(read_matrix("whole.h5", "/eta") == read_matrix("m.h5", "/eta"));
 }
 
+TEST_F(ShardedTopics, TheSamplerGivesTheSameBitsInBlocksAndResumesInEitherLayout) {
+  succeed(train("-o first.h5 --steps 9"));
+  succeed("infogeo corpus generate -o new.h5 --documents 150 --terms 900 --length 40 --topics 8 --seed 3");
+  for (const std::string flags : {"lda train new.h5 --topics 12 --validation c.h5 --allow-seen",
+                                  "hdp train new.h5 --topics 40", "lda train new.h5 --from first.h5"}) {
+    SCOPED_TRACE(flags);
+    const std::string job = " infogeo " + flags + " --device cpu --method gibbs --threads 1 -o ";
+    EXPECT_EQ(succeed(job + "whole.h5 --overwrite --sweeps 24")["topics_sharded"], false);
+    EXPECT_EQ(succeed("mpi 3" + in_rounds + job + "m.h5 --overwrite --sweeps 14")["topics_sharded"], true);
+    succeed(job + "m.h5 --resume --sweeps 17");
+    succeed("mpi 2" + sharded + job + "m.h5 --resume --sweeps 24");
+    expect_same_model("whole.h5", "m.h5");
+    EXPECT_TRUE(read_matrix("whole.h5", "/eta") == read_matrix("m.h5", "/eta"));
+  }
+}
+
+TEST_F(ShardedTopics, RanksThatWereGivenUnlikeRoomAgreeOnTheSamplersBlocks) {
+  const std::string job = " infogeo lda train c.h5 --device cpu --topics 12 --sweeps 3 -o ";
+  succeed(job + "whole.h5");
+  succeed("mpi 2" + sharded +
+          "sh -c 'INFOGEO_WEIGHT_CELLS=$((3000 + 4000 * ${OMPI_COMM_WORLD_RANK:-$PMI_RANK}))" + job +
+          "m.h5 \"$@\"' sh");
+  expect_same_model("whole.h5", "m.h5");
+}
+
 TEST_F(ShardedTopics, FullBatchesEarlierModelsAndStreamsAgreeToo) {
   succeed("infogeo corpus generate -o long.h5 --documents 33000 --terms 900 --length 3 --topics 8");
   succeed(train("-o first.h5 --steps 9"));
@@ -52,10 +77,14 @@ TEST_F(ShardedTopics, FullBatchesEarlierModelsAndStreamsAgreeToo) {
 
 TEST_F(ShardedTopics, ARankMayOwnNoWordAndHaveNoDocument) {
   succeed("infogeo corpus generate -o c.h5 --overwrite --documents 2 --terms 2 --length 9 --topics 2");
-  const std::string job = " infogeo lda train c.h5 --device cpu --topics 2 --steps 25 --learn-eta -o ";
-  succeed(job + "whole.h5");
-  succeed("mpi 3" + sharded + job + "m.h5");
-  expect_same_model("whole.h5", "m.h5");
+  const std::string three = "mpi 3" + sharded;
+  for (const std::string budget : {"--steps 25", "--sweeps 13"}) {
+    const std::string job =
+        " infogeo lda train c.h5 --device cpu --topics 2 --learn-eta --overwrite " + budget + " -o ";
+    succeed(job + "whole.h5");
+    succeed(three + job + "m.h5");
+    expect_same_model("whole.h5", "m.h5");
+  }
 }
 
 TEST_F(ShardedTopics, InferenceAndScoresAreThoseOfTheWholeModel) {

@@ -48,7 +48,7 @@ class GpuBudget : public InScratchFolder {
     const emulator::Counters spent = emulator::counters();
     EXPECT_EQ(spent.device_allocations + spent.pinned_allocations, 0);
     EXPECT_EQ(spent.synchronisations, waits);
-    EXPECT_EQ(spent.graph_launches, 10);  // the E-step
+    EXPECT_EQ(spent.graph_launches, 10);
     EXPECT_EQ(spent.graphs_built, 0);
     return spent;
   }
@@ -88,7 +88,7 @@ TEST_F(GpuBudget, ACallersMatricesAndTheirResultsNeverLeaveTheGpu) {
 TEST_F(GpuBudget, AStepAllocatesNothingAndNeverWaitsForAResult) {
   const emulator::Counters spent = cost_of_an_epoch("host");
   EXPECT_EQ(spent.bytes_from_device, 0);
-  EXPECT_EQ(spent.launches, 10 * 4);     // two for the weights, two for the update
+  EXPECT_EQ(spent.launches, 10);         // the step's numbers, and all else is in its graph
   EXPECT_LE(spent.event_waits, 10 * 4);  // each upload waits for its buffer of three steps before
   EXPECT_GE(spent.bytes_to_device, 7 * size.nonzeros);  // 8, but uploads run a step ahead
   EXPECT_LE(spent.bytes_to_device, 12 * size.nonzeros + 13 * size.documents);
@@ -96,7 +96,7 @@ TEST_F(GpuBudget, AStepAllocatesNothingAndNeverWaitsForAResult) {
 
 TEST_F(GpuBudget, AShardOnTheGpuIsNotSentAgain) {
   const emulator::Counters spent = cost_of_an_epoch("auto");
-  EXPECT_EQ(spent.launches, 10 * 6 + 3);  // two more to pack, and an epoch's shuffle
+  EXPECT_EQ(spent.launches, 10 * 3 + 3);  // two more to pack, and an epoch's shuffle
   EXPECT_LE(spent.event_waits, 10 * 3 + 1);
   EXPECT_EQ(spent.bytes_from_device, 10 * 8 * (ceil_div(5000, 64) + 2));  // the batch's words and size
   EXPECT_LE(spent.bytes_to_device, 4 * size.nonzeros + 24 * 40);          // the list of words, and the blocks

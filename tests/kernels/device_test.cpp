@@ -38,18 +38,19 @@ class DeviceTest : public Backend {
     }
 
     std::vector<std::int32_t> expected;
-    const Buffer<std::int32_t> arrived(device(), 60000);
+    const Buffer<std::int32_t> arrived(device(), 160000);
     const auto keep = [&](View<const std::int32_t> packed, const std::vector<std::int32_t>& wanted) {
       ASSERT_EQ(packed.size(), std::ssize(wanted));
       device().copy(arrived.view().data + expected.size(), packed.data, packed.bytes());
       expected.insert(expected.end(), wanted.begin(), wanted.end());
     };
-    for (const int count : {17, 16, 0, 1, 15, 15, 2, 2, 2, 150, 3}) {
+    for (const int count : {17, 16, 0, 1, 15, 15, 2, 2, 2, 150, 1030, 3}) {
       std::vector<Document> documents;
       std::vector<Index> offsets = {0};
       std::vector<std::int32_t> words;
       std::vector<std::int32_t> counts;
       std::vector<std::uint64_t> marks(ceil_div(terms, 64));
+      std::vector<std::uint64_t> head_marks(head_of_batch(count) > 0 ? marks.size() : 0);
       for (int d = 0; d < count; ++d) {
         const std::size_t length = std::array{33, 0, 1, 31, 32, 100}[d % 6];
         const std::size_t start = random() % 1900;
@@ -59,8 +60,11 @@ class DeviceTest : public Backend {
         offsets.push_back(std::ssize(words));
       }
       for (const std::int32_t word : words) marks[word / 64] |= std::uint64_t{1} << (word % 64);
+      for (Index i = 0; i < offsets[head_of_batch(count)]; ++i)
+        head_marks[words[i] / 64] |= std::uint64_t{1} << (words[i] % 64);
 
       const PackedBatch batch = packer.pack(documents);
+      EXPECT_EQ(std::vector(batch.head_marks.begin(), batch.head_marks.end()), head_marks);
       EXPECT_EQ(batch.tokens, std::accumulate(counts.begin(), counts.end(), Index{0}));
       EXPECT_EQ(std::vector(batch.word_marks.begin(), batch.word_marks.end()), marks);
       EXPECT_EQ(std::vector(batch.documents.host_offsets, batch.documents.host_offsets + count + 1), offsets);

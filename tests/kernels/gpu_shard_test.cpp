@@ -85,9 +85,14 @@ class GpuShardTest : public Backend {
       for (Index place = places.first; place < places.last; ++place) wanted.add(all_, order_[place]);
       std::vector<std::uint64_t> marks(ceil_div(terms_, 64));
       for (const std::int32_t word : wanted.words) marks[word / 64] |= std::uint64_t{1} << (word % 64);
+      const Index head = head_of_batch(places.size());
+      std::vector<std::uint64_t> head_marks(head > 0 ? marks.size() : 0);
+      for (const std::int32_t word : std::span(wanted.words).first(wanted.offsets[head]))
+        head_marks[word / 64] |= std::uint64_t{1} << (word % 64);
 
       shard_->start(places);
       const PackedBatch batch = shard_->finish();
+      EXPECT_EQ(std::vector(batch.head_marks.begin(), batch.head_marks.end()), head_marks);
       EXPECT_EQ(batch.tokens, std::accumulate(wanted.counts.begin(), wanted.counts.end(), Index{0}));
       EXPECT_EQ(std::vector(batch.word_marks.begin(), batch.word_marks.end()), marks);
       keep(batch.documents.offsets, wanted.offsets);

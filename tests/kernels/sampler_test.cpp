@@ -8,6 +8,7 @@
 #include <random>
 
 #include "kernels/core/buffer.hpp"
+#include "kernels/count_cells.hpp"
 #include "tests/kernels/backend.hpp"
 
 namespace infogeo::test {
@@ -89,12 +90,14 @@ class SamplerOnDevice {
     sampler->set_topics(tokens);
     const double mean_eta =
         std::reduce(problem.eta.begin(), problem.eta.end(), 0.0) / static_cast<double>(problem.terms);
-    sweep = {.frozen = {frozen_.view().data, problem.terms, problem.topics},
-             .prior = {.mass = {nullptr, {problem.terms, float_row_length(problem.topics)}},
+    const Topics prior{.mass = {nullptr, {problem.terms, float_row_length(problem.topics)}},
                        .eta = mean_eta,
                        .word_eta = eta_.view().data,
                        .inherited = inherited_.view().data,
-                       .inherited_totals = inherited_totals_.view().data},
+                       .inherited_totals = inherited_totals_.view().data,
+                       .terms = problem.terms};
+    sweep = {.frozen = {frozen_.view().data, problem.terms, problem.topics},
+             .prior = prior,
              .alpha = alpha_.view().data,
              .own = {own.view().data, problem.terms, problem.topics},
              .log_normalisers = sums.view().data + problem.topics,
@@ -306,6 +309,64 @@ TEST_P(SamplerTest, DrawsDependOnNeitherTheSplitNorTheThreadsNorEarlierSweeps) {
   }
   EXPECT_NE(joined, later.tokens.topics);
   EXPECT_EQ(joined, whole.tokens.topics);
+}
+
+TEST_P(SamplerTest, BlocksOfWordsChangeNoDraw) {
+  // Some documents have more topics than a GPU keeps in registers.
+  const SamplerProblem problem = random_sampler_problem(200, 12, 300, true);
+  SamplerOnDevice whole(device(), problem, problem.tokens);
+  whole.draw_all(1);
+
+  SamplerOnDevice cut(device(), problem, problem.tokens);
+  const Index length = float_row_length(problem.topics);
+  const std::vector<std::int64_t> frozen = problem.counts(problem.tokens);
+  for (int part = 0; part < sweep_parts; ++part) {
+    for (const auto& [first, last] : {std::pair<Index, Index>(0, 1), {1, 9}, {9, 39}, {39, 40}}) {
+      std::vector<std::int64_t> rows(&frozen[first * length / 2], &frozen[last * length / 2]);
+      rows.insert(rows.end(), frozen.end() - problem.topics, frozen.end());
+      const Buffer<std::int64_t> block(device(), rows);
+      Sweep sweep = cut.sweep;
+      sweep.key = whole.sweep.key;
+      sweep.first_word = first;
+      sweep.frozen = sweep.own = {block.view().data, last - first, problem.topics};
+      sweep.prior.word_eta += first;
+      sweep.prior.inherited += first * length;
+      cut.sampler->resample(part, sweep);
+      device().synchronize();
+    }
+  }
+  cut.sampler->get_topics(cut.tokens);
+  EXPECT_NE(cut.tokens.topics, problem.tokens.topics);
+  EXPECT_EQ(cut.tokens.topics, whole.tokens.topics);
+  EXPECT_EQ(cut.sums.to_host(), whole.sums.to_host());
+}
+
+TEST_P(SamplerTest, TheCellsOfStridedRowsAreListedAndAddedBack) {
+  constexpr Index rows = 37;
+  constexpr Index length = 144;
+  std::mt19937 random(0);
+  std::vector<std::int32_t> table(2 * rows * length);
+  std::vector<std::int32_t> odd_rows(rows * length);
+  for (Index cell = 0; cell < std::ssize(table); ++cell) {
+    if (random() % (1 + cell / length * 3) == 0 || cell / length == 1)
+      table[cell] = static_cast<std::int32_t>(random() | 1U);
+    if (cell / length % 2 == 1) odd_rows[cell / length / 2 * length + cell % length] = table[cell];
+  }
+  const std::unique_ptr<CountKernels> kernels = device().topics().open_counts();
+  const Buffer<std::int32_t> source(device(), table);
+  const Buffer<CountCell> cells(device(), rows * length);
+  const Buffer<std::int64_t> listed(device(), std::vector<std::int64_t>{7});
+  kernels->list({source.view().data + length, rows, length, 2 * length}, cells.view().data,
+                listed.view().data);
+  const Index size = listed.to_host()[0];
+  ASSERT_EQ(size, rows * length - std::ranges::count(odd_rows, 0));
+
+  const Buffer<std::int32_t> sum(device(), std::vector<std::int32_t>(rows * length));
+  for (const int sign : {1, 1, -1})
+    kernels->add(cells.view().slice(0, size), sign, {sum.view().data, rows, length});
+  EXPECT_EQ(sum.to_host(), odd_rows);
+  kernels->clear(listed.view());
+  EXPECT_EQ(listed.to_host()[0], 0);
 }
 
 TEST_P(SamplerTest, CountsAreAveragedAndTheirUsesSummed) {

@@ -155,7 +155,7 @@ def test_the_mean_on_a_circle_is_the_global_one_in_any_order(seed):
 
 @pytest.mark.parametrize(("seed", "least"), [(2, 2.913486), (5, 2.943604)])
 def test_the_mean_of_evenly_spread_subspaces_is_the_global_one(seed, least):
-    # Of 4,000 plain descents from random starts in NumPy, under one in a hundred reach these variances.
+    # These are the least of 2,000 descents from random starts in NumPy, of which 4 and 2 reached them.
     points = np.linalg.qr(np.random.default_rng(seed).normal(size=(40, 10, 3)))[0]
     found = manifold.mean(points, on="grassmann")
     angles = np.arccos(np.linalg.svd(found.T @ points, compute_uv=False))

@@ -19,10 +19,13 @@ struct StepParts {
   StepWork& work;
 };
 
-struct BatchFit {
+/// The E-step, and then lambda = (1 - rate) lambda + gain * counts.
+struct BatchStep {
   Index documents;  // this rank's, which are the current batch
   DocumentFit rule;
   float scale;
+  double rate;
+  double gain;
   std::int64_t* flops;
   /// Makes some of the documents the current batch. The kernels that read the one before must be queued.
   std::function<void(Range)> pack;
@@ -38,10 +41,7 @@ class BatchCounts {
 
   /// From the current batch until the next such call, documents are fitted under the topics as they are now.
   virtual void hold_topics() = 0;
-  /// The E-step.
-  virtual void fit(const BatchFit& fit) = 0;
-  /// lambda = (1 - rate) lambda + gain * counts.
-  virtual void add(double rate, double gain) = 0;
+  virtual void take(const BatchStep& step) = 0;
 
   /// Sums over all ranks: in the device's memory, and the model's on the host.
   virtual const std::int64_t* log_likelihood() const = 0;

@@ -59,13 +59,14 @@ Chain::Chain(const ChainSettings& settings, const Corpus& corpus, Runtime& runti
       runtime_(runtime),
       device_(runtime.device()),
       shard_(corpus, runtime),
-      table_(device_, {corpus.terms()}, settings.topics, settings.eta),
-      own_memory_(device_, WordCounts{nullptr, corpus.terms(), settings.topics}.size()),
-      sum_(runtime.collective().open_sum()),
+      table_(device_, OwnedWords::choose(corpus.terms(), settings.topics, runtime.ranks()), settings.topics,
+             settings.eta),
+      counts_(open_chain_counts(table_.owned(), settings.topics, runtime)),
       sums_(device_, settings.topics + 1),
       device_alpha_(device_, float_row_length(settings.topics)),
+      device_eta_(device_, settings.learns_eta ? corpus.terms() : 0),
       rates_(device_, float_row_length(settings.topics)),
-      word_uses_(device_, corpus.terms()),
+      word_uses_(device_, table_.owned().size()),
       active_(settings.topics) {}
 
 Index Chain::burn_in() const {
@@ -84,10 +85,6 @@ void Chain::open_sampler() {
   sampler_.reset();
   runtime_.ranks().on_each(
       [&] { sampler_ = device_.topics().open_sampler(shard_.tokens, table_.terms(), settings_.topics); });
-}
-
-WordCounts Chain::counts_in(const std::int64_t* memory) const {
-  return {const_cast<std::int64_t*>(memory), table_.terms(), table_.topics()};
 }
 
 void Chain::start(const ModelFile* earlier) {
@@ -120,28 +117,21 @@ void Chain::start(const ModelFile* earlier) {
   open_sampler();
   take_tokens();
   send_priors();
-  table_.load([](Range /*words*/, std::vector<float>& rows) { std::ranges::fill(rows, 0.0F); });
+  table_.load_own([](Range /*words*/, std::vector<float>& rows) { std::ranges::fill(rows, 0.0F); },
+                  runtime_.ranks());
 }
 
 /// Hands the shard's topics to the sampler, and counts them.
 void Chain::take_tokens() {
-  const Tokens& tokens = shard_.tokens;
-  sampler_->set_topics(tokens);
-  const WordCounts own = counts_in(own_memory_.view().data);
-  std::vector<std::int32_t> by_word(own.terms * own.row_length());
-  std::vector<std::int64_t> totals(own.topics);
-  for (Index d = 0; d < tokens.documents(); ++d) {
-    if (tokens.is_held_out(d)) continue;
-    for (Index i = tokens.offsets[d]; i < tokens.offsets[d + 1]; ++i) {
-      ++by_word[tokens.words[i] * own.row_length() + tokens.topics[i]];
-      ++totals[tokens.topics[i]];
-    }
-  }
-  device_.write(own.memory, by_word.data(), by_word.size() * sizeof(std::int32_t));
-  device_.write(own.totals(), totals.data(), totals.size() * sizeof(std::int64_t));
-  runtime_.ranks().sum(totals);
-  tokens_of_topic_ = std::move(totals);
-  sum_counts();
+  sampler_->set_topics(shard_.tokens);
+  counts_->count(shard_.tokens);
+  read_totals();
+}
+
+void Chain::read_totals() {
+  tokens_of_topic_.resize(settings_.topics);
+  device_.read(tokens_of_topic_.data(), counts_->owned().totals(),
+               tokens_of_topic_.size() * sizeof(std::int64_t));
 }
 
 double Chain::share_drawn() const {
@@ -149,19 +139,14 @@ double Chain::share_drawn() const {
          static_cast<double>(shard_.size.tokens);
 }
 
-void Chain::sum_counts() {
-  const View<std::int64_t> own = own_memory_.view();
-  all_ = counts_in(own.data);
-  if (runtime_.ranks().size() == 1) return;
-  device_.copy(sum_->terms(own.size()).data, own.data, own.bytes());
-  all_ = counts_in(sum_->total().data);
-}
-
 void Chain::send_priors() {
   std::vector<float> alpha(alpha_.begin(), alpha_.end());
   alpha.resize(device_alpha_.view().size());
   device_.write(device_alpha_.view().data, alpha.data(), device_alpha_.view().bytes());
-  if (settings_.learns_eta) table_.set_word_eta(eta_);
+  if (settings_.learns_eta) {
+    table_.set_word_eta(eta_);
+    device_.write(device_eta_.view().data, eta_.data(), device_eta_.view().bytes());
+  }
   table_.set_active(active_);
 }
 
@@ -177,21 +162,12 @@ double Chain::sweep() {
   Sweep sweep{.prior = table_.view(),
               .alpha = device_alpha_.view().data,
               .key = Random(runtime_.seed(), RandomUse::sweeps, sweeps_).long_bits(),
-              .own = counts_in(own_memory_.view().data),
               .log_normalisers = sums_.view().data + topics,
               .uses = learns ? sums_.view().data : nullptr};
+  sweep.prior.word_eta = device_eta_.view().data;
   // The random start would blur inherited topics, so at first the tokens see those alone.
-  const bool sees_no_counts = settings_.inherits && sweeps_ < 4;
-  const Buffer<std::int64_t> none(device_, std::vector<std::int64_t>(sees_no_counts ? all_.size() : 0));
-
-  // Each rank draws its tokens of a part, and one all-reduce sums the counts for the next.
-  for (int part = 0; part < sweep_parts; ++part) {
-    phases.enter(Phase::compute);
-    sweep.frozen = sees_no_counts ? counts_in(none.view().data) : all_;
-    sampler_->resample(part, sweep);
-    phases.enter(Phase::all_reduce);
-    sum_counts();
-  }
+  for (int part = 0; part < sweep_parts; ++part)
+    counts_->resample(*sampler_, part, sweep, settings_.inherits && sweeps_ < 4);
   sums = sums_.to_host();
   runtime_.ranks().sum(sums);
 
@@ -225,14 +201,14 @@ double Chain::sweep() {
 // Sweep t gets a weight of about t^3, which forgets the early ones whenever the run ends (Shamir and Zhang,
 // 2013).
 void Chain::average() {
-  device_.read(tokens_of_topic_.data(), all_.totals(), tokens_of_topic_.size() * sizeof(std::int64_t));
+  read_totals();
   std::vector<float> rates(rates_.view().size());
   for (Index k = 0; k < settings_.topics; ++k) {
     rates[k] = static_cast<float>(4 / (4 + ages_[k]++));
     totals_[k] += rates[k] * (static_cast<double>(tokens_of_topic_[k]) - totals_[k]);
   }
   device_.write(rates_.view().data, rates.data(), rates_.view().bytes());
-  sampler_->average(all_, rates_.view().data, table_.view().mass);
+  sampler_->average(counts_->owned(), rates_.view().data, table_.view().mass);
   table_.restore(totals_, 1);
 }
 
@@ -257,8 +233,11 @@ void Chain::learn_alpha() {
 }
 
 void Chain::learn_eta() {
-  sampler_->word_uses(all_, table_.view(), word_uses_.view().data);
-  const std::vector<float> uses = word_uses_.to_host();
+  sampler_->word_uses(counts_->owned(), table_.view(), word_uses_.view().data);
+  const OwnedWords& owned = table_.owned();
+  std::vector<float> uses(owned.terms);
+  for (Index row = 0; const float of_word : word_uses_.to_host()) uses[owned.word_of(row++)] = of_word;
+  if (owned.owners > 1) runtime_.ranks().sum(uses);  // exact, since the others have 0
   // Half of a word's prior goes by its own uses, and half by the average word's.
   const double mean = std::accumulate(uses.begin(), uses.end(), 0.0) / static_cast<double>(uses.size());
   // Words come in bursts, so counts that fit the corpus are too sure of themselves in a new document.

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "engine/runtime/fixed_point_sum.hpp"
+#include "engine/topics/detail/chain_counts.hpp"
 #include "engine/topics/detail/token_shard.hpp"
 #include "engine/topics/detail/topic_table.hpp"
 #include "engine/topics/model_file.hpp"
@@ -61,7 +61,7 @@ class Chain {
   const std::vector<double>& uses() const { return uses_; }
   Index active_topics() const { return active_; }
   Index topics_in_use() const;
-  Index reduced_bytes_per_sweep() const { return sweep_parts * own_memory_.view().bytes(); }
+  Index bytes_received() const { return counts_->bytes_received(); }
 
   /// Brings the tokens' topics to the root, for `snapshot`.
   void collect();
@@ -69,7 +69,6 @@ class Chain {
   std::function<void(Hdf5File&)> snapshot();
 
  private:
-  WordCounts counts_in(const std::int64_t* memory) const;
   /// The sweeps before the priors are learned.
   Index burn_in() const;
   bool searches_for_count() const;
@@ -77,7 +76,7 @@ class Chain {
   double share_drawn() const;
   void open_sampler();
   void take_tokens();
-  void sum_counts();
+  void read_totals();
   void send_priors();
   void average();
   void learn_alpha();
@@ -90,11 +89,10 @@ class Chain {
   TokenShard shard_;
   std::unique_ptr<TopicSampler> sampler_;
   TopicTable table_;
-  Buffer<std::int64_t> own_memory_;
-  std::unique_ptr<FixedPointSum> sum_;
-  WordCounts all_{};
+  std::unique_ptr<ChainCounts> counts_;
   Buffer<std::int64_t> sums_;  // the uses of each topic, then the log normalisers
   Buffer<float> device_alpha_;
+  Buffer<float> device_eta_;  // of every word
   Buffer<float> rates_;
   Buffer<float> word_uses_;
   std::vector<std::uint16_t> collected_;

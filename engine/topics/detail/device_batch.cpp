@@ -12,6 +12,13 @@ DeviceBatch::DeviceBatch(Device& device, Index terms)
 void DeviceBatch::take(const PackedBatch& packed, float unit) {
   packed_ = packed;
   packed_.documents.unit = unit;
+  selected_ = packed_.documents;
+}
+
+void DeviceBatch::select(Range documents) {
+  selected_.offsets = packed_.documents.offsets.slice(documents.first, documents.size() + 1);
+  if (selected_.host_offsets != nullptr)
+    selected_.host_offsets = packed_.documents.host_offsets + documents.first;
 }
 
 void DeviceBatch::mark_all_words() {
@@ -45,13 +52,12 @@ void DeviceBatch::weigh_words(const Topics& topics, WordWeighting weighting) {
   device_.topics().weigh_words(topics, words_, weighting, weights_);
 }
 
-const WordWeights& DeviceBatch::make_room(const std::vector<std::vector<std::int32_t>>& rows_by_owner,
+const WordWeights& DeviceBatch::make_room(const std::vector<std::vector<std::int32_t>>& lists, int owners,
                                           Index topics) {
-  const Index owners = std::ssize(rows_by_owner);
   const std::span<std::int32_t> rows = upload_.stage(row_of_word_.view().size());
   std::int32_t row = 0;
-  for (Index owner = 0; owner < owners; ++owner) {
-    for (const std::int32_t owners_row : rows_by_owner[owner]) rows[owners_row * owners + owner] = row++;
+  for (Index list = 0; list < std::ssize(lists); ++list) {
+    for (const Index owners_row : lists[list]) rows[owners_row * owners + list % owners] = row++;
   }
   device_.copy(row_of_word_.view().data, upload_.send().data, row_of_word_.view().bytes());
   size_weights(row, topics);

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "kernels/core/buffer.hpp"
+#include "kernels/core/range.hpp"
 #include "kernels/topics.hpp"
 
 namespace infogeo::topics {
@@ -26,6 +27,8 @@ class DeviceBatch {
 
   /// A bit for each word of the batch. More may be set before the words are weighed.
   std::span<std::uint64_t> word_marks() const { return packed_.word_marks; }
+  /// The same for its head; empty if it has none.
+  std::span<const std::uint64_t> head_marks() const { return packed_.head_marks; }
   Index marked_words() const;
   void mark_all_words();
   /// Room to grow stops at so many weights.
@@ -34,10 +37,14 @@ class DeviceBatch {
   void list_words();
   /// Under topics that have every word.
   void weigh_words(const Topics& topics, WordWeighting weighting);
-  /// Instead of both: room for the caller to put weights in, for each owner's rows in turn.
-  const WordWeights& make_room(const std::vector<std::vector<std::int32_t>>& rows_by_owner, Index topics);
+  /// Instead of both: room for the caller to put weights in, for each list in turn. List i has rows of owner
+  /// i % owners.
+  const WordWeights& make_room(const std::vector<std::vector<std::int32_t>>& lists, int owners, Index topics);
 
-  const Documents& documents() const { return packed_.documents; }
+  /// Narrows `documents` to some of the batch's. Their entries keep their places.
+  void select(Range documents);
+
+  const Documents& documents() const { return selected_; }
   /// The listed words, in the order of the weights' rows.
   View<const std::int32_t> words() const { return words_; }
   const WordWeights& weights() const { return weights_; }
@@ -53,6 +60,7 @@ class DeviceBatch {
   Buffer<std::int32_t> row_of_word_;
 
   PackedBatch packed_{};
+  Documents selected_{};
   View<const std::int32_t> words_;
   WordWeights weights_{};
 };

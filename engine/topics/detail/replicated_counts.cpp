@@ -6,55 +6,74 @@ namespace {
 class ReplicatedCounts final : public BatchCounts {
  public:
   explicit ReplicatedCounts(const StepParts& parts)
-      : parts_(parts),
-        sum_(parts.runtime.collective().open_sum()),
-        own_log_likelihood_(parts.runtime.device(), 1) {}
+      : parts_(parts), sum_(parts.runtime.collective().open_sum()) {}
 
   void hold_topics() override {
     parts_.batch.mark_all_words();
+    parts_.batch.list_words();
+    parts_.runtime.phases().enter(Phase::update);
     weigh_words();
     is_held_ = true;
   }
 
-  void fit(const BatchFit& fit) override {
-    const auto& [runtime, model, table, batch, weighting, work] = parts_;
+  void take(const BatchStep& step) override {
+    Runtime& runtime = parts_.runtime;
+    DeviceBatch& batch = parts_.batch;
     Phases& phases = runtime.phases();
     if (!is_held_) {
       runtime.ranks().unite(batch.word_marks());  // only those rows travel
-      weigh_words();
+      batch.list_words();
     }
-    const Index topics = table.view().size();
+    const Index topics = parts_.table.view().size();
     const Index rows = batch.words().size();
     const Index columns = count_row_length(topics);
-    const Index cells = rows * columns;
-    const Index statistics = model.statistics();
-    phases.enter(Phase::all_reduce);
-    std::int64_t* mine = sum_->terms(cells + 1 + statistics).data;
+    // The log likelihood and the statistics come first, so that no address depends on the batch.
+    const Index statistics = parts_.model.statistics();
+    const Index front = count_row_length(1 + statistics);
+    const View<std::int64_t> mine = sum_->terms(front + rows * columns);
+    const auto fit = [&] {
+      parts_.model.expected_counts(batch, step.rule,
+                                   {{mine.data + front, {rows, columns}}, mine.data, step.scale, step.flops},
+                                   mine.slice(1, statistics));
+    };
+    const auto update = [&] {
+      parts_.table.age(step.rate);
+      parts_.table.add(step.gain, {total_ + front, {rows, columns}}, batch.words());
+    };
 
-    phases.enter(Phase::compute);
-    model.expected_counts(batch, fit.rule,
-                          {{mine, {rows, columns}}, own_log_likelihood_.view().data, fit.scale, fit.flops},
-                          {mine + cells + 1, {statistics}});
-    runtime.device().copy(mine + cells, own_log_likelihood_.view().data, sizeof *mine);
+    // A graph is all in one phase, so timed steps do without.
+    const bool is_one_graph = !phases.is_timing() && runtime.collective().method() == "none";
+    if (phases.is_timing()) {
+      phases.enter(Phase::update);
+      if (!is_held_) weigh_words();
+      phases.enter(Phase::compute);
+      fit();
+    } else {
+      phases.enter(Phase::compute);
+      runtime.device().topics().as_one_step([&] {
+        if (!is_held_) weigh_words();
+        fit();
+        if (!is_one_graph) return;
+        total_ = sum_->total().data;
+        update();
+      });
+    }
+    step.load_next();
+    if (!is_one_graph) {
+      phases.enter(Phase::all_reduce);
+      total_ = sum_->total().data;
+    }
+    phases.enter(Phase::update);
+    if (!is_one_graph) update();
+
     // The bytes count each kernel's arrays once: packing and reading the entries, then for each word and
     // topic 8 to weigh, 12 in the E-step and 16 to update.
-    work.bytes += 24 * batch.documents().words.size() + 36 * rows * topics;
-    work.flops += 5 * rows * topics;
-    work.reduced_bytes += 8 * (cells + 1 + statistics);
-    fit.load_next();
-
-    phases.enter(Phase::all_reduce);
-    const std::int64_t* total = sum_->total().data;
-    counts_ = {total, {rows, columns}};
-    phases.enter(Phase::update);
+    parts_.work.bytes += 24 * batch.documents().words.size() + 36 * rows * topics;
+    parts_.work.flops += 5 * rows * topics;
+    parts_.work.reduced_bytes += static_cast<Index>(mine.bytes());
   }
 
-  void add(double rate, double gain) override {
-    parts_.table.age(rate);
-    parts_.table.add(gain, counts_, parts_.batch.words());
-  }
-
-  const std::int64_t* log_likelihood() const override { return counts_.data + counts_.size(); }
+  const std::int64_t* log_likelihood() const override { return total_; }
 
   std::vector<std::int64_t> statistics() const override {
     std::vector<std::int64_t> sums(parts_.model.statistics());
@@ -63,16 +82,11 @@ class ReplicatedCounts final : public BatchCounts {
   }
 
  private:
-  void weigh_words() const {
-    parts_.batch.list_words();
-    parts_.runtime.phases().enter(Phase::update);
-    parts_.batch.weigh_words(parts_.table.view(), parts_.weighting);
-  }
+  void weigh_words() const { parts_.batch.weigh_words(parts_.table.view(), parts_.weighting); }
 
   StepParts parts_;
   std::unique_ptr<FixedPointSum> sum_;
-  Buffer<std::int64_t> own_log_likelihood_;  // in one place, so that a GPU can replay the E-step
-  View<const std::int64_t, 2> counts_;       // the log likelihood and the statistics follow
+  const std::int64_t* total_ = nullptr;
   bool is_held_ = false;
 };
 

@@ -14,7 +14,7 @@ namespace infogeo::topics {
 /// The topics that a short chain finds in a sample of the corpus, for SVI to start from.
 class SampledStart {
  public:
-  /// With more topics, its sample would be too thin. Every rank holds the sampler's counts whole.
+  /// With more topics, its sample would be too thin, and with more cells its sweeps too slow.
   static bool suits(Index topics, Index terms) {
     return topics > 1 && topics <= 2048 && topics * terms <= Index{1} << 28;
   }

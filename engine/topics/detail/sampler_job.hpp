@@ -41,12 +41,23 @@ class SamplerJob final : public Job {
 
   void collect() override { chain_.collect(); }
   std::function<void(const OutputFile&)> snapshot(const RunStatus& status) override {
-    Attributes attributes = status.attributes();
-    attributes.insert(attributes_.begin(), attributes_.end());
-    return record_.snapshot(chain_.table().snapshot(copied_mass_), attributes, chain_.snapshot());
+    return writer_of(chain_.table().snapshot(copied_mass_), status);
+  }
+  bool is_sharded() const override { return chain_.table().owned().is_sharded; }
+  void write_together(const RunStatus& status, const OutputFile* output) override {
+    chain_.table().lend(runtime_.ranks(), [&](const TopicSnapshot& topics) {
+      const Hdf5Turn turn;
+      writer_of(topics, status)(*output);
+    });
   }
 
  private:
+  std::function<void(const OutputFile&)> writer_of(TopicSnapshot topics, const RunStatus& status) {
+    Attributes attributes = status.attributes();
+    attributes.insert(attributes_.begin(), attributes_.end());
+    return record_.snapshot(std::move(topics), attributes, chain_.snapshot());
+  }
+
   Index sweeps_;
   Attributes attributes_;
   Runtime& runtime_;

@@ -39,25 +39,44 @@ class ShardedCounts final : public BatchCounts {
     held.totals = held_totals_.view();
   }
 
-  void fit(const BatchFit& fit) override {
+  void take(const BatchStep& step) override {
+    fit(step);
+    add(step.rate, step.gain);
+  }
+
+  const std::int64_t* log_likelihood() const override { return log_likelihood_; }
+  std::vector<std::int64_t> statistics() const override { return {sums_.begin() + 1, sums_.end()}; }
+
+ private:
+  struct Letter {
+    explicit Letter(Device& device) : entries(device), shares(device) {}
+
+    Buffer<Posting> entries;
+    Buffer<Share> shares;
+  };
+
+  Topics fitted_topics() const { return held_.value_or(parts_.table.view()); }
+
+  void fit(const BatchStep& step) {
     DeviceBatch& batch = parts_.batch;
     marks_.assign(batch.word_marks().begin(), batch.word_marks().end());
     ranks_.unite(marks_);
     sets_.clear();
-    sums_.assign(1 + parts_.model.statistics(), 0);
+    sums_.assign(sums_size(), 0);
     const Index rows_before = rounds_.rows_weighed();
     const Index bytes_before = rounds_.bytes_received();
-    Range packed{0, fit.documents};
+    Range packed{0, step.documents};
     rounds_.run(
         packed.size(), fitted_topics(), parts_.weighting,
         [&](Range round) {
-          if (std::exchange(packed, round) != round) fit.pack(round);
+          if (std::exchange(packed, round) != round) step.pack(round);
         },
         [&](Range /*round*/, bool is_last) {
-          post(fit);
-          if (is_last) fit.load_next();
+          post(step);
+          if (is_last) step.load_next();
           deliver();
-        });
+        },
+        [&] { post_head(step); });
     ranks_.sum(sums_);
     log_likelihood_ = log_likelihood_upload_.send({sums_[0]}).data;
     // For each word and topic 8 bytes to weigh, and 4 in the E-step.
@@ -67,7 +86,7 @@ class ShardedCounts final : public BatchCounts {
     parts_.work.reduced_bytes += rounds_.bytes_received() - bytes_before;
   }
 
-  void add(double rate, double gain) override {
+  void add(double rate, double gain) {
     Phases& phases = parts_.runtime.phases();
     TopicTable& table = parts_.table;
     phases.enter(Phase::update);
@@ -90,36 +109,38 @@ class ShardedCounts final : public BatchCounts {
     table.add_totals(gain, sums);
   }
 
-  const std::int64_t* log_likelihood() const override { return log_likelihood_; }
-  std::vector<std::int64_t> statistics() const override { return {sums_.begin() + 1, sums_.end()}; }
+  /// The log likelihood and the statistics.
+  Index sums_size() const { return 1 + parts_.model.statistics(); }
 
- private:
-  /// A round's findings are the shares used, the log likelihood, the statistics and each owner's postings.
-  static constexpr Index statistics_start = 2;
+  /// Fits some of the batch's documents. A head comes first, and its sums follow the other findings.
+  void post_documents(const BatchStep& step, Range documents, bool is_head) {
+    DeviceBatch& batch = parts_.batch;
+    const Index all = batch.documents().size();
+    const Index usual = 1 + ranks_.size() + sums_size();
+    const View<std::int64_t> findings = findings_.resize(usual + (head_ > 0 ? sums_size() : 0));
+    const View<std::int64_t> sums = findings.slice(is_head ? usual : usual - sums_size(), sums_size());
+    const Postings postings{entries_.resize(batch.documents().words.size()),
+                            shares_.resize(all * parts_.table.topics()),
+                            reinterpret_cast<std::uint32_t*>(findings.data), documents.first > 0};
+    batch.select(documents);
+    parts_.model.expected_counts(batch, step.rule, {{}, sums.data, step.scale, step.flops, {}, postings},
+                                 sums.slice(1, sums.size() - 1));
+    batch.select({0, all});
+  }
 
-  struct Letter {
-    explicit Letter(Device& device) : entries(device), shares(device) {}
+  void post_head(const BatchStep& step) {
+    head_ = head_of_batch(parts_.batch.documents().size());
+    parts_.runtime.phases().enter(Phase::compute);
+    if (head_ > 0) post_documents(step, {0, head_}, true);
+    parts_.runtime.phases().enter(Phase::all_reduce);
+  }
 
-    Buffer<Posting> entries;
-    Buffer<Share> shares;
-  };
-
-  Topics fitted_topics() const { return held_.value_or(parts_.table.view()); }
-
-  void post(const BatchFit& fit) {
-    const Documents& documents = parts_.batch.documents();
-    const View<std::int64_t> findings =
-        findings_.resize(statistics_start + parts_.model.statistics() + ranks_.size());
-    const Postings postings{entries_.resize(documents.words.size()),
-                            shares_.resize(documents.size() * parts_.table.topics()),
-                            reinterpret_cast<std::uint32_t*>(findings.data)};
-    parts_.model.expected_counts(parts_.batch, fit.rule,
-                                 {{}, findings.data + 1, fit.scale, fit.flops, {}, postings},
-                                 findings.slice(statistics_start, parts_.model.statistics()));
+  void post(const BatchStep& step) {
+    post_documents(step, {head_, parts_.batch.documents().size()}, false);
+    const View<const Posting> entries = entries_.view();
     if (ranks_.size() > 1)
-      kernels_->route(postings.entries, routed_.resize(postings.entries.size()).data,
-                      findings.slice(findings.size() - ranks_.size(), ranks_.size()));
-    parts_.work.bytes += 96 * postings.entries.size();  // packed, read, posted and grouped
+      kernels_->route(entries, routed_.resize(entries.size()).data, findings_.view().slice(1, ranks_.size()));
+    parts_.work.bytes += 96 * entries.size();  // packed, read, posted and grouped
   }
 
   /// Every owner gets all the shares, which are few beside the postings. This is where a round waits for the
@@ -128,7 +149,8 @@ class ShardedCounts final : public BatchCounts {
     parts_.runtime.phases().enter(Phase::all_reduce);
     const std::span<std::int64_t> findings = found_.resize(findings_.view().size());
     device_.read(findings.data(), findings_.view().data, findings.size_bytes());
-    std::ranges::transform(sums_, findings.subspan(1), sums_.begin(), std::plus());
+    for (auto sums = findings.subspan(1 + ranks_.size()); !sums.empty(); sums = sums.subspan(sums_size()))
+      std::ranges::transform(sums_, sums, sums_.begin(), std::plus());
     const View<const Share> shares =
         shares_.view().slice(0, std::bit_cast<std::array<std::uint32_t, 2>>(findings[0])[0]);
     const View<const Posting> entries = ranks_.size() > 1 ? routed_.view() : entries_.view();
@@ -136,13 +158,14 @@ class ShardedCounts final : public BatchCounts {
     parts_.work.scattered_bytes +=
         static_cast<Index>(weights.rows.bytes() + weights.log_scales.bytes() + entries.bytes());
     parts_.work.broadcast_bytes += static_cast<Index>(shares.bytes());
-    std::vector<std::int64_t> sizes(findings.end() - ranks_.size(), findings.end());
+    std::vector<std::int64_t> sizes(findings.begin() + 1, findings.begin() + 1 + ranks_.size());
     if (ranks_.size() == 1) sizes[0] = entries.size();
     const std::vector<std::int64_t> arriving_entries = ranks_.trade(sizes);
     const std::vector<std::int64_t> arriving_shares = ranks_.from_each(shares.size());
     std::vector<Index> starts(sizes.size());
     std::exclusive_scan(sizes.begin(), sizes.end(), starts.begin(), Index{0});
 
+    std::vector<Parcel> parcels;
     for (int distance = 0; distance < ranks_.size(); ++distance) {
       const int to = ranks_.neighbour(distance);
       const int from = ranks_.neighbour(-distance);
@@ -150,16 +173,13 @@ class ShardedCounts final : public BatchCounts {
       Letter& letter = letters_[sets_.size()];
       sets_.push_back(
           {letter.entries.resize(arriving_entries[from]), letter.shares.resize(arriving_shares[from])});
-      pass(entries.slice(starts[to], sizes[to]), letter.entries.view(), distance);
-      pass(shares, letter.shares.view(), distance);
+      parcels.emplace_back(entries.slice(starts[to], sizes[to]), letter.entries.view(), distance);
+      parcels.emplace_back(shares, letter.shares.view(), distance);
+      if (distance > 0)
+        parts_.work.reduced_bytes +=
+            static_cast<Index>(letter.entries.view().bytes() + letter.shares.view().bytes());
     }
-  }
-
-  template <class T>
-  void pass(View<const T> sent, View<T> received, int distance) {
-    if (distance == 0) return device_.copy(received.data, sent.data, sent.bytes());
-    parts_.runtime.collective().shift(sent, received, distance);
-    parts_.work.reduced_bytes += static_cast<Index>(received.bytes());
+    parts_.runtime.collective().shift(parcels);
   }
 
   /// Those of the batch's words, or all.
@@ -184,7 +204,8 @@ class ShardedCounts final : public BatchCounts {
   Buffer<Posting> entries_;
   Buffer<Posting> routed_;
   Buffer<Share> shares_;
-  Buffer<std::int64_t> findings_;
+  Index head_ = 0;                 // the documents that were fitted early
+  Buffer<std::int64_t> findings_;  // the shares used, each owner's postings, and the sums
   HostBuffer<std::int64_t> found_;
 
   // Of a batch.

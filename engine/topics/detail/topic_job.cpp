@@ -37,7 +37,10 @@ Index working_bytes(const TrainSettings& settings, const TopicModel& model, cons
                          8 * live * std::min(batch, corpus.documents());
   const Index held = settings.full_batch ? 4 * cells : 0;
   const Index counts = owned.is_sharded ? postings + held : 8 * cells + 4 * documents * topics;
-  return scoring + (model.inherits() ? 8 : 4) * cells + 4 * weights + with_headroom(counts) +
+  // Those of a second stage, and two small ones each for training and scoring.
+  const Index outboxes =
+      owned.owners > 1 ? with_headroom(4 * (weights + 4 * std::min(weights, Index{1} << 24))) : 0;
+  return outboxes + scoring + (model.inherits() ? 8 : 4) * cells + 4 * weights + with_headroom(counts) +
          2 * with_headroom(32 * entries) + scratch;
 }
 
@@ -93,15 +96,14 @@ void TopicJob::stochastic_step(Ballot& ballot) {
   phases.enter(Phase::all_reduce);
   const Index tokens = corpus_.tokens_in(ballot.count_with(runtime_.ranks(), my_tokens));
 
-  // A kernel turns it into statistics, which are summed over the ranks.
+  // A kernel turns it into statistics, which are summed over the ranks. The step goes toward the topics that
+  // a corpus of such batches would give.
   const float scale = fixed_point_scale(tokens);
-  fit_batch(scale, step + 1 < last_step() ? std::optional(schedule_.minibatch(step + 1)) : std::nullopt);
-
-  // The step goes toward the topics that a corpus of such batches would give.
   const double rate = schedule_.step_size(ageing_.steps());
   const double batches =
       static_cast<double>(ageing_.documents()) / static_cast<double>(minibatch.positions.size());
-  counts_->add(rate, rate * (batches / scale));
+  learn_from_batch(scale, rate, rate * (batches / scale),
+                   step + 1 < last_step() ? std::optional(schedule_.minibatch(step + 1)) : std::nullopt);
   record_.trace().record(step + 1, items_in(step + 1), rate, counts_->log_likelihood(),
                          log_likelihood_unit(scale, tokens));
   if (model_.statistics() > 0) model_.update(counts_->statistics(), rate, batches);
@@ -123,8 +125,7 @@ void TopicJob::full_batch_step(Ballot& ballot) {
     runtime_.phases().enter(Phase::input);
     take_loaded();
     if (number == 0) counts_->hold_topics();
-    fit_batch(scale, piece(number + 1));
-    counts_->add(number == 0 ? 1 : 0, 1.0 / scale);
+    learn_from_batch(scale, number == 0 ? 1 : 0, 1.0 / scale, piece(number + 1));
     std::int64_t of_piece = 0;
     runtime_.device().read(&of_piece, counts_->log_likelihood(), sizeof of_piece);
     log_likelihood += of_piece;
@@ -143,23 +144,25 @@ Index TopicJob::take_loaded() {
   return packed.tokens;
 }
 
-void TopicJob::fit_batch(float scale, const std::optional<Minibatch>& next) {
+void TopicJob::learn_from_batch(float scale, double rate, double gain, const std::optional<Minibatch>& next) {
   work_.items += batch_.documents().size();
-  counts_->fit({batch_.documents().size(),
-                {model_.alpha(), static_cast<int>(settings_.fit.iterations), 0,
-                 static_cast<float>(settings_.fit.tolerance),
-                 negligible_theta(word_weighting(settings_.word_weights))},
-                scale,
-                flops_.view().data,
-                [&](Range round) {
-                  shard_.load_part(round);
-                  take_loaded();
-                },
-                [&] {
-                  runtime_.phases().enter(Phase::input);
-                  next_is_loaded_ = next.has_value();
-                  if (next) shard_.load(*next);  // while a GPU works
-                }});
+  counts_->take({batch_.documents().size(),
+                 {model_.alpha(), static_cast<int>(settings_.fit.iterations), 0,
+                  static_cast<float>(settings_.fit.tolerance),
+                  negligible_theta(word_weighting(settings_.word_weights))},
+                 scale,
+                 rate,
+                 gain,
+                 flops_.view().data,
+                 [&](Range round) {
+                   shard_.load_part(round);
+                   take_loaded();
+                 },
+                 [&] {
+                   runtime_.phases().enter(Phase::input);
+                   next_is_loaded_ = next.has_value();
+                   if (next) shard_.load(*next);  // while a GPU works
+                 }});
 }
 
 void TopicJob::count_work() {
@@ -191,9 +194,9 @@ void TopicJob::start() {
 void TopicJob::start_from(const Chain& chain) {
   const double growth =
       static_cast<double>(shard_.size().tokens) / static_cast<double>(chain.shard().size.tokens);
-  std::vector<float> memory;
   table_.load([&](Range words, std::vector<float>& rows) {
-    const View<const float, 2> sampled = chain.table().read(words, memory).mass;
+    const std::vector<float> mass = chain.table().mass_of(words, runtime_.ranks());
+    const View<const float, 2> sampled{mass.data(), {words.size(), float_row_length(table_.topics())}};
     for (Index v = 0; v < words.size(); ++v) {
       for (Index k = 0; k < table_.topics(); ++k)
         rows[v * table_.topics() + k] = static_cast<float>(growth * sampled[v][k]);

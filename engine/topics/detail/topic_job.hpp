@@ -54,8 +54,8 @@ class TopicJob final : public Job {
   void full_batch_step(Ballot& ballot);
   /// Makes what the shard has loaded the current batch, and returns the sum of its counts.
   Index take_loaded();
-  /// The E-step of the current batch. `next` is loaded meanwhile.
-  void fit_batch(float scale, const std::optional<Minibatch>& next);
+  /// The E-step of the current batch, and the update. `next` is loaded meanwhile.
+  void learn_from_batch(float scale, double rate, double gain, const std::optional<Minibatch>& next);
   std::function<void(const OutputFile&)> writer_of(TopicSnapshot topics, const RunStatus& status);
   void count_step();
   void read_state_of(const Hdf5File& file);

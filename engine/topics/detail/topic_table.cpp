@@ -127,6 +127,18 @@ TopicRows TopicTable::read(Range rows, std::vector<float>& memory) const {
   return found;
 }
 
+std::vector<float> TopicTable::mass_of(Range words, const Ranks& ranks) const {
+  const Index length = float_row_length(topics());
+  const Range own = owned_.rows_of(words);
+  std::vector<float> memory;
+  const View<const float, 2> mine = read(own, memory).mass;
+  std::vector<float> mass(words.size() * length);
+  for (Index row = own.first; row < own.last; ++row)
+    std::copy_n(mine[row - own.first], length, &mass[(owned_.word_of(row) - words.first) * length]);
+  if (owned_.owners > 1) ranks.sum(mass);  // exact, since the others have 0
+  return mass;
+}
+
 TopicSnapshot TopicTable::describe(std::function<TopicRows(Range)> rows) const {
   return {terms(), inherited_.view().size() > 0, std::move(rows), totals_.to_host(), decay_, eta_, word_eta_};
 }

@@ -61,6 +61,8 @@ class TopicTable {
 
   /// Some of this rank's rows: in `memory`, or in place on a CPU.
   TopicRows read(Range rows, std::vector<float>& memory) const;
+  /// Collective. The mass of these words, whoever owns them: [words, float_row_length(K)].
+  std::vector<float> mass_of(Range words, const Ranks& ranks) const;
   /// A copy in `memory`, of a table that is not sharded.
   TopicSnapshot snapshot(std::vector<float>& memory) const;
   /// Collective. Runs `use` on the root, to which the ranks send each block of words as it asks for it.

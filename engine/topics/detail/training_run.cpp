@@ -228,7 +228,8 @@ TrainResult TrainingRun::finish(ChainSettings chain, SettingList& list, const Mo
           job.record().validation_scores(),
           ranks.from_each(result.items / shard.size.documents * mine),
           ranks.from_each(mine),
-          ranks.from_each(std::string(runtime_.device().is_host() ? "host" : "gpu"))};
+          ranks.from_each(std::string(runtime_.device().is_host() ? "host" : "gpu")),
+          job.is_sharded()};
 }
 
 TrainResult TrainingRun::finish(TopicModel& model, ChainSettings start) {

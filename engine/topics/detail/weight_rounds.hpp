@@ -5,6 +5,7 @@
 #include "engine/runtime/runtime.hpp"
 #include "engine/topics/detail/device_batch.hpp"
 #include "engine/topics/detail/owned_words.hpp"
+#include "engine/topics/detail/weight_fetcher.hpp"
 
 namespace infogeo::topics {
 
@@ -19,17 +20,19 @@ class WeightRounds {
   WeightRounds(const OwnedWords& owned, Index topics, DeviceBatch& batch, Runtime& runtime);
 
   /// `pack` makes some of the documents the current batch. `work` finds their weights in it, and is told
-  /// whether that is the last round. All owners have as many rounds, which may be empty.
+  /// whether that is the last round. All owners have as many rounds, which may be empty. On several GPUs,
+  /// `start` is called before it, when the weights of the batch's head are there and the rest are on their
+  /// way.
   void run(Index documents, const Topics& topics, WordWeighting weighting,
-           const std::function<void(Range)>& pack, const std::function<void(Range, bool is_last)>& work);
+           const std::function<void(Range)>& pack, const std::function<void(Range, bool is_last)>& work,
+           const std::function<void()>& start = {});
 
   /// Since it was made.
-  Index rows_weighed() const { return rows_weighed_; }
-  Index bytes_received() const { return bytes_received_; }
+  Index rows_weighed() const { return rows_weighed_ + fetcher_.rows_weighed(); }
+  Index bytes_received() const { return fetcher_.bytes_received(); }
 
  private:
   Range pack_from(Index first, Index documents, const std::function<void(Range)>& pack);
-  void fetch(const Topics& topics, WordWeighting weighting);
 
   OwnedWords owned_;
   DeviceBatch& batch_;
@@ -37,12 +40,8 @@ class WeightRounds {
   Index most_words_;
   Index most_documents_;
   Index round_size_;  // what the last rounds had room for
-  Upload<std::int32_t> asked_;
-  Buffer<float> sent_rows_;
-  Buffer<float> sent_scales_;
-  Buffer<std::int32_t> unused_places_;
+  WeightFetcher fetcher_;
   Index rows_weighed_ = 0;
-  Index bytes_received_ = 0;
 };
 
 }  // namespace infogeo::topics

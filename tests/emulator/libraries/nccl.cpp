@@ -7,7 +7,6 @@
 #include <chrono>
 #include <cstdio>
 #include <cstring>
-#include <deque>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
@@ -67,8 +66,12 @@ struct ncclComm {  // NOLINT(readability-identifier-naming): NCCL's name
 namespace {
 
 std::atomic<bool> link_lost;
-/// The sends of the open group, if there is one, and then its receives: NCCL does them all at once.
-thread_local std::optional<std::deque<std::function<void()>>> open_group;
+/// A pair's transfers match in their order.
+struct Group {
+  std::vector<std::function<void()>> sends;
+  std::vector<std::function<void()>> receives;
+};
+thread_local std::optional<Group> open_group;
 
 bool fault_is(const std::string& name) {
   const char* planted = std::getenv("INFOGEO_EMULATOR_NCCL");
@@ -200,7 +203,8 @@ ncclResult_t ncclGroupStart() {
 ncclResult_t ncclGroupEnd() {
   return library_call(__func__, ncclInvalidUsage, [] {
     if (!open_group) return require_argument(false, "no group is open");
-    for (const std::function<void()>& transfer : *open_group) transfer();
+    for (const std::function<void()>& send : open_group->sends) send();
+    for (const std::function<void()>& receive : open_group->receives) receive();
     open_group.reset();
   });
 }
@@ -209,7 +213,7 @@ ncclResult_t ncclSend(const void* sendbuff, size_t count, ncclDataType_t datatyp
                       cudaStream_t stream) {
   return library_call(__func__, ncclInvalidArgument, [&] {
     Stream& queue = stream_of_transfer(sendbuff, count, datatype, peer, *comm, stream);
-    open_group->emplace_front([=, &queue] {
+    open_group->sends.emplace_back([=, &queue] {
       queue.synchronise();
       const DeviceAccess access;
       comm->send(--comm->sent[peer], peer, {static_cast<const char*>(sendbuff), count});
@@ -221,7 +225,7 @@ ncclResult_t ncclRecv(void* recvbuff, size_t count, ncclDataType_t datatype, int
                       cudaStream_t stream) {
   return library_call(__func__, ncclInvalidArgument, [&] {
     Stream& queue = stream_of_transfer(recvbuff, count, datatype, peer, *comm, stream);
-    open_group->emplace_back([=, &queue] {
+    open_group->receives.emplace_back([=, &queue] {
       queue.submit([=, message = --comm->received[peer], group = *comm] {
         std::string bytes = group.receive(message, peer, true);
         if (*group.aborted) return;
