@@ -2,7 +2,7 @@
 # The workloads that gpu-check runs end to end. Sourced by it. The emulator, which is slow, gets small inputs.
 
 # shellcheck disable=SC2034,SC2154 # gpu-check reads the lists and sets `emulated`
-workloads=(lda sharded gibbs hdp spd nes net) nccl_workloads=(lda sharded gibbs hdp nes net) rounding_workloads=(net)
+workloads=(lda sharded gibbs blocks hdp spd nes net) nccl_workloads=(lda sharded gibbs blocks hdp nes net) rounding_workloads=(net)
 
 lda_prepare() {
   local size=(--documents 6000 --terms 7700 --length 350) # documents on both sides of the register kernel's limit
@@ -33,8 +33,12 @@ lda_agrees() {
 
 sharded_prepare() { [[ -e lda.corpus ]] || lda_prepare; }
 
-# On a card, in several rounds of weights.
-sharded_run() { INFOGEO_REPLICATED_CELLS=0 INFOGEO_WEIGHT_CELLS=400000 lda_run "$@"; }
+# On a card, in several rounds of weights; but by NCCL in one, whose head is fitted while the rest travels.
+sharded_run() {
+  local cells=400000
+  if [[ $* == *nccl ]]; then cells=10000000; fi
+  INFOGEO_REPLICATED_CELLS=0 INFOGEO_WEIGHT_CELLS=$cells lda_run "$@" --batch 6000
+}
 
 sharded_agrees() { INFOGEO_REPLICATED_CELLS=0 lda_agrees "$@"; }
 
@@ -58,6 +62,13 @@ gibbs_agrees() {
     awk -F'[:,]' -v limit="$limit" '{score[NR] = $2} END {print "Scores of the two models:", score[1], score[2], "(they may differ by", limit ")"
                                                           exit !(NR == 2 && (score[1] - score[2])^2 < limit^2)}'
 }
+
+# The sampler with sharded counts, which a card takes in three blocks of words.
+blocks_prepare() { [[ -e gibbs.corpus ]] || gibbs_prepare; }
+
+blocks_run() { INFOGEO_REPLICATED_CELLS=0 INFOGEO_WEIGHT_CELLS=3200 gibbs_run "$@"; }
+
+blocks_agrees() { gibbs_agrees "$@"; }
 
 hdp_prepare() { [[ -e lda.corpus ]] || lda_prepare; }
 

@@ -142,6 +142,10 @@ class TopicSampler {
   virtual void set_topics(const Tokens& tokens) = 0;
   virtual void get_topics(Tokens& tokens) = 0;
 
+  /// Adds the tokens of a block of words to its rows and their totals, but for those held out. The blocks
+  /// must come as in a part. Reads 6 bytes a token.
+  virtual void count(const WordCounts& counts, Index first_word) = 0;
+
   /// Draws the part's tokens anew. A token costs a few operations for each topic of its document, and a
   /// word 12 to 20 bytes for each of the K. A part's blocks must come in their order and cover the words. How
   /// they are cut changes no result.

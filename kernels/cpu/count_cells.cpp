@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <numeric>
 #include <vector>
 
 #include "kernels/core/parallel.hpp"
@@ -12,7 +11,7 @@ namespace {
 
 class CpuCountKernels final : public CountKernels {
  public:
-  explicit CpuCountKernels(int threads) : threads_(threads) {}
+  CpuCountKernels(int threads, const SamplerSimd& simd) : threads_(threads), simd_(simd), found_(threads) {}
 
   void clear(View<std::int64_t> memory) override {
     parallel_for(threads_, memory.size(), 1 << 18, [&](Index first, Index last, int /*thread*/) {
@@ -22,21 +21,14 @@ class CpuCountKernels final : public CountKernels {
 
   void list(const CountRows& rows, CountCell* cells, std::int64_t* listed) override {
     std::atomic<Index> taken = 0;
-    parallel_for(threads_, rows.rows, ceil_div(1 << 16, rows.length),
-                 [&](Index first, Index last, int /*thread*/) {
-                   std::vector<CountCell> found;
-                   for (auto row = static_cast<std::int32_t>(first); row < last; ++row) {
-                     const std::int32_t* counts = rows[row];
-                     for (std::int32_t line = 0; line < rows.length; line += 16) {
-                       if (std::accumulate(counts + line, counts + line + 16, 0, std::bit_or()) == 0)
-                         continue;
-                       for (std::int32_t k = line; k < line + 16; ++k) {
-                         if (counts[k] != 0) found.push_back({row, k, counts[k]});
-                       }
-                     }
-                   }
-                   std::ranges::copy(found, cells + taken.fetch_add(std::ssize(found)));
-                 });
+    const Index grain = ceil_div(1 << 16, rows.length);
+    parallel_for(threads_, rows.rows, grain, [&](Index first, Index last, int thread) {
+      CountCell* const found = found_[thread].reserve((last - first) * rows.length);
+      CountCell* end = found;
+      for (auto row = static_cast<std::int32_t>(first); row < last; ++row)
+        end = simd_.list_row(rows[row], rows.length, row, end);
+      std::copy(found, end, cells + taken.fetch_add(end - found));
+    });
     *listed = taken;
   }
 
@@ -61,12 +53,14 @@ class CpuCountKernels final : public CountKernels {
 
  private:
   int threads_;
+  SamplerSimd simd_;
+  std::vector<Scratch<CountCell>> found_;  // by each thread
 };
 
 }  // namespace
 
-std::unique_ptr<CountKernels> open_count_kernels(int threads) {
-  return std::make_unique<CpuCountKernels>(threads);
+std::unique_ptr<CountKernels> open_count_kernels(int threads, const SamplerSimd& simd) {
+  return std::make_unique<CpuCountKernels>(threads, simd);
 }
 
 }  // namespace infogeo::cpu

@@ -2,10 +2,10 @@
 
 #include <memory>
 
-#include "kernels/count_cells.hpp"
+#include "kernels/cpu/sampler.hpp"
 
 namespace infogeo::cpu {
 
-std::unique_ptr<CountKernels> open_count_kernels(int threads);
+std::unique_ptr<CountKernels> open_count_kernels(int threads, const SamplerSimd& simd);
 
 }  // namespace infogeo::cpu

@@ -100,6 +100,23 @@ class CpuSampler final : public TopicSampler {
     });
   }
 
+  void count(const WordCounts& counts, Index first_word) override {
+    std::int64_t* totals = counts.totals();
+    for (std::vector<TokenBundle>& bundles : parts_) {
+      for (TokenBundle& bundle : bundles) {
+        for (const TokenBundle::Wave wave : bundle.take_waves(first_word, first_word + counts.terms)) {
+          std::int32_t* row = counts.row(wave.word - first_word);
+          for (const TokenBundle::Token token :
+               std::span(bundle.tokens).subspan(bundle.next_token, wave.size)) {
+            ++row[token.topic];
+            ++totals[token.topic];
+          }
+          bundle.next_token += wave.size;
+        }
+      }
+    }
+  }
+
   void resample(int part, const Sweep& sweep) override {
     const Index length = sweep.frozen.row_length();
     float* inverse_totals = inverse_totals_.reserve(length);
@@ -118,7 +135,6 @@ class CpuSampler final : public TopicSampler {
     parallel_for(threads_, std::ssize(bundles), 1, [&](Index b, Index /*next*/, int thread) {
       TokenBundle& bundle = bundles[b];
       Worker& worker = workers_[thread];
-      if (sweep.first_word == 0) bundle.next_wave = bundle.next_token = 0;
       TokenBundle::Move* moves = moves_[b].memory.reserve(std::ssize(bundle.tokens));
       moves_[b].noted = {moves, simd_.resample(bundle, sweep, {inverse_totals, totals_.data()},
                                                worker.scratch, moves, worker.log_normalisers)};

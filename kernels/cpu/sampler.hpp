@@ -5,7 +5,9 @@
 // meets its tokens in their order, so the bundles do not change the result.
 
 #include <memory>
+#include <span>
 
+#include "kernels/count_cells.hpp"
 #include "kernels/cpu/scratch.hpp"
 #include "kernels/sampler.hpp"
 
@@ -46,6 +48,15 @@ struct TokenBundle {
   std::vector<Wave> waves;
   Index next_wave = 0;  // where the last block of words ended
   Index next_token = 0;
+
+  /// From there to the end of the next block. The caller moves `next_token`.
+  std::span<const Wave> take_waves(Index first_word, Index last_word) {
+    if (first_word == 0) next_wave = next_token = 0;
+    const auto first = waves.begin() + next_wave;
+    const auto last = std::ranges::lower_bound(first, waves.end(), last_word, {}, &Wave::word);
+    next_wave += last - first;
+    return {first, last};
+  }
 };
 
 /// The numbers of a topic that every token needs.
@@ -63,6 +74,8 @@ struct SamplerSimd {
                                  std::int64_t& log_normalisers);
   void (*average_row)(const std::int32_t* counts, const float* rates, Index length, float* mass);
   float (*uses_of_row)(const std::int32_t* counts, Index length, float eta);
+  /// Returns the end of the cells that are not 0.
+  CountCell* (*list_row)(const std::int32_t* counts, Index length, std::int32_t row, CountCell* cells);
 };
 
 SamplerSimd dispatch_sampler_simd();

@@ -297,9 +297,7 @@ TokenBundle::Move* resample(TokenBundle& bundle, const Sweep& sweep, const Topic
                             Scratch<float>& scratch, TokenBundle::Move* moves,
                             std::int64_t& log_normalisers) {
   WaveSampler sampler(bundle, sweep, terms, scratch);
-  const auto first = bundle.waves.begin() + bundle.next_wave;
-  const std::span waves(first, std::ranges::lower_bound(first, bundle.waves.end(), sweep.last_word(), {},
-                                                        &TokenBundle::Wave::word));
+  const std::span waves = bundle.take_waves(sweep.first_word, sweep.last_word());
   TokenBundle::Token* tokens = bundle.tokens.data() + bundle.next_token;
   std::int32_t word = -1;
   for (const TokenBundle::Wave wave : waves) {
@@ -307,7 +305,6 @@ TokenBundle::Move* resample(TokenBundle& bundle, const Sweep& sweep, const Topic
     moves = sampler.draw({tokens, wave.size}, word, moves);
     tokens += wave.size;
   }
-  bundle.next_wave += std::ssize(waves);
   bundle.next_token = tokens - bundle.tokens.data();
   log_normalisers += sampler.log_normalisers();
   return moves;
@@ -336,7 +333,31 @@ float uses_of_row(const std::int32_t* counts, Index length, float eta) {
   return uses + static_cast<float>(ones);
 }
 
-SamplerSimd sampler_simd() { return {lanes, resample, average_row, uses_of_row}; }
+/// 64 cells at a time, since every end of the loop over their bits is a branch that cannot be foreseen.
+CountCell* list_row(const std::int32_t* counts, Index length, std::int32_t row, CountCell* cells) {
+  const auto marks_of_line = [&](Index first) {
+    std::uint64_t marks = 0;
+    for (Index k = 0; k < 16; k += lanes) {
+      std::uint8_t bits[8] = {};
+      hn::StoreMaskBits(ints, hn::Load(ints, counts + first + k) == hn::Zero(ints), bits);
+      marks |= (bits[0] | std::uint64_t{bits[1]} << 8U) << k;
+    }
+    return marks ^ 0xFFFFU;
+  };
+  for (std::int32_t first = 0; first < length; first += 64) {
+    std::uint64_t left = 0;
+#pragma GCC unroll 4
+    for (Index line = 0; line < 64; line += 16)
+      left |= first + line < length ? marks_of_line(first + line) << line : 0;
+    for (; left != 0; left &= left - 1) {
+      const std::int32_t topic = first + std::countr_zero(left);
+      *cells++ = {row, topic, counts[topic]};
+    }
+  }
+  return cells;
+}
+
+SamplerSimd sampler_simd() { return {lanes, resample, average_row, uses_of_row, list_row}; }
 
 }  // namespace
 }  // namespace infogeo::cpu::HWY_NAMESPACE

@@ -123,7 +123,7 @@ class CpuTopicKernels final : public TopicKernels {
 
   std::unique_ptr<ScoringKernels> open_scoring() override { return open_scoring_kernels(threads_); }
   std::unique_ptr<TableKernels> open_tables() override { return open_table_kernels(threads_); }
-  std::unique_ptr<CountKernels> open_counts() override { return open_count_kernels(threads_); }
+  std::unique_ptr<CountKernels> open_counts() override { return open_count_kernels(threads_, sampler_simd_); }
   std::unique_ptr<PostingKernels> open_postings() override { return open_posting_kernels(threads_, simd_); }
 
   std::unique_ptr<TopicSampler> open_sampler(const Tokens& tokens, Index terms, Index topics) override {

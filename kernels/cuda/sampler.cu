@@ -333,6 +333,27 @@ __global__ void __launch_bounds__(sampler_threads, sampler_blocks) resample_docu
 }
 
 __global__ void __launch_bounds__(sampler_threads)
+    count_tokens(View<const std::int32_t> documents, const Index* offsets, const std::int32_t* words,
+                 const std::uint16_t* topics, WordCounts counts, Index first_word) {
+  auto* gains = dynamic_shared<unsigned>();
+  for (auto k = static_cast<int>(threadIdx.x); k < counts.topics; k += sampler_threads) gains[k] = 0;
+  __syncthreads();
+  for (Index place = sampler_warp(); place < documents.size(); place += all_sampler_warps()) {
+    const Index end = offsets[documents[place] + 1];
+    for (Index token = offsets[documents[place]] + sampler_lane(); token < end; token += warp_lanes) {
+      const Index row = words[token] - first_word;
+      if (row >= counts.terms) break;
+      if (row < 0) continue;
+      atomicAdd(counts.row(row) + topics[token], 1);
+      atomicAdd(gains + topics[token], 1U);
+    }
+  }
+  __syncthreads();
+  for (auto k = static_cast<int>(threadIdx.x); k < counts.topics; k += sampler_threads)
+    add_to(counts.totals() + k, gains[k]);
+}
+
+__global__ void __launch_bounds__(sampler_threads)
     average_counts(WordCounts counts, const float* rates, View<float, 2> mass) {
   for (Index word = sampler_warp(); word < counts.terms; word += all_sampler_warps()) {
     for (int k = sampler_lane(); k < counts.topics; k += warp_lanes) {
@@ -398,6 +419,13 @@ class CudaSampler final : public TopicSampler {
   }
   void get_topics(Tokens& tokens) override {
     device_.read(tokens.topics.data(), topics_.view().data, topics_.view().bytes());
+  }
+
+  void count(const WordCounts& counts, Index first_word) override {
+    LaunchShape shape = for_warps(documents_.view().size());
+    shape.shared_bytes = counts.topics * sizeof(unsigned);
+    launch("count the tokens", count_tokens, shape, documents_.view(), offsets_.view().data,
+           words_.view().data, topics_.view().data, counts, first_word);
   }
 
   void resample(int part, const Sweep& sweep) override {

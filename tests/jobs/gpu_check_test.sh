@@ -13,7 +13,7 @@ export INFOGEO_CUDA_MODULE=$1 INFOGEO_EMULATOR_DEVICES=3
 [[ -e ${1%/*}/libnccl.so.2 ]] || exit 77
 
 "$gpu_check" -o report doctor workloads
-grep -q '^PASSED: 56 passed' report || grep -q '^PASSED: 57 passed' report # with nvidia-smi
+grep -q '^PASSED: 64 passed' report || grep -q '^PASSED: 65 passed' report # with nvidia-smi
 grep -q '^ok    lda: 3 GPU(s), NCCL' report
 
 # This sanitizer finds a memory error. For racecheck, it lists the tests that it was given.
@@ -27,8 +27,8 @@ chmod +x compute-sanitizer
 status=0
 PATH=$work:$PATH INFOGEO_EMULATOR_NCCL=wrong "$gpu_check" -o report sanitizer workloads bench || status=$?
 ((status == 1))
-for line in '^FAILED: 50 passed, 7 failed, 1 skipped' '^FAIL  memcheck' 'Invalid __global__ read' '^ok    racecheck' \
-  'PASSED  \] 63 tests' '^FAIL  lda: 3 GPU(s), NCCL' 'a test sum by NCCL differs' '^skip  benchmarks'; do
+for line in '^FAILED: 57 passed, 8 failed, 1 skipped' '^FAIL  memcheck' 'Invalid __global__ read' '^ok    racecheck' \
+  'PASSED  \] 64 tests' '^FAIL  lda: 3 GPU(s), NCCL' 'a test sum by NCCL differs' '^skip  benchmarks'; do
   grep -q "$line" report
 done
 

@@ -8,6 +8,7 @@
 #include <random>
 
 #include "kernels/core/buffer.hpp"
+#include "kernels/core/range.hpp"
 #include "kernels/count_cells.hpp"
 #include "tests/kernels/backend.hpp"
 
@@ -339,6 +340,28 @@ TEST_P(SamplerTest, BlocksOfWordsChangeNoDraw) {
   EXPECT_NE(cut.tokens.topics, problem.tokens.topics);
   EXPECT_EQ(cut.tokens.topics, whole.tokens.topics);
   EXPECT_EQ(cut.sums.to_host(), whole.sums.to_host());
+}
+
+TEST_P(SamplerTest, TokensAreCountedInBlocksButForThoseHeldOut) {
+  SamplerProblem problem = random_sampler_problem(37, 40, 90);
+  problem.tokens.held_out_share = 0.3F;
+  const Tokens& tokens = problem.tokens;
+  const SamplerOnDevice on_device(device(), problem, tokens);
+  for (const Range words : {Range{0, 3}, Range{3, 40}, Range{0, 40}}) {
+    Tokens counted;
+    for (Index d = 0; d < tokens.documents(); ++d) {
+      for (Index i = tokens.offsets[d]; i < tokens.offsets[d + 1]; ++i) {
+        if (tokens.is_held_out(d) || !words.contains(tokens.words[i])) continue;
+        counted.words.push_back(static_cast<std::int32_t>(tokens.words[i] - words.first));
+        counted.topics.push_back(tokens.topics[i]);
+      }
+    }
+    const std::vector<std::int64_t> expected =
+        SamplerProblem{.terms = words.size(), .topics = problem.topics}.counts(counted);
+    const Buffer<std::int64_t> found(device(), std::vector<std::int64_t>(expected.size()));
+    on_device.sampler->count({found.view().data, words.size(), problem.topics}, words.first);
+    EXPECT_EQ(found.to_host(), expected);
+  }
 }
 
 TEST_P(SamplerTest, TheCellsOfStridedRowsAreListedAndAddedBack) {

@@ -25,6 +25,9 @@ constexpr Index sweeps_per_lesson = 4;
 /// Topics need about so many sweeps to settle after a move.
 constexpr Index sweeps_per_review = 8;
 
+/// Up to here, going through the words in blocks would cost more than the all-reduce that it saves.
+constexpr Index most_replicated_counts = Index{1} << 25;
+
 /// An HDP starts with so many topics, and tries its larger ones as two until this sweep.
 constexpr Index first_topics = 32;
 constexpr Index end_of_trials = 104;
@@ -59,8 +62,9 @@ Chain::Chain(const ChainSettings& settings, const Corpus& corpus, Runtime& runti
       runtime_(runtime),
       device_(runtime.device()),
       shard_(corpus, runtime),
-      table_(device_, OwnedWords::choose(corpus.terms(), settings.topics, runtime.ranks()), settings.topics,
-             settings.eta),
+      table_(device_,
+             OwnedWords::choose(corpus.terms(), settings.topics, runtime.ranks(), most_replicated_counts),
+             settings.topics, settings.eta),
       counts_(open_chain_counts(table_.owned(), settings.topics, runtime)),
       sums_(device_, settings.topics + 1),
       device_alpha_(device_, float_row_length(settings.topics)),
@@ -110,10 +114,13 @@ void Chain::start(const ModelFile* earlier) {
 
   Tokens& tokens = shard_.tokens;
   const std::uint64_t key = Random(runtime_.seed(), RandomUse::first_assignments, 0).long_bits();
-  for (Index i = 0; i < std::ssize(tokens.topics); ++i)
-    tokens.topics[i] = static_cast<std::uint16_t>(
-        token_uniform(key, static_cast<std::uint32_t>(tokens.first_token + i), tokens.words[i]) *
-        static_cast<double>(active_));
+  parallel_for(
+      runtime_.threads(), std::ssize(tokens.topics), 1 << 16, [&](Index first, Index last, int /*thread*/) {
+        for (Index i = first; i < last; ++i)
+          tokens.topics[i] = static_cast<std::uint16_t>(
+              token_uniform(key, static_cast<std::uint32_t>(tokens.first_token + i), tokens.words[i]) *
+              static_cast<double>(active_));
+      });
   open_sampler();
   take_tokens();
   send_priors();
@@ -124,7 +131,7 @@ void Chain::start(const ModelFile* earlier) {
 /// Hands the shard's topics to the sampler, and counts them.
 void Chain::take_tokens() {
   sampler_->set_topics(shard_.tokens);
-  counts_->count(shard_.tokens);
+  counts_->count(*sampler_);
   read_totals();
 }
 

@@ -38,35 +38,6 @@ class CountTable {
     device_.write(all().totals(), values.data(), values.size() * sizeof(std::int64_t));
   }
 
-  /// Counts tokens afresh into their owners' tables, and returns the totals of this rank's tokens.
-  std::vector<std::int64_t> count(const Tokens& tokens, int owners, const Ranks& ranks) const {
-    constexpr Index piece = Index{1} << 16;
-    clear();
-    std::vector<std::int64_t> totals(topics_);
-    Upload<CountCell> upload(device_);
-    std::vector<std::vector<CountCell>> by_owner(owners);
-    for (Index d = 0, unfinished = 1; unfinished > 0;) {
-      for (std::vector<CountCell>& cells : by_owner) cells.clear();
-      for (const Index end = tokens.offsets[d] + piece; d < tokens.documents() && tokens.offsets[d] < end;
-           ++d) {
-        if (tokens.is_held_out(d)) continue;
-        for (Index i = tokens.offsets[d]; i < tokens.offsets[d + 1]; ++i) {
-          by_owner[tokens.words[i] % owners].push_back({tokens.words[i] / owners, tokens.topics[i], 1});
-          ++totals[tokens.topics[i]];
-        }
-      }
-      unfinished = tokens.documents() - d;
-      if (owners > 1) {
-        by_owner = ranks.trade(by_owner);
-        unfinished = ranks.sum(unfinished);
-      }
-      for (const std::vector<CountCell>& cells : by_owner)
-        kernels_.add(upload.send(cells), 1, {all().row(0), rows_, all().row_length()});
-    }
-    device_.synchronize();  // the upload is about to be freed
-    return totals;
-  }
-
  private:
   Device& device_;
   CountKernels& kernels_;
@@ -84,8 +55,9 @@ class ReplicatedChainCounts final : public ChainCounts {
         sum_(runtime.collective().open_sum()),
         all_(mine_.all()) {}
 
-  void count(const Tokens& mine) override {
-    mine_.set_totals(mine_.count(mine, 1, runtime_.ranks()));
+  void count(TopicSampler& sampler) override {
+    mine_.clear();
+    sampler.count(mine_.all(), 0);
     sum_up();
   }
 
@@ -134,6 +106,7 @@ class ShardedChainCounts final : public ChainCounts {
         block_(words_in_block()),
         kernels_(device_.topics().open_counts()),
         mine_(device_, *kernels_, owned.size(), topics),
+        totals_(topics),
         frozen_(device_, *kernels_, block_, topics),
         changes_(device_, *kernels_, block_, topics),
         listed_(device_, block_ * length_),
@@ -143,25 +116,22 @@ class ShardedChainCounts final : public ChainCounts {
     runtime.collective().connect_pairs();
   }
 
-  void count(const Tokens& mine) override {
-    totals_ = mine_.count(mine, owned_.owners, ranks_);
-    ranks_.sum(totals_);
-    mine_.set_totals(totals_);
+  void count(TopicSampler& sampler) override {
+    mine_.clear();
+    std::ranges::fill(totals_, 0);
+    change([&](Range words, const WordCounts& changes) { sampler.count(changes, words.first); });
   }
 
   void resample(TopicSampler& sampler, int part, Sweep sweep, bool is_blind) override {
     const Topics prior = sweep.prior;
     if (prior.inherited != nullptr && !inherited_)
       inherited_.emplace(device_, *kernels_, block_, prior.mass.extents[1]);
-    const std::vector<std::int64_t> zeros(totals_.size());
-    frozen_.set_totals(is_blind ? zeros : totals_);
-    changes_.set_totals(zeros);
-    for (Index first = 0; first < owned_.terms; first += block_) {
-      const Range words{first, std::min(first + block_, owned_.terms)};
-      sweep.first_word = first;
+    frozen_.set_totals(is_blind ? std::vector<std::int64_t>(totals_.size()) : totals_);
+    change([&](Range words, const WordCounts& changes) {
+      sweep.first_word = words.first;
       sweep.frozen = frozen_.last(words.size());
-      sweep.own = changes_.last(words.size());
-      if (prior.word_eta != nullptr) sweep.prior.word_eta = prior.word_eta + first;
+      sweep.own = changes;
+      if (prior.word_eta != nullptr) sweep.prior.word_eta = prior.word_eta + words.first;
 
       runtime_.phases().enter(Phase::all_reduce);
       std::vector<Loan> loans;
@@ -176,13 +146,7 @@ class ShardedChainCounts final : public ChainCounts {
       for (const Loan& loan : loans) kernels_->add(loan.cells, 1, loan.rows);
       sampler.resample(part, sweep);
       for (const Loan& loan : loans) kernels_->add(loan.cells, -1, loan.rows);
-      runtime_.phases().enter(Phase::all_reduce);
-      return_changes(sweep.own, own_rows(mine_.all().row(0), words));
-    }
-    std::vector<std::int64_t> gains = changes_.totals();
-    ranks_.sum(gains);
-    std::ranges::transform(totals_, gains, totals_.begin(), std::plus());
-    mine_.set_totals(totals_);
+    });
   }
 
   WordCounts owned() const override { return mine_.all(); }
@@ -197,10 +161,25 @@ class ShardedChainCounts final : public ChainCounts {
 
   /// A multiple of the owners. A CPU's block stays in its cache. A GPU parks every document once for each.
   Index words_in_block() const {
-    const Index cells =
-        environment_integer("INFOGEO_WEIGHT_CELLS").value_or(Index{1} << (device_.is_host() ? 20 : 25));
+    const Index cells = environment_integer("INFOGEO_WEIGHT_CELLS")
+                            .value_or(device_.is_host() ? Index{runtime_.threads()} << 18 : Index{1} << 25);
     const Index agreed = std::ranges::min(ranks_.from_each(cells));  // a launcher need not pass it on
     return round_up(std::clamp<Index>(agreed / length_, 1, owned_.terms), owned_.owners);
+  }
+
+  /// `work` puts this rank's changes to each block's counts in a table, from which they go to their owners.
+  void change(const std::function<void(Range words, const WordCounts& changes)>& work) {
+    changes_.set_totals(std::vector<std::int64_t>(totals_.size()));
+    for (Index first = 0; first < owned_.terms; first += block_) {
+      const Range words{first, std::min(first + block_, owned_.terms)};
+      work(words, changes_.last(words.size()));
+      runtime_.phases().enter(Phase::all_reduce);
+      return_changes(changes_.last(words.size()), own_rows(mine_.all().row(0), words));
+    }
+    std::vector<std::int64_t> gains = changes_.totals();
+    ranks_.sum(gains);
+    std::ranges::transform(totals_, gains, totals_.begin(), std::plus());
+    mine_.set_totals(totals_);
   }
 
   CountRows own_rows(std::int32_t* all, Range words) const {

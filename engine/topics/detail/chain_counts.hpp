@@ -14,8 +14,8 @@ class ChainCounts {
  public:
   virtual ~ChainCounts() = default;
 
-  /// Counts the ranks' tokens afresh, but for those held out.
-  virtual void count(const Tokens& mine) = 0;
+  /// Counts the ranks' tokens afresh.
+  virtual void count(TopicSampler& sampler) = 0;
   /// Draws a part under these counts, or under none if `is_blind`, and then brings them up to date. The
   /// sweep's prior has this rank's rows, but the eta of every word.
   virtual void resample(TopicSampler& sampler, int part, Sweep sweep, bool is_blind) = 0;

@@ -14,8 +14,9 @@ struct OwnedWords {
   int owners = 1;
 
   /// Collective. A small model's dense all-reduce is quicker than any exchange, so every rank keeps it whole.
-  static OwnedWords choose(Index terms, Index topics, const Ranks& ranks) {
-    const Index most_cells = environment_integer("INFOGEO_REPLICATED_CELLS").value_or(Index{1} << 22);
+  static OwnedWords choose(Index terms, Index topics, const Ranks& ranks,
+                           Index usual_limit = Index{1} << 22) {
+    const Index most_cells = environment_integer("INFOGEO_REPLICATED_CELLS").value_or(usual_limit);
     if (ranks.sum(terms * topics > most_cells ? 1 : 0) == 0) return {terms};
     return {terms, true, ranks.rank(), ranks.size()};
   }
