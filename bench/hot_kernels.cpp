@@ -59,9 +59,9 @@ Problem logarithm_problem(int n, Index count) {
   return [=, matrices = repeated_spd_input<Real>(n, count)](Device& device, const Trial& trial) {
     const Buffer<Real> in(device, matrices);
     const Buffer<Real> out(device, count * n * n);
-    const Buffer<Verdict> verdicts(device, count);
+    const Buffer<Status> statuses(device, count);
     const SymmetricInput<Real> input{
-        {in.view().data, n * n}, count, n, epsilon_of<Real>, verdicts.view().data};
+        {in.view().data, n * n}, count, n, epsilon_of<Real>, statuses.view().data};
     trial(
         [&] {
           device.matrices<Real>().decompose(input, {SpectralFunction::log}, {{out.view().data, n * n}});

@@ -18,16 +18,16 @@ struct SpdCase {
       : device(on),
         kernels(on.matrices<Real>()),
         matrices(on, spd_bench_input<Real>(n, !on.is_host())),
-        verdicts(on, matrices.view().size() / (n * n)),
+        statuses(on, matrices.view().size() / (n * n)),
         input{{matrices.view().data, n * n},
-              verdicts.view().size(),
+              statuses.view().size(),
               n,
               epsilon_of<Real>,
-              verdicts.view().data} {}
+              statuses.view().data} {}
 
   void time(benchmark::State& state, Index items, const std::function<void()>& call) const {
     call();
-    if (std::ranges::count(verdicts.to_host(), Verdict::fine) != input.count)
+    if (std::ranges::count(statuses.to_host(), Status::fine) != input.count)
       return state.SkipWithError("an item was refused");
     while (state.KeepRunning()) {
       call();
@@ -40,7 +40,7 @@ struct SpdCase {
   Device& device;
   MatrixKernels<Real>& kernels;
   Buffer<Real> matrices;
-  Buffer<Verdict> verdicts;
+  Buffer<Status> statuses;
   SymmetricInput<Real> input;
 };
 
@@ -73,7 +73,7 @@ void time_pairwise(benchmark::State& state, Device* device) {
   const Index count = device->is_host() ? 1000 : 2048;
   const Index rows = (n > 8 ? 4 : 32) * Index{device->is_host() ? 1 : 32};
   const Buffer<Real> matrices(*device, planted_matrices<Real>(n, count));
-  const Buffer<Verdict> verdicts(*device, count);
+  const Buffer<Status> statuses(*device, count);
   const Buffer<Real> factored(*device, count * Factored::parts * n * n);
   const Rows<Real> records{factored.view().data, Factored::parts * n * n};
   const Pairs<Real> pairs{records, records.from(rows), rows * (count - rows), count - rows};
@@ -81,7 +81,7 @@ void time_pairwise(benchmark::State& state, Device* device) {
   MatrixKernels<Real>& kernels = device->matrices<Real>();
   while (state.KeepRunning()) {
     const SymmetricInput<Real> input{
-        {matrices.view().data, n * n}, count, n, epsilon_of<Real>, verdicts.view().data};
+        {matrices.view().data, n * n}, count, n, epsilon_of<Real>, statuses.view().data};
     if (affine) {
       kernels.factor(input, records);
       kernels.relate(pairs, n, {}, distances.view().data);

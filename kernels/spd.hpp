@@ -22,7 +22,7 @@ struct SymmetricInput {
   int n = 0;
   /// The spacing of the numbers that they were stored in or are computed in, whichever is wider.
   Real epsilon = 0;
-  Verdict* verdicts = nullptr;  // one for each, overwritten
+  Status* statuses = nullptr;  // one for each, overwritten
 };
 
 /// What is wanted of a matrix U^T diag(values) U. Any may be null.

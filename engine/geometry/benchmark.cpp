@@ -22,7 +22,7 @@ class SpdWorkload final : public Workload {
         width_(settings.size * settings.size),
         matrices_(runtime.device(), count_ * width_),
         logarithms_(runtime.device(), count_ * width_),
-        verdicts_(runtime.device(), count_) {
+        statuses_(runtime.device(), count_) {
     // Making them all would take longer than the benchmark.
     const Index distinct = std::min(count_, ceil_div(Index{1} << 18, width_));
     const std::vector<Real> planted = planted_matrices<Real>(static_cast<int>(settings.size), distinct);
@@ -45,7 +45,7 @@ class SpdWorkload final : public Workload {
                                                   count_,
                                                   static_cast<int>(settings_.size),
                                                   epsilon_of<Real>,
-                                                  verdicts_.view().data},
+                                                  statuses_.view().data},
                                                  {SpectralFunction::log},
                                                  {{logarithms_.view().data, width_}});
     done_ += count_;
@@ -65,7 +65,7 @@ class SpdWorkload final : public Workload {
   Index width_;
   Buffer<Real> matrices_;
   Buffer<Real> logarithms_;
-  Buffer<Verdict> verdicts_;
+  Buffer<Status> statuses_;
   Index done_ = 0;
 };
 

@@ -82,8 +82,8 @@ class KMeans {
       const Neighbours<Real> nearest = tiles_.nearest(batch, centres_, 1);
       for (Index i = 0, place = batch.range.first - share_.first; i < batch.range.size(); ++i, ++place) {
         const auto label =
-            static_cast<std::int32_t>(batch.verdicts[i] == Verdict::fine ? nearest.indices[i] : -1);
-        if (needs_centres && label < 0 && batch.verdicts[i] == Verdict::fine)
+            static_cast<std::int32_t>(batch.statuses[i] == Status::fine ? nearest.indices[i] : -1);
+        if (needs_centres && label < 0 && batch.statuses[i] == Status::fine)
           throw InputError(fmt::format("the distance from {} to every centre {}",
                                        points_.items().name_of(batch.range.first + i),
                                        manifold_.traits().failure));

@@ -82,7 +82,7 @@ ArrayResult estimate_as(const CovarianceSettings& settings, const Items& items, 
   Buffer<Real> centred(device);
   Buffer<Real> energies(device);
   Buffer<Real> intensities(device);
-  Buffer<Verdict> lost(device);
+  Buffer<Status> lost(device);
 
   const Index batch = batch_size(runtime, std::max(width, algebra.size()) * sizeof(Real));
   stream.for_batches("estimating", items.size(), batch, [&](Turn turn) {
@@ -110,9 +110,9 @@ ArrayResult estimate_as(const CovarianceSettings& settings, const Items& items, 
                                  static_cast<Real>(fixed.value_or(0)), intensities.view().data, out});
     if (noise && fixed == 0) algebra.run(DropRoundingVariance<Real>{out, n, noise, products});
     results.fetch();
-    const auto complain = [&](Index item, Verdict /*verdict*/) { return explain_signal(items, item); };
+    const auto complain = [&](Index item, Status /*status*/) { return explain_signal(items, item); };
     results.judge_values(complain, [&](Index item) {
-      return first_not_finite(items.read_one(item)) < width ? Verdict::not_finite : Verdict::out_of_range;
+      return first_not_finite(items.read_one(item)) < width ? Status::not_finite : Status::out_of_range;
     });
     results.judge(lost.to_host(), complain);
     for (Index i = 0; i < std::ssize(estimated); ++i) {

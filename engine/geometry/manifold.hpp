@@ -20,7 +20,7 @@ struct RawItems {
   Real epsilon = 0;
   /// Whether the user's cure for bad points applies. It does not to points that we made.
   bool mend = false;
-  Verdict* verdicts = nullptr;  // one for each, overwritten
+  Status* statuses = nullptr;  // one for each, overwritten
   Rounding rounding;
 };
 
@@ -67,7 +67,7 @@ class Manifold {
   virtual void prepare(const RawItems<Real>& points, Out prepared) = 0;
   virtual void judge_vectors(const RawItems<Real>& vectors) = 0;
   /// Why an item was refused, and what to do; to follow its name.
-  virtual std::string explain(std::span<const double> item, Verdict verdict, double epsilon,
+  virtual std::string explain(std::span<const double> item, Status status, double epsilon,
                               bool mend) const = 0;
 
   virtual void distances(const Pairs<Real>& pairs, Real* out) = 0;

@@ -24,14 +24,14 @@ ArrayResult apply_function_as(const FunctionSettings& settings, const Items& ite
         const SymmetricInput<Real> input =
             algebra.input(feed.take(turn), settings.regularisation, settings.function.needs_positive());
         algebra.kernels().decompose(input, settings.function, {results.start(turn.now)});
-        results.judge(feed.verdicts(), [&](Index item, Verdict verdict) {
+        results.judge(feed.statuses(), [&](Index item, Status status) {
           return items.name_of(item) + " " +
-                 explain_matrix(items.read_one(item), verdict, input.epsilon, settings.regularisation) +
-                 items.note_on_rounding(verdict);
+                 explain_matrix(items.read_one(item), status, input.epsilon, settings.regularisation) +
+                 items.note_on_rounding(status);
         });
         results.fetch();
         if (settings.function.kind != SpectralFunction::log) {
-          results.judge(results.template find<FindUnderflow<Real>>(), [&](Index item, Verdict /*verdict*/) {
+          results.judge(results.template find<FindUnderflow<Real>>(), [&](Index item, Status /*status*/) {
             return items.name_of(item) + " has a result that underflows\nRescale the data" +
                    (sizeof(Real) == 4 ? ", or use --precision f64." : ".");
           });

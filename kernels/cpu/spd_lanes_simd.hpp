@@ -149,7 +149,7 @@ class LaneWorker final : public SpdWorker<typename P::Real> {
     }
   }
 
-  /// Fills the upper triangle of a_, and gives the verdicts. Only a doubtful lane is judged entry by entry.
+  /// Fills the upper triangle of a_, and gives the statuses. Only a doubtful lane is judged entry by entry.
   void load(const Group& group, const SymmetricInput<Real>& input, bool positive) {
     Group::load(group.places([&](Index item) { return input.matrices[item]; }), 0, n_, a_);
     P least = a_(0, 0);
@@ -166,18 +166,18 @@ class LaneWorker final : public SpdWorker<typename P::Real> {
     }
     const P allowed = (positive ? least : largest).min(P::all(std::numeric_limits<Real>::max())) *
                       P::all(std::sqrt(input.epsilon));
-    for (int l = 0; l < group.used(); ++l) input.verdicts[group.item(l)] = Verdict::fine;
+    for (int l = 0; l < group.used(); ++l) input.statuses[group.item(l)] = Status::fine;
     group.for_lanes(!(gaps <= allowed), [&](int l) {
       const Square<const Real> a{input.matrices[group.item(l)], n_};
-      input.verdicts[group.item(l)] = judge_symmetry(OneThread(n_), a, input.epsilon, positive);
-      if (input.verdicts[group.item(l)] != Verdict::fine) make_identity(a_, l);
+      input.statuses[group.item(l)] = judge_symmetry(OneThread(n_), a, input.epsilon, positive);
+      if (input.statuses[group.item(l)] != Status::fine) make_identity(a_, l);
     });
   }
 
   /// From a_ to L in b_ and L^-T in c_.
   void factor_or_refuse(const Group& group, const SymmetricInput<Real>& input) {
     group.for_lanes(!cholesky(a_, b_, c_, n_, input.epsilon), [&](int l) {
-      input.verdicts[group.item(l)] = Verdict::not_positive;
+      input.statuses[group.item(l)] = Status::not_positive;
       for (const Square<P>& square : {a_, b_, c_}) make_identity(square, l);
     });
   }
@@ -287,11 +287,11 @@ class LaneWorker final : public SpdWorker<typename P::Real> {
                        const P& offset, const Spectrum<Real>& out) {
     const Mask bounded = evaluate_all(function, offset, values_, n_);
     group.for_lanes(!bounded, [&](int l) {
-      Verdict& verdict = input.verdicts[group.item(l)];
-      if (verdict == Verdict::fine) verdict = Verdict::out_of_range;
+      Status& status = input.statuses[group.item(l)];
+      if (status == Status::fine) status = Status::out_of_range;
     });
     for (int l = 0; l < group.used(); ++l) {
-      if (input.verdicts[group.item(l)] == Verdict::fine) continue;
+      if (input.statuses[group.item(l)] == Status::fine) continue;
       for (int k = 0; k < n_; ++k) values_[k].lane(l) = not_a_number<Real>;
     }
     store(group, out);

@@ -18,13 +18,13 @@ class LapackWorker final : public SpdWorker<Real> {
     start(input.n);
     for (Index item = items.first; item < items.last; ++item) {
       Real offset = 0;
-      Verdict verdict = solve(input.matrices[item], input.epsilon, function, offset);
-      for (int k = 0; k < n_ && verdict == Verdict::fine; ++k) {
+      Status status = solve(input.matrices[item], input.epsilon, function, offset);
+      for (int k = 0; k < n_ && status == Status::fine; ++k) {
         values_[k] = evaluate(function, offset, values_[k]);
-        if (!in_range(values_[k])) verdict = Verdict::out_of_range;
+        if (!in_range(values_[k])) status = Status::out_of_range;
       }
-      if (verdict != Verdict::fine) spoil();
-      input.verdicts[item] = verdict;
+      if (status != Status::fine) spoil();
+      input.statuses[item] = status;
       store(out, item);
     }
   }
@@ -32,10 +32,10 @@ class LapackWorker final : public SpdWorker<Real> {
   void factor(const SymmetricInput<Real>& input, Rows<Real> factored, Range items) override {
     start(input.n);
     for (Index item = items.first; item < items.last; ++item) {
-      Verdict& verdict = input.verdicts[item];
-      verdict = load_symmetric(team(), input.matrices[item], square(a_), input.epsilon, true);
+      Status& status = input.statuses[item];
+      status = load_symmetric(team(), input.matrices[item], square(a_), input.epsilon, true);
       if (!cholesky(input.epsilon)) {
-        verdict = Verdict::not_positive;
+        status = Status::not_positive;
         for (Real* matrix : {a_, b_, c_})
           for_entries(team(), [&](int i, int j) { matrix[i * n_ + j] = static_cast<Real>(i == j); });
       }
@@ -140,25 +140,25 @@ class LapackWorker final : public SpdWorker<Real> {
     return true;
   }
 
-  Verdict solve(const Real* matrix, Real epsilon, SpectralFunction function, Real& offset) {
+  Status solve(const Real* matrix, Real epsilon, SpectralFunction function, Real& offset) {
     const bool positive = function.needs_positive();
-    const Verdict verdict = load_symmetric(team(), matrix, square(u_), epsilon, positive);
-    if (verdict != Verdict::fine) return verdict;
+    const Status status = load_symmetric(team(), matrix, square(u_), epsilon, positive);
+    if (status != Status::fine) return status;
     const auto diagonal = Diagonal<Real>::of(matrix, n_);
     offset = choose_offset(team(), square(u_), positive);
     if (positive ? !diagonal.is_graded() : !diagonal.has_graded_exponential(function)) {
       const bool solved = solve_tridiagonal(offset, true);
-      if (!positive) return solved ? Verdict::fine : Verdict::out_of_range;
-      if (solved && diagonal.trusts(offset + values_[0], n_, epsilon)) return Verdict::fine;
+      if (!positive) return solved ? Status::fine : Status::out_of_range;
+      if (solved && diagonal.trusts(offset + values_[0], n_, epsilon)) return Status::fine;
     }
     if (positive) offset = 0;
     load_symmetric(team(), matrix, square(a_), epsilon, positive);
     const Lifted<Real> lifted = positive ? Lifted<Real>{} : make_positive(team(), square(a_), offset);
-    if (!cholesky(positive ? epsilon : 0)) return positive ? Verdict::not_positive : Verdict::out_of_range;
+    if (!cholesky(positive ? epsilon : 0)) return positive ? Status::not_positive : Status::out_of_range;
     transpose(b_, u_);
-    if (!orthogonalise(nullptr)) return Verdict::out_of_range;
+    if (!orthogonalise(nullptr)) return Status::out_of_range;
     for (int k = 0; k < n_; ++k) values_[k] = lifted.of(values_[k]);
-    return Verdict::fine;
+    return Status::fine;
   }
 
   /// One-sided Jacobi on the rows of u_. LAPACK stops at a small cosine, so further sweeps meet our own rule.

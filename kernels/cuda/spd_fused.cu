@@ -45,7 +45,7 @@ __global__ void __launch_bounds__(block_threads)
     Real values[n];
     const Workspace<Real> work{{g, n}, {}, values};
     const Index item = first + thread;
-    input.verdicts[item] = decompose_item(ThreadTeam<n>(), tile[thread], input.epsilon, function, work);
+    input.statuses[item] = decompose_item(ThreadTeam<n>(), tile[thread], input.epsilon, function, work);
     store_spectrum(ThreadTeam<n>(), work, {{tile[thread], 0}, out.vectors, out.values}, item);
   }
   __syncthreads();
@@ -98,8 +98,8 @@ __global__ void __launch_bounds__(fused_threads, 5)
     decompose_in_shared(TeamLayout layout, SymmetricInput<Real> input, SpectralFunction function,
                         Spectrum<Real> out) {
   with_team<Real>(layout, input.count, [&](const LaneTeam& team, const Workspace<Real>& work, Index item) {
-    const Verdict verdict = decompose_item(team, input.matrices[item], input.epsilon, function, work);
-    if (team.rank == 0) input.verdicts[item] = verdict;
+    const Status status = decompose_item(team, input.matrices[item], input.epsilon, function, work);
+    if (team.rank == 0) input.statuses[item] = status;
     store_spectrum(team, work, out, item);
   });
 }
@@ -108,8 +108,8 @@ template <class Real>
 __global__ void __launch_bounds__(fused_threads, 5)
     factor_in_shared(TeamLayout layout, SymmetricInput<Real> input, Rows<Real> factored) {
   with_team<Real>(layout, input.count, [&](const LaneTeam& team, const Workspace<Real>& work, Index item) {
-    const Verdict verdict = factor_item(team, input.matrices[item], input.epsilon, work, factored[item]);
-    if (team.rank == 0) input.verdicts[item] = verdict;
+    const Status status = factor_item(team, input.matrices[item], input.epsilon, work, factored[item]);
+    if (team.rank == 0) input.statuses[item] = status;
   });
 }
 

@@ -15,44 +15,44 @@ struct Workspace {
   Real* values;
 };
 
-/// Replaces each x of `values` by f(offset + x), or all by NaN, and returns the item's final verdict.
+/// Replaces each x of `values` by f(offset + x), or all by NaN, and returns the item's final status.
 template <class Team, class Real>
-__device__ __forceinline__ Verdict evaluate_all(const Team& team, SpectralFunction function, Real offset,
-                                                Real* values, Verdict verdict) {
+__device__ __forceinline__ Status evaluate_all(const Team& team, SpectralFunction function, Real offset,
+                                               Real* values, Status status) {
   bool unbounded = false;
   for_share(team, [&](int k) {
     values[k] = evaluate(function, offset, values[k]);
     unbounded |= !in_range(values[k]);
   });
-  if (team.any(unbounded) && verdict == Verdict::fine) verdict = Verdict::out_of_range;
-  if (verdict != Verdict::fine) for_share(team, [&](int k) { values[k] = not_a_number<Real>; });
+  if (team.any(unbounded) && status == Status::fine) status = Status::out_of_range;
+  if (status != Status::fine) for_share(team, [&](int k) { values[k] = not_a_number<Real>; });
   team.sync();
-  return verdict;
+  return status;
 }
 
 template <class Team, class Real>
-__device__ __forceinline__ Verdict decompose_item(const Team& team, const Real* matrix, Real epsilon,
-                                                  SpectralFunction function, const Workspace<Real>& work) {
+__device__ __forceinline__ Status decompose_item(const Team& team, const Real* matrix, Real epsilon,
+                                                 SpectralFunction function, const Workspace<Real>& work) {
   const bool positive = function.needs_positive();
-  Verdict verdict = load_symmetric(team, matrix, work.g, epsilon, positive);
+  Status status = load_symmetric(team, matrix, work.g, epsilon, positive);
   const Real offset = choose_offset(team, work.g, positive);
   team.sync();
   const Lifted<Real> lifted = positive && offset == 0 ? Lifted<Real>{} : make_positive(team, work.g, offset);
   const bool passed = cholesky(team, work.g, work.values, positive ? epsilon : 0);
-  if (!passed) verdict = positive ? Verdict::not_positive : Verdict::out_of_range;
+  if (!passed) status = positive ? Status::not_positive : Status::out_of_range;
   keep_lower(team, work.g, work.values, passed);
   orthogonalise(team, work.g, {}, work.values);
   for_share(team, [&](int k) { work.values[k] = lifted.of(work.values[k]); });
-  return evaluate_all(team, function, offset, work.values, verdict);
+  return evaluate_all(team, function, offset, work.values, status);
 }
 
 template <class Team, class Real>
-__device__ __forceinline__ Verdict factor_item(const Team& team, const Real* matrix, Real epsilon,
-                                               const Workspace<Real>& work, Real* record) {
+__device__ __forceinline__ Status factor_item(const Team& team, const Real* matrix, Real epsilon,
+                                              const Workspace<Real>& work, Real* record) {
   const int n = team.n;
   const Square<Real> g = work.g;
   const auto part = [&](Factored::Part which) { return Square<Real>{record + which * n * n, n}; };
-  const Verdict verdict = load_symmetric(team, matrix, g, epsilon, true);
+  const Status status = load_symmetric(team, matrix, g, epsilon, true);
   for_entries(team, [&](int i, int j) { part(Factored::matrix)(i, j) = g(i, j); });
   team.sync();
   const bool passed = cholesky(team, g, work.values, epsilon);
@@ -64,7 +64,7 @@ __device__ __forceinline__ Verdict factor_item(const Team& team, const Real* mat
   team.sync();
   keep_lower(team, g, work.values, passed);
   for_entries(team, [&](int i, int j) { part(Factored::lower)(i, j) = g(i, j); });
-  return passed ? verdict : Verdict::not_positive;
+  return passed ? status : Status::not_positive;
 }
 
 template <class Team, class Real>

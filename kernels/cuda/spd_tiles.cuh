@@ -57,11 +57,11 @@ __global__ void __launch_bounds__(BlockTeam::most_threads, 1)
     pose_matrices(Tile<Real> tile, SymmetricInput<Real> input, bool positive) {
   const BlockTeam team = BlockTeam::of(tile.n);
   const Square<Real> u = tile.mine(tile.u);
-  const Verdict verdict = load_symmetric(team, input.matrices[tile.item()], u, input.epsilon, positive);
+  const Status status = load_symmetric(team, input.matrices[tile.item()], u, input.epsilon, positive);
   const Real offset = choose_offset(team, u, positive);
   pose(team, tile, offset);
   if (team.rank != 0) return;
-  input.verdicts[tile.item()] = verdict;
+  input.statuses[tile.item()] = status;
   tile.offsets[blockIdx.x] = offset;
 }
 
@@ -74,20 +74,20 @@ __global__ void __launch_bounds__(BlockTeam::most_threads, 1)
   const Real offset = tile.offsets[blockIdx.x];
   const Real unit = tile.units[blockIdx.x];
   Real* values = tile.values[blockIdx.x];
-  Verdict verdict = input.verdicts[tile.item()];
+  Status status = input.statuses[tile.item()];
   const auto diagonal = Diagonal<Real>::of(matrix, team.n);
   const bool doubtful = function.needs_positive()
                             ? !diagonal.trusts(offset + values[0] * unit, team.n, input.epsilon)
                             : diagonal.has_graded_exponential(function);
-  const bool redone = verdict == Verdict::fine && (tile.info[blockIdx.x] != 0 || doubtful);
+  const bool redone = status == Status::fine && (tile.info[blockIdx.x] != 0 || doubtful);
   team.sync();
   if (redone) {
-    verdict = decompose_item(team, matrix, input.epsilon, function, tile.workspace());
+    status = decompose_item(team, matrix, input.epsilon, function, tile.workspace());
   } else {
     for_share(team, [&](int k) { values[k] *= unit; });
-    verdict = evaluate_all(team, function, offset, values, verdict);
+    status = evaluate_all(team, function, offset, values, status);
   }
-  if (team.rank == 0) input.verdicts[tile.item()] = verdict;
+  if (team.rank == 0) input.statuses[tile.item()] = status;
   hand_over(team, tile, redone, out);
 }
 
@@ -135,9 +135,9 @@ template <class Real>
 __global__ void __launch_bounds__(BlockTeam::most_threads, 1)
     factor_in_blocks(Tile<Real> tile, SymmetricInput<Real> input, Rows<Real> factored) {
   const BlockTeam team = BlockTeam::of(tile.n);
-  const Verdict verdict =
+  const Status status =
       factor_item(team, input.matrices[tile.item()], input.epsilon, tile.workspace(), factored[tile.item()]);
-  if (team.rank == 0) input.verdicts[tile.item()] = verdict;
+  if (team.rank == 0) input.statuses[tile.item()] = status;
 }
 
 template <class Real>

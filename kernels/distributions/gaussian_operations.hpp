@@ -37,12 +37,12 @@ struct CopyBlock {
   }
 };
 
-/// Takes the last column of (d, d + 1) matrices, and overrules the verdict on those where it is not finite.
+/// Takes the last column of (d, d + 1) matrices, and overrules the status of those where it is not finite.
 template <class Real>
 struct TakeMean {
   Rows<const Real> points;
   int d;
-  Verdict* verdicts;
+  Status* statuses;
   Rows<Real> means;         // may be null
   Rows<const Real> sigmas;  // if given, the half plane's numbers are written too
 
@@ -50,7 +50,7 @@ struct TakeMean {
   INFOGEO_HOST_DEVICE void operator()(Index item, Index /*cell*/) const {
     for (int i = 0; i < d; ++i) {
       const Real mean = points[item][i * (d + 1) + d];
-      if (!std::isfinite(mean)) verdicts[item] = Verdict::not_finite;
+      if (!std::isfinite(mean)) statuses[item] = Status::not_finite;
       if (means) means[item][i] = std::isfinite(mean) ? mean : 0;
     }
     if (!sigmas) return;

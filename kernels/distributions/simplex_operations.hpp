@@ -19,7 +19,7 @@ struct JudgeWeights {
   double shrinkage;
   bool any_sum;
   double least;  // a probability that is smaller, but not 0, is out of range
-  Verdict* verdicts;
+  Status* statuses;
   double* totals;  // with the ridge
 
   static constexpr Index columns() { return 1; }
@@ -31,15 +31,15 @@ struct JudgeWeights {
       has_negative |= rows[item][j] + ridge < 0;
     }
     const double total = sum + static_cast<double>(width) * ridge;
-    Verdict verdict = Verdict::fine;
-    if (total == 0 || (!any_sum && std::abs(sum - 1) > unit_sum_tolerance)) verdict = Verdict::unnormalised;
-    if (has_negative) verdict = Verdict::not_positive;
-    if (!std::isfinite(total)) verdict = Verdict::not_finite;
+    Status status = Status::fine;
+    if (total == 0 || (!any_sum && std::abs(sum - 1) > unit_sum_tolerance)) status = Status::unnormalised;
+    if (has_negative) status = Status::not_positive;
+    if (!std::isfinite(total)) status = Status::not_finite;
     totals[item] = total;
-    for (Index j = 0; least > 0 && verdict == Verdict::fine && j < width; ++j) {
-      if (const double p = probability(item, j); p > 0 && p < least) verdict = Verdict::out_of_range;
+    for (Index j = 0; least > 0 && status == Status::fine && j < width; ++j) {
+      if (const double p = probability(item, j); p > 0 && p < least) status = Status::out_of_range;
     }
-    verdicts[item] = verdict;
+    statuses[item] = status;
   }
   INFOGEO_HOST_DEVICE double probability(Index item, Index j) const {
     return shrinkage / static_cast<double>(width) +
@@ -63,8 +63,8 @@ struct RaiseWeights {
 
   constexpr Index columns() const { return judged.width; }
   INFOGEO_HOST_DEVICE void operator()(Index item, Index j) const {
-    const double p = judged.verdicts[item] == Verdict::fine ? judged.probability(item, j)
-                                                            : 1 / static_cast<double>(judged.width);
+    const double p = judged.statuses[item] == Status::fine ? judged.probability(item, j)
+                                                           : 1 / static_cast<double>(judged.width);
     if (form != deformed) {
       out[item][j] = static_cast<Real>(form == root ? std::sqrt(p) : p);
       return;

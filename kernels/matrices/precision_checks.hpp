@@ -8,20 +8,20 @@
 namespace infogeo {
 
 /// Copies each matrix, and takes off its diagonal what the rounding of its entries could have added to an
-/// eigenvalue. With `verdicts`, only from those that they call not positive.
+/// eigenvalue. With `statuses`, only from those that they call not positive.
 template <class Real>
 struct TakeOffRounding {
   Rows<const Real> a;
   int n;
   Rounding rounding;
-  const Verdict* verdicts;
+  const Status* statuses;
   Rows<Real> out;
 
   constexpr Index columns() const { return Index{n} * n; }
   INFOGEO_HOST_DEVICE void operator()(Index item, Index cell) const {
     const Real given = a[item][cell];
     const bool is_lowered =
-        cell % (n + 1) == 0 && (verdicts == nullptr || verdicts[item] == Verdict::not_positive);
+        cell % (n + 1) == 0 && (statuses == nullptr || statuses[item] == Status::not_positive);
     const double reach = std::fmax(2.0, std::sqrt(static_cast<double>(n)));  // of n * n errors
     out[item][cell] = is_lowered ? static_cast<Real>(given - reach * rounding.at(given)) : given;
   }
@@ -34,7 +34,7 @@ struct FindLostVariance {
   Rows<const Real> covariances;
   Index channels;
   Index samples;
-  Verdict* verdicts;
+  Status* statuses;
 
   static constexpr Index columns() { return 1; }
   INFOGEO_HOST_DEVICE void operator()(Index item, Index /*cell*/) const {
@@ -43,7 +43,7 @@ struct FindLostVariance {
       if (!(covariances[item][c * channels + c] < std::numeric_limits<Real>::min())) continue;
       for (Index t = 0; t < samples; ++t) is_lost |= centred[item][c * samples + t] != 0;
     }
-    verdicts[item] = is_lost ? Verdict::out_of_range : Verdict::fine;
+    statuses[item] = is_lost ? Status::out_of_range : Status::fine;
   }
 };
 

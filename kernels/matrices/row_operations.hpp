@@ -96,13 +96,13 @@ template <class Real>
 struct FindNotFinite {
   Rows<const Real> a;
   Index width;
-  Verdict* verdicts;
+  Status* statuses;
 
   static constexpr Index columns() { return 1; }
   INFOGEO_HOST_DEVICE void operator()(Index item, Index /*cell*/) const {
     Index j = 0;
     while (j < width && std::abs(a[item][j]) <= std::numeric_limits<Real>::max()) ++j;
-    verdicts[item] = j < width ? Verdict::out_of_range : Verdict::fine;
+    statuses[item] = j < width ? Status::out_of_range : Status::fine;
   }
 };
 
@@ -111,13 +111,13 @@ template <class Real>
 struct FindNegative {
   Rows<const Real> a;
   Index width;
-  Verdict* verdicts;
+  Status* statuses;
 
   static constexpr Index columns() { return 1; }
   INFOGEO_HOST_DEVICE void operator()(Index item, Index /*cell*/) const {
     Index j = 0;
     while (j < width && a[item][j] >= 0) ++j;
-    verdicts[item] = j < width ? Verdict::out_of_range : Verdict::fine;
+    statuses[item] = j < width ? Status::out_of_range : Status::fine;
   }
 };
 
@@ -126,13 +126,13 @@ template <class Real>
 struct FindUnderflow {
   Rows<const Real> a;
   Index width;
-  Verdict* verdicts;
+  Status* statuses;
 
   static constexpr Index columns() { return 1; }
   INFOGEO_HOST_DEVICE void operator()(Index item, Index /*cell*/) const {
     Index j = 0;
     while (j < width && std::abs(a[item][j]) < std::numeric_limits<Real>::min()) ++j;
-    verdicts[item] = j < width ? Verdict::fine : Verdict::out_of_range;
+    statuses[item] = j < width ? Status::fine : Status::out_of_range;
   }
 };
 
@@ -144,7 +144,7 @@ struct KeepNearest {
   Index first_candidate;
   Index candidates;
   Index all_candidates;
-  const Verdict* verdicts;  // of the tile's candidates: only fine ones count
+  const Status* statuses;  // of the tile's candidates: only fine ones count
   Index kept;
   Real* distances;
   std::int64_t* indices;
@@ -174,7 +174,7 @@ struct KeepNearest {
     Real worst = best[0];
     for (Index j = 0; j < candidates; ++j) {
       const Real distance = tile[item][j];
-      if (!(distance < worst) || verdicts[j] != Verdict::fine) continue;
+      if (!(distance < worst) || statuses[j] != Status::fine) continue;
       replace_top(distance, first_candidate + j, kept);
       worst = best[0];
     }

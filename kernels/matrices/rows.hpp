@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/core/status.hpp"
 #include "kernels/core/view.hpp"
 
 namespace infogeo {
@@ -33,17 +34,6 @@ struct Pairs {
 
   constexpr const Real* first(Index pair) const { return a[columns == 0 ? pair : pair / columns]; }
   constexpr const Real* second(Index pair) const { return b[columns == 0 ? pair : pair % columns]; }
-};
-
-/// What a kernel found of an item. Users see these values as /status.
-enum class Verdict : std::int32_t {
-  fine = 0,
-  not_finite = 1,
-  asymmetric = 2,
-  not_positive = 3,  // singular or indefinite, or a parameter outside its domain
-  out_of_range = 4,  // the input is fine, but its result overflows or is not defined
-  unnormalised = 5,
-  not_tangent = 6,
 };
 
 }  // namespace infogeo

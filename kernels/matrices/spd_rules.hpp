@@ -1,7 +1,7 @@
 #pragma once
 
 // What every back end's SPD kernels agree on: when a matrix is refused, which method it gets, and the scalar
-// mathematics. No verdict depends on a matrix's scale, or on the units of its rows.
+// mathematics. No status depends on a matrix's scale, or on the units of its rows.
 //
 // A Team is the threads that share one n x n matrix. It has `n`, `rank` and `size`, a barrier `sync`, and
 // `sum`, `max` and `any`, which give every thread the same bits.
@@ -149,15 +149,15 @@ INFOGEO_HOST_DEVICE auto largest_entry(const Team& team, Square<T> a) {
 /// Mirrored entries may differ by sqrt(epsilon) of their scale. That is sqrt(a_ii a_jj) in a matrix that
 /// should be positive, and the largest entry in any other.
 template <class Team, class T, class Real>
-INFOGEO_HOST_DEVICE Verdict judge_symmetry(const Team& team, Square<T> a, Real epsilon, bool positive) {
+INFOGEO_HOST_DEVICE Status judge_symmetry(const Team& team, Square<T> a, Real epsilon, bool positive) {
   bool unbounded = false;
   bool uneven = false;
   for_entries(team, [&](int i, int j) {
     unbounded |= !(std::abs(a(i, j)) <= std::numeric_limits<Real>::max());
     uneven |= a(i, j) != a(j, i);
   });
-  if (team.any(unbounded)) return Verdict::not_finite;
-  if (!team.any(uneven)) return Verdict::fine;
+  if (team.any(unbounded)) return Status::not_finite;
+  if (!team.any(uneven)) return Status::fine;
 
   const Real largest = largest_entry(team, a);
   const Real tolerance = std::sqrt(epsilon);
@@ -171,24 +171,24 @@ INFOGEO_HOST_DEVICE Verdict judge_symmetry(const Team& team, Square<T> a, Real e
       asymmetric |= gap > tolerance * std::sqrt(a(i, i)) * std::sqrt(a(j, j));
     }
   });
-  return team.any(asymmetric) ? Verdict::asymmetric : Verdict::fine;
+  return team.any(asymmetric) ? Status::asymmetric : Status::fine;
 }
 
 /// Copies a user's matrix to `a` and makes it symmetric; or the identity, if it is refused.
 template <class Team, class Real>
-INFOGEO_HOST_DEVICE Verdict load_symmetric(const Team& team, const Real* from, Square<Real> a, Real epsilon,
-                                           bool positive) {
+INFOGEO_HOST_DEVICE Status load_symmetric(const Team& team, const Real* from, Square<Real> a, Real epsilon,
+                                          bool positive) {
   for_entries(team, [&](int i, int j) { a(i, j) = from[i * team.n + j]; });
   team.sync();
-  const Verdict verdict = judge_symmetry(team, a, epsilon, positive);
+  const Status status = judge_symmetry(team, a, epsilon, positive);
   team.sync();
   for_entries(team, [&](int i, int j) {
     if (i > j) return;
     const Real mean = a(i, j) + (a(j, i) - a(i, j)) / 2;
-    a(i, j) = a(j, i) = verdict == Verdict::fine ? mean : static_cast<Real>(i == j);
+    a(i, j) = a(j, i) = status == Status::fine ? mean : static_cast<Real>(i == j);
   });
   team.sync();
-  return verdict;
+  return status;
 }
 
 /// What to take off the diagonal before an eigensolver runs, since its error is a share of what is left.

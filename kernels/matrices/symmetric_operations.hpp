@@ -23,7 +23,7 @@ struct CheckSymmetric {
   static constexpr Index columns() { return 1; }
   INFOGEO_HOST_DEVICE void operator()(Index item, Index /*cell*/) const {
     const Square<const Real> a{input.matrices[item], input.n};
-    input.verdicts[item] = judge_symmetry(OneThread{input.n}, a, input.epsilon, false);
+    input.statuses[item] = judge_symmetry(OneThread{input.n}, a, input.epsilon, false);
   }
 };
 

@@ -73,7 +73,7 @@ TEST_P(GeometryInput, TooFewSamplesGiveASingularCovarianceUnlessShrunk) {
   succeed(command("spd log c.h5"));
 }
 
-TEST_P(GeometryInput, NoVerdictDependsOnScaleButOneMayOnPrecision) {
+TEST_P(GeometryInput, NoStatusDependsOnScaleButOneMayOnPrecision) {
   save_matrices("tiny.h5", {square_of({2e-26, 1e-26, 1e-26, 2e-26})});
   const double half = std::log(3) / 2;
   const WideMatrix exact = square_of({std::log(1e-26) + half, half, half, std::log(1e-26) + half});

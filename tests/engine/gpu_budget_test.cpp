@@ -70,9 +70,9 @@ TEST_F(GpuBudget, ACallersMatricesAndTheirResultsNeverLeaveTheGpu) {
   session.run("manifold geodesic",
               {{"from", matrices}, {"to", roots}, {"on", "spd"}, {"output", InMemory()}});
   EXPECT_EQ(emulator::counters().bytes_to_device, 2 * 9 * sizeof(double));  // an identity for each call
-  // Verdicts, which points are graded, and 256 values of each input for its precision.
+  // Statuses, which points are graded, and 256 values of each input for its precision.
   EXPECT_EQ(emulator::counters().bytes_from_device,
-            (2 + 3 + 2) * count * sizeof(Verdict) + 3 * 29 * 9 * sizeof(double));
+            (2 + 3 + 2) * count * sizeof(Status) + 3 * 29 * 9 * sizeof(double));
   EXPECT_EQ(roots.gpu, 0);
   EXPECT_EQ(session.copy(roots).values<double>().back(), 2);
 
@@ -137,9 +137,9 @@ TEST_F(GpuBudget, SmallMatricesTakeOneLaunchAndLargeOnesNeverWait) {
   for (const int n : {3, 32, 33}) {
     const Buffer<double> in(device, planted_matrices<double>(n, 2));
     const Buffer<double> out(device, 2 * n * n);
-    const Buffer<Verdict> verdicts(device, 2);
+    const Buffer<Status> statuses(device, 2);
     const emulator::Counters spent = steady_cost(device, [&] {
-      device.matrices<double>().decompose({{in.view().data, n * n}, 2, n, 1e-16, verdicts.view().data},
+      device.matrices<double>().decompose({{in.view().data, n * n}, 2, n, 1e-16, statuses.view().data},
                                           {SpectralFunction::log}, {{out.view().data, n * n}});
     });
     EXPECT_EQ(spent.launches, n > 32 ? 3 : 1) << n;

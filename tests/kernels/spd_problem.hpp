@@ -32,7 +32,7 @@ struct Decomposed {
   std::vector<Real> matrices;
   std::vector<Real> vectors;
   std::vector<Real> values;
-  std::vector<Verdict> verdicts;
+  std::vector<Status> statuses;
   std::vector<Real> distances;
 };
 
@@ -56,7 +56,7 @@ class SpdRunner {
     const Results out(device_, count(matrices), n_);
     const Buffer<Real> records(device_, Factored::parts * std::ssize(matrices));
     kernels_.factor(input(in, out), {records.view().data, Factored::parts * size_});
-    return {.matrices = records.to_host(), .verdicts = out.verdicts.to_host()};
+    return {.matrices = records.to_host(), .statuses = out.statuses.to_host()};
   }
 
   enum class Pairing { relate, distances_alone, align };
@@ -88,19 +88,19 @@ class SpdRunner {
         : matrices(device, std::vector<Real>(count * n * n)),
           vectors(device, std::vector<Real>(count * n * n)),
           values(device, std::vector<Real>(count * n)),
-          verdicts(device, std::vector<Verdict>(count, Verdict{-1})),
+          statuses(device, std::vector<Status>(count, Status{-1})),
           distances(device, std::vector<Real>(count)),
           spectrum{{matrices.view().data, n * n}, {vectors.view().data, n * n}, {values.view().data, n}} {}
 
     Decomposed<Real> to_host() const {
-      return {matrices.to_host(), vectors.to_host(), values.to_host(), verdicts.to_host(),
+      return {matrices.to_host(), vectors.to_host(), values.to_host(), statuses.to_host(),
               distances.to_host()};
     }
 
     Buffer<Real> matrices;
     Buffer<Real> vectors;
     Buffer<Real> values;
-    Buffer<Verdict> verdicts;
+    Buffer<Status> statuses;
     Buffer<Real> distances;
     Spectrum<Real> spectrum;
   };
@@ -115,7 +115,7 @@ class SpdRunner {
   Index count(const std::vector<Real>& matrices) const { return std::ssize(matrices) / size_; }
   SymmetricInput<Real> input(const Buffer<Real>& in, const Results& out) const {
     return {
-        {in.view().data, size_}, in.view().size() / size_, n_, epsilon_of<Real>, out.verdicts.view().data};
+        {in.view().data, size_}, in.view().size() / size_, n_, epsilon_of<Real>, out.statuses.view().data};
   }
 
   Device& device_;

@@ -64,7 +64,7 @@ class SpdKernelTest : public Backend {
       SCOPED_TRACE(testing::Message() << family.name << ", n = " << n << ", " << sizeof(Real) << " bytes");
       const auto at = [&](const std::vector<Real>& all) { return WideMatrix(n, &all[item * n * n]); };
       const auto expect = [&](const Decomposed<Real>& found, const WideMatrix& expected) {
-        EXPECT_EQ(found.verdicts[item], Verdict::fine);
+        EXPECT_EQ(found.statuses[item], Status::fine);
         EXPECT_LT(relative_error(at(found.matrices), expected), family.allowance(epsilon_of<Real>));
         EXPECT_EQ(at(found.matrices).rounded(), at(found.matrices).transposed().rounded());
       };
@@ -149,7 +149,7 @@ class SpdKernelTest : public Backend {
   }
 
   template <class Real>
-  void check_verdicts(int n) {
+  void check_statuses(int n) {
     std::vector<Real> all;
     const auto add = [&](const std::function<double(int, int)>& entry) {
       for (int k = 0; k < n * n; ++k) all.push_back(static_cast<Real>(entry(k / n, k % n)));
@@ -171,28 +171,28 @@ class SpdKernelTest : public Backend {
     });  // of rank 2, or 1
     add([&](int i, int j) { return 1000 * good(i, j); });
 
-    using enum Verdict;
+    using enum Status;
     const SpdRunner<Real> runner(device(), n);
     const auto logs = runner.decompose(all, {SpectralFunction::log});
     const auto factored = runner.factor(all);
     const auto exps = runner.decompose(all, {SpectralFunction::exp});
-    EXPECT_THAT(logs.verdicts, ElementsAre(fine, fine, not_finite, not_finite, asymmetric, not_positive,
+    EXPECT_THAT(logs.statuses, ElementsAre(fine, fine, not_finite, not_finite, asymmetric, not_positive,
                                            not_positive, not_positive, not_positive, fine))
         << n;
-    EXPECT_EQ(factored.verdicts, logs.verdicts) << n;
+    EXPECT_EQ(factored.statuses, logs.statuses) << n;
     const auto exp_of = [](int eigenvalue) {
       return eigenvalue > 88 && sizeof(Real) == 4 ? out_of_range : fine;
     };
-    EXPECT_THAT(exps.verdicts, ElementsAre(fine, exp_of(n + 1), not_finite, not_finite, asymmetric, fine,
+    EXPECT_THAT(exps.statuses, ElementsAre(fine, exp_of(n + 1), not_finite, not_finite, asymmetric, fine,
                                            exp_of(2 * n - 1), fine, fine, out_of_range))
         << n;
     for (Index k = 0; k < std::ssize(all); ++k) {
       const Index item = k / (n * n);
-      ASSERT_EQ(std::isnan(logs.matrices[k]), logs.verdicts[item] != fine)
+      ASSERT_EQ(std::isnan(logs.matrices[k]), logs.statuses[item] != fine)
           << "n = " << n << ", item " << item;
-      ASSERT_EQ(std::isnan(exps.matrices[k]), exps.verdicts[item] != fine)
+      ASSERT_EQ(std::isnan(exps.matrices[k]), exps.statuses[item] != fine)
           << "n = " << n << ", item " << item;
-      for (int part = 0; part < Factored::parts && logs.verdicts[item] != fine; ++part)
+      for (int part = 0; part < Factored::parts && logs.statuses[item] != fine; ++part)
         ASSERT_EQ(factored.matrices[(3 * item + part) * n * n + k % (n * n)],
                   k % (n * n) % (n + 1) == 0 ? 1 : 0);
     }
@@ -232,11 +232,11 @@ TEST_P(SpdKernelTest, ALargeItemsBitsDependOnNothingElse) {
   }
 }
 
-TEST_P(SpdKernelTest, BadItemsGetAVerdictAndSpareTheirNeighbours) {
+TEST_P(SpdKernelTest, BadItemsGetAStatusAndSpareTheirNeighbours) {
   for (const int n : sizes()) {
     if (n == 1) continue;
-    check_verdicts<double>(n);
-    check_verdicts<float>(n);
+    check_statuses<double>(n);
+    check_statuses<float>(n);
   }
 }
 
@@ -247,8 +247,8 @@ TEST_P(SpdKernelTest, NearlySingularIsExactInDoublesAndRefusedInFloats) {
   EXPECT_NEAR(logs.matrices[1], 9.5569140, 1e-7);
   EXPECT_THAT(SpdRunner<float>(device(), 2)
                   .decompose({matrix.begin(), matrix.end()}, {SpectralFunction::log})
-                  .verdicts,
-              ElementsAre(Verdict::not_positive));
+                  .statuses,
+              ElementsAre(Status::not_positive));
 }
 
 TEST_P(SpdKernelTest, AllPairsAreTheRowByRowDistancesAndZeroOnTheDiagonal) {

@@ -15,7 +15,7 @@ class SearchGradient final : public FactoredStrategy {
         mean_rate_(settings.mean_rate.value_or(0.05)),
         shape_rate_(settings.shape_rate.value_or(0.005)),
         squares_(device, 2 * d * d),
-        verdict_(device, 1) {
+        status_(device, 1) {
     population.set_utilities(Utilities::shaped(population.size()));
   }
 
@@ -28,9 +28,9 @@ class SearchGradient final : public FactoredStrategy {
     double* second = first + d * d;
     multiply({b}, {b, true}, first, d, d, d);
     device.matrices<double>().decompose(
-        {{first}, 1, static_cast<int>(d), epsilon_of<double>, verdict_.view().data},
+        {{first}, 1, static_cast<int>(d), epsilon_of<double>, status_.view().data},
         {SpectralFunction::power, -1}, {{second}});
-    if (verdict_.to_host()[0] != Verdict::fine) return false;
+    if (status_.to_host()[0] != Status::fine) return false;
     multiply({second}, {b}, first, d, d, d);  // B^-T
     multiply({gradient + d * d}, {first, true}, mean.view().data, 1, d, d, mean_rate_ * sigma, 1);
     multiply({first}, {gradient}, b, d, d, d, shape_rate_, 1);
@@ -41,7 +41,7 @@ class SearchGradient final : public FactoredStrategy {
   double mean_rate_;
   double shape_rate_;
   Buffer<double> squares_;
-  Buffer<Verdict> verdict_;
+  Buffer<Status> status_;
 };
 
 }  // namespace infogeo::evolution

@@ -121,7 +121,7 @@ Predictions Classification<Real>::predict(const Classifier& classifier, const It
       const Neighbours<Real> nearest =
           examples ? tiles.nearest(now, *examples, kept) : tiles.nearest(now, means, kept);
       for (Index i = 0; i < now.range.size(); ++i) {
-        const bool fine = now.verdicts[i] == Verdict::fine;
+        const bool fine = now.statuses[i] == Status::fine;
         found.classes.push_back(fine ? count_votes(std::span(nearest.indices).subspan(i * kept, kept),
                                                    classifier.labels.codes, votes)
                                      : -1);

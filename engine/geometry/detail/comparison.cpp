@@ -53,8 +53,8 @@ ArrayResult cross_distances(const Comparison& settings, const RowInputs& inputs,
       [&](Turn turn) {
         const PointBatch<Real> batch = queries.load(turn);
         const Rows<Real> out = results.start(turn.now);
-        results.judge(batch.verdicts,
-                      [&](Index item, Verdict verdict) { return queries.complaint(item, verdict); });
+        results.judge(batch.statuses,
+                      [&](Index item, Status status) { return queries.complaint(item, status); });
         const auto fill_bad_columns = [&](Real value) {
           for (Index row = 0; row < turn.now.size(); ++row) {
             for (const BadItem& column : bad) results.on_host()[row * width + column.item] = value;
@@ -69,7 +69,7 @@ ArrayResult cross_distances(const Comparison& settings, const RowInputs& inputs,
           results.fetch();
           fill_bad_columns(0);  // or they would spoil their rows
         }
-        results.judge_results(manifold.traits(), [&](Index item, Verdict /*verdict*/) {
+        results.judge_results(manifold.traits(), [&](Index item, Status /*status*/) {
           return fmt::format("a distance from {} is out of range: it {}", queries.items().name_of(item),
                              manifold.traits().failure);
         });

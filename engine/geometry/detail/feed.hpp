@@ -32,15 +32,15 @@ class Feed {
       : items_(std::move(items)),
         device_(device),
         on_device_(device),
-        verdicts_(device),
+        statuses_(device),
         on_host_{HostBuffer<Real>(device), HostBuffer<Real>(device)} {}
 
   const Items& items() const { return items_; }
   /// The message for an item that was refused.
-  std::string complaint(const Manifold<Real>& manifold, Index item, Verdict verdict) const {
+  std::string complaint(const Manifold<Real>& manifold, Index item, Status status) const {
     return items_.name_of(item) + " " +
-           manifold.explain(items_.read_one(item), verdict, items_.epsilon<Real>(), items_.is_mended()) +
-           items_.note_on_rounding(verdict);
+           manifold.explain(items_.read_one(item), status, items_.epsilon<Real>(), items_.is_mended()) +
+           items_.note_on_rounding(status);
   }
 
   /// Valid until the next call.
@@ -51,12 +51,12 @@ class Feed {
             turn.now.size(),
             items_.epsilon<Real>(),
             items_.is_mended(),
-            verdicts_.resize(turn.now.size()).data,
+            statuses_.resize(turn.now.size()).data,
             items_.rounding()};
   }
 
   /// What the kernels made of the last batch. Waits for them.
-  std::vector<Verdict> verdicts() const { return verdicts_.to_host(); }
+  std::vector<Status> statuses() const { return statuses_.to_host(); }
 
  private:
   const Real* bring(Turn turn) {
@@ -79,7 +79,7 @@ class Feed {
   Device& device_;
 
   Buffer<Real> on_device_;
-  Buffer<Verdict> verdicts_;
+  Buffer<Status> statuses_;
   std::array<HostBuffer<Real>, 2> on_host_;
   int side_ = 0;
   Range read_ahead_;

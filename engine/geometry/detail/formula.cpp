@@ -49,15 +49,15 @@ class FormulaBatch {
 
   /// Returns how many failed.
   Index stage(ResultStream& stream, bool skips_bad_items) const {
-    std::vector<Verdict> verdicts;
+    std::vector<Status> statuses;
     for (Index row = 0; row < rows_.size(); ++row) {
       if (faults_[row] && !skips_bad_items) refuse_item(complaint(rows_.first + row, *faults_[row]));
-      verdicts.push_back(faults_[row] ? faults_[row]->verdict : Verdict::fine);
+      statuses.push_back(faults_[row] ? faults_[row]->status : Status::fine);
     }
     for (std::size_t k = 0; k < widths_.size(); ++k)
       stage_as(precision_, stream, formula_.parts[k].first, results_[k]);
-    if (skips_bad_items) std::ranges::copy(verdicts, stream.stage<Verdict>("status", rows_.size()).begin());
-    return rows_.size() - std::ranges::count(verdicts, Verdict::fine);
+    if (skips_bad_items) std::ranges::copy(statuses, stream.stage<Status>("status", rows_.size()).begin());
+    return rows_.size() - std::ranges::count(statuses, Status::fine);
   }
 
  private:
@@ -104,7 +104,7 @@ class FormulaBatch {
 const Vector& Operand::finite() const {
   for (Index j = 0; j < values.size(); ++j) {
     if (!std::isfinite(values[j]))
-      refuse(Verdict::not_finite, fmt::format("is not finite: its value {} is {}", j, values[j]));
+      refuse(Status::not_finite, fmt::format("is not finite: its value {} is {}", j, values[j]));
   }
   return values;
 }

@@ -24,7 +24,7 @@ Means<Real> KarcherMeans<Real>::find_global(const Membership& membership, const 
                                  membership.weights.empty() ? "" : " with a weight above 0"));
   if (settings.demand == MeanDemand::rough) return find(membership, first, settings, true);
 
-  // Unlike GPUs could round a verdict otherwise, and what follows it is collective.
+  // Unlike GPUs could round a status otherwise, and what follows it is collective.
   const auto all_agree = [&](bool holds) { return runtime_.ranks().sum(holds ? 0 : 1) == 0; };
   const auto is_near = [&](const std::vector<Member>& farthest) {
     return farthest.empty() || -farthest[0].key < traits.convex_radius;
@@ -65,7 +65,7 @@ auto KarcherMeans<Real>::least_members(
     points_.for_batches(share_, [&](const PointBatch<Real>& batch) {
       const std::vector<double> keys = keys_of(batch);
       for (Index i = 0, item = batch.range.first; i < batch.range.size(); ++i, ++item) {
-        if (batch.verdicts[i] == Verdict::fine && membership.group(item) >= 0 && membership.weight(item) > 0)
+        if (batch.statuses[i] == Status::fine && membership.group(item) >= 0 && membership.weight(item) > 0)
           offer({std::isnan(keys[i]) ? -HUGE_VAL : keys[i], item, membership.group(item)});
       }
     });

@@ -8,12 +8,12 @@
 
 namespace infogeo::geometry {
 
-/// The way of a batch's /result from a kernel to a ResultStream, and of its verdicts to an error or to
+/// The way of a batch's /result from a kernel to a ResultStream, and of its statuses to an error or to
 /// /status.
 template <class Real>
 class ItemResults {
  public:
-  using Complain = std::function<std::string(Index item, Verdict)>;
+  using Complain = std::function<std::string(Index item, Status)>;
 
   /// Without `uses_host`, a result that is wanted on the GPU never leaves it, and `on_host` is empty.
   ItemResults(ResultStream& stream, Index width, const ArraySettings& settings, Runtime& runtime,
@@ -30,7 +30,7 @@ class ItemResults {
   /// Starts a batch, and gives the device's memory for its results.
   Rows<Real> start(Range items) {
     items_ = items;
-    verdicts_.assign(items.size(), Verdict::fine);
+    statuses_.assign(items.size(), Status::fine);
     first_bad_ = items.size();
     if (in_place_ != nullptr) {
       if (!stays_on_gpu()) values_ = {place_of(0), static_cast<std::size_t>(items.size() * width_)};
@@ -41,16 +41,16 @@ class ItemResults {
             width_};
   }
 
-  /// The verdicts on an input: one for each item, or one for all. The first that is not fine stands.
-  void judge(std::span<const Verdict> verdicts, const Complain& complain) {
-    const bool shared = std::ssize(verdicts) != items_.size();
+  /// The statuses of an input: one for each item, or one for all. The first that is not fine stands.
+  void judge(std::span<const Status> statuses, const Complain& complain) {
+    const bool shared = std::ssize(statuses) != items_.size();
     for (Index i = 0; i < items_.size(); ++i) {
-      const Verdict verdict = verdicts[shared ? 0 : i];
-      if (verdict == Verdict::fine || verdicts_[i] != Verdict::fine) continue;
-      verdicts_[i] = verdict;
+      const Status status = statuses[shared ? 0 : i];
+      if (status == Status::fine || statuses_[i] != Status::fine) continue;
+      statuses_[i] = status;
       if (skips_ || i > first_bad_) continue;
       first_bad_ = i;
-      complaint_ = complain(items_.first + i, verdict);
+      complaint_ = complain(items_.first + i, status);
     }
   }
 
@@ -61,13 +61,13 @@ class ItemResults {
       runtime_.device().read(values_.data(), on_device_.view().data, values_.size_bytes());
   }
 
-  /// After `fetch`. An item that is not finite there is out of range, unless `blame` has another verdict.
-  void judge_values(const Complain& complain, const std::function<Verdict(Index item)>& blame = {}) {
-    std::vector<Verdict> verdicts = find<FindNotFinite<Real>>();
+  /// After `fetch`. An item that is not finite there is out of range, unless `blame` has another status.
+  void judge_values(const Complain& complain, const std::function<Status(Index item)>& blame = {}) {
+    std::vector<Status> statuses = find<FindNotFinite<Real>>();
     for (Index i = 0; blame && i < items_.size(); ++i) {
-      if (verdicts[i] != Verdict::fine) verdicts[i] = blame(items_.first + i);
+      if (statuses[i] != Status::fine) statuses[i] = blame(items_.first + i);
     }
-    judge(verdicts, complain);
+    judge(statuses, complain);
   }
 
   /// The same for what a manifold gave.
@@ -77,13 +77,13 @@ class ItemResults {
 
   /// After `fetch`. What a check of row_operations.hpp makes of each result.
   template <class Check>
-  std::vector<Verdict> find() {
+  std::vector<Status> find() {
     if (stays_on_gpu()) {
       const Check check{{place_of(0), width_}, width_, found_on_device_.resize(items_.size()).data};
       runtime_.device().template matrices<Real>().for_each_cell(items_.size(), check);
       return found_on_device_.to_host();
     }
-    std::vector<Verdict> found(items_.size());
+    std::vector<Status> found(items_.size());
     const Check check{{values_.data(), width_}, width_, found.data()};
     for (Index i = 0; i < items_.size(); ++i) check(i, 0);
     return found;
@@ -93,9 +93,9 @@ class ItemResults {
   void finish() {
     if (first_bad_ < items_.size()) refuse_item(complaint_);
     if (!skips_) return;
-    std::ranges::copy(verdicts_, stream_.stage<Verdict>("status", items_.size()).begin());
+    std::ranges::copy(statuses_, stream_.stage<Status>("status", items_.size()).begin());
     for (Index i = 0; i < items_.size(); ++i) {
-      if (verdicts_[i] == Verdict::fine) continue;
+      if (statuses_[i] == Status::fine) continue;
       if (stays_on_gpu()) {
         runtime_.device().write(place_of(i), std::vector<Real>(width_, NAN).data(), width_ * sizeof(Real));
       } else {
@@ -105,7 +105,7 @@ class ItemResults {
     }
   }
 
-  bool is_fine(Index item) const { return verdicts_[item - items_.first] == Verdict::fine; }
+  bool is_fine(Index item) const { return statuses_[item - items_.first] == Status::fine; }
 
   /// Collective.
   ArrayResult report(Index items, const ResultLayout& layout) const {
@@ -122,10 +122,10 @@ class ItemResults {
   Runtime& runtime_;
   Real* in_place_;  // the whole result in the device's memory, or null
   Buffer<Real> on_device_;
-  Buffer<Verdict> found_on_device_;
+  Buffer<Status> found_on_device_;
   Range items_;
   std::span<Real> values_;
-  std::vector<Verdict> verdicts_;
+  std::vector<Status> statuses_;
   Index first_bad_ = 0;
   std::string complaint_;
   Index failed_ = 0;

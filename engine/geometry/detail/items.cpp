@@ -59,8 +59,8 @@ std::vector<double> Items::read_one(Index item) const {
   return values;
 }
 
-std::string Items::note_on_rounding(Verdict verdict) const {
-  if (verdict != Verdict::not_positive || !rounding()) return "";
+std::string Items::note_on_rounding(Status status) const {
+  if (status != Status::not_positive || !rounding()) return "";
   return rounding().absolute > 0 ? fmt::format(
                                        "\nIts numbers are taken to be known to {:.0e}, by their digits, so a "
                                        "ridge must be well above that.",

@@ -53,7 +53,7 @@ class Items {
 
   Rounding rounding() const { return file_->rounding; }
   /// What to add to the message for an item that may have been refused for that.
-  std::string note_on_rounding(Verdict verdict) const;
+  std::string note_on_rounding(Status status) const;
 
   /// As ArrayReader's. They change every copy, and come before any reading.
   void pair_with(const Items& leader, bool must_match) const {
@@ -95,7 +95,7 @@ void copy_points(const Items& points, Element precision, Hdf5File& file, const s
 
 struct BadItem {
   Index item;
-  Verdict verdict;
+  Status status;
 };
 
 /// `bad` is in order.

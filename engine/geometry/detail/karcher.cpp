@@ -97,7 +97,7 @@ Means<Real> KarcherMeans<Real>::descend(const Membership& membership, const std:
       std::vector<double> pull(sum, sum + sizes_.chart);
       for (double& value : pull) value /= weight;
       const double variance =
-          current_.all().verdicts[group] == Verdict::fine ? sum[sizes_.chart] / weight : NAN;
+          current_.all().statuses[group] == Status::fine ? sum[sizes_.chart] / weight : NAN;
       const auto way_back = back.begin() + group * sizes_.chart;
       const Descent::Outcome outcome =
           descent.observe(std::move(pull), variance, std::vector<double>(way_back, way_back + sizes_.chart));
@@ -125,7 +125,7 @@ std::vector<double> KarcherMeans<Real>::sum_logarithms(const Membership& members
   runtime_.phases().enter(Phase::compute);
   const auto add_batch = [&](const PointBatch<Real>& batch) {
     const Index count = batch.range.size();
-    const Segments segments = Segments::of(batch.range, batch.verdicts, membership, tile_);
+    const Segments segments = Segments::of(batch.range, batch.statuses, membership, tile_);
     const Rows<Real> rows{rows_.resize(count * width).data, width};
     manifold_.to_chart(count, bases_of(batch.range, membership), batch.prepared, rows);
     kernels.for_each_cell(count, SquaredNorm<Real>{rows, sizes_.chart, rows.field(sizes_.chart)});

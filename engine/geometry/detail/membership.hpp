@@ -30,7 +30,7 @@ struct Segments {
   Index size() const { return std::ssize(groups); }
 
   /// `items` start at a tile's edge.
-  static Segments of(Range items, std::span<const Verdict> verdicts, const Membership& membership,
+  static Segments of(Range items, std::span<const Status> statuses, const Membership& membership,
                      Index tile) {
     Segments all;
     const auto group_of = [&](const WeightedRow& term) { return membership.group(items.first + term.row); };
@@ -38,7 +38,7 @@ struct Segments {
       const Index start = std::ssize(all.terms);
       for (Index row = first; row < std::min(first + tile, items.size()); ++row) {
         const WeightedRow term{row, membership.weight(items.first + row)};
-        if (verdicts[row] == Verdict::fine && term.weight > 0 && group_of(term) >= 0)
+        if (statuses[row] == Status::fine && term.weight > 0 && group_of(term) >= 0)
           all.terms.push_back(term);
       }
       if (membership.groups > 1) std::ranges::stable_sort(std::span(all.terms).subspan(start), {}, group_of);

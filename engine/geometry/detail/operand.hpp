@@ -13,11 +13,11 @@ namespace infogeo::geometry {
 struct ItemFault : std::exception {
   static constexpr int of_result = -1;
 
-  ItemFault(int place, Verdict found, std::function<std::string()> words)
-      : operand(place), verdict(found), explain(std::move(words)) {}
+  ItemFault(int place, Status found, std::function<std::string()> words)
+      : operand(place), status(found), explain(std::move(words)) {}
 
   int operand;
-  Verdict verdict;
+  Status status;
   /// To follow the item's name. Only the main thread calls it.
   std::function<std::string()> explain;
 };
@@ -28,8 +28,8 @@ struct Operand {
   int place = 0;  // among a command's arrays
   double epsilon = 0;
 
-  [[noreturn]] void refuse(Verdict verdict, const std::string& why) const {
-    throw ItemFault(place, verdict, [why] { return why; });
+  [[noreturn]] void refuse(Status status, const std::string& why) const {
+    throw ItemFault(place, status, [why] { return why; });
   }
   /// The values, if they are finite.
   const Vector& finite() const;
@@ -37,7 +37,7 @@ struct Operand {
 
 /// `why` follows "the result for these items".
 [[noreturn]] inline void no_result(const std::string& why) {
-  Operand{{}, ItemFault::of_result}.refuse(Verdict::out_of_range, why);
+  Operand{{}, ItemFault::of_result}.refuse(Status::out_of_range, why);
 }
 
 }  // namespace infogeo::geometry

@@ -9,15 +9,15 @@ void HeldPoints<Real>::resize(Range range) {
   range_ = range;
   prepared_.resize_exactly(range.size() * manifold_.sizes().prepared);
   on_device_.resize(range.size());
-  verdicts_.resize(range.size());
+  statuses_.resize(range.size());
 }
 
 template <class Real>
 void HeldPoints<Real>::put(Index first, RawItems<Real> points) {
   const Index place = first - range_.first;
-  points.verdicts = on_device_.view().data + place;
+  points.statuses = on_device_.view().data + place;
   manifold_.prepare(points, Rows<Real>{prepared_.view().data, manifold_.sizes().prepared}.from(place));
-  device_.read(verdicts_.data() + place, points.verdicts, points.count * sizeof(Verdict));
+  device_.read(statuses_.data() + place, points.statuses, points.count * sizeof(Status));
 }
 
 template <class Real>
@@ -71,9 +71,9 @@ std::vector<BadItem> Points<Real>::check(const ArraySettings& settings, std::opt
   const bool stop_early = !settings.skips_bad_items();
   runtime_.ranks().on_each([&] {
     for_batches(*share, [&](const PointBatch<Real>& batch) {
-      for (Index item = batch.range.first; const Verdict verdict : batch.verdicts) {
-        if (verdict != Verdict::fine && stop_early) refuse_item(complaint(item, verdict));
-        if (verdict != Verdict::fine) mine.push_back({item, verdict});
+      for (Index item = batch.range.first; const Status status : batch.statuses) {
+        if (status != Status::fine && stop_early) refuse_item(complaint(item, status));
+        if (status != Status::fine) mine.push_back({item, status});
         ++item;
       }
     });

@@ -12,12 +12,12 @@ template <class Real>
 struct PointBatch {
   Range range;
   Rows<const Real> prepared;
-  const Verdict* on_device = nullptr;
-  std::span<const Verdict> verdicts;
+  const Status* on_device = nullptr;
+  std::span<const Status> statuses;
 
   PointBatch part(Range inner) const {
     const Index place = inner.first - range.first;
-    return {inner, prepared.from(place), on_device + place, verdicts.subspan(place, inner.size())};
+    return {inner, prepared.from(place), on_device + place, statuses.subspan(place, inner.size())};
   }
 };
 
@@ -36,7 +36,7 @@ class HeldPoints {
 
   Index size() const { return range_.size(); }
   PointBatch<Real> all() const {
-    return {range_, {prepared_.view().data, manifold_.sizes().prepared}, on_device_.view().data, verdicts_};
+    return {range_, {prepared_.view().data, manifold_.sizes().prepared}, on_device_.view().data, statuses_};
   }
   void for_batches(Range range, const std::function<void(const PointBatch<Real>&)>& visit) const {
     visit(all().part(range));
@@ -48,8 +48,8 @@ class HeldPoints {
   Range range_;
   Buffer<Real> raw_;
   Buffer<Real> prepared_;
-  Buffer<Verdict> on_device_;
-  std::vector<Verdict> verdicts_;
+  Buffer<Status> on_device_;
+  std::vector<Status> statuses_;
 };
 
 /// A user's points. What a rank `keep`s stays on its device if it fits; the rest is read and prepared when
@@ -72,9 +72,7 @@ class Points {
   /// In batches that are a multiple of `granule` long, but for the last.
   void for_batches(Range range, const Visit& visit, Index granule = 1);
 
-  std::string complaint(Index item, Verdict verdict) const {
-    return feed_.complaint(manifold_, item, verdict);
-  }
+  std::string complaint(Index item, Status status) const { return feed_.complaint(manifold_, item, status); }
   /// Lists the bad items of all ranks' shares, or throws at one unless `settings` skip them. Collective.
   std::vector<BadItem> check(const ArraySettings& settings, std::optional<Range> share = {});
 

@@ -24,8 +24,8 @@ std::vector<Real> lone_point(const Items& given, const Items& like, Manifold<Rea
     throw InputError(
         fmt::format("{} has {} points, and {} takes one", given.array().name(), given.size(), flag));
   Points<Real> points(given.unmended(), manifold, runtime);
-  if (const Verdict verdict = points.load({{0, 1}, {}}).verdicts[0]; verdict != Verdict::fine)
-    throw InputError(points.complaint(0, verdict));
+  if (const Status status = points.load({{0, 1}, {}}).statuses[0]; status != Status::fine)
+    throw InputError(points.complaint(0, status));
   std::vector<Real> point(manifold.sizes().raw);
   given.read({0, 1}, point.data());
   return point;
@@ -40,8 +40,8 @@ Rows<const Real> Pole<Real>::logarithms(const PointBatch<Real>& batch, const Ite
   as_charts ? manifold_.to_chart(count, base, batch.prepared, out)
             : manifold_.log(count, base, batch.prepared, out);
   device_.matrices<Real>().for_each_cell(count, FindNotFinite<Real>{out, width, found_.resize(count).data});
-  for (Index i = 0; const Verdict verdict : found_.to_host()) {
-    if (verdict != Verdict::fine && batch.verdicts[i] == Verdict::fine)
+  for (Index i = 0; const Status status : found_.to_host()) {
+    if (status != Status::fine && batch.statuses[i] == Status::fine)
       throw InputError(fmt::format("the logarithm of {} at the mean {}", items.name_of(batch.range.first + i),
                                    manifold_.traits().failure));
     ++i;

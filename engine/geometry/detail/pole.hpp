@@ -30,7 +30,7 @@ class Pole {
     prepared_.assign(point);
   }
 
-  bool is_fine() const { return prepared_.all().verdicts[0] == Verdict::fine; }
+  bool is_fine() const { return prepared_.all().statuses[0] == Status::fine; }
 
   /// The batch's logarithms on the device, as charts or else as users store them; valid until the next call.
   /// Throws if a point that is fine has none. Not collective.
@@ -43,7 +43,7 @@ class Pole {
   Device& device_;
   HeldPoints<Real> prepared_;
   Buffer<Real> rows_;
-  Buffer<Verdict> found_;
+  Buffer<Status> found_;
 };
 
 }  // namespace infogeo::geometry

@@ -60,10 +60,10 @@ void ResultStream::write_status(const std::string& part, Index items, const std:
     constexpr Index block = Index{1} << 20;
     auto next = bad.begin();
     for (Index first = 0; first < items; first += block) {
-      std::vector<Verdict> verdicts(std::min(block, items - first));
+      std::vector<Status> statuses(std::min(block, items - first));
       for (; next != bad.end() && next->item < first + block; ++next)
-        verdicts[next->item - first] = next->verdict;
-      writer.append(part, verdicts);
+        statuses[next->item - first] = next->status;
+      writer.append(part, statuses);
     }
   });
 }

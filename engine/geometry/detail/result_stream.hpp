@@ -40,7 +40,7 @@ class ResultStream {
   void write(const std::string& part, const Values& values) {
     with_writer([&](ResultWriter& writer) { writer.append(part, values); });
   }
-  /// The verdicts of items that are fine but for `bad`.
+  /// The statuses of items that are fine but for `bad`.
   void write_status(const std::string& part, Index items, const std::vector<BadItem>& bad);
 
   void finish(const Attributes& attributes = {});

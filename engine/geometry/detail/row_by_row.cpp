@@ -72,7 +72,7 @@ ArrayResult map_rows(const RowInputs& inputs, Manifold<Real>& manifold, const Ro
   ItemResults<Real> results(stream, std::reduce(shape.begin(), shape.end(), Index{1}, std::multiplies()),
                             settings, runtime);
 
-  const auto no_result = [&](Index row, Verdict /*verdict*/) {
+  const auto no_result = [&](Index row, Status /*status*/) {
     std::vector<std::string> names;
     for (const Items& items : inputs.all()) names.push_back(items.name_of(items.size() == 1 ? 0 : row));
     return fmt::format("the result for {} {}", fmt::join(names, " and "), manifold.traits().failure);
@@ -81,21 +81,21 @@ ArrayResult map_rows(const RowInputs& inputs, Manifold<Real>& manifold, const Ro
     const Rows<Real> out = results.start(turn.now);
     std::vector<Rows<const Real>> rows;
     const auto turn_of = [&](const Items& items) { return items.size() == 1 ? Turn{{0, 1}, {}} : turn; };
-    const auto add = [&](const Feed<Real>& feed, Rows<const Real> values, std::span<const Verdict> verdicts) {
+    const auto add = [&](const Feed<Real>& feed, Rows<const Real> values, std::span<const Status> statuses) {
       const bool shared = feed.items().size() == 1;
       rows.push_back({values.data, shared ? 0 : values.stride});
-      results.judge(verdicts, [&](Index row, Verdict verdict) {
-        return feed.complaint(manifold, shared ? 0 : row, verdict);
+      results.judge(statuses, [&](Index row, Status status) {
+        return feed.complaint(manifold, shared ? 0 : row, status);
       });
     };
     for (Points<Real>& points : arrays) {
       const PointBatch<Real> batch = points.load(turn_of(points.items()));
-      add(points.feed(), batch.prepared, batch.verdicts);
+      add(points.feed(), batch.prepared, batch.statuses);
     }
     if (vectors) {
       const RawItems<Real> raw = vectors->take(turn_of(vectors->items()));
       manifold.judge_vectors(raw);
-      add(*vectors, raw.rows, vectors->verdicts());
+      add(*vectors, raw.rows, vectors->statuses());
     }
     kernel(turn.now.size(), rows, out);
     results.fetch();

@@ -19,7 +19,7 @@ WholeArray::WholeArray(const Items& items, const ArraySettings& settings, const 
     for (Index i = 0; i < items.size(); ++i) {
       if (rows.row(i).allFinite()) continue;
       if (!settings.skips_bad_items()) refuse_item(items.name_of(i) + " is not finite");
-      bad.push_back({i, Verdict::not_finite});
+      bad.push_back({i, Status::not_finite});
     }
     places = places_without(bad, items.size());
     if (places.empty() || rows.cols() == 0)

@@ -72,7 +72,7 @@ std::vector<Index> Cloud::search(const std::vector<Real>& values, Index k) const
   const Index rows = std::min(device.is_host() ? Index{256} : 16384, ceil_div(Index{1} << 24, k));
   const Index columns = device.is_host() ? 448 * runtime_.threads() : 4096;
   const Index kept = k + 1;
-  const Buffer<Verdict> all_fine(device, std::vector<Verdict>(columns));
+  const Buffer<Status> all_fine(device, std::vector<Status>(columns));
   const Buffer<Real> tile(device, std::min(rows, size()) * std::min(columns, size()));
   Buffer<Real> distances(device);
   Buffer<std::int64_t> indices(device);

@@ -104,7 +104,7 @@ Vector FamilyCoordinates::read(const Operand& parameters) const {
   Vector point = system_ == "natural" ? family_->from_natural(parameters.values)
                                       : family_->from_expectation(parameters.values);
   if (!point.allFinite())
-    parameters.refuse(Verdict::not_positive,
+    parameters.refuse(Status::not_positive,
                       fmt::format("lies outside the domain of the family's {} parameters", system_));
   return point;
 }
@@ -112,7 +112,7 @@ Vector FamilyCoordinates::read(const Operand& parameters) const {
 Vector FamilyCoordinates::read_inside(const Operand& parameters) const {
   Vector point = read(parameters);
   if (!family_->is_inside(point))
-    parameters.refuse(Verdict::not_positive,
+    parameters.refuse(Status::not_positive,
                       "lies on the family's boundary, where a probability or a rate is 0 and the Fisher "
                       "metric is infinite");
   return point;

@@ -14,8 +14,8 @@ namespace {
 double checked_count(const Operand& sample, double most) {
   const double x = sample.finite()[0];
   if (x < 0 || x > most || x != std::floor(x))
-    sample.refuse(Verdict::not_positive, fmt::format("is {}, but the outcomes are the whole numbers from 0{}",
-                                                     x, std::isinf(most) ? "" : fmt::format(" to {}", most)));
+    sample.refuse(Status::not_positive, fmt::format("is {}, but the outcomes are the whole numbers from 0{}",
+                                                    x, std::isinf(most) ? "" : fmt::format(" to {}", most)));
   return x;
 }
 
@@ -114,7 +114,7 @@ class Bernoulli final : public Categorical {
   Vector checked(const Operand& parameters) const override {
     const double p = parameters.finite()[0];
     if (p < 0 || p > 1)
-      parameters.refuse(Verdict::not_positive, fmt::format("is {}, but a probability lies from 0 to 1", p));
+      parameters.refuse(Status::not_positive, fmt::format("is {}, but a probability lies from 0 to 1", p));
     return from_source(parameters.values);
   }
   Vector statistics(const Operand& sample) const override {
@@ -131,7 +131,7 @@ class Poisson final : public Family {
   Vector checked(const Operand& parameters) const override {
     const double rate = parameters.finite()[0];
     if (rate < 0)
-      parameters.refuse(Verdict::not_positive, fmt::format("is {}, but a rate is not negative", rate));
+      parameters.refuse(Status::not_positive, fmt::format("is {}, but a rate is not negative", rate));
     return parameters.values;
   }
   bool is_inside(const Vector& point) const override { return point[0] > 0; }

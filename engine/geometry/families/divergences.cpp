@@ -112,7 +112,7 @@ class FamilyDivergence final : public DistancesOnly<Real> {
 
   void prepare(const RawItems<Real>& points, Rows<Real> prepared) override {
     const HostRows<Real> rows(runtime_.device(), points.rows, points.count, raw_);
-    std::vector<Verdict> verdicts(points.count);
+    std::vector<Status> statuses(points.count);
     Real all_ones;  // a NaN, also as half of a double
     std::memset(&all_ones, 0xFF, sizeof all_ones);
     std::vector<Real> values(points.count * prepared.stride, uses_device() ? 0 : all_ones);
@@ -122,15 +122,15 @@ class FamilyDivergence final : public DistancesOnly<Real> {
           const Vector all = prepared_form(coordinates_.read({rows[i], 0, points.epsilon}));
           std::memcpy(&values[i * prepared.stride], all.data(), all.size() * sizeof(double));
         } catch (const ItemFault& fault) {
-          verdicts[i] = fault.verdict;
+          statuses[i] = fault.status;
         }
       }
     });
     runtime_.device().write(prepared.data, values.data(), values.size() * sizeof(Real));
-    runtime_.device().write(points.verdicts, verdicts.data(), verdicts.size() * sizeof(Verdict));
+    runtime_.device().write(points.statuses, statuses.data(), statuses.size() * sizeof(Status));
   }
 
-  std::string explain(std::span<const double> item, Verdict /*verdict*/, double epsilon,
+  std::string explain(std::span<const double> item, Status /*status*/, double epsilon,
                       bool /*mend*/) const override {
     try {
       coordinates_.read({Vector::Map(item.data(), raw_), 0, epsilon});

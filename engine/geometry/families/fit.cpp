@@ -59,7 +59,7 @@ MeanStatistics mean_statistics(const Family& family, const Items& samples, const
         sum += family.statistics({values.col(i) - origin, 0, samples.epsilon<double>()});
       } catch (const ItemFault& fault) {
         if (!skips_bad_items) refuse_item(samples.name_of(first + i) + " " + fault.explain());
-        bad.push_back({first + i, fault.verdict});
+        bad.push_back({first + i, fault.status});
       }
     }
     for (Index j = 0; j < width; ++j) sums.add(j, sum[j]);

@@ -171,7 +171,7 @@ class Normal final : public MultivariateNormal {
   Vector checked(const Operand& parameters) const override {
     Vector point = from_source(parameters.finite());
     if (!std::isnormal(point[0]))
-      parameters.refuse(Verdict::not_positive,
+      parameters.refuse(Status::not_positive,
                         fmt::format("has the standard deviation {}, which must lie from 1e-153 to 1e154",
                                     parameters.values[1]));
     return point;

@@ -21,7 +21,7 @@ class ShapeFamily : public Family {
   Vector checked(const Operand& parameters) const final {
     Index least = 0;
     if (parameters.finite().minCoeff(&least) <= 0)
-      parameters.refuse(Verdict::not_positive,
+      parameters.refuse(Status::not_positive,
                         fmt::format("has the parameter {} in place {}, but all must be positive",
                                     parameters.values[least], least));
     return parameters.values;
@@ -102,7 +102,7 @@ class Gamma final : public ShapeFamily {
 
   Vector statistics(const Operand& sample) const override {
     const double x = sample.finite()[0];
-    if (x <= 0) sample.refuse(Verdict::not_positive, fmt::format("is {}, but the outcomes are positive", x));
+    if (x <= 0) sample.refuse(Status::not_positive, fmt::format("is {}, but the outcomes are positive", x));
     return Eigen::Vector3d(std::log(x), x, 0);
   }
 
@@ -166,7 +166,7 @@ class Dirichlet : public ShapeFamily {
     const Vector x = checked_probabilities(sample, rules_);
     Index least = 0;
     if (x.minCoeff(&least) == 0)
-      sample.refuse(Verdict::not_positive,
+      sample.refuse(Status::not_positive,
                     fmt::format("has 0 in place {}, which no Dirichlet distribution gives", least));
     return joined(x.unaryExpr([](double p) { return std::log(p); }), lone(0));
   }
@@ -202,7 +202,7 @@ class Beta final : public Dirichlet {
   Vector statistics(const Operand& sample) const override {
     const double x = sample.finite()[0];
     if (x <= 0 || x >= 1)
-      sample.refuse(Verdict::not_positive,
+      sample.refuse(Status::not_positive,
                     fmt::format("is {}, but the outcomes lie strictly between 0 and 1", x));
     return Eigen::Vector3d(std::log(x), std::log1p(-x), 0);
   }

@@ -50,15 +50,15 @@ class Extractor {
       for (Index i = first; i < last; ++i) run(outcomes[i]);
     });
 
-    std::vector<Verdict> verdicts;
+    std::vector<Status> statuses;
     for (Index source = range.first; const Outcome& outcome : outcomes) {
       if (outcome.fault && !skips_) refuse_item(complaint(source, *outcome.fault));
-      verdicts.insert(verdicts.end(), rows_of(source++),
-                      outcome.fault ? outcome.fault->verdict : Verdict::fine);
+      statuses.insert(statuses.end(), rows_of(source++),
+                      outcome.fault ? outcome.fault->status : Status::fine);
     }
     for (Index k = 0; const auto& [name, shape] : extraction_.parts) {
       const Index width = std::reduce(shape.begin(), shape.end(), Index{1}, std::multiplies());
-      std::vector<double> values(verdicts.size() * width, NAN);
+      std::vector<double> values(statuses.size() * width, NAN);
       for (Index source = range.first, row = 0; const Outcome& outcome : outcomes) {
         if (!outcome.fault) std::ranges::copy(outcome.parts[k], values.begin() + row * width);
         row += rows_of(source++);
@@ -66,8 +66,8 @@ class Extractor {
       stage_as(precision_, stream, name, values);
       ++k;
     }
-    if (skips_) std::ranges::copy(verdicts, stream.stage<Verdict>("status", std::ssize(verdicts)).begin());
-    return std::ssize(verdicts) - std::ranges::count(verdicts, Verdict::fine);
+    if (skips_) std::ranges::copy(statuses, stream.stage<Status>("status", std::ssize(statuses)).begin());
+    return std::ssize(statuses) - std::ranges::count(statuses, Status::fine);
   }
 
  private:
@@ -84,12 +84,12 @@ class Extractor {
       outcome.parts = std::exchange(outcome.task, nullptr)();
       for (const Vector& part : outcome.parts) {
         if (!(part.array().abs() <= most).all())
-          refuse_source(Verdict::out_of_range, "has a result that overflows");
+          refuse_source(Status::out_of_range, "has a result that overflows");
       }
     } catch (const ItemFault& fault) {
       outcome.fault = fault;
     } catch (const InputError& error) {  // it names the file
-      outcome.fault.emplace(ItemFault::of_result, Verdict::out_of_range,
+      outcome.fault.emplace(ItemFault::of_result, Status::out_of_range,
                             [why = std::string(error.what())] { return why; });
     }
   }
@@ -131,7 +131,7 @@ Matrix leading_subspace(const Matrix& columns, Index dimension, double epsilon, 
   const SingularSystem system = columns.size() == 0 ? SingularSystem{} : singular_system(columns);
   const Index rank = columns.size() == 0 ? 0 : system.rank(std::max(1e-12, 8 * epsilon));
   if (rank < dimension)
-    refuse_source(Verdict::not_positive,
+    refuse_source(Status::not_positive,
                   fmt::format("is of too low a rank: its {} {} span {} dimensions, and {} are needed",
                               columns.cols(), what, rank, dimension));
   return system.left.leftCols(dimension);

@@ -45,8 +45,8 @@ Attributes recorded_operation(const Settings& settings, const std::string& opera
 }
 
 /// `why` follows the source's name.
-[[noreturn]] inline void refuse_source(Verdict verdict, const std::string& why) {
-  Operand{}.refuse(verdict, why);
+[[noreturn]] inline void refuse_source(Status status, const std::string& why) {
+  Operand{}.refuse(status, why);
 }
 
 /// The first left singular vectors. Refuses the source, whose `what` the columns are, if there are too few.

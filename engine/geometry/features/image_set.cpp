@@ -184,7 +184,7 @@ std::function<Image()> ImageSet::load(Index image) const {
     for (Index i = 0; stored == 4 && i < count; ++i) pixels.values[i] = pixels.values[i + i / 3];
     pixels.values.resize(count);
     if (!std::ranges::all_of(pixels.values, [](float value) { return std::isfinite(value); }))
-      refuse_source(Verdict::not_finite, "has a pixel that is not finite");
+      refuse_source(Status::not_finite, "has a pixel that is not finite");
     return std::move(pixels);
   };
 }

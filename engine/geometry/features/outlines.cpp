@@ -7,7 +7,7 @@ namespace {
 
 Matrix evenly_along(const Matrix& given, Index count, bool is_closed) {
   if (given.cols() > std::max<Index>(given.rows(), 3))
-    refuse_source(Verdict::not_positive,
+    refuse_source(Status::not_positive,
                   fmt::format("has {} points in {} dimensions\nIf its axes are the other way round, give "
                               "--sample-axis or --batch-axis.",
                               given.rows(), given.cols()));
@@ -16,7 +16,7 @@ Matrix evenly_along(const Matrix& given, Index count, bool is_closed) {
   for (Index i = 1; i < corners.rows(); ++i)
     reach.push_back(reach.back() + (corners.row(i) - corners.row(i - 1)).stableNorm());
   if (reach.back() == 0)
-    refuse_source(Verdict::not_positive, "has no length: all its points are in one place");
+    refuse_source(Status::not_positive, "has no length: all its points are in one place");
 
   Matrix points(count, corners.cols());
   for (Index j = 0, side = 0; j < count; ++j) {

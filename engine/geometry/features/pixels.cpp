@@ -51,7 +51,7 @@ class GreyImages {
       const Image image = pixels();
       if (!resizes_ && image.size != size_)
         refuse_source(
-            Verdict::out_of_range,
+            Status::out_of_range,
             fmt::format("has {} x {} pixels, and the first image {} x {}\nBring them to one --size.",
                         image.size.height, image.size.width, size_.height, size_.width));
       const Matrix sideways =

@@ -193,7 +193,7 @@ ArrayResult region_covariances(const RegionSettings& settings, Runtime& runtime)
                           return [&, number, pixels = images.load(number)]() -> Parts {
                             const Image image = pixels();
                             if (image.size != plan.size_of(number))
-                              refuse_source(Verdict::out_of_range, "changed while it was read");
+                              refuse_source(Status::out_of_range, "changed while it was read");
                             return {window_covariances(image, plan.windows_of(number), features)};
                           };
                         }};

@@ -135,10 +135,10 @@ Extraction Sequences::extraction(std::vector<std::pair<std::string, Shape>> part
   return {std::move(parts),
           [this, compute = std::move(compute)](Index sequence) -> Extraction::Task {
             return [&compute, samples = read(sequence)] {
-              if (samples.rows() == 0) refuse_source(Verdict::not_positive, "has no samples");
+              if (samples.rows() == 0) refuse_source(Status::not_positive, "has no samples");
               for (Index i = 0; i < samples.rows(); ++i) {
                 if (!samples.row(i).allFinite())
-                  refuse_source(Verdict::not_finite, fmt::format("is not finite at its sample {}", i));
+                  refuse_source(Status::not_finite, fmt::format("is not finite at its sample {}", i));
               }
               return compute(samples);
             };

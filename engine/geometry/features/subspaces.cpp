@@ -29,7 +29,7 @@ Parts linear_system(const Matrix& samples, const DynamicsSettings& settings, Ind
   const Index d = settings.order;
   const Index count = samples.rows() - delays + 1;
   if (count <= d)
-    refuse_source(Verdict::not_positive,
+    refuse_source(Status::not_positive,
                   fmt::format("has {} samples, and --order {} needs {}", samples.rows(), d, d + delays));
   Matrix frames(count, delays * samples.cols());
   for (Index lag = 0; lag < delays; ++lag)

@@ -31,17 +31,17 @@ class GaussianDivergence : public DistancesOnly<Real> {
     algebra.kernels().factor(algebra.input(covariances_of(points), cure_), prepared);
     const In sigmas = d == 1 ? In(prepared.field(parts.factored(Factored::lower))) : In{};
     kernels.for_each_cell(
-        points.count, TakeMean<Real>{points.rows, d, points.verdicts, prepared.field(parts.mean()), sigmas});
+        points.count, TakeMean<Real>{points.rows, d, points.statuses, prepared.field(parts.mean()), sigmas});
   }
 
   void judge_vectors(const RawItems<Real>& vectors) final {
     const SymmetricInput<Real> matrices = algebra.input(covariances_of(vectors), {}, false);
     algebra.run(CheckSymmetric<Real>{matrices});
-    kernels.for_each_cell(vectors.count, TakeMean<Real>{vectors.rows, d, vectors.verdicts});
+    kernels.for_each_cell(vectors.count, TakeMean<Real>{vectors.rows, d, vectors.statuses});
   }
 
-  std::string explain(std::span<const double> item, Verdict verdict, double epsilon, bool mend) const final {
-    return explain_gaussian(item, verdict, epsilon, mend ? std::optional(cure_) : std::nullopt);
+  std::string explain(std::span<const double> item, Status status, double epsilon, bool mend) const final {
+    return explain_gaussian(item, status, epsilon, mend ? std::optional(cure_) : std::nullopt);
   }
 
   void distances(const Pairs<Real>& pairs, Real* out) override {

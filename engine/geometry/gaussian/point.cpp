@@ -11,9 +11,9 @@ namespace {
 
 constexpr Index largest_gaussian = 1024;
 
-[[noreturn]] void refuse_matrix(const Operand& matrix, Verdict verdict) {
-  throw ItemFault(matrix.place, verdict, [matrix, verdict] {
-    return explain_matrix(std::span(matrix.values.data(), matrix.values.size()), verdict, matrix.epsilon,
+[[noreturn]] void refuse_matrix(const Operand& matrix, Status status) {
+  throw ItemFault(matrix.place, status, [matrix, status] {
+    return explain_matrix(std::span(matrix.values.data(), matrix.values.size()), status, matrix.epsilon,
                           std::nullopt);
   });
 }
@@ -53,9 +53,9 @@ int gaussian_order(const ArrayReader& points) {
 
 Matrix checked_symmetric(const Operand& matrix) {
   const auto n = static_cast<int>(std::lround(std::sqrt(matrix.values.size())));
-  Verdict verdict{};
-  CheckSymmetric<double>{{{matrix.values.data(), 0}, 1, n, matrix.epsilon, &verdict}}(0, 0);
-  if (verdict != Verdict::fine) refuse_matrix(matrix, verdict);
+  Status status{};
+  CheckSymmetric<double>{{{matrix.values.data(), 0}, 1, n, matrix.epsilon, &status}}(0, 0);
+  if (status != Status::fine) refuse_matrix(matrix, status);
   return symmetrised(unflat(matrix.values, n));
 }
 
@@ -63,23 +63,23 @@ Matrix checked_positive(const Operand& matrix) {
   Matrix a = checked_symmetric(matrix);
   const double trace = a.diagonal().dot(inverse_of_positive(a).diagonal());
   if (!(trace * rank_tolerance(static_cast<int>(a.rows()), matrix.epsilon) < 1))
-    refuse_matrix(matrix, Verdict::not_positive);
+    refuse_matrix(matrix, Status::not_positive);
   return a;
 }
 
 Gaussian checked_gaussian(const Operand& point) { return checked_parts(point, checked_positive); }
 Gaussian checked_gaussian_vector(const Operand& vector) { return checked_parts(vector, checked_symmetric); }
 
-std::string explain_gaussian(std::span<const double> item, Verdict verdict, double epsilon,
+std::string explain_gaussian(std::span<const double> item, Status status, double epsilon,
                              std::optional<Regularisation> cure) {
   const Gaussian point = Gaussian::from(Vector::Map(item.data(), std::ssize(item)));
   const Vector covariance = flat(point.covariance);
   const bool blames_mean =
-      !point.mean.allFinite() || (verdict == Verdict::not_finite && covariance.allFinite() &&
+      !point.mean.allFinite() || (status == Status::not_finite && covariance.allFinite() &&
                                   point.mean.cwiseAbs().maxCoeff() > covariance.cwiseAbs().maxCoeff());
   if (blames_mean) return "has a mean that is not finite";
   return "has a covariance that " +
-         explain_matrix(std::span(covariance.data(), covariance.size()), verdict, epsilon, cure);
+         explain_matrix(std::span(covariance.data(), covariance.size()), status, epsilon, cure);
 }
 
 Gaussian exponential_symbols(const Matrix& concentration, const Gaussian& u, const Gaussian& v) {

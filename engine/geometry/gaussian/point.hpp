@@ -30,7 +30,7 @@ Gaussian checked_gaussian(const Operand& point);
 Gaussian checked_gaussian_vector(const Operand& vector);
 
 /// As Manifold::explain.
-std::string explain_gaussian(std::span<const double> item, Verdict verdict, double epsilon,
+std::string explain_gaussian(std::span<const double> item, Status status, double epsilon,
                              std::optional<Regularisation> cure);
 
 /// The Christoffel symbols of the exponential and the mixture connection on two vectors. Their mean is

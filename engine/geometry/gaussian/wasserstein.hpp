@@ -28,7 +28,7 @@ class GaussianWasserstein final : public GaussianDivergence<Real> {
 
   void prepare(const RawItems<Real>& points, Out prepared) override {
     bures_.prepare(this->covariances_of(points), prepared);
-    kernels.for_each_cell(points.count, TakeMean<Real>{points.rows, d, points.verdicts,
+    kernels.for_each_cell(points.count, TakeMean<Real>{points.rows, d, points.statuses,
                                                        prepared.field(bures_.sizes().prepared)});
   }
 

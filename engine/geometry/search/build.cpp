@@ -95,7 +95,7 @@ class IndexBuilder {
             count, Gather<Real>{some, nullptr, charts.from(batch.range.first - share_.first), chart_size_});
         kernels.for_each_cell(count, SquaredNorm<Real>{some, chart_size_, {squares.resize(count).data, 1}});
         for (Index i = 0; const Real square : squares.to_host()) {
-          if (batch.verdicts[i++] == Verdict::fine) largest = std::max<double>(largest, square);
+          if (batch.statuses[i++] == Status::fine) largest = std::max<double>(largest, square);
         }
         progress.update(batch.range.last - share_.first);
       });

@@ -92,7 +92,7 @@ class IndexSearch {
     const Index width = hashes_.tables * hashes_.per_table();
     parallel_for(runtime_.threads(), count, 1, [&](Index first, Index last, int /*thread*/) {
       for (Index i = first; i < last; ++i) {
-        if (queries.verdicts[i] == Verdict::fine)
+        if (queries.statuses[i] == Status::fine)
           forest_->probe(std::span(projections).subspan(i * width, width), wanted_, lists[i]);
       }
     });
@@ -109,7 +109,7 @@ class IndexSearch {
         best.insert(best.end(), own, own + kept_);
       }
       std::ranges::sort(best);
-      if (queries.verdicts[query] != Verdict::fine) best.assign(kept_, {NAN, -1});
+      if (queries.statuses[query] != Status::fine) best.assign(kept_, {NAN, -1});
       all.insert(all.end(), best.begin(), best.begin() + kept_);
     }
   }

@@ -16,7 +16,7 @@ Shard<Real>::Shard(const IndexReader& index, Index tables, const Items& points, 
       width_(keeps_raw_ ? manifold.sizes().raw : manifold.sizes().prepared),
       epsilon_(points.epsilon<Real>()),
       rows_(device_, share_.size() * width_),
-      verdicts_(device_, share_.size()),
+      statuses_(device_, share_.size()),
       gathered_(device_),
       gathered_queries_(device_),
       prepared_(device_),
@@ -55,13 +55,13 @@ void Shard<Real>::load(const Items& points, const std::vector<bool>& is_indexed)
     if (keeps_raw_)
       device_.matrices<Real>().for_each_cell(raw.count,
                                              Gather<Real>{raw.rows, nullptr, rows.from(place), width_});
-    std::vector<Verdict> verdicts = feed.verdicts();
+    std::vector<Status> statuses = feed.statuses();
     for (Index i = 0; i < raw.count; ++i) {
-      if (is_indexed[place + i] && verdicts[i] != Verdict::fine)
-        throw InputError(feed.complaint(manifold_, first + i, verdicts[i]));
-      if (!is_indexed[place + i]) verdicts[i] = Verdict::out_of_range;
+      if (is_indexed[place + i] && statuses[i] != Status::fine)
+        throw InputError(feed.complaint(manifold_, first + i, statuses[i]));
+      if (!is_indexed[place + i]) statuses[i] = Status::out_of_range;
     }
-    device_.write(verdicts_.view().data + place, verdicts.data(), verdicts.size() * sizeof(Verdict));
+    device_.write(statuses_.view().data + place, statuses.data(), statuses.size() * sizeof(Status));
   }
 }
 
@@ -100,12 +100,12 @@ PointBatch<Real> Shard<Real>::prepared(Rows<const Real> rows, Range range) {
 template <class Real>
 void Shard<Real>::for_batches(Range range, const std::function<void(const PointBatch<Real>&)>& visit) {
   const Index batch = batch_size(runtime_, width_ * sizeof(Real));
-  const std::vector<Verdict> unknown(batch);
+  const std::vector<Status> unknown(batch);
   for (Index first = range.first; first < range.last; first += batch) {
     PointBatch<Real> some =
         prepared({rows_.view().data + first * width_, width_}, {first, std::min(first + batch, range.last)});
-    some.on_device = verdicts_.view().data + first;
-    some.verdicts = unknown;
+    some.on_device = statuses_.view().data + first;
+    some.statuses = unknown;
     visit(some);
   }
 }

@@ -59,11 +59,11 @@ class Shard {
   Real epsilon_;
   std::vector<Order> orders_;
   Buffer<Real> rows_;
-  Buffer<Verdict> verdicts_;
+  Buffer<Status> statuses_;
   Buffer<Real> gathered_;
   Buffer<Real> gathered_queries_;
   Buffer<Real> prepared_;
-  Buffer<Verdict> unread_;
+  Buffer<Status> unread_;
   Buffer<Real> distances_;
   Upload<std::int32_t> places_;
   Upload<std::int32_t> query_places_;

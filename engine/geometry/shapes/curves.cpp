@@ -57,7 +57,7 @@ class CurveRules final : public PointRules {
     const Matrix sides = given.replicate(2, 1).middleRows(1, n_) - given.topRows(n_);
     const double longest = sides.cwiseAbs().maxCoeff();
     if (!(longest > 4 * point.epsilon * given.cwiseAbs().maxCoeff()) || std::isinf(longest))
-      point.refuse(Verdict::not_positive, "has no shape: all its points are in one place");
+      point.refuse(Status::not_positive, "has no shape: all its points are in one place");
     const Matrix q = root_velocities(sides / longest);
     if (!is_closed_) return q.reshaped();
     const Vector reach = corners_of(q).rowwise().squaredNorm();

@@ -8,8 +8,8 @@ Matrix orthonormal_frame(const Matrix& a, const Operand& item, const char* colum
   const SingularSystem system = singular_system(a);
   const Index rank = system.rank(4 * std::sqrt(static_cast<double>(a.size())) * item.epsilon);
   if (rank < a.cols())
-    item.refuse(Verdict::not_positive, fmt::format("is rank-deficient: its {} {} span only {} dimension{}",
-                                                   a.cols(), columns, rank, rank == 1 ? "" : "s"));
+    item.refuse(Status::not_positive, fmt::format("is rank-deficient: its {} {} span only {} dimension{}",
+                                                  a.cols(), columns, rank, rank == 1 ? "" : "s"));
   return system.polar();
 }
 
@@ -21,7 +21,7 @@ Vector FrameRules::prepare(const Operand& point) const {
   const Matrix mended = orthonormal_frame(given, point, "columns");
   if (!takes_any_basis_ && gap > manifold_tolerance)
     point.refuse(
-        Verdict::unnormalised,
+        Status::unnormalised,
         fmt::format("does not have orthonormal columns: X^T X is {:.3g} from the identity\nTo use the "
                     "nearest matrix that has, use --normalise.",
                     gap));

@@ -24,9 +24,9 @@ class KendallRules final : public PointRules {
     const double largest = z.cwiseAbs().maxCoeff();
     const Matrix spread = z.rowwise() - z.row(0);
     if (spread.cwiseAbs().maxCoeff() <= 4 * point.epsilon * largest)
-      point.refuse(Verdict::not_positive, "has no shape: all its landmarks are in one place");
+      point.refuse(Status::not_positive, "has no shape: all its landmarks are in one place");
     if (copies_ == 2 && spread.row(k_ - 1).cwiseAbs().maxCoeff() <= 4 * point.epsilon * largest)
-      point.refuse(Verdict::unnormalised,
+      point.refuse(Status::unnormalised,
                    "ends with its first point again\nLeave that out: --closed joins the ends.");
     if (z.colwise().mean().cwiseAbs().maxCoeff() > settings_.epsilon * largest) z = centred(spread);
     return unit_vector(z.reshaped(), settings_.epsilon).reshaped(k_, m_).replicate(copies_, 1).reshaped();

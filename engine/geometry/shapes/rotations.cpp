@@ -17,7 +17,7 @@ class RotationRules final : public FrameRules {
   Vector prepare(const Operand& point) const override {
     Vector x = FrameRules::prepare(point);
     if (determinant_of(frame(x)) < 0)
-      point.refuse(Verdict::unnormalised, "is a reflection, not a rotation: its determinant is negative");
+      point.refuse(Status::unnormalised, "is a reflection, not a rotation: its determinant is negative");
     return x;
   }
 

@@ -48,29 +48,29 @@ void RuledManifold<Real>::fill_from_vectors(Index count, In base, In vectors, In
 template <class Real>
 void RuledManifold<Real>::prepare(const RawItems<Real>& points, Out prepared) {
   const HostRows<Real> rows(device(), points.rows, points.count, sizes_.raw);
-  std::vector<Verdict> verdicts(points.count);
+  std::vector<Status> statuses(points.count);
   compute_on_host(runtime_, points.count, prepared, [&](Index item) {
     try {
       return rules_->prepare({rows[item], 0, points.epsilon});
     } catch (const ItemFault& fault) {
-      verdicts[item] = fault.verdict;
+      statuses[item] = fault.status;
       return not_numbers(sizes_.prepared);
     }
   });
-  device().write(points.verdicts, verdicts.data(), verdicts.size() * sizeof(Verdict));
+  device().write(points.statuses, statuses.data(), statuses.size() * sizeof(Status));
 }
 
 template <class Real>
 void RuledManifold<Real>::judge_vectors(const RawItems<Real>& vectors) {
   const HostRows<Real> rows(device(), vectors.rows, vectors.count, sizes_.raw);
-  std::vector<Verdict> verdicts;
+  std::vector<Status> statuses;
   for (Index item = 0; item < vectors.count; ++item)
-    verdicts.push_back(rows[item].allFinite() ? Verdict::fine : Verdict::not_finite);
-  device().write(vectors.verdicts, verdicts.data(), verdicts.size() * sizeof(Verdict));
+    statuses.push_back(rows[item].allFinite() ? Status::fine : Status::not_finite);
+  device().write(vectors.statuses, statuses.data(), statuses.size() * sizeof(Status));
 }
 
 template <class Real>
-std::string RuledManifold<Real>::explain(std::span<const double> item, Verdict /*verdict*/, double epsilon,
+std::string RuledManifold<Real>::explain(std::span<const double> item, Status /*status*/, double epsilon,
                                          bool /*mend*/) const {
   try {
     const Vector values = Vector::Map(item.data(), std::ssize(item));

@@ -22,7 +22,7 @@ class RuledManifold : public Manifold<Real> {
 
   void prepare(const RawItems<Real>& points, Out prepared) final;
   void judge_vectors(const RawItems<Real>& vectors) final;
-  std::string explain(std::span<const double> item, Verdict verdict, double epsilon, bool mend) const final;
+  std::string explain(std::span<const double> item, Status status, double epsilon, bool mend) const final;
 
   void distances(const Pairs<Real>& pairs, Real* out) override;
   void geodesic(Index count, In from, In to, Real time, Out out) final;

@@ -33,10 +33,10 @@ class SphereRules final : public PointRules {
 
   Vector prepare(const Operand& point) const override {
     const Vector& v = point.finite();
-    if (v.isZero(0)) point.refuse(Verdict::not_positive, "is 0, which has no direction");
+    if (v.isZero(0)) point.refuse(Status::not_positive, "is 0, which has no direction");
     if (!settings_.manifold.rows.normalise && std::abs(v.norm() - 1) > manifold_tolerance)
       point.refuse(
-          Verdict::unnormalised,
+          Status::unnormalised,
           fmt::format("has the norm {:.6g}, so it is not on the unit sphere\nTo use its direction, use "
                       "--normalise.",
                       v.norm()));
@@ -144,15 +144,15 @@ class DensityRules final : public RootRules {
   void check(const Operand& point, const Vector& masses) const override {
     Index least = 0;
     if (point.values.minCoeff(&least) < 0)
-      point.refuse(Verdict::not_positive,
+      point.refuse(Status::not_positive,
                    fmt::format("is no density: its value {} is {}", least, point.values[least]));
     const double integral = masses.sum();
     if (!std::isnormal(integral))
-      point.refuse(Verdict::unnormalised, fmt::format("has the integral {}", integral));
+      point.refuse(Status::unnormalised, fmt::format("has the integral {}", integral));
     if (!settings.manifold.rows.normalise &&
         std::abs(integral - 1) > 0.01)  // the rule's own error may be large
       point.refuse(
-          Verdict::unnormalised,
+          Status::unnormalised,
           fmt::format("has the integral {:.6g} over an interval of length {}, not 1\nGive the length "
                       "with --span, or use --normalise.",
                       integral, span));
@@ -179,14 +179,14 @@ class WarpRules final : public RootRules {
     const Vector& v = point.values;
     Index least = 0;
     if (masses.minCoeff(&least) < 0)
-      point.refuse(Verdict::not_positive, fmt::format("is no warp: it falls from {} to {} after its value {}",
-                                                      v[least], v[least + 1], least));
-    if (!std::isnormal(masses.sum())) point.refuse(Verdict::not_positive, "is no warp: it does not rise");
+      point.refuse(Status::not_positive, fmt::format("is no warp: it falls from {} to {} after its value {}",
+                                                     v[least], v[least + 1], least));
+    if (!std::isnormal(masses.sum())) point.refuse(Status::not_positive, "is no warp: it does not rise");
     const double end = v[v.size() - 1];
     if (!settings.manifold.rows.normalise &&
         std::abs(v[0]) + std::abs(end - span) > manifold_tolerance * span)
       point.refuse(
-          Verdict::unnormalised,
+          Status::unnormalised,
           fmt::format("runs from {:.6g} to {:.6g}, not from 0 to {}\nGive its end with --span, or use "
                       "--normalise.",
                       v[0], end, span));

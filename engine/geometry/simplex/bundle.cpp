@@ -22,7 +22,7 @@ Vector carried_score(const Vector& p, const Vector& q, const Operand& operand, b
   const Vector& score = operand.finite();
   if (std::abs(p.dot(score)) >
       unit_sum_tolerance * p.cwiseProduct(score).cwiseAbs().sum() + 8 * operand.epsilon)
-    operand.refuse(Verdict::not_tangent,
+    operand.refuse(Status::not_tangent,
                    fmt::format("has the mean {:.6g} at its point, but a score's is 0", p.dot(score)));
   return by_mixture ? divided_on_support(p.cwiseProduct(score), q) : Vector(score.array() - q.dot(score));
 }

@@ -54,15 +54,15 @@ class SimplexDivergence : public DistancesOnly<Real> {
                                    cure.shrinkage,
                                    settings_.rows.normalise,
                                    least,
-                                   points.verdicts,
+                                   points.statuses,
                                    totals_.resize(points.count).data};
     kernels.for_each_cell(points.count, judge);
     kernels.for_each_cell(points.count, Raise{judge, form_, power_, prepared});
   }
 
-  std::string explain(std::span<const double> item, Verdict verdict, double /*epsilon*/,
+  std::string explain(std::span<const double> item, Status status, double /*epsilon*/,
                       bool /*mend*/) const final {
-    return explain_probabilities(item, verdict);
+    return explain_probabilities(item, status);
   }
 
   void distances(const Pairs<Real>& pairs, Real* out) final { kernels.sum_pairs(pairs, sum_, out); }

@@ -122,7 +122,7 @@ Parts polytope_flow_of(const Operands& in, const PolytopeSettings& settings) {
   const Vector& values = in[1].finite();
   const Matrix statistics = unflat(in[0].finite(), values.size());
   if (rank_of(statistics.rowwise() - statistics.row(0)) < statistics.cols())
-    in[0].refuse(Verdict::not_positive,
+    in[0].refuse(Status::not_positive,
                  "has a column that is constant, or an affine function of the others\nLeave it out.");
   const Vector start = in.size() > 2 ? in[2].finite() : Vector(Vector::Zero(statistics.cols()));
   const Field gradient = [&](const Vector& theta) {

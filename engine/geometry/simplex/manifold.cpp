@@ -48,9 +48,9 @@ class SimplexFisherRao final : public SimplexDivergence<Real> {
 
   void judge_vectors(const RawItems<Real>& vectors) override {
     const HostRows<Real> rows = on_host(vectors.rows, vectors.count);
-    std::vector<Verdict> verdicts;
-    for (Index i = 0; i < vectors.count; ++i) verdicts.push_back(judge_velocity(rows[i], vectors.epsilon));
-    runtime_.device().write(vectors.verdicts, verdicts.data(), verdicts.size() * sizeof(Verdict));
+    std::vector<Status> statuses;
+    for (Index i = 0; i < vectors.count; ++i) statuses.push_back(judge_velocity(rows[i], vectors.epsilon));
+    runtime_.device().write(vectors.statuses, statuses.data(), statuses.size() * sizeof(Status));
   }
 
   void geodesic(Index count, In from, In to, Real time, Out out) override {

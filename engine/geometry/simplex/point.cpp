@@ -11,47 +11,47 @@ namespace infogeo::geometry {
 
 Vector checked_probabilities(const Operand& row, RowRules rules) {
   const Vector& p = row.finite();
-  const auto refuse = [&](Verdict verdict) {
-    row.refuse(verdict, explain_probabilities(std::span(p.data(), p.size()), verdict));
+  const auto refuse = [&](Status status) {
+    row.refuse(status, explain_probabilities(std::span(p.data(), p.size()), status));
   };
   const double sum = p.sum();
-  if (!rules.is_signed && p.minCoeff() < 0) refuse(Verdict::not_positive);
-  if (!std::isfinite(sum)) refuse(Verdict::not_finite);
+  if (!rules.is_signed && p.minCoeff() < 0) refuse(Status::not_positive);
+  if (!std::isfinite(sum)) refuse(Status::not_finite);
   if (!(sum > 0) || (!rules.normalise && std::abs(sum - 1) > unit_sum_tolerance))
-    refuse(Verdict::unnormalised);
+    refuse(Status::unnormalised);
   return p / sum;
 }
 
-Verdict judge_velocity(const Vector& row, double epsilon) {
-  if (!row.allFinite()) return Verdict::not_finite;
-  return std::abs(row.sum()) > unit_sum_tolerance * row.cwiseAbs().sum() + 8 * epsilon ? Verdict::not_tangent
-                                                                                       : Verdict::fine;
+Status judge_velocity(const Vector& row, double epsilon) {
+  if (!row.allFinite()) return Status::not_finite;
+  return std::abs(row.sum()) > unit_sum_tolerance * row.cwiseAbs().sum() + 8 * epsilon ? Status::not_tangent
+                                                                                       : Status::fine;
 }
 
 Vector checked_velocity(const Operand& row) {
   const Vector& v = row.values;
-  if (const Verdict verdict = judge_velocity(v, row.epsilon); verdict != Verdict::fine)
-    row.refuse(verdict, explain_probabilities(std::span(v.data(), v.size()), verdict));
+  if (const Status status = judge_velocity(v, row.epsilon); status != Status::fine)
+    row.refuse(status, explain_probabilities(std::span(v.data(), v.size()), status));
   return v;
 }
 
-std::string explain_probabilities(std::span<const double> row, Verdict verdict) {
+std::string explain_probabilities(std::span<const double> row, Status status) {
   const double sum = std::accumulate(row.begin(), row.end(), 0.0);
-  if (verdict == Verdict::not_tangent)
+  if (status == Status::not_tangent)
     return fmt::format("sums to {:.6g}, but a velocity on the simplex sums to 0", sum);
-  if (verdict == Verdict::out_of_range)
+  if (status == Status::out_of_range)
     return "has a probability so small that this divergence's power of it is out of range\nUse --shrinkage, "
            "or --precision f64.";
-  if (verdict == Verdict::unnormalised) {
+  if (status == Status::unnormalised) {
     return sum > 0 ? fmt::format("sums to {:.6g}, not 1\nFor counts or weights, use --normalise.", sum)
                    : fmt::format("sums to {:.6g}, so it is no distribution", sum);
   }
-  const auto entry = verdict == Verdict::not_positive
+  const auto entry = status == Status::not_positive
                          ? std::ranges::min_element(row)
                          : std::ranges::find_if(row, [](double x) { return !std::isfinite(x); });
   if (entry == row.end()) return "is too large to sum\nRescale the data, or use --precision f64.";
   return fmt::format("is {}: its entry {} is {}",
-                     verdict == Verdict::not_positive ? "no distribution" : "not finite", entry - row.begin(),
+                     status == Status::not_positive ? "no distribution" : "not finite", entry - row.begin(),
                      *entry);
 }
 

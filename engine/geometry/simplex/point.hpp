@@ -13,10 +13,10 @@ namespace infogeo::geometry {
 Vector checked_probabilities(const Operand& row, RowRules rules);
 /// With a sum of 0.
 Vector checked_velocity(const Operand& row);
-Verdict judge_velocity(const Vector& row, double epsilon);
+Status judge_velocity(const Vector& row, double epsilon);
 
 /// As Manifold::explain, for a point or a velocity.
-std::string explain_probabilities(std::span<const double> row, Verdict verdict);
+std::string explain_probabilities(std::span<const double> row, Status status);
 
 /// The sum of p x over the states whose p is not 0, whatever x is at the others.
 double expectation_of(const Vector& x, const Vector& p);

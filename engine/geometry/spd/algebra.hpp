@@ -31,7 +31,7 @@ class Algebra {
       : device_(device),
         kernels_(device.matrices<Real>()),
         n_(n),
-        verdicts_(device),
+        statuses_(device),
         factors_(device),
         identity_(device, identity_matrix(n)) {}
 
@@ -90,7 +90,7 @@ class Algebra {
 
   /// A matrix that is refused gives NaN.
   void decompose(In a, SpectralFunction function, const Spectrum<Real>& out) {
-    kernels_.decompose({a, count_, n_, epsilon_of<Real>, verdicts_.resize(count_).data}, function, out);
+    kernels_.decompose({a, count_, n_, epsilon_of<Real>, statuses_.resize(count_).data}, function, out);
   }
   /// Room for eigenvectors and values.
   Spectrum<Real> fresh_spectrum() { return {{}, fresh(), fresh()}; }
@@ -107,7 +107,7 @@ class Algebra {
       rows = mended;
     }
     if (must_be_positive && items.rounding) rows = expose_singular(rows, items);
-    return {rows, items.count, n_, items.epsilon, items.verdicts};
+    return {rows, items.count, n_, items.epsilon, items.statuses};
   }
 
  private:
@@ -121,9 +121,9 @@ class Algebra {
     const Out lowered = fresh();
     const Index record = Factored::parts * size();
     run(TakeOffRounding<Real>{rows, n_, items.rounding, nullptr, lowered});
-    kernels_.factor({lowered, count_, n_, items.epsilon, items.verdicts},
+    kernels_.factor({lowered, count_, n_, items.epsilon, items.statuses},
                     {factors_.resize(count_ * record).data, record});
-    run(TakeOffRounding<Real>{rows, n_, items.rounding, items.verdicts, lowered});
+    run(TakeOffRounding<Real>{rows, n_, items.rounding, items.statuses, lowered});
     return lowered;
   }
   Out given_or_fresh(Out out) { return out ? out : fresh(); }
@@ -134,7 +134,7 @@ class Algebra {
   Index count_ = 0;
   std::size_t used_ = 0;
   std::deque<Buffer<Real>> pool_;
-  Buffer<Verdict> verdicts_;
+  Buffer<Status> statuses_;
   Buffer<Real> factors_;
   Buffer<Real> identity_;
 };

@@ -37,10 +37,10 @@ std::string explain_asymmetric(Square<const double> a) {
 /// Ascending.
 std::vector<double> eigenvalues_of(const std::vector<double>& matrix, int n) {
   std::vector<double> values(n);
-  Verdict verdict{};
-  cpu::open_device(1)->matrices<double>().decompose({{matrix.data(), 0}, 1, n, 1, &verdict}, {},
+  Status status{};
+  cpu::open_device(1)->matrices<double>().decompose({{matrix.data(), 0}, 1, n, 1, &status}, {},
                                                     {.values = {values.data(), 0}});
-  if (verdict == Verdict::fine) std::ranges::sort(values);
+  if (status == Status::fine) std::ranges::sort(values);
   return values;
 }
 
@@ -81,16 +81,16 @@ std::string explain_not_positive(std::span<const double> stored, int n, double e
 
 }  // namespace
 
-std::string explain_matrix(std::span<const double> matrix, Verdict verdict, double epsilon,
+std::string explain_matrix(std::span<const double> matrix, Status status, double epsilon,
                            std::optional<Regularisation> cure) {
   const auto n = static_cast<int>(std::lround(std::sqrt(matrix.size())));
-  if (verdict == Verdict::not_finite) return explain_not_finite(matrix, n);
-  if (verdict == Verdict::asymmetric) return explain_asymmetric({matrix.data(), n});
+  if (status == Status::not_finite) return explain_not_finite(matrix, n);
+  if (status == Status::asymmetric) return explain_asymmetric({matrix.data(), n});
   const double most = Diagonal<double>::of(matrix.data(), n).most;
   if (epsilon > DBL_EPSILON && most > 0 && most < FLT_MIN)
     return fmt::format(
         "underflows in f32: its largest entry is {:.2g}\nRescale the data, or use --precision f64.", most);
-  if (verdict == Verdict::not_positive) return explain_not_positive(matrix, n, epsilon, cure);
+  if (status == Status::not_positive) return explain_not_positive(matrix, n, epsilon, cure);
   const std::vector<double> values = eigenvalues_of({matrix.begin(), matrix.end()}, n);
   return fmt::format("has no finite result: its eigenvalues run from {:.2g} to {:.2g}", values.front(),
                      values.back());

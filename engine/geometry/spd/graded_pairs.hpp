@@ -17,7 +17,7 @@ class GradedPairs {
       : algebra_(algebra),
         marks_(algebra.device()),
         distances_(algebra.device()),
-        verdicts_(algebra.device()) {}
+        statuses_(algebra.device()) {}
 
   /// Each factored point must be seen before it is in a pair.
   void see(Rows<const Real> points, Index count) {
@@ -70,12 +70,12 @@ class GradedPairs {
     const Buffer<Real> factored(device, 2 * count * record);
     Real* records = factored.view().data;
     algebra_.kernels().factor(
-        {{matrices.view().data, size}, 2 * count, n, 0, verdicts_.resize(2 * count).data}, {records, record});
+        {{matrices.view().data, size}, 2 * count, n, 0, statuses_.resize(2 * count).data}, {records, record});
     algebra_.kernels().relate({{records, 2 * record}, {records + record, 2 * record}, count}, n, {},
                               distances_.resize(count).data);
     std::vector<Real> distances = distances_.to_host();
-    for (Index k = 0; const Verdict verdict : verdicts_.to_host()) {
-      if (verdict != Verdict::fine) distances[k / 2] = NAN;
+    for (Index k = 0; const Status status : statuses_.to_host()) {
+      if (status != Status::fine) distances[k / 2] = NAN;
       ++k;
     }
     return distances;
@@ -84,7 +84,7 @@ class GradedPairs {
   const Algebra<Real>& algebra_;
   Buffer<std::int32_t> marks_;
   Buffer<Real> distances_;
-  Buffer<Verdict> verdicts_;
+  Buffer<Status> statuses_;
   bool may_occur_ = false;
 };
 

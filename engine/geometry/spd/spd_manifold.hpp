@@ -25,8 +25,8 @@ class SpdManifold : public Manifold<Real> {
     algebra.run(CheckSymmetric<Real>{matrices});
   }
 
-  std::string explain(std::span<const double> item, Verdict verdict, double epsilon, bool mend) const final {
-    return explain_matrix(item, verdict, epsilon, mend ? std::optional(cure_) : std::nullopt);
+  std::string explain(std::span<const double> item, Status status, double epsilon, bool mend) const final {
+    return explain_matrix(item, status, epsilon, mend ? std::optional(cure_) : std::nullopt);
   }
 
   /// The upper triangle of the logarithm, as in pyRiemann.

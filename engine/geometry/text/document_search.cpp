@@ -59,7 +59,7 @@ std::vector<BadItem> DocumentSearch::survey(const Corpus& corpus,
             if (metric_.on_error == "fail")
               refuse_item(fmt::format("{}[{}] has no word of the vocabulary, so it is no distribution",
                                       corpus.name(), first + d));
-            empty.push_back({first + d, Verdict::unnormalised});
+            empty.push_back({first + d, Status::unnormalised});
           }
         });
   });
@@ -135,10 +135,10 @@ void DocumentSearch::for_tiles(Range queries, const TileUse& use) {
   const Buffer<double> table_there(device_, table);
   const Buffer<std::int32_t> rows_there(device_, row_of);
   pieces_.for_each([&](Index first, const DocumentSet& piece) {
-    std::vector<Verdict> verdicts;
+    std::vector<Status> statuses;
     for (Index c = 0; c < piece.size(); ++c)
-      verdicts.push_back(piece[c].size() > 0 ? Verdict::fine : Verdict::unnormalised);
-    const Buffer<Verdict> verdicts_there(device_, verdicts);
+      statuses.push_back(piece[c].size() > 0 ? Status::fine : Status::unnormalised);
+    const Buffer<Status> statuses_there(device_, statuses);
     const Buffer<Index> offsets(device_, piece.offsets);
     const Buffer<std::int32_t> words(device_, piece.words);
     const Buffer<double> weights(device_, unit_values(piece));
@@ -149,7 +149,7 @@ void DocumentSearch::for_tiles(Range queries, const TileUse& use) {
       device_.matrices<double>().distributions().sparse_gaps(
           width, {table_there.view().data, rows, rows_there.view().data, set.size(),
                   offsets.view().data + start, words.view().data, weights.view().data, tile});
-      use(tile, {first + start, first + start + width}, verdicts_there.view().data + start);
+      use(tile, {first + start, first + start + width}, statuses_there.view().data + start);
     }
     device_.synchronize();
   });
@@ -158,7 +158,7 @@ void DocumentSearch::for_tiles(Range queries, const TileUse& use) {
 std::vector<double> DocumentSearch::all_gaps(Range queries) {
   const Index width = candidates_->documents();
   const Buffer<double> gaps(device_, queries.size() * width);
-  for_tiles(queries, [&](Rows<const double> tile, Range columns, const Verdict* /*verdicts*/) {
+  for_tiles(queries, [&](Rows<const double> tile, Range columns, const Status* /*statuses*/) {
     device_.matrices<double>().for_each_cell(
         queries.size(),
         Gather<double>{tile, nullptr, {gaps.view().data + columns.first, width}, columns.size()});
@@ -169,10 +169,10 @@ std::vector<double> DocumentSearch::all_gaps(Range queries) {
 Neighbours<double> DocumentSearch::nearest_gaps(Range queries, Index kept) {
   const Buffer<double> gaps(device_, queries.size() * kept);
   const Buffer<std::int64_t> indices(device_, queries.size() * kept);
-  for_tiles(queries, [&](Rows<const double> tile, Range columns, const Verdict* verdicts) {
+  for_tiles(queries, [&](Rows<const double> tile, Range columns, const Status* statuses) {
     device_.matrices<double>().for_each_cell(
         queries.size(), KeepNearest<double>{tile, columns.first, columns.size(), candidates_->documents(),
-                                            verdicts, kept, gaps.view().data, indices.view().data});
+                                            statuses, kept, gaps.view().data, indices.view().data});
   });
   return {gaps.to_host(), indices.to_host()};
 }

@@ -34,7 +34,7 @@ class DocumentSearch {
   std::vector<std::string> paths() const { return paths_; }
 
  private:
-  using TileUse = std::function<void(Rows<const double> tile, Range candidates, const Verdict* verdicts)>;
+  using TileUse = std::function<void(Rows<const double> tile, Range candidates, const Status* statuses)>;
 
   std::vector<BadItem> survey(const Corpus& corpus, std::vector<std::int64_t>& frequencies) const;
   void read_weights();

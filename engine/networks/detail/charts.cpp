@@ -28,7 +28,7 @@ Charts::Charts(Architecture encoder, Index count, Index iterations, Device& devi
       sides_{Buffer<float>(device), Buffer<float>(device)},
       small_(device),
       values_(device),
-      verdicts_(device) {}
+      statuses_(device) {}
 
 Block<float> Charts::find_tangents(Block<const float> inputs, const float* weights) {
   weights_ = weights;
@@ -98,7 +98,7 @@ void Charts::orthonormalise(bool is_last) {
   const Rows<const float> in{vectors_.data, carried_ * width};
   batched_.multiply(examples_, {in, false, in, true, grams, n, n, width});
   batched_.decompose(
-      {grams, examples_, n, std::numeric_limits<float>::epsilon(), verdicts_.resize(examples_).data}, {},
+      {grams, examples_, n, std::numeric_limits<float>::epsilon(), statuses_.resize(examples_).data}, {},
       {.vectors = axes, .values = eigenvalues});
   kernels_.for_each_cell(cells::RankVectors<float>{{scratch_block(values_, examples_, n)},
                                                    eigenvalues.data,

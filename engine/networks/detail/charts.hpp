@@ -47,7 +47,7 @@ class Charts {
   std::array<Buffer<float>, 2> sides_;
   Buffer<float> small_;
   Buffer<float> values_;
-  Buffer<Verdict> verdicts_;
+  Buffer<Status> statuses_;
   const float* weights_ = nullptr;
   Index examples_ = 0;
   Block<float> vectors_;

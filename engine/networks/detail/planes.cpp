@@ -41,7 +41,7 @@ PlaneSearch::PlaneSearch(const Planes& mine, Runtime& runtime)
       runtime_(runtime),
       kernels_(runtime.device().networks<float>()),
       squared_lengths_(runtime.device(), mine.examples().size()),
-      all_fine_(runtime.device(), std::vector<Verdict>(points_in_a_tile)),
+      all_fine_(runtime.device(), std::vector<Status>(points_in_a_tile)),
       upload_(runtime.device()),
       indices_(runtime.device()),
       best_(runtime.device()),

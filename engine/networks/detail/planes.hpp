@@ -59,7 +59,7 @@ class PlaneSearch {
   Runtime& runtime_;
   NetworkKernels<float>& kernels_;
   Buffer<double> squared_lengths_;
-  Buffer<Verdict> all_fine_;
+  Buffer<Status> all_fine_;
   Upload<std::int32_t> upload_;
   Buffer<std::int64_t> indices_;
   Buffer<double> best_;
