@@ -3,6 +3,9 @@ find_package(benchmark CONFIG REQUIRED)
 add_executable(kernel_bench distribution_kernels.cpp kernels.cpp shape_kernels.cpp spd_kernels.cpp test_function_kernels.cpp topic_kernels.cpp)
 target_link_libraries(kernel_bench PRIVATE infogeo_kernels benchmark::benchmark)
 
+add_executable(call_overhead call_overhead.cpp)
+target_link_libraries(call_overhead PRIVATE infogeo_session)
+
 find_package(Eigen3 CONFIG REQUIRED)
 add_executable(eigen_bench EXCLUDE_FROM_ALL eigen_loops.cpp)
 target_link_libraries(eigen_bench PRIVATE Eigen3::Eigen benchmark::benchmark)

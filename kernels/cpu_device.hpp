@@ -14,7 +14,8 @@ std::vector<std::string> simd_levels();
 /// An empty `simd_level` takes the best.
 std::unique_ptr<Device> open_device(int threads, const std::string& simd_level = "");
 
-/// A calling program may share OpenBLAS and OpenMP with us. It gets its thread counts back when this ends.
+/// A calling program may share OpenBLAS and OpenMP with us. It gets its thread counts back when this ends,
+/// and OpenBLAS's, which all threads share, when the last of them does.
 class BorrowedBlas {
  public:
   BorrowedBlas();
@@ -23,7 +24,6 @@ class BorrowedBlas {
   ~BorrowedBlas();
 
  private:
-  int blas_threads_;
   int openmp_threads_;
 };
 

@@ -101,7 +101,9 @@ class CudaModule {
   virtual std::vector<GpuCard> visible_gpus() const = 0;
   virtual std::unique_ptr<Gpu> open(const GpuCard& card) const = 0;
 
-  /// For a program that uses CUDA itself. Makes a GPU this thread's.
+  /// For a program that uses CUDA itself: this thread's GPU, working on that program's stream.
+  virtual std::unique_ptr<Gpu> adopt(void* stream) const = 0;
+  /// Makes a GPU this thread's.
   virtual void make_current(int ordinal) const = 0;
   /// Waits for all work on this thread's GPU, whoever queued it.
   virtual void wait_for_all_streams() const = 0;

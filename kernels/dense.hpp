@@ -18,7 +18,7 @@ using CellOperation =
                  Regularise<Real>, TakeScale<Real>, AddLogScale<Real>, LogarithmDistance<Real>,
                  FindNotFinite<Real>, FindNegative<Real>, FindUnderflow<Real>, TakeOffRounding<Real>,
                  FindLostVariance<Real>, DropRoundingVariance<Real>, FindGraded<Real>, FindCrossGraded<Real>,
-                 RefuseUnlikeDiagonals<Real>>;
+                 RankChannels<Real>, MoveChannels<Real>, RefuseUnlikeDiagonals<Real>, SettleItems<Real>>;
 
 /// Batches of plain arrays. The promises are those of SpdKernels.
 template <std::floating_point Real>

@@ -4,6 +4,9 @@
 
 namespace infogeo {
 
+/// LAPACK's workspace for a larger matrix no longer counts in 32 bits.
+constexpr Index largest_matrix = 16384;
+
 /// A function of a symmetric matrix's eigenvalues.
 struct SpectralFunction {
   enum Kind { identity, exp, log, sqrt, inverse_sqrt, power };

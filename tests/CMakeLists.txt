@@ -56,7 +56,9 @@ target_compile_definitions(objective_tests PRIVATE
 infogeo_add_tests(mixture_tests drivers drivers/mixture_test.cpp reference/mixture.cpp)
 target_link_libraries(mixture_tests PRIVATE Eigen3::Eigen)
 add_dependencies(mixture_tests infogeo)
-foreach(program engine_tests driver_tests objective_tests mixture_tests)
+infogeo_add_tests(library_tests drivers drivers/spd_calls_test.cpp)
+target_link_libraries(library_tests PRIVATE infogeo::infogeo)
+foreach(program engine_tests driver_tests objective_tests mixture_tests library_tests)
   target_link_libraries(${program} PRIVATE test_support)
   # Tests run for moments, so optimising them would only slow the build.
   target_compile_options(${program} PRIVATE -O0)
@@ -131,11 +133,20 @@ add_dependencies(driver_tests infogeo_cuda_emulated nvtx_log)
 add_dependencies(engine_tests infogeo_cuda_emulated)
 
 infogeo_add_tests(gpu_budget_tests engine engine/gpu_budget_test.cpp engine/gpu_shard_test.cpp engine/gpu_traffic_test.cpp
-  engine/gpu_transfer_test.cpp kernels/topic_problem.cpp)
+  engine/gpu_transfer_test.cpp drivers/spd_stream_test.cpp kernels/topic_problem.cpp)
 infogeo_count_loads(infogeo_cuda_emulated ${PROJECT_SOURCE_DIR}/kernels/cuda/fit_in_tiles.cu counts_loads)
 target_compile_definitions(gpu_budget_tests PRIVATE INFOGEO_EMULATOR_COUNTS_LOADS=${counts_loads})
+target_include_directories(gpu_budget_tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(gpu_budget_tests PRIVATE infogeo_session test_support infogeo_emulator)
 add_dependencies(gpu_budget_tests infogeo_cuda_emulated)
+
+add_executable(outside_stream install/outside/stream.cpp)
+target_link_libraries(outside_stream PRIVATE infogeo::infogeo infogeo_emulator)
+target_include_directories(outside_stream SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+add_dependencies(outside_stream infogeo_cuda_emulated)
+add_test(NAME Install.OutsideStream COMMAND outside_stream)
+set_tests_properties(Install.OutsideStream PROPERTIES ENVIRONMENT INFOGEO_CUDA_MODULE=${emulated_module}
+  PASS_REGULAR_EXPRESSION "^roots 2 3, bad items 1\n$")
 
 add_library(device_plugin MODULE ${PROJECT_SOURCE_DIR}/jobs/objectives/device_plugin.cu)
 add_library(device_plugin_emulated MODULE)

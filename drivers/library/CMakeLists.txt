@@ -1,4 +1,4 @@
-add_library(infogeo_session OBJECT call.cpp optimiser.cpp session.cpp session_data.cpp session_state.cpp)
+add_library(infogeo_session OBJECT call.cpp device.cpp optimiser.cpp session.cpp session_data.cpp session_state.cpp spd.cpp)
 target_include_directories(infogeo_session PUBLIC include)
 target_link_libraries(infogeo_session PUBLIC infogeo_commands)
 

@@ -8,11 +8,9 @@
 #include "engine/geometry/settings.hpp"
 #include "engine/io/array/array_reader.hpp"
 #include "engine/runtime/runtime.hpp"
+#include "kernels/spd.hpp"
 
 namespace infogeo::geometry {
-
-/// LAPACK's workspace for a larger matrix no longer counts in 32 bits.
-constexpr Index largest_matrix = 16384;
 
 /// How an array holds points or tangent vectors of a manifold.
 /// Batches that go `row_by_row` broadcast, so there several batch axes raise no doubt.

@@ -61,6 +61,24 @@ class Buffer {
   Index capacity_ = 0;
 };
 
+/// What a device gives as its `workspace`.
+class Workspace {
+ public:
+  explicit Workspace(Device& device) : device_(device) {}
+
+  /// Each block is at least twice the last, so those that are kept beside it take less than it does.
+  void* take(Index bytes) {
+    const Index size = blocks_.empty() ? 0 : blocks_.back()->view().size();
+    if (blocks_.empty() || bytes > size)
+      blocks_.push_back(std::make_unique<Buffer<std::byte>>(device_, bytes > 2 * size ? bytes : 2 * size));
+    return blocks_.back()->view().data;
+  }
+
+ private:
+  Device& device_;
+  std::vector<std::unique_ptr<Buffer<std::byte>>> blocks_;
+};
+
 /// An `UploadChannel` for one array of each batch.
 template <class T>
 class Upload {

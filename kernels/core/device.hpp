@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/core/view.hpp"
+#include "view.hpp"  // beside it, also where it is installed
 
 namespace infogeo {
 
@@ -46,7 +46,7 @@ class Timeline {
 };
 
 /// A CPU's cores or one GPU: owns memory, stream and scratch, and hands out the kernel families.
-/// Work runs in the order in which it is queued. Use a device from the thread that opened it.
+/// Work runs in the order in which it is queued. One thread at a time may use a device.
 class Device {
  public:
   virtual ~Device() = default;
@@ -62,6 +62,10 @@ class Device {
   virtual void* allocate(std::size_t bytes) = 0;
   virtual void release(void* memory) noexcept = 0;
 
+  /// Memory for one call's queued work, aligned as above. It is freed only with the device, since a caller's
+  /// CUDA graph may refer to it.
+  virtual void* workspace(std::size_t bytes) = 0;
+
   /// Makes transfers to and from this host memory run at the link's full speed.
   virtual void pin(void* host, std::size_t bytes) = 0;
   virtual void unpin(void* host) noexcept = 0;
@@ -73,6 +77,8 @@ class Device {
   virtual void synchronize() = 0;
   /// The cudaStream_t on which work is queued, for a plug-in; null on a CPU.
   virtual void* stream() { return nullptr; }
+
+  // The rest is for the engine.
 
   virtual std::unique_ptr<UploadChannel> open_upload_channel() = 0;
   /// It must not outlive the device.
@@ -97,5 +103,11 @@ class Device {
   virtual NetworkKernels<float>& networks_of(float precision) = 0;
   virtual NetworkKernels<double>& networks_of(double precision) = 0;
 };
+
+/// For a program that calls the library. A call returns when its work is done.
+std::unique_ptr<Device> open_cpu(int threads = 1);
+/// This thread's current GPU, which must also be current in every call. Work is queued on `stream`, a
+/// cudaStream_t that outlives the device; null is the default stream.
+std::unique_ptr<Device> open_gpu(void* stream);
 
 }  // namespace infogeo

@@ -3,9 +3,12 @@
 #include <cblas.h>
 #include <dlfcn.h>
 #include <omp.h>
+#include <pthread.h>
 #include <sys/resource.h>
 
 #include <cstdlib>
+#include <memory>
+#include <mutex>
 #include <utility>
 
 #include "kernels/core/address_space.hpp"
@@ -13,6 +16,23 @@
 #include "kernels/cpu_device.hpp"
 
 namespace infogeo::cpu {
+namespace {
+
+struct BlasLoan {
+  std::mutex mutex;
+  int borrowers = 0;
+  int callers_threads = 1;
+};
+
+BlasLoan& blas_loan() {
+  static BlasLoan loan;
+  // The thread that holds it is not in a forked child.
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, [] { std::construct_at(&loan.mutex); });
+  return loan;
+}
+
+}  // namespace
 
 // Left alone, OpenBLAS goes by the CPU's model, so nodes would round differently. A build that chooses at run
 // time reads the variable again when it is restarted.
@@ -51,13 +71,17 @@ void reserve_blas_memory(int threads) {
   reserved = threads;
 }
 
-BorrowedBlas::BorrowedBlas()
-    : blas_threads_(openblas_get_num_threads()), openmp_threads_(omp_get_max_threads()) {
+BorrowedBlas::BorrowedBlas() : openmp_threads_(omp_get_max_threads()) {
+  BlasLoan& loan = blas_loan();
+  const std::scoped_lock lock(loan.mutex);
+  if (loan.borrowers++ == 0) loan.callers_threads = openblas_get_num_threads();
   openblas_set_num_threads(1);
 }
 
 BorrowedBlas::~BorrowedBlas() {
-  openblas_set_num_threads(blas_threads_);
+  BlasLoan& loan = blas_loan();
+  const std::scoped_lock lock(loan.mutex);
+  if (--loan.borrowers == 0) openblas_set_num_threads(loan.callers_threads);
   omp_set_num_threads(openmp_threads_);
 }
 

@@ -99,6 +99,7 @@ class CpuDevice final : public Device {
     return memory;
   }
   void release(void* memory) noexcept override { std::free(memory); }
+  void* workspace(std::size_t bytes) override { return workspace_.take(static_cast<Index>(bytes)); }
 
   void pin(void* /*host*/, std::size_t /*bytes*/) override {}
   void unpin(void* /*host*/) noexcept override {}
@@ -140,6 +141,7 @@ class CpuDevice final : public Device {
   std::string simd_level_;
   std::unique_ptr<EvolutionKernels> evolution_ = make_evolution_kernels(threads_);
   HostTimeline timeline_;
+  Workspace workspace_{*this};
   std::unique_ptr<CeilingKernels> ceilings_;
   std::unique_ptr<TopicKernels> topics_;
   std::unique_ptr<NetworkKernels<float>> float_networks_ = make_network_kernels<float>(threads_);

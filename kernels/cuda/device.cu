@@ -1,4 +1,6 @@
 #include "kernels/cuda/device.cuh"
+
+#include "kernels/core/buffer.hpp"
 #include "kernels/cuda/nccl.hpp"
 #include "kernels/cuda/streams.cuh"
 #include "kernels/cuda/topics.cuh"
@@ -8,7 +10,9 @@ namespace {
 
 class CudaDevice final : public Gpu {
  public:
-  explicit CudaDevice(GpuCard card) : card_(std::move(card)) {}
+  CudaDevice(GpuCard card, std::optional<cudaStream_t> callers)
+      : card_(std::move(card)),
+        compute_(callers ? *callers : static_cast<cudaStream_t>(own_stream_.emplace())) {}
   CudaDevice(const CudaDevice&) = delete;
   CudaDevice& operator=(const CudaDevice&) = delete;
   ~CudaDevice() override {  // their buffers call back into this object
@@ -49,6 +53,7 @@ class CudaDevice final : public Gpu {
   void release(void* memory) noexcept override {
     if (memory != nullptr) cudaFree(memory);
   }
+  void* workspace(std::size_t bytes) override { return workspace_.take(static_cast<Index>(bytes)); }
 
   /// Memory that cannot be pinned still works, more slowly.
   void pin(void* host, std::size_t bytes) override {
@@ -69,8 +74,8 @@ class CudaDevice final : public Gpu {
   void copy(void* to, const void* from, std::size_t bytes) override {
     transfer(to, from, bytes, cudaMemcpyDeviceToDevice);
   }
-  void synchronize() override { compute_.wait(); }
-  void* stream() override { return static_cast<cudaStream_t>(compute_); }
+  void synchronize() override { check(cudaStreamSynchronize(compute_), "finish its queued work"); }
+  void* stream() override { return compute_; }
 
   std::unique_ptr<UploadChannel> open_upload_channel() override {
     return make_upload_channel(*this, compute_, input_);
@@ -104,7 +109,9 @@ class CudaDevice final : public Gpu {
   }
 
   GpuCard card_;
-  Stream compute_;
+  std::optional<Stream> own_stream_;
+  cudaStream_t compute_;
+  infogeo::Workspace workspace_{*this};
   Stream input_{Stream::Priority::urgent};
   std::unique_ptr<EvolutionKernels> evolution_ = make_evolution_kernels(*this, compute_);
   std::unique_ptr<Timeline> timeline_ = make_timeline(compute_);
@@ -118,6 +125,8 @@ class CudaDevice final : public Gpu {
 
 }  // namespace
 
-std::unique_ptr<Gpu> make_device(const GpuCard& card) { return std::make_unique<CudaDevice>(card); }
+std::unique_ptr<Gpu> make_device(const GpuCard& card, std::optional<cudaStream_t> callers) {
+  return std::make_unique<CudaDevice>(card, callers);
+}
 
 }  // namespace infogeo::cuda

@@ -3,6 +3,7 @@
 // The parts of a CUDA device.
 
 #include <memory>
+#include <optional>
 
 #include "kernels/ceilings.hpp"
 #include "kernels/cuda/launch.cuh"
@@ -15,8 +16,8 @@
 
 namespace infogeo::cuda {
 
-/// For the GPU that the calling thread has set.
-std::unique_ptr<Gpu> make_device(const GpuCard& card);
+/// For the GPU that the calling thread has set. It makes a stream unless it is given a caller's.
+std::unique_ptr<Gpu> make_device(const GpuCard& card, std::optional<cudaStream_t> callers);
 
 std::unique_ptr<UploadChannel> make_upload_channel(Device& device, cudaStream_t compute, cudaStream_t input);
 std::unique_ptr<GpuShard> make_shard(Device& device, const ShardShape& shape, cudaStream_t compute,

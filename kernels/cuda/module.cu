@@ -21,6 +21,11 @@ std::string uuid_text(const cudaUUID_t& uuid) {
   return text;
 }
 
+void require_recent(const GpuCard& card) {
+  if (card.capability < 80)
+    throw Error("the " + card.model + " is too old: compute capability 8.0 or higher is needed");
+}
+
 class Module final : public CudaModule {
  public:
   std::string runtime_version() const override { return version_text(CUDART_VERSION); }
@@ -46,10 +51,17 @@ class Module final : public CudaModule {
   }
 
   std::unique_ptr<Gpu> open(const GpuCard& card) const override {
-    if (card.capability < 80)
-      throw Error("the " + card.model + " is too old: compute capability 8.0 or higher is needed");
+    require_recent(card);
     check(cudaSetDevice(card.ordinal), "open the GPU");
-    return make_device(card);
+    return make_device(card, std::nullopt);
+  }
+
+  std::unique_ptr<Gpu> adopt(void* stream) const override {
+    const std::vector<GpuCard> cards = visible_gpus();
+    int ordinal = 0;
+    check(cudaGetDevice(&ordinal), "find its device");
+    require_recent(cards[ordinal]);
+    return make_device(cards[ordinal], static_cast<cudaStream_t>(stream));
   }
 
   void make_current(int ordinal) const override { check(cudaSetDevice(ordinal), "change this thread's GPU"); }

@@ -116,6 +116,46 @@ struct FindCrossGraded {
   }
 };
 
+/// Each channel's place in the order of falling b_ii / a_ii for a marked pair, and else the place that it
+/// has.
+template <class Real>
+struct RankChannels {
+  Pairs<Real> pairs;
+  int n;
+  const std::int32_t* marks;
+  Rows<std::int32_t> places;
+
+  constexpr Index columns() const { return n; }
+  INFOGEO_HOST_DEVICE void operator()(Index pair, Index channel) const {
+    places[pair][channel] = static_cast<std::int32_t>(channel);
+    if (marks[pair] == 0) return;
+    // A bad matrix must get an order too, so that it is judged.
+    const auto key = [&](Index i) {
+      const double ratio = double{pairs.second(pair)[i * n + i]} / pairs.first(pair)[i * n + i];
+      return ratio > 0 ? ratio : 0;
+    };
+    const double mine = key(channel);
+    std::int32_t place = 0;
+    for (Index i = 0; i < n; ++i) place += key(i) > mine || (key(i) == mine && i < channel) ? 1 : 0;
+    places[pair][channel] = place;
+  }
+};
+
+/// out[places[i], places[j]] = a[i, j]. A thread takes a column.
+template <class Real>
+struct MoveChannels {
+  Rows<const Real> a;
+  int n;
+  Rows<const std::int32_t> places;
+  Rows<Real> out;
+
+  constexpr Index columns() const { return n; }
+  INFOGEO_HOST_DEVICE void operator()(Index item, Index j) const {
+    for (Index i = 0; i < n; ++i)
+      out[item][Index{places[item][i]} * n + places[item][j]] = a[item][i * n + j];
+  }
+};
+
 /// Makes `out` NaN unless a computed matrix has the diagonal of the true one, to three digits.
 template <class Real>
 struct RefuseUnlikeDiagonals {

@@ -136,6 +136,32 @@ struct FindUnderflow {
   }
 };
 
+/// Gives each item the first of its checks' statuses that is not fine. Such an item is made NaN, and counted.
+template <class Real>
+struct SettleItems {
+  View<const Status, 2> found;  // [checks, items]
+  Rows<Real> results;
+  Index width;
+  Status* statuses;     // may be null
+  std::int64_t* count;  // grows; may be null
+
+  static constexpr Index columns() { return 1; }
+  INFOGEO_HOST_DEVICE void operator()(Index item, Index /*cell*/) const {
+    Status status = Status::fine;
+    for (Index check = 0; check < found.extents[0] && status == Status::fine; ++check)
+      status = found[check][item];
+    if (statuses != nullptr) statuses[item] = status;
+    if (status == Status::fine) return;
+    for (Index j = 0; j < width; ++j) results[item][j] = NAN;
+    if (count == nullptr) return;
+#ifdef __CUDA_ARCH__
+    atomicAdd(reinterpret_cast<unsigned long long*>(count), 1ULL);
+#else
+    __atomic_fetch_add(count, 1, __ATOMIC_RELAXED);
+#endif
+  }
+};
+
 /// Merges a tile of distances into each item's `kept` nearest; of equals the earlier wins. The first tile
 /// starts a heap with the farthest on top, and the last sorts it. A place not filled has the index -1.
 template <class Real>

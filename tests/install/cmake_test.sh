@@ -36,6 +36,7 @@ score=$(grep -oP '"heldout_log_likelihood":\K[^,]*' model.json)
 diff outside.log - <<EXPECTED
 ranks 2
 root 3
+square 81
 stop target
 score $(LC_ALL=C printf %.10f "$score")
 'lda train' has no setting 'topicks'

@@ -24,7 +24,7 @@ Means<Real> KarcherMeans<Real>::find_global(const Membership& membership, const 
                                  membership.weights.empty() ? "" : " with a weight above 0"));
   if (settings.demand == MeanDemand::rough) return find(membership, first, settings, true);
 
-  // Unlike GPUs could round a status otherwise, and what follows it is collective.
+  // Unlike GPUs could judge a point otherwise, and what follows it is collective.
   const auto all_agree = [&](bool holds) { return runtime_.ranks().sum(holds ? 0 : 1) == 0; };
   const auto is_near = [&](const std::vector<Member>& farthest) {
     return farthest.empty() || -farthest[0].key < traits.convex_radius;

@@ -32,6 +32,10 @@ int main() {  // NOLINT(bugprone-exception-escape): that fails the test
       "spd sqrt",
       {{"array", infogeo::ArrayView(matrices.data(), {1, 2, 2})}, {"output", infogeo::InMemory()}});
 
+  const std::unique_ptr<infogeo::Device> cpu = infogeo::open_cpu();
+  std::vector<double> squares(4);
+  infogeo::spd::powm<double>(*cpu, {matrices.data(), {1, 2, 2}}, 2, {squares.data(), {1, 2, 2}});
+
   infogeo::Optimiser optimiser(session, {{"dim", 2}, {"x0", 3}, {"target", 1e-8}});
   while (optimiser.stop_reason().empty()) optimiser.tell(simulate(optimiser.ask()));
 
@@ -43,7 +47,7 @@ int main() {  // NOLINT(bugprone-exception-escape): that fails the test
   }
   if (session.rank() > 0) return 0;
   std::cout << "ranks " << session.size() << "\nroot " << roots.arrays.at("result").values<double>()[3]
-            << "\nstop " << optimiser.stop_reason() << "\nscore " << std::fixed << std::setprecision(10)
-            << score << '\n'
+            << "\nsquare " << squares[3] << "\nstop " << optimiser.stop_reason() << "\nscore " << std::fixed
+            << std::setprecision(10) << score << '\n'
             << refusal << '\n';
 }

@@ -1,0 +1,107 @@
+// What the typed calls promise of a caller's stream, counted by the emulator.
+
+#include <cuda_runtime_api.h>
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+
+#include "infogeo/spd.hpp"
+#include "kernels/core/buffer.hpp"
+#include "tests/emulator/control.hpp"
+#include "tests/support/spd_batches.hpp"
+
+namespace infogeo::test {
+namespace {
+
+class CallersStream : public testing::Test {
+ protected:
+  /// Logarithms and distances of three pairs, of which the second is cross-graded and the third is bad.
+  struct Work {
+    Work(Device& on, Index order)
+        : device(on),
+          n(order),
+          a(on, input(1, -0.3)),
+          b(on, input(2, 0.3)),
+          results(on, 3 * n * n + 3),
+          bad(on, std::vector<std::int64_t>(1)) {}
+
+    std::vector<double> input(unsigned seed, double grading) const {
+      std::vector<double> values = spd_batch<double>(3, n, seed);
+      std::ranges::copy(spd_batch<double>(1, n, seed, 12 * grading / static_cast<double>(n)), &values[n * n]);
+      values.back() = -1;
+      return values;
+    }
+    void enqueue() const {
+      const View<const double, 3> first{a.view().data, {3, n, n}};
+      const spd::Findings findings{.bad_items = bad.view().data};
+      spd::logm<double>(device, first, {results.view().data, {3, n, n}}, findings);
+      spd::distance(device, first, {b.view().data, {3, n, n}}, results.view().slice(3 * n * n, 3), findings);
+    }
+
+    Device& device;
+    Index n;
+    Buffer<double> a;
+    Buffer<double> b;
+    Buffer<double> results;
+    Buffer<std::int64_t> bad;
+  };
+
+  CallersStream() {
+    setenv("INFOGEO_CUDA_MODULE", INFOGEO_TEST_MODULES "/libinfogeo_cuda_emulated.so", 1);
+    cudaSetDevice(0);
+    cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+    gpu = open_gpu(stream);
+  }
+
+  static void expect_the_cpus(const Work& work) {
+    const std::unique_ptr<Device> cpu = open_cpu();
+    const Work on_cpu(*cpu, work.n);
+    on_cpu.enqueue();
+    const std::vector<double> found = work.results.to_host();
+    for (Index i = 0; const double expected : on_cpu.results.to_host()) {
+      const double value = found[i++];
+      ASSERT_TRUE(std::isnan(expected) ? std::isnan(value) : std::abs(value - expected) < 1e-9) << i - 1;
+    }
+  }
+
+  cudaStream_t stream = nullptr;
+  std::unique_ptr<Device> gpu;
+};
+
+TEST_F(CallersStream, AWarmCallAllocatesNothingAndNeverWaits) {
+  EXPECT_EQ(gpu->stream(), stream);
+  for (const Index n : {3, 9, 33}) {
+    SCOPED_TRACE(n);
+    const Work work(*gpu, n);
+    work.enqueue();
+    emulator::reset_counters();
+    work.enqueue();
+    const emulator::Counters spent = emulator::counters();
+    EXPECT_EQ(spent.device_allocations + spent.pinned_allocations, 0);
+    EXPECT_EQ(spent.synchronisations + spent.event_waits, 0);
+    EXPECT_EQ(spent.bytes_to_device + spent.bytes_from_device, 0);
+    EXPECT_EQ(work.bad.to_host()[0], 4);
+    expect_the_cpus(work);
+  }
+}
+
+TEST_F(CallersStream, AGraphOutlastsTheGrowthOfTheWorkspace) {
+  const Work work(*gpu, 3);
+  work.enqueue();
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t replay = nullptr;
+  ASSERT_EQ(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), cudaSuccess);
+  work.enqueue();
+  ASSERT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
+  ASSERT_EQ(cudaGraphInstantiateWithFlags(&replay, graph, 0), cudaSuccess);
+  Work(*gpu, 12).enqueue();
+  ASSERT_EQ(cudaMemsetAsync(work.results.view().data, 0, work.results.view().bytes(), stream), cudaSuccess);
+  ASSERT_EQ(cudaGraphLaunch(replay, stream), cudaSuccess);
+  EXPECT_EQ(work.bad.to_host()[0], 4);
+  expect_the_cpus(work);
+  cudaGraphExecDestroy(replay);
+  cudaGraphDestroy(graph);
+}
+
+}  // namespace
+}  // namespace infogeo::test
