@@ -61,9 +61,10 @@ class CpuMatrixKernels final : public MatrixKernels<Real> {
     // Whole packs at any SIMD level, and several of them, so that the hard items of a piece fill packs too.
     const Index pack = std::array{256 / sizeof(Real), 64 / sizeof(Real), std::size_t{1}}[kind];
     const Index grain = pack * std::clamp<Index>(count / (pack * 8 * threads_), 1, 16);
-    parallel_for(threads_, count, grain, [&](Index first, Index last, int thread) {
+    const auto piece = [&](Index first, Index last, int thread) {
       work(*workers_[thread][kind], Range{first, last});
-    });
+    };
+    parallel_for(threads_, count, grain, std::cref(piece));  // a copy would be allocated
   }
 
   int threads_;

@@ -157,16 +157,47 @@ def test_the_mean_on_a_circle_is_the_global_one_in_any_order(seed):
 def test_the_mean_of_evenly_spread_subspaces_is_the_global_one(seed, least):
     # These are the least of 2,000 descents from random starts in NumPy, of which 4 and 2 reached them.
     points = np.linalg.qr(np.random.default_rng(seed).normal(size=(40, 10, 3)))[0]
-    found = manifold.mean(points, on="grassmann")
+    found = manifold.mean(points, on="grassmann", threads=1)
     angles = np.arccos(np.linalg.svd(found.T @ points, compute_uv=False))
     assert np.sum(angles**2) / 40 == pytest.approx(least, abs=1e-6)
 
 
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+@pytest.mark.parametrize("case", ["three", "twenty", "octahedron"])
+def test_a_saddle_in_the_points_own_plane_is_no_mean(case, kind):
+    rng = np.random.default_rng(0)
+    angles = np.arange(3) * 2 * np.pi / 3 if case == "three" else rng.uniform(0, 2 * np.pi, 20)
+    points = np.c_[np.cos(angles), np.sin(angles), 0 * angles]
+    if case == "octahedron":
+        points = np.r_[np.eye(3), -np.eye(3)]
+    tried = rng.normal(size=(50_000, 3))
+    tried = np.r_[[manifold.mean(points.astype(kind), on="sphere")], tried]
+    cosines = tried @ points.T / np.linalg.norm(tried, axis=1)[:, None]
+    variances = np.mean(np.arccos(cosines.clip(-1, 1)) ** 2, axis=1)
+    assert variances[0] <= variances.min() + 1e-5
+
+
+def test_the_mean_of_collinear_triangles_need_not_be_collinear():
+    places = np.random.default_rng(0).normal(size=(12, 3))
+    shapes = np.stack([places, 0 * places], -1)
+    tried = np.r_[[manifold.mean(shapes, on="kendall")], np.random.default_rng(1).normal(size=(20_000, 3, 2))]
+
+    def preshapes(triangles):
+        centred = (triangles - triangles.mean(axis=1, keepdims=True)) @ [1, 1j]
+        return centred / np.linalg.norm(centred, axis=1)[:, None]
+
+    variances = np.mean(
+        np.arccos(np.abs(preshapes(tried) @ preshapes(shapes).conj().T).clip(0, 1)) ** 2, axis=1
+    )
+    assert variances[0] <= variances.min() + 1e-9
+
+
 def test_a_mean_that_descents_do_not_agree_on_is_refused_unless_any_will_do():
-    points = np.linalg.qr(np.random.default_rng(0).normal(size=(300, 40, 4)))[0]
+    points = np.linalg.qr(np.random.default_rng(0).normal(size=(100, 300, 2)))[0]
+    settings = {"on": "grassmann", "tolerance": 1e-3, "threads": 1}
     with pytest.raises(InputError, match=r"(?s)spread so evenly.*starts"):
-        manifold.mean(points, on="grassmann")
-    assert_allclose(*(manifold.mean(x, on="grassmann", starts=2) for x in (points, points[::-1])), atol=1e-6)
+        manifold.mean(points, **settings)
+    assert_allclose(*(manifold.mean(x, starts=2, **settings) for x in (points, points[::-1])), atol=1e-6)
 
 
 def test_what_rests_on_a_mean_that_has_not_converged_is_an_error(matrices):

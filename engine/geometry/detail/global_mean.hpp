@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "engine/geometry/detail/karcher.hpp"
 #include "engine/io/checksum.hpp"
 #include "engine/runtime/progress.hpp"
@@ -143,6 +145,32 @@ std::vector<Real> KarcherMeans<Real>::start_between(const std::vector<std::vecto
   return moved(current_.all(), steps);
 }
 
+// A manifold takes a point that is nearly on it as the nearest that is, so noise leads to a tangent vector.
+template <class Real>
+std::vector<Real> KarcherMeans<Real>::kicked(const std::vector<Real>& points, Index number) {
+  const auto scale_to = [](std::span<Real> values, double norm) {
+    const double factor =
+        norm / std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0));
+    for (Real& value : values) value = std::isfinite(factor * value) ? static_cast<Real>(factor * value) : 0;
+  };
+  Random random(0, RandomUse::mean_starts, number, 1);
+  std::vector<Real> shaken(points.size());
+  for (Real& noise : shaken) noise = static_cast<Real>(2 * random.uniform() - 1);
+  for (Index first = 0; first < std::ssize(points); first += sizes_.raw) {
+    const std::span point = std::span(points).subspan(first, sizes_.raw);
+    scale_to(
+        std::span(shaken).subspan(first, sizes_.raw),
+        std::min(1e-4 * std::sqrt(std::inner_product(point.begin(), point.end(), point.begin(), 0.0)), 2e-4));
+  }
+  std::ranges::transform(shaken, points, shaken.begin(), std::plus());
+  current_.assign(points);
+  accepted_.assign(shaken);
+  std::vector<Real> steps = chart(current_.all(), accepted_.all());
+  for (Index first = 0; first < std::ssize(steps); first += sizes_.chart)
+    scale_to(std::span(steps).subspan(first, sizes_.chart), 0.2);
+  return moved(current_.all(), steps);
+}
+
 template <class Real>
 Means<Real> KarcherMeans<Real>::search(const Membership& membership, const MeanSettings& settings) {
   // A better minimum that draws as many starts as the best one is then missed once in 2^8 searches.
@@ -173,8 +201,13 @@ Means<Real> KarcherMeans<Real>::search(const Membership& membership, const MeanS
   };
   Progress progress(runtime_, "seeking the global mean", "starts", 0);
   for (Index k = 0; k < least || (k < most && is_in_doubt()); progress.update(++k)) {
-    const Means<Real> found =
+    Means<Real> found =
         descend(membership, k < std::ssize(members) ? members[k] : start_between(members, k), roughly, false);
+    // The starts keep to any plane that holds the points, and what is least there may be a saddle.
+    const bool exists =
+        std::ranges::any_of(found.reports, [](const MeanReport& one) { return one.variance >= 0; });
+    if (is_exact && runtime_.ranks().sum(exists ? 1 : 0) > 0)
+      keep_better(descend(membership, kicked(found.points, k), roughly, false), found);
     variances.push_back(found.reports[0].variance);
     keep_better(found, best);
   }

@@ -64,6 +64,8 @@ class KarcherMeans {
   /// Some members of each group, as starts. Collective.
   std::vector<std::vector<Real>> member_starts(const Membership& membership, Index most);
   std::vector<Real> start_between(const std::vector<std::vector<Real>>& members, Index number);
+  /// A little way off, in a random direction.
+  std::vector<Real> kicked(const std::vector<Real>& points, Index number);
   Means<Real> search(const Membership& membership, const MeanSettings& settings);
   bool try_hops(const Membership& membership, const MeanSettings& settings, Means<Real>& best);
 
