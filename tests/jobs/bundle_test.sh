@@ -45,7 +45,7 @@ tar -xzf "$archive" -C "$root/opt"
 # No GPU or toolkit is there. gpu-check must say so, and still prove the CPU's part.
 in_bare_root /opt/infogeo/gpu-check -o /tmp/report proof bench || true
 report=$root/tmp/report
-grep -E '^FAILED: 24 passed, 1 failed' "$report"
+grep -E '^FAILED: 27 passed, 1 failed' "$report"
 grep -E '^FAIL  a usable GPU: (there is no NVIDIA driver|this build has no CUDA module)' "$report"
 if [[ -e lib/libinfogeo_cuda.so ]]; then grep -E 'cuBLAS .* is not on the library path' "$report"; fi
 grep -E 'glibc 2\.[0-9]+ or newer' README
