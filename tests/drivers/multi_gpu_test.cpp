@@ -110,9 +110,10 @@ TEST_F(MultiGpu, FittingABatchsHeadWhileWeightsTravelChangesNoBit) {
       "random --overwrite -o ";
   succeed(with_gpus(1) + job + "one.h5");
   const std::string two = with_gpus(2) + "mpi 2 env INFOGEO_REPLICATED_CELLS=0 ";
-  for (const std::string& command :
-       {two + job + "m.h5 --collective nccl", two + job + "m.h5 --collective staged --resident host",
-        two + cuda_aware + job + "m.h5 --collective mpi"}) {
+  const std::vector commands = {two + job + "m.h5 --collective nccl",
+                                two + job + "m.h5 --collective staged --resident host",
+                                two + cuda_aware + job + "m.h5 --collective mpi"};
+  for (const std::string& command : commands) {
     SCOPED_TRACE(command);
     succeed(command);
     expect_same_model("one.h5", "m.h5");

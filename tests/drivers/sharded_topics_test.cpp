@@ -38,14 +38,16 @@ TEST_F(ShardedTopics, ARunResumesOnOtherRanksAndInTheOtherLayout) {
 TEST_F(ShardedTopics, TheSamplerGivesTheSameBitsInBlocksAndResumesInEitherLayout) {
   succeed(train("-o first.h5 --steps 9"));
   succeed("infogeo corpus generate -o new.h5 --documents 150 --terms 900 --length 40 --topics 8 --seed 3");
+  const std::string two = "mpi 2" + sharded;
+  const std::string three = "mpi 3" + in_rounds;
   for (const std::string flags : {"lda train new.h5 --topics 12 --validation c.h5 --allow-seen",
                                   "hdp train new.h5 --topics 40", "lda train new.h5 --from first.h5"}) {
     SCOPED_TRACE(flags);
     const std::string job = " infogeo " + flags + " --device cpu --method gibbs --threads 1 -o ";
     EXPECT_EQ(succeed(job + "whole.h5 --overwrite --sweeps 24")["topics_sharded"], false);
-    EXPECT_EQ(succeed("mpi 3" + in_rounds + job + "m.h5 --overwrite --sweeps 14")["topics_sharded"], true);
+    EXPECT_EQ(succeed(three + job + "m.h5 --overwrite --sweeps 14")["topics_sharded"], true);
     succeed(job + "m.h5 --resume --sweeps 17");
-    succeed("mpi 2" + sharded + job + "m.h5 --resume --sweeps 24");
+    succeed(two + job + "m.h5 --resume --sweeps 24");
     expect_same_model("whole.h5", "m.h5");
     EXPECT_TRUE(read_matrix("whole.h5", "/eta") == read_matrix("m.h5", "/eta"));
   }
