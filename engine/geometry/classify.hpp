@@ -25,7 +25,7 @@ struct ClassifySettings {
   std::string model;
   OutputSettings output;
   ClassifierSettings classifier;
-  MeanSettings mean{.demand = MeanDemand::best_found};
+  MeanSettings mean;
   ArraySettings arrays;
   CacheSettings cache;
 

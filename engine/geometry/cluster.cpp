@@ -17,7 +17,7 @@ namespace {
 /// Labels and distances are of this rank's share. A bad point has the label -1.
 template <class Real>
 struct Clustering {
-  std::vector<Real> centres;
+  Means<Real> centres;
   std::vector<std::int32_t> labels;
   std::vector<Real> distances;
   ClusterResult result;
@@ -40,21 +40,39 @@ class KMeans {
 
   const std::vector<BadItem>& bad() const { return bad_; }
 
-  /// While points still change sides, one step towards each mean is enough.
   Clustering<Real> run(Index restart) {
-    Clustering<Real> now{seeds(restart)};
-    Progress progress(runtime_, fmt::format("clustering, start {} of {}", restart + 1, settings_.restarts),
-                      "rounds", 0);
+    Clustering<Real> now{{seeds(restart)}};
     assign(now);
+    settle(now, fmt::format("clustering, start {} of {}", restart + 1, settings_.restarts));
+    return now;
+  }
+
+  /// A centre that has followed its cluster may be only a local mean of it.
+  void make_centres_global(Clustering<Real>& now) {
+    while (now.result.converged && karcher_.make_global(members(now), bad_, settings_.mean, now.centres)) {
+      now.result.converged = assign(now) == 0;
+      const bool is_final = now.result.converged;
+      settle(now, "clustering, from better centres");
+      if (is_final) return;
+    }
+  }
+
+ private:
+  Membership members(const Clustering<Real>& now) const {
+    return {settings_.clusters, now.labels, {}, share_.first};
+  }
+
+  /// Lloyd's rounds. While points still change sides, one step towards each mean is enough.
+  void settle(Clustering<Real>& now, const std::string& activity) {
+    Progress progress(runtime_, activity, "rounds", 0);
     for (bool settled = false; !now.result.converged && now.result.rounds < settings_.rounds;) {
       const bool exact = settled || now.result.rounds + 1 == settings_.rounds;
-      const Means<Real> means = karcher_.find({settings_.clusters, now.labels, {}, share_.first}, now.centres,
-                                              exact ? settings_.mean : MeanSettings{1e-3, 2}, false);
-      now.centres = means.points;
+      now.centres = karcher_.find(members(now), now.centres.points,
+                                  exact ? settings_.mean : MeanSettings{1e-3, 2}, false);
       settled = assign(now) == 0;
       now.result.converged = settled && exact;
       progress.update(++now.result.rounds);
-      if (now.result.converged && !std::ranges::all_of(means.reports, &MeanReport::converged)) {
+      if (now.result.converged && !std::ranges::all_of(now.centres.reports, &MeanReport::converged)) {
         now.result.converged = false;
         break;
       }
@@ -68,13 +86,11 @@ class KMeans {
     }
     ranks_.sum(now.result.sizes);
     now.result.inertia = inertia.totals(ranks_)[0];
-    return now;
   }
 
- private:
   /// Each point to its nearest centre. Returns how many, on all ranks, changed.
   Index assign(Clustering<Real>& clustering, bool needs_centres = true) {
-    centres_.assign(clustering.centres);
+    centres_.assign(clustering.centres.points);
     clustering.labels.resize(share_.size(), -1);
     clustering.distances.resize(share_.size());
     Index changed = 0;
@@ -113,8 +129,8 @@ class KMeans {
       if (times[rank] == HUGE_VAL && seed == 0)
         throw InputError(points_.items().array().name() + " has no usable point");
       // Once every point is a seed, the last is repeated, and its cluster stays empty.
-      if (times[rank] < HUGE_VAL) one.centres = karcher_.point(ranks_.from_each(winner.second)[rank]);
-      all.insert(all.end(), one.centres.begin(), one.centres.end());
+      if (times[rank] < HUGE_VAL) one.centres.points = karcher_.point(ranks_.from_each(winner.second)[rank]);
+      all.insert(all.end(), one.centres.points.begin(), one.centres.points.end());
       assign(one, false);
       for (Index i = 0; i < share_.size(); ++i) {
         const double squared =
@@ -157,6 +173,7 @@ ClusterResult find_clusters_as(const ClusterSettings& settings, const Items& ite
     Clustering<Real> other = k_means.run(restart);
     if (other.result.inertia < best.result.inertia) best = std::move(other);
   }
+  k_means.make_centres_global(best);
   // Whoever limits the rounds asks for the clusters as they then stand.
   if (!best.result.converged &&
       (best.result.rounds < settings.rounds || settings.rounds == ClusterSettings().rounds))
@@ -164,7 +181,7 @@ ClusterResult find_clusters_as(const ClusterSettings& settings, const Items& ite
                             items.array().name()));
   stream.write("result", runtime.ranks().gather(best.labels));
   stream.write("distance", runtime.ranks().gather(best.distances));
-  stream.write("centres", best.centres);
+  stream.write("centres", best.centres.points);
   if (settings.arrays.skips_bad_items()) stream.write_status("status", items.size(), k_means.bad());
   stream.finish({{"inertia", best.result.inertia}, {"converged", best.result.converged}});
   best.result.array = {items.size(), std::ssize(k_means.bad()), result_shape(layout), element_of<Real>()};
@@ -181,7 +198,7 @@ void ClusterSettings::declare(SettingList& list) {
   list.integer("k", clusters, {1, 1 << 16}, "Number of clusters");
   list.integer("restarts", restarts, {1, 1 << 14}, "Starts from other seeds, of which the best is kept");
   list.integer("rounds", rounds, {1, 1'000'000}, "The most times that the centres move in one start");
-  mean.declare_descent(list);
+  mean.declare(list);
   arrays.declare(list);
   cache.declare(list);
 }

@@ -71,6 +71,8 @@ class Manifold {
                               bool mend) const = 0;
 
   virtual void distances(const Pairs<Real>& pairs, Real* out) = 0;
+  /// Those that a mean minimises, where `distances` smooth the points first.
+  virtual void unsmoothed_distances(const Pairs<Real>& pairs, Real* out) { distances(pairs, out); }
   virtual void geodesic(Index count, In from, In to, Real time, Out out) = 0;
   virtual void log(Index count, In base, In points, Out out) = 0;
   virtual void exp(Index count, In base, In vectors, Out out) = 0;

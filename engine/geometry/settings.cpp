@@ -75,18 +75,14 @@ void CacheSettings::declare(SettingList& list) {
       .operational();
 }
 
-void MeanSettings::declare_descent(SettingList& list) {
+void MeanSettings::declare(SettingList& list) {
   list.real("tolerance", tolerance, {0, 1},
             "A mean is found when its gradient is this fraction of the points' spread")
       .by_default("1e-12; 1e-6 in f32; 0.05 on curve");
   list.integer("iterations", iterations, {1, 1'000'000}, "The most passes for a mean");
-}
-
-void MeanSettings::declare(SettingList& list) {
-  declare_descent(list);
   list.integer("starts", starts, {1, 1'000'000},
                "Where a mean could be a local one, take the best of this many descents")
-      .by_default(demand == MeanDemand::global ? "until several agree on the best" : "up to 32");
+      .by_default("until several agree on the best");
 }
 
 }  // namespace infogeo::geometry

@@ -75,20 +75,12 @@ struct CacheSettings {
   void declare(SettingList& list);
 };
 
-/// What a mean must be, where the variance has local minima.
-enum class MeanDemand : std::uint8_t {
-  rough,       // any point near one
-  best_found,  // a model's parameter, which is judged by its predictions
-  global,
-};
-
 struct MeanSettings {
   std::optional<double> tolerance;
   Index iterations = 200;
-  MeanDemand demand = MeanDemand::global;
+  bool is_rough = false;  // any point near a local mean will do
   std::optional<Index> starts;
 
-  void declare_descent(SettingList& list);
   void declare(SettingList& list);
 };
 

@@ -162,6 +162,52 @@ def test_the_mean_of_evenly_spread_subspaces_is_the_global_one(seed, least):
     assert np.sum(angles**2) / 40 == pytest.approx(least, abs=1e-6)
 
 
+def test_a_class_mean_is_the_global_one_whichever_class_it_is():
+    spread = np.linalg.qr(np.random.default_rng(2).normal(size=(40, 10, 3)))[0]
+    close = np.linalg.qr(np.eye(10, 3) + 0.05 * np.random.default_rng(0).normal(size=(40, 10, 3)))[0]
+    np.save("x.npy", np.r_[close, spread])
+    np.save("y.npy", np.repeat([0, 1], 40))
+    np.save("test.npy", np.eye(10, 3)[None])
+    files = {"output": "labels.h5", "save_model": "m.h5"}
+    infogeo.run("manifold classify", "x.npy", "y.npy", "test.npy", on="grassmann", threads=1, **files)
+    found = infogeo.read("m.h5").arrays["points"][1]
+    angles = np.arccos(np.linalg.svd(found.T @ spread, compute_uv=False))
+    assert np.sum(angles**2) / 40 == pytest.approx(2.913486, abs=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_centre_is_the_global_mean_of_its_cluster(seed):
+    points = np.linalg.qr(np.random.default_rng(seed).normal(size=(24, 6, 2)))[0]
+    labels, centres, distances = manifold.cluster(points, 2, on="grassmann", restarts=1, threads=1)
+    tried = np.linalg.qr(np.random.default_rng(9).normal(size=(200, 6, 2)))[0]
+    for cluster in range(2):
+        members = points[labels == cluster]
+        means = tried
+        for _ in range(60):  # plain descents
+            u, cosines, v = np.linalg.svd(means.mT[:, None] @ members)
+            angles = np.arccos(cosines.clip(max=1))
+            away = members @ v.mT - means[:, None] @ u * cosines[..., None, :]
+            pulls = away / np.sinc(angles / np.pi)[..., None, :] @ u.mT
+            means = np.linalg.qr(means + pulls.mean(axis=1))[0]
+        assert np.sum(distances[labels == cluster] ** 2) <= np.sum(angles**2, axis=(1, 2)).min() * (1 + 1e-3)
+    assert_allclose(manifold.distance(points, centres[labels], on="grassmann"), distances, atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_mean_of_curves_is_as_good_as_the_best_single_descent(seed):
+    sines = np.sin(np.pi * np.outer(np.linspace(0, 1, 30), np.arange(1, 5)))
+    curves = sines @ np.random.default_rng(seed).normal(size=(12, 4, 2))
+
+    def variance(scale, **more):
+        mean = manifold.mean(curves * scale, on="curve", threads=1, **more)
+        return np.mean(manifold.distance(mean, curves, on="curve", metric="polygon", threads=1) ** 2)
+
+    # Another scale is the same shapes, and picks another start.
+    single = [variance(scale, starts=1) for scale in range(1, 25)]
+    assert max(single) > 1.08 * min(single)
+    assert variance(1) <= 1.005 * min(single)
+
+
 @pytest.mark.parametrize("kind", [np.float32, np.float64])
 @pytest.mark.parametrize("case", ["three", "twenty", "octahedron"])
 def test_a_saddle_in_the_points_own_plane_is_no_mean(case, kind):
@@ -197,6 +243,8 @@ def test_a_mean_that_descents_do_not_agree_on_is_refused_unless_any_will_do():
     settings = {"on": "grassmann", "tolerance": 1e-3, "threads": 1}
     with pytest.raises(InputError, match=r"(?s)spread so evenly.*starts"):
         manifold.mean(points, **settings)
+    with pytest.raises(InputError, match=r"(?s)group that holds.*spread so evenly.*starts"):
+        manifold.classify(np.r_[points[:1], points], np.r_[0, [1] * 100], points[:1, ::-1], **settings)
     assert_allclose(*(manifold.mean(x, starts=2, **settings) for x in (points, points[::-1])), atol=1e-6)
 
 

@@ -33,7 +33,7 @@ struct RegressSettings {
   std::optional<double> penalty;
   OutputSettings output;
   ManifoldSettings manifold;
-  MeanSettings mean{.demand = MeanDemand::best_found};
+  MeanSettings mean;
   ArraySettings arrays;
   CacheSettings cache;
 

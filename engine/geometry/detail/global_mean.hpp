@@ -11,6 +11,7 @@
 #include "engine/geometry/detail/karcher.hpp"
 #include "engine/io/checksum.hpp"
 #include "engine/runtime/progress.hpp"
+#include "engine/runtime/reproducible_sum.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/core/random.hpp"
 
@@ -19,36 +20,84 @@ namespace infogeo::geometry {
 template <class Real>
 Means<Real> KarcherMeans<Real>::find_global(const Membership& membership, const std::vector<BadItem>& bad,
                                             const MeanSettings& settings) {
-  const DistanceTraits traits = manifold_.traits();
   const std::vector<Real> first = first_members(membership, bad);
   if (first.empty())
     throw InputError(fmt::format("{} has no usable point{} to average", points_.items().array().name(),
                                  membership.weights.empty() ? "" : " with a weight above 0"));
-  if (settings.demand == MeanDemand::rough) return find(membership, first, settings, true);
+  if (settings.is_rough) return find(membership, first, settings, true);
 
-  // Unlike GPUs could judge a point otherwise, and what follows it is collective.
-  const auto all_agree = [&](bool holds) { return runtime_.ranks().sum(holds ? 0 : 1) == 0; };
-  const auto is_near = [&](const std::vector<Member>& farthest) {
-    return farthest.empty() || -farthest[0].key < traits.convex_radius;
-  };
-  Means<Real> best;
-  bool is_sure = false;
-  if (traits.convex_radius > 0) {
-    best = descend(membership, first, settings, true);
-    is_sure = std::isinf(traits.convex_radius) ||
-              (all_agree(std::ranges::all_of(best.reports, &MeanReport::converged)) &&
-               std::ranges::all_of(farthest_members(membership, best), is_near));
+  Means<Real> means{first, std::vector<MeanReport>(membership.groups)};
+  if (manifold_.traits().convex_radius > 0) means = descend(membership, first, settings, true);
+  // Afresh, since the first start depends on the order.
+  for (const Index group : doubtful_groups(membership, means))
+    means.set(group, search_group(membership, group, bad, settings));
+  require_converged(means);
+  return means;
+}
+
+template <class Real>
+bool KarcherMeans<Real>::make_global(const Membership& membership, const std::vector<BadItem>& bad,
+                                     const MeanSettings& settings, Means<Real>& means) {
+  measure_variances(membership, means);
+  bool has_moved = false;
+  for (const Index group : doubtful_groups(membership, means)) {
+    const Means<Real> found = search_group(membership, group, bad, settings);
+    require_converged(found);
+    if (!on_any_rank(improves_on(found.reports[0], means.reports[group]))) continue;
+    means.set(group, found);
+    has_moved = true;
   }
-  if (!is_sure) best = search(membership, settings);  // afresh, since the first start depends on the order
-  require_defined(best);
-  if (const auto late = std::ranges::find(best.reports, false, &MeanReport::converged);
-      late != best.reports.end())
-    throw Error(
-        fmt::format("the mean of {} did not converge: its gradient norm is {:.2g} after {} passes\nGive more "
-                    "--iterations{}, or a larger --tolerance.",
-                    points_.items().array().name(), late->gradient_norm, late->iterations,
-                    sizeof(Real) == 4 ? ", --precision f64" : ""));
-  return best;
+  return has_moved;
+}
+
+template <class Real>
+void KarcherMeans<Real>::require_converged(const Means<Real>& means) const {
+  require_defined(means);
+  const auto late = std::ranges::find(means.reports, false, &MeanReport::converged);
+  if (late == means.reports.end()) return;
+  throw Error(
+      fmt::format("the mean of {} did not converge: its gradient norm is {:.2g} after {} passes\nGive more "
+                  "--iterations{}, or a larger --tolerance.",
+                  points_.items().array().name(), late->gradient_norm, late->iterations,
+                  sizeof(Real) == 4 ? ", --precision f64" : ""));
+}
+
+template <class Real>
+std::vector<Index> KarcherMeans<Real>::doubtful_groups(const Membership& membership,
+                                                       const Means<Real>& means) {
+  const double radius = manifold_.traits().convex_radius;
+  if (std::isinf(radius)) return {};
+  std::vector<Index> doubts(membership.groups);
+  const std::vector<std::vector<Member>> farthest = farthest_members(membership, means);
+  for (Index group = 0; group < membership.groups; ++group) {
+    const bool is_sure =
+        farthest[group].empty() || (means.reports[group].converged && -farthest[group][0].key < radius);
+    doubts[group] = is_sure ? 0 : 1;
+  }
+  runtime_.ranks().sum(doubts);  // unlike GPUs could judge otherwise
+  std::vector<Index> groups;
+  for (Index group = 0; group < membership.groups; ++group) {
+    if (doubts[group] > 0) groups.push_back(group);
+  }
+  return groups;
+}
+
+template <class Real>
+Means<Real> KarcherMeans<Real>::search_group(const Membership& membership, Index group,
+                                             const std::vector<BadItem>& bad, const MeanSettings& settings) {
+  if (membership.groups == 1) return search(membership, points_.items().array().name(), settings);
+  std::vector<Index> places;
+  std::vector<double> weights;
+  for (Index item = share_.first; item < share_.last; ++item) {
+    if (membership.group(item) != group || is_among(bad, item)) continue;
+    places.push_back(item);
+    weights.push_back(membership.weight(item));
+  }
+  weights = runtime_.ranks().join(weights);
+  Points<Real> members(points_.items().select(runtime_.ranks().join(places)), manifold_, runtime_);
+  KarcherMeans alone(members, manifold_, runtime_);
+  runtime_.ranks().on_each([&] { members.keep(alone.share_, cache_); });
+  return alone.search({.weights = weights}, "the group that holds " + members.items().name_of(0), settings);
 }
 
 template <class Real>
@@ -84,30 +133,58 @@ auto KarcherMeans<Real>::farthest_members(const Membership& membership, const Me
     -> std::vector<std::vector<Member>> {
   current_.assign(means.points);
   return least_members(membership, 1, [&](const PointBatch<Real>& batch) {
-    const Index count = batch.range.size();
-    manifold_.distances({bases_of(batch.range, membership), batch.prepared, count},
-                        results_.resize(count).data);
     std::vector<double> keys;
-    for (const Real distance : results_.to_host()) keys.push_back(-distance);
+    for (const Real distance : distances_to_current(batch, membership)) keys.push_back(-distance);
     return keys;
   });
 }
 
 template <class Real>
-bool KarcherMeans<Real>::keep_better(const Means<Real>& found, Means<Real>& best) {
-  bool is_better = false;
-  for (Index group = 0; group < std::ssize(best.reports); ++group) {
-    const MeanReport& now = found.reports[group];
-    const MeanReport& before = best.reports[group];
-    const double slack = 64 * epsilon_of<Real> * before.variance;
-    const bool falls = !std::isnan(now.variance) && !(now.variance >= before.variance - slack);
-    const bool settles = now.converged && !before.converged && now.variance <= before.variance + slack;
-    if (!falls && !settles) continue;
-    std::copy_n(&found.points[group * sizes_.raw], sizes_.raw, &best.points[group * sizes_.raw]);
-    best.reports[group] = now;
-    is_better = true;
+std::vector<Real> KarcherMeans<Real>::distances_to_current(const PointBatch<Real>& batch,
+                                                           const Membership& membership) {
+  const Index count = batch.range.size();
+  manifold_.unsmoothed_distances({bases_of(batch.range, membership), batch.prepared, count},
+                                 results_.resize(count).data);
+  return results_.to_host();
+}
+
+// A curve's logarithm is taken on the mean's grid, so a mean with an uneven grid would seem the best.
+template <class Real>
+void KarcherMeans<Real>::measure_variances(const Membership& membership, Means<Real>& means) {
+  if (manifold_.traits().noise == 0) return;
+  current_.assign(means.points);
+  ReproducibleSums sums(2 * membership.groups);
+  runtime_.ranks().on_each([&] {
+    points_.for_batches(share_, [&](const PointBatch<Real>& batch) {
+      const std::vector<Real> distances = distances_to_current(batch, membership);
+      for (Index i = 0, item = batch.range.first; i < batch.range.size(); ++i, ++item) {
+        const Index group = membership.group(item);
+        const double weight = membership.weight(item);
+        if (batch.statuses[i] != Status::fine || group < 0 || weight == 0) continue;
+        sums.add(2 * group, weight * distances[i] * distances[i]);
+        sums.add(2 * group + 1, weight);
+      }
+    });
+  });
+  const std::vector<double> totals = sums.totals(runtime_.ranks());
+  for (Index group = 0; group < membership.groups; ++group) {
+    double& variance = means.reports[group].variance;
+    if (variance > 0) variance = totals[2 * group] / totals[2 * group + 1];
   }
-  return runtime_.ranks().sum(is_better ? 1 : 0) > 0;
+}
+
+template <class Real>
+bool KarcherMeans<Real>::improves_on(const MeanReport& now, const MeanReport& before) {
+  const double slack = 64 * epsilon_of<Real> * before.variance;
+  const bool falls = !std::isnan(now.variance) && !(now.variance >= before.variance - slack);
+  return falls || (now.converged && !before.converged && now.variance <= before.variance + slack);
+}
+
+template <class Real>
+bool KarcherMeans<Real>::keep_better(const Means<Real>& found, Means<Real>& best) {
+  const bool is_better = improves_on(found.reports[0], best.reports[0]);
+  if (is_better) best = found;
+  return on_any_rank(is_better);
 }
 
 /// The members are chosen by a hash of their values, so that their order does not matter.
@@ -122,23 +199,19 @@ std::vector<std::vector<Real>> KarcherMeans<Real>::member_starts(const Membershi
           crc_of({reinterpret_cast<const char*>(&values[i * sizes_.raw]), sizes_.raw * sizeof(double)}));
     return keys;
   });
-  std::vector<std::vector<Real>> starts(std::ranges::max(chosen, {}, &std::vector<Member>::size).size());
-  for (std::size_t k = 0; k < starts.size(); ++k) {
-    for (const std::vector<Member>& members : chosen)
-      std::ranges::copy(point(members[k % members.size()].item), std::back_inserter(starts[k]));
-  }
+  std::vector<std::vector<Real>> starts;
+  for (const Member& member : chosen[0]) starts.push_back(point(member.item));
   return starts;
 }
 
-/// Anywhere on the geodesic from one member to another, or on its mirror image.
+/// Anywhere on the geodesic to one of the members, or on its mirror image.
 template <class Real>
-std::vector<Real> KarcherMeans<Real>::start_between(const std::vector<std::vector<Real>>& members,
+std::vector<Real> KarcherMeans<Real>::start_towards(const std::vector<Real>& from,
+                                                    const std::vector<std::vector<Real>>& members,
                                                     Index number) {
   Random random(0, RandomUse::mean_starts, number);
-  const Index from = random.below(std::ssize(members));
-  const Index to = from + 1 + random.below(std::max<Index>(std::ssize(members) - 1, 1));
-  current_.assign(members[from]);
-  accepted_.assign(members[to % std::ssize(members)]);
+  current_.assign(from);
+  accepted_.assign(members[random.below(std::ssize(members))]);
   const auto share = static_cast<Real>(2 * random.uniform() - 1);
   std::vector<Real> steps = chart(current_.all(), accepted_.all());
   for (Real& step : steps) step = std::isfinite(step) ? step * share : 0;
@@ -147,77 +220,81 @@ std::vector<Real> KarcherMeans<Real>::start_between(const std::vector<std::vecto
 
 // A manifold takes a point that is nearly on it as the nearest that is, so noise leads to a tangent vector.
 template <class Real>
-std::vector<Real> KarcherMeans<Real>::kicked(const std::vector<Real>& points, Index number) {
-  const auto scale_to = [](std::span<Real> values, double norm) {
-    const double factor =
-        norm / std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0));
+std::vector<Real> KarcherMeans<Real>::kicked(const std::vector<Real>& point, Index number) {
+  const auto norm_of = [](const std::vector<Real>& values) {
+    return std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0));
+  };
+  const auto scale_to = [&](std::vector<Real>& values, double norm) {
+    const double factor = norm / norm_of(values);
     for (Real& value : values) value = std::isfinite(factor * value) ? static_cast<Real>(factor * value) : 0;
   };
   Random random(0, RandomUse::mean_starts, number, 1);
-  std::vector<Real> shaken(points.size());
+  std::vector<Real> shaken(point.size());
   for (Real& noise : shaken) noise = static_cast<Real>(2 * random.uniform() - 1);
-  for (Index first = 0; first < std::ssize(points); first += sizes_.raw) {
-    const std::span point = std::span(points).subspan(first, sizes_.raw);
-    scale_to(
-        std::span(shaken).subspan(first, sizes_.raw),
-        std::min(1e-4 * std::sqrt(std::inner_product(point.begin(), point.end(), point.begin(), 0.0)), 2e-4));
-  }
-  std::ranges::transform(shaken, points, shaken.begin(), std::plus());
-  current_.assign(points);
+  scale_to(shaken, std::min(1e-4 * norm_of(point), 2e-4));
+  std::ranges::transform(shaken, point, shaken.begin(), std::plus());
+  current_.assign(point);
   accepted_.assign(shaken);
   std::vector<Real> steps = chart(current_.all(), accepted_.all());
-  for (Index first = 0; first < std::ssize(steps); first += sizes_.chart)
-    scale_to(std::span(steps).subspan(first, sizes_.chart), 0.2);
+  scale_to(steps, 0.2);
   return moved(current_.all(), steps);
 }
 
 template <class Real>
-Means<Real> KarcherMeans<Real>::search(const Membership& membership, const MeanSettings& settings) {
+Means<Real> KarcherMeans<Real>::search(const Membership& membership, const std::string& name,
+                                       const MeanSettings& settings) {
   // A better minimum that draws as many starts as the best one is then missed once in 2^8 searches.
   constexpr Index witnesses = 8;
-  const bool is_exact = manifold_.traits().noise == 0;
+  const double noise = manifold_.traits().noise;
+  const bool is_exact = noise == 0;
   // Many points leave fewer and shallower minima, and each start costs more.
   const Index affordable = (Index{1} << 18) / (points_.size() * sizes_.chart);
-  const Index least = settings.starts.value_or(is_exact ? std::clamp<Index>(affordable, 3, 32) : 1);
-  const bool needs_witnesses = is_exact && !settings.starts && settings.demand == MeanDemand::global;
-  const Index most = needs_witnesses ? std::clamp<Index>(16 * affordable, 64, 4096) : least;
+  const Index least = settings.starts.value_or(std::clamp<Index>(affordable, 3, is_exact ? 32 : 12));
+  const Index most = settings.starts.value_or(std::clamp<Index>(16 * affordable, 64, is_exact ? 4096 : 256));
   // The variance errs by the square of this, which is enough to rank the minima.
   MeanSettings roughly = settings;
   if (is_exact) roughly.tolerance = std::max(settings.tolerance.value_or(0), 1e-6);
 
   const std::vector<std::vector<Real>> members = member_starts(membership, std::min<Index>(most, 64));
-  Means<Real> best{members[0], std::vector(membership.groups, MeanReport{.variance = NAN})};
+  Means<Real> best{members[0], {{.variance = NAN}}};
   std::vector<double> variances;
-  // Minima count as one if they are within about a tenth of the mean's standard error.
+  // Minima count as one if they are within about a tenth of the mean's standard error, or the
+  // distances' own noise.
   const auto count_witnesses = [&] {
-    const double excess = 0.01 / static_cast<double>(points_.size()) + 64 * epsilon_of<Real>;
+    const double excess = 0.01 / static_cast<double>(points_.size()) + noise + 64 * epsilon_of<Real>;
     return std::ranges::count_if(
         variances, [&](double variance) { return variance <= best.reports[0].variance * (1 + excess); });
   };
   // One that has not converged is refused for that.
   const auto is_in_doubt = [&] {
-    const bool doubts = needs_witnesses && best.reports[0].converged && count_witnesses() < witnesses;
-    return runtime_.ranks().sum(doubts ? 1 : 0) > 0;
+    return on_any_rank(!settings.starts && best.reports[0].converged && count_witnesses() < witnesses);
   };
   Progress progress(runtime_, "seeking the global mean", "starts", 0);
   for (Index k = 0; k < least || (k < most && is_in_doubt()); progress.update(++k)) {
-    Means<Real> found =
-        descend(membership, k < std::ssize(members) ? members[k] : start_between(members, k), roughly, false);
+    const std::vector<Real>& member = members[k % std::ssize(members)];
+    Means<Real> found = descend(
+        membership, k < std::ssize(members) ? member : start_towards(member, members, k), roughly, false);
     // The starts keep to any plane that holds the points, and what is least there may be a saddle.
-    const bool exists =
-        std::ranges::any_of(found.reports, [](const MeanReport& one) { return one.variance >= 0; });
-    if (is_exact && runtime_.ranks().sum(exists ? 1 : 0) > 0)
+    if (is_exact && on_any_rank(found.reports[0].variance >= 0))
       keep_better(descend(membership, kicked(found.points, k), roughly, false), found);
+    measure_variances(membership, found);
     variances.push_back(found.reports[0].variance);
     keep_better(found, best);
   }
   if (is_in_doubt()) {
     throw InputError(
         fmt::format("{} is spread so evenly that its mean cannot be told from other local minima of the "
-                    "variance: only {} of {} "
-                    "descents reached the best one\nGive --starts N to take the best of N descents, or "
-                    "average smaller groups.",
-                    points_.items().array().name(), count_witnesses(), variances.size()));
+                    "variance: only {} of {} descents reached the best one\nGive --starts N to take the best "
+                    "of N descents, or average smaller groups.",
+                    name, count_witnesses(), variances.size()));
+  }
+  // Each way of matching the curves has its own minimum, and the better ones lie near the good ones.
+  for (Index k = most, fails = 0; !is_exact && !settings.starts && fails < witnesses; ++k) {
+    Means<Real> found = descend(membership, start_towards(best.points, members, k), roughly, false);
+    measure_variances(membership, found);
+    const bool is_clearly_better = found.reports[0].variance < best.reports[0].variance * (1 - noise * noise);
+    fails = on_any_rank(found.reports[0].converged && is_clearly_better) ? 0 : fails + 1;
+    if (fails == 0) best = found;
   }
   for (int round = 0; round < 20 && is_exact && affordable > 0 && try_hops(membership, roughly, best);)
     ++round;
@@ -231,10 +308,7 @@ template <class Real>
 bool KarcherMeans<Real>::try_hops(const Membership& membership, const MeanSettings& settings,
                                   Means<Real>& best) {
   require_defined(best);
-  std::vector<Real> farthest;
-  for (const std::vector<Member>& members : farthest_members(membership, best))
-    std::ranges::copy(point(members[0].item), std::back_inserter(farthest));
-  accepted_.assign(farthest);
+  accepted_.assign(point(farthest_members(membership, best)[0][0].item));
   const std::vector<Real> way = chart(current_.all(), accepted_.all());
   const std::vector<Real> from = best.points;
   bool is_better = false;

@@ -10,6 +10,11 @@ template <class Real>
 struct Means {
   std::vector<Real> points;
   std::vector<MeanReport> reports;
+
+  void set(Index group, const Means& one) {
+    std::ranges::copy(one.points, &points[group * std::ssize(one.points)]);
+    reports[group] = one.reports[0];
+  }
 };
 
 /// Weighted Karcher means of groups of points, all in the same passes. In a pass each rank sums the
@@ -24,6 +29,7 @@ class KarcherMeans {
   Range share() const { return share_; }
   /// Keeps them if they fit, and checks them. Collective.
   std::vector<BadItem> load(const CacheSettings& cache, const ArraySettings& arrays) {
+    cache_ = cache;
     runtime_.ranks().on_each([&] { points_.keep(share_, cache); });
     return points_.check(arrays, share_);
   }
@@ -37,10 +43,14 @@ class KarcherMeans {
   Means<Real> find(const Membership& membership, const std::vector<Real>& start, const MeanSettings& settings,
                    bool show_progress);
 
-  /// The means of least variance, whatever the order of the points. Throws unless they converge, and
-  /// meet the settings' demand. Collective.
+  /// The means of least variance, whatever the order of the points. Throws if one does not converge, or
+  /// cannot be told from other local minima. Collective.
   Means<Real> find_global(const Membership& membership, const std::vector<BadItem>& bad,
                           const MeanSettings& settings);
+
+  /// Replaces those of `means` that are only local, and says whether any was. Throws likewise. Collective.
+  bool make_global(const Membership& membership, const std::vector<BadItem>& bad,
+                   const MeanSettings& settings, Means<Real>& means);
 
  private:
   struct Member {
@@ -53,20 +63,33 @@ class KarcherMeans {
   Means<Real> descend(const Membership& membership, const std::vector<Real>& start,
                       const MeanSettings& settings, bool show_progress);
   void require_defined(const Means<Real>& means) const;
+  void require_converged(const Means<Real>& means) const;
+  bool on_any_rank(bool holds) const { return runtime_.ranks().sum(holds ? 1 : 0) > 0; }
   /// Of each group, the `most` members with the least keys, which `keys_of` gives for a batch. Collective.
   std::vector<std::vector<Member>> least_members(
       const Membership& membership, Index most,
       const std::function<std::vector<double>(const PointBatch<Real>&)>& keys_of);
   /// Each group's farthest member from its mean, with its distance negated. Collective.
   std::vector<std::vector<Member>> farthest_members(const Membership& membership, const Means<Real>& means);
-  /// Keeps in `best` what is better in `found`, and says whether anything was. Collective.
+  std::vector<Real> distances_to_current(const PointBatch<Real>& batch, const Membership& membership);
+  /// By the distances, where those differ from the logarithms' norms. Collective.
+  void measure_variances(const Membership& membership, Means<Real>& means);
+  /// The groups with a member too far from their mean to be sure of it. Collective.
+  std::vector<Index> doubtful_groups(const Membership& membership, const Means<Real>& means);
+  /// Searches among the group's points alone, so that an easy group does not wait for a hard one.
+  Means<Real> search_group(const Membership& membership, Index group, const std::vector<BadItem>& bad,
+                           const MeanSettings& settings);
+
+  // These are collective, and take one group.
+  Means<Real> search(const Membership& membership, const std::string& name, const MeanSettings& settings);
+  static bool improves_on(const MeanReport& now, const MeanReport& before);
+  /// Says whether `found` was better.
   bool keep_better(const Means<Real>& found, Means<Real>& best);
-  /// Some members of each group, as starts. Collective.
   std::vector<std::vector<Real>> member_starts(const Membership& membership, Index most);
-  std::vector<Real> start_between(const std::vector<std::vector<Real>>& members, Index number);
+  std::vector<Real> start_towards(const std::vector<Real>& from,
+                                  const std::vector<std::vector<Real>>& members, Index number);
   /// A little way off, in a random direction.
-  std::vector<Real> kicked(const std::vector<Real>& points, Index number);
-  Means<Real> search(const Membership& membership, const MeanSettings& settings);
+  std::vector<Real> kicked(const std::vector<Real>& point, Index number);
   bool try_hops(const Membership& membership, const MeanSettings& settings, Means<Real>& best);
 
   /// For each group: the weighted sums of the logarithms, of their squared norms, and of 1.
@@ -82,6 +105,7 @@ class KarcherMeans {
   ManifoldSizes sizes_;
   Index tile_;  // points that are summed in order, by one rank
   Range share_;
+  CacheSettings cache_;
   HeldPoints<Real> current_;
   HeldPoints<Real> accepted_;
   Buffer<Real> bases_;

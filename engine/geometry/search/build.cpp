@@ -74,7 +74,9 @@ class IndexBuilder {
     }
     std::vector<BadItem> none;
     const MeanRequest roughly{
-        {std::max(1e-3, manifold_->traits().noise), 20, MeanDemand::rough}, settings_.arrays, {}};
+        {.tolerance = std::max(1e-3, manifold_->traits().noise), .iterations = 20, .is_rough = true},
+        settings_.arrays,
+        {}};
     return mean_of(items_.select(sample), {}, *manifold_, roughly, none, runtime_).points;
   }
 

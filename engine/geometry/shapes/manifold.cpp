@@ -112,6 +112,7 @@ class CurveManifold final : public RuledManifold<Real> {
   void distances(const Pairs<Real>& pairs, Real* out) override {
     are_polygons_ ? search_.measure(pairs, out) : RuledManifold<Real>::distances(pairs, out);
   }
+  void unsmoothed_distances(const Pairs<Real>& pairs, Real* out) override { search_.measure(pairs, out); }
 
  private:
   std::vector<double> relate(const Pairs<Real>& pairs) override { return search_.match(pairs, nullptr); }
