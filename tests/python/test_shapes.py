@@ -153,6 +153,18 @@ def test_root_slopes_have_their_known_distance(program):
     assert report["distance"] < 0.06
 
 
+def test_the_template_does_not_keep_to_the_peaks_of_its_first_start():
+    sines = np.sin(np.pi * np.outer(np.arange(1, 5), np.linspace(0, 1, 100)))
+    rows = np.random.default_rng(2).normal(size=(20, 4)) @ sines
+    one, usual, every = (
+        np.sum(functions.align(rows, threads=1, **more).distances ** 2)
+        for more in ({"starts": 1}, {}, {"starts": 20})
+    )
+    assert usual < 0.85 * one
+    assert usual <= 1.005 * every
+    assert np.sum(functions.align(rows[::-1], threads=1).distances ** 2) == pytest.approx(usual, rel=0.005)
+
+
 def test_alignment_undoes_known_warps():
     t = np.linspace(0, 1, 150)
     bends = np.linspace(-1.5, 1.5, 8)[:, None]

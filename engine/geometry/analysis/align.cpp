@@ -3,6 +3,8 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "engine/geometry/analysis/commands.hpp"
 #include "engine/geometry/detail/formula.hpp"
 #include "engine/geometry/detail/whole_array.hpp"
@@ -54,6 +56,13 @@ double phase_of(const Vector& places) {
   return 2 * std::asin(std::sqrt(gaps.cwiseAbs2().mean()) / 2);
 }
 
+struct Template {
+  Vector slopes;
+  double squares = 0;  // of the functions' distances
+  Index turns = 0;
+  bool converged = false;
+};
+
 /// The best warps of many functions to a template. Ranks share them out. Its calls are collective.
 class Aligner {
  public:
@@ -80,29 +89,45 @@ class Aligner {
     distances_ = all.row(sides_ + 1);
   }
 
-  /// The template of the least squared distances, by turns with the warps. Returns how many turns it took.
-  Index match_mean(Vector& pattern, Index most) {
-    Index nearest = 0;
-    (slopes_.colwise() - slopes_.rowwise().mean()).colwise().squaredNorm().minCoeff(&nearest);
-    pattern = slopes_.col(nearest);
-    Progress progress(runtime_, "aligning", "iterations", 0);
-    Index iteration = 0;
-    for (double before = INFINITY; iteration < most;) {
-      match(pattern);
-      // Any warp of the template is as good. This one has the identity for the mean of the warps.
-      const Vector back = inverse_warp(warps_.rowwise().mean());
-      pattern.setZero();
-      for (Index i = 0; i < slopes_.cols(); ++i)
-        pattern += warped_slopes(slopes_.col(i), at_places(warps_.col(i), back));
-      pattern /= static_cast<double>(slopes_.cols());
-      progress.update(++iteration);
-      if (!(distances_.squaredNorm() < 0.995 * std::exchange(before, distances_.squaredNorm()))) break;
+  /// The template of the least squared distances. Each way of matching the peaks has its own minimum, so
+  /// several functions serve as starts: from the nearest to the plain mean outwards.
+  Template match_mean(Index starts, Index most_turns) {
+    const Vector gaps = (slopes_.colwise() - slopes_.rowwise().mean()).colwise().squaredNorm();
+    std::vector<Index> order(slopes_.cols());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](Index i) { return gaps[i]; });
+    starts = std::min(starts, slopes_.cols());
+    Progress progress(runtime_, "aligning", "starts", starts);
+    Template best;
+    for (Index k = 0; k < starts; progress.update(++k)) {
+      Template found = descend(slopes_.col(order[k * slopes_.cols() / starts]), most_turns);
+      if (k == 0 || found.squares < best.squares) best = std::move(found);
     }
-    match(pattern);
-    return iteration;
+    if (starts > 1) match(best.slopes);
+    return best;
   }
 
  private:
+  /// By turns with the warps.
+  Template descend(const Vector& start, Index most_turns) {
+    Template now{start};
+    match(now.slopes);
+    while (!now.converged && now.turns < most_turns) {
+      const double before = distances_.squaredNorm();
+      // Any warp of the template is as good. This one has the identity for the mean of the warps.
+      const Vector back = inverse_warp(warps_.rowwise().mean());
+      now.slopes.setZero();
+      for (Index i = 0; i < slopes_.cols(); ++i)
+        now.slopes += warped_slopes(slopes_.col(i), at_places(warps_.col(i), back));
+      now.slopes /= static_cast<double>(slopes_.cols());
+      match(now.slopes);
+      now.squares = distances_.squaredNorm();
+      now.converged = !(now.squares < 0.995 * before);
+      ++now.turns;
+    }
+    return now;
+  }
+
   static Matrix slopes_of(const Matrix& functions) {
     Matrix slopes(functions.cols() - 1, functions.rows());
     for (Index i = 0; i < functions.rows(); ++i) slopes.col(i) = root_slopes(functions.row(i));
@@ -170,7 +195,8 @@ void AlignSettings::declare(SettingList& list) {
               "The aligned functions, /warps, /template, /distance and /phase: .h5, .npy, .csv or .csv.gz")
       .required();
   list.text("template", pattern, "ARRAY", "The function to align to").by_default("their elastic mean");
-  list.integer("iterations", iterations, {1}, "The most to spend on the mean");
+  list.integer("iterations", iterations, {1}, "The most to spend on the mean, from each start");
+  list.integer("starts", starts, {1}, "Functions from which to seek the mean; the best result is kept");
   arrays.declare(list);
 }
 
@@ -205,7 +231,13 @@ AlignResult align_functions(const AlignSettings& settings, Runtime& runtime) {
     pattern = root_slopes(*chosen);
     aligner.match(pattern);
   } else {
-    result.iterations = aligner.match_mean(pattern, settings.iterations);
+    const Template mean = aligner.match_mean(settings.starts, settings.iterations);
+    // Whoever limits the iterations asks for the template as it then stands.
+    if (!mean.converged && settings.iterations == AlignSettings().iterations)
+      throw Error(
+          fmt::format("the mean of {} did not converge\nGive more --iterations.", items.array().name()));
+    pattern = mean.slopes;
+    result.iterations = mean.turns;
   }
 
   Matrix aligned(functions.rows.rows(), samples);

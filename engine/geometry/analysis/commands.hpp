@@ -58,6 +58,7 @@ struct AlignSettings {
   std::string functions;
   std::string pattern;
   Index iterations = 20;
+  Index starts = 12;
   OutputSettings output;
   ArraySettings arrays;
 
