@@ -113,7 +113,7 @@ std::vector<Case> hot_cases(bool small) {
           {"e_step_k100_skewed", "fit_in_tiles_kernel", tiled, e_step(size(100, 257), 100000, 300, 1)},
           {"e_step_k1000_skewed", "fit_in_tiles_kernel", tiled, e_step(size(1000, 300), 100000, 300, 1)},
           {"weigh_words",
-           "weigh_rows",
+           "weigh_rows_kernel",
            {knobs::row_blocks},
            [=] { return topic_problem(rows(), &Step::weigh_words, &Step::word_weights); }},
           {"add_counts",

@@ -71,9 +71,11 @@ set(other_sources
   cuda/timeline.cu
   cuda/toolkit.cpp
   cuda/topic_priors.cu
+  cuda/tokens.cu
   cuda/topic_tables.cu
   cuda/tuning.cpp
-  cuda/upload.cu)
+  cuda/upload.cu
+  cuda/word_weights.cu)
 # The tests compile the same files for the emulator.
 set(all_sources ${tuned_sources} ${other_sources})
 list(TRANSFORM all_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)

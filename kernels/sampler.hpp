@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <vector>
 
+#include "kernels/token_moves.hpp"
 #include "kernels/topics.hpp"
 
 namespace infogeo {
@@ -13,9 +15,6 @@ namespace infogeo {
 /// A sweep has this many parts, during each of which the words' counts are frozen. Document d of the corpus
 /// is in part d % sweep_parts.
 constexpr int sweep_parts = 4;
-
-/// A GPU block of the sampler keeps 4 bytes for every topic in shared memory, and four blocks share it.
-constexpr Index max_sampled_topics = 8192;
 
 /// A document's counts are floats, which are exact up to here.
 constexpr Index longest_sampled_document = Index{1} << 24;
@@ -35,6 +34,12 @@ constexpr float token_uniform(std::uint64_t key, std::uint32_t token, std::int32
   const std::uint32_t outer =
       mix((inner ^ static_cast<std::uint32_t>(key >> 32U)) + static_cast<std::uint32_t>(word));
   return static_cast<float>(static_cast<std::int32_t>(outer >> 8U)) * 0x1p-24F;
+}
+
+/// The topic that a token starts with.
+constexpr std::uint16_t first_topic(std::uint64_t key, Index token, std::int32_t word, Index topics) {
+  return static_cast<std::uint16_t>(token_uniform(key, static_cast<std::uint32_t>(token), word) *
+                                    static_cast<double>(topics));
 }
 
 /// Consecutive documents of a corpus in the host's memory, with each one's words in rising order.
@@ -77,6 +82,8 @@ struct WordCounts {
     return reinterpret_cast<std::int32_t*>(memory) + word * row_length();
   }
   constexpr std::int64_t* totals() const { return memory + (size() - topics); }
+
+  bool operator==(const WordCounts&) const = default;
 };
 
 /// Each document's tokens are drawn in their order, from
@@ -97,6 +104,8 @@ struct Sweep {
   Index first_word = 0;  // of the rows
 
   constexpr Index last_word() const { return first_word + frozen.terms; }
+
+  bool operator==(const Sweep&) const = default;
 };
 
 constexpr double rough_log2_unit = 0x1p-16;
@@ -138,9 +147,16 @@ class TopicSampler {
  public:
   virtual ~TopicSampler() = default;
 
-  /// These take the `tokens` with which it was opened, and wait for the device.
+  /// These take the `tokens` with which it was opened. Their topics are up to date only after `get_topics`.
   virtual void set_topics(const Tokens& tokens) = 0;
   virtual void get_topics(Tokens& tokens) = 0;
+  /// Those of these documents, one after the other. No others leave the device.
+  virtual std::vector<std::uint16_t> topics_of(Tokens& tokens, std::span<const Index> documents) = 0;
+  /// Gives every token its `first_topic`. Moves 6 bytes a token.
+  virtual void draw_start(Tokens& tokens, std::uint64_t key, Index topics) = 0;
+  /// The moves are in the device's memory, and free when it returns. Moves 8 bytes a token, and searches for
+  /// the words of those whose topic is split.
+  virtual void move_tokens(Tokens& tokens, const TokenMoves& moves) = 0;
 
   /// Adds the tokens of a block of words to its rows and their totals, but for those held out. The blocks
   /// must come as in a part. Reads 6 bytes a token.
@@ -150,6 +166,8 @@ class TopicSampler {
   /// word 12 to 20 bytes for each of the K. A part's blocks must come in their order and cover the words. How
   /// they are cut changes no result.
   virtual void resample(int part, const Sweep& sweep) = 0;
+  /// Runs `calls`, which may queue `resample` alone, on blocks of one size. A GPU replays them as one graph.
+  virtual void as_one_step(const std::function<void()>& calls) { calls(); }
 
   /// Moves each topic's mass toward its counts by its rate, [float_row_length(K)]. Moves 12 V K bytes.
   virtual void average(const WordCounts& counts, const float* rates, View<float, 2> mass) = 0;

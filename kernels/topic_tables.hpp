@@ -66,7 +66,10 @@ struct Regrouping {
   View<const std::int32_t> members;
   float decay;
   float start;
+  double bound;  // a power of two above all the mass
 
+  /// A cell's term of its topic's total: rounded so that any sum is exact, however the rows are shared out.
+  INFOGEO_HOST_DEVICE double term(float cell) const { return (cell + bound) - bound; }
   /// From a word's old row. It is 0 beyond the last group.
   INFOGEO_HOST_DEVICE float mass(const float* row, Index k) const {
     if (k + 1 >= offsets.size()) return 0;

@@ -107,10 +107,11 @@ struct alignas(16) Posting {
   std::uint32_t last_share;
 };
 
-/// Fitted documents in a form that is small enough to send to the owners of their words.
+/// Fitted documents in a form that is small enough to send to the owners of their words. The counts of sticks
+/// are no such products, so there each entry has shares of its own, which are its scaled counts.
 struct Postings {
   View<Posting> entries;        // one for each entry of the documents, in any order
-  View<Share> shares;           // room for [documents, K]; documents take what they need from the front
+  View<Share> shares;           // room for [documents, K] or [entries, sticks], taken from the front
   std::uint32_t* shares_used;   // overwritten
   bool follows_others = false;  // then `shares_used` grows instead
 

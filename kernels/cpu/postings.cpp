@@ -3,6 +3,7 @@
 #include "kernels/cpu/postings.hpp"
 
 #include <atomic>
+#include <bit>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -19,31 +20,51 @@ class CpuPostingKernels final : public PostingKernels {
  public:
   CpuPostingKernels(int threads, const TopicSimd& simd) : threads_(threads), simd_(simd), workers_(threads) {}
 
-  void route(View<const Posting> entries, Posting* routed, View<std::int64_t> sizes) override {
+  void route(const PostingSet& set, Posting* routed, Share* routed_shares,
+             View<std::int64_t> sizes) override {
     const auto owners = static_cast<std::int32_t>(sizes.size());
-    std::fill_n(sizes.data, owners, 0);
-    for (Index i = 0; i < entries.size(); ++i) ++sizes[entries[i].word % owners];
-    std::vector<Index> next(owners);
-    std::exclusive_scan(sizes.data, sizes.data + owners, next.begin(), Index{0});
-    for (Index i = 0; i < entries.size(); ++i) {
-      Posting& placed = routed[next[entries[i].word % owners]++] = entries[i];
+    const std::span entries(set.entries.data, set.entries.size());
+    const auto shares_of = [&](const Posting& posting) {
+      return routed_shares != nullptr ? posting.last_share - posting.first_share : 0;
+    };
+    std::vector<RouteSize> counted(owners);
+    for (const Posting& posting : entries) {
+      ++counted[posting.word % owners].postings;
+      counted[posting.word % owners].shares += shares_of(posting);
+    }
+    std::vector<RouteSize> starts(owners + 1);
+    for (std::int32_t owner = 0; owner < owners; ++owner) {
+      sizes[owner] = std::bit_cast<std::int64_t>(counted[owner]);
+      starts[owner + 1] = {starts[owner].postings + counted[owner].postings,
+                           starts[owner].shares + counted[owner].shares};
+    }
+    std::vector<RouteSize> next = starts;
+    for (const Posting& posting : entries) {
+      const std::int32_t owner = posting.word % owners;
+      Posting& placed = routed[next[owner].postings++] = posting;
       placed.word /= owners;
+      if (routed_shares == nullptr) continue;
+      std::copy_n(set.shares.data + posting.first_share, shares_of(posting),
+                  routed_shares + next[owner].shares);
+      placed.first_share = next[owner].shares - starts[owner].shares;
+      placed.last_share = placed.first_share + shares_of(posting);
+      next[owner].shares += shares_of(posting);
     }
   }
 
   void add(const PostedUpdate& update) override {
     group_by_row(update);
-    const WordWeigher weigher(update.fitted, update.weighting, simd_, normalisers_);
+    const WordWeigher weigher(update.fitted, update.weighting.value_or(WordWeighting{}), simd_, normalisers_);
     const Index length = update.mass.extents[1];
     for (Worker& worker : workers_) {
       std::fill_n(worker.counts.reserve(length), length, 0);
       std::fill_n(worker.sums.reserve(length), length, 0);
-      worker.weights.reserve(length);
+      std::fill_n(worker.weights.reserve(length), length, 1.0F);
     }
     parallel_for(threads_, update.rows.size(), 16, [&](Index first, Index last, int thread) {
       for (Index i = first; i < last; ++i) {
         if (i + 1 < last) prefetch(update.fitted.mass[update.rows[i + 1]], std::min<Index>(length, 256));
-        weigher.weigh(update.rows[i], workers_[thread].weights.data());
+        if (update.weighting) weigher.weigh(update.rows[i], workers_[thread].weights.data());
         update_row(update.rows[i], update, workers_[thread]);
       }
     });

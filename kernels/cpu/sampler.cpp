@@ -58,6 +58,18 @@ class ListWriter {
   std::vector<std::uint64_t> marks_;
 };
 
+void move_document(const TokenMoves& moves, const std::int32_t* words, std::span<std::uint16_t> topics,
+                   std::span<std::int64_t> sums) {
+  for (const std::uint16_t topic : topics) {
+    if (const Index s = moves.fates[topic].split; s >= 0) sums[s] = moves.splits[s].prior_log_odds;
+  }
+  for (Index i = 0; i < std::ssize(topics); ++i) {
+    if (const Index s = moves.fates[topics[i]].split; s >= 0)
+      sums[s] += moves.log_odds(moves.splits[s], words, topics.data(), i);
+  }
+  for (std::uint16_t& topic : topics) topic = moves.new_topic(topic, sums.data());
+}
+
 class CpuSampler final : public TopicSampler {
  public:
   CpuSampler(const Tokens& tokens, Index terms, Index topics, int threads, const SamplerSimd& simd)
@@ -98,6 +110,34 @@ class CpuSampler final : public TopicSampler {
       for_each_token(bundle,
                      [&](TokenBundle::Token& token, Index place) { tokens.topics[place] = token.topic; });
     });
+  }
+
+  std::vector<std::uint16_t> topics_of(Tokens& tokens, std::span<const Index> documents) override {
+    if (!documents.empty()) get_topics(tokens);
+    std::vector<std::uint16_t> topics;
+    for (const Index d : documents)
+      topics.insert(topics.end(), tokens.topics.begin() + offsets_[d],
+                    tokens.topics.begin() + offsets_[d + 1]);
+    return topics;
+  }
+
+  void draw_start(Tokens& tokens, std::uint64_t key, Index topics) override {
+    parallel_for(threads_, std::ssize(tokens.topics), 1 << 16, [&](Index first, Index last, int /*thread*/) {
+      for (Index i = first; i < last; ++i)
+        tokens.topics[i] = first_topic(key, first_token_ + i, tokens.words[i], topics);
+    });
+    set_topics(tokens);
+  }
+
+  void move_tokens(Tokens& tokens, const TokenMoves& moves) override {
+    get_topics(tokens);
+    parallel_for(threads_, tokens.documents(), 1024, [&](Index first, Index last, int /*thread*/) {
+      std::vector<std::int64_t> sums(moves.splits.size());
+      for (Index d = first; d < last; ++d)
+        move_document(moves, tokens.words.data() + offsets_[d],
+                      std::span(tokens.topics).subspan(offsets_[d], tokens.length(d)), sums);
+    });
+    set_topics(tokens);
   }
 
   void count(const WordCounts& counts, Index first_word) override {

@@ -1,6 +1,7 @@
 #include "kernels/cpu/stick_counter.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 
 #include "kernels/core/parallel.hpp"
@@ -38,6 +39,22 @@ void StickCounter::add_rows(const Documents& documents, Index first, const WordW
   }
 }
 
+void StickCounter::post(const Documents& documents, Index d, const BrokenSticks& sticks,
+                        const ExpectedCounts& counts) {
+  const Postings& postings = counts.postings;
+  const Index entries = documents.offsets[d + 1] - documents.offsets[d];
+  const Index length = share_column_length(entries);
+  std::uint32_t next =
+      std::atomic_ref(*postings.shares_used)
+          .fetch_add(static_cast<std::uint32_t>(entries * sticks.count), std::memory_order_relaxed);
+  for (Index v = 0, entry = documents.offsets[d]; v < entries; ++v, ++entry) {
+    postings.entries[entry] = {documents.words[entry], 1, next,
+                               next + static_cast<std::uint32_t>(sticks.count)};
+    for (Index c = 0; c < sticks.count; ++c)
+      postings.shares[next++] = {sticks.topics[c], sticks.shares[c * length + v] * counts.scale};
+  }
+}
+
 void StickCounter::count(const Documents& documents, const WordWeights& weights, const StickFit& fit,
                          const ExpectedCounts& counts, View<std::int64_t> uses) {
   parallel_for(threads_, counts.rows.size(), 16384, [&](Index first, Index last, int /*thread*/) {
@@ -45,13 +62,17 @@ void StickCounter::count(const Documents& documents, const WordWeights& weights,
   });
   std::fill_n(uses.data, uses.size(), 0);
   *counts.log_likelihood = 0;
+  const bool posts = counts.postings.shares_used != nullptr;
+  if (posts && !counts.postings.follows_others) *counts.postings.shares_used = 0;
   for (Index start = 0; start < documents.size(); start += std::ssize(round_)) {
     start_round(documents, start, fit.sticks);
     parallel_for(threads_, std::ssize(round_), 4, [&](Index first, Index last, int thread) {
-      for (Index d = first; d < last; ++d)
+      for (Index d = first; d < last; ++d) {
         simd_.break_sticks(documents, start + d, weights, fit, scratches_[thread], round_[d]);
+        if (posts) post(documents, start + d, round_[d], counts);
+      }
     });
-    parallel_for(threads_, threads_, 1, [&](Index first, Index last, int /*thread*/) {
+    parallel_for(threads_, posts ? 0 : threads_, 1, [&](Index first, Index last, int /*thread*/) {
       for (Index part = first; part < last; ++part) add_rows(documents, start, weights, counts, part);
     });
     for (const BrokenSticks& sticks : round_) {

@@ -20,6 +20,8 @@ class StickCounter {
   void start_round(const Documents& documents, Index first, Index sticks);
   void add_rows(const Documents& documents, Index first, const WordWeights& weights,
                 const ExpectedCounts& counts, Index part) const;
+  static void post(const Documents& documents, Index d, const BrokenSticks& sticks,
+                   const ExpectedCounts& counts);
 
   int threads_;
   TopicSimd simd_;

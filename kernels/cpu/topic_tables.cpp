@@ -69,13 +69,12 @@ class CpuTableKernels final : public TableKernels {
       std::copy_n(mass[row], length, before[thread].data());
       for (Index k = 0; k < length; ++k) mass[row][k] = groups.mass(before[thread].data(), k);
     });
-    // These sums round, so a thread takes all rows of its topics, in their order.
     constexpr Index strip = 16;
     parallel_for(threads_, ceil_div(totals.size(), strip), 1, [&](Index number, Index /*next*/, int) {
       const Index first = number * strip;
       std::array<double, strip> sums{};
       for (Index row = 0; row < mass.extents[0]; ++row) {
-        for (Index i = 0; i < strip; ++i) sums[i] += mass[row][first + i];
+        for (Index i = 0; i < strip; ++i) sums[i] += groups.term(mass[row][first + i]);
       }
       std::copy_n(sums.begin(), std::min(strip, totals.size() - first), totals.data + first);
     });

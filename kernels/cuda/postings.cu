@@ -4,6 +4,8 @@
 // A block then takes a word and up to 4,096 topics, whose counts it sums in 32 KiB of shared memory; an
 // H100's multiprocessor holds 7 such blocks. A cell costs 8 bytes to be weighed, and 12 more if it has a
 // count. No count passes through global memory.
+//
+// An owner's update is one graph, whose kernels find the numbers of rows and postings in the device's memory.
 
 #include "kernels/cuda/postings.cuh"
 
@@ -36,6 +38,8 @@ struct Groups {
   Count* ends;
   Count* taken;
   Entry* entries;
+
+  bool operator==(const Groups&) const = default;
 };
 
 template <class Take>
@@ -45,82 +49,125 @@ __device__ void for_this_blocks(Index count, const Take& take) {
   for (Index i = first + threadIdx.x; i < last; i += posting_threads) take(i);
 }
 
-/// Returns the block's postings for each owner, in shared memory.
-__device__ Count* count_by_owner(View<const Posting> entries, int owners) {
+struct Route {
+  PostingSet set;
+  int owners;
+  Posting* routed;
+  Share* routed_shares;
+  Count* sizes;
+  Count* taken;
+
+  /// A RouteSize.
+  __device__ Count size_of(const Posting& posting) const {
+    return 1 + (routed_shares != nullptr ? Count{posting.last_share - posting.first_share} << 32U : 0);
+  }
+};
+
+/// Returns the block's sizes for each owner, in shared memory.
+__device__ Count* count_by_owner(const Route& route) {
   auto* counts = dynamic_shared<Count>();
-  for (auto owner = static_cast<int>(threadIdx.x); owner < owners; owner += posting_threads)
+  for (auto owner = static_cast<int>(threadIdx.x); owner < route.owners; owner += posting_threads)
     counts[owner] = 0;
   __syncthreads();
-  for_this_blocks(entries.size(), [&](Index i) { atomicAdd(counts + entries[i].word % owners, Count{1}); });
+  for_this_blocks(route.set.entries.size(), [&](Index i) {
+    const Posting posting = route.set.entries[i];
+    atomicAdd(counts + posting.word % route.owners, route.size_of(posting));
+  });
   __syncthreads();
   return counts;
 }
 
-__global__ void __launch_bounds__(posting_threads)
-    size_routes(View<const Posting> entries, int owners, Count* sizes) {
-  const Count* counts = count_by_owner(entries, owners);
-  for (auto owner = static_cast<int>(threadIdx.x); owner < owners; owner += posting_threads)
-    atomicAdd(sizes + owner, counts[owner]);
+__global__ void __launch_bounds__(posting_threads) size_routes(const Route route) {
+  const Count* counts = count_by_owner(route);
+  for (auto owner = static_cast<int>(threadIdx.x); owner < route.owners; owner += posting_threads)
+    atomicAdd(route.sizes + owner, counts[owner]);
 }
 
-__global__ void __launch_bounds__(posting_threads)
-    route_postings(View<const Posting> entries, int owners, const Count* sizes, Count* taken,
-                   Posting* routed) {
-  Count* next = count_by_owner(entries, owners);
-  for (auto owner = static_cast<int>(threadIdx.x); owner < owners; owner += posting_threads) {
-    Count place = atomicAdd(taken + owner, next[owner]);
-    for (int earlier = 0; earlier < owner; ++earlier) place += sizes[earlier];
-    next[owner] = place;
+__global__ void __launch_bounds__(posting_threads) route_postings(const Route route) {
+  Count* next = count_by_owner(route);
+  Count* starts = next + route.owners;
+  for (auto owner = static_cast<int>(threadIdx.x); owner < route.owners; owner += posting_threads) {
+    Count start = 0;
+    for (int earlier = 0; earlier < owner; ++earlier) start += route.sizes[earlier];
+    starts[owner] = start;
+    next[owner] = start + atomicAdd(route.taken + owner, next[owner]);
   }
   __syncthreads();
-  for_this_blocks(entries.size(), [&](Index i) {
-    Posting posting = entries[i];
-    const Count place = atomicAdd(next + posting.word % owners, Count{1});
-    posting.word /= owners;
-    routed[place] = posting;
+  for_this_blocks(route.set.entries.size(), [&](Index i) {
+    Posting posting = route.set.entries[i];
+    const int owner = posting.word % route.owners;
+    const Count place = atomicAdd(next + owner, route.size_of(posting));
+    posting.word /= route.owners;
+    if (route.routed_shares != nullptr) {
+      const std::uint32_t live = posting.last_share - posting.first_share;
+      for (std::uint32_t a = 0; a < live; ++a)
+        route.routed_shares[(place >> 32U) + a] = route.set.shares[posting.first_share + a];
+      posting.first_share = static_cast<std::uint32_t>((place - starts[owner]) >> 32U);
+      posting.last_share = posting.first_share + live;
+    }
+    route.routed[static_cast<std::uint32_t>(place)] = posting;
   });
 }
 
-__global__ void __launch_bounds__(posting_threads) size_groups(PostingSet set, Groups groups) {
-  for_this_blocks(set.entries.size(),
-                  [&](Index i) { atomicAdd(groups.sizes + set.entries[i].word, Count{1}); });
+/// A PostedUpdate in the device's memory, without the step's numbers.
+struct UpdateCall {
+  View<const PostingSet> sets;
+  Groups groups;
+  WeighCall run;  // its words are the rows
+  bool is_weighted;
+  Index runs;
+  int tile;
+  View<float, 2> mass;
+  View<std::int64_t> sums;
+
+  bool operator==(const UpdateCall&) const = default;
+};
+using Numbers = Varying<RowNumbers>;
+
+template <class Take>
+__device__ void for_each_posting(View<const PostingSet> sets, const Take& take) {
+  for (Index s = 0; s < sets.size(); ++s) {
+    const PostingSet set = sets[s];
+    for (Index i = global_thread(); i < set.entries.size(); i += all_threads())
+      take(set.entries[i], set.shares.data);
+  }
+}
+
+__global__ void __launch_bounds__(row_threads) size_groups(View<const PostingSet> sets, Groups groups) {
+  for_each_posting(sets, [&](const Posting& posting, const Share* /*shares*/) {
+    atomicAdd(groups.sizes + posting.word, Count{1});
+  });
+}
+
+__global__ void __launch_bounds__(row_threads)
+    place_groups(const std::int32_t* rows, Groups groups, const Numbers numbers) {
+  const Index count = numbers.get().rows;
+  for (Index i = global_thread(); i < count; i += all_threads())
+    groups.ends[rows[i]] = atomicAdd(groups.taken, groups.sizes[rows[i]]);
+}
+
+__global__ void __launch_bounds__(row_threads) fill_groups(View<const PostingSet> sets, Groups groups) {
+  for_each_posting(sets, [&](const Posting posting, const Share* shares) {
+    groups.entries[atomicAdd(groups.ends + posting.word, Count{1})] = {
+        shares + posting.first_share, posting.last_share - posting.first_share, posting.ratio};
+  });
 }
 
 __global__ void __launch_bounds__(posting_threads)
-    place_groups(View<const std::int32_t> rows, Groups groups) {
-  for_this_blocks(rows.size(),
-                  [&](Index i) { groups.ends[rows[i]] = atomicAdd(groups.taken, groups.sizes[rows[i]]); });
-}
-
-__global__ void __launch_bounds__(posting_threads) fill_groups(PostingSet set, Groups groups) {
-  for_this_blocks(set.entries.size(), [&](Index i) {
-    const Posting posting = set.entries[i];
-    groups.entries[atomicAdd(groups.ends + posting.word, Count{1})] = {
-        set.shares.data + posting.first_share, posting.last_share - posting.first_share, posting.ratio};
-  });
-}
-
-struct RowUpdate {
-  const std::int32_t* rows;
-  View<const float, 2> weights;  // of those rows
-  int topics;
-  int tile;
-  float factor;
-  double gain;
-  View<float, 2> mass;
-  Count* sums;
-};
-
-__global__ void __launch_bounds__(posting_threads) add_groups(Groups groups, RowUpdate update) {
+    add_groups(const UpdateCall update, const Numbers varying) {
+  const RowNumbers numbers = varying.get();
+  if (update.run.first + blockIdx.x >= numbers.rows) return;
+  const Groups& groups = update.groups;
+  const auto factor = static_cast<float>(numbers.factor);
   const auto thread = static_cast<int>(threadIdx.x);
-  const std::int32_t row = update.rows[blockIdx.x];
+  const std::int32_t row = update.run.words[update.run.first + blockIdx.x];
   const int first = static_cast<int>(blockIdx.y) * update.tile;
-  const int width = min(update.tile, update.topics - first);
+  const int width = min(update.tile, static_cast<int>(update.run.topics.size()) - first);
   auto* counts = dynamic_shared<Count>();
   for (int k = thread; k < width; k += posting_threads) counts[k] = 0;
   __syncthreads();
 
-  const float* weights = update.weights[blockIdx.x];
+  const float* weights = update.run.weights.rows[blockIdx.x];
   const Count end = groups.ends[row];
   for (Count i = end - groups.sizes[row] + thread / share_lanes; i < end;
        i += posting_threads / share_lanes) {
@@ -128,7 +175,8 @@ __global__ void __launch_bounds__(posting_threads) add_groups(Groups groups, Row
     for (std::uint32_t a = thread % share_lanes; a < entry.live; a += share_lanes) {
       const Share share = entry.shares[a];
       if (share.topic < first || share.topic >= first + width) continue;
-      const long long term = __float2ll_rn(share.scaled_theta * weights[share.topic] * entry.ratio);
+      const float weight = update.is_weighted ? weights[share.topic] : 1;
+      const long long term = __float2ll_rn(share.scaled_theta * weight * entry.ratio);
       if (term != 0) atomicAdd(counts + (share.topic - first), static_cast<Count>(term));
     }
   }
@@ -137,106 +185,116 @@ __global__ void __launch_bounds__(posting_threads) add_groups(Groups groups, Row
   float* mass = update.mass[row] + first;
   for (int k = thread; k < width; k += posting_threads) {
     const Count count = counts[k];
-    if (count == 0 && update.factor == 1) continue;
+    if (count == 0 && factor == 1) continue;
     // Rounded by itself, as in `rescale`: a plain product could be fused with the sum.
-    const float scaled = __fmul_rn(mass[k], update.factor);
-    const float kept = update.factor != 1 && scaled < least_weight ? 0 : scaled;
-    mass[k] = kept + static_cast<float>(update.gain * static_cast<double>(count));
-    if (count != 0) atomicAdd(update.sums + first + k, count);
+    const float scaled = __fmul_rn(mass[k], factor);
+    const float kept = factor != 1 && scaled < least_weight ? 0 : scaled;
+    mass[k] = kept + static_cast<float>(numbers.gain * static_cast<double>(count));
+    if (count != 0) atomicAdd(reinterpret_cast<Count*>(update.sums.data) + first + k, count);
   }
 }
 
 class CudaPostingKernels final : public PostingKernels {
  public:
-  CudaPostingKernels(Device& device, cudaStream_t stream)
-      : device_(device),
-        stream_(stream),
+  CudaPostingKernels(Device& device, const RowGrid& grid)
+      : grid_(grid),
+        taken_(device),
+        sets_(device),
         cursors_(device),
         entries_(device),
+        normalisers_(device),
         weights_(device),
-        places_(device) {}
+        places_(device),
+        steps_(device, grid.stream,
+               [this](const UpdateCall& call, const Numbers& numbers) { enqueue(call, numbers); }) {}
 
-  void route(View<const Posting> entries, Posting* routed, View<std::int64_t> sizes) override {
+  void route(const PostingSet& set, Posting* routed, Share* routed_shares,
+             View<std::int64_t> sizes) override {
     clear(sizes);
-    if (entries.size() == 0) return;
-    const View<Count> taken = cursors_.resize(sizes.size());
-    clear(taken);
-    const auto owners = static_cast<int>(sizes.size());
-    auto* totals = reinterpret_cast<Count*>(sizes.data);
-    LaunchShape shape = covering(entries.size());
-    shape.shared_bytes = sizes.bytes();
-    launch("count each owner's postings", size_routes, shape, entries, owners, totals);
-    launch("route the postings", route_postings, shape, entries, owners, totals, taken.data, routed);
+    if (set.entries.size() == 0) return;
+    clear(taken_.resize(sizes.size()));
+    const Route route{set,           static_cast<int>(sizes.size()),       routed,
+                      routed_shares, reinterpret_cast<Count*>(sizes.data), taken_.view().data};
+    const LaunchShape shape{static_cast<unsigned>(ceil_div(set.entries.size(), postings_per_block)),
+                            posting_threads, 2 * sizes.bytes(), grid_.stream};
+    launch("count each owner's postings", size_routes, shape, route);
+    launch("route the postings", route_postings, shape, route);
   }
 
   void add(const PostedUpdate& update) override {
-    clear(update.sums);
-    if (update.rows.size() == 0) return;
-    const Groups groups = group_by_row(update);
+    if (update.rows.size() == 0) return clear(update.sums);
+    Index postings = 0;
+    for (const PostingSet& set : update.sets) postings += set.entries.size();
+    std::copy(update.sets.begin(), update.sets.end(), sets_.stage(std::ssize(update.sets)).begin());
+    const Index rows = update.mass.extents[0];
+    Count* cursors = cursors_.resize_exactly(2 * rows + 1).data;
+
     const Index topics = update.fitted.size();
-    const Index length = float_row_length(topics);
-    const Index tiles = ceil_div(topics, most_tile_topics);
-    const Index tile = ceil_div(topics, tiles);
-    const Index run = std::min(std::max<Index>(cells_per_run / length, 256), update.mass.extents[0]);
+    const Index length = update.weighting ? float_row_length(topics) : 0;
+    const Index run = update.weighting ? std::min(std::max<Index>(cells_per_run / length, 256), rows) : rows;
     float* memory = weights_.resize_exactly(run * (length + 1)).data;
-    for (Index first = 0; first < update.rows.size(); first += run) {
-      const View<const std::int32_t> rows =
-          update.rows.slice(first, std::min(run, update.rows.size() - first));
-      const WordWeights weights{{memory, {rows.size(), length}},
-                                {memory + run * length, {rows.size()}},
-                                places_.resize_exactly(update.mass.extents[0])};
-      device_.topics().weigh_words(update.fitted, rows, update.weighting, weights);
-      launch("add the postings", add_groups,
-             {dim3(static_cast<unsigned>(rows.size()), static_cast<unsigned>(tiles)), posting_threads,
-              tile * sizeof(Count), stream_},
-             groups,
-             RowUpdate{rows.data, weights.rows, static_cast<int>(topics), static_cast<int>(tile),
-                       static_cast<float>(update.factor), update.gain, update.mass,
-                       reinterpret_cast<Count*>(update.sums.data)});
-    }
+    WeighCall weigh{update.fitted,
+                    normalisers_.resize(topics).data,
+                    update.rows.data,
+                    update.weighting.value_or(WordWeighting{}),
+                    {{memory, {run, length}}, {memory + run * length, {run}}, places_.resize_exactly(rows)}};
+    weigh.topics.decay = weigh.topics.eta = 0;
+    const UpdateCall call{sets_.send(),
+                          {cursors, cursors + rows, cursors + 2 * rows, entries_.resize(postings).data},
+                          weigh,
+                          update.weighting.has_value(),
+                          ceil_div(update.rows.size(), run),
+                          static_cast<int>(ceil_div(topics, ceil_div(topics, most_tile_topics))),
+                          update.mass,
+                          update.sums};
+    steps_.hold([&] {
+      steps_.submit(call,
+                    {update.rows.size(), update.fitted.decay, update.fitted.eta, update.gain, update.factor});
+    });
   }
 
  private:
-  LaunchShape covering(Index items) const {
-    return {static_cast<unsigned>(ceil_div(items, postings_per_block)), posting_threads, 0, stream_};
+  void enqueue(UpdateCall call, const Numbers& numbers) {
+    const Index rows = call.mass.extents[0];
+    clear(call.sums);
+    clear(View<Count>{call.groups.sizes, {2 * rows + 1}});
+    const LaunchShape whole_gpu = grid_.covering(grid_.most_blocks * row_threads);
+    launch("count each word's postings", size_groups, whole_gpu, call.sets, call.groups);
+    launch("place each word's postings", place_groups, grid_.covering(rows), call.run.words, call.groups,
+           numbers);
+    launch("group the postings by word", fill_groups, whole_gpu, call.sets, call.groups);
+
+    if (call.is_weighted) normalise_topics(call.run, numbers, grid_);
+    const Index run = call.run.weights.rows.extents[0];
+    const dim3 blocks(static_cast<unsigned>(run),
+                      static_cast<unsigned>(ceil_div(call.run.topics.size(), call.tile)));
+    for (; call.run.first < call.runs * run; call.run.first += run) {
+      if (call.is_weighted) weigh_rows(call.run, numbers, grid_);
+      launch("add the postings", add_groups,
+             {blocks, posting_threads, call.tile * sizeof(Count), grid_.stream}, call, numbers);
+    }
   }
 
   template <class T>
-  void clear(View<T> values) {
-    check(cudaMemsetAsync(values.data, 0, values.bytes(), stream_), "clear a buffer");
+  void clear(View<T> values) const {
+    check(cudaMemsetAsync(values.data, 0, values.bytes(), grid_.stream), "clear a buffer");
   }
 
-  Groups group_by_row(const PostedUpdate& update) {
-    Index postings = 0;
-    for (const PostingSet& set : update.sets) postings += set.entries.size();
-    const Index rows = update.mass.extents[0];
-    const View<Count> cursors = cursors_.resize(2 * rows + 1);
-    clear(cursors);
-    const Groups groups{cursors.data, cursors.data + rows, cursors.data + 2 * rows,
-                        entries_.resize(postings).data};
-    const auto for_each_set = [&](const char* action, void (*kernel)(PostingSet, Groups)) {
-      for (const PostingSet& set : update.sets) {
-        if (set.entries.size() > 0) launch(action, kernel, covering(set.entries.size()), set, groups);
-      }
-    };
-    for_each_set("count each word's postings", size_groups);
-    launch("place each word's postings", place_groups, covering(update.rows.size()), update.rows, groups);
-    for_each_set("group the postings by word", fill_groups);
-    return groups;
-  }
-
-  Device& device_;
-  cudaStream_t stream_;
+  RowGrid grid_;
+  Buffer<Count> taken_;
+  Upload<PostingSet> sets_;
   Buffer<Count> cursors_;
   Buffer<Entry> entries_;
+  Buffer<ExpDigamma> normalisers_;
   Buffer<float> weights_;  // a run's rows, then their log scales
   Buffer<std::int32_t> places_;
+  StepQueue<UpdateCall, RowNumbers> steps_;
 };
 
 }  // namespace
 
-std::unique_ptr<PostingKernels> open_posting_kernels(Device& device, cudaStream_t stream) {
-  return std::make_unique<CudaPostingKernels>(device, stream);
+std::unique_ptr<PostingKernels> open_posting_kernels(Device& device, const RowGrid& grid) {
+  return std::make_unique<CudaPostingKernels>(device, grid);
 }
 
 }  // namespace infogeo::cuda

@@ -11,22 +11,23 @@
 
 #include <array>
 
-#include "kernels/core/buffer.hpp"
 #include "kernels/cuda/reduce.cuh"
-#include "kernels/cuda/topics.cuh"
+#include "kernels/cuda/step_queue.cuh"
+#include "kernels/cuda/tokens.cuh"
 
 namespace infogeo::cuda {
 namespace {
 
-constexpr int sampler_warps = 8;
-constexpr int sampler_threads = sampler_warps * warp_lanes;
 constexpr int sampler_blocks = 4;  // on a multiprocessor
 
-__device__ int sampler_lane() { return static_cast<int>(threadIdx.x % warp_lanes); }
-__device__ Index sampler_warp() {
-  return static_cast<Index>(blockIdx.x) * sampler_warps + threadIdx.x / warp_lanes;
-}
-__device__ Index all_sampler_warps() { return static_cast<Index>(gridDim.x) * sampler_warps; }
+/// What changes from sweep to sweep.
+struct SweepNumbers {
+  std::uint64_t key;
+  double eta;
+  std::int64_t* uses;
+};
+using PerSweep = Varying<SweepNumbers>;
+
 __device__ int first_lane_that(bool holds) {
   return __ffs(static_cast<int>(__ballot_sync(all_lanes, holds))) - 1;
 }
@@ -36,14 +37,20 @@ struct WordTables {
   TopicTotal* totals;
   float* weights;
   float* prior_sums;  // the running sums of alpha * weight
+
+  bool operator==(const WordTables&) const = default;
 };
 
-__global__ void __launch_bounds__(sampler_threads) total_topics(Sweep sweep, WordTables tables) {
+__global__ void __launch_bounds__(sampler_threads)
+    total_topics(Sweep sweep, WordTables tables, PerSweep numbers) {
+  sweep.prior.eta = numbers.get().eta;
   const Index k = static_cast<Index>(blockIdx.x) * sampler_threads + threadIdx.x;
   if (k < sweep.frozen.topics) tables.totals[k] = TopicTotal::of(sweep, k);
 }
 
-__global__ void __launch_bounds__(sampler_threads) weigh_counts(Sweep sweep, WordTables tables) {
+__global__ void __launch_bounds__(sampler_threads)
+    weigh_counts(Sweep sweep, WordTables tables, PerSweep numbers) {
+  sweep.prior.eta = numbers.get().eta;
   const int lane = sampler_lane();
   const auto topics = static_cast<int>(sweep.frozen.topics);
   for (Index word = sampler_warp(); word < sweep.frozen.terms; word += all_sampler_warps()) {
@@ -134,6 +141,7 @@ struct Parked {
   int rows;
 };
 
+/// A part of a sweep, without the sweep's numbers.
 struct SamplerTask {
   Sweep sweep;
   WordTables tables;
@@ -146,6 +154,8 @@ struct SamplerTask {
   int slots_per_warp;
   int row_length;
   Parked* parked;  // for each of the documents
+
+  bool operator==(const SamplerTask&) const = default;
 };
 
 /// What a lane prepares for its token.
@@ -218,10 +228,6 @@ __device__ __forceinline__ int draw_topic(const SamplerTask& task, const Prepare
   return drawn;
 }
 
-__device__ void add_to(std::int64_t* sum, long long term) {
-  if (term != 0) atomicAdd(reinterpret_cast<unsigned long long*>(sum), static_cast<unsigned long long>(term));
-}
-
 /// For the whole warp.
 __device__ __forceinline__ void count_topics(const std::uint16_t* topics, int length, TopicColumn& column) {
   for (int start = 0; start < length; start += warp_lanes) {
@@ -245,15 +251,47 @@ __device__ int first_token_of(Index word, const std::int32_t* words, int start, 
   }
 }
 
+/// A block's changes to the topics' totals. All warps add to these, which in global memory would be a few
+/// lines; so the first are summed in shared memory, and where there are more the lines are many.
+class TopicGains {
+ public:
+  static constexpr int most_shared = 8192;  // 32 KiB, for each of a multiprocessor's blocks
+  static std::size_t shared_bytes(Index topics) { return std::min<Index>(topics, most_shared) * sizeof(int); }
+
+  /// For the whole block, as is `finish`.
+  __device__ explicit TopicGains(const WordCounts& counts) : counts_(counts) {
+    for_each_shared([](int k) { dynamic_shared<int>()[k] = 0; });
+    __syncthreads();
+  }
+  __device__ void add(int topic, int tokens) const {
+    if (topic < most_shared) {
+      atomicAdd(dynamic_shared<int>() + topic, tokens);
+    } else {
+      add_integer(counts_.totals() + topic, tokens);
+    }
+  }
+  __device__ void finish() const {
+    __syncthreads();
+    for_each_shared([this](int k) { add_integer(counts_.totals() + k, dynamic_shared<int>()[k]); });
+  }
+
+ private:
+  template <class Work>
+  __device__ void for_each_shared(const Work& work) const {
+    for (auto k = static_cast<int>(threadIdx.x); k < counts_.topics && k < most_shared; k += sampler_threads)
+      work(k);
+  }
+
+  const WordCounts& counts_;
+};
+
 template <bool in_blocks>
-__global__ void __launch_bounds__(sampler_threads, sampler_blocks) resample_documents(SamplerTask task) {
+__global__ void __launch_bounds__(sampler_threads, sampler_blocks)
+    resample_documents(const SamplerTask task, const PerSweep numbers) {
   const Sweep& sweep = task.sweep;
   const int lane = sampler_lane();
   const auto topics = static_cast<int>(sweep.frozen.topics);
-  // All warps add to the topics' totals, which in global memory would be a few lines.
-  int* gains = dynamic_shared<int>();
-  for (auto k = static_cast<int>(threadIdx.x); k < topics; k += sampler_threads) gains[k] = 0;
-  __syncthreads();
+  const TopicGains gains(sweep.own);
 
   long long logs = 0;
   for (Index place = sampler_warp(); place < task.documents.size(); place += all_sampler_warps()) {
@@ -288,7 +326,8 @@ __global__ void __launch_bounds__(sampler_threads, sampler_blocks) resample_docu
         mine.own_weight = task.tables.totals[mine.topic].without_one(weight);
         mine.prior_mass =
             fmaxf(task.tables.prior_sums[row + topics - 1] - alpha * weight, 0) + alpha * mine.own_weight;
-        mine.uniform = token_uniform(sweep.key, static_cast<std::uint32_t>(task.first_token + token), word);
+        mine.uniform =
+            token_uniform(numbers.get().key, static_cast<std::uint32_t>(task.first_token + token), word);
       }
       int now = mine.topic;
       for (int turn = 0; turn < turns; ++turn) {
@@ -304,8 +343,8 @@ __global__ void __launch_bounds__(sampler_threads, sampler_blocks) resample_docu
       task.topics[token] = static_cast<std::uint16_t>(now);
       atomicAdd(sweep.own.row(mine.row) + mine.topic, -1);
       atomicAdd(sweep.own.row(mine.row) + now, 1);
-      atomicAdd(gains + mine.topic, -1);
-      atomicAdd(gains + now, 1);
+      gains.add(mine.topic, -1);
+      gains.add(now, 1);
     }
 
     if (in_blocks && sweep.last_word() < sweep.prior.terms) {
@@ -317,40 +356,34 @@ __global__ void __launch_bounds__(sampler_threads, sampler_blocks) resample_docu
       }
       continue;
     }
-    if (sweep.uses == nullptr) continue;
+    std::int64_t* uses = numbers.get().uses;
+    if (uses == nullptr) continue;
     column.for_each([&](const Slot& slot) {
       if (slot.count > 0)
-        add_fixed_point(sweep.uses + slot.topic,
-                        use_scale * expected_uses(sweep.alpha[slot.topic], slot.count));
+        add_fixed_point(uses + slot.topic, use_scale * expected_uses(sweep.alpha[slot.topic], slot.count));
     });
   }
 
   for (int gap = warp_lanes / 2; gap > 0; gap /= 2) logs += __shfl_xor_sync(all_lanes, logs, gap);
-  if (lane == 0) add_to(sweep.log_normalisers, logs);
-  __syncthreads();
-  for (auto k = static_cast<int>(threadIdx.x); k < topics; k += sampler_threads)
-    add_to(sweep.own.totals() + k, gains[k]);
+  if (lane == 0) add_integer(sweep.log_normalisers, logs);
+  gains.finish();
 }
 
 __global__ void __launch_bounds__(sampler_threads)
-    count_tokens(View<const std::int32_t> documents, const Index* offsets, const std::int32_t* words,
-                 const std::uint16_t* topics, WordCounts counts, Index first_word) {
-  auto* gains = dynamic_shared<unsigned>();
-  for (auto k = static_cast<int>(threadIdx.x); k < counts.topics; k += sampler_threads) gains[k] = 0;
-  __syncthreads();
+    count_tokens(View<const std::int32_t> documents, TokenView tokens, const WordCounts counts,
+                 Index first_word) {
+  const TopicGains gains(counts);
   for (Index place = sampler_warp(); place < documents.size(); place += all_sampler_warps()) {
-    const Index end = offsets[documents[place] + 1];
-    for (Index token = offsets[documents[place]] + sampler_lane(); token < end; token += warp_lanes) {
-      const Index row = words[token] - first_word;
+    const Index end = tokens.offsets[documents[place] + 1];
+    for (Index token = tokens.offsets[documents[place]] + sampler_lane(); token < end; token += warp_lanes) {
+      const Index row = tokens.words[token] - first_word;
       if (row >= counts.terms) break;
       if (row < 0) continue;
-      atomicAdd(counts.row(row) + topics[token], 1);
-      atomicAdd(gains + topics[token], 1U);
+      atomicAdd(counts.row(row) + tokens.topics[token], 1);
+      gains.add(tokens.topics[token], 1);
     }
   }
-  __syncthreads();
-  for (auto k = static_cast<int>(threadIdx.x); k < counts.topics; k += sampler_threads)
-    add_to(counts.totals() + k, gains[k]);
+  gains.finish();
 }
 
 __global__ void __launch_bounds__(sampler_threads)
@@ -378,20 +411,17 @@ class CudaSampler final : public TopicSampler {
  public:
   CudaSampler(const Tokens& tokens, Index terms, Index topics, Device& device, int multiprocessors,
               cudaStream_t stream)
-      : device_(device),
-        stream_(stream),
-        most_blocks_(Index{sampler_blocks} * multiprocessors),
+      : stream_(stream),
         terms_(terms),
-        first_token_(tokens.first_token),
-        offsets_(device, tokens.offsets),
-        words_(device, tokens.words),
-        topics_(device, std::ssize(tokens.words)),
+        tokens_(tokens, device, Index{sampler_blocks} * multiprocessors, stream),
         documents_(device),
         totals_(device, topics),
         weights_(device),
         prior_sums_(device),
         slots_(device),
-        parked_(device) {
+        parked_(device),
+        steps_(device, stream,
+               [this](const SamplerTask& task, const PerSweep& numbers) { enqueue(task, numbers); }) {
     std::vector<std::int32_t> documents;
     std::vector<Parked> parked;
     Index longest = 1;
@@ -414,21 +444,26 @@ class CudaSampler final : public TopicSampler {
     slots_per_warp_ = static_cast<int>(round_up(std::min(longest, topics), warp_lanes));
   }
 
-  void set_topics(const Tokens& tokens) override {
-    device_.write(topics_.view().data, tokens.topics.data(), topics_.view().bytes());
+  void set_topics(const Tokens& tokens) override { tokens_.set_topics(tokens); }
+  void get_topics(Tokens& tokens) override { tokens_.get_topics(tokens); }
+  std::vector<std::uint16_t> topics_of(Tokens& tokens, std::span<const Index> documents) override {
+    return tokens_.topics_of(tokens, documents);
   }
-  void get_topics(Tokens& tokens) override {
-    device_.read(tokens.topics.data(), topics_.view().data, topics_.view().bytes());
+  void draw_start(Tokens& /*tokens*/, std::uint64_t key, Index topics) override {
+    tokens_.draw_start(key, topics);
   }
+  void move_tokens(Tokens& /*tokens*/, const TokenMoves& moves) override { tokens_.move(moves); }
 
   void count(const WordCounts& counts, Index first_word) override {
     LaunchShape shape = for_warps(documents_.view().size());
-    shape.shared_bytes = counts.topics * sizeof(unsigned);
-    launch("count the tokens", count_tokens, shape, documents_.view(), offsets_.view().data,
-           words_.view().data, topics_.view().data, counts, first_word);
+    shape.shared_bytes = TopicGains::shared_bytes(counts.topics);
+    launch("count the tokens", count_tokens, shape, documents_.view(), tokens_.view(), counts, first_word);
   }
 
+  void as_one_step(const std::function<void()>& calls) override { steps_.hold(calls); }
+
   void resample(int part, const Sweep& sweep) override {
+    if (!steps_.is_holding()) return as_one_step([&] { resample(part, sweep); });
     const View<const std::int32_t> documents =
         documents_.view().slice(part_ends_[part], part_ends_[part + 1] - part_ends_[part]);
     if (documents.size() == 0) return;
@@ -439,17 +474,21 @@ class CudaSampler final : public TopicSampler {
     slots_.resize_exactly(in_blocks ? parked_slots_
                                     : Index{for_warps(documents_.view().size()).blocks.x} * sampler_warps *
                                           slots_per_warp_);
-    const Index topics = sweep.frozen.topics;
-    launch("total the topics", total_topics,
-           {static_cast<unsigned>(ceil_div(topics, sampler_threads)), sampler_threads, 0, stream_}, sweep,
-           tables);
-    launch("weigh the counts", weigh_counts, for_warps(sweep.frozen.terms), sweep, tables);
-    LaunchShape shape = for_warps(documents.size());
-    shape.shared_bytes = topics * sizeof(int);
-    launch("draw the tokens' topics", in_blocks ? resample_documents<true> : resample_documents<false>, shape,
-           SamplerTask{sweep, tables, documents, offsets_.view().data, words_.view().data,
-                       topics_.view().data, first_token_, slots_.view().data, slots_per_warp_,
-                       static_cast<int>(sweep.frozen.row_length()), parked_.view().data + part_ends_[part]});
+    const TokenView tokens = tokens_.view();
+    SamplerTask task{sweep,
+                     tables,
+                     documents,
+                     tokens.offsets.data,
+                     tokens.words,
+                     tokens.topics,
+                     tokens.first_token,
+                     slots_.view().data,
+                     slots_per_warp_,
+                     static_cast<int>(sweep.frozen.row_length()),
+                     parked_.view().data + part_ends_[part]};
+    const SweepNumbers numbers{std::exchange(task.sweep.key, 0), std::exchange(task.sweep.prior.eta, 0),
+                               std::exchange(task.sweep.uses, nullptr)};
+    steps_.submit(task, numbers);
   }
 
   void average(const WordCounts& counts, const float* rates, View<float, 2> mass) override {
@@ -461,20 +500,24 @@ class CudaSampler final : public TopicSampler {
   }
 
  private:
-  /// No more blocks than run at once, whose warps take the items in turn.
-  LaunchShape for_warps(Index items) const {
-    return {static_cast<unsigned>(std::clamp<Index>(ceil_div(items, sampler_warps), 1, most_blocks_)),
-            sampler_threads, 0, stream_};
+  LaunchShape for_warps(Index items) const { return tokens_.for_warps(items); }
+
+  void enqueue(const SamplerTask& task, const PerSweep& numbers) const {
+    const WordCounts& frozen = task.sweep.frozen;
+    launch("total the topics", total_topics,
+           {static_cast<unsigned>(ceil_div(frozen.topics, sampler_threads)), sampler_threads, 0, stream_},
+           task.sweep, task.tables, numbers);
+    launch("weigh the counts", weigh_counts, for_warps(frozen.terms), task.sweep, task.tables, numbers);
+    LaunchShape shape = for_warps(task.documents.size());
+    shape.shared_bytes = TopicGains::shared_bytes(frozen.topics);
+    launch("draw the tokens' topics",
+           frozen.terms < terms_ ? resample_documents<true> : resample_documents<false>, shape, task,
+           numbers);
   }
 
-  Device& device_;
   cudaStream_t stream_;
-  Index most_blocks_;
   Index terms_;
-  Index first_token_;
-  Buffer<Index> offsets_;
-  Buffer<std::int32_t> words_;
-  Buffer<std::uint16_t> topics_;
+  DeviceTokens tokens_;
   Buffer<std::int32_t> documents_;  // by part
   std::array<Index, sweep_parts + 1> part_ends_{};
   Buffer<TopicTotal> totals_;
@@ -484,6 +527,7 @@ class CudaSampler final : public TopicSampler {
   int slots_per_warp_ = 0;
   Buffer<Parked> parked_;   // as `documents_`
   Index parked_slots_ = 0;  // of the part that needs most
+  StepQueue<SamplerTask, SweepNumbers> steps_;
 };
 
 }  // namespace

@@ -179,22 +179,37 @@ class StickBlock {
     for (int c = 0; c < count_; ++c) zeta_[thread_ * count_ + c] = logits[c] / norm;
   }
 
-  /// Takes phi from the sticks as they were last broken.
   __device__ float count_of(int entry) const {
     return static_cast<float>(counts_[entry]) * task_.documents.unit;
   }
 
+  /// Takes phi from the sticks as they were last broken.
   __device__ void add_counts() const {
     const ExpectedCounts& counts = task_.counts;
+    const Postings& postings = counts.postings;
+    const bool posts = postings.shares_used != nullptr;
+    __shared__ std::uint32_t claimed;
+    if (posts) {
+      if (thread_ == 0)
+        claimed = atomicAdd(postings.shares_used, static_cast<std::uint32_t>(entries_ * count_));
+      __syncthreads();
+    }
     float log_likelihood = 0;
     for (int v = thread_; v < entries_; v += tile_words) {
       const std::int32_t row = task_.weights.row_of_word[words_[v]];
       const auto count = count_of(v);
       log_likelihood += count * (fit_word(row, count) + task_.weights.log_scales[row]);
+      const std::uint32_t first = posts ? claimed + v * count_ : 0;
+      if (posts)
+        postings.entries[words_ - task_.documents.words.data + v] = {words_[v], 1, first, first + count_};
       for (int c = 0; c < count_; ++c) {
         float share = 0;
         for (int i = 0; i < count_; ++i) share += zeta_[i * count_ + c] * phi_[i * tile_stride + thread_];
-        add_fixed_point(counts.rows[row] + topics_[c], share * counts.scale);
+        if (posts) {
+          postings.shares[first + c] = {topics_[c], share * counts.scale};
+        } else {
+          add_fixed_point(counts.rows[row] + topics_[c], share * counts.scale);
+        }
       }
     }
     if (thread_ < count_) {

@@ -104,16 +104,15 @@ __global__ void __launch_bounds__(table_threads) regroup_rows(Regrouping groups,
   for (Index k = threadIdx.x; k < mass.extents[1]; k += table_threads) row[k] = groups.mass(before, k);
 }
 
-/// These sums round, so their order is fixed: the warps take the rows in turn, and are added in turn.
 __global__ void __launch_bounds__(summing_warps* warp_lanes)
-    sum_topics(View<const float, 2> mass, View<double> totals) {
+    sum_topics(Regrouping groups, View<const float, 2> mass, View<double> totals) {
   __shared__ double parts[summing_warps][warp_lanes];
   const unsigned lane = threadIdx.x % warp_lanes;
   const unsigned warp = threadIdx.x / warp_lanes;
   const Index k = static_cast<Index>(blockIdx.x) * warp_lanes + lane;
   double sum = 0;
   if (k < totals.size()) {
-    for (Index row = warp; row < mass.extents[0]; row += summing_warps) sum += mass[row][k];
+    for (Index row = warp; row < mass.extents[0]; row += summing_warps) sum += groups.term(mass[row][k]);
   }
   parts[warp][lane] = sum;
   __syncthreads();
@@ -157,7 +156,7 @@ class CudaTableKernels final : public TableKernels {
     launch(
         "sum the topics", sum_topics,
         {static_cast<unsigned>(ceil_div(totals.size(), warp_lanes)), summing_warps * warp_lanes, 0, stream_},
-        mass, totals);
+        groups, mass, totals);
   }
 
  private:

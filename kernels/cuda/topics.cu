@@ -10,44 +10,16 @@
 #include "kernels/cuda/postings.cuh"
 #include "kernels/cuda/reduce.cuh"
 #include "kernels/cuda/scoring.cuh"
-#include "kernels/cuda/step_queue.cuh"
 #include "kernels/cuda/topic_tables.cuh"
 #include "kernels/cuda/topics.cuh"
+#include "kernels/cuda/word_weights.cuh"
 
 namespace infogeo::cuda {
 namespace {
 
-constexpr int row_warps = 8;
-constexpr int row_threads = row_warps * warp_lanes;
-
-__device__ Index global_thread() { return static_cast<Index>(blockIdx.x) * row_threads + threadIdx.x; }
-__device__ Index all_threads() { return static_cast<Index>(gridDim.x) * row_threads; }
-
-/// What changes from step to step.
-struct RowNumbers {
-  Index rows = 0;
-  double decay = 0;
-  double eta = 0;
-  double gain = 0;
-};
 using Numbers = Varying<RowNumbers>;
 
-// A step's calls, without those numbers.
-struct WeighCall {
-  Topics topics;
-  ExpDigamma* normalisers;
-  const std::int32_t* words;
-  WordWeighting weighting;
-  WordWeights weights;
-
-  __device__ Topics topics_at(const RowNumbers& numbers) const {
-    Topics now = topics;
-    now.decay = numbers.decay;
-    now.eta = numbers.eta;
-    return now;
-  }
-  bool operator==(const WeighCall&) const = default;
-};
+// A step's calls, without its numbers.
 struct ClearCall {
   View<std::int64_t, 2> rows;
   std::int64_t* log_likelihood;
@@ -72,64 +44,6 @@ struct AddCall {
   bool operator==(const AddCall&) const = default;
 };
 using Call = std::variant<WeighCall, ClearCall, FitPlanner::Plan, DirichletCall, AddCall>;
-
-/// The denominator of each topic's weights, with `factor` inverted.
-__global__ void __launch_bounds__(row_threads) normalise_topics(const WeighCall call, const Numbers numbers) {
-  const Topics topics = call.topics_at(numbers.get());
-  for (Index k = global_thread(); k < topics.size(); k += all_threads()) {
-    const auto total = static_cast<float>(topics.lambda_total(k));
-    const ExpDigamma parts = exp_digamma(total);
-    call.normalisers[k] = {1 / (call.weighting == WordWeighting::posterior_mean ? total : parts.factor),
-                           parts.decay};
-  }
-}
-
-__global__ void __launch_bounds__(row_threads) weigh_rows(const WeighCall call, const Numbers varying) {
-  const RowNumbers numbers = varying.get();
-  const Topics topics = call.topics_at(numbers);
-  const ExpDigamma* normalisers = call.normalisers;
-  const std::int32_t* words = call.words;
-  const WordWeights& weights = call.weights;
-  const auto lane = static_cast<int>(threadIdx.x % warp_lanes);
-  const auto count = static_cast<int>(topics.size());
-  const auto decay = static_cast<float>(topics.decay);
-  for (Index row = global_thread() / warp_lanes; row < numbers.rows; row += all_threads() / warp_lanes) {
-    const float* mass = topics.mass[words[row]];
-    const float* inherited = topics.inherited_row(words[row]);
-    const float eta = topics.eta_of(words[row]);
-    const auto lambda = [&](int k) {
-      return (inherited != nullptr ? eta + inherited[k] : eta) + decay * mass[k];
-    };
-    float* out = weights.rows[row];
-    float log_scale = 0;
-    if (call.weighting == WordWeighting::posterior_mean) {
-      for (int k = lane; k < count; k += warp_lanes)
-        out[k] = fmaxf(lambda(k) * normalisers[k].factor, least_weight);
-    } else {
-      float shift = -INFINITY;
-      for (int k = lane; k < count; k += warp_lanes) {
-        // Stored, because the largest must cancel exactly below, however the compiler fuses a second
-        // evaluation.
-        out[k] = normalisers[k].decay - exp_digamma(lambda(k)).decay;
-        shift = fmaxf(shift, out[k]);
-      }
-      shift = warp_max(shift);
-      float largest = 0;
-      for (int k = lane; k < count; k += warp_lanes) {
-        out[k] = exp_digamma(lambda(k)).factor * normalisers[k].factor * expf(out[k] - shift);
-        largest = fmaxf(largest, out[k]);
-      }
-      largest = warp_max(largest);
-      for (int k = lane; k < count; k += warp_lanes) out[k] = fmaxf(out[k] / largest, least_weight);
-      log_scale = shift + logf(largest);
-    }
-    if (count + lane < weights.rows.extents[1]) out[count + lane] = 0;
-    if (lane == 0) {
-      weights.log_scales[row] = log_scale;
-      weights.row_of_word[words[row]] = static_cast<std::int32_t>(row);
-    }
-  }
-}
 
 __global__ void __launch_bounds__(row_threads) clear_counts(const ClearCall call, const Numbers numbers) {
   auto* pairs = reinterpret_cast<float4*>(call.rows.data);
@@ -236,7 +150,7 @@ class CudaTopicKernels final : public TopicKernels {
   std::unique_ptr<ScoringKernels> open_scoring() override { return open_scoring_kernels(stream_); }
   std::unique_ptr<TableKernels> open_tables() override { return open_table_kernels(stream_); }
   std::unique_ptr<CountKernels> open_counts() override { return open_count_kernels(stream_); }
-  std::unique_ptr<PostingKernels> open_postings() override { return open_posting_kernels(device_, stream_); }
+  std::unique_ptr<PostingKernels> open_postings() override { return open_posting_kernels(device_, grid()); }
 
   std::unique_ptr<TopicSampler> open_sampler(const Tokens& tokens, Index terms, Index topics) override {
     return open_topic_sampler(tokens, terms, topics, device_, multiprocessors_, stream_);
@@ -248,6 +162,9 @@ class CudaTopicKernels final : public TopicKernels {
     clear(counts.rows.flat());
     clear(View<std::int64_t>{counts.log_likelihood, {1}});
     clear(uses);
+    if (const Postings& postings = counts.postings;
+        postings.shares_used != nullptr && !postings.follows_others)
+      clear(View<std::uint32_t>{postings.shares_used, {1}});
     break_sticks({documents, weights, fit, counts, uses}, stream_);
   }
 
@@ -265,7 +182,7 @@ class CudaTopicKernels final : public TopicKernels {
 
   void rescale(const Topics& topics, double factor) override {
     steps_.release();
-    launch("rescale the topics", rescale_topics, covering(topics.mass.size() / 4), topics, factor);
+    launch("rescale the topics", rescale_topics, grid().covering(topics.mass.size() / 4), topics, factor);
   }
 
  private:
@@ -277,11 +194,11 @@ class CudaTopicKernels final : public TopicKernels {
   }
 
   void enqueue(const WeighCall& call, const Numbers& numbers) {
-    launch("normalise the topics", normalise_topics, covering(call.topics.size()), call, numbers);
-    launch("weigh the words", weigh_rows, covering(call.weights.rows.extents[0] * warp_lanes), call, numbers);
+    normalise_topics(call, numbers, grid());
+    weigh_rows(call, numbers, grid());
   }
   void enqueue(const ClearCall& call, const Numbers& numbers) {
-    launch("clear the counts", clear_counts, covering(call.rows.size() / 2), call, numbers);
+    launch("clear the counts", clear_counts, grid().covering(call.rows.size() / 2), call, numbers);
   }
   void enqueue(const FitPlanner::Plan& plan, const Numbers& /*numbers*/) { planner_.enqueue(plan); }
   void enqueue(const DirichletCall& call, const Numbers& /*numbers*/) {
@@ -290,18 +207,14 @@ class CudaTopicKernels final : public TopicKernels {
   }
   void enqueue(const AddCall& call, const Numbers& numbers) {
     clear(View<unsigned long long>{call.topic_sums, {call.totals.size()}});
-    LaunchShape shape = covering(ceil_div(call.counts.extents[0], tuning_[knobs::count_rows]) * warp_lanes);
+    LaunchShape shape =
+        grid().covering(ceil_div(call.counts.extents[0], tuning_[knobs::count_rows]) * warp_lanes);
     shape.blocks.y = static_cast<unsigned>(ceil_div(call.totals.size(), warp_lanes));
     launch("add the counts", add_count_rows, shape, call, numbers);
-    launch("add the totals", add_totals, covering(call.totals.size()), call, numbers);
+    launch("add the totals", add_totals, grid().covering(call.totals.size()), call, numbers);
   }
 
-  /// For a grid-stride loop over `work` threads' worth.
-  LaunchShape covering(Index work) const {
-    const Index blocks = std::clamp<Index>(ceil_div(work, row_threads), 1,
-                                           Index{tuning_[knobs::row_blocks]} * multiprocessors_);
-    return {static_cast<unsigned>(blocks), row_threads, 0, stream_};
-  }
+  RowGrid grid() const { return {Index{tuning_[knobs::row_blocks]} * multiprocessors_, stream_}; }
 
   template <class T>
   void clear(View<T> values) {

@@ -70,9 +70,11 @@ __device__ inline void count_flops(const FitTask& task, Index d, Index products)
 }
 
 /// The result is unused, so this compiles to a reduction that the thread does not wait for.
-__device__ inline void add_fixed_point(std::int64_t* sum, float scaled) {
-  const long long term = __float2ll_rn(scaled);
+__device__ inline void add_integer(std::int64_t* sum, long long term) {
   if (term != 0) atomicAdd(reinterpret_cast<unsigned long long*>(sum), static_cast<unsigned long long>(term));
+}
+__device__ inline void add_fixed_point(std::int64_t* sum, float scaled) {
+  add_integer(sum, __float2ll_rn(scaled));
 }
 
 }  // namespace infogeo::cuda

@@ -120,6 +120,17 @@ TEST_F(MultiGpu, FittingABatchsHeadWhileWeightsTravelChangesNoBit) {
   }
 }
 
+TEST_F(MultiGpu, AShardedHdpGivesTheBitsOfOneGpu) {
+  succeed("infogeo corpus generate -o c.h5 --overwrite --documents 6 --terms 30 --length 12 --topics 2");
+  const std::string job =
+      " infogeo hdp train c.h5 --device cuda --topics 5 --batch 3 --steps 22 --doc-iterations 2 --start "
+      "random --overwrite -o ";
+  succeed(with_gpus(1) + job + "one.h5");
+  EXPECT_EQ(succeed(with_gpus(2) + "mpi 2 env INFOGEO_REPLICATED_CELLS=0" + job + "m.h5")["topics_sharded"],
+            true);
+  expect_same_model("one.h5", "m.h5");
+}
+
 TEST_F(MultiGpu, TheShardedSamplerGivesTheBitsOfOneGpu) {
   succeed("infogeo corpus generate -o c.h5 --overwrite --documents 16 --terms 50 --length 12 --topics 3");
   const std::string job = " infogeo lda train c.h5 --device cuda --topics 5 --sweeps 12 --overwrite -o ";

@@ -35,6 +35,20 @@ TEST_F(ShardedTopics, ARunResumesOnOtherRanksAndInTheOtherLayout) {
   EXPECT_TRUE(read_matrix("whole.h5", "/eta") == read_matrix("m.h5", "/eta"));
 }
 
+TEST_F(ShardedTopics, AnHdpMergesAndRetiresTheSameTopicsInEitherLayout) {
+  for (const std::string flags : {"--batch 40 --start random", "--full-batch"}) {
+    SCOPED_TRACE(flags);
+    const std::string job = " infogeo hdp train c.h5 --device cpu --topics 40 --threads 1 " + flags + " -o ";
+    const auto whole = succeed(job + "whole.h5 --overwrite --steps 60");
+    EXPECT_EQ(whole["topics_sharded"], false);
+    EXPECT_LT(whole["topics_in_use"],
+              succeed(job + "m.h5 --overwrite --steps 60 --no-merges")["topics_in_use"]);
+    EXPECT_EQ(succeed("mpi 3" + in_rounds + job + "m.h5 --overwrite --steps 40")["topics_sharded"], true);
+    succeed(sharded + job + "m.h5 --resume --steps 60");
+    expect_same_model("whole.h5", "m.h5");
+  }
+}
+
 TEST_F(ShardedTopics, TheSamplerGivesTheSameBitsInBlocksAndResumesInEitherLayout) {
   succeed(train("-o first.h5 --steps 9"));
   succeed("infogeo corpus generate -o new.h5 --documents 150 --terms 900 --length 40 --topics 8 --seed 3");

@@ -149,12 +149,11 @@ TEST_F(Topics, TheStatedLimitsHold) {
   expect_usable("--documents 3 --terms 1000000 --length 1000000 --zipf 0.5", 4);
 }
 
-TEST_F(Topics, BeyondTheSamplersLimitTrainingIsBySvi) {
+TEST_F(Topics, VeryManyTopicsAreSampledOnlyOnRequest) {
   succeed("infogeo corpus generate -o c.h5 --topics 5 --documents 256 --terms 20 --length 3");
-  const std::string train = "infogeo lda train c.h5 -o m.h5 --topics 8193";
-  expect_refusal(train + " --method gibbs", {"at most 8192 topics", "--method svi"});
-  expect_refusal(train + " --start sampled", {"at most 8192 topics", "--start sampled"});
-  succeed(train);
+  const std::string train = "infogeo lda train c.h5 -o m.h5 --overwrite --topics 8193";
+  EXPECT_EQ(succeed(train + " --sweeps 13")["method"], "gibbs");
+  EXPECT_EQ(succeed(train)["method"], "svi");
 }
 
 }  // namespace

@@ -48,7 +48,7 @@ class GpuBudget : public InScratchFolder {
     const emulator::Counters spent = emulator::counters();
     EXPECT_EQ(spent.device_allocations + spent.pinned_allocations, 0);
     EXPECT_EQ(spent.synchronisations, waits);
-    EXPECT_EQ(spent.graph_launches, 10);
+    EXPECT_EQ(spent.graph_launches, 10 + waits);  // one before a wait, and one after it
     EXPECT_EQ(spent.graphs_built, 0);
     return spent;
   }
@@ -109,6 +109,26 @@ TEST_F(GpuBudget, AStepOfShardedTopicsWaitsOnceAndKeepsItsPostingsOnTheGpu) {
   unsetenv("INFOGEO_REPLICATED_CELLS");
   // The batch's words and size, alpha's statistics, and three numbers.
   EXPECT_EQ(spent.bytes_from_device, 10 * 8 * (ceil_div(5000, 64) + 2 + 21 + 3));
+}
+
+TEST_F(GpuBudget, ASweepIsOneGraphAndOneWaitAndTheTokensStayOnTheGpu) {
+  Runtime runtime(ranks, {"cuda", 1, 0, true});
+  size = topics::generate_corpus({{"c.h5"}, 20, 10, 200, 2}, runtime);
+  const CorpusFile corpus("c.h5");
+  topics::Chain chain({.topics = 3, .alpha = 0.1, .eta = 0.01, .learns_alpha = true, .learns_eta = true},
+                      corpus, runtime);
+  emulator::reset_counters();
+  chain.start();
+  EXPECT_LT(emulator::counters().bytes_to_device, 5 * size.tokens);  // their words alone
+  while (chain.sweeps() < 5) chain.sweep();
+  emulator::reset_counters();
+  chain.sweep();
+  const emulator::Counters spent = emulator::counters();
+  EXPECT_EQ(spent.device_allocations + spent.pinned_allocations + spent.graphs_built, 0);
+  EXPECT_EQ(spent.graph_launches, 1);
+  EXPECT_EQ(spent.launches, 2);  // its numbers, and the average
+  EXPECT_EQ(spent.synchronisations, 1);
+  EXPECT_EQ(spent.bytes_from_device, 8 * (2 * 3 + 1));
 }
 
 TEST_F(GpuBudget, AModelThatDoesNotFitSaysSo) {

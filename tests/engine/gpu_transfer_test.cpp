@@ -131,7 +131,6 @@ TEST_F(GpuTransfers, AReviewOfAnHdpReadsOnlyTheCellsWithCounts) {
   compare_devices(0, [&](Runtime& runtime, topics::TopicTable& table) {
     topics::HdpModel model(settings, runtime);
     model.start(table, 100);
-    model.update(std::vector<std::int64_t>(count), 0, 1);
     count_transfers([&] { model.review(table, ageing); });
     std::vector<float> memory;
     const std::vector<double> totals = table.snapshot(memory).totals;
@@ -140,8 +139,9 @@ TEST_F(GpuTransfers, AReviewOfAnHdpReadsOnlyTheCellsWithCounts) {
     EXPECT_EQ(totals.back(), 0);
     return totals;
   });
-  EXPECT_EQ(spent.bytes_from_device, 8 * terms + 8 * (terms + 10));  // each row's size, and the cells
-  EXPECT_LE(spent.bytes_to_device, 8 * terms + 20 * count);
+  // Each row's size, the cells, and the totals before and after.
+  EXPECT_EQ(spent.bytes_from_device, 8 * terms + 8 * (terms + 10) + 16 * count);
+  EXPECT_LE(spent.bytes_to_device, 8 * terms + 28 * count);
 }
 
 }  // namespace

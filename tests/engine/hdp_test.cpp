@@ -134,11 +134,12 @@ class MergeTest : public testing::Test {
   std::vector<std::pair<Index, Index>> merges() const {
     const topics::LearnedCounts counts(*cpu::open_device(1), {mass.data(), {40, 16}}, 1, 4, ageing);
     std::vector<std::pair<Index, Index>> pairs;
-    for (const auto& [from, into] : topics::find_merges(counts, 0.01, documents, Vector(4, 0.25)))
+    for (const auto& [from, into] : topics::find_merges(counts, 40, 0.01, documents, Vector(4, 0.25), ranks))
       pairs.emplace_back(from, into);
     return pairs;
   }
 
+  Ranks ranks;
   topics::Ageing ageing{{100, 40, 1000, 10000}, {}, 4, true};
   std::vector<float> mass = std::vector<float>(Index{40} * 16);
   std::vector<topics::TokensByTopic> documents;

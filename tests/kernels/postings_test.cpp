@@ -1,7 +1,7 @@
 #include "kernels/postings.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <bit>
 
 #include "tests/kernels/backend.hpp"
 #include "tests/kernels/topic_problem.hpp"
@@ -72,29 +72,89 @@ TEST_P(PostingTest, TheOwnersUpdateHasTheBitsOfTheDenseOne) {
   }
 }
 
+TEST_P(PostingTest, TheCountsOfSticksArePostedWithTheBitsOfTheDenseOnes) {
+  constexpr Index topics = 21;
+  constexpr Index terms = 150;
+  constexpr int sticks = 5;
+  const TopicProblem problem(topics, terms, 0.1);
+  const std::vector<Bag> bags = {
+      problem.document(3, 1), {}, problem.document(140, 2), problem.document(9, 3)};
+  const float scale = fixed_point_scale(2000);
+  const Index length = count_row_length(topics);
+  TopicKernels& kernels = device().topics();
+  const Buffer<float> gamma(device(), std::ssize(bags) * topics);
+  const Buffer<float> logs(device(), std::vector<float>(topics, -3));
+  const auto fit_sticks = [&](ProblemOnDevice& on, View<std::int64_t, 2> rows, const Postings& postings) {
+    const Documents documents = on.upload(bags);
+    const Buffer<std::int64_t> sums(device(), 1 + topics);
+    kernels.infer(documents, on.weights(), on.fit(), gamma.matrix(topics));
+    kernels.stick_counts(
+        documents, on.weights(), {gamma.matrix(topics), on.fit().alpha, logs.view(), sticks, 1, 0.5F, 3, 0},
+        {rows, sums.view().data, scale, nullptr, {}, postings}, sums.view().slice(1, topics));
+    return sums.to_host();
+  };
+
+  ProblemOnDevice dense(device(), problem);
+  const Buffer<std::int64_t> counts(device(), terms * length);
+  const std::vector<std::int64_t> expected = fit_sticks(dense, counts.matrix(length), {});
+  kernels.add_counts(counts.matrix(length), dense.words(), 1 / scale, dense.topics());
+
+  ProblemOnDevice posted(device(), problem);
+  const Buffer<Posting> entries(device(), 3 + 140 + 9);
+  const Buffer<Share> shares(device(), entries.view().size() * sticks);
+  const Buffer<std::uint32_t> used(device(), std::vector<std::uint32_t>{77});
+  EXPECT_EQ(fit_sticks(posted, {}, {entries.view(), shares.view(), used.view().data}), expected);
+  const Buffer<std::int64_t> sums(device(), length);
+  const std::vector<PostingSet> sets{{entries.view(), shares.view()}};
+  const std::unique_ptr<PostingKernels> owner = kernels.open_postings();
+  owner->add(
+      {sets, posted.words(), posted.topics(), std::nullopt, 1, 1 / scale, posted.topics().mass, sums.view()});
+  EXPECT_TRUE(posted.mass() == dense.mass());
+  EXPECT_FALSE(posted.mass() == problem.mass);
+}
+
 TEST_P(PostingTest, EachPostingIsRoutedToItsOwnersRow) {
   const std::unique_ptr<PostingKernels> kernels = device().topics().open_postings();
-  for (const auto& [count, owners] : {std::pair(0, 2), {5, 1}, {4097, 3}, {700, 300}}) {
+  for (const auto& [count, owners, with_shares] :
+       {std::tuple(0, 2, true), {5, 1, false}, {4097, 3, false}, {4097, 3, true}, {700, 300, true}}) {
+    // A posting's ratio is its number, and so is the topic of each of its shares.
     std::vector<Posting> postings;
-    for (int i = 0; i < count; ++i)
-      postings.push_back({i * 7919 % 1000, 0.5F, static_cast<std::uint32_t>(i), 0});
-    const Buffer<Posting> entries(device(), postings);
+    std::vector<Share> shares;
+    for (int i = 0; i < count; ++i) {
+      const auto first = static_cast<std::uint32_t>(shares.size());
+      postings.push_back({i * 7919 % 1000, static_cast<float>(i), first, first + i % 4});
+      for (int a = 0; a < i % 4; ++a) shares.push_back({i, static_cast<float>(a)});
+    }
     const Buffer<Posting> routed(device(), count);
+    const Buffer<Share> routed_shares(device(), with_shares ? std::ssize(shares) : 0);
+    const Buffer<Posting> entries(device(), postings);
+    const Buffer<Share> sent_shares(device(), shares);
     const Buffer<std::int64_t> sizes(device(), std::vector<std::int64_t>(owners, -7));
-    kernels->route(entries.view(), routed.view().data, sizes.view());
+    kernels->route({entries.view(), sent_shares.view()}, routed.view().data, routed_shares.view().data,
+                   sizes.view());
 
     const std::vector<Posting> found = routed.to_host();
-    const std::vector<std::int64_t> found_sizes = sizes.to_host();
-    ASSERT_EQ(std::reduce(found_sizes.begin(), found_sizes.end()), count);
+    if (with_shares) shares = routed_shares.to_host();
     std::vector<int> arrivals(count);
-    auto next = found.begin();
-    for (int owner = 0; owner < owners; ++owner) {
-      for (const auto end = next + found_sizes[owner]; next != end; ++next) {
-        ++arrivals.at(next->first_share);
-        ASSERT_EQ(next->word * owners + owner, postings[next->first_share].word);
+    RouteSize start{};
+    for (int owner = 0; const std::int64_t packed : sizes.to_host()) {
+      const auto size = std::bit_cast<RouteSize>(packed);
+      for (std::uint32_t place = start.postings; place < start.postings + size.postings; ++place) {
+        const Posting& posting = found.at(place);
+        const auto number = static_cast<int>(posting.ratio);
+        ++arrivals.at(number);
+        ASSERT_EQ(posting.word * owners + owner, postings[number].word);
+        ASSERT_EQ(posting.last_share - posting.first_share, number % 4);
+        for (int a = 0; a < number % 4; ++a) {
+          const Share share = shares.at(start.shares + posting.first_share + a);
+          ASSERT_EQ(std::pair(share.topic, share.scaled_theta), std::pair(number, static_cast<float>(a)));
+        }
       }
+      start = {start.postings + size.postings, start.shares + size.shares};
+      ++owner;
     }
     EXPECT_EQ(std::ranges::count(arrivals, 1), count);
+    EXPECT_EQ(start.shares, routed_shares.view().size());
   }
 }
 

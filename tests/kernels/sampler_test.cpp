@@ -6,6 +6,7 @@
 #include <map>
 #include <numeric>
 #include <random>
+#include <set>
 
 #include "kernels/core/buffer.hpp"
 #include "kernels/core/range.hpp"
@@ -362,6 +363,65 @@ TEST_P(SamplerTest, TokensAreCountedInBlocksButForThoseHeldOut) {
     on_device.sampler->count({found.view().data, words.size(), problem.topics}, words.first);
     EXPECT_EQ(found.to_host(), expected);
   }
+}
+
+TEST_P(SamplerTest, TheMostTopicsAreCountedAndDrawn) {
+  SamplerProblem problem = random_sampler_problem(max_topics, 8, 40);
+  problem.terms = 3;
+  problem.eta.resize(3);
+  for (std::int32_t& word : problem.tokens.words) word = std::min(word / 6, 2);
+  problem.alpha[max_topics - 1] = 8;
+  problem.add_document({0, 0, 1, 2}, {8191, 8192, 65535, 0});
+  SamplerOnDevice on_device(device(), problem, problem.tokens);
+  const Buffer<std::int64_t> found(device(), std::vector<std::int64_t>(on_device.own.view().size()));
+  on_device.sampler->count({found.view().data, problem.terms, max_topics}, 0);
+  EXPECT_TRUE(found.to_host() == problem.counts(problem.tokens));
+  on_device.draw_all(1);
+  EXPECT_GT(std::ranges::count(on_device.tokens.topics, 65535), 10);
+  EXPECT_TRUE(on_device.own.to_host() == problem.counts(on_device.tokens));
+}
+
+TEST_P(SamplerTest, TokensAreStartedSampledAndMovedWhereTheyLie) {
+  SamplerProblem problem = random_sampler_problem(7, 60, 150);
+  problem.tokens.held_out_share = 0.3F;
+  problem.tokens.first_token = 1000;
+  SamplerOnDevice on_device(device(), problem, problem.tokens);
+  Tokens expected = problem.tokens;
+  on_device.sampler->draw_start(on_device.tokens, 9, 5);
+  for (std::uint32_t i = 0; i < expected.topics.size(); ++i)
+    expected.topics[i] = static_cast<std::uint16_t>(5.0 * token_uniform(9, 1000 + i, expected.words[i]));
+  const std::vector<Index> documents{0, 7, 8, 59};
+  std::vector<std::uint16_t> sample;
+  for (const Index d : documents)
+    sample.insert(sample.end(), expected.topics.begin() + expected.offsets[d],
+                  expected.topics.begin() + expected.offsets[d + 1]);
+  EXPECT_EQ(on_device.sampler->topics_of(on_device.tokens, documents), sample);
+
+  // Topic 0 joins 4. Topic 1 is split by the even words, and 3 by the odd ones.
+  const auto odds_of = [](std::int32_t word) { return word % 3 == 0 ? 20 : -9; };
+  std::vector<WordOdds> words;
+  for (int i = 0; i < 40; ++i) words.push_back({2 * i % 40 + i / 20, odds_of(2 * i % 40 + i / 20)});
+  on_device.sampler->move_tokens(
+      on_device.tokens,
+      {Buffer<TopicFate>(device(), std::vector<TopicFate>{{4}, {1, 0}, {2}, {3, 1}, {4}}).view(),
+       Buffer<SplitRule>(device(), std::vector<SplitRule>{{0, 20, -5, 0}, {20, 40, 0, 5}}).view(),
+       Buffer<WordOdds>(device(), words).view()});
+  for (Index d = 0; d < expected.documents(); ++d) {
+    std::map<int, std::set<std::int32_t>> words_of_topic;
+    for (Index i = expected.offsets[d]; i < expected.offsets[d + 1]; ++i)
+      words_of_topic[expected.topics[i]].insert(expected.words[i]);
+    std::array<int, 2> sums{-5, 0};
+    for (const int parity : {0, 1}) {
+      for (const std::int32_t word : words_of_topic[1 + 2 * parity])
+        sums[parity] += word % 2 == parity ? odds_of(word) : 0;
+    }
+    const std::array<int, 5> fates{4, sums[0] > 0 ? 0 : 1, 2, sums[1] > 0 ? 5 : 3, 4};
+    for (Index i = expected.offsets[d]; i < expected.offsets[d + 1]; ++i)
+      expected.topics[i] = static_cast<std::uint16_t>(fates[expected.topics[i]]);
+  }
+  on_device.sampler->get_topics(on_device.tokens);
+  EXPECT_EQ(on_device.tokens.topics, expected.topics);
+  EXPECT_EQ(std::set(expected.topics.begin(), expected.topics.end()).size(), 6U);
 }
 
 TEST_P(SamplerTest, TheCellsOfStridedRowsAreListedAndAddedBack) {

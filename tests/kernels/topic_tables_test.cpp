@@ -161,7 +161,7 @@ TEST_P(TopicTableTest, RegroupingMergesReordersAndRetires) {
       const Buffer<std::int32_t> sent_offsets(on, offsets);
       const Buffer<std::int32_t> sent_members(on, members);
       const Buffer<double> totals(on, std::vector<double>(count, NAN));
-      on.topics().open_tables()->regroup({sent_offsets.view(), sent_members.view(), 0.375F, 0.25F},
+      on.topics().open_tables()->regroup({sent_offsets.view(), sent_members.view(), 0.375F, 0.25F, 0x1p32},
                                          sent.matrix(length), totals.view());
       return {sent.to_host(), totals.to_host()};
     };
@@ -178,10 +178,10 @@ TEST_P(TopicTableTest, RegroupingMergesReordersAndRetires) {
       expected[1] += gift(1);
       for (Index k = 0; k < length; ++k) {
         ASSERT_NEAR(found.mass[row * length + k], expected[k], 1e-6 * expected[k]) << row << ", " << k;
-        totals[k] += found.mass[row * length + k];
+        totals[k] += std::rint(found.mass[row * length + k] * 0x1p20) * 0x1p-20;
       }
     }
-    for (Index k = 0; k < topics; ++k) ASSERT_NEAR(found.totals[k], totals[k], 1e-14 * totals[k]) << k;
+    for (Index k = 0; k < topics; ++k) ASSERT_EQ(found.totals[k], totals[k]) << k;
   }
 }
 

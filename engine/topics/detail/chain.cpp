@@ -11,7 +11,6 @@
 #include "engine/topics/detail/split_merge.hpp"
 #include "engine/topics/detail/word_prior.hpp"
 #include "kernels/core/error.hpp"
-#include "kernels/core/parallel.hpp"
 
 namespace infogeo::topics {
 namespace {
@@ -45,20 +44,10 @@ double sum_of(const std::vector<double>& values) {
   return std::accumulate(values.begin(), values.end(), 0.0);
 }
 
-ChainSettings within_limits(const ChainSettings& settings) {
-  if (settings.topics > max_sampled_topics) {
-    throw InputError(
-        fmt::format("the sampler takes at most {} topics, and this run has {}\nGive --method svi, without "
-                    "--start sampled.",
-                    max_sampled_topics, settings.topics));
-  }
-  return settings;
-}
-
 }  // namespace
 
 Chain::Chain(const ChainSettings& settings, const Corpus& corpus, Runtime& runtime)
-    : settings_(within_limits(settings)),
+    : settings_(settings),
       runtime_(runtime),
       device_(runtime.device()),
       shard_(corpus, runtime),
@@ -66,10 +55,12 @@ Chain::Chain(const ChainSettings& settings, const Corpus& corpus, Runtime& runti
              OwnedWords::choose(corpus.terms(), settings.topics, runtime.ranks(), most_replicated_counts),
              settings.topics, settings.eta),
       counts_(open_chain_counts(table_.owned(), settings.topics, runtime)),
-      sums_(device_, settings.topics + 1),
+      kernels_(device_.topics().open_counts()),
+      sums_(device_, 2 * settings.topics + 1),
+      found_(device_),
       device_alpha_(device_, float_row_length(settings.topics)),
       device_eta_(device_, settings.learns_eta ? corpus.terms() : 0),
-      rates_(device_, float_row_length(settings.topics)),
+      rates_(device_),
       word_uses_(device_, table_.owned().size()),
       active_(settings.topics) {}
 
@@ -112,30 +103,17 @@ void Chain::start(const ModelFile* earlier) {
   ages_.assign(topics, 0);
   totals_.assign(topics, 0);
 
-  Tokens& tokens = shard_.tokens;
-  const std::uint64_t key = Random(runtime_.seed(), RandomUse::first_assignments, 0).long_bits();
-  parallel_for(
-      runtime_.threads(), std::ssize(tokens.topics), 1 << 16, [&](Index first, Index last, int /*thread*/) {
-        for (Index i = first; i < last; ++i)
-          tokens.topics[i] = static_cast<std::uint16_t>(
-              token_uniform(key, static_cast<std::uint32_t>(tokens.first_token + i), tokens.words[i]) *
-              static_cast<double>(active_));
-      });
   open_sampler();
-  take_tokens();
+  sampler_->draw_start(shard_.tokens, Random(runtime_.seed(), RandomUse::first_assignments, 0).long_bits(),
+                       active_);
+  count_tokens();
   send_priors();
   table_.load_own([](Range /*words*/, std::vector<float>& rows) { std::ranges::fill(rows, 0.0F); },
                   runtime_.ranks());
 }
 
-/// Hands the shard's topics to the sampler, and counts them.
-void Chain::take_tokens() {
-  sampler_->set_topics(shard_.tokens);
+void Chain::count_tokens() {
   counts_->count(*sampler_);
-  read_totals();
-}
-
-void Chain::read_totals() {
   tokens_of_topic_.resize(settings_.topics);
   device_.read(tokens_of_topic_.data(), counts_->owned().totals(),
                tokens_of_topic_.size() * sizeof(std::int64_t));
@@ -164,8 +142,7 @@ double Chain::sweep() {
       settings_.omega && settings_.is_long_run ? searches_for_count() : settings_.moves_topics;
   if (is_free && reviews_before(sweeps_ - burn_in(), !searches_for_count())) review();
   const bool learns = sweeps_ >= burn_in() && (sweeps_ + 1) % sweeps_per_lesson == 0;
-  std::vector<std::int64_t> sums(topics + 1);
-  device_.write(sums_.view().data, sums.data(), sums_.view().bytes());
+  kernels_->clear(sums_.view());
   Sweep sweep{.prior = table_.view(),
               .alpha = device_alpha_.view().data,
               .key = Random(runtime_.seed(), RandomUse::sweeps, sweeps_).long_bits(),
@@ -173,9 +150,12 @@ double Chain::sweep() {
               .uses = learns ? sums_.view().data : nullptr};
   sweep.prior.word_eta = device_eta_.view().data;
   // The random start would blur inherited topics, so at first the tokens see those alone.
-  for (int part = 0; part < sweep_parts; ++part)
-    counts_->resample(*sampler_, part, sweep, settings_.inherits && sweeps_ < 4);
-  sums = sums_.to_host();
+  counts_->resample(*sampler_, sweep, settings_.inherits && sweeps_ < 4);
+  device_.copy(sums_.view().data + topics + 1, counts_->owned().totals(), topics * sizeof(std::int64_t));
+  const std::span<std::int64_t> found = found_.resize(sums_.view().size());
+  device_.read(found.data(), sums_.view().data, found.size_bytes());
+  std::vector<std::int64_t> sums(found.begin(), found.end() - topics);
+  tokens_of_topic_.assign(found.end() - topics, found.end());
   runtime_.ranks().sum(sums);
 
   phases.enter(Phase::update);
@@ -200,7 +180,8 @@ double Chain::sweep() {
   if (shard_.tokens.held_out_share > 0 && !searches_for_count()) {
     sampler_->get_topics(shard_.tokens);
     open_sampler();
-    take_tokens();
+    sampler_->set_topics(shard_.tokens);
+    count_tokens();
   }
   return log_probability / static_cast<double>(shard_.size.tokens);
 }
@@ -208,14 +189,12 @@ double Chain::sweep() {
 // Sweep t gets a weight of about t^3, which forgets the early ones whenever the run ends (Shamir and Zhang,
 // 2013).
 void Chain::average() {
-  read_totals();
-  std::vector<float> rates(rates_.view().size());
+  std::vector<float> rates(float_row_length(settings_.topics));
   for (Index k = 0; k < settings_.topics; ++k) {
     rates[k] = static_cast<float>(4 / (4 + ages_[k]++));
     totals_[k] += rates[k] * (static_cast<double>(tokens_of_topic_[k]) - totals_[k]);
   }
-  device_.write(rates_.view().data, rates.data(), rates_.view().bytes());
-  sampler_->average(counts_->owned(), rates_.view().data, table_.view().mass);
+  sampler_->average(counts_->owned(), rates_.send(rates).data, table_.view().mass);
   table_.restore(totals_, 1);
 }
 
@@ -261,10 +240,10 @@ void Chain::learn_eta() {
 void Chain::review() {
   runtime_.phases().enter(Phase::update);
   const Ranks& ranks = runtime_.ranks();
-  sampler_->get_topics(shard_.tokens);
-  const Index most_tokens = settings_.omega ? Index{1} << 22 : std::max<Index>(1 << 20, 4096 * active_);
-  const Tokens sample = shard_.sample(most_tokens, false, ranks);
-  const Tokens held_out = shard_.sample(1 << 18, true, ranks);
+  const Index most_tokens =
+      settings_.omega ? Index{1} << 22 : std::clamp<Index>(4096 * active_, 1 << 20, 1 << 25);
+  const Tokens sample = shard_.sample(most_tokens, false, *sampler_, ranks);
+  const Tokens held_out = shard_.sample(1 << 18, true, *sampler_, ranks);
   const std::string simd_level = runtime_.simd_level();
   TopicMoves moves;
   ranks.on_root([&] {
@@ -286,7 +265,7 @@ void Chain::review() {
   });
   moves.share(ranks);
   if (moves.born.empty() && moves.topics == active_) return;
-  moves.apply(shard_.tokens, runtime_.threads());
+  moves.apply(shard_.tokens, *sampler_, device_);
 
   // A topic that has changed starts its average anew.
   std::vector<double> alpha(alpha_.size());
@@ -302,7 +281,7 @@ void Chain::review() {
   }
   if (settings_.learns_alpha || settings_.omega) alpha_ = std::move(alpha);
   active_ = moves.topics;
-  take_tokens();
+  count_tokens();
   send_priors();
 }
 
@@ -370,7 +349,8 @@ void Chain::resume(const Hdf5File& checkpoint) {
           fmt::format("{} names a topic that does not exist\nThe file is damaged.", stored.name()));
   });
   open_sampler();
-  take_tokens();
+  sampler_->set_topics(tokens);
+  count_tokens();
   send_priors();
 }
 

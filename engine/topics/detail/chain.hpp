@@ -7,6 +7,7 @@
 #include "engine/topics/detail/token_shard.hpp"
 #include "engine/topics/detail/topic_table.hpp"
 #include "engine/topics/model_file.hpp"
+#include "kernels/count_cells.hpp"
 
 namespace infogeo::topics {
 
@@ -75,8 +76,7 @@ class Chain {
   /// Of the corpus's tokens.
   double share_drawn() const;
   void open_sampler();
-  void take_tokens();
-  void read_totals();
+  void count_tokens();
   void send_priors();
   void average();
   void learn_alpha();
@@ -90,10 +90,12 @@ class Chain {
   std::unique_ptr<TopicSampler> sampler_;
   TopicTable table_;
   std::unique_ptr<ChainCounts> counts_;
-  Buffer<std::int64_t> sums_;  // the uses of each topic, then the log normalisers
+  std::unique_ptr<CountKernels> kernels_;
+  Buffer<std::int64_t> sums_;  // the uses of each topic, the log normalisers, and the totals
+  HostBuffer<std::int64_t> found_;
   Buffer<float> device_alpha_;
   Buffer<float> device_eta_;  // of every word
-  Buffer<float> rates_;
+  Upload<float> rates_;
   Buffer<float> word_uses_;
   std::vector<std::uint16_t> collected_;
 

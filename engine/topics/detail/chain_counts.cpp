@@ -61,15 +61,21 @@ class ReplicatedChainCounts final : public ChainCounts {
     sum_up();
   }
 
-  void resample(TopicSampler& sampler, int part, Sweep sweep, bool is_blind) override {
-    runtime_.phases().enter(Phase::compute);
+  void resample(TopicSampler& sampler, Sweep sweep, bool is_blind) override {
     if (is_blind && !none_) none_.emplace(runtime_.device(), *kernels_, all_.terms, all_.topics);
     if (!is_blind) none_.reset();
-    sweep.frozen = is_blind ? none_->all() : all_;
     sweep.own = mine_.all();
-    sampler.resample(part, sweep);
-    runtime_.phases().enter(Phase::all_reduce);
-    sum_up();
+    const bool is_alone = runtime_.ranks().size() == 1;
+    const auto draw_parts = [&] {
+      for (int part = 0; part < sweep_parts; ++part) {
+        runtime_.phases().enter(Phase::compute);
+        sweep.frozen = is_blind ? none_->all() : all_;
+        sampler.resample(part, sweep);
+        if (!is_alone) runtime_.phases().enter(Phase::all_reduce);
+        sum_up();
+      }
+    };
+    is_alone ? sampler.as_one_step(draw_parts) : draw_parts();
   }
 
   WordCounts owned() const override { return all_; }
@@ -110,53 +116,61 @@ class ShardedChainCounts final : public ChainCounts {
         frozen_(device_, *kernels_, block_, topics),
         changes_(device_, *kernels_, block_, topics),
         listed_(device_, block_ * length_),
-        sizes_(device_, owned.owners),
-        lent_{Buffer<CountCell>(device_), Buffer<CountCell>(device_)},
-        returned_(device_) {
+        sizes_(device_, owned.owners + 2),
+        found_(device_),
+        returned_(device_),
+        lenders_{Lender(device_), Lender(device_)} {
     runtime.collective().connect_pairs();
   }
 
   void count(TopicSampler& sampler) override {
     mine_.clear();
     std::ranges::fill(totals_, 0);
+    for (Lender& lender : lenders_) lender.rows = nullptr;
     change([&](Range words, const WordCounts& changes) { sampler.count(changes, words.first); });
   }
 
-  void resample(TopicSampler& sampler, int part, Sweep sweep, bool is_blind) override {
+  void resample(TopicSampler& sampler, Sweep sweep, bool is_blind) override {
     const Topics prior = sweep.prior;
-    if (prior.inherited != nullptr && !inherited_)
-      inherited_.emplace(device_, *kernels_, block_, prior.mass.extents[1]);
-    frozen_.set_totals(is_blind ? std::vector<std::int64_t>(totals_.size()) : totals_);
-    change([&](Range words, const WordCounts& changes) {
-      sweep.first_word = words.first;
-      sweep.frozen = frozen_.last(words.size());
-      sweep.own = changes;
-      if (prior.word_eta != nullptr) sweep.prior.word_eta = prior.word_eta + words.first;
-
-      runtime_.phases().enter(Phase::all_reduce);
-      std::vector<Loan> loans;
-      if (!is_blind) lend(own_rows(mine_.all().row(0), words), sweep.frozen, lent_[0], loans);
-      if (inherited_) {  // floats, whose bits are added to 0
-        const WordCounts block = inherited_->last(words.size());
-        lend(own_rows(reinterpret_cast<std::int32_t*>(const_cast<float*>(prior.inherited)), words), block,
-             lent_[1], loans);
-        sweep.prior.inherited = reinterpret_cast<const float*>(block.memory);
-      }
-      runtime_.phases().enter(Phase::compute);
-      for (const Loan& loan : loans) kernels_->add(loan.cells, 1, loan.rows);
-      sampler.resample(part, sweep);
-      for (const Loan& loan : loans) kernels_->add(loan.cells, -1, loan.rows);
-    });
+    lenders_[0].rows = is_blind ? nullptr : mine_.all().row(0);
+    lenders_[0].block = &frozen_;
+    if (prior.inherited != nullptr) {  // floats, whose bits are added to 0
+      if (!inherited_) inherited_.emplace(device_, *kernels_, block_, prior.mass.extents[1]);
+      lenders_[1].rows = reinterpret_cast<std::int32_t*>(const_cast<float*>(prior.inherited));
+      lenders_[1].block = &*inherited_;
+    }
+    for (int part = 0; part < sweep_parts; ++part) {
+      frozen_.set_totals(is_blind ? std::vector<std::int64_t>(totals_.size()) : totals_);
+      change([&](Range words, const WordCounts& changes) {
+        sweep.first_word = words.first;
+        sweep.frozen = frozen_.last(words.size());
+        sweep.own = changes;
+        if (prior.word_eta != nullptr) sweep.prior.word_eta = prior.word_eta + words.first;
+        if (inherited_)
+          sweep.prior.inherited = reinterpret_cast<const float*>(inherited_->last(words.size()).memory);
+        sampler.resample(part, sweep);
+      });
+    }
   }
 
   WordCounts owned() const override { return mine_.all(); }
   Index bytes_received() const override { return bytes_received_; }
 
  private:
-  /// One owner's cells of a block, and where they go.
+  /// What all owners have lent of a block.
   struct Loan {
-    View<const CountCell> cells;
-    CountRows rows;
+    Buffer<CountCell> memory;
+    std::vector<View<CountCell>> by_owner;
+  };
+  /// A table whose blocks all ranks need.
+  struct Lender {
+    explicit Lender(Device& device)
+        : listed(device), loans{{{Buffer<CountCell>(device)}, {Buffer<CountCell>(device)}}} {}
+
+    std::int32_t* rows = nullptr;  // this rank's, or null if nothing is lent
+    const CountTable* block = nullptr;
+    Buffer<CountCell> listed;
+    std::array<Loan, 2> loans;  // of even and odd blocks
   };
 
   /// A multiple of the owners. A CPU's block stays in its cache. A GPU parks every document once for each.
@@ -167,14 +181,28 @@ class ShardedChainCounts final : public ChainCounts {
     return round_up(std::clamp<Index>(agreed / length_, 1, owned_.terms), owned_.owners);
   }
 
-  /// `work` puts this rank's changes to each block's counts in a table, from which they go to their owners.
+  /// Empty before the first block and after the last.
+  Range words_of(Index block) const {
+    return {std::clamp<Index>(block * block_, 0, owned_.terms),
+            std::clamp<Index>((block + 1) * block_, 0, owned_.terms)};
+  }
+
+  /// `work` puts this rank's changes to a block's counts in a table. Meanwhile the next block's counts come
+  /// from their owners, and the last block's changes go to them.
   void change(const std::function<void(Range words, const WordCounts& changes)>& work) {
     changes_.set_totals(std::vector<std::int64_t>(totals_.size()));
-    for (Index first = 0; first < owned_.terms; first += block_) {
-      const Range words{first, std::min(first + block_, owned_.terms)};
-      work(words, changes_.last(words.size()));
+    for (Index block = -1; block <= ceil_div(owned_.terms, block_); ++block) {
       runtime_.phases().enter(Phase::all_reduce);
-      return_changes(changes_.last(words.size()), own_rows(mine_.all().row(0), words));
+      runtime_.collective().shift(parcels_beside(block), [&] {
+        const Range words = words_of(block);
+        if (words.size() == 0) return;
+        runtime_.phases().enter(Phase::compute);
+        add_loans(block, 1);
+        work(words, changes_.last(words.size()));
+        add_loans(block, -1);
+        runtime_.phases().enter(Phase::all_reduce);
+      });
+      kernels_->add(returned_.view(), 1, own_rows(mine_.all().row(0), words_of(block - 1)));
     }
     std::vector<std::int64_t> gains = changes_.totals();
     ranks_.sum(gains);
@@ -191,46 +219,57 @@ class ShardedChainCounts final : public ChainCounts {
             length_, length_ * owned_.owners};
   }
 
-  /// An all-gather, into `memory`.
-  void lend(const CountRows& mine, const WordCounts& block, Buffer<CountCell>& memory,
-            std::vector<Loan>& loans) {
-    kernels_->list(mine, listed_.view().data, sizes_.view().data);
-    Index size = 0;
-    device_.read(&size, sizes_.view().data, sizeof size);
-    const std::vector<View<CountCell>> arrived =
-        send([&](int /*to*/) { return listed_.view().slice(0, size); }, ranks_.from_each(size), memory);
-    for (int owner = 0; owner < owned_.owners; ++owner)
-      loans.push_back({arrived[owner], rows_of_owner(owner, block)});
+  void add_loans(Index block, int sign) {
+    for (const Lender& lender : lenders_) {
+      for (int owner = 0; lender.rows != nullptr && owner < owned_.owners; ++owner)
+        kernels_->add(lender.loans[block % 2].by_owner[owner], sign,
+                      rows_of_owner(owner, lender.block->last(words_of(block).size())));
+    }
   }
 
-  /// A reduce-scatter.
-  void return_changes(const WordCounts& block, const CountRows& mine) {
-    const auto room_of = [&](int owner) {
-      return listed_.view().data + owner * (block_ / owned_.owners) * length_;
-    };
-    for (int owner = 0; owner < owned_.owners; ++owner)
-      kernels_->list(rows_of_owner(owner, block), room_of(owner), sizes_.view().data + owner);
-    const std::vector<std::int64_t> sizes = sizes_.to_host();
-    const auto cells_for = [&](int owner) { return View<CountCell>{room_of(owner), {sizes[owner]}}; };
-    for (int owner = 0; owner < owned_.owners; ++owner)
-      kernels_->add(cells_for(owner), -1, rows_of_owner(owner, block));
-    send(cells_for, ranks_.trade(sizes), returned_);
-    kernels_->add(returned_.view(), 1, mine);
+  /// A reduce-scatter of the changes of the block before, and an all-gather of the counts of the one after.
+  /// This is where a block waits for the device.
+  std::vector<Parcel> parcels_beside(Index block) {
+    const int owners = owned_.owners;
+    const Index room = block_ / owners * length_;
+    const WordCounts changes = changes_.last(words_of(block - 1).size());
+    std::int64_t* counters = sizes_.view().data;
+    for (int owner = 0; owner < owners; ++owner)
+      kernels_->list(rows_of_owner(owner, changes), listed_.view().data + owner * room, counters++);
+    for (Lender& lender : lenders_) {
+      if (lender.rows != nullptr)
+        kernels_->list(own_rows(lender.rows, words_of(block + 1)), lender.listed.resize_exactly(room).data,
+                       counters++);
+    }
+    const std::span<std::int64_t> sizes = found_.resize(counters - sizes_.view().data);
+    device_.read(sizes.data(), sizes_.view().data, sizes.size_bytes());
+
+    std::vector<Parcel> parcels;
+    const auto changes_for = [&](int owner) { return listed_.view().slice(owner * room, sizes[owner]); };
+    for (int owner = 0; owner < owners; ++owner)
+      kernels_->add(changes_for(owner), -1, rows_of_owner(owner, changes));
+    post(changes_for, ranks_.trade(std::vector(sizes.begin(), sizes.begin() + owners)), returned_, parcels);
+    for (auto size = sizes.begin() + owners; Lender & lender : lenders_) {
+      if (lender.rows == nullptr) continue;
+      const View<CountCell> cells = lender.listed.view().slice(0, *size++);
+      Loan& loan = lender.loans[(block + 1) % 2];
+      loan.by_owner =
+          post([&](int /*to*/) { return cells; }, ranks_.from_each(cells.size()), loan.memory, parcels);
+    }
+    return parcels;
   }
 
-  /// Returns what each rank had for this one.
-  std::vector<View<CountCell>> send(const std::function<View<CountCell>(int to)>& cells_for,
-                                    const std::vector<std::int64_t>& arriving, Buffer<CountCell>& memory) {
+  /// Returns where in `memory` each rank's cells for this one will be.
+  std::vector<View<CountCell>> post(const std::function<View<CountCell>(int to)>& cells_for,
+                                    const std::vector<std::int64_t>& arriving, Buffer<CountCell>& memory,
+                                    std::vector<Parcel>& parcels) {
     CountCell* next = memory.resize(std::reduce(arriving.begin(), arriving.end())).data;
     std::vector<View<CountCell>> arrived;
-    std::vector<Parcel> parcels;
     arrived.reserve(arriving.size());
-    parcels.reserve(arriving.size());
     for (const Index size : arriving) arrived.push_back({std::exchange(next, next + size), {size}});
     for (int distance = 0; distance < ranks_.size(); ++distance)
       parcels.emplace_back(cells_for(ranks_.neighbour(distance)), arrived[ranks_.neighbour(-distance)],
                            distance);
-    runtime_.collective().shift(parcels);
     bytes_received_ += static_cast<Index>(memory.view().bytes() - arrived[ranks_.rank()].bytes());
     return arrived;
   }
@@ -250,10 +289,11 @@ class ShardedChainCounts final : public ChainCounts {
   CountTable frozen_;
   CountTable changes_;
   std::optional<CountTable> inherited_;
-  Buffer<CountCell> listed_;
+  Buffer<CountCell> listed_;  // the changes
   Buffer<std::int64_t> sizes_;
-  std::array<Buffer<CountCell>, 2> lent_;  // the counts, and what is inherited
+  HostBuffer<std::int64_t> found_;
   Buffer<CountCell> returned_;
+  std::array<Lender, 2> lenders_;  // of the counts, and of what is inherited
 };
 
 }  // namespace

@@ -16,9 +16,9 @@ class ChainCounts {
 
   /// Counts the ranks' tokens afresh.
   virtual void count(TopicSampler& sampler) = 0;
-  /// Draws a part under these counts, or under none if `is_blind`, and then brings them up to date. The
+  /// Draws each part under these counts, or under none if `is_blind`, and then brings them up to date. The
   /// sweep's prior has this rank's rows, but the eta of every word.
-  virtual void resample(TopicSampler& sampler, int part, Sweep sweep, bool is_blind) = 0;
+  virtual void resample(TopicSampler& sampler, Sweep sweep, bool is_blind) = 0;
 
   /// This rank's rows, and the totals of all.
   virtual WordCounts owned() const = 0;

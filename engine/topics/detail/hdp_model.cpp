@@ -12,6 +12,7 @@ namespace {
 /// A topic with fewer tokens in a document gets no stick there.
 constexpr float least_tokens = 0.5;
 constexpr double least_uses = 1;
+constexpr TopicCount end_of_document{-1, 0};
 
 /// The most used topic counts, however small the corpus.
 std::vector<std::int32_t> mark_used(const std::vector<double>& uses) {
@@ -98,30 +99,32 @@ void HdpModel::expected_counts(const DeviceBatch& batch, const DocumentFit& fit,
                         fit.max_iterations,
                         fit.tolerance_per_token};
   kernels.stick_counts(batch.documents(), batch.weights(), sticks, counts, statistics);
+  if (keeps_documents_) keep_documents(gamma);
 }
 
 void HdpModel::update(std::span<const std::int64_t> statistics, double rate, double batches) {
   for (Index k = 0; k < active_; ++k)
     uses_[k] = (1 - rate) * uses_[k] + rate * batches * static_cast<double>(statistics[k]) / use_scale;
-  fitted_alpha_ = alpha_;
   send_priors();
 }
 
-std::vector<TokensByTopic> HdpModel::gather_last_batch() const {
-  constexpr TopicCount end_of_document{-1, 0};
+void HdpModel::keep_documents(View<const float, 2> gamma) {
   std::vector<float> limits(active_);  // low enough that no rounding hides a topic with the least tokens
-  for (Index k = 0; k < active_; ++k) limits[k] = static_cast<float>(fitted_alpha_[k]) + least_tokens / 2;
-  const SparseRows gamma(runtime_.device(), gamma_.matrix(active_), limits);
-  std::vector<TopicCount> mine;
-  for (Index d = 0; d < gamma.size(); ++d) {
-    for (const auto& [k, value] : gamma[d]) {
-      const float tokens = value - static_cast<float>(fitted_alpha_[k]);
-      if (tokens >= least_tokens) mine.push_back({k, tokens});
+  for (Index k = 0; k < active_; ++k) limits[k] = static_cast<float>(alpha_[k]) + least_tokens / 2;
+  const SparseRows rows(runtime_.device(), gamma, limits);
+  for (Index d = 0; d < rows.size(); ++d) {
+    for (const auto& [k, value] : rows[d]) {
+      const float tokens = value - static_cast<float>(alpha_[k]);
+      if (tokens >= least_tokens) kept_.push_back({k, tokens});
     }
-    mine.push_back(end_of_document);
+    kept_.push_back(end_of_document);
   }
+}
+
+std::vector<TokensByTopic> HdpModel::gather_documents() {
+  keeps_documents_ = false;
   std::vector<TokensByTopic> documents(1);
-  for (const TopicCount& entry : runtime_.ranks().gather(mine)) {
+  for (const TopicCount& entry : runtime_.ranks().gather(std::exchange(kept_, {}))) {
     if (entry.topic == end_of_document.topic) {
       documents.emplace_back();
     } else {
@@ -136,12 +139,11 @@ void HdpModel::review(TopicTable& table, const Ageing& ageing) {
   const Ranks& ranks = runtime_.ranks();
   std::vector<Merge> merges;
   if (!settings_.no_merges) {
-    const std::vector<TokensByTopic> documents = gather_last_batch();
-    ranks.on_root([&] {
-      const LearnedCounts counts(runtime_.device(), table.view().mass, table.view().decay, active_, ageing);
-      merges = find_merges(counts, *settings_.eta, documents, alpha_);
-    });
-    merges = ranks.join(merges);
+    const Range rows = table.owned().rows_to_survey(ranks);
+    const Topics topics = table.view();
+    const LearnedCounts counts(runtime_.device(), topics.mass.slice(rows.first, rows.size()), topics.decay,
+                               active_, ageing);
+    merges = find_merges(counts, table.terms(), *settings_.eta, gather_documents(), alpha_, ranks);
   }
 
   // Every topic keeps one share of the start, however many it absorbs.
@@ -162,7 +164,7 @@ void HdpModel::review(TopicTable& table, const Ageing& ageing) {
       if (into == k) groups.back().push_back(static_cast<std::int32_t>(from));
     }
   }
-  table.regroup(groups, ageing.kept() * ageing.start_level());
+  table.regroup(groups, ageing.kept() * ageing.start_level(), ranks);
   std::vector<double> sorted(uses_.size());
   active_ = std::ssize(order);
   for (Index k = 0; k < active_; ++k) sorted[k] = uses_[order[k]];

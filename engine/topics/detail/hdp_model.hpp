@@ -17,6 +17,7 @@ class HdpModel final : public TopicModel {
 
   std::string name() const override { return "hdp"; }
   void declare(SettingList& list) override { settings_.declare(list); }
+  Index own_shares() const override { return std::min(settings_.doc_topics, *settings_.topics); }
 
   void start(TopicTable& table, Index documents) override;
   void take_priors(const Chain& chain, double growth, TopicTable& table) override;
@@ -31,12 +32,14 @@ class HdpModel final : public TopicModel {
   void expected_counts(const DeviceBatch& batch, const DocumentFit& fit, ExpectedCounts counts,
                        View<std::int64_t> statistics) override;
   void update(std::span<const std::int64_t> statistics, double rate, double batches) override;
+  void expect_review() override { keeps_documents_ = !settings_.no_merges; }
   void review(TopicTable& table, const Ageing& ageing) override;
 
  private:
   void send_priors();
-  /// The tokens of each topic in each document of the last batch, on the root.
-  std::vector<TokensByTopic> gather_last_batch() const;
+  void keep_documents(View<const float, 2> gamma);
+  /// The tokens of each topic in each of the kept documents, on the root.
+  std::vector<TokensByTopic> gather_documents();
 
   HdpSettings& settings_;
   Runtime& runtime_;
@@ -44,9 +47,10 @@ class HdpModel final : public TopicModel {
   double start_uses_ = 0;
   Index active_ = 0;
   std::vector<double> alpha_;
-  std::vector<double> fitted_alpha_;  // as the last batch had it
-  Buffer<float> priors_;              // alpha, then the expected logarithms of the weights
+  Buffer<float> priors_;  // alpha, then the expected logarithms of the weights
   Buffer<float> gamma_;
+  bool keeps_documents_ = false;
+  std::vector<TopicCount> kept_;  // of this rank's documents, one after the other
 };
 
 }  // namespace infogeo::topics

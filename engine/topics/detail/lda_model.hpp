@@ -17,7 +17,6 @@ class LdaModel final : public TopicModel {
   std::string name() const override { return "lda"; }
   void declare(SettingList& list) override { settings_.declare(list); }
   bool inherits() const override { return !settings_.from.empty() && !settings_.online; }
-  bool can_be_sharded() const override { return true; }
 
   void start(TopicTable& table, Index documents) override;
   void take_priors(const Chain& chain, double growth, TopicTable& table) override;

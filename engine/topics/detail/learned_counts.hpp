@@ -29,12 +29,12 @@ class LearnedCounts {
         rows_(device, mass, std::vector<float>(active, rule_.trace())) {}
 
   Index topics() const { return active_; }
-  Index terms() const { return rows_.size(); }
+  Index rows() const { return rows_.size(); }
 
-  /// Of the topics in which the word has more than a trace, in rising order.
-  std::vector<TopicCount> of_word(Index word) const {
+  /// Of the topics in which the row's word has more than a trace, in rising order.
+  std::vector<TopicCount> of_row(Index row) const {
     std::vector<TopicCount> counts;
-    for (const auto& [topic, mass] : rows_[word]) counts.push_back({topic, rule_.count(mass)});
+    for (const auto& [topic, mass] : rows_[row]) counts.push_back({topic, rule_.count(mass)});
     return counts;
   }
 

@@ -19,11 +19,14 @@ class ShardedCounts final : public BatchCounts {
         device_(parts.runtime.device()),
         ranks_(parts.runtime.ranks()),
         kernels_(device_.topics().open_postings()),
-        rounds_(parts.table.owned(), parts.table.topics(), parts.batch, parts.runtime),
+        own_shares_(parts.model.own_shares()),
+        rounds_(parts.table.owned(), parts.table.topics(), parts.batch, parts.runtime,
+                own_shares_ > 0 ? (Index{1} << 26) / own_shares_ : INT32_MAX),
         sum_(parts.runtime.collective().open_sum()),
         entries_(device_),
         routed_(device_),
         shares_(device_),
+        routed_shares_(device_),
         findings_(device_),
         found_(device_),
         log_likelihood_upload_(device_),
@@ -99,8 +102,9 @@ class ShardedCounts final : public BatchCounts {
     }
     const double factor = table.age_totals(rate);
     const View<const std::int32_t> rows = own_rows(factor != 1);
-    kernels_->add({sets_, rows, fitted, parts_.weighting, factor, gain / table.view().decay,
-                   table.view().mass, sum_->terms(count_row_length(table.topics()))});
+    kernels_->add({sets_, rows, fitted, own_shares_ > 0 ? std::nullopt : std::optional(parts_.weighting),
+                   factor, gain / table.view().decay, table.view().mass,
+                   sum_->terms(count_row_length(table.topics()))});
     parts_.work.bytes += 8 * rows.size() * table.topics();
     parts_.work.flops += 2 * rows.size() * table.topics();
     phases.enter(Phase::all_reduce);
@@ -108,6 +112,8 @@ class ShardedCounts final : public BatchCounts {
     phases.enter(Phase::update);
     table.add_totals(gain, sums);
   }
+
+  bool routes_shares() const { return own_shares_ > 0 && ranks_.size() > 1; }
 
   /// The log likelihood and the statistics.
   Index sums_size() const { return 1 + parts_.model.statistics(); }
@@ -119,9 +125,11 @@ class ShardedCounts final : public BatchCounts {
     const Index usual = 1 + ranks_.size() + sums_size();
     const View<std::int64_t> findings = findings_.resize(usual + (head_ > 0 ? sums_size() : 0));
     const View<std::int64_t> sums = findings.slice(is_head ? usual : usual - sums_size(), sums_size());
-    const Postings postings{entries_.resize(batch.documents().words.size()),
-                            shares_.resize(all * parts_.table.topics()),
-                            reinterpret_cast<std::uint32_t*>(findings.data), documents.first > 0};
+    const Index entries = batch.documents().words.size();
+    const Postings postings{
+        entries_.resize(entries),
+        shares_.resize(own_shares_ > 0 ? entries * own_shares_ : all * parts_.table.topics()),
+        reinterpret_cast<std::uint32_t*>(findings.data), documents.first > 0};
     batch.select(documents);
     parts_.model.expected_counts(batch, step.rule, {{}, sums.data, step.scale, step.flops, {}, postings},
                                  sums.slice(1, sums.size() - 1));
@@ -138,13 +146,16 @@ class ShardedCounts final : public BatchCounts {
   void post(const BatchStep& step) {
     post_documents(step, {head_, parts_.batch.documents().size()}, false);
     const View<const Posting> entries = entries_.view();
-    if (ranks_.size() > 1)
-      kernels_->route(entries, routed_.resize(entries.size()).data, findings_.view().slice(1, ranks_.size()));
+    if (ranks_.size() > 1) {
+      Share* shares = routes_shares() ? routed_shares_.resize(shares_.view().size()).data : nullptr;
+      kernels_->route({entries, shares_.view()}, routed_.resize(entries.size()).data, shares,
+                      findings_.view().slice(1, ranks_.size()));
+    }
     parts_.work.bytes += 96 * entries.size();  // packed, read, posted and grouped
   }
 
-  /// Every owner gets all the shares, which are few beside the postings. This is where a round waits for the
-  /// device.
+  /// Every owner gets all the documents' shares, which are few beside the postings. This is where a round
+  /// waits for the device.
   void deliver() {
     parts_.runtime.phases().enter(Phase::all_reduce);
     const std::span<std::int64_t> findings = found_.resize(findings_.view().size());
@@ -157,24 +168,32 @@ class ShardedCounts final : public BatchCounts {
     const WordWeights& weights = parts_.batch.weights();
     parts_.work.scattered_bytes +=
         static_cast<Index>(weights.rows.bytes() + weights.log_scales.bytes() + entries.bytes());
-    parts_.work.broadcast_bytes += static_cast<Index>(shares.bytes());
-    std::vector<std::int64_t> sizes(findings.begin() + 1, findings.begin() + 1 + ranks_.size());
-    if (ranks_.size() == 1) sizes[0] = entries.size();
-    const std::vector<std::int64_t> arriving_entries = ranks_.trade(sizes);
-    const std::vector<std::int64_t> arriving_shares = ranks_.from_each(shares.size());
-    std::vector<Index> starts(sizes.size());
-    std::exclusive_scan(sizes.begin(), sizes.end(), starts.begin(), Index{0});
+    (routes_shares() ? parts_.work.scattered_bytes : parts_.work.broadcast_bytes) +=
+        static_cast<Index>(shares.bytes());
+
+    std::vector<PostingSet> leaving;
+    std::vector<std::int64_t> sizes;
+    for (RouteSize start{}; const std::int64_t found : findings.subspan(1, ranks_.size())) {
+      const auto size = std::bit_cast<RouteSize>(ranks_.size() > 1 ? found : entries.size());
+      const PostingSet& set = leaving.emplace_back(PostingSet{
+          entries.slice(start.postings, size.postings),
+          routes_shares() ? View<const Share>(routed_shares_.view().slice(start.shares, size.shares))
+                          : shares});
+      sizes.push_back(std::bit_cast<std::int64_t>(
+          RouteSize{size.postings, static_cast<std::uint32_t>(set.shares.size())}));
+      start = {start.postings + size.postings, start.shares + size.shares};
+    }
+    sizes = ranks_.trade(sizes);
 
     std::vector<Parcel> parcels;
     for (int distance = 0; distance < ranks_.size(); ++distance) {
-      const int to = ranks_.neighbour(distance);
-      const int from = ranks_.neighbour(-distance);
+      const PostingSet& set = leaving[ranks_.neighbour(distance)];
+      const auto arriving = std::bit_cast<RouteSize>(sizes[ranks_.neighbour(-distance)]);
       if (letters_.size() == sets_.size()) letters_.emplace_back(device_);
       Letter& letter = letters_[sets_.size()];
-      sets_.push_back(
-          {letter.entries.resize(arriving_entries[from]), letter.shares.resize(arriving_shares[from])});
-      parcels.emplace_back(entries.slice(starts[to], sizes[to]), letter.entries.view(), distance);
-      parcels.emplace_back(shares, letter.shares.view(), distance);
+      sets_.push_back({letter.entries.resize(arriving.postings), letter.shares.resize(arriving.shares)});
+      parcels.emplace_back(set.entries, letter.entries.view(), distance);
+      parcels.emplace_back(set.shares, letter.shares.view(), distance);
       if (distance > 0)
         parts_.work.reduced_bytes +=
             static_cast<Index>(letter.entries.view().bytes() + letter.shares.view().bytes());
@@ -197,6 +216,7 @@ class ShardedCounts final : public BatchCounts {
   Device& device_;
   const Ranks& ranks_;
   std::unique_ptr<PostingKernels> kernels_;
+  Index own_shares_;
   WeightRounds rounds_;
   std::unique_ptr<FixedPointSum> sum_;  // of each topic's counts
 
@@ -204,6 +224,7 @@ class ShardedCounts final : public BatchCounts {
   Buffer<Posting> entries_;
   Buffer<Posting> routed_;
   Buffer<Share> shares_;
+  Buffer<Share> routed_shares_;    // if each is one posting's
   Index head_ = 0;                 // the documents that were fitted early
   Buffer<std::int64_t> findings_;  // the shares used, each owner's postings, and the sums
   HostBuffer<std::int64_t> found_;

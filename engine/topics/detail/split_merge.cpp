@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "engine/topics/detail/topic_column.hpp"
+#include "kernels/core/buffer.hpp"
 #include "kernels/core/parallel.hpp"
 
 namespace infogeo::topics {
@@ -325,38 +326,22 @@ void TopicMoves::share(const Ranks& ranks) {
   }
 }
 
-void TopicMoves::apply(Tokens& tokens, int threads) const {
-  std::vector<Index> split_of(new_number.size(), -1);
-  for (Index s = 0; s < std::ssize(splits); ++s) split_of[splits[s].topic] = s;
-  parallel_for(threads, tokens.documents(), 1024, [&](Index first, Index last, int /*thread*/) {
-    std::vector<float> prior_odds;
-    for (const TopicSplit& split : splits)
-      prior_odds.push_back(static_cast<float>(std::log(split.share / (1 - split.share))));
-    std::vector<float> log_odds(splits.size());
-    std::vector<std::int32_t> last_word(splits.size());
-    for (Index d = first; d < last; ++d) {
-      const auto for_split_tokens = [&](const auto& work) {
-        for (Index i = tokens.offsets[d]; i < tokens.offsets[d + 1]; ++i) {
-          if (const Index s = split_of[tokens.topics[i]]; s >= 0) work(i, s);
-        }
-      };
-      for_split_tokens([&](Index /*i*/, Index s) {
-        log_odds[s] = prior_odds[s];
-        last_word[s] = -1;
-      });
-      for_split_tokens([&](Index i, Index s) {
-        if (std::exchange(last_word[s], tokens.words[i]) == tokens.words[i]) return;  // as TwoKinds counts
-        const std::vector<std::int32_t>& words = splits[s].words;
-        const auto found = std::ranges::lower_bound(words, tokens.words[i]);
-        if (found != words.end() && *found == tokens.words[i])
-          log_odds[s] += splits[s].log_odds[found - words.begin()];
-      });
-      for (std::uint16_t& topic : std::span(tokens.topics).subspan(tokens.offsets[d], tokens.length(d))) {
-        const Index s = split_of[topic];
-        topic = static_cast<std::uint16_t>(s >= 0 && log_odds[s] > 0 ? born[s] : new_number[topic]);
-      }
-    }
-  });
+void TopicMoves::apply(Tokens& tokens, TopicSampler& sampler, Device& device) const {
+  std::vector<TopicFate> fates;
+  std::vector<SplitRule> rules;
+  std::vector<WordOdds> words;
+  fates.reserve(new_number.size());
+  for (const std::int32_t number : new_number) fates.push_back({number});
+  for (const TopicSplit& split : splits) {
+    fates[split.topic].split = static_cast<std::int32_t>(rules.size());
+    rules.push_back({std::ssize(words), std::ssize(words) + std::ssize(split.words),
+                     fixed_log_odds(std::log(split.share / (1 - split.share))), born[rules.size()]});
+    for (std::size_t i = 0; i < split.words.size(); ++i)
+      words.push_back({split.words[i], fixed_log_odds(split.log_odds[i])});
+  }
+  sampler.move_tokens(tokens,
+                      {Buffer<TopicFate>(device, fates).view(), Buffer<SplitRule>(device, rules).view(),
+                       Buffer<WordOdds>(device, words).view()});
 }
 
 }  // namespace infogeo::topics

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/runtime/ranks.hpp"
+#include "kernels/core/device.hpp"
 #include "kernels/core/random.hpp"
 #include "kernels/sampler.hpp"
 
@@ -58,7 +59,7 @@ struct TopicMoves {
 
   /// From the root to all. Collective.
   void share(const Ranks& ranks);
-  void apply(Tokens& tokens, int threads) const;
+  void apply(Tokens& tokens, TopicSampler& sampler, Device& device) const;
 };
 
 }  // namespace infogeo::topics

@@ -88,20 +88,20 @@ TokenShard::TokenShard(const Corpus& corpus, Runtime& runtime) {
   for (const auto& [length, documents] : ranks.join(pairs)) documents_of_length[length] += documents;
 }
 
-Tokens TokenShard::sample(Index most_tokens, bool held_out, const Ranks& ranks) const {
+Tokens TokenShard::sample(Index most_tokens, bool held_out, TopicSampler& sampler, const Ranks& ranks) {
   const float first_lot = held_out ? 0 : tokens.held_out_share;
   const float last_lot = first_lot + static_cast<float>(most_tokens) / static_cast<float>(size.tokens + 1);
-  Tokens mine;
+  std::vector<Index> documents;
   std::vector<Index> lengths;
+  std::vector<std::int32_t> words;
   for (Index d = 0; d < tokens.documents(); ++d) {
     if (tokens.lot(d) >= last_lot || tokens.is_held_out(d) != held_out) continue;
+    documents.push_back(d);
     lengths.push_back(tokens.length(d));
-    mine.words.insert(mine.words.end(), tokens.words.begin() + tokens.offsets[d],
-                      tokens.words.begin() + tokens.offsets[d + 1]);
-    mine.topics.insert(mine.topics.end(), tokens.topics.begin() + tokens.offsets[d],
-                       tokens.topics.begin() + tokens.offsets[d + 1]);
+    words.insert(words.end(), tokens.words.begin() + tokens.offsets[d],
+                 tokens.words.begin() + tokens.offsets[d + 1]);
   }
-  Tokens all{.words = ranks.gather(mine.words), .topics = ranks.gather(mine.topics)};
+  Tokens all{.words = ranks.gather(words), .topics = ranks.gather(sampler.topics_of(tokens, documents))};
   for (const Index length : ranks.gather(lengths)) all.offsets.push_back(all.offsets.back() + length);
   return all;
 }

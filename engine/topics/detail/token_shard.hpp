@@ -15,7 +15,7 @@ struct TokenShard {
   TokenShard(const Corpus& corpus, Runtime& runtime);
 
   /// The documents that are held out, or the others, up to about so many tokens. On the root.
-  Tokens sample(Index most_tokens, bool held_out, const Ranks& ranks) const;
+  Tokens sample(Index most_tokens, bool held_out, TopicSampler& sampler, const Ranks& ranks);
 
   Tokens tokens;
   /// These are of the whole corpus.

@@ -19,6 +19,11 @@ float negligible_theta(WordWeighting weighting) {
   return weighting == WordWeighting::posterior_mean ? 1e-3F : least_weight;
 }
 
+/// Postings with shares of their own are ten times as large, so they pay later.
+Index most_replicated_cells(const TopicModel& model) {
+  return (model.own_shares() > 0 ? 8 : 1) * OwnedWords::most_replicated_cells;
+}
+
 /// What a step needs on a GPU at most: the topics, their weights and counts, and the batches under way.
 Index working_bytes(const TrainSettings& settings, const TopicModel& model, const Corpus& corpus,
                     const OwnedWords& owned, Runtime& runtime) {
@@ -33,7 +38,8 @@ Index working_bytes(const TrainSettings& settings, const TopicModel& model, cons
   const Index scoring = settings.validation.corpus.empty() ? 0 : 4 * weights + with_headroom(Index{4} << 24);
   // An owner gets the live topics of the whole batch, and under a large alpha none is dropped.
   const Index live = settings.alpha.value_or(1) >= 0.05 ? topics : std::min<Index>(topics, 512);
-  const Index postings = 64 * entries + 12 * std::min(documents * topics, Index{1} << 26) +
+  const Index postings = (64 + 24 * model.own_shares()) * entries +
+                         12 * std::min(documents * topics, Index{1} << 26) +
                          8 * live * std::min(batch, corpus.documents());
   const Index held = settings.full_batch ? 4 * cells : 0;
   const Index counts = owned.is_sharded ? postings + held : 8 * cells + 4 * documents * topics;
@@ -57,8 +63,8 @@ TopicJob::TopicJob(const TrainSettings& settings, TopicModel& model, const Corpu
       corpus_(corpus),
       runtime_(runtime),
       schedule_(settings.svi, corpus.documents()),
-      owned_(model.can_be_sharded() ? OwnedWords::choose(corpus.terms(), *settings.topics, runtime.ranks())
-                                    : OwnedWords{corpus.terms()}),
+      owned_(OwnedWords::choose(corpus.terms(), *settings.topics, runtime.ranks(),
+                                most_replicated_cells(model))),
       shard_(corpus, runtime, settings.resident, working_bytes(settings, model, corpus, owned_, runtime)),
       ageing_(new_ageing()),
       table_(runtime.device(), owned_, *settings.topics, settings.eta.value_or(least_weight)),
@@ -79,8 +85,15 @@ void TopicJob::step(Ballot& ballot) {
   record_.validate(steps_done(), items_in(steps_done()), table_, model_.alpha());
 }
 
+Ageing TopicJob::ageing_after_step() const {
+  Ageing later = ageing_;
+  later.advance(schedule_.step_size(ageing_.steps()), schedule_.minibatch(steps_done_).positions.size());
+  return later;
+}
+
 void TopicJob::count_step() {
-  ageing_.advance(schedule_.step_size(ageing_.steps()), schedule_.minibatch(steps_done_++).positions.size());
+  ageing_ = ageing_after_step();
+  ++steps_done_;
 }
 
 // One natural-gradient step on the topics (Hoffman, Blei, Wang and Paisley, 2013).
@@ -102,6 +115,7 @@ void TopicJob::stochastic_step(Ballot& ballot) {
   const double rate = schedule_.step_size(ageing_.steps());
   const double batches =
       static_cast<double>(ageing_.documents()) / static_cast<double>(minibatch.positions.size());
+  if (ageing_after_step().review_is_due()) model_.expect_review();
   learn_from_batch(scale, rate, rate * (batches / scale),
                    step + 1 < last_step() ? std::optional(schedule_.minibatch(step + 1)) : std::nullopt);
   record_.trace().record(step + 1, items_in(step + 1), rate, counts_->log_likelihood(),
@@ -125,6 +139,7 @@ void TopicJob::full_batch_step(Ballot& ballot) {
     runtime_.phases().enter(Phase::input);
     take_loaded();
     if (number == 0) counts_->hold_topics();
+    if (number + 1 == pieces && ageing_after_step().review_is_due()) model_.expect_review();
     learn_from_batch(scale, number == 0 ? 1 : 0, 1.0 / scale, piece(number + 1));
     std::int64_t of_piece = 0;
     runtime_.device().read(&of_piece, counts_->log_likelihood(), sizeof of_piece);

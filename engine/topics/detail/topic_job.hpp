@@ -57,6 +57,7 @@ class TopicJob final : public Job {
   /// The E-step of the current batch, and the update. `next` is loaded meanwhile.
   void learn_from_batch(float scale, double rate, double gain, const std::optional<Minibatch>& next);
   std::function<void(const OutputFile&)> writer_of(TopicSnapshot topics, const RunStatus& status);
+  Ageing ageing_after_step() const;
   void count_step();
   void read_state_of(const Hdf5File& file);
   Ageing new_ageing() const;

@@ -22,30 +22,39 @@ std::vector<TopicColumn> columns_of(Index topics, Index rows, const auto& row_of
   return columns;
 }
 
+/// Sums over words are in fixed point, so that it does not matter which rank has which.
 class MergeSearch {
  public:
-  MergeSearch(const LearnedCounts& counts, double eta, std::span<const TokensByTopic> documents,
-              std::span<const double> alpha)
-      : count_(counts.topics()),
+  MergeSearch(const LearnedCounts& counts, Index terms, double eta, std::span<const TokensByTopic> documents,
+              std::span<const double> alpha, const Ranks& ranks)
+      : ranks_(ranks),
+        count_(counts.topics()),
         eta_(eta),
-        eta_total_(eta * static_cast<double>(counts.terms())),
+        eta_total_(eta * static_cast<double>(terms)),
         alpha_(alpha),
-        words_(columns_of(count_, counts.terms(), [&](Index v) { return counts.of_word(v); })),
+        words_(columns_of(count_, counts.rows(), [&](Index v) { return counts.of_row(v); })),
         documents_(columns_of(count_, std::ssize(documents), [&](Index d) { return documents[d]; })),
+        sizes_(count_),
         overlaps_(count_ * count_),
         tokens_beside_(count_ * count_) {
+    for (Index k = 0; k < count_; ++k) {
+      for (const TopicColumn::Cell cell : words_[k].cells)
+        sizes_[k] += std::llrint(cell.count / evidence_unit);
+    }
+    ranks.sum(sizes_);
     std::vector<float> roots(count_);
-    for (Index v = 0; v < counts.terms(); ++v) {
-      const std::vector<TopicCount> word = counts.of_word(v);
+    for (Index v = 0; v < counts.rows(); ++v) {
+      const std::vector<TopicCount> word = counts.of_row(v);
       std::ranges::fill(roots, 0.0F);
-      for (const auto& [k, count] : word) roots[k] = static_cast<float>(std::sqrt(count / words_[k].total));
+      for (const auto& [k, count] : word) roots[k] = static_cast<float>(std::sqrt(count / size(k)));
       for (const TopicCount& entry : word) {
-        float* line = &overlaps_[entry.topic * count_];
-        const float root = roots[entry.topic];
+        std::int64_t* line = &overlaps_[entry.topic * count_];
+        const float root = roots[entry.topic] * whole_overlap;
 #pragma omp simd
-        for (Index k = 0; k < entry.topic; ++k) line[k] += root * roots[k];
+        for (Index k = 0; k < entry.topic; ++k) line[k] += static_cast<std::int32_t>(root * roots[k]);
       }
     }
+    ranks.sum(overlaps_);
     for (const TokensByTopic& document : documents) {
       for (const TopicCount& a : document) {
         for (const TopicCount& b : document) tokens_beside_[a.topic * count_ + b.topic] += a.count;
@@ -53,25 +62,48 @@ class MergeSearch {
     }
   }
 
-  double size(Index topic) const { return words_[topic].total; }
+  double size(Index topic) const { return evidence_unit * static_cast<double>(sizes_[topic]); }
 
-  /// Positive if the two should be one, and the larger the surer.
-  double merit(Index a, Index b) const {
-    if (overlaps_[std::max(a, b) * count_ + std::min(a, b)] > 0.5) {
-      if (const double gain = evidence_gain(a, b); gain > 0) return gain;
+  /// The one of `others` with which the topic should surest be one, or -1. Collective.
+  Index partner(Index topic, const std::vector<Index>& others) const {
+    std::vector<std::int64_t> of_words;
+    for (const Index other : others) {
+      if (are_alike(other, topic)) of_words.push_back(gain_of_words(other, topic));
     }
-    return are_inseparable(a, b) ? 1 : 0;
+    if (!of_words.empty()) ranks_.sum(of_words);
+    if (!ranks_.is_root()) return ranks_.sum(Index{0});
+
+    Index partner = -1;
+    double best = 0;
+    for (auto next = of_words.begin(); const Index other : others) {
+      // The log Bayes factor of one Dirichlet-multinomial over two.
+      double merit = are_alike(other, topic) ? evidence_unit * static_cast<double>(*next++) -
+                                                   joined(eta_total_, size(other), size(topic))
+                                             : 0;
+      if (merit <= 0 && are_inseparable(other, topic)) merit = 1;
+      if (merit <= best) continue;
+      best = merit;
+      partner = other;
+    }
+    return ranks_.sum(partner);
   }
 
  private:
-  /// The log Bayes factor of one Dirichlet-multinomial over two.
-  double evidence_gain(Index a, Index b) const {
-    const auto joined = [](double prior, double x, double y) {
-      return log_rising(prior + x, y) - log_rising(prior, y);
-    };
-    double gain = -joined(eta_total_, size(a), size(b));
-    for_each_row(words_[a], words_[b],
-                 [&](double x, double y) { gain += x > 0 && y > 0 ? joined(eta_, x, y) : 0; });
+  static constexpr std::int32_t whole_overlap = 1 << 30;
+
+  static double joined(double prior, double x, double y) {
+    return log_rising(prior + x, y) - log_rising(prior, y);
+  }
+
+  bool are_alike(Index a, Index b) const {
+    return overlaps_[std::max(a, b) * count_ + std::min(a, b)] > whole_overlap / 2;
+  }
+
+  std::int64_t gain_of_words(Index a, Index b) const {
+    std::int64_t gain = 0;
+    for_each_row(words_[a], words_[b], [&](double x, double y) {
+      if (x > 0 && y > 0) gain += std::llrint(joined(eta_, x, y) / evidence_unit);
+    });
     return gain;
   }
 
@@ -93,36 +125,31 @@ class MergeSearch {
     return shared >= 5 && own_ratios > 0.8 * one_ratio;
   }
 
+  const Ranks& ranks_;
   Index count_;
   double eta_;
   double eta_total_;
   std::span<const double> alpha_;
   std::vector<TopicColumn> words_;
   std::vector<TopicColumn> documents_;
-  std::vector<float> overlaps_;        // Bhattacharyya coefficients, below the diagonal
-  std::vector<double> tokens_beside_;  // [a, b]: of a, in the documents that have b
+  std::vector<std::int64_t> sizes_;
+  std::vector<std::int64_t> overlaps_;  // Bhattacharyya coefficients, below the diagonal
+  std::vector<double> tokens_beside_;   // [a, b]: of a, in the documents that have b
 };
 
 }  // namespace
 
-std::vector<Merge> find_merges(const LearnedCounts& counts, double eta,
-                               std::span<const TokensByTopic> documents, std::span<const double> alpha) {
-  const MergeSearch search(counts, eta, documents, alpha);
+std::vector<Merge> find_merges(const LearnedCounts& counts, Index terms, double eta,
+                               std::span<const TokensByTopic> documents, std::span<const double> alpha,
+                               const Ranks& ranks) {
+  const MergeSearch search(counts, terms, eta, documents, alpha, ranks);
   std::vector<Index> order(counts.topics());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](Index k) { return std::pair(-search.size(k), k); });
   std::vector<Index> staying;
   std::vector<Merge> merges;
   for (const Index topic : order) {
-    Index partner = -1;
-    double best = 0;
-    for (const Index larger : staying) {
-      if (const double merit = search.merit(larger, topic); merit > best) {
-        best = merit;
-        partner = larger;
-      }
-    }
-    if (partner < 0) {
+    if (const Index partner = search.partner(topic, staying); partner < 0) {
       staying.push_back(topic);
     } else {
       merges.push_back({topic, partner});

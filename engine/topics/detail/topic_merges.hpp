@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/runtime/ranks.hpp"
 #include "engine/topics/detail/learned_counts.hpp"
 
 namespace infogeo::topics {
@@ -19,7 +20,9 @@ struct Merge {
 
 /// Joins a topic to a larger one if one distribution explains the words of both better than two, or if the
 /// documents always have the two together. No topic both gives and takes.
-std::vector<Merge> find_merges(const LearnedCounts& counts, double eta,
-                               std::span<const TokensByTopic> documents, std::span<const double> alpha);
+/// Collective: the ranks' `counts` make up the `terms` words, in any way, and the root has the documents.
+std::vector<Merge> find_merges(const LearnedCounts& counts, Index terms, double eta,
+                               std::span<const TokensByTopic> documents, std::span<const double> alpha,
+                               const Ranks& ranks);
 
 }  // namespace infogeo::topics

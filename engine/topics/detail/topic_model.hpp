@@ -23,8 +23,8 @@ class TopicModel {
   virtual void declare(SettingList& list) = 0;
   /// Whether `start` gives the topics an earlier model's counts, so that they need no random ones.
   virtual bool inherits() const { return false; }
-  /// Whether its E-step can give postings, and its reviews do with a rank's own rows.
-  virtual bool can_be_sharded() const { return false; }
+  /// The most shares that a posting has to itself, or 0 if it has its document's.
+  virtual Index own_shares() const { return 0; }
 
   virtual void start(TopicTable& table, Index documents) = 0;
   /// After `start`, from a chain on a sample that the corpus is `growth` times as large as.
@@ -46,6 +46,8 @@ class TopicModel {
   /// Takes their sums over a batch, of which the corpus holds `batches`.
   virtual void update(std::span<const std::int64_t> statistics, double rate, double batches) = 0;
 
+  /// Says that a review follows the next batch.
+  virtual void expect_review() {}
   /// The work that is too slow for every step.
   virtual void review(TopicTable& table, const Ageing& ageing) = 0;
 };

@@ -1,6 +1,7 @@
 #include "engine/topics/detail/topic_table.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -30,6 +31,7 @@ TopicTable::TopicTable(Device& device, const OwnedWords& owned, Index topics, do
       active_(topics),
       mass_(device, owned.size() * float_row_length(topics)),
       totals_(device, topics),
+      sent_totals_(device),
       inherited_(device),
       inherited_totals_(device),
       own_eta_(device),
@@ -91,7 +93,7 @@ void TopicTable::load_own(const BlockVisitor& fill, const Ranks& ranks) {
 }
 
 void TopicTable::restore(const std::vector<double>& totals, double decay) {
-  device_.write(totals_.view().data, totals.data(), totals_.view().bytes());
+  device_.copy(totals_.view().data, sent_totals_.send(totals).data, totals_.view().bytes());
   decay_ = decay;
 }
 
@@ -201,7 +203,8 @@ void TopicTable::lend(const Ranks& ranks, const std::function<void(const TopicSn
   });
 }
 
-void TopicTable::regroup(const std::vector<std::vector<std::int32_t>>& groups, double start) {
+void TopicTable::regroup(const std::vector<std::vector<std::int32_t>>& groups, double start,
+                         const Ranks& ranks) {
   std::vector<std::int32_t> offsets{0};
   std::vector<std::int32_t> members;
   for (const std::vector<std::int32_t>& group : groups) {
@@ -210,11 +213,15 @@ void TopicTable::regroup(const std::vector<std::vector<std::int32_t>>& groups, d
   }
   const Buffer<std::int32_t> sent_offsets(device_, offsets);
   const Buffer<std::int32_t> sent_members(device_, members);
-  device_.topics().open_tables()->regroup(
-      {sent_offsets.view(), sent_members.view(), static_cast<float>(decay_), static_cast<float>(start)},
-      view().mass, totals_.view());
-  device_.synchronize();  // the plan is about to be freed
-  decay_ = 1;
+  std::vector<double> totals = totals_.to_host();
+  const double bound =
+      std::ldexp(1.0, std::ilogb(1 + decay_ * std::accumulate(totals.begin(), totals.end(), 0.0)) + 1);
+  device_.topics().open_tables()->regroup({sent_offsets.view(), sent_members.view(),
+                                           static_cast<float>(decay_), static_cast<float>(start), bound},
+                                          view().mass, totals_.view());
+  totals = totals_.to_host();
+  if (owned_.owners > 1) ranks.sum(totals);  // exact
+  restore(totals, 1);
   active_ = std::ssize(groups);
 }
 

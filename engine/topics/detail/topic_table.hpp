@@ -69,8 +69,8 @@ class TopicTable {
   void lend(const Ranks& ranks, const std::function<void(const TopicSnapshot&)>& use) const;
 
   /// Makes topic k of the present topics `groups[k]`, and the later ones inactive. Every member of a group
-  /// but the first gives only what its cells hold above `start`. Of a table that is not sharded.
-  void regroup(const std::vector<std::vector<std::int32_t>>& groups, double start);
+  /// but the first gives only what its cells hold above `start`. Collective.
+  void regroup(const std::vector<std::vector<std::int32_t>>& groups, double start, const Ranks& ranks);
 
   void scale(double factor) { decay_ *= factor; }
   /// Shrinks what the batches have given by 1 - rate.
@@ -93,6 +93,7 @@ class TopicTable {
   Index active_;
   Buffer<float> mass_;
   Buffer<double> totals_;
+  Upload<double> sent_totals_;
   Buffer<float> inherited_;
   Buffer<double> inherited_totals_;
   std::vector<float> word_eta_;

@@ -15,6 +15,7 @@ namespace {
 
 /// The sampler keeps up to 20 bytes a token in memory, and needs a hundred passes where SVI needs a few.
 constexpr Index most_tokens_sampled_by_default = Index{1} << 25;
+constexpr Index most_topics_sampled_by_default = 8192;
 
 std::vector<std::string> training_inputs(const TrainSettings& settings) {
   std::vector inputs{settings.corpus, settings.validation.corpus, settings.from};
@@ -109,7 +110,7 @@ void TrainingRun::choose_method() {
         std::clamp<Index>(model_name_ == "lda" ? settings_.topics.value_or(100) * 3 / 2 : 0, 32, 256);
     const bool can_sample = settings_.svi_flag.empty() && !settings_.run.steps && corpus_.count_unit() == 1 &&
                             !is_too_sparse && corpus_.documents() >= least_documents &&
-                            settings_.topics.value_or(1) <= max_sampled_topics;
+                            settings_.topics.value_or(1) <= most_topics_sampled_by_default;
     method =
         can_sample && count_tokens() <= most_tokens_sampled_by_default && longest_ <= longest_sampled_document
             ? "gibbs"

@@ -14,11 +14,13 @@ Index WeightRounds::most_cells(const OwnedWords& owned, Index topics, Runtime& r
   return std::clamp(cells, length, owned.terms * length);
 }
 
-WeightRounds::WeightRounds(const OwnedWords& owned, Index topics, DeviceBatch& batch, Runtime& runtime)
+WeightRounds::WeightRounds(const OwnedWords& owned, Index topics, DeviceBatch& batch, Runtime& runtime,
+                           Index most_entries)
     : owned_(owned),
       batch_(batch),
       runtime_(runtime),
       most_words_(most_cells(owned, topics, runtime) / float_row_length(topics)),
+      most_entries_(most_entries),
       // A document has up to 12 bytes a topic.
       most_documents_((Index{1} << (runtime.device().is_host() ? 24 : 26)) / topics),
       round_size_(most_documents_),
@@ -56,8 +58,11 @@ Range WeightRounds::pack_from(Index first, Index documents, const std::function<
     const Index rounds = std::max<Index>(ceil_div(documents - first, round_size_), 1);
     const Range round{first, first + ceil_div(documents - first, rounds)};
     pack(round);
-    const double room =
-        static_cast<double>(most_words_) / static_cast<double>(std::max<Index>(batch_.marked_words(), 1));
+    const auto over = [](Index most, Index used) {
+      return static_cast<double>(most) / static_cast<double>(std::max<Index>(used, 1));
+    };
+    const double room = std::min(over(most_words_, batch_.marked_words()),
+                                 over(most_entries_, batch_.documents().words.size()));
     const double size = static_cast<double>(round.size()) * 0.95 * std::min(room, 2.0);
     if (room >= 1 || round.size() == 1) {
       round_size_ = std::clamp<Index>(std::llround(size), round_size_, most_documents_);

@@ -17,7 +17,8 @@ class WeightRounds {
   static Index most_cells(const OwnedWords& owned, Index topics, Runtime& runtime);
 
   /// Collective if the topics are sharded, and so is `run`.
-  WeightRounds(const OwnedWords& owned, Index topics, DeviceBatch& batch, Runtime& runtime);
+  WeightRounds(const OwnedWords& owned, Index topics, DeviceBatch& batch, Runtime& runtime,
+               Index most_entries = INT32_MAX);
 
   /// `pack` makes some of the documents the current batch. `work` finds their weights in it, and is told
   /// whether that is the last round. All owners have as many rounds, which may be empty. On several GPUs,
@@ -38,6 +39,7 @@ class WeightRounds {
   DeviceBatch& batch_;
   Runtime& runtime_;
   Index most_words_;
+  Index most_entries_;
   Index most_documents_;
   Index round_size_;  // what the last rounds had room for
   WeightFetcher fetcher_;

@@ -19,8 +19,7 @@ Evidence weigh_evidence(const TopicTable& table, const Ageing& ageing, const std
   Device& device = runtime.device();
   const Ranks& ranks = runtime.ranks();
   const OwnedWords& owned = table.owned();
-  const Range all{0, owned.size()};
-  const Range mine = owned.is_sharded ? all : all.piece(ranks.rank(), ranks.size());
+  const Range mine = owned.rows_to_survey(ranks);
   std::vector<float> eta_by_row(mine.size());
   for (Index row = 0; row < mine.size(); ++row) eta_by_row[row] = eta[owned.word_of(mine.first + row)];
   const Buffer<float> sent_eta(device, eta_by_row);
