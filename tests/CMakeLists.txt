@@ -89,7 +89,7 @@ if(INFOGEO_PYTHON)
   endif()
   foreach(part analysis batches corpora embeddings encoders environments estimators families features gaussians geometry gpu_scripts
       ica identity images includes limits manifolds manual manual_commands model_defaults neighbours patterns_data performance_page
-      placement policies precision sampler processes programs proposals search shapes simplex stored tables tangents text_metric)
+      placement policies precision direct_calls sampler processes programs proposals search shapes simplex stored tables tangents text_metric)
     add_test(NAME Python.${part} COMMAND ${Python_EXECUTABLE} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${part}.py)
     set_tests_properties(Python.${part} PROPERTIES LABELS python TIMEOUT 900 COST 50 ENVIRONMENT "${variables}")
   endforeach()

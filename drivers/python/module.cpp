@@ -6,11 +6,10 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
-#include <atomic>
-#include <chrono>
-#include <thread>
 
 #include "drivers/python/conversions.hpp"
+#include "drivers/python/gil.hpp"
+#include "drivers/python/spd_calls.hpp"
 #include "infogeo/infogeo.hpp"
 
 namespace infogeo::python {
@@ -18,43 +17,6 @@ namespace {
 
 using Unlocked = nb::call_guard<nb::gil_scoped_release>;
 using Doubles = nb::ndarray<const double, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
-
-/// What a signal handler raised while the engine worked on this thread.
-thread_local std::exception_ptr raised_by_handler;
-
-/// The thread that is ending the interpreter, if one is.
-std::atomic<std::thread::id> exiting_thread;
-
-bool is_left_behind() {
-  const std::thread::id exiting = exiting_thread;
-  return exiting != std::thread::id() && exiting != std::this_thread::get_id();
-}
-
-bool handler_raised() {
-  if (is_left_behind()) return true;
-  const nb::gil_scoped_acquire gil;
-  if (PyErr_CheckSignals() == 0) return false;
-  raised_by_handler = std::make_exception_ptr(nb::python_error());
-  return true;
-}
-
-/// Runs `work` without the GIL. KeyboardInterrupt and the like come out in place of its result or error.
-template <class Work>
-void interruptibly(const Work& work) {
-  std::exception_ptr failure;
-  {
-    const nb::gil_scoped_release unlocked;
-    try {
-      work();
-    } catch (...) {
-      failure = std::current_exception();
-    }
-    // Python ends a daemon thread that asks for the GIL by now, in a way that C++ takes for a crash.
-    while (is_left_behind()) std::this_thread::sleep_for(std::chrono::hours(1));
-  }
-  if (raised_by_handler) failure = std::exchange(raised_by_handler, nullptr);
-  if (failure) std::rethrow_exception(failure);
-}
 
 /// The caller may keep or change it, so it is a copy.
 nb::object numpy_copy(std::span<const double> values, std::vector<std::int64_t> shape) {
@@ -243,6 +205,7 @@ NB_MODULE(_core, module) {  // NOLINT: nanobind's macro
   nb::register_exception_translator(raise_in_python);
   bind_session(module);
   bind_optimiser(module);
+  bind_spd_calls(module);
   module.def("command_names", infogeo::command_names);
   module.def("command_options", describe_options);
   module.def("begin_exit", [] { exiting_thread = std::this_thread::get_id(); });

@@ -62,7 +62,10 @@ class CpuMatrixKernels final : public MatrixKernels<Real> {
     const Index pack = std::array{256 / sizeof(Real), 64 / sizeof(Real), std::size_t{1}}[kind];
     const Index grain = pack * std::clamp<Index>(count / (pack * 8 * threads_), 1, 16);
     const auto piece = [&](Index first, Index last, int thread) {
-      work(*workers_[thread][kind], Range{first, last});
+      // A wide pack that is mostly empty is slower than narrow ones, which give the same bits.
+      const Index rest = kind == 0 && (last - first) % pack <= pack / 4 ? (last - first) % pack : 0;
+      if (first < last - rest) work(*workers_[thread][kind], Range{first, last - rest});
+      if (rest > 0) work(*workers_[thread][1], Range{last - rest, last});
     };
     parallel_for(threads_, count, grain, std::cref(piece));  // a copy would be allocated
   }

@@ -53,7 +53,7 @@ class Graph {
 template <class Arguments>
 class GraphCache {
  public:
-  explicit GraphCache(cudaStream_t stream) : stream_(stream) {}
+  GraphCache(cudaStream_t stream, std::size_t most_entries) : stream_(stream), most_entries_(most_entries) {}
 
   /// What `enqueue` launches must depend on `arguments` alone.
   template <class Enqueue>
@@ -61,7 +61,7 @@ class GraphCache {
     const auto known = std::find_if(entries_.begin(), entries_.end(),
                                     [&](const Entry& entry) { return entry.arguments == arguments; });
     if (known == entries_.end()) {
-      if (entries_.size() == most_entries) entries_.pop_back();
+      if (entries_.size() == most_entries_) entries_.pop_back();
       entries_.push_front({arguments, nullptr});
       return enqueue();
     }
@@ -72,15 +72,13 @@ class GraphCache {
   }
 
  private:
-  /// A job's batches differ in their slot of a ring, and by a few documents.
-  static constexpr std::size_t most_entries = 64;
-
   struct Entry {
     Arguments arguments;
     std::unique_ptr<Graph> graph;
   };
 
   cudaStream_t stream_;
+  std::size_t most_entries_;
   std::list<Entry> entries_;  // the last used first
 };
 

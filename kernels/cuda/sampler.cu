@@ -18,7 +18,8 @@
 namespace infogeo::cuda {
 namespace {
 
-constexpr int sampler_blocks = 4;  // on a multiprocessor
+constexpr int sampler_blocks = 4;                  // on a multiprocessor
+constexpr std::size_t most_replayed_blocks = 256;  // of words
 
 /// What changes from sweep to sweep.
 struct SweepNumbers {
@@ -420,8 +421,10 @@ class CudaSampler final : public TopicSampler {
         prior_sums_(device),
         slots_(device),
         parked_(device),
-        steps_(device, stream,
-               [this](const SamplerTask& task, const PerSweep& numbers) { enqueue(task, numbers); }) {
+        steps_(
+            device, stream,
+            [this](const SamplerTask& task, const PerSweep& numbers) { enqueue(task, numbers); },
+            sweep_parts * most_replayed_blocks) {
     std::vector<std::int32_t> documents;
     std::vector<Parked> parked;
     Index longest = 1;
@@ -472,7 +475,7 @@ class CudaSampler final : public TopicSampler {
                             prior_sums_.resize_exactly(cells).data};
     const bool in_blocks = sweep.frozen.terms < terms_;
     slots_.resize_exactly(in_blocks ? parked_slots_
-                                    : Index{for_warps(documents_.view().size()).blocks.x} * sampler_warps *
+                                    : Index{for_draws(documents_.view().size()).blocks.x} * sampler_warps *
                                           slots_per_warp_);
     const TokenView tokens = tokens_.view();
     SamplerTask task{sweep,
@@ -501,6 +504,10 @@ class CudaSampler final : public TopicSampler {
 
  private:
   LaunchShape for_warps(Index items) const { return tokens_.for_warps(items); }
+  /// With very many topics and a very long document, fewer warps keep their slots within 512 MiB.
+  LaunchShape for_draws(Index documents) const {
+    return for_warps(std::min(documents, (Index{1} << 26) / slots_per_warp_));
+  }
 
   void enqueue(const SamplerTask& task, const PerSweep& numbers) const {
     const WordCounts& frozen = task.sweep.frozen;
@@ -508,7 +515,7 @@ class CudaSampler final : public TopicSampler {
            {static_cast<unsigned>(ceil_div(frozen.topics, sampler_threads)), sampler_threads, 0, stream_},
            task.sweep, task.tables, numbers);
     launch("weigh the counts", weigh_counts, for_warps(frozen.terms), task.sweep, task.tables, numbers);
-    LaunchShape shape = for_warps(task.documents.size());
+    LaunchShape shape = for_draws(task.documents.size());
     shape.shared_bytes = TopicGains::shared_bytes(frozen.topics);
     launch("draw the tokens' topics",
            frozen.terms < terms_ ? resample_documents<true> : resample_documents<false>, shape, task,

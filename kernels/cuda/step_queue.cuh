@@ -38,8 +38,10 @@ class StepQueue {
  public:
   using Enqueue = std::function<void(const Call&, const Varying<Numbers>&)>;
 
-  StepQueue(Device& device, cudaStream_t stream, Enqueue enqueue)
-      : stream_(stream), enqueue_(std::move(enqueue)), stored_(device), graphs_(stream) {}
+  /// A job's batches differ in their slot of a ring and by a few documents, so it needs some dozens of
+  /// graphs.
+  StepQueue(Device& device, cudaStream_t stream, Enqueue enqueue, std::size_t most_graphs = 64)
+      : stream_(stream), enqueue_(std::move(enqueue)), stored_(device), graphs_(stream, most_graphs) {}
 
   bool is_holding() const { return is_holding_; }
 

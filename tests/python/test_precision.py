@@ -209,6 +209,14 @@ def test_the_mean_of_curves_is_as_good_as_the_best_single_descent(seed):
 
 
 @pytest.mark.parametrize("kind", [np.float32, np.float64])
+@pytest.mark.parametrize("copies", [1, 3])
+def test_a_lone_curve_is_its_own_mean(copies, kind):
+    curves = np.random.default_rng(0).normal(size=(6, 12, 2)).cumsum(axis=1).astype(kind)
+    found = manifold.classify(curves.repeat(copies, 0), np.arange(6).repeat(copies), 2 * curves, on="curve", threads=1)
+    assert list(found) == list(range(6))
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
 @pytest.mark.parametrize("case", ["three", "twenty", "octahedron"])
 def test_a_saddle_in_the_points_own_plane_is_no_mean(case, kind):
     rng = np.random.default_rng(0)

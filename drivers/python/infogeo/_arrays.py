@@ -6,8 +6,10 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
+from infogeo import _ranks
 from infogeo._commands import IN_MEMORY, Call, Result, takes_settings_of
 
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 _Arguments = ParamSpec("_Arguments")
 _Returned = TypeVar("_Returned")
 
@@ -30,6 +32,19 @@ def compute(
         raise TypeError(f"unexpected keyword {clash.pop()!r}; infogeo.run takes every setting")
     names = {setting: name for name, (setting, _) in arguments.items()}
     return Call(command, given | dict(settings), names).run(function)
+
+
+def directly(call: Callable[..., Any], settings: Mapping[str, object], *arrays: Any) -> Any:
+    """What a typed call of the core makes of plain NumPy arrays, or None if the command is needed."""
+    threads = 1 if _ranks.has_lost_its_threads() else settings.get("threads")
+    if settings and not (len(settings) == 1 and type(threads) is int and 0 < threads <= 1024 and "threads" in settings):
+        return None
+    for array in arrays:
+        if type(array) is not np.ndarray or array.dtype not in _FLOATS or array.dtype != arrays[0].dtype:
+            return None
+        if not array.flags.c_contiguous:
+            return None
+    return call(*arrays, threads) if _ranks.session().size == 1 else None
 
 
 def values(result: Result, part: str = "result") -> Any:

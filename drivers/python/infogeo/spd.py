@@ -4,10 +4,11 @@ They may be NumPy arrays of any layout, paths, or tensors on a GPU, whose result
 input's precision. A bad matrix raises InputError with its index, unless on_error="nan".
 """
 
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from infogeo import manifold
-from infogeo._arrays import compute, like, on, values
+from infogeo import _core, manifold
+from infogeo._arrays import compute, directly, like, on, values
 
 __all__ = [
     "classify",
@@ -31,28 +32,33 @@ __all__ = [
 ]
 
 
+def _apply(call: Callable[..., Any], command: str, A: Any, settings: Mapping[str, object]) -> Any:
+    result = directly(call, settings, A)
+    return values(compute(command, settings, A=("array", A))) if result is None else result
+
+
 @like("spd log")
 def logm(A: Any, **settings: object) -> Any:
     """The logarithm of each matrix."""
-    return values(compute("spd log", settings, A=("array", A)))
+    return _apply(_core.logm, "spd log", A, settings)
 
 
 @like("spd exp")
 def expm(A: Any, **settings: object) -> Any:
     """The exponential of each symmetric matrix."""
-    return values(compute("spd exp", settings, A=("array", A)))
+    return _apply(_core.expm, "spd exp", A, settings)
 
 
 @like("spd sqrt")
 def sqrtm(A: Any, **settings: object) -> Any:
     """The square root of each matrix."""
-    return values(compute("spd sqrt", settings, A=("array", A)))
+    return _apply(_core.sqrtm, "spd sqrt", A, settings)
 
 
 @like("spd invsqrt")
 def invsqrtm(A: Any, **settings: object) -> Any:
     """The inverse square root of each matrix."""
-    return values(compute("spd invsqrt", settings, A=("array", A)))
+    return _apply(_core.invsqrtm, "spd invsqrt", A, settings)
 
 
 @like("spd pow", "exponent")
@@ -73,7 +79,15 @@ def transport_map(A: Any, B: Any, **settings: object) -> Any:
     return values(compute("spd transport-map", settings, A=("from", A), B=("to", B)))
 
 
-distance = on("spd", manifold.distance)
+@like("manifold distance", "on", "pairwise", "nearest")
+def distance(A: Any, B: Any, **settings: object) -> Any:
+    """The distance between A[i] and B[i], for each i."""
+    result = directly(_core.distance, settings, A, B)
+    if result is None:
+        return manifold.distance(A, B, **settings | {"on": "spd"})
+    return result if result.ndim else result[()]
+
+
 pairwise_distances = on("spd", manifold.pairwise_distances)
 nearest = on("spd", manifold.nearest)
 mean = on("spd", manifold.mean)

@@ -262,8 +262,9 @@ Means<Real> KarcherMeans<Real>::search(const Membership& membership, const std::
   // distances' own noise.
   const auto count_witnesses = [&] {
     const double excess = 0.01 / static_cast<double>(points_.size()) + noise + 64 * epsilon_of<Real>;
-    return std::ranges::count_if(
-        variances, [&](double variance) { return variance <= best.reports[0].variance * (1 + excess); });
+    return std::ranges::count_if(variances, [&](double variance) {
+      return variance <= best.reports[0].variance * (1 + excess) + 1e-4 * noise * noise;
+    });
   };
   // One that has not converged is refused for that.
   const auto is_in_doubt = [&] {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <ranges>
 #include <set>
@@ -99,21 +98,11 @@ Rounding rounding_of(const StoredArray& array, const ArrayReader& reader) {
   if (array.rounding.absolute > 0 || array.rounding.relative > 1e-14) return array.rounding;
   if (array.type.kind == arrays::NumberType::real && array.type.bytes == 2) return {.relative = 0x1p-11};
   if (array.type != number_type_of(Element::float64) || reader.items() == 0) return {};
-  const Index count = std::min(reader.items(), ceil_div(256, reader.item_size()));
+  const Index count = items_to_survey(reader.items(), reader.item_size());
   std::vector<double> values(count * reader.item_size());
   reader.read(0, count, values.data());
-  // A double's last 29 bits are 0 in a float, and the 8 before them in a number that is short by design.
-  const auto ends_in_zeros = [](double value, int bits) {
-    return std::countr_zero(std::bit_cast<std::uint64_t>(value)) >= bits;
-  };
-  const auto is_long = [&](double x) { return !ends_in_zeros(x, 37) && x != std::round(x); };
-  if (std::ranges::all_of(values, [&](double x) { return ends_in_zeros(x, 29); }))
-    return std::ranges::count_if(values, is_long) > 2 ? float32_rounding : array.rounding;
-  PrintedDigits digits;  // as np.round leaves them, or a table that was read and saved again
-  for (const double value : values | std::views::take(1024)) digits.see(fmt::format("{}", value), value);
-  const Rounding shortest = digits.rounding();
-  const double largest = std::abs(std::ranges::max(values, {}, [](double x) { return std::abs(x); }));
-  return shortest.at(largest) > 1e-13 * largest ? shortest : array.rounding;
+  const Rounding found = rounding_of_doubles(values);
+  return found ? found : array.rounding;
 }
 
 ArrayForm batch_first_if(bool is_ours, ArrayForm form) {

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <ranges>
 
 #include "engine/io/text/numbers.hpp"
 
@@ -59,6 +61,24 @@ Rounding PrintedDigits::rounding() const {
     return were_cut(decimals_) ? Rounding{.absolute = std::pow(10.0, -decimals_.digits) / 2} : Rounding();
   return were_cut(significant_) ? Rounding{.relative = std::pow(10.0, 1 - significant_.digits) / 2}
                                 : Rounding();
+}
+
+Rounding rounding_of_doubles(std::span<const double> values) {
+  // A double's last 29 bits are 0 in a float, and the 8 before them in a number that is short by design.
+  const auto ends_in_zeros = [](double value, int bits) {
+    return std::countr_zero(std::bit_cast<std::uint64_t>(value)) >= bits;
+  };
+  const auto is_long = [&](double x) { return !ends_in_zeros(x, 37) && x != std::round(x); };
+  if (std::ranges::all_of(values, [&](double x) { return ends_in_zeros(x, 29); }))
+    return std::ranges::count_if(values, is_long) > 2 ? float32_rounding : Rounding();
+  PrintedDigits digits;  // as np.round leaves them, or a table that was read and saved again
+  for (const double value : values | std::views::take(1024)) {
+    digits.see(fmt::format("{}", value), value);
+    if (digits.most_significant_digits() > 15 && value != std::round(value)) return {};
+  }
+  const Rounding shortest = digits.rounding();
+  const double largest = std::abs(std::ranges::max(values, {}, [](double x) { return std::abs(x); }));
+  return shortest.at(largest) > 1e-13 * largest ? shortest : Rounding();
 }
 
 }  // namespace infogeo

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <span>
 #include <string_view>
+#include <vector>
 
 #include "kernels/matrices/rounding.hpp"
 
@@ -12,6 +14,7 @@ class PrintedDigits {
   void see(std::string_view cell, double value);
   /// None for a few short numbers, which were typed and are exact.
   Rounding rounding() const;
+  int most_significant_digits() const { return significant_.digits; }
 
  private:
   /// The most digits of some kind that a cell has, and how many have them.
@@ -32,5 +35,12 @@ class PrintedDigits {
   Most significant_;
   Most decimals_;
 };
+
+/// How many of an array's first items show its precision.
+constexpr Index items_to_survey(Index items, Index item_size) {
+  return std::min(items, ceil_div(256, item_size));
+}
+/// Finds whether doubles were once floats, or were rounded to some decimal digits.
+Rounding rounding_of_doubles(std::span<const double> values);
 
 }  // namespace infogeo

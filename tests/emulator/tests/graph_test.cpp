@@ -40,7 +40,7 @@ class EmulatedGraphs : public Emulator {
 
   cudaStream_t stream = new_stream();
   cuda::SideStreams sides{stream, 2};
-  cuda::GraphCache<int> cache{stream};
+  cuda::GraphCache<int> cache{stream, 64};
   View<int> cell = allocate(1);
 };
 
