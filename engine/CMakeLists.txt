@@ -91,6 +91,7 @@ add_library(infogeo_engine STATIC
   geometry/detail/formula.cpp
   geometry/detail/items.cpp
   geometry/detail/karcher.cpp
+  geometry/detail/karcher_descent.cpp
   geometry/detail/linear_algebra.cpp
   geometry/detail/ode.cpp
   geometry/detail/points.cpp

@@ -56,7 +56,7 @@ target_compile_definitions(objective_tests PRIVATE
 infogeo_add_tests(mixture_tests drivers drivers/mixture_test.cpp reference/mixture.cpp)
 target_link_libraries(mixture_tests PRIVATE Eigen3::Eigen)
 add_dependencies(mixture_tests infogeo)
-infogeo_add_tests(library_tests drivers drivers/spd_calls_test.cpp)
+infogeo_add_tests(library_tests drivers drivers/spd_calls_test.cpp drivers/typed_calls_test.cpp)
 target_link_libraries(library_tests PRIVATE infogeo::infogeo)
 foreach(program engine_tests driver_tests objective_tests mixture_tests library_tests)
   target_link_libraries(${program} PRIVATE test_support)
@@ -77,6 +77,8 @@ add_script_test(Jobs.Slurm slurm_test.sh $<TARGET_FILE:infogeo>
   $<$<TARGET_EXISTS:infogeo_cuda_emulated>:${CMAKE_CURRENT_BINARY_DIR}/libinfogeo_cuda_emulated.so>)
 add_script_test(Install.OutsideProject ../install/cmake_test.sh ${PROJECT_BINARY_DIR})
 # Built here too, so that the linters see it.
+add_executable(outside_shards install/outside/shards.cpp)
+target_link_libraries(outside_shards PRIVATE infogeo::infogeo MPI::MPI_CXX)
 add_executable(outside_project install/outside/main.cpp)
 target_link_libraries(outside_project PRIVATE infogeo::infogeo)
 target_include_directories(outside_project PRIVATE ${PROJECT_SOURCE_DIR}/engine/evolution/objectives)

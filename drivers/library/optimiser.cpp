@@ -1,21 +1,68 @@
 #include "infogeo/optimiser.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "drivers/library/call.hpp"
+#include "drivers/library/callers_place.hpp"
 #include "engine/evolution/optimiser.hpp"
 #include "engine/runtime/shared_input.hpp"
 
 namespace infogeo {
 
+namespace {
+
+evolution::SearchSpace space_of(const SearchOptions& options) {
+  evolution::SearchSpace space = evolution::SearchSpace::around(options.start, 1);
+  const auto take = [](const std::vector<double>& given, std::vector<double>& list) {
+    if (given.size() == 1) std::ranges::fill(list, given[0]);
+    if (given.size() > 1) list = given;
+  };
+  take(options.sigma, space.sigma);
+  take(options.lower, space.lower);
+  take(options.upper, space.upper);
+  space.check();
+  return space;
+}
+
+evolution::SearchSettings settings_of(const SearchOptions& options) {
+  const auto require = [](const char* name, auto value, decltype(value) least, decltype(value) most) {
+    if (value >= least && value <= most) return;
+    throw InputError(fmt::format("Optimiser: {} is {}, and must be from {} to {}", name, value, least, most));
+  };
+  require("population", options.population.value_or(2), 2, 1 << 24);
+  require("restarts", options.restarts, 0, 1000);
+  require("target", options.target.value_or(0), -1e308, 1e308);
+  require("max_evaluations", options.max_evaluations.value_or(1), 1, Index{1} << 53);
+  constexpr std::array methods{"path-xnes", "xnes", "snes", "cauchy", "student", "search-gradient"};
+  return {.method = methods.at(static_cast<std::size_t>(options.method)),
+          .population = options.population,
+          .restarts = options.restarts,
+          .maximize = options.maximize,
+          .target = options.target,
+          .max_evaluations = options.max_evaluations};
+}
+
+}  // namespace
+
 struct Optimiser::Search {
   /// Gives `work` the engine and the GPU.
   template <class Work>
   auto in_turn(const Work& work) {
+    if (place) return place->run([&] { return work(*engine); });
     library::EngineTurn turn;
     turn.use_gpu_of(*runtime);
     return work(*engine);
   }
 
-  std::shared_ptr<Runtime> runtime;
+  const Ranks& ranks() { return place ? place->runtime().ranks() : runtime->ranks(); }
+  /// A rank that throws for its values must not leave the others waiting.
+  void agree_to_tell(Index values) {
+    library::SessionState::agree_on(values == engine->share().size() ? "tell" : "tell amiss", ranks());
+  }
+
+  std::shared_ptr<Runtime> runtime;  // a session's, or else:
+  std::optional<library::CallersPlace> place;
   std::optional<evolution::Optimiser> engine;
   Index dimension = 0;
 };
@@ -38,6 +85,18 @@ Optimiser::Optimiser(Session& session, const Options& options) : search_(std::ma
   });
 }
 
+Optimiser::Optimiser(Device& device, const SearchOptions& options, const Communicator& communicator)
+    : search_(std::make_unique<Search>()) {
+  const std::string work =
+      fmt::format("Optimiser {}", std::tuple(options.start, options.sigma, options.lower, options.upper,
+                                             static_cast<int>(options.method), options.population.value_or(0),
+                                             options.restarts, options.maximize, options.target.value_or(NAN),
+                                             options.max_evaluations.value_or(0), options.seed));
+  library::CallersPlace& place = search_->place.emplace(device, communicator, work, options.seed);
+  search_->dimension = std::ssize(options.start);
+  place.run([&] { search_->engine.emplace(space_of(options), settings_of(options), place.runtime()); });
+}
+
 Optimiser::Optimiser(Optimiser&&) noexcept = default;
 Optimiser& Optimiser::operator=(Optimiser&&) noexcept = default;
 Optimiser::~Optimiser() = default;
@@ -48,15 +107,28 @@ std::span<const double> Optimiser::ask() {
 
 void Optimiser::tell(std::span<const double> values) {
   search_->in_turn([&](auto& engine) {
-    const bool fits = std::ssize(values) == engine.share().size();
-    library::SessionState::agree_on(fits ? "tell" : "tell amiss", search_->runtime->ranks());
+    search_->agree_to_tell(std::ssize(values));
     engine.tell(values);
+  });
+}
+
+View<const double, 2> Optimiser::ask_on_device() {
+  return search_->in_turn([](auto& engine) { return engine.ask_on_device(); });
+}
+
+void Optimiser::tell_on_device(View<const double> values) {
+  search_->in_turn([&](auto& engine) {
+    search_->agree_to_tell(values.size());
+    if (values.size() != engine.share().size())
+      throw InputError(
+          fmt::format("tell was given {} values for {} candidates", values.size(), engine.share().size()));
+    engine.tell_on_device(values.data);
   });
 }
 
 void Optimiser::restore(const State& state) {
   search_->in_turn([&](auto& engine) {
-    library::SessionState::agree_on("restore", search_->runtime->ranks());
+    library::SessionState::agree_on("restore", search_->ranks());
     engine.restore(state);
   });
 }

@@ -13,12 +13,13 @@
 #include "drivers/python/gil.hpp"
 #include "engine/io/table/printed_digits.hpp"
 #include "engine/runtime/cpus.hpp"
+#include "infogeo/error.hpp"
 #include "infogeo/spd.hpp"
 
 namespace infogeo::python {
 namespace {
 
-/// The call takes well under a second, so it need not listen for Ctrl-C.
+/// The call takes a second or so at most, so it need not listen for Ctrl-C.
 constexpr Index most_values = Index{1} << 19;
 
 template <class Real>
@@ -48,11 +49,11 @@ std::optional<View<const Real, 3>> plain_matrices(const Given<Real>& given) {
   return matrices;
 }
 
-/// `call(device, out, findings)` fills a new array, which has all but the last `dropped` axes of `like`.
+/// `call(device, out, findings)` fills a new array, which has the axes `first` to `last` of `like`.
 template <class Real, class Call>
-nb::object result_of(const Given<Real>& like, std::size_t dropped, std::optional<int> threads,
+nb::object result_of(const Given<Real>& like, std::size_t first, std::size_t last, std::optional<int> threads,
                      const Call& call) {
-  const std::vector<std::size_t> shape(like.shape_ptr(), like.shape_ptr() + like.ndim() - dropped);
+  const std::vector<std::size_t> shape(like.shape_ptr() + first, like.shape_ptr() + last);
   std::size_t size = 1;
   for (const std::size_t extent : shape) size *= extent;
   auto* values = new Real[size];
@@ -72,9 +73,10 @@ void bind_precision(nb::module_& module) {
     const auto apply = [function](const Given<Real>& given, std::optional<int> threads) {
       const auto a = plain_matrices(given);
       if (!a) return nb::object(nb::none());
-      return result_of(given, 0, threads, [&](Device& device, Real* out, const spd::Findings& findings) {
-        function(device, *a, {out, {a->extents[0], a->extents[1], a->extents[2]}}, findings);
-      });
+      return result_of(given, 0, given.ndim(), threads,
+                       [&](Device& device, Real* out, const spd::Findings& findings) {
+                         function(device, *a, {out, {a->extents[0], a->extents[1], a->extents[2]}}, findings);
+                       });
     };
     module.def(name, apply, nb::arg("a").noconvert(), nb::arg("threads").none());
   };
@@ -82,6 +84,20 @@ void bind_precision(nb::module_& module) {
   bind("expm", spd::expm<Real>);
   bind("sqrtm", spd::sqrtm<Real>);
   bind("invsqrtm", spd::invsqrtm<Real>);
+
+  const auto mean = [](const Given<Real>& given, std::optional<int> threads) {
+    const auto a = plain_matrices(given);
+    if (!a || given.ndim() != 3) return nb::object(nb::none());
+    const Index n = a->extents[1];
+    return result_of(given, 1, 3, threads, [&](Device& device, Real* out, const spd::Findings& findings) {
+      try {
+        spd::mean<Real>(device, *a, {out, {n, n}});
+      } catch (const Error&) {
+        ++*findings.bad_items;
+      }
+    });
+  };
+  module.def("mean", mean, nb::arg("a").noconvert(), nb::arg("threads").none());
 
   const auto distance = [](const Given<Real>& first, const Given<Real>& second, std::optional<int> threads) {
     const auto a = plain_matrices(first);
@@ -91,9 +107,10 @@ void bind_precision(nb::module_& module) {
     const bool pairs_up = fewer.ndim() == 2 || std::equal(fewer.shape_ptr(), fewer.shape_ptr() + fewer.ndim(),
                                                           more.shape_ptr(), more.shape_ptr() + more.ndim());
     if (!a || !b || !pairs_up || a->extents[1] != b->extents[1]) return nb::object(nb::none());
-    return result_of(more, 2, threads, [&](Device& device, Real* out, const spd::Findings& findings) {
-      spd::distance<Real>(device, *a, *b, {out, {std::max(a->extents[0], b->extents[0])}}, findings);
-    });
+    return result_of(
+        more, 0, more.ndim() - 2, threads, [&](Device& device, Real* out, const spd::Findings& findings) {
+          spd::distance<Real>(device, *a, *b, {out, {std::max(a->extents[0], b->extents[0])}}, findings);
+        });
   };
   module.def("distance", distance, nb::arg("a").noconvert(), nb::arg("b").noconvert(),
              nb::arg("threads").none());

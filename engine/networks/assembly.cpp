@@ -21,9 +21,9 @@ LayerShapes shapes_of(FisherForm form, const LayerShapes& layers) {
   }
   constexpr Index largest = 20000;  // LAPACK counts its workspace in 32 bits
   if (const Index order = std::ranges::max(orders); order > largest) {
-    throw InputError(
-        fmt::format("this form of the Fisher needs a matrix of {} rows, and the limit is {}\nUse --form {}.",
-                    order, largest, form == FisherForm::kronecker ? "diagonal" : "kronecker or diagonal"));
+    throw InputError(fmt::format(
+        "this form of the Fisher needs a matrix of {} rows, and the limit is {}\nUse the form {}.", order,
+        largest, form == FisherForm::kronecker ? "diagonal" : "kronecker or diagonal"));
   }
   return MatrixSet<float>::squares(orders);
 }

@@ -33,6 +33,13 @@ Runtime::Runtime(const Ranks& ranks, RuntimeSettings settings, Stopwatch since_s
       since_start_(since_start),
       threads_(static_cast<int>(settings_.threads.value_or(cpus_of_this_rank(ranks)))) {}
 
+Runtime::Runtime(const Ranks& ranks, Device& device, Index seed)
+    : ranks_(ranks),
+      settings_{.seed = seed, .quiet = true},
+      threads_(1),
+      device_(&device),
+      gpu_(device.is_host() ? nullptr : static_cast<Gpu*>(&device)) {}
+
 bool Runtime::reuse_for(const RuntimeSettings& settings) {
   const auto place = [](const RuntimeSettings& of) {
     return std::tie(of.device, of.threads, of.collective, of.gpu);
@@ -46,9 +53,9 @@ bool Runtime::reuse_for(const RuntimeSettings& settings) {
 }
 
 Device& Runtime::device() {
-  if (device_) return *device_;
+  if (device_ != nullptr) return *device_;
   if (settings_.device != "cpu") open_gpu();
-  if (!device_) {
+  if (!opened_) {
     if (settings_.device == "cuda") {
       throw InputError(fmt::format(
           "--device cuda has no GPU to use: {}\nRun on a GPU node, or use --device cpu.", why_no_gpu_));
@@ -57,8 +64,9 @@ Device& Runtime::device() {
       throw Error(fmt::format(
           "Slurm allocated a GPU that cannot be used: {}\nTo go without it, use --device cpu.", why_no_gpu_));
     }
-    device_ = cpu::open_device(threads_, simd_level());
+    opened_ = cpu::open_device(threads_, simd_level());
   }
+  device_ = opened_.get();
   note(fmt::format("using {}, {} rank{} x {} thread{}{}", device_->name(), ranks_.size(),
                    ranks_.size() == 1 ? "" : "s", threads_, threads_ == 1 ? "" : "s",
                    why_no_gpu_.empty() ? "" : "; no GPU: " + why_no_gpu_));
@@ -98,7 +106,7 @@ void Runtime::open_gpu() {
     std::unique_ptr<Gpu> opened = open_this_ranks_gpu(ranks_, settings_.gpu);
     gpu_ = opened.get();
     launches_before_ = gpu_->launches();
-    device_ = std::move(opened);
+    opened_ = std::move(opened);
   } catch (const Error& error) {
     why_no_gpu_ = error.what();
     return;

@@ -33,6 +33,8 @@ class Runtime {
  public:
   /// Collective. Time limits count from the start of `since_start`.
   Runtime(const Ranks& ranks, RuntimeSettings settings, Stopwatch since_start = {});
+  /// On a caller's device, which must outlive it. It shows no progress.
+  Runtime(const Ranks& ranks, Device& device, Index seed = 0);
 
   /// For a program of many commands: takes on these settings, unless they need another device. Collective.
   bool reuse_for(const RuntimeSettings& settings);
@@ -81,7 +83,8 @@ class Runtime {
   RuntimeSettings settings_;
   Stopwatch since_start_;
   int threads_;
-  std::unique_ptr<Device> device_;
+  std::unique_ptr<Device> opened_;
+  Device* device_ = nullptr;
   Gpu* gpu_ = nullptr;
   Index ranks_on_gpu_ = 1;
   Index launches_before_ = 0;

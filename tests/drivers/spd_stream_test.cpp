@@ -1,11 +1,11 @@
 // What the typed calls promise of a caller's stream, counted by the emulator.
 
 #include <cuda_runtime_api.h>
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <cstdlib>
 
-#include "infogeo/spd.hpp"
+#include "infogeo/infogeo.hpp"
 #include "kernels/core/buffer.hpp"
 #include "tests/emulator/control.hpp"
 #include "tests/support/spd_batches.hpp"
@@ -83,6 +83,54 @@ TEST_F(CallersStream, AWarmCallAllocatesNothingAndNeverWaits) {
     EXPECT_EQ(work.bad.to_host()[0], 4);
     expect_the_cpus(work);
   }
+}
+
+TEST_F(CallersStream, AMeanIsTheCpus) {
+  const auto mean_on = [](Device& device) {
+    const Buffer<double> a(device, spd_batch<double>(5, 4, 1));
+    const Buffer<double> out(device, 16);
+    spd::mean<double>(device, {a.view().data, {5, 4, 4}}, out.matrix(4));
+    return out.to_host();
+  };
+  EXPECT_THAT(mean_on(*gpu), testing::Pointwise(testing::DoubleNear(1e-10), mean_on(*open_cpu())));
+}
+
+TEST_F(CallersStream, AWarmFisherAssemblyAllocatesNothingAndNeverWaits) {
+  const Buffer<float> values(*gpu, std::vector<float>{1, 2, 3, 4, 5, 6});
+  const std::array inputs{View<const float, 2>{values.view().data, {2, 2}}};
+  const std::array deltas{View<const float, 2>{values.view().data + 4, {2, 1}}};
+  using enum fisher::Form;
+  for (const auto& [form, expected] : std::vector<std::pair<fisher::Form, std::vector<float>>>{
+           {kronecker, {5, 7, 7, 10, 30.5}}, {blocks, {174.5, 241, 241, 338}}, {diagonal, {174.5, 338}}}) {
+    fisher::Assembly<float> assembly(*gpu, form, std::array{fisher::Layer{1, 2}});
+    const Buffer<float> results(*gpu, std::ssize(expected));
+    std::vector<View<float, 2>> out;
+    for (float* next = results.view().data; const auto [rows, columns] : assembly.shapes())
+      out.push_back({std::exchange(next, next + rows * columns), {rows, columns}});
+    for (int round = 0; round < 2; ++round) {
+      emulator::reset_counters();
+      assembly.add(inputs, deltas);
+      assembly.finish(out);
+    }
+    const emulator::Counters spent = emulator::counters();
+    EXPECT_EQ(
+        spent.device_allocations + spent.pinned_allocations + spent.synchronisations + spent.event_waits, 0);
+    EXPECT_EQ(spent.bytes_to_device + spent.bytes_from_device, 0);
+    EXPECT_EQ(results.to_host(), expected);
+  }
+}
+
+TEST_F(CallersStream, ASearchKeepsItsCandidatesAndValuesOnTheGpu) {
+  constexpr Index population = 300;
+  Optimiser optimiser(*gpu, {.start = {0}, .method = SearchMethod::xnes, .population = population});
+  for (int generation = 0; generation < 3; ++generation) {
+    emulator::reset_counters();
+    optimiser.tell_on_device(optimiser.ask_on_device().flat());  // f(x) = x
+  }
+  const emulator::Counters spent = emulator::counters();
+  EXPECT_EQ(spent.device_allocations + spent.pinned_allocations + spent.bytes_to_device, 0);
+  EXPECT_LT(spent.bytes_from_device, 100);
+  EXPECT_LT(optimiser.mean()[0], -1);
 }
 
 TEST_F(CallersStream, AGraphOutlastsTheGrowthOfTheWorkspace) {

@@ -23,6 +23,16 @@ def test_a_result_has_the_bits_that_the_command_gives_it_in_any_batch(kind, n):
             assert_array_equal(getattr(_core, name)(*(x[:count] for x in arrays), 2), expected[:count], strict=True)
 
 
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+@pytest.mark.parametrize("count", [1, 2, 700])
+def test_a_mean_has_the_commands_bits(count, kind):
+    a = covariances((count,), 9).astype(kind)
+    assert_array_equal(_core.mean(a, 2), spd.mean(a, device="cpu"), strict=True)
+    a[-1] *= -1
+    with pytest.raises(InputError, match="X.*positive"):
+        spd.mean(a)
+
+
 @pytest.mark.parametrize("first", [(), (1,), (3,), (2, 3), (2, 1)])
 @pytest.mark.parametrize("second", [(), (3,), (2, 3)])
 def test_batch_axes_broadcast_as_in_the_command(first, second):

@@ -208,6 +208,15 @@ def test_the_mean_of_curves_is_as_good_as_the_best_single_descent(seed):
     assert variance(1) <= 1.005 * min(single)
 
 
+def test_a_rare_better_minimum_does_not_get_a_few_close_curves_refused():
+    angles = np.linspace(0, 4, 14)
+    arc = np.c_[np.cos(angles), np.sin(angles)]
+    curves = arc + 0.04 * np.random.default_rng(63).normal(size=(3, 14, 2))
+    points = np.r_[[manifold.mean(curves, on="curve", threads=1)], curves]
+    squares = manifold.pairwise_distances(points, curves, on="curve", metric="polygon", threads=1) ** 2
+    assert squares[0].sum() < 0.8 * squares[1:].sum(axis=1).min()
+
+
 @pytest.mark.parametrize("kind", [np.float32, np.float64])
 @pytest.mark.parametrize("copies", [1, 3])
 def test_a_lone_curve_is_its_own_mean(copies, kind):

@@ -88,9 +88,15 @@ def distance(A: Any, B: Any, **settings: object) -> Any:
     return result if result.ndim else result[()]
 
 
+@like("manifold mean", "on", "weights")
+def mean(X: Any, weights: Any = None, **settings: object) -> Any:
+    """The weighted Karcher mean."""
+    result = directly(_core.mean, settings, X) if weights is None else None
+    return manifold.mean(X, weights, **settings | {"on": "spd"}) if result is None else result
+
+
 pairwise_distances = on("spd", manifold.pairwise_distances)
 nearest = on("spd", manifold.nearest)
-mean = on("spd", manifold.mean)
 tangent = on("spd", manifold.tangent)
 geodesic = on("spd", manifold.geodesic)
 log_map = on("spd", manifold.log_map)

@@ -258,10 +258,11 @@ Means<Real> KarcherMeans<Real>::search(const Membership& membership, const std::
   const std::vector<std::vector<Real>> members = member_starts(membership, std::min<Index>(most, 64));
   Means<Real> best{members[0], {{.variance = NAN}}};
   std::vector<double> variances;
-  // Minima count as one if they are within about a tenth of the mean's standard error, or the
-  // distances' own noise.
+  // Minima count as one if they are within about a tenth of the mean's standard error. On a grid they are so
+  // many that only the whole of that error, beside the distances' own noise, can be asked.
   const auto count_witnesses = [&] {
-    const double excess = 0.01 / static_cast<double>(points_.size()) + noise + 64 * epsilon_of<Real>;
+    const double excess =
+        (is_exact ? 0.01 : 1) / static_cast<double>(points_.size()) + noise + 64 * epsilon_of<Real>;
     return std::ranges::count_if(variances, [&](double variance) {
       return variance <= best.reports[0].variance * (1 + excess) + 1e-4 * noise * noise;
     });

@@ -1,27 +1,12 @@
 #pragma once
 
-#include "engine/geometry/detail/membership.hpp"
-#include "engine/geometry/detail/points.hpp"
-#include "kernels/matrices.hpp"
+#include "engine/geometry/detail/karcher_descent.hpp"
 
 namespace infogeo::geometry {
 
+/// Karcher means of groups of a user's points, which the ranks share out.
 template <class Real>
-struct Means {
-  std::vector<Real> points;
-  std::vector<MeanReport> reports;
-
-  void set(Index group, const Means& one) {
-    std::ranges::copy(one.points, &points[group * std::ssize(one.points)]);
-    reports[group] = one.reports[0];
-  }
-};
-
-/// Weighted Karcher means of groups of points, all in the same passes. In a pass each rank sums the
-/// logarithms of its share at the current means, one all-reduce adds them up, and every rank takes the same
-/// step.
-template <class Real>
-class KarcherMeans {
+class KarcherMeans : private KarcherDescent<Real> {
  public:
   KarcherMeans(Points<Real>& points, Manifold<Real>& manifold, Runtime& runtime);
 
@@ -59,9 +44,6 @@ class KarcherMeans {
     Index group;
   };
 
-  /// A mean whose start has no logarithm of some point has a variance of NaN.
-  Means<Real> descend(const Membership& membership, const std::vector<Real>& start,
-                      const MeanSettings& settings, bool show_progress);
   void require_defined(const Means<Real>& means) const;
   void require_converged(const Means<Real>& means) const;
   bool on_any_rank(bool holds) const { return runtime_.ranks().sum(holds ? 1 : 0) > 0; }
@@ -92,29 +74,13 @@ class KarcherMeans {
   std::vector<Real> kicked(const std::vector<Real>& point, Index number);
   bool try_hops(const Membership& membership, const MeanSettings& settings, Means<Real>& best);
 
-  /// For each group: the weighted sums of the logarithms, of their squared norms, and of 1.
-  std::vector<double> sum_logarithms(const Membership& membership);
-  Rows<const Real> bases_of(Range items, const Membership& membership);
-  std::vector<Real> moved(const PointBatch<Real>& from, const std::vector<Real>& steps);
-  std::vector<Real> chart(const PointBatch<Real>& base, const PointBatch<Real>& points);
+  using Base = KarcherDescent<Real>;
+  using Base::descend, Base::bases_of, Base::moved, Base::chart;
+  using Base::manifold_, Base::runtime_, Base::sizes_, Base::current_, Base::accepted_, Base::results_;
 
   Points<Real>& points_;
-  Manifold<Real>& manifold_;
-  Runtime& runtime_;
-  Device& device_;
-  ManifoldSizes sizes_;
-  Index tile_;  // points that are summed in order, by one rank
   Range share_;
   CacheSettings cache_;
-  HeldPoints<Real> current_;
-  HeldPoints<Real> accepted_;
-  Buffer<Real> bases_;
-  Buffer<Real> rows_;
-  Buffer<Real> results_;
-  Buffer<double> sums_;
-  Upload<std::int32_t> groups_;
-  Upload<WeightedRow> terms_;
-  Upload<Index> starts_;
 };
 
 }  // namespace infogeo::geometry

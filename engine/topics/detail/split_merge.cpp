@@ -111,14 +111,28 @@ std::vector<Index> most_alike(const std::vector<TopicTokens>& topics, TopicColum
   for (std::int32_t k = 0; k < std::ssize(topics); ++k)
     for_each_root(k, [&](Index row, float root) { by_row[row].push_back({k, root}); });
   std::vector<Index> partners(topics.size());
-  parallel_for(threads, std::ssize(topics), 1, [&](Index k, Index /*next*/, int /*thread*/) {
-    std::vector<float> overlaps(topics.size());
+  std::vector scratch(threads, std::vector<float>(topics.size()));
+  parallel_for(threads, std::ssize(topics), 1, [&](Index k, Index /*next*/, int thread) {
+    std::vector<float>& overlaps = scratch[thread];
+    std::size_t terms = 0;
     for_each_root(k, [&](Index row, float root) {
       for (const Root other : by_row[row]) overlaps[other.topic] += root * other.value;
+      terms += by_row[row].size();
     });
-    overlaps[k] = -1;
-    const auto best = std::ranges::max_element(overlaps);
-    partners[k] = *best >= 0 ? best - overlaps.begin() : -1;
+    Root best{k == 0 ? 1 : 0, 0};
+    const auto take = [&](std::int32_t other) {
+      const float overlap = std::exchange(overlaps[other], 0);
+      if (other != k && std::pair(overlap, -other) > std::pair(best.value, -best.topic))
+        best = {other, overlap};
+    };
+    if (terms < topics.size()) {  // of very many topics, most share no row
+      for_each_root(k, [&](Index row, float /*root*/) {
+        for (const Root other : by_row[row]) take(other.topic);
+      });
+    } else {
+      for (std::int32_t other = 0; other < std::ssize(topics); ++other) take(other);
+    }
+    partners[k] = topics.size() > 1 ? best.topic : -1;
   });
   return partners;
 }

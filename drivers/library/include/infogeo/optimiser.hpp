@@ -1,14 +1,36 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "infogeo/communicator.hpp"
+#include "infogeo/device.hpp"
 #include "infogeo/session.hpp"
+#include "infogeo/view.hpp"
 
 namespace infogeo {
+
+enum class SearchMethod : std::uint8_t { path_xnes, xnes, snes, cauchy, student, search_gradient };
+
+/// As the options of "nes minimize". A list has an entry for each parameter, or one for all.
+struct SearchOptions {
+  std::vector<double> start;
+  std::vector<double> sigma{1.0};  // the first standard deviations
+  std::vector<double> lower{};
+  std::vector<double> upper{};
+  SearchMethod method = SearchMethod::path_xnes;
+  std::optional<Index> population{};
+  Index restarts = 0;
+  bool maximize = false;
+  std::optional<double> target{};
+  std::optional<Index> max_evaluations{};
+  Index seed = 0;
+};
 
 /// The search of "nes minimize", for a program that evaluates by itself:
 ///
@@ -22,6 +44,8 @@ class Optimiser {
 
   /// Takes that command's options for the start, the bounds, the method, the ends and the device.
   Optimiser(Session& session, const Options& options);
+  /// On the caller's device, which must outlive it, and with no session or lock.
+  Optimiser(Device& device, const SearchOptions& options, const Communicator& communicator = {});
   Optimiser(Optimiser&&) noexcept;
   Optimiser& operator=(Optimiser&&) noexcept;
   ~Optimiser();
@@ -31,6 +55,10 @@ class Optimiser {
   std::span<const double> ask();
   /// A value that is not finite is a failure, and ranks last.
   void tell(std::span<const double> values);
+  /// The same in the device's memory, in the order of its stream: [candidates, dimension] and [candidates].
+  /// Neither leaves the device, though `tell` waits for a few numbers from it.
+  View<const double, 2> ask_on_device();
+  void tell_on_device(View<const double> values);
 
   /// Empty while it goes on; then `target`, `budget`, `converged`, `flat`, `diverged`, `stagnant` or
   /// `failing`.

@@ -2,13 +2,16 @@
 
 // Batches of symmetric matrices, [batch, n, n], in a device's memory. Real is float or double.
 //
-// A call is queued on the device's stream and never waits for it. Once a call of its shape has been made, it
-// allocates nothing. An item's result depends on that item alone. Shapes that do not fit, or an output that
-// overlaps an input, throw an InputError before anything is queued.
+// But for `mean`, a call is queued on the device's stream and never waits for it. Once a call of its shape
+// has been made, it allocates nothing. An item's result depends on that item alone. Shapes that do not fit,
+// or an output that overlaps an input, throw an InputError before anything is queued.
 
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <type_traits>
 
+#include "infogeo/communicator.hpp"
 #include "infogeo/device.hpp"
 #include "infogeo/status.hpp"
 #include "infogeo/view.hpp"
@@ -44,5 +47,25 @@ void powm(Device& device, Matrices<Real> a, double exponent, View<Real, 3> out,
 template <class Real>
 void distance(Device& device, Matrices<Real> a, Matrices<Real> b, View<Real> out,
               const Findings& findings = {});
+
+struct MeanOptions {
+  std::span<const double> weights{};  // on the host, one for each matrix; or none
+  /// The gradient's norm at which it ends, over the matrices' spread. By default 1e-12, or 1e-6 for float.
+  std::optional<double> tolerance{};
+  Index max_iterations = 200;
+  Communicator communicator{};
+};
+
+struct MeanResult {
+  double variance;  // the weighted mean of the squared distances
+  double gradient_norm;
+  Index iterations;
+};
+
+/// The affine-invariant Karcher mean of all ranks' matrices, of which a rank may have none. It waits for the
+/// device in each iteration, and takes three times the memory of `a`. A bad matrix throws an InputError that
+/// names it, and a mean that does not converge an Error. Collective.
+template <class Real>
+MeanResult mean(Device& device, Matrices<Real> a, View<Real, 2> out, const MeanOptions& options = {});
 
 }  // namespace infogeo::spd

@@ -1,0 +1,59 @@
+#pragma once
+
+// Blocks of a network's Fisher information, from its layers' inputs and deltas in a device's memory. Real is
+// float or double.
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "infogeo/communicator.hpp"
+#include "infogeo/device.hpp"
+#include "infogeo/view.hpp"
+
+namespace infogeo::fisher {
+
+/// With a row's inputs a and deltas d, a layer's gradient g is d a^T, by rows. The results are means over
+/// rows.
+enum class Form : std::uint8_t {
+  kronecker,  // a a^T and then d d^T, for each layer
+  blocks,     // g g^T for each layer
+  exact,      // one matrix, of all the layers' g end to end
+  diagonal,   // the squares of g for each layer, [outputs, inputs]
+};
+
+/// For biases, end its inputs with a column of ones.
+struct Layer {
+  Index outputs;
+  Index inputs;
+};
+
+/// Each rank adds its own rows, in any number of batches, and one all-reduce sums them. The calls are queued
+/// on the device's stream, and allocate nothing once a batch as large has been added. Shapes that do not fit
+/// throw an InputError before anything is queued. Values are not checked, so a NaN reaches the results.
+template <class Real>
+class Assembly {
+ public:
+  using Batch = std::span<const View<const Real, 2>>;
+
+  /// The device must outlive it. Collective.
+  Assembly(Device& device, Form form, std::span<const Layer> layers, const Communicator& communicator = {});
+  Assembly(Assembly&&) noexcept;
+  Assembly& operator=(Assembly&&) noexcept;
+  ~Assembly();
+
+  /// Of the results.
+  const std::vector<std::array<Index, 2>>& shapes() const;
+  /// For each layer, [rows, inputs] and [rows, outputs].
+  void add(Batch inputs, Batch deltas);
+  /// Writes the results to `out`, and starts afresh. Returns the rows of all ranks. Collective.
+  Index finish(std::span<const View<Real, 2>> out);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace infogeo::fisher
