@@ -50,9 +50,8 @@ add_library(infogeo_engine STATIC
   evolution/detail/textbook_rule.cpp
   evolution/detail/watch.cpp
   evolution/minimize.cpp
-  evolution/objectives/child.cpp
   evolution/objectives/choice.cpp
-  evolution/objectives/command_line.cpp
+  runtime/child.cpp
   evolution/objectives/command_worker.cpp
   evolution/objectives/export.cpp
   evolution/objectives/journal.cpp
@@ -155,6 +154,7 @@ add_library(infogeo_engine STATIC
   geometry/simplex/flows.cpp
   geometry/simplex/manifold.cpp
   geometry/simplex/point.cpp
+  geometry/spd/affine_mean.cpp
   geometry/spd/diagnosis.cpp
   geometry/text/comparisons.cpp
   geometry/text/document_search.cpp
@@ -289,6 +289,7 @@ add_library(infogeo_engine STATIC
   policies/training.cpp
   runtime/checkpoint_writer.cpp
   runtime/collective.cpp
+  runtime/command_line.cpp
   runtime/cpus.cpp
   runtime/deadline.cpp
   runtime/detail/mpi_library.cpp
@@ -352,6 +353,7 @@ add_library(infogeo_engine STATIC
   topics/inference.cpp
   topics/lda.cpp
   topics/model_file.cpp
+  topics/online_lda.cpp
   topics/report.cpp
   topics/report/curves.cpp
   topics/report/documents.cpp

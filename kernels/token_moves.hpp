@@ -40,7 +40,8 @@ struct TokenMoves {
   View<const WordOdds> words;
 
   /// What a document's i-th token adds to its split's sum.
-  INFOGEO_HOST_DEVICE std::int32_t log_odds(const SplitRule& split, const std::int32_t* its_words,
+  template <class Words>
+  INFOGEO_HOST_DEVICE std::int32_t log_odds(const SplitRule& split, const Words& its_words,
                                             const std::uint16_t* its_topics, Index i) const {
     for (Index j = i - 1; j >= 0 && its_words[j] == its_words[i]; --j) {
       if (its_topics[j] == its_topics[i]) return 0;

@@ -1,12 +1,22 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <optional>
 #include <string>
 
 #include "drivers/library/session_state.hpp"
 #include "infogeo/communicator.hpp"
+#include "kernels/core/error.hpp"
 
 namespace infogeo::library {
+
+/// For a typed call's option, where a command's is checked by its declaration.
+template <class T>
+void require_within(const char* name, T value, std::type_identity_t<T> least, std::type_identity_t<T> most) {
+  if (value >= least && value <= most) return;
+  throw InputError(fmt::format("{} is {}, and must be from {} to {}", name, value, least, most));
+}
 
 /// Runs the engine on a caller's device and ranks.
 class CallersPlace {

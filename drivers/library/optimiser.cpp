@@ -26,14 +26,10 @@ evolution::SearchSpace space_of(const SearchOptions& options) {
 }
 
 evolution::SearchSettings settings_of(const SearchOptions& options) {
-  const auto require = [](const char* name, auto value, decltype(value) least, decltype(value) most) {
-    if (value >= least && value <= most) return;
-    throw InputError(fmt::format("Optimiser: {} is {}, and must be from {} to {}", name, value, least, most));
-  };
-  require("population", options.population.value_or(2), 2, 1 << 24);
-  require("restarts", options.restarts, 0, 1000);
-  require("target", options.target.value_or(0), -1e308, 1e308);
-  require("max_evaluations", options.max_evaluations.value_or(1), 1, Index{1} << 53);
+  library::require_within("population", options.population.value_or(2), 2, 1 << 24);
+  library::require_within("restarts", options.restarts, 0, 1000);
+  library::require_within("target", options.target.value_or(0), -1e308, 1e308);
+  library::require_within("max_evaluations", options.max_evaluations.value_or(1), 1, Index{1} << 53);
   constexpr std::array methods{"path-xnes", "xnes", "snes", "cauchy", "student", "search-gradient"};
   return {.method = methods.at(static_cast<std::size_t>(options.method)),
           .population = options.population,

@@ -5,10 +5,10 @@
 #include <cmath>
 
 #include "drivers/library/callers_place.hpp"
-#include "engine/geometry/detail/karcher_descent.hpp"
-#include "engine/geometry/spd/affine.hpp"
+#include "engine/geometry/spd/affine_mean.hpp"
 #include "infogeo/spd.hpp"
 #include "kernels/core/error.hpp"
+#include "kernels/spd.hpp"
 
 namespace infogeo::spd {
 namespace {
@@ -44,49 +44,11 @@ MeanResult mean(Device& device, Matrices<Real> a, View<Real, 2> out, const MeanO
                                           options.tolerance.value_or(-1), options.max_iterations));
   const Ranks& ranks = place.runtime().ranks();
   ranks.on_each([&] { check_mean(a, out, options); });
-  return place.run([&] {
-    const Index count = a.extents[0];
-    const Index size = out.size();
-    geometry::AffineMetric<Real> metric(device, static_cast<int>(a.extents[1]), {}, 1);
-    geometry::HeldPoints<Real> points(metric, device);
-    const Index batch = geometry::batch_size(place.runtime(), size * sizeof(Real));
-    const auto for_batches = [&](const auto& visit, Index tile) {
-      const Index step = round_up(batch, tile);
-      for (Index first = 0; first < count; first += step)
-        points.for_batches({first, std::min(first + step, count)}, visit);
-    };
-    geometry::KarcherDescent<Real> descent(for_batches, metric, place.runtime());
-    const geometry::Membership membership{.weights = options.weights};
-
-    std::vector<Real> start;
-    ranks.on_each([&] {
-      points.resize({0, count});
-      if (count > 0) points.put(0, {{a.data, size}, count, epsilon_of<Real>});
-      for (Index i = 0; i < count; ++i) {
-        if (const Status status = points.all().statuses[i]; status != Status::fine) {
-          std::vector<Real> bad(size);
-          device.read(bad.data(), a.data + i * size, size * sizeof(Real));
-          throw InputError(fmt::format(
-              "spd::mean: a[{}] {}", i,
-              metric.explain(std::vector<double>(bad.begin(), bad.end()), status, epsilon_of<Real>, false)));
-        }
-        if (start.empty() && membership.weight(i) > 0)
-          start = descent.moved(points.all().part({i, i + 1}), std::vector<Real>(size));
-      }
-    });
-    start = ranks.join(start);
-    if (start.empty()) throw InputError("spd::mean: there is no matrix with a weight above 0");
-    start.resize(size);
-
-    const geometry::Means<Real> found =
-        descent.descend(membership, start, {options.tolerance, options.max_iterations}, false);
-    const geometry::MeanReport& report = found.reports[0];
-    if (!report.converged)
-      throw Error(fmt::format("spd::mean did not converge: its gradient norm is {:.2g} after {} iterations",
-                              report.gradient_norm, report.iterations));
-    device.write(out.data, found.points.data(), out.bytes());
-    return MeanResult{report.variance, report.gradient_norm, report.iterations};
+  const geometry::MeanReport report = place.run([&] {
+    return geometry::affine_mean<Real>(a, options.weights, {options.tolerance, options.max_iterations}, out,
+                                       place.runtime());
   });
+  return {report.variance, report.gradient_norm, report.iterations};
 }
 
 template MeanResult mean(Device&, Matrices<float>, View<float, 2>, const MeanOptions&);

@@ -5,10 +5,10 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "engine/evolution/objectives/child.hpp"
-#include "engine/evolution/objectives/command_line.hpp"
 #include "engine/io/text/line_reader.hpp"
 #include "engine/io/text/numbers.hpp"
+#include "engine/runtime/child.hpp"
+#include "engine/runtime/command_line.hpp"
 #include "engine/runtime/signals.hpp"
 #include "kernels/core/error.hpp"
 
@@ -37,8 +37,8 @@ std::vector<double> parse_answer_line(std::string_view line) {
 /// It talks over a socket, since writing to one that has closed need not raise SIGPIPE.
 class AnsweringProgram {
  public:
-  explicit AnsweringProgram(const std::string& command) : words_(evolution::split_words(command)) {
-    words_[0] = evolution::find_program(words_[0]);
+  explicit AnsweringProgram(const std::string& command) : words_(split_words(command)) {
+    words_[0] = find_program(words_[0]);
     start();
   }
 
@@ -78,7 +78,7 @@ class AnsweringProgram {
     const Descriptor theirs(ends[1]);
     child_.reset();
     socket_ = Descriptor(ends[0]);
-    child_.emplace(evolution::ChildSetup{words_, theirs.get(), theirs.get(), STDERR_FILENO});
+    child_.emplace(ChildSetup{words_, theirs.get(), theirs.get(), STDERR_FILENO});
   }
 
   /// A program that buffers ends at once when its input does. One that is merely slow is started again.
@@ -103,7 +103,7 @@ class AnsweringProgram {
   }
 
   std::vector<std::string> words_;
-  std::optional<evolution::Child> child_;
+  std::optional<Child> child_;
   Descriptor socket_;
   bool is_trusted_ = false;
 };

@@ -75,4 +75,12 @@ void TrainSettings::declare_training(SettingList& list, const std::function<void
   run.declare(list);
 }
 
+DocumentFit training_fit(const TrainSettings& settings, View<const float> alpha) {
+  // Under the posterior mean no word depends on a topic this faint. The textbook weights can make one do so,
+  // and there a topic goes only when it underflows.
+  const bool is_mean = word_weighting(settings.word_weights) == WordWeighting::posterior_mean;
+  return {alpha, static_cast<int>(settings.fit.iterations), 0, static_cast<float>(settings.fit.tolerance),
+          is_mean ? 1e-3F : least_weight};
+}
+
 }  // namespace infogeo::topics

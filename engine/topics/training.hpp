@@ -66,6 +66,9 @@ struct TrainSettings {
   void declare_training(SettingList& list, const std::function<void()>& declare_own = [] {});
 };
 
+/// How SVI fits a document.
+DocumentFit training_fit(const TrainSettings& settings, View<const float> alpha);
+
 struct ValidationScore {
   Index step;
   Index documents;        // fitted by then

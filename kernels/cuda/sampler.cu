@@ -3,8 +3,8 @@
 // document's counts is prepared for 32 tokens at once, a lane for each. The few tokens that are drawn from
 // alpha search the word's running sums, 32 places at a time.
 //
-// A token moves 8 bytes, and a sector of 32 for each topic of its document. It waits for that gather, so the
-// kernel is held to 64 registers, for 32 warps on a multiprocessor.
+// A token moves 6 or 8 bytes, and a sector of 32 for each topic of its document. It waits for that gather, so
+// the kernel is held to 64 registers, for 32 warps on a multiprocessor.
 //
 // When the words come in blocks, a document is parked between them with its topics in their slots. That moves
 // 1 KiB for each document and block, and changes no draw.
@@ -148,7 +148,7 @@ struct SamplerTask {
   WordTables tables;
   View<const std::int32_t> documents;
   const Index* offsets;
-  const std::int32_t* words;
+  TokenWords words;
   std::uint16_t* topics;
   Index first_token;
   Slot* slots;
@@ -244,7 +244,7 @@ __device__ __forceinline__ void count_topics(const std::uint16_t* topics, int le
 }
 
 /// The first token from `start` on whose word is `word` or a later one. For the whole warp.
-__device__ int first_token_of(Index word, const std::int32_t* words, int start, int length) {
+__device__ int first_token_of(Index word, TokenWords words, int start, int length) {
   for (;; start += warp_lanes) {
     const int token = start + sampler_lane();
     if (const int lane = first_lane_that(token >= length || words[token] >= word); lane >= 0)
@@ -414,7 +414,7 @@ class CudaSampler final : public TopicSampler {
               cudaStream_t stream)
       : stream_(stream),
         terms_(terms),
-        tokens_(tokens, device, Index{sampler_blocks} * multiprocessors, stream),
+        tokens_(tokens, terms, device, Index{sampler_blocks} * multiprocessors, stream),
         documents_(device),
         totals_(device, topics),
         weights_(device),

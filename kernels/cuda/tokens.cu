@@ -34,7 +34,7 @@ __global__ void __launch_bounds__(sampler_threads)
     move_documents(TokenView tokens, TokenMoves moves, std::int64_t* all_sums) {
   std::int64_t* sums = all_sums + sampler_warp() * moves.splits.size();
   for (Index d = sampler_warp(); d + 1 < tokens.offsets.size(); d += all_sampler_warps()) {
-    const std::int32_t* words = tokens.words + tokens.offsets[d];
+    const TokenWords words = tokens.words + tokens.offsets[d];
     std::uint16_t* topics = tokens.topics + tokens.offsets[d];
     const auto for_each_token = [&](const auto& work) {
       for (Index i = sampler_lane(); i < tokens.offsets[d + 1] - tokens.offsets[d]; i += warp_lanes)
@@ -51,7 +51,35 @@ __global__ void __launch_bounds__(sampler_threads)
   }
 }
 
+/// Through a ring of pinned buffers, so that one piece is narrowed while the last one travels.
+template <class Word>
+void upload_words(std::span<const std::int32_t> words, void* to, Device& device) {
+  constexpr Index piece = Index{1} << 21;
+  Upload<Word> upload(device);
+  for (Index first = 0; first < std::ssize(words); first += piece) {
+    const std::span<Word> staged = upload.stage(std::min(piece, std::ssize(words) - first));
+    std::transform(&words[first], &words[first] + staged.size(), staged.begin(),
+                   [](std::int32_t word) { return static_cast<Word>(word); });
+    device.copy(static_cast<Word*>(to) + first, upload.send().data, staged.size_bytes());
+  }
+  device.synchronize();
+}
+
 }  // namespace
+
+DeviceTokens::DeviceTokens(const Tokens& tokens, Index terms, Device& device, Index most_blocks,
+                           cudaStream_t stream)
+    : device_(device),
+      most_blocks_(most_blocks),
+      stream_(stream),
+      first_token_(tokens.first_token),
+      offsets_(device, tokens.offsets),
+      are_wide_(terms > Index{1} << 16),
+      words_(device, (are_wide_ ? 2 : 1) * std::ssize(tokens.words)),
+      topics_(device, std::ssize(tokens.words)) {
+  (are_wide_ ? upload_words<std::int32_t> : upload_words<std::uint16_t>)(tokens.words, words_.view().data,
+                                                                         device);
+}
 
 std::vector<std::uint16_t> DeviceTokens::topics_of(const Tokens& tokens,
                                                    std::span<const Index> documents) const {

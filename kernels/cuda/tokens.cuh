@@ -16,9 +16,23 @@ __device__ inline Index sampler_warp() {
 }
 __device__ inline Index all_sampler_warps() { return static_cast<Index>(gridDim.x) * sampler_warps; }
 
+/// The tokens' words, in 16 bits each if the vocabulary allows it.
+struct TokenWords {
+  const std::uint16_t* halves;
+  bool are_wide;
+
+  __device__ std::int32_t operator[](Index i) const {
+    return are_wide ? reinterpret_cast<const std::int32_t*>(halves)[i] : halves[i];
+  }
+  __device__ TokenWords operator+(Index tokens) const {
+    return {halves + (are_wide ? 2 : 1) * tokens, are_wide};
+  }
+  bool operator==(const TokenWords&) const = default;
+};
+
 struct TokenView {
   View<const Index> offsets;
-  const std::int32_t* words;
+  TokenWords words;
   std::uint16_t* topics;
   Index first_token;  // in the corpus
 };
@@ -26,16 +40,11 @@ struct TokenView {
 /// Its calls are those of TopicSampler.
 class DeviceTokens {
  public:
-  DeviceTokens(const Tokens& tokens, Device& device, Index most_blocks, cudaStream_t stream)
-      : device_(device),
-        most_blocks_(most_blocks),
-        stream_(stream),
-        first_token_(tokens.first_token),
-        offsets_(device, tokens.offsets),
-        words_(device, tokens.words),
-        topics_(device, std::ssize(tokens.words)) {}
+  DeviceTokens(const Tokens& tokens, Index terms, Device& device, Index most_blocks, cudaStream_t stream);
 
-  TokenView view() const { return {offsets_.view(), words_.view().data, topics_.view().data, first_token_}; }
+  TokenView view() const {
+    return {offsets_.view(), {words_.view().data, are_wide_}, topics_.view().data, first_token_};
+  }
   /// No more blocks than run at once, whose warps take the items in turn.
   LaunchShape for_warps(Index items) const {
     return {static_cast<unsigned>(std::clamp<Index>(ceil_div(items, sampler_warps), 1, most_blocks_)),
@@ -58,7 +67,8 @@ class DeviceTokens {
   cudaStream_t stream_;
   Index first_token_;
   Buffer<Index> offsets_;
-  Buffer<std::int32_t> words_;
+  bool are_wide_;
+  Buffer<std::uint16_t> words_;
   Buffer<std::uint16_t> topics_;
 };
 

@@ -120,6 +120,25 @@ TEST_F(CallersStream, AWarmFisherAssemblyAllocatesNothingAndNeverWaits) {
   }
 }
 
+TEST_F(CallersStream, AWarmStepOfTopicsIsOneGraphThatNobodyWaitsFor) {
+  const auto train = [](Device& device) {
+    topics::Lda lda(device, {.terms = 4, .total_documents = 2, .topics = 2});
+    while (lda.steps() < 10) {
+      emulator::reset_counters();
+      lda.update({std::array<Index, 3>{0, 2, 3}, std::array{0, 1, 3}, std::array{50, 20, 70}});
+    }
+    return lda;
+  };
+  const topics::Lda lda = train(*gpu);
+  const emulator::Counters spent = emulator::counters();
+  EXPECT_EQ(
+      spent.device_allocations + spent.pinned_allocations + spent.synchronisations + spent.bytes_from_device,
+      0);
+  EXPECT_EQ(spent.graph_launches, 1);
+  const std::unique_ptr<Device> cpu = open_cpu();
+  EXPECT_THAT(lda.lambda(0, 4), testing::Pointwise(testing::FloatNear(0.05F), train(*cpu).lambda(0, 4)));
+}
+
 TEST_F(CallersStream, ASearchKeepsItsCandidatesAndValuesOnTheGpu) {
   constexpr Index population = 300;
   Optimiser optimiser(*gpu, {.start = {0}, .method = SearchMethod::xnes, .population = population});

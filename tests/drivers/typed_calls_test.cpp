@@ -1,7 +1,8 @@
-// The typed mean, Fisher blocks and search, on a CPU.
+// The typed topics, mean, Fisher blocks and search, on a CPU.
 
 #include <gmock/gmock.h>
 
+#include <cstdlib>
 #include <random>
 #include <thread>
 
@@ -12,6 +13,87 @@ namespace {
 
 auto refuses_with(const std::string& text) {
   return testing::ThrowsMessage<InputError>(testing::HasSubstr(text));
+}
+
+/// Each document has the words of one of three themes.
+class TypedTopics : public testing::Test {
+ protected:
+  static constexpr Index documents = 60;
+  static constexpr Index terms = 30;
+
+  TypedTopics() {
+    std::mt19937 random(3);
+    for (int d = 0; d < documents; ++d) {
+      for (int word = d % 3; word < terms; word += 3) {
+        words.push_back(word);
+        counts.push_back(static_cast<std::int32_t>(1 + random() % 40));
+      }
+      offsets.push_back(std::ssize(words));
+    }
+  }
+
+  topics::Lda trained(int steps) const {
+    topics::Lda lda(*device, {.terms = terms, .total_documents = documents, .topics = 5, .seed = 4});
+    while (lda.steps() < steps) lda.update({offsets, words, counts});
+    return lda;
+  }
+
+  std::unique_ptr<Device> device = open_cpu(2);
+  std::vector<Index> offsets{0};
+  std::vector<std::int32_t> words;
+  std::vector<std::int32_t> counts;
+};
+
+TEST_F(TypedTopics, AreThoseOfTheCommandWholeOrSharded) {
+  Session session;
+  const Counts corpus{.offsets = offsets, .words = words, .counts = counts, .terms = terms};
+  const File model = session
+                         .run("lda train", {{"corpus", corpus},
+                                            {"output", InMemory()},
+                                            {"device", "cpu"},
+                                            {"topics", 5},
+                                            {"alpha", 0.2},
+                                            {"eta", 0.01},
+                                            {"seed", 4},
+                                            {"start", "random"},
+                                            {"batch", documents},
+                                            {"epochs", 30}})
+                         .files.at("output");
+  const Result read = session.read(model);
+  const std::span<const float> by_topic = read.arrays.at("lambda").values<float>();
+  topics::Lda lda = trained(30);
+  const std::vector<float> lambda = lda.lambda(0, terms);
+  for (Index cell = 0; cell < terms * 5; ++cell)
+    ASSERT_FLOAT_EQ(lambda[cell], by_topic[cell % 5 * terms + cell / 5]);
+
+  const Result inferred = session.run(
+      "topics infer", {{"model", model}, {"corpus", corpus}, {"output", InMemory()}, {"device", "cpu"}});
+  const std::span<const float> theta = inferred.arrays.at("result").values<float>();
+  EXPECT_THAT(lda.infer({offsets, words, counts}),
+              testing::Pointwise(testing::FloatNear(1e-5F), std::vector(theta.begin(), theta.end())));
+
+  setenv("INFOGEO_REPLICATED_CELLS", "0", 1);
+  EXPECT_EQ(trained(30).lambda(0, terms), lambda);
+  unsetenv("INFOGEO_REPLICATED_CELLS");
+}
+
+TEST_F(TypedTopics, GoOnFromTheirLambdaAndOutlastBadBatches) {
+  topics::Lda lda = trained(0);
+  EXPECT_THAT([&] { lda.infer({}); }, refuses_with("before the first update"));
+  lda.restore(trained(3).lambda(0, terms), 3);
+  const auto refuses = [&](std::array<std::int32_t, 2> two_words, std::int32_t count, Index end,
+                           const char* text) {
+    EXPECT_THAT([&] { lda.update({std::array<Index, 2>{0, end}, two_words, std::array{1, count}}); },
+                refuses_with(text));
+  };
+  refuses({4, 4}, 1, 2, "do not rise");
+  refuses({4, 30}, 1, 2, "outside 0 to 29");
+  refuses({4, 5}, 0, 2, "count below 1");
+  refuses({4, 5}, 1, 3, "entries 0 to 3, of 2");
+  refuses({4, 5}, 1, 0, "no words");
+  lda.update({offsets, words, counts});
+  EXPECT_THAT(lda.lambda(7, terms),
+              testing::Pointwise(testing::FloatNear(1e-3F), trained(4).lambda(7, terms)));
 }
 
 TEST(TypedMean, OfTwoMatricesLiesOnTheirGeodesicByTheirWeights) {

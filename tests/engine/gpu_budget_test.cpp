@@ -119,7 +119,7 @@ TEST_F(GpuBudget, ASweepIsOneGraphAndOneWaitAndTheTokensStayOnTheGpu) {
                       corpus, runtime);
   emulator::reset_counters();
   chain.start();
-  EXPECT_LT(emulator::counters().bytes_to_device, 5 * size.tokens);  // their words alone
+  EXPECT_LT(emulator::counters().bytes_to_device, 3 * size.tokens);  // their words alone, in 16 bits
   while (chain.sweeps() < 5) chain.sweep();
   emulator::reset_counters();
   chain.sweep();

@@ -1,5 +1,5 @@
-#include "engine/evolution/objectives/command_line.hpp"
 #include "engine/evolution/objectives/worker.hpp"
+#include "engine/runtime/command_line.hpp"
 #include "tests/engine/objective_fixture.hpp"
 
 namespace infogeo::test {
@@ -8,7 +8,7 @@ namespace {
 using ProgramObjective = OwnObjective;
 
 TEST_F(ProgramObjective, LinesAreSplitAsByAShellButNeverRunByOne) {
-  EXPECT_THAT(evolution::split_words(R"( a  'b $c' "d\"e"f\ g '' {x0} )"),
+  EXPECT_THAT(split_words(R"( a  'b $c' "d\"e"f\ g '' {x0} )"),
               ElementsAre("a", "b $c", "d\"ef g", "", "{x0}"));
   EXPECT_THAT(input_error([&] { open({.command = "cat | cat"}); }), HasSubstr("needs a shell"));
   EXPECT_THAT(input_error([&] { open({.command = "cat 'a"}); }), HasSubstr("never closed"));

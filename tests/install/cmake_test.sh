@@ -22,6 +22,7 @@ cmake --build outside/build
 infogeo corpus generate -o corpus.h5 --documents 600 --terms 200 --topics 8
 ./mpirun-here.sh -n 2 infogeo lda train corpus.h5 -o model.h5 --topics 8 2>train.log
 ./mpirun-here.sh -n 3 outside/build/shards
+./mpirun-here.sh -n 3 env INFOGEO_REPLICATED_CELLS=0 outside/build/shards
 ./mpirun-here.sh -n 2 outside/build/outside >outside.log
 infogeo topics eval model.h5 corpus.h5 --allow-seen --json >model.json
 infogeo topics eval outside.h5 corpus.h5 --allow-seen --json >outside.json

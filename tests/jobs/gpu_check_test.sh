@@ -28,7 +28,7 @@ status=0
 PATH=$work:$PATH INFOGEO_EMULATOR_NCCL=wrong "$gpu_check" -o report sanitizer workloads bench || status=$?
 ((status == 1))
 for line in '^FAILED: 57 passed, 8 failed, 1 skipped' '^FAIL  memcheck' 'Invalid __global__ read' '^ok    racecheck' \
-  'PASSED  \] 67 tests' '^FAIL  lda: 3 GPU(s), NCCL' 'a test sum by NCCL differs' '^skip  benchmarks'; do
+  'PASSED  \] 68 tests' '^FAIL  lda: 3 GPU(s), NCCL' 'a test sum by NCCL differs' '^skip  benchmarks'; do
   grep -q "$line" report
 done
 

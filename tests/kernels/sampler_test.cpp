@@ -365,6 +365,26 @@ TEST_P(SamplerTest, TokensAreCountedInBlocksButForThoseHeldOut) {
   }
 }
 
+TEST_P(SamplerTest, WordsKeepTheirNumbersOnBothSidesOfSixteenBits) {
+  for (const std::int32_t last : {65535, 65536}) {
+    SamplerProblem problem{.terms = last + 1, .topics = 2};
+    problem.add_document({1}, {0});
+    problem.add_document({0, 32768, last, last}, {0, 1, 1, 0});
+    const std::unique_ptr<TopicSampler> sampler =
+        device().topics().open_sampler(problem.tokens, problem.terms, 2);
+    sampler->set_topics(problem.tokens);
+    sampler->move_tokens(problem.tokens,
+                         {Buffer<TopicFate>(device(), std::vector<TopicFate>{{0, 0}, {1}}).view(),
+                          Buffer<SplitRule>(device(), std::vector<SplitRule>{{0, 1, -1, 1}}).view(),
+                          Buffer<WordOdds>(device(), std::vector<WordOdds>{{last, 2}}).view()});
+    problem.tokens.topics = {0, 1, 1, 1, 1};
+    const std::vector<std::int64_t> expected = problem.counts(problem.tokens);
+    const Buffer<std::int64_t> found(device(), std::vector<std::int64_t>(expected.size()));
+    sampler->count({found.view().data, problem.terms, 2}, 0);
+    EXPECT_TRUE(found.to_host() == expected) << last;
+  }
+}
+
 TEST_P(SamplerTest, TheMostTopicsAreCountedAndDrawn) {
   SamplerProblem problem = random_sampler_problem(max_topics, 8, 40);
   problem.terms = 3;

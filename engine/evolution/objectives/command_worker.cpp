@@ -6,9 +6,9 @@
 
 #include <csignal>
 
-#include "engine/evolution/objectives/child.hpp"
 #include "engine/evolution/objectives/worker.hpp"
 #include "engine/io/text/line_reader.hpp"
+#include "engine/runtime/child.hpp"
 #include "engine/runtime/clock.hpp"
 #include "kernels/core/error.hpp"
 

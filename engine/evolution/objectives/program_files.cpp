@@ -6,9 +6,9 @@
 #include <filesystem>
 #include <fstream>
 
-#include "engine/evolution/objectives/command_line.hpp"
 #include "engine/io/checksum.hpp"
 #include "engine/io/text/line_reader.hpp"
+#include "engine/runtime/command_line.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::evolution {

@@ -7,8 +7,8 @@
 #include <cstring>
 #include <fstream>
 
-#include "engine/evolution/objectives/child.hpp"
 #include "engine/evolution/objectives/simulation.hpp"
+#include "engine/runtime/child.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::evolution {

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "engine/evolution/objectives/choice.hpp"
-#include "engine/evolution/objectives/command_line.hpp"
 #include "engine/evolution/objectives/text_template.hpp"
 #include "engine/evolution/objectives/value_finder.hpp"
 #include "engine/evolution/objectives/worker.hpp"
+#include "engine/runtime/command_line.hpp"
 
 namespace infogeo::evolution {
 

@@ -53,4 +53,8 @@ std::unique_ptr<BatchCounts> open_replicated_counts(const StepParts& parts);
 /// Weights come from each word's owner, and postings go back to it.
 std::unique_ptr<BatchCounts> open_sharded_counts(const StepParts& parts);
 
+inline std::unique_ptr<BatchCounts> open_batch_counts(const StepParts& parts) {
+  return parts.table.owned().is_sharded ? open_sharded_counts(parts) : open_replicated_counts(parts);
+}
+
 }  // namespace infogeo::topics

@@ -5,6 +5,9 @@
 
 namespace infogeo::topics {
 
+/// HDF5 reads for one thread at a time, and the checks take about five times as long.
+constexpr int most_survey_threads = 6;
+
 /// Consecutive documents of a corpus.
 struct CorpusBlock {
   CorpusBlock(const Corpus& corpus, Range chosen)

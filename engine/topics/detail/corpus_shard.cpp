@@ -16,8 +16,6 @@ namespace {
 constexpr Index entries_per_block = 16384;
 constexpr Index entries_per_survey_read = Index{1} << 20;
 constexpr Index most_bytes_kept_on_host = Index{1} << 29;
-// HDF5 reads for one thread at a time, and the checks take about five times as long.
-constexpr int most_survey_threads = 6;
 
 }  // namespace
 

@@ -5,8 +5,11 @@
 #include <array>
 #include <ranges>
 
+#include "engine/io/ordered_tasks.hpp"
 #include "engine/runtime/progress.hpp"
+#include "engine/topics/detail/corpus_block.hpp"
 #include "kernels/core/error.hpp"
+#include "kernels/core/parallel.hpp"
 
 namespace infogeo::topics {
 namespace {
@@ -29,52 +32,79 @@ Range run_of_rank(const Corpus& corpus, const Ranks& ranks) {
   throw InputError(fmt::format("{} cannot be sampled: {}\nGive --method svi.", corpus.name(), reason));
 }
 
+/// Threads read, check and digest the documents, while this one gives `take` their blocks in order.
+void read_blocks(const Corpus& corpus, Range documents, Runtime& runtime,
+                 const std::function<void(std::shared_ptr<CorpusBlock>, const CorpusSketch::Digest&)>& take) {
+  const Index blocks = ceil_div(documents.size(), corpus.documents_holding(Index{1} << 20));
+  const int threads = std::min(runtime.threads(), most_survey_threads);
+  Progress progress(runtime, "reading", "documents", corpus.documents());
+  OrderedTasks<std::pair<std::shared_ptr<CorpusBlock>, CorpusSketch::Digest>> tasks(threads);
+  for (Index taken = 0, given = 0; taken < blocks; ++taken) {
+    for (; given < std::min(taken + threads + 2, blocks); ++given) {
+      tasks.submit([&corpus, some = documents.piece(given, blocks)] {
+        const auto block = std::make_shared<CorpusBlock>(corpus, some);
+        CorpusSketch::Digest digest;
+        for (Index d = some.first; d < some.last; ++d) digest.add((*block)[d], d);
+        return std::pair(block, digest);
+      });
+    }
+    const auto [block, digest] = tasks.take();
+    take(block, digest);
+    progress.update((taken + 1) * corpus.documents() / blocks);
+  }
+}
+
+/// The tokens have their offsets.
+void write_words(const CorpusBlock& block, Tokens& tokens) {
+  for (Index d = block.documents.first; d < block.documents.last; ++d) {
+    const Index own = d - tokens.first_document;
+    const std::span words = std::span(tokens.words).subspan(tokens.offsets[own], tokens.length(own));
+    const Document document = block[d];
+    auto next = words.begin();
+    for (Index i = 0; i < document.size(); ++i)
+      next = std::fill_n(next, document.counts[i], document.words[i]);
+    if (!std::ranges::is_sorted(document.words)) std::ranges::sort(words);
+  }
+}
+
 }  // namespace
 
 TokenShard::TokenShard(const Corpus& corpus, Runtime& runtime) {
   if (corpus.count_unit() != 1) refuse_sampling(corpus, "its counts are not whole");
   const Ranks& ranks = runtime.ranks();
   std::vector<std::int64_t> word_totals(corpus.terms());
-  std::vector<DocumentSet> pieces;
+  std::vector<std::shared_ptr<CorpusBlock>> blocks;
   std::map<Index, Index> lengths;
   ranks.on_each([&] {
     const Range mine = run_of_rank(corpus, ranks);
     tokens.first_document = mine.first;
-    Progress progress(runtime, "reading", "documents", corpus.documents());
-    const Index piece = corpus.documents_holding(Index{1} << 20);
-    for (Index first = mine.first; first < mine.last; first += piece) {
-      const DocumentSet& set = pieces.emplace_back(corpus.read(first, std::min(first + piece, mine.last)));
-      CorpusSketch::Digest digest;
-      for (Index d = 0; d < set.size(); ++d) digest.add(set[d], first + d);
-      sketch.add(digest);
-      for (Index d = 0; d < set.size(); ++d) {
-        size.count(set[d]);
-        const Index length = size.tokens - tokens.offsets.back();
-        if (length > longest_sampled_document)
-          refuse_sampling(corpus, fmt::format("document {} has more than {} tokens", first + d,
-                                              longest_sampled_document));
-        ++lengths[length];
-        tokens.offsets.push_back(size.tokens);
-      }
-      for (std::size_t i = 0; i < set.words.size(); ++i) word_totals[set.words[i]] += set.counts[i];
-      progress.update(std::min((first + set.size() - mine.first) * ranks.size(), corpus.documents()));
-    }
+    read_blocks(corpus, mine, runtime,
+                [&](std::shared_ptr<CorpusBlock> block, const CorpusSketch::Digest& digest) {
+                  const Index first = block->documents.first;
+                  const DocumentSet& set = blocks.emplace_back(std::move(block))->set;
+                  sketch.add(digest);
+                  for (Index d = 0; d < set.size(); ++d) {
+                    size.count(set[d]);
+                    const Index length = size.tokens - tokens.offsets.back();
+                    if (length > longest_sampled_document)
+                      refuse_sampling(corpus, fmt::format("document {} has more than {} tokens", first + d,
+                                                          longest_sampled_document));
+                    ++lengths[length];
+                    tokens.offsets.push_back(size.tokens);
+                  }
+                  for (std::size_t i = 0; i < set.words.size(); ++i)
+                    word_totals[set.words[i]] += set.counts[i];
+                });
   });
   ranks.sum(word_totals);
   if (std::ranges::max(word_totals) > max_count)
     refuse_sampling(corpus, fmt::format("a word occurs more than {} times", max_count));
 
   ranks.on_each([&] {
-    tokens.words.reserve(size.tokens);
-    for (DocumentSet& set : pieces) {
-      for (std::size_t i = 0; i < set.words.size(); ++i)
-        tokens.words.insert(tokens.words.end(), set.counts[i], set.words[i]);
-      set = {};
-    }
-    for (Index d = 0; d < tokens.documents(); ++d) {
-      const std::span words = std::span(tokens.words).subspan(tokens.offsets[d], tokens.length(d));
-      if (!std::ranges::is_sorted(words)) std::ranges::sort(words);
-    }
+    tokens.words.resize(size.tokens);
+    parallel_for(runtime.threads(), std::ssize(blocks), 1, [&](Index b, Index /*next*/, int /*thread*/) {
+      write_words(*std::exchange(blocks[b], {}), tokens);
+    });
     tokens.topics.resize(size.tokens);
   });
   const std::vector<std::int64_t> by_rank = ranks.from_each(size.tokens);

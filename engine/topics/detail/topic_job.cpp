@@ -13,12 +13,6 @@ namespace {
 /// A full batch is fitted in pieces of at most this many documents, which bounds its memory.
 constexpr Index documents_per_piece = 32768;
 
-/// Under the posterior mean no word depends on a topic this faint. The textbook weights can make one do so,
-/// and there a topic goes only when it underflows.
-float negligible_theta(WordWeighting weighting) {
-  return weighting == WordWeighting::posterior_mean ? 1e-3F : least_weight;
-}
-
 /// Postings with shares of their own are ten times as large, so they pay later.
 Index most_replicated_cells(const TopicModel& model) {
   return (model.own_shares() > 0 ? 8 : 1) * OwnedWords::most_replicated_cells;
@@ -69,8 +63,8 @@ TopicJob::TopicJob(const TrainSettings& settings, TopicModel& model, const Corpu
       ageing_(new_ageing()),
       table_(runtime.device(), owned_, *settings.topics, settings.eta.value_or(least_weight)),
       batch_(runtime.device(), corpus.terms()),
-      counts_((owned_.is_sharded ? open_sharded_counts : open_replicated_counts)(
-          {runtime, model, table_, batch_, word_weighting(settings.word_weights), work_})),
+      counts_(
+          open_batch_counts({runtime, model, table_, batch_, word_weighting(settings.word_weights), work_})),
       record_(settings, corpus, shard_.size(), shard_.sketch(), runtime),
       flops_(runtime.device()) {}
 
@@ -161,13 +155,7 @@ Index TopicJob::take_loaded() {
 
 void TopicJob::learn_from_batch(float scale, double rate, double gain, const std::optional<Minibatch>& next) {
   work_.items += batch_.documents().size();
-  counts_->take({batch_.documents().size(),
-                 {model_.alpha(), static_cast<int>(settings_.fit.iterations), 0,
-                  static_cast<float>(settings_.fit.tolerance),
-                  negligible_theta(word_weighting(settings_.word_weights))},
-                 scale,
-                 rate,
-                 gain,
+  counts_->take({batch_.documents().size(), training_fit(settings_, model_.alpha()), scale, rate, gain,
                  flops_.view().data,
                  [&](Range round) {
                    shard_.load_part(round);

@@ -1,5 +1,5 @@
-// An MPI program in which each rank brings its own matrices, activations and objective to the typed calls.
-// It checks each result against a closed form.
+// An MPI program in which each rank brings its own documents, matrices, activations and objective to the
+// typed calls. It checks each result against a closed form.
 
 #include <mpi.h>
 
@@ -13,6 +13,14 @@ namespace {
 
 using infogeo::Index;
 using infogeo::View;
+
+/// Rank r has one document, with the word r, r + 1 times. A whole step gives a lone topic those counts.
+bool learns_the_topic(infogeo::Device& device, const infogeo::Communicator& world, int rank, int size) {
+  infogeo::topics::Lda lda(
+      device, {.terms = size, .total_documents = size, .topics = 1, .eta = 0.5, .kappa = 0}, world);
+  lda.update({std::array<Index, 2>{0, 1}, std::array{rank}, std::array{rank + 1}});
+  return std::abs(lda.lambda(0, size).back() - (size + 0.5)) < 1e-5;
+}
 
 /// Rank r has r matrices diag(2^r, 1), whose mean is the geometric one.
 bool takes_the_mean(infogeo::Device& device, const infogeo::Communicator& world, int rank, int size) {
@@ -73,11 +81,12 @@ int main(int count, char** arguments) try {
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   const infogeo::Communicator world{MPI_Comm_c2f(MPI_COMM_WORLD)};
   const auto device = infogeo::open_cpu(1);
-  const std::array are_right{takes_the_mean(*device, world, rank, size),
+  const std::array are_right{learns_the_topic(*device, world, rank, size),
+                             takes_the_mean(*device, world, rank, size),
                              assembles_the_factors(*device, world, rank, size),
                              finds_the_least(*device, world), all_ranks_throw(*device, world, rank)};
   MPI_Finalize();
-  return are_right == std::array{true, true, true, true} ? 0 : 1;
+  return are_right == std::array{true, true, true, true, true} ? 0 : 1;
 } catch (const std::exception& error) {
   std::puts(error.what());
   return 1;

@@ -8,3 +8,4 @@
 #include "infogeo/optimiser.hpp"    // IWYU pragma: export
 #include "infogeo/session.hpp"      // IWYU pragma: export
 #include "infogeo/spd.hpp"          // IWYU pragma: export
+#include "infogeo/topics.hpp"       // IWYU pragma: export

@@ -1,4 +1,4 @@
-#include "engine/evolution/objectives/child.hpp"
+#include "engine/runtime/child.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -15,7 +15,7 @@
 
 #include "kernels/core/error.hpp"
 
-namespace infogeo::evolution {
+namespace infogeo {
 namespace {
 
 [[noreturn]] void fail_for_resources(int error) {
@@ -175,4 +175,4 @@ void Child::end() noexcept {
   reap(guard_);
 }
 
-}  // namespace infogeo::evolution
+}  // namespace infogeo

@@ -9,7 +9,7 @@
 
 #include "engine/io/descriptor.hpp"
 
-namespace infogeo::evolution {
+namespace infogeo {
 
 struct Pipe {
   Pipe();
@@ -60,4 +60,4 @@ class Child {
   std::thread waiter_;  // since a cluster's kernel may be too old for pidfd_open
 };
 
-}  // namespace infogeo::evolution
+}  // namespace infogeo

@@ -1,4 +1,4 @@
-#include "engine/evolution/objectives/command_line.hpp"
+#include "engine/runtime/command_line.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -10,7 +10,7 @@
 #include "engine/runtime/environment.hpp"
 #include "kernels/core/error.hpp"
 
-namespace infogeo::evolution {
+namespace infogeo {
 namespace {
 
 bool is_among(char letter, std::string_view letters) {
@@ -84,4 +84,4 @@ std::string find_program(const std::string& name) {
                         : "it is not in PATH\nCheck its name, or give its path.");
 }
 
-}  // namespace infogeo::evolution
+}  // namespace infogeo
