@@ -1,4 +1,4 @@
-"""What a small call from Python costs, beside pyRiemann's. Both take their usual threads. Prints a Markdown table."""
+"""What a small call from Python costs, beside pyRiemann. Both take their usual threads."""
 
 import statistics
 import timeit
@@ -7,10 +7,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from infogeo import spd
 from numpy.typing import NDArray
 from pyriemann.geometry import base, distance, mean
-
-from infogeo import spd
 
 
 def covariances(count: int, n: int, seed: int) -> NDArray[np.float64]:
@@ -18,12 +17,16 @@ def covariances(count: int, n: int, seed: int) -> NDArray[np.float64]:
     return signals @ signals.transpose(0, 2, 1) / (4 * n)
 
 
-def print_race(name: str, calls: tuple[Callable[..., Any], Callable[..., Any]], *arrays: NDArray[np.float64]) -> None:
+def print_race(
+    name: str, calls: tuple[Callable[..., Any], Callable[..., Any]], *arrays: NDArray[np.float64]
+) -> None:
     """The tools take turns, so that a busy spell of the machine falls on both."""
     ours, theirs = (partial(call, *arrays) for call in calls)
     np.testing.assert_allclose(ours(), theirs(), atol=1e-7)
     repeats = max(1, int(0.03 / timeit.timeit(theirs, number=1)))
-    times = [[1e6 * timeit.timeit(call, number=repeats) / repeats for call in (ours, theirs)] for _ in range(9)]
+    times = [
+        [1e6 * timeit.timeit(call, number=repeats) / repeats for call in (ours, theirs)] for _ in range(9)
+    ]
     first, second = np.median(times, axis=0)
     ratio = statistics.median(a / b for a, b in times)
     print(f"| {name} | {first:,.0f} | {second:,.0f} | {ratio:.2f} |", flush=True)

@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
-
 from infogeo import InputError, _core, spd
+from numpy.testing import assert_array_equal
 
 
 def covariances(shape, n, seed=0):
@@ -17,10 +16,14 @@ def covariances(shape, n, seed=0):
 def test_a_result_has_the_bits_that_the_command_gives_it_in_any_batch(kind, n):
     a, b = (covariances((64,), n, seed).astype(kind) for seed in range(2))
     a[1] *= np.outer(*[np.geomspace(1, 1e-3, n)] * 2).astype(kind)
-    for name, arrays in [(name, [a]) for name in ("logm", "expm", "sqrtm", "invsqrtm")] + [("distance", [a, b])]:
+    for name, arrays in [(name, [a]) for name in ("logm", "expm", "sqrtm", "invsqrtm")] + [
+        ("distance", [a, b])
+    ]:
         expected = getattr(spd, name)(*arrays, device="cpu")
         for count in (1, 2, 7, 18, 35):
-            assert_array_equal(getattr(_core, name)(*(x[:count] for x in arrays), 2), expected[:count], strict=True)
+            assert_array_equal(
+                getattr(_core, name)(*(x[:count] for x in arrays), 2), expected[:count], strict=True
+            )
 
 
 @pytest.mark.parametrize("kind", [np.float32, np.float64])

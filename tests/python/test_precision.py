@@ -221,7 +221,9 @@ def test_a_rare_better_minimum_does_not_get_a_few_close_curves_refused():
 @pytest.mark.parametrize("copies", [1, 3])
 def test_a_lone_curve_is_its_own_mean(copies, kind):
     curves = np.random.default_rng(0).normal(size=(6, 12, 2)).cumsum(axis=1).astype(kind)
-    found = manifold.classify(curves.repeat(copies, 0), np.arange(6).repeat(copies), 2 * curves, on="curve", threads=1)
+    found = manifold.classify(
+        curves.repeat(copies, 0), np.arange(6).repeat(copies), 2 * curves, on="curve", threads=1
+    )
     assert list(found) == list(range(6))
 
 

@@ -37,7 +37,9 @@ def compute(
 def directly(call: Callable[..., Any], settings: Mapping[str, object], *arrays: Any) -> Any:
     """What a typed call of the core makes of plain NumPy arrays, or None if the command is needed."""
     threads = 1 if _ranks.has_lost_its_threads() else settings.get("threads")
-    if settings and not (len(settings) == 1 and type(threads) is int and 0 < threads <= 1024 and "threads" in settings):
+    if settings and not (
+        len(settings) == 1 and type(threads) is int and 0 < threads <= 1024 and "threads" in settings
+    ):
         return None
     for array in arrays:
         if type(array) is not np.ndarray or array.dtype not in _FLOATS or array.dtype != arrays[0].dtype:
