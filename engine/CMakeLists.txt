@@ -37,8 +37,16 @@ add_library(infogeo_engine STATIC
   corpus/shares.cpp
   corpus/spool.cpp
   corpus/vocabulary_choice.cpp
+  data/formula.cpp
+  data/items.cpp
+  data/result_stream.cpp
+  data/whole_array.cpp
   doctor/diagnosis.cpp
   doctor/findings.cpp
+  embedding/cloud.cpp
+  embedding/gap.cpp
+  embedding/information.cpp
+  embedding/volume.cpp
   evolution/benchmark.cpp
   evolution/detail/coordinates.cpp
   evolution/detail/exponential_strategy.cpp
@@ -51,7 +59,6 @@ add_library(infogeo_engine STATIC
   evolution/detail/watch.cpp
   evolution/minimize.cpp
   evolution/objectives/choice.cpp
-  runtime/child.cpp
   evolution/objectives/command_worker.cpp
   evolution/objectives/export.cpp
   evolution/objectives/journal.cpp
@@ -71,6 +78,16 @@ add_library(infogeo_engine STATIC
   evolution/search_space.cpp
   evolution/settings.cpp
   evolution/state.cpp
+  features/discriminant.cpp
+  features/extraction.cpp
+  features/image_set.cpp
+  features/outlines.cpp
+  features/pixels.cpp
+  features/projection.cpp
+  features/region_covariance.cpp
+  features/regions.cpp
+  features/sequences.cpp
+  features/subspaces.cpp
   geometry/analysis/adapt.cpp
   geometry/analysis/align.cpp
   geometry/analysis/flow.cpp
@@ -84,25 +101,15 @@ add_library(infogeo_engine STATIC
   geometry/detail/classifier.cpp
   geometry/detail/classifier_file.cpp
   geometry/detail/comparison.cpp
-  geometry/detail/decompositions.cpp
   geometry/detail/descent.cpp
   geometry/detail/folds.cpp
-  geometry/detail/formula.cpp
-  geometry/detail/items.cpp
   geometry/detail/karcher.cpp
   geometry/detail/karcher_descent.cpp
-  geometry/detail/linear_algebra.cpp
   geometry/detail/ode.cpp
   geometry/detail/points.cpp
   geometry/detail/pole.cpp
-  geometry/detail/result_stream.cpp
   geometry/detail/row_by_row.cpp
-  geometry/detail/whole_array.cpp
   geometry/distance.cpp
-  geometry/embedding/cloud.cpp
-  geometry/embedding/gap.cpp
-  geometry/embedding/information.cpp
-  geometry/embedding/volume.cpp
   geometry/families/coordinates.cpp
   geometry/families/discrete.cpp
   geometry/families/divergences.cpp
@@ -113,16 +120,6 @@ add_library(infogeo_engine STATIC
   geometry/families/shapes.cpp
   geometry/families/shooting.cpp
   geometry/families/tensors.cpp
-  geometry/features/discriminant.cpp
-  geometry/features/extraction.cpp
-  geometry/features/image_set.cpp
-  geometry/features/outlines.cpp
-  geometry/features/pixels.cpp
-  geometry/features/projection.cpp
-  geometry/features/region_covariance.cpp
-  geometry/features/regions.cpp
-  geometry/features/sequences.cpp
-  geometry/features/subspaces.cpp
   geometry/gaussian/calculus.cpp
   geometry/gaussian/geodesics.cpp
   geometry/gaussian/manifold.cpp
@@ -219,6 +216,8 @@ add_library(infogeo_engine STATIC
   io/text/wiki_markup.cpp
   io/text/word_lists.cpp
   io/write_behind.cpp
+  maths/decompositions.cpp
+  maths/linear_algebra.cpp
   maths/special.cpp
   mixtures/detail/kmeans.cpp
   mixtures/detail/merges.cpp
@@ -288,6 +287,7 @@ add_library(infogeo_engine STATIC
   policies/learning_settings.cpp
   policies/training.cpp
   runtime/checkpoint_writer.cpp
+  runtime/child.cpp
   runtime/collective.cpp
   runtime/command_line.cpp
   runtime/cpus.cpp
@@ -296,10 +296,10 @@ add_library(infogeo_engine STATIC
   runtime/detail/node_memory.cpp
   runtime/detail/staged_sum.cpp
   runtime/gpu_choice.cpp
+  runtime/held_out.cpp
   runtime/launcher.cpp
   runtime/phases.cpp
   runtime/plugin_library.cpp
-  runtime/held_out.cpp
   runtime/progress.cpp
   runtime/rank_failures.cpp
   runtime/rank_messages.cpp
@@ -362,7 +362,7 @@ add_library(infogeo_engine STATIC
   topics/report/words.cpp
   topics/training.cpp)
 # Eigen's solvers take as long as the rest of their folder, whose edits should not wait for them.
-set_source_files_properties(geometry/detail/decompositions.cpp geometry/detail/linear_algebra.cpp PROPERTIES UNITY_GROUP solvers)
+set_source_files_properties(maths/decompositions.cpp maths/linear_algebra.cpp PROPERTIES UNITY_GROUP solvers)
 include(topics/report/embed.cmake)
 target_link_libraries(infogeo_engine
   PUBLIC infogeo_kernels

@@ -5,7 +5,7 @@
 
 namespace infogeo::drivers {
 
-Report describe_array(const geometry::ArrayResult& result, const OutputSettings& output, Runtime& runtime) {
+Report describe_array(const ArrayResult& result, const OutputSettings& output, Runtime& runtime) {
   const char* precision = result.precision == Element::float32 ? "f32" : "f64";
   const double seconds = runtime.seconds_since_start();
   Report report{{{"items", result.items},

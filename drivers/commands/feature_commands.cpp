@@ -1,17 +1,17 @@
 #include <fmt/format.h>
 
 #include "drivers/commands/array_report.hpp"
-#include "engine/geometry/features/commands.hpp"
+#include "engine/features/commands.hpp"
 
 namespace infogeo::drivers {
 namespace {
 
-Report report_blur(const geometry::BlurSettings& settings, Runtime& runtime) {
-  return describe_array(geometry::blur_subspaces(settings, runtime), settings.pixels.output, runtime);
+Report report_blur(const features::BlurSettings& settings, Runtime& runtime) {
+  return describe_array(features::blur_subspaces(settings, runtime), settings.pixels.output, runtime);
 }
 
-Report report_projection(const geometry::ProjectionSettings& settings, Runtime& runtime) {
-  const geometry::ProjectionResult result = geometry::project_features(settings, runtime);
+Report report_projection(const features::ProjectionSettings& settings, Runtime& runtime) {
+  const features::ProjectionResult result = features::project_features(settings, runtime);
   Report report = describe_array(result.array, settings.output, runtime);
   if (!result.fit) return report;
   const auto [sample, principal, learned] = *result.fit;
@@ -26,7 +26,7 @@ Report report_projection(const geometry::ProjectionSettings& settings, Runtime& 
 }  // namespace
 
 std::vector<Command> feature_commands() {
-  using namespace geometry;
+  using namespace features;
   return {
       make_command("features regions", "Covariance descriptors of regions in images",
                    "photos/ --windows 100 -o regions.h5", write_array<RegionSettings, region_covariances>),

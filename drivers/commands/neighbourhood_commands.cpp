@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "drivers/commands/array_report.hpp"
-#include "engine/geometry/embedding/commands.hpp"
+#include "engine/embedding/commands.hpp"
 #include "engine/geometry/text/commands.hpp"
 
 namespace infogeo::drivers {
@@ -30,19 +30,19 @@ Report report_document_classes(const geometry::DocumentClassifySettings& setting
   return describe_predictions(geometry::classify_documents(settings, runtime), settings.output, runtime);
 }
 
-Report describe_cloud(const geometry::CloudResult& result, const geometry::CloudSettings& settings,
+Report describe_cloud(const embedding::CloudResult& result, const embedding::CloudSettings& settings,
                       Runtime& runtime) {
   Report report = describe_array(result.array, settings.output, runtime);
   report.json["k"] = result.neighbours;
   return report;
 }
 
-Report report_volumes(const geometry::VolumeSettings& settings, Runtime& runtime) {
-  return describe_cloud(geometry::measure_volumes(settings, runtime), settings.cloud, runtime);
+Report report_volumes(const embedding::VolumeSettings& settings, Runtime& runtime) {
+  return describe_cloud(embedding::measure_volumes(settings, runtime), settings.cloud, runtime);
 }
 
-Report report_information(const geometry::InformationSettings& settings, Runtime& runtime) {
-  const geometry::CloudResult result = geometry::measure_information(settings, runtime);
+Report report_information(const embedding::InformationSettings& settings, Runtime& runtime) {
+  const embedding::CloudResult result = embedding::measure_information(settings, runtime);
   Report report = describe_cloud(result, settings.cloud, runtime);
   report.json["information"] = result.values[0];
   report.text += fmt::format("The locally accumulated information is {:.6g}, with {} neighbours.\n",
@@ -50,8 +50,8 @@ Report report_information(const geometry::InformationSettings& settings, Runtime
   return report;
 }
 
-Report report_gaps(const geometry::GapSettings& settings, Runtime& runtime) {
-  const geometry::CloudResult result = geometry::measure_gaps(settings, runtime);
+Report report_gaps(const embedding::GapSettings& settings, Runtime& runtime) {
+  const embedding::CloudResult result = embedding::measure_gaps(settings, runtime);
   Report report = describe_cloud(result, settings.cloud, runtime);
   report.json["gaps"] = result.values;
   report.text += "         gap   per point  (smaller is better)\n";
@@ -65,6 +65,7 @@ Report report_gaps(const geometry::GapSettings& settings, Runtime& runtime) {
 }  // namespace
 
 std::vector<Command> neighbourhood_commands() {
+  using namespace embedding;
   using namespace geometry;
   return {
       make_command("metric fit", "Learn Lebanon's metric on documents from a corpus",

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "engine/data/table_columns.hpp"
 #include "engine/geometry/detail/classifier_file.hpp"
 #include "engine/geometry/detail/folds.hpp"
 #include "engine/geometry/detail/prediction_file.hpp"
-#include "engine/geometry/detail/table_columns.hpp"
 #include "engine/geometry/manifolds.hpp"
 #include "engine/runtime/held_out.hpp"
 #include "kernels/core/error.hpp"

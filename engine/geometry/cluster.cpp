@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "engine/data/result_stream.hpp"
 #include "engine/geometry/detail/karcher.hpp"
 #include "engine/geometry/detail/neighbours.hpp"
-#include "engine/geometry/detail/result_stream.hpp"
 #include "engine/geometry/manifolds.hpp"
 #include "engine/runtime/progress.hpp"
 #include "engine/runtime/reproducible_sum.hpp"

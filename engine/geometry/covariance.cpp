@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "engine/geometry/detail/item_results.hpp"
+#include "engine/data/item_results.hpp"
 #include "engine/geometry/manifolds.hpp"
 #include "engine/geometry/spd/algebra.hpp"
 #include "engine/io/text/numbers.hpp"

@@ -1,6 +1,6 @@
 #include "engine/geometry/generate.hpp"
 
-#include "engine/geometry/detail/result_stream.hpp"
+#include "engine/data/result_stream.hpp"
 #include "engine/geometry/manifolds.hpp"
 #include "kernels/core/parallel.hpp"
 #include "kernels/matrices/planted.hpp"

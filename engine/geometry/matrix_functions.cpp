@@ -1,6 +1,6 @@
 #include "engine/geometry/matrix_functions.hpp"
 
-#include "engine/geometry/detail/item_results.hpp"
+#include "engine/data/item_results.hpp"
 #include "engine/geometry/manifolds.hpp"
 #include "engine/geometry/spd/algebra.hpp"
 #include "engine/geometry/spd/diagnosis.hpp"

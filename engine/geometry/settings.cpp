@@ -2,13 +2,6 @@
 
 namespace infogeo::geometry {
 
-void ArraySettings::declare(SettingList& list) {
-  list.batch_axis(batch_axis, "items");
-  list.choice("precision", precision, {"input", "f32", "f64"}, "Of the arithmetic and the result");
-  list.choice("on-error", on_error, {"fail", "nan"},
-              "At a bad item: stop and name it, or do the rest and write /status");
-}
-
 void Regularisation::declare(SettingList& list) {
   list.real("ridge", ridge, {0}, "Add this to each matrix's diagonal, or on a simplex to each entry");
   list.real(

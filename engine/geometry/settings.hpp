@@ -5,20 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "engine/io/hdf5.hpp"
-#include "engine/runtime/settings.hpp"
+#include "engine/data/array_settings.hpp"
 
 namespace infogeo::geometry {
-
-/// How arrays are read, and what becomes of bad items.
-struct ArraySettings {
-  std::string batch_axis = "first";
-  std::string precision = "input";
-  std::string on_error = "fail";
-
-  void declare(SettingList& list);
-  bool skips_bad_items() const { return on_error == "nan"; }
-};
 
 /// Cures for matrices that are singular, and for probabilities that are 0.
 struct Regularisation {
@@ -89,15 +78,6 @@ struct MeanReport {
   double variance = 0;  // the weighted mean of the squared distances
   Index iterations = 0;
   bool converged = false;
-};
-
-/// What every command reports.
-struct ArrayResult {
-  Index items = 0;
-  Index failed = 0;  // only with --on-error nan
-  Shape shape;
-  Element precision = Element::float64;
-  std::optional<double> residual;  // the largest, of what is found by iteration
 };
 
 }  // namespace infogeo::geometry

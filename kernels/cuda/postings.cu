@@ -225,7 +225,7 @@ class CudaPostingKernels final : public PostingKernels {
     if (update.rows.size() == 0) return clear(update.sums);
     Index postings = 0;
     for (const PostingSet& set : update.sets) postings += set.entries.size();
-    std::copy(update.sets.begin(), update.sets.end(), sets_.stage(std::ssize(update.sets)).begin());
+    std::copy_n(update.sets.begin(), update.sets.size(), sets_.stage(std::ssize(update.sets)).begin());
     const Index rows = update.mass.extents[0];
     Count* cursors = cursors_.resize_exactly(2 * rows + 1).data;
 

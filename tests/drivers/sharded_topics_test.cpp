@@ -36,6 +36,7 @@ TEST_F(ShardedTopics, ARunResumesOnOtherRanksAndInTheOtherLayout) {
 }
 
 TEST_F(ShardedTopics, AnHdpMergesAndRetiresTheSameTopicsInEitherLayout) {
+  const std::string three = "mpi 3" + in_rounds;
   for (const std::string flags : {"--batch 40 --start random", "--full-batch"}) {
     SCOPED_TRACE(flags);
     const std::string job = " infogeo hdp train c.h5 --device cpu --topics 40 --threads 1 " + flags + " -o ";
@@ -43,7 +44,7 @@ TEST_F(ShardedTopics, AnHdpMergesAndRetiresTheSameTopicsInEitherLayout) {
     EXPECT_EQ(whole["topics_sharded"], false);
     EXPECT_LT(whole["topics_in_use"],
               succeed(job + "m.h5 --overwrite --steps 60 --no-merges")["topics_in_use"]);
-    EXPECT_EQ(succeed("mpi 3" + in_rounds + job + "m.h5 --overwrite --steps 40")["topics_sharded"], true);
+    EXPECT_EQ(succeed(three + job + "m.h5 --overwrite --steps 40")["topics_sharded"], true);
     succeed(sharded + job + "m.h5 --resume --steps 60");
     expect_same_model("whole.h5", "m.h5");
   }

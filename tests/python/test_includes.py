@@ -19,7 +19,7 @@ LIBRARIES = {
     r"nanobind/": "drivers/python/",
 }
 # What all subjects share, lowest first.
-FOUNDATIONS = ["maths", "io", "runtime", "svi", "corpus"]
+FOUNDATIONS = ["maths", "io", "runtime", "data", "svi", "corpus"]
 
 
 def is_allowed(source, header):

@@ -2,12 +2,12 @@
 
 #include <set>
 
+#include "engine/data/formula.hpp"
+#include "engine/data/table_columns.hpp"
+#include "engine/data/whole_array.hpp"
 #include "engine/geometry/analysis/flow.hpp"
-#include "engine/geometry/detail/formula.hpp"
 #include "engine/geometry/detail/neighbours.hpp"
 #include "engine/geometry/detail/prediction_file.hpp"
-#include "engine/geometry/detail/table_columns.hpp"
-#include "engine/geometry/detail/whole_array.hpp"
 #include "engine/geometry/shapes/manifold.hpp"
 #include "kernels/core/error.hpp"
 

@@ -5,9 +5,9 @@
 
 #include <numeric>
 
+#include "engine/data/formula.hpp"
+#include "engine/data/whole_array.hpp"
 #include "engine/geometry/analysis/commands.hpp"
-#include "engine/geometry/detail/formula.hpp"
-#include "engine/geometry/detail/whole_array.hpp"
 #include "engine/geometry/shapes/catalogue.hpp"
 #include "engine/geometry/shapes/warp_search.hpp"
 #include "engine/runtime/progress.hpp"

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "engine/geometry/detail/decompositions.hpp"
-#include "engine/geometry/detail/whole_array.hpp"
+#include "engine/data/whole_array.hpp"
+#include "engine/maths/decompositions.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {

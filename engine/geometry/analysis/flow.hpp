@@ -4,7 +4,7 @@
 // Grauman, 2012).
 
 #include "engine/geometry/analysis/commands.hpp"
-#include "engine/geometry/detail/linear_algebra.hpp"
+#include "engine/maths/linear_algebra.hpp"
 
 namespace infogeo::geometry {
 

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "engine/data/formula.hpp"
 #include "engine/geometry/analysis/commands.hpp"
 #include "engine/geometry/analysis/tangent_sample.hpp"
-#include "engine/geometry/detail/decompositions.hpp"
-#include "engine/geometry/detail/formula.hpp"
 #include "engine/geometry/manifolds.hpp"
+#include "engine/maths/decompositions.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {

@@ -4,12 +4,12 @@
 
 #include <Eigen/Cholesky>
 
+#include "engine/data/formula.hpp"
+#include "engine/data/table_columns.hpp"
 #include "engine/geometry/analysis/commands.hpp"
 #include "engine/geometry/analysis/tangent_sample.hpp"
-#include "engine/geometry/detail/decompositions.hpp"
-#include "engine/geometry/detail/formula.hpp"
-#include "engine/geometry/detail/table_columns.hpp"
 #include "engine/geometry/manifolds.hpp"
+#include "engine/maths/decompositions.hpp"
 #include "engine/runtime/held_out.hpp"
 #include "kernels/core/error.hpp"
 

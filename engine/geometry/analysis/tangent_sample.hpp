@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/data/whole_array.hpp"
 #include "engine/geometry/detail/pole.hpp"
-#include "engine/geometry/detail/whole_array.hpp"
 
 namespace infogeo::geometry {
 

@@ -8,21 +8,9 @@
 #include "engine/geometry/detail/neighbours.hpp"
 #include "engine/io/text/line_reader.hpp"
 #include "engine/runtime/progress.hpp"
-#include "engine/runtime/shared_input.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {
-
-std::optional<Labels> labels_of(const Items& points, const std::string& specification, const Ranks& ranks) {
-  if (specification.empty()) return std::nullopt;
-  std::optional<Labels> labels;
-  ranks.on_each([&] {
-    labels = read_labels(specification, points.size(),
-                         {.items = &points.array().row_names(), .batch = &points.array().batch_shape()});
-  });
-  require_same_on_all_ranks(ranks, array_path(specification));
-  return labels;
-}
 
 std::int32_t count_votes(std::span<const std::int64_t> voters, const std::vector<std::int32_t>& class_of,
                          std::vector<std::int32_t>& votes) {

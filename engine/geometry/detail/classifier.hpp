@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/data/items.hpp"
 #include "engine/geometry/classify.hpp"
-#include "engine/geometry/detail/items.hpp"
 #include "engine/geometry/manifold.hpp"
 #include "engine/io/array/labels.hpp"
 
@@ -37,9 +37,6 @@ struct Classification {
   /// A tie goes to the class that comes first, as in scikit-learn.
   Predictions predict(const Classifier& classifier, const Items& points) const;
 };
-
-/// One for each point; nothing if the specification is empty. Collective.
-std::optional<Labels> labels_of(const Items& points, const std::string& specification, const Ranks& ranks);
 
 /// The commonest class of the voters that are not -1, the first of equals; or -1. `votes` is scratch.
 std::int32_t count_votes(std::span<const std::int64_t> voters, const std::vector<std::int32_t>& class_of,

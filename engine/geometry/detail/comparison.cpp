@@ -69,7 +69,7 @@ ArrayResult cross_distances(const Comparison& settings, const RowInputs& inputs,
           results.fetch();
           fill_bad_columns(0);  // or they would spoil their rows
         }
-        results.judge_results(manifold.traits(), [&](Index item, Status /*status*/) {
+        results.judge_distances(manifold.traits().may_be_infinite, [&](Index item, Status /*status*/) {
           return fmt::format("a distance from {} is out of range: it {}", queries.items().name_of(item),
                              manifold.traits().failure);
         });

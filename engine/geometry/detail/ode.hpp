@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "engine/geometry/detail/linear_algebra.hpp"
+#include "engine/maths/linear_algebra.hpp"
 
 namespace infogeo::geometry {
 

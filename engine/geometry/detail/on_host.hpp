@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "engine/geometry/detail/linear_algebra.hpp"
+#include "engine/maths/linear_algebra.hpp"
 #include "engine/runtime/runtime.hpp"
 #include "kernels/core/parallel.hpp"
 #include "kernels/matrices/rows.hpp"

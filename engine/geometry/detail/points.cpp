@@ -81,11 +81,6 @@ std::vector<BadItem> Points<Real>::check(const ArraySettings& settings, std::opt
   return runtime_.ranks().join(mine);
 }
 
-void refuse_item(const std::string& complaint) {
-  throw InputError(complaint +
-                   "\nTo do the other items, and list the bad ones in /status, use --on-error nan.");
-}
-
 template class HeldPoints<float>;
 template class HeldPoints<double>;
 template class Points<float>;

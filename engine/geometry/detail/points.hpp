@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <functional>
 
-#include "engine/geometry/detail/feed.hpp"
+#include "engine/data/feed.hpp"
+#include "engine/geometry/manifold.hpp"
+#include "engine/geometry/settings.hpp"
 
 namespace infogeo::geometry {
 
@@ -85,8 +87,5 @@ class Points {
   HeldPoints<Real> kept_;
   HeldPoints<Real> passing_;
 };
-
-/// Throws the InputError that ends a run at a bad item.
-[[noreturn]] void refuse_item(const std::string& complaint);
 
 }  // namespace infogeo::geometry

@@ -1,23 +1,9 @@
 #pragma once
 
+#include "engine/data/result_stream.hpp"
 #include "engine/geometry/detail/classifier.hpp"
-#include "engine/geometry/detail/result_stream.hpp"
 
 namespace infogeo::geometry {
-
-/// A label for each item, of the kind that the user gave.
-inline ResultPart label_part(const std::string& name, const Labels& classes) {
-  if (classes.are_numbers) return {name, Element::int64};
-  return {.name = name, .element = Element::int32, .texts = classes.names};
-}
-
-inline void write_labels(ResultStream& stream, const std::string& part,
-                         const std::vector<std::int32_t>& codes, const Labels& classes) {
-  if (!classes.are_numbers) return stream.write(part, codes);
-  std::vector<std::int64_t> numbers;
-  for (const std::int32_t code : codes) numbers.push_back(code < 0 ? -1 : std::stoll(classes.names[code]));
-  stream.write(part, numbers);
-}
 
 /// Writes Predictions with labels of the kind that the user gave. Its calls are collective.
 class PredictionFile {

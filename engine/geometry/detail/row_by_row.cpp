@@ -1,7 +1,6 @@
 #include "engine/geometry/detail/row_by_row.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <bit>
 #include <deque>
@@ -26,34 +25,6 @@ std::optional<double> largest_on_ranks(std::optional<double> value, const Ranks&
   auto bits = std::bit_cast<std::int64_t>(*value);
   ranks.max({&bits, 1});
   return std::bit_cast<double>(bits);
-}
-
-Items leader_of(const std::vector<Items>& arrays) {
-  const Items leader = std::ranges::max(arrays, {}, [](const Items& items) {
-    return std::tuple(items.size() != 1, items.array().batch_shape().size(), !items.array().ids().empty());
-  });
-  Shape batch;
-  for (const Items& items : arrays) {
-    if (items.size() == leader.size() && items.size() > 1) items.pair_with(leader, false);
-    Shape own = items.array().batch_shape();
-    const std::size_t rank = std::max(batch.size(), own.size());
-    for (Shape* shape : {&batch, &own}) shape->insert(shape->begin(), rank - shape->size(), 1);
-    for (std::size_t axis = 0; axis < rank; ++axis) {
-      if (batch[axis] == 1) batch[axis] = own[axis];
-      if (own[axis] == 1 || own[axis] == batch[axis]) continue;
-      const Items& other = items.array().name() == leader.array().name() ? arrays.front() : leader;
-      throw InputError(
-          fmt::format("{} has {} items in the shape ({}), but {} has {} in ({})\nRow by row, the batches "
-                      "must broadcast as in "
-                      "NumPy: each axis as long as the other's, or 1.",
-                      other.array().name(), other.size(), fmt::join(other.array().batch_shape(), ", "),
-                      items.array().name(), items.size(), fmt::join(items.array().batch_shape(), ", ")));
-    }
-  }
-  for (const Items& items : arrays) {
-    if (items.size() != 1) items.broadcast_to(batch);  // a lone item is shared as it is
-  }
-  return leader;
 }
 
 template <class Real>
@@ -99,7 +70,7 @@ ArrayResult map_rows(const RowInputs& inputs, Manifold<Real>& manifold, const Ro
     }
     kernel(turn.now.size(), rows, out);
     results.fetch();
-    results.judge_results(manifold.traits(), no_result);
+    results.judge_distances(manifold.traits().may_be_infinite, no_result);
     results.finish();
   });
   return results.report(count, layout);

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "engine/geometry/detail/item_results.hpp"
+#include "engine/data/item_results.hpp"
+#include "engine/geometry/detail/points.hpp"
 
 namespace infogeo::geometry {
 
@@ -13,10 +14,6 @@ struct RowInputs {
   /// Their `leader_of`. Throws unless their items have one shape.
   Items leader() const;
 };
-
-/// Pairs the arrays' rows by their ids and broadcasts their batches. Returns the one that gives a result its
-/// rows.
-Items leader_of(const std::vector<Items>& arrays);
 
 /// Of values that are not negative, which all ranks have or none. Collective.
 std::optional<double> largest_on_ranks(std::optional<double> value, const Ranks& ranks);

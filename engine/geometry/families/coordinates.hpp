@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/geometry/detail/items.hpp"
+#include "engine/data/items.hpp"
 #include "engine/geometry/families/commands.hpp"
 #include "engine/geometry/families/family.hpp"
 

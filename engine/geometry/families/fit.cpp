@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "engine/geometry/detail/formula.hpp"
+#include "engine/data/formula.hpp"
 #include "engine/geometry/detail/row_by_row.hpp"
 #include "engine/geometry/families/coordinates.hpp"
 #include "engine/runtime/reproducible_sum.hpp"

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "engine/geometry/detail/formula.hpp"
+#include "engine/data/formula.hpp"
 #include "engine/geometry/families/coordinates.hpp"
 #include "engine/geometry/families/shooting.hpp"
 #include "kernels/core/error.hpp"
@@ -83,7 +83,7 @@ ArrayResult run_family_operation(const FamilySettings& settings, Runtime& runtim
       FamilyCoordinates::open(settings.first, settings.family, false, settings.arrays, runtime.ranks());
   const FamilyCoordinates coordinates = FamilyCoordinates::of(settings.family, first);
   const Shape vector = coordinates.family().vector_shape();
-  Formula formula{{first}};
+  ItemFormula formula{{first}};
   if (!settings.second.empty()) {
     const bool of_vectors = operation == FamilyOperation::gradient;
     formula.inputs.push_back(FamilyCoordinates::open(settings.second, settings.family, of_vectors,

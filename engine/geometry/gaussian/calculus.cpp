@@ -1,6 +1,6 @@
 #include "engine/geometry/gaussian/calculus.hpp"
 
-#include "engine/geometry/detail/formula.hpp"
+#include "engine/data/formula.hpp"
 #include "engine/geometry/gaussian/point.hpp"
 #include "engine/geometry/manifolds.hpp"
 
@@ -37,8 +37,8 @@ Parts gaussian_derivative(const Operands& in) {
               2};
 }
 
-Formula full_formula(const GaussianSettings& settings, const Ranks& ranks) {
-  Formula formula;
+ItemFormula full_formula(const GaussianSettings& settings, const Ranks& ranks) {
+  ItemFormula formula;
   for (const std::string& name : given({settings.inputs.begin(), settings.inputs.end()})) {
     formula.inputs.emplace_back(name, ArrayForm{.item_rank = 2}, settings.arrays, ranks);
     gaussian_order(formula.inputs.back().array());
@@ -78,11 +78,11 @@ Parts compute_centred(const GaussianSettings& settings, const Operands& in) {
   return {flat(settings.concentrations ? concentration : covariance)};
 }
 
-Formula matrix_formula(const GaussianSettings& settings, const Ranks& ranks) {
+ItemFormula matrix_formula(const GaussianSettings& settings, const Ranks& ranks) {
   const GaussianOperation operation = settings.operation;
   const bool packs = operation == GaussianOperation::pack;
   const bool scores = operation == GaussianOperation::score;
-  Formula formula;
+  ItemFormula formula;
   Index d = 0;
   for (const std::string& name : given({settings.inputs.begin(), settings.inputs.end()})) {
     const std::size_t place = formula.inputs.size();

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/geometry/detail/decompositions.hpp"
+#include "engine/maths/decompositions.hpp"
 #include "kernels/matrices/planted.hpp"
 
 namespace infogeo::geometry {

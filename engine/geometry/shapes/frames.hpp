@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/geometry/detail/decompositions.hpp"
 #include "engine/geometry/shapes/rules.hpp"
+#include "engine/maths/decompositions.hpp"
 
 namespace infogeo::geometry {
 

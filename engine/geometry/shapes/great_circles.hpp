@@ -2,7 +2,7 @@
 
 // The unit sphere, on which directions, densities, warps, shapes and curves all lie.
 
-#include "engine/geometry/detail/decompositions.hpp"
+#include "engine/maths/decompositions.hpp"
 
 namespace infogeo::geometry {
 

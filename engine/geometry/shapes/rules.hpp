@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "engine/geometry/detail/operand.hpp"
+#include "engine/data/operand.hpp"
 #include "engine/geometry/manifold.hpp"
 #include "engine/geometry/settings.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "engine/geometry/detail/formula.hpp"
+#include "engine/data/formula.hpp"
 #include "engine/geometry/simplex/point.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/distributions/simplex_operations.hpp"
@@ -67,7 +67,7 @@ void BundleSettings::declare(SettingList& list) {
 }
 
 ArrayResult run_bundle_operation(const BundleSettings& settings, Runtime& runtime) {
-  Formula formula;
+  ItemFormula formula;
   for (const std::string& name : given({settings.inputs.begin(), settings.inputs.end()})) {
     formula.inputs.emplace_back(name, ArrayForm{.item_rank = 1}, settings.arrays, runtime.ranks());
     formula.inputs.front().require_like(formula.inputs.back());

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "engine/geometry/detail/formula.hpp"
+#include "engine/data/formula.hpp"
 #include "engine/geometry/detail/ode.hpp"
 #include "engine/geometry/simplex/point.hpp"
 #include "kernels/core/error.hpp"
@@ -183,7 +183,7 @@ ArrayResult follow_flow(const FlowSettings& settings, Runtime& runtime) {
     throw InputError(
         fmt::format("the rows of {} have one entry, and a flow needs 2 or more", points.array().name()));
   const SimplexFunction function(settings.objective, settings.function.open(runtime));
-  Formula formula{{points}, {{"result", {states}}}};
+  ItemFormula formula{{points}, {{"result", {states}}}};
   if (settings.course.samples > 0) formula.parts.push_back({"path", {settings.course.samples + 1, states}});
   formula.compute = [&](const Operands& in) {
     return flow_from(checked_probabilities(in[0], settings.rules), function, settings.course);
@@ -196,7 +196,7 @@ ArrayResult follow_flow(const FlowSettings& settings, Runtime& runtime) {
 ArrayResult follow_polytope_flow(const PolytopeSettings& settings, Runtime& runtime) {
   const Items statistics(settings.statistics, {.item_rank = 2}, settings.arrays, runtime.ranks());
   const Index n = statistics.array().item_shape()[1];
-  Formula formula{{statistics}, {{"result", {n}}, {"natural", {n}}, {"value", {}}}};
+  ItemFormula formula{{statistics}, {{"result", {n}}, {"natural", {n}}, {"value", {}}}};
   const auto add_rows = [&](const std::string& name, Index width) {
     Items rows(name, {.item_rank = 1}, settings.arrays, runtime.ranks());
     const bool is_column = width > 1 && rows.array().item_size() == 1 && rows.size() == width;

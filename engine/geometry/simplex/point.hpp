@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "engine/geometry/detail/operand.hpp"
+#include "engine/data/operand.hpp"
 #include "engine/geometry/settings.hpp"
 
 namespace infogeo::geometry {

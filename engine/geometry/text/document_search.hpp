@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/data/result_stream.hpp"
 #include "engine/geometry/detail/neighbours.hpp"
-#include "engine/geometry/detail/result_stream.hpp"
 #include "engine/geometry/text/commands.hpp"
 #include "engine/geometry/text/corpus_pieces.hpp"
 

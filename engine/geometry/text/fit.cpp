@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "engine/geometry/detail/formula.hpp"
+#include "engine/data/formula.hpp"
 #include "engine/geometry/text/commands.hpp"
 #include "engine/geometry/text/corpus_pieces.hpp"
 #include "engine/geometry/text/metric_search.hpp"

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "engine/geometry/detail/linear_algebra.hpp"
+#include "engine/maths/linear_algebra.hpp"
 
 namespace infogeo::geometry {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/geometry/detail/linear_algebra.hpp"
+#include "engine/maths/linear_algebra.hpp"
 
 namespace infogeo::geometry {
 

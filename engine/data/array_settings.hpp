@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "engine/io/hdf5.hpp"
+#include "engine/runtime/settings.hpp"
+
+namespace infogeo {
+
+/// How arrays are read, and what becomes of bad items.
+struct ArraySettings {
+  std::string batch_axis = "first";
+  std::string precision = "input";
+  std::string on_error = "fail";
+
+  void declare(SettingList& list);
+  bool skips_bad_items() const { return on_error == "nan"; }
+};
+
+/// What every command on arrays reports.
+struct ArrayResult {
+  Index items = 0;
+  Index failed = 0;  // only with --on-error nan
+  Shape shape;
+  Element precision = Element::float64;
+  std::optional<double> residual;  // the largest, of what is found by iteration
+};
+
+}  // namespace infogeo

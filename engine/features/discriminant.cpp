@@ -1,0 +1,170 @@
+#include "engine/features/discriminant.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "engine/maths/decompositions.hpp"
+#include "engine/runtime/progress.hpp"
+#include "kernels/core/parallel.hpp"
+
+namespace infogeo::features {
+namespace {
+
+/// Each item picks a neighbour with odds that fall as exp(-distance^2 / width). The score is the mean chance
+/// that it picks its own class.
+class NeighbourScore {
+ public:
+  NeighbourScore(const Matrix& rows, const std::vector<std::int32_t>& classes, int threads)
+      : rows_(rows),
+        classes_(Eigen::ArrayXi::Map(classes.data(), rows.rows())),
+        threads_(threads),
+        pulls_(rows.rows(), rows.rows()) {}
+
+  /// Makes the width the mean squared distance to the fifth neighbour.
+  void suit(const Matrix& directions) {
+    Vector reach(rows_.rows());
+    for_each_item(directions, [&](Index i, Eigen::ArrayXd& squares) {
+      const auto fifth = squares.begin() + std::min<Index>(4, squares.size() - 2);
+      std::nth_element(squares.begin(), fifth, squares.end());
+      reach[i] = *fifth;
+    });
+    width_ = std::max(reach.mean(), 1e-6 * projected_.cwiseAbs2().mean());
+  }
+
+  double accuracy(const Matrix& directions) {
+    Vector hits(rows_.rows());
+    for_each_item(directions, [&](Index i, const Eigen::ArrayXd& squares) {
+      Index nearest = 0;
+      squares.minCoeff(&nearest);
+      hits[i] = classes_[nearest] == classes_[i] ? 1 : 0;
+    });
+    return hits.mean();
+  }
+
+  double value(const Matrix& directions) {
+    Vector chances(rows_.rows());
+    for_each_item(directions, [&](Index i, const Eigen::ArrayXd& squares) {
+      Eigen::ArrayXd odds = ((squares.minCoeff() - squares) / width_).max(-100).exp();
+      odds /= odds.sum();
+      const Eigen::ArrayXd same = (classes_ == classes_[i]).cast<double>();
+      chances[i] = (odds * same).sum();
+      pulls_.col(i) = odds * (chances[i] - same);
+    });
+    return chances.mean();
+  }
+
+  /// Where the value was last taken.
+  Matrix gradient() const {
+    const Vector degrees = pulls_.rowwise().sum();  // each column sums to 0
+    const Matrix forces = degrees.asDiagonal() * projected_ - times(pulls_, projected_) -
+                          times(projected_.transpose(), pulls_).transpose();
+    return 2 / width_ / static_cast<double>(rows_.rows()) * times(forces.transpose(), rows_).transpose();
+  }
+
+ private:
+  /// With its squared distances to all; that to itself is infinite.
+  void for_each_item(const Matrix& directions, const std::function<void(Index, Eigen::ArrayXd&)>& use) {
+    projected_ = times(rows_, directions);
+    parallel_for(threads_, rows_.rows(), 32, [&](Index first, Index last, int /*thread*/) {
+      Eigen::ArrayXd squares(rows_.rows());
+      for (Index i = first; i < last; ++i) {
+        squares.setZero();
+        for (Index j = 0; j < projected_.cols(); ++j)
+          squares += (projected_.col(j).array() - projected_(i, j)).square();
+        squares[i] = INFINITY;
+        use(i, squares);
+      }
+    });
+  }
+
+  const Matrix& rows_;
+  Eigen::ArrayXi classes_;
+  int threads_;
+  double width_ = 1;
+  Matrix projected_;
+  Matrix pulls_;
+};
+
+/// Fisher's discriminants, with a shrunken scatter within classes; principal axes fill up.
+Matrix linear_discriminants(const Matrix& rows, const std::vector<std::int32_t>& classes, Index dimension) {
+  Matrix sums = Matrix::Zero(std::ranges::max(classes) + 1, rows.cols());
+  Vector counts = Vector::Zero(sums.rows());
+  for (Index i = 0; i < rows.rows(); ++i) {
+    sums.row(classes[i]) += rows.row(i);
+    ++counts[classes[i]];
+  }
+  const Matrix between = counts.cwiseMax(1).cwiseSqrt().cwiseInverse().asDiagonal() * sums;
+  Matrix within = gram_of(rows) - gram_of(between);
+  within.diagonal().array() += 0.1 * rows.squaredNorm() / static_cast<double>(rows.cols());
+  const Matrix whiten = inverse_of_lower(cholesky(within)).transpose();
+  const SingularSystem spread = singular_system(times(between, whiten));
+  const Index found = std::min(spread.rank(1e-6), dimension);
+  Matrix start(rows.cols(), dimension);
+  start.leftCols(found) = times(whiten, spread.right.leftCols(found));
+  start.rightCols(dimension - found) = Matrix::Identity(rows.cols(), dimension - found);
+  return extended_basis(start, dimension);
+}
+
+/// Where the classes' second moments differ most (Cook and Weisberg, 1991), which finds classes with one
+/// mean.
+Matrix variance_discriminants(const Matrix& rows, const std::vector<std::int32_t>& classes, Index dimension) {
+  const Eigen::ArrayXd squares = rows.colwise().squaredNorm().transpose();
+  const Vector whiten = (squares + 0.1 * squares.mean()).rsqrt();
+  const Matrix white = rows * whiten.asDiagonal();
+  std::map<std::int32_t, std::vector<Index>> members;
+  for (Index i = 0; i < rows.rows(); ++i) members[classes[i]].push_back(i);
+  Matrix spread(rows.rows(), rows.cols());
+  for (const auto& [code, places] : members) {
+    const Matrix own = white(places, Eigen::all);
+    spread(places, Eigen::all) = times(gram_of(own.transpose()), own) * rows.rows() / own.rows();
+  }
+  Matrix differences = symmetrised(times(white.transpose(), spread));
+  differences.diagonal() -= white.colwise().squaredNorm().cwiseAbs2().transpose();
+  return extended_basis(whiten.asDiagonal() * eigensystem(differences).vectors.rightCols(dimension),
+                        dimension);
+}
+
+Matrix ascend(Matrix directions, NeighbourScore& score, Index iterations, const std::function<void()>& tick) {
+  score.suit(directions);
+  double value = score.value(directions);
+  double step = 0.1;
+  for (Index iteration = 0; iteration < iterations; ++iteration) {
+    const Matrix gradient = score.gradient();
+    const Matrix way = gradient - times(directions, symmetrised(times(directions.transpose(), gradient)));
+    const double slope = way.norm();
+    if (!(slope > 1e-8)) break;
+    for (;; step /= 2) {
+      if (step < 1e-5) return directions;
+      const Matrix trial = singular_system(directions + step / slope * way).polar();
+      const double reached = score.value(trial);
+      if (reached < value + 0.1 * step * slope) continue;
+      std::tie(directions, value) = std::pair(trial, reached);
+      break;
+    }
+    step = std::min(1.5 * step, 1.0);
+    tick();
+  }
+  return directions;
+}
+
+}  // namespace
+
+Matrix learn_directions(const Matrix& rows, const std::vector<std::int32_t>& classes,
+                        const ProjectionSettings& settings, ProjectionReport& report, Runtime& runtime) {
+  NeighbourScore score(rows, classes, runtime.threads());
+  const Matrix principal = Matrix::Identity(rows.cols(), settings.dimension);
+  report = {rows.rows(), score.accuracy(principal)};
+  report.learned = report.by_principal_axes;
+  Matrix best = principal;
+  Progress progress(runtime, "learning", "iterations", 3 * settings.iterations);
+  Index done = 0;
+  for (const Matrix& start : {principal, linear_discriminants(rows, classes, settings.dimension),
+                              variance_discriminants(rows, classes, settings.dimension)}) {
+    const Matrix found = ascend(start, score, settings.iterations, [&] { progress.update(++done); });
+    if (const double accuracy = score.accuracy(found); accuracy >= report.learned)
+      std::tie(best, report.learned) = std::pair(found, accuracy);
+  }
+  return best;
+}
+
+}  // namespace infogeo::features
