@@ -107,8 +107,9 @@ std::vector<float> Lda::infer(const Batch& batch) {
 std::vector<float> Lda::lambda(Index first, Index last) const {
   state_->begin(fmt::format("lambda {} {}", first, last), [&] {
     state_->require_topics();
-    library::require_within("first", first, 0, state_->options.terms);
-    library::require_within("last", last, first, state_->options.terms);
+    if (first < 0 || last < first || last > state_->options.terms)
+      throw InputError(
+          fmt::format("there are no words {} to {} among {}", first, last, state_->options.terms));
   });
   return state_->engine.lambda({first, last});
 }

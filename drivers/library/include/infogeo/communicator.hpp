@@ -8,7 +8,7 @@ namespace infogeo {
 /// process alone, and MPI is never touched. All ranks must have the same kind of device.
 struct Communicator {
   /// As MPI_Comm_c2f gives it. The library works on a duplicate.
-  std::optional<int> handle{};
+  std::optional<int> handle = std::nullopt;
 };
 
 }  // namespace infogeo

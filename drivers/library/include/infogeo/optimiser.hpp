@@ -21,14 +21,14 @@ enum class SearchMethod : std::uint8_t { path_xnes, xnes, snes, cauchy, student,
 struct SearchOptions {
   std::vector<double> start;
   std::vector<double> sigma{1.0};  // the first standard deviations
-  std::vector<double> lower{};
-  std::vector<double> upper{};
+  std::vector<double> lower{};     // NOLINT(*-member-init): so that -Wextra lets callers leave it out
+  std::vector<double> upper{};     // NOLINT(*-member-init)
   SearchMethod method = SearchMethod::path_xnes;
-  std::optional<Index> population{};
+  std::optional<Index> population = std::nullopt;
   Index restarts = 0;
   bool maximize = false;
-  std::optional<double> target{};
-  std::optional<Index> max_evaluations{};
+  std::optional<double> target = std::nullopt;
+  std::optional<Index> max_evaluations = std::nullopt;
   Index seed = 0;
 };
 

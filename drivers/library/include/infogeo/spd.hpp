@@ -49,9 +49,10 @@ void distance(Device& device, Matrices<Real> a, Matrices<Real> b, View<Real> out
               const Findings& findings = {});
 
 struct MeanOptions {
-  std::span<const double> weights{};  // on the host, one for each matrix; or none
+  /// On the host, one for each matrix; or none.
+  std::span<const double> weights{};  // NOLINT(*-member-init): so that -Wextra lets callers leave it out
   /// The gradient's norm at which it ends, over the matrices' spread. By default 1e-12, or 1e-6 for float.
-  std::optional<double> tolerance{};
+  std::optional<double> tolerance = std::nullopt;
   Index max_iterations = 200;
   Communicator communicator{};
 };

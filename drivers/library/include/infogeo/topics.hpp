@@ -25,7 +25,7 @@ struct LdaOptions {
   Index terms;            // V: words are 0 to V - 1
   Index total_documents;  // of all ranks, which the batches are drawn from
   Index topics = 100;
-  std::optional<double> alpha{};  // by default 1 / topics
+  std::optional<double> alpha = std::nullopt;  // by default 1 / topics
   double eta = 0.01;
   /// Step t, from 1, moves the topics by (tau + t)^-kappa.
   double kappa = 0.9;
