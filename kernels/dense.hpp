@@ -12,7 +12,7 @@ namespace infogeo {
 /// Each is a struct with `columns()`, whose call operator computes one cell of one item on any device.
 template <class Real>
 using CellOperation =
-    std::variant<Combine<Real>, Gather<Real>, SquaredNorm<Real>, KeepNearest<Real>, SumSegments<Real>,
+    std::variant<Combine<Real>, Gather<Real>, SquaredNorm<Real>, TopK<Real>, SumSegments<Real>,
                  CentreSignals<Real>, SampleEnergy<Real>, CheckSymmetric<Real>, Symmetrise<Real>,
                  PackTriangle<Real>, ScaleVectors<Real>, WeighByEigenvalues<Real>, ShrinkageIntensity<Real>,
                  Regularise<Real>, TakeScale<Real>, AddLogScale<Real>, LogarithmDistance<Real>,

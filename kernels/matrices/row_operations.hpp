@@ -162,15 +162,17 @@ struct SettleItems {
   }
 };
 
-/// Merges a tile of distances into each item's `kept` nearest; of equals the earlier wins. The first tile
-/// starts a heap with the farthest on top, and the last sorts it. A place not filled has the index -1.
+/// top_k: merges a tile of distances into each item's `kept` smallest. Ties go to the lower index.
+/// The first tile starts a heap with the farthest on top, and the last tile sorts it. A candidate costs one
+/// comparison with the top, and log(kept) more if it enters. Infinite and NaN distances never enter, and a
+/// place that stays empty has the index -1.
 template <class Real>
-struct KeepNearest {
+struct TopK {
   Rows<const Real> tile;
   Index first_candidate;
   Index candidates;
   Index all_candidates;
-  const Status* statuses;  // of the tile's candidates: only fine ones count
+  const Status* statuses;  // of the tile's candidates: only fine ones count; null if all are fine
   Index kept;
   Real* distances;
   std::int64_t* indices;
@@ -200,7 +202,7 @@ struct KeepNearest {
     Real worst = best[0];
     for (Index j = 0; j < candidates; ++j) {
       const Real distance = tile[item][j];
-      if (!(distance < worst) || statuses[j] != Status::fine) continue;
+      if (!(distance < worst) || (statuses != nullptr && statuses[j] != Status::fine)) continue;
       replace_top(distance, first_candidate + j, kept);
       worst = best[0];
     }
@@ -213,6 +215,9 @@ struct KeepNearest {
     }
   }
 };
+
+template <class Real>
+using KeepNearest = TopK<Real>;
 
 /// A term of a weighted sum of rows.
 struct WeightedRow {
