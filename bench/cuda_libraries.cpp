@@ -233,7 +233,7 @@ void solve_and_rebuild(benchmark::State& state, Device& device) {
     check(cudaMemcpyAsync(u.data, input.view().data, input.view().bytes(), cudaMemcpyDeviceToDevice),
           "copy memory");
     eigensolver.solve(batch, n, u.data, true, values.view().data, statuses.view().data);
-    blas.multiply(batch, Product<double>{u, true, u, false, {result.view().data, size}, n, n, n});
+    blas.gemm_batched(batch, Product<double>{u, true, u, false, {result.view().data, size}, n, n, n});
   };
 
   solve();

@@ -86,7 +86,8 @@ Problem product_problem(int population, int dimension) {
                                   population,
                                   dimension,
                                   dimension};
-    trial([&] { device.evolution().multiply(1, product, 1, 0); }, [&] { return hash_of(out); });
+    trial([&] { device.dense<double>().gemm_batched(1, product, GemmRounding::by_tile); },
+          [&] { return hash_of(out); });
   };
 }
 
@@ -124,9 +125,9 @@ std::vector<Case> hot_cases(bool small) {
           {"log_n5_f64", "decompose_in_registers", {knobs::spd_threads}, logarithms(0.0, 5)},
           {"log_n8_f64", "decompose_in_shared", {knobs::spd_block_bytes}, logarithms(0.0, 8)},
           {"log_n32_f64", "decompose_in_shared", {knobs::spd_block_bytes}, logarithms(0.0, size(32, 17))},
-          {"product_d100", "multiply_tiles", product,
+          {"product_d100", "gemm_tiles", product,
            [=] { return product_problem(size(65536, 100), size(100, 35)); }},
-          {"product_d1000", "multiply_tiles", product, [=] { return product_problem(24, size(1000, 100)); }}};
+          {"product_d1000", "gemm_tiles", product, [=] { return product_problem(24, size(1000, 100)); }}};
 }
 
 /// Noise only slows, so the best launch counts.

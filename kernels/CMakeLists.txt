@@ -6,6 +6,7 @@ add_library(infogeo_kernels STATIC
   cpu/ceilings.cpp
   cpu/count_cells.cpp
   cpu/count_collector.cpp
+  cpu/dense.cpp
   cpu/device.cpp
   cpu/distributions.cpp
   cpu/evolution.cpp
@@ -45,13 +46,14 @@ target_compile_definitions(infogeo_kernels PRIVATE
   "HWY_DISABLED_TARGETS=((HWY_AVX3-1)|HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
 # Sources with knobs are compiled again, with every candidate, for gpu-check.
-set(tuned_sources cuda/evolution.cu cuda/fit_in_registers.cu cuda/fit_in_tiles.cu cuda/spd_fused.cu cuda/topics.cu)
+set(tuned_sources cuda/dense.cu cuda/fit_in_registers.cu cuda/fit_in_tiles.cu cuda/spd_fused.cu cuda/topics.cu)
 set(other_sources
   cuda/ceilings.cu
   cuda/collapsed_fit.cu
   cuda/count_cells.cu
   cuda/device.cu
   cuda/distributions.cu
+  cuda/evolution.cu
   cuda/fit_narrow.cu
   cuda/fit_plan.cu
   cuda/libraries.cpp

@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "kernels/dense.hpp"
 #include "kernels/evolution/gradients.hpp"
 #include "kernels/evolution/ranking.hpp"
 #include "kernels/evolution/sampling.hpp"
@@ -17,13 +18,18 @@ using EvolutionOperation =
 
 /// The kernels of evolution strategies. Calls are queued on the device's stream, and an item's result depends
 /// on the item alone.
-struct EvolutionKernels {
+struct EvolutionKernels : BuiltOnDense<double> {
+  using BuiltOnDense::BuiltOnDense;
   virtual ~EvolutionKernels() = default;
+
+  // BEGIN FORWARDS
+  void multiply(Index items, const Product<double>& product, double alpha, double beta) {
+    dense().gemm_batched(items, product, GemmRounding::by_tile, alpha, beta);
+  }
+  // END FORWARDS
 
   /// Standard normal numbers, with the resolution of f32. Row r is item `first + r` of the stream.
   virtual void draw(const Random& stream, Index first, View<double, 2> noise) = 0;
-  /// out = alpha op(a) op(b) + beta out. With a beta of 0, `out` is not read.
-  virtual void multiply(Index items, const Product<double>& product, double alpha, double beta) = 0;
   /// Ascending, with equal keys in their first order. No key is NaN.
   virtual void sort(View<const double> keys, double* sorted, std::int32_t* order) = 0;
   virtual void for_each_cell(Index items, const EvolutionOperation& operation) = 0;

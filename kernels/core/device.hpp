@@ -11,9 +11,12 @@ namespace infogeo {
 
 struct CeilingKernels;
 struct EvolutionKernels;
+struct PolicyKernels;
 class TestFunction;
 struct TestRecipe;
 struct TopicKernels;
+template <std::floating_point Real>
+struct DenseKernels;
 template <class Real>
 struct MatrixKernels;
 template <std::floating_point Real>
@@ -88,6 +91,11 @@ class Device {
   virtual Timeline& timeline() = 0;
   virtual CeilingKernels& ceilings() = 0;
   virtual TopicKernels& topics() = 0;
+  virtual PolicyKernels& policies() = 0;
+  template <class Real>
+  DenseKernels<Real>& dense() {
+    return dense_of(Real{});
+  }
   template <class Real>
   MatrixKernels<Real>& matrices() {
     return matrices_of(Real{});
@@ -98,6 +106,8 @@ class Device {
   }
 
  private:
+  virtual DenseKernels<float>& dense_of(float precision) = 0;
+  virtual DenseKernels<double>& dense_of(double precision) = 0;
   virtual MatrixKernels<float>& matrices_of(float precision) = 0;
   virtual MatrixKernels<double>& matrices_of(double precision) = 0;
   virtual NetworkKernels<float>& networks_of(float precision) = 0;

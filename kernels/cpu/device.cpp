@@ -14,9 +14,11 @@
 #include "kernels/core/error.hpp"
 #include "kernels/cpu/blas_setup.hpp"
 #include "kernels/cpu/ceilings.hpp"
+#include "kernels/cpu/dense.hpp"
 #include "kernels/cpu/evolution.hpp"
 #include "kernels/cpu/matrices.hpp"
 #include "kernels/cpu/networks.hpp"
+#include "kernels/cpu/policies.hpp"
 #include "kernels/cpu/test_functions.hpp"
 #include "kernels/cpu/topics.hpp"
 #include "kernels/documents.hpp"
@@ -78,8 +80,8 @@ class CpuDevice final : public Device {
         simd_level_(select_simd_level(simd_level)),
         ceilings_(make_ceiling_kernels(threads)),
         topics_(make_topic_kernels(threads)),
-        floats_(make_matrix_kernels<float>(threads)),
-        doubles_(make_matrix_kernels<double>(threads)) {
+        floats_(make_matrix_kernels<float>(*this, threads)),
+        doubles_(make_matrix_kernels<double>(*this, threads)) {
     set_up_blas(simd_level_);
   }
 
@@ -122,6 +124,7 @@ class CpuDevice final : public Device {
   Timeline& timeline() override { return timeline_; }
   CeilingKernels& ceilings() override { return *ceilings_; }
   TopicKernels& topics() override { return *topics_; }
+  PolicyKernels& policies() override { return *policies_; }
 
  private:
   template <class Kernels>
@@ -131,6 +134,8 @@ class CpuDevice final : public Device {
     return kernels;
   }
 
+  DenseKernels<float>& dense_of(float /*precision*/) override { return with_blas(*float_dense_); }
+  DenseKernels<double>& dense_of(double /*precision*/) override { return with_blas(*double_dense_); }
   MatrixKernels<float>& matrices_of(float /*precision*/) override { return with_blas(*floats_); }
   MatrixKernels<double>& matrices_of(double /*precision*/) override { return with_blas(*doubles_); }
   NetworkKernels<float>& networks_of(float /*precision*/) override { return with_blas(*float_networks_); }
@@ -139,13 +144,16 @@ class CpuDevice final : public Device {
   int threads_;
   bool blas_has_memory_ = false;
   std::string simd_level_;
-  std::unique_ptr<EvolutionKernels> evolution_ = make_evolution_kernels(threads_);
+  std::unique_ptr<EvolutionKernels> evolution_ = make_evolution_kernels(*this, threads_);
   HostTimeline timeline_;
   Workspace workspace_{*this};
   std::unique_ptr<CeilingKernels> ceilings_;
   std::unique_ptr<TopicKernels> topics_;
-  std::unique_ptr<NetworkKernels<float>> float_networks_ = make_network_kernels<float>(threads_);
-  std::unique_ptr<NetworkKernels<double>> double_networks_ = make_network_kernels<double>(threads_);
+  std::unique_ptr<PolicyKernels> policies_ = make_policy_kernels(threads_);
+  std::unique_ptr<DenseKernels<float>> float_dense_ = make_dense_kernels<float>(threads_);
+  std::unique_ptr<DenseKernels<double>> double_dense_ = make_dense_kernels<double>(threads_);
+  std::unique_ptr<NetworkKernels<float>> float_networks_ = make_network_kernels<float>(*this, threads_);
+  std::unique_ptr<NetworkKernels<double>> double_networks_ = make_network_kernels<double>(*this, threads_);
   std::unique_ptr<MatrixKernels<float>> floats_;
   std::unique_ptr<MatrixKernels<double>> doubles_;
 };

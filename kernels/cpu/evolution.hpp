@@ -8,7 +8,7 @@
 
 namespace infogeo::cpu {
 
-std::unique_ptr<EvolutionKernels> make_evolution_kernels(int threads);
+std::unique_ptr<EvolutionKernels> make_evolution_kernels(Device& device, int threads);
 
 /// Part of EvolutionKernels::draw. `quads` counts groups of four numbers, of which a row's last may be cut
 /// short.

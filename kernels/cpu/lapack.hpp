@@ -1,7 +1,7 @@
 #pragma once
 
-// The BLAS and LAPACK routines in use, by precision. Matrices are n x n. LAPACK reads ours by columns, so it
-// sees their transposes.
+// The BLAS and LAPACK routines in use, by precision. Matrices are n x n unless they are Blocks. LAPACK reads
+// ours by columns, so it sees their transposes.
 
 #include <cblas.h>
 #include <lapack.h>
@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "kernels/cpu/scratch.hpp"
+#include "kernels/dense/block.hpp"
 
 namespace infogeo::cpu {
 
@@ -25,12 +26,30 @@ namespace infogeo::cpu {
 template <class Real>
 class Lapack {
  public:
-  /// out = op(a) op(b), by rows.
+  /// out = alpha a b + beta out, where `a` and `b` may be transposed.
+  static void gemm(Block<const Real> a, Block<const Real> b, Block<Real> out, Real alpha, Real beta) {
+    INFOGEO_BY_PRECISION(cblas_, gemm, CblasRowMajor, form(a.is_transposed), form(b.is_transposed), out.rows,
+                         out.columns, a.is_transposed ? a.rows : a.columns, alpha, a.data, a.stride, b.data,
+                         b.stride, beta, out.data, out.stride)
+  }
+  /// out = op(a) op(b), for matrices with no gaps between their rows.
   static void gemm(const Real* a, bool transpose_a, const Real* b, bool transpose_b, Real* out, int rows,
                    int width, int depth) {
-    INFOGEO_BY_PRECISION(cblas_, gemm, CblasRowMajor, form(transpose_a), form(transpose_b), rows, width,
-                         depth, 1, a, transpose_a ? rows : depth, b, transpose_b ? depth : width, 0, out,
-                         width)
+    gemm(gemm_operand(a, transpose_a, rows, depth), gemm_operand(b, transpose_b, depth, width),
+         {out, rows, width}, 1, 0);
+  }
+
+  /// The lower triangle of out = alpha a^T a + beta out.
+  static void syrk(Block<const Real> a, Block<Real> out, Real alpha, Real beta) {
+    INFOGEO_BY_PRECISION(cblas_, syrk, CblasRowMajor, CblasLower, CblasTrans, a.columns, a.rows, alpha,
+                         a.data, a.stride, beta, out.data, out.stride)
+  }
+
+  /// rows <- rows lower^-1, where `lower` may be transposed.
+  static void trsm(Block<Real> rows, Block<const Real> lower) {
+    INFOGEO_BY_PRECISION(cblas_, trsm, CblasRowMajor, CblasRight, CblasLower, form(lower.is_transposed),
+                         CblasNonUnit, rows.rows, rows.columns, 1, lower.data, lower.stride, rows.data,
+                         rows.stride)
   }
 
   /// b <- op(lower) b or b op(lower), by rows.

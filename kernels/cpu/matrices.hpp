@@ -12,6 +12,6 @@ constexpr int largest_in_wide_packs = 24;
 constexpr int largest_in_lanes = 128;
 
 template <class Real>
-std::unique_ptr<MatrixKernels<Real>> make_matrix_kernels(int threads);
+std::unique_ptr<MatrixKernels<Real>> make_matrix_kernels(Device& device, int threads);
 
 }  // namespace infogeo::cpu

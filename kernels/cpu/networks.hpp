@@ -8,7 +8,7 @@
 namespace infogeo::cpu {
 
 template <class Real>
-std::unique_ptr<NetworkKernels<Real>> make_network_kernels(int threads);
+std::unique_ptr<NetworkKernels<Real>> make_network_kernels(Device& device, int threads);
 
 /// At the chosen SIMD level. `places` count the operation's cells by rows.
 void compute_cells(const NetworkCells<float>& operation, Range places);

@@ -2,11 +2,27 @@
 
 #include "kernels/core/buffer.hpp"
 #include "kernels/cuda/nccl.hpp"
+#include "kernels/cuda/policies.cuh"
 #include "kernels/cuda/streams.cuh"
 #include "kernels/cuda/topics.cuh"
 
 namespace infogeo::cuda {
 namespace {
+
+/// The kernel families that exist once for each precision.
+template <class Real>
+struct Families {
+  Families(Device& device, cudaStream_t stream)
+      : library(make_library_kernels<Real>(device, stream)),
+        dense(make_dense_kernels<Real>(device, stream, *library)),
+        matrices(make_matrix_kernels<Real>(device, stream, *library)),
+        networks(make_network_kernels<Real>(device, stream)) {}
+
+  std::unique_ptr<LibraryKernels<Real>> library;  // shared, since its scratch is large
+  std::unique_ptr<DenseKernels<Real>> dense;
+  std::unique_ptr<MatrixKernels<Real>> matrices;
+  std::unique_ptr<NetworkKernels<Real>> networks;
+};
 
 class CudaDevice final : public Gpu {
  public:
@@ -17,10 +33,9 @@ class CudaDevice final : public Gpu {
   CudaDevice& operator=(const CudaDevice&) = delete;
   ~CudaDevice() override {  // their buffers call back into this object
     topics_.reset();
+    policies_.reset();
     floats_.reset();
     doubles_.reset();
-    float_networks_.reset();
-    double_networks_.reset();
   }
 
   std::string kind() const override { return "cuda"; }
@@ -97,12 +112,15 @@ class CudaDevice final : public Gpu {
   Timeline& timeline() override { return *timeline_; }
   CeilingKernels& ceilings() override { return *ceilings_; }
   TopicKernels& topics() override { return *topics_; }
+  PolicyKernels& policies() override { return *policies_; }
 
  private:
-  MatrixKernels<float>& matrices_of(float /*precision*/) override { return *floats_; }
-  MatrixKernels<double>& matrices_of(double /*precision*/) override { return *doubles_; }
-  NetworkKernels<float>& networks_of(float /*precision*/) override { return *float_networks_; }
-  NetworkKernels<double>& networks_of(double /*precision*/) override { return *double_networks_; }
+  DenseKernels<float>& dense_of(float /*precision*/) override { return *floats_->dense; }
+  DenseKernels<double>& dense_of(double /*precision*/) override { return *doubles_->dense; }
+  MatrixKernels<float>& matrices_of(float /*precision*/) override { return *floats_->matrices; }
+  MatrixKernels<double>& matrices_of(double /*precision*/) override { return *doubles_->matrices; }
+  NetworkKernels<float>& networks_of(float /*precision*/) override { return *floats_->networks; }
+  NetworkKernels<double>& networks_of(double /*precision*/) override { return *doubles_->networks; }
 
   void transfer(void* to, const void* from, std::size_t bytes, cudaMemcpyKind direction) {
     if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, direction, compute_), "copy memory");
@@ -117,10 +135,9 @@ class CudaDevice final : public Gpu {
   std::unique_ptr<Timeline> timeline_ = make_timeline(compute_);
   std::unique_ptr<CeilingKernels> ceilings_ = make_ceiling_kernels(compute_);
   std::unique_ptr<TopicKernels> topics_ = make_topic_kernels(*this, compute_);
-  std::unique_ptr<NetworkKernels<float>> float_networks_ = make_network_kernels<float>(*this, compute_);
-  std::unique_ptr<NetworkKernels<double>> double_networks_ = make_network_kernels<double>(*this, compute_);
-  std::unique_ptr<MatrixKernels<float>> floats_ = make_matrix_kernels<float>(*this, compute_);
-  std::unique_ptr<MatrixKernels<double>> doubles_ = make_matrix_kernels<double>(*this, compute_);
+  std::unique_ptr<PolicyKernels> policies_ = make_policy_kernels(*this, compute_);
+  std::unique_ptr<Families<float>> floats_ = std::make_unique<Families<float>>(*this, compute_);
+  std::unique_ptr<Families<double>> doubles_ = std::make_unique<Families<double>>(*this, compute_);
 };
 
 }  // namespace

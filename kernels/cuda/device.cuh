@@ -7,6 +7,7 @@
 
 #include "kernels/ceilings.hpp"
 #include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/spd.cuh"
 #include "kernels/cuda_module.hpp"
 #include "kernels/evolution.hpp"
 #include "kernels/gpu_shard.hpp"
@@ -28,7 +29,11 @@ std::unique_ptr<TestFunction> make_test_function(Device& device, const TestRecip
 std::unique_ptr<Timeline> make_timeline(cudaStream_t stream);
 std::unique_ptr<CeilingKernels> make_ceiling_kernels(cudaStream_t stream);
 template <class Real>
-std::unique_ptr<MatrixKernels<Real>> make_matrix_kernels(Device& device, cudaStream_t stream);
+std::unique_ptr<DenseKernels<Real>> make_dense_kernels(Device& device, cudaStream_t stream,
+                                                       LibraryKernels<Real>& batches);
+template <class Real>
+std::unique_ptr<MatrixKernels<Real>> make_matrix_kernels(Device& device, cudaStream_t stream,
+                                                         LibraryKernels<Real>& library);
 template <class Real>
 std::unique_ptr<NetworkKernels<Real>> make_network_kernels(Device& device, cudaStream_t stream);
 

@@ -30,7 +30,7 @@ Cublas::Cublas(cudaStream_t stream) : handle_(nullptr, INFOGEO_FUNCTION_OF(libra
 }
 
 template <class Real>
-void Cublas::multiply(int items, const Product<Real>& product) const {
+void Cublas::gemm_batched(int items, const Product<Real>& product) const {
   const auto& [a, transpose_a, b, transpose_b, out, rows, width, depth] = product;
   const auto gemm = INFOGEO_BY_PRECISION(cublas, gemmStridedBatched);
   const Real one = 1;
@@ -42,12 +42,12 @@ void Cublas::multiply(int items, const Product<Real>& product) const {
                 "cuBLAS", "multiply matrices");
 }
 
-template void Cublas::multiply(int, const Product<float>&) const;
-template void Cublas::multiply(int, const Product<double>&) const;
+template void Cublas::gemm_batched(int, const Product<float>&) const;
+template void Cublas::gemm_batched(int, const Product<double>&) const;
 
 template <class Real>
-void Cublas::multiply(Block<const Real> a, Block<const Real> b, Index depth, Block<Real> out, Real alpha,
-                      Real beta) const {
+void Cublas::gemm(Block<const Real> a, Block<const Real> b, Index depth, Block<Real> out, Real alpha,
+                  Real beta) const {
   check_library(INFOGEO_BY_PRECISION(cublas, gemm_v2)(
                     handle_.get(), form_of(b.is_transposed), form_of(a.is_transposed), out.columns, out.rows,
                     depth, &alpha, b.data, b.stride, a.data, a.stride, &beta, out.data, out.stride),
@@ -56,7 +56,7 @@ void Cublas::multiply(Block<const Real> a, Block<const Real> b, Index depth, Blo
 
 // Read by columns, our lower triangles are upper ones.
 template <class Real>
-void Cublas::add_gram(Block<const Real> a, Block<Real> out, Real alpha, Real beta) const {
+void Cublas::syrk(Block<const Real> a, Block<Real> out, Real alpha, Real beta) const {
   check_library(
       INFOGEO_BY_PRECISION(cublas, syrk_v2)(handle_.get(), CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N, a.columns,
                                             a.rows, &alpha, a.data, a.stride, &beta, out.data, out.stride),
@@ -64,7 +64,7 @@ void Cublas::add_gram(Block<const Real> a, Block<Real> out, Real alpha, Real bet
 }
 
 template <class Real>
-void Cublas::divide(Block<Real> rows, Block<const Real> lower) const {
+void Cublas::trsm(Block<Real> rows, Block<const Real> lower) const {
   const Real one = 1;
   check_library(INFOGEO_BY_PRECISION(cublas, trsm_v2)(handle_.get(), CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER,
                                                       form_of(lower.is_transposed), CUBLAS_DIAG_NON_UNIT,
@@ -73,14 +73,13 @@ void Cublas::divide(Block<Real> rows, Block<const Real> lower) const {
                 "cuBLAS", "solve a triangular system");
 }
 
-template void Cublas::multiply(Block<const float>, Block<const float>, Index, Block<float>, float,
-                               float) const;
-template void Cublas::add_gram(Block<const float>, Block<float>, float, float) const;
-template void Cublas::divide(Block<float>, Block<const float>) const;
-template void Cublas::multiply(Block<const double>, Block<const double>, Index, Block<double>, double,
-                               double) const;
-template void Cublas::add_gram(Block<const double>, Block<double>, double, double) const;
-template void Cublas::divide(Block<double>, Block<const double>) const;
+template void Cublas::gemm(Block<const float>, Block<const float>, Index, Block<float>, float, float) const;
+template void Cublas::syrk(Block<const float>, Block<float>, float, float) const;
+template void Cublas::trsm(Block<float>, Block<const float>) const;
+template void Cublas::gemm(Block<const double>, Block<const double>, Index, Block<double>, double,
+                           double) const;
+template void Cublas::syrk(Block<const double>, Block<double>, double, double) const;
+template void Cublas::trsm(Block<double>, Block<const double>) const;
 
 Cusolver::Cusolver(Device& device, cudaStream_t stream, bool clears_workspace)
     : device_(device),

@@ -8,8 +8,8 @@
 
 #include "kernels/core/buffer.hpp"
 #include "kernels/cuda/toolkit.hpp"
-#include "kernels/matrices/row_operations.hpp"
-#include "kernels/networks/block.hpp"
+#include "kernels/dense/block.hpp"
+#include "kernels/dense/product.hpp"
 
 namespace infogeo::cuda {
 
@@ -22,16 +22,16 @@ class Cublas {
   explicit Cublas(cudaStream_t stream);
 
   template <class Real>
-  void multiply(int items, const Product<Real>& product) const;
+  void gemm_batched(int items, const Product<Real>& product) const;
 
-  /// As in NetworkKernels, for blocks that are not empty.
+  /// As in DenseKernels, for blocks that are not empty.
   template <class Real>
-  void multiply(Block<const Real> a, Block<const Real> b, Index depth, Block<Real> out, Real alpha,
-                Real beta) const;
+  void gemm(Block<const Real> a, Block<const Real> b, Index depth, Block<Real> out, Real alpha,
+            Real beta) const;
   template <class Real>
-  void add_gram(Block<const Real> a, Block<Real> out, Real alpha, Real beta) const;
+  void syrk(Block<const Real> a, Block<Real> out, Real alpha, Real beta) const;
   template <class Real>
-  void divide(Block<Real> rows, Block<const Real> lower) const;
+  void trsm(Block<Real> rows, Block<const Real> lower) const;
 
  private:
   ToolkitLibrary library_{CudaLibrary::cublas};

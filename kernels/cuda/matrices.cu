@@ -11,10 +11,11 @@ namespace {
 template <class Real>
 class CudaMatrixKernels final : public MatrixKernels<Real> {
  public:
-  CudaMatrixKernels(Device& device, cudaStream_t stream)
-      : stream_(stream),
+  CudaMatrixKernels(Device& device, cudaStream_t stream, LibraryKernels<Real>& library)
+      : MatrixKernels<Real>(device),
+        stream_(stream),
         fused_(make_fused_spd_kernels<Real>(stream)),
-        library_(make_library_kernels<Real>(device, stream)),
+        library_(library),
         distributions_(make_distribution_kernels<Real>(device, stream)),
         shapes_(make_shape_kernels<Real>(device, stream)) {}
 
@@ -32,10 +33,6 @@ class CudaMatrixKernels final : public MatrixKernels<Real> {
     if (pairs.count > 0) for_size(n).align(pairs, n, rotations, distances);
   }
 
-  void multiply(Index items, const Product<Real>& product) override {
-    if (std::max(product.rows, product.width) > largest_fused) return library_->multiply(items, product);
-    launch_cells(stream_, items, product);
-  }
   void for_each_cell(Index items, const CellOperation<Real>& operation) override {
     std::visit([&](const auto& cell) { launch_cells(stream_, items, cell); }, operation);
   }
@@ -44,11 +41,11 @@ class CudaMatrixKernels final : public MatrixKernels<Real> {
   ShapeKernels<Real>& shapes() override { return *shapes_; }
 
  private:
-  SpdKernels<Real>& for_size(int n) const { return n <= largest_fused ? *fused_ : *library_; }
+  SpdKernels<Real>& for_size(int n) const { return n <= largest_fused ? *fused_ : library_; }
 
   cudaStream_t stream_;
   std::unique_ptr<SpdKernels<Real>> fused_;
-  std::unique_ptr<LibraryKernels<Real>> library_;
+  SpdKernels<Real>& library_;
   std::unique_ptr<DistributionKernels<Real>> distributions_;
   std::unique_ptr<ShapeKernels<Real>> shapes_;
 };
@@ -56,11 +53,14 @@ class CudaMatrixKernels final : public MatrixKernels<Real> {
 }  // namespace
 
 template <class Real>
-std::unique_ptr<MatrixKernels<Real>> make_matrix_kernels(Device& device, cudaStream_t stream) {
-  return std::make_unique<CudaMatrixKernels<Real>>(device, stream);
+std::unique_ptr<MatrixKernels<Real>> make_matrix_kernels(Device& device, cudaStream_t stream,
+                                                         LibraryKernels<Real>& library) {
+  return std::make_unique<CudaMatrixKernels<Real>>(device, stream, library);
 }
 
-template std::unique_ptr<MatrixKernels<float>> make_matrix_kernels(Device&, cudaStream_t);
-template std::unique_ptr<MatrixKernels<double>> make_matrix_kernels(Device&, cudaStream_t);
+template std::unique_ptr<MatrixKernels<float>> make_matrix_kernels(Device&, cudaStream_t,
+                                                                   LibraryKernels<float>&);
+template std::unique_ptr<MatrixKernels<double>> make_matrix_kernels(Device&, cudaStream_t,
+                                                                    LibraryKernels<double>&);
 
 }  // namespace infogeo::cuda

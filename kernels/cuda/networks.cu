@@ -1,14 +1,9 @@
-// Products go to cuBLAS, and decompositions to cuSOLVER. What lies between them is bound by memory: it moves
-// each value once or twice, coalesced, in blocks of 128 or 256 threads that use at most 64 bytes of shared
-// memory.
+// What lies between a network's products is bound by memory: it moves each value once or twice, coalesced, in
+// blocks of 128 or 256 threads that use at most 64 bytes of shared memory.
 
-#include <limits>
-#include <optional>
-
+#include "kernels/core/buffer.hpp"
 #include "kernels/cuda/cells.cuh"
 #include "kernels/cuda/device.cuh"
-#include "kernels/cuda/libraries.hpp"
-#include "kernels/cuda/policies.cuh"
 
 namespace infogeo::cuda {
 namespace {
@@ -61,49 +56,11 @@ __global__ void __launch_bounds__(dot_threads)
   sums[blockIdx.x] = sum;
 }
 
-/// Given a NaN, cuSOLVER's eigensolver fails as a call, in the way that a broken GPU does.
-template <class Real>
-struct ClearNonFinite {
-  Block<Real> matrix;
-  int* found;
-
-  constexpr Index columns() const { return matrix.columns; }
-  __device__ void operator()(Index i, Index j) const {
-    if (std::abs(matrix[i][j]) <= std::numeric_limits<Real>::max()) return;
-    matrix[i][j] = 0;
-    atomicOr(found, 1);
-  }
-};
-
-struct AddStatus {
-  const int* other;
-  int* status;
-
-  static constexpr Index columns() { return 1; }
-  __device__ void operator()(Index /*item*/, Index /*cell*/) const { *status |= *other; }
-};
-
 template <class Real>
 class CudaNetworkKernels final : public NetworkKernels<Real> {
  public:
-  using In = Block<const Real>;
-  using Out = Block<Real>;
-
   CudaNetworkKernels(Device& device, cudaStream_t stream)
-      : device_(device), stream_(stream), partial_sums_(device), non_finite_(device) {}
-
-  void divide(Out rows, In lower) override {
-    constexpr Index at_once = 1 << 16;  // far below any limit of the library's
-    for (Index first = 0; first < rows.rows; first += at_once)
-      blas().divide(rows.some_rows(first, std::min(at_once, rows.rows - first)), lower);
-  }
-  void eigen(Out matrix, bool with_vectors, Real* values, int* status) override {
-    int* found = non_finite_.resize_exactly(1).data;
-    check(cudaMemsetAsync(found, 0, sizeof *found, stream_), "clear memory");
-    launch_cells(stream_, matrix.rows, ClearNonFinite<Real>{matrix, found});
-    solver().solve_one(matrix, with_vectors, values, status);
-    launch_cells(stream_, 1, AddStatus{found, status});
-  }
+      : NetworkKernels<Real>(device), stream_(stream), partial_sums_(device) {}
 
   void dot(View<const Real> a, const Real* b, double* out) override {
     const Index blocks = std::clamp<Index>(a.size() / (4 * dot_threads), 1, most_dot_blocks);
@@ -132,26 +89,9 @@ class CudaNetworkKernels final : public NetworkKernels<Real> {
     std::visit(run, operation);
   }
 
-  PolicyKernels& policies() override { return *policies_; }
-
  private:
-  void gemm(In a, In b, Index depth, Out out, Real alpha, Real beta) override {
-    blas().multiply(a, b, depth, out, alpha, beta);
-  }
-  void syrk(In a, Out out, Real alpha, Real beta) override { blas().add_gram(a, out, alpha, beta); }
-
-  void potrf(Out matrix, int* status) override { solver().cholesky(matrix, status); }
-
-  Cublas& blas() { return blas_ ? *blas_ : blas_.emplace(stream_); }
-  Cusolver& solver() { return solver_ ? *solver_ : solver_.emplace(device_, stream_); }
-
-  Device& device_;
   cudaStream_t stream_;
-  std::optional<Cublas> blas_;  // loaded at first use
-  std::optional<Cusolver> solver_;
   Buffer<double> partial_sums_;
-  Buffer<int> non_finite_;
-  std::unique_ptr<PolicyKernels> policies_ = make_policy_kernels(device_, stream_);
 };
 
 }  // namespace

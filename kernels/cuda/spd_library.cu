@@ -43,8 +43,8 @@ class TiledKernels final : public LibraryKernels<Real> {
       pad(tile, tile.u);
       pad(tile, tile.w);
       launch_blocks(gather_pairs<Real>, tile, pairs);
-      blas().multiply(tile.size, Product<Real>{tile.w, false, tile.u, false, tile.t, n, n, n});
-      blas().multiply(tile.size, Product<Real>{tile.t, false, tile.w, true, tile.u, n, n, n});
+      blas().gemm_batched(tile.size, Product<Real>{tile.w, false, tile.u, false, tile.t, n, n, n});
+      blas().gemm_batched(tile.size, Product<Real>{tile.t, false, tile.w, true, tile.u, n, n, n});
       launch_blocks(pose_pairs<Real>, tile);
       solve(tile, out.matrix || out.vectors);
       launch_blocks(finish_pairs<Real>, tile, pairs, out, distances);
@@ -69,8 +69,8 @@ class TiledKernels final : public LibraryKernels<Real> {
       pad(tile, tile.w);
       copy(product.a.from(tile.first), tile.u, a_size);
       copy(product.b.from(tile.first), tile.w, b_size);
-      blas().multiply(tile.size, Product<Real>{tile.u, product.transpose_a, tile.w, product.transpose_b,
-                                               tile.t, product.rows, product.width, product.depth});
+      blas().gemm_batched(tile.size, Product<Real>{tile.u, product.transpose_a, tile.w, product.transpose_b,
+                                                   tile.t, product.rows, product.width, product.depth});
       copy(tile.t, product.out.from(tile.first), product.columns());
     });
   }
@@ -125,7 +125,8 @@ class TiledKernels final : public LibraryKernels<Real> {
   void compose(const Tile<Real>& tile, const Spectrum<Real>& out) {
     if (!out.matrix) return;
     pad(tile, tile.w);
-    blas().multiply(tile.size, Product<Real>{tile.u, true, tile.w, false, tile.t, tile.n, tile.n, tile.n});
+    blas().gemm_batched(tile.size,
+                        Product<Real>{tile.u, true, tile.w, false, tile.t, tile.n, tile.n, tile.n});
     launch_cells(stream_, tile.used, Symmetrise<Real>{tile.t, tile.n, 0.5, 1, out.matrix.from(tile.first)});
   }
 

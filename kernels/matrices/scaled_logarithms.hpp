@@ -1,6 +1,6 @@
 #pragma once
 
-// For DenseKernels: log A kept as k and log(A / 2^k), since k log 2 on its diagonal would round away digits
+// For MatrixKernels: log A kept as k and log(A / 2^k), since k log 2 on its diagonal would round away digits
 // that a difference of two needs.
 
 #include <limits>

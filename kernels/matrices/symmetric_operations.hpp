@@ -1,6 +1,6 @@
 #pragma once
 
-// Operations on n x n matrices that are symmetric or about to be, for DenseKernels.
+// Operations on n x n matrices that are symmetric or about to be, for MatrixKernels.
 
 #include "kernels/matrices/spd_rules.hpp"
 

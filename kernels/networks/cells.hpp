@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "kernels/networks/block.hpp"
+#include "kernels/dense/block.hpp"
 
 namespace infogeo {
 

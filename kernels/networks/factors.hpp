@@ -23,21 +23,6 @@ struct Damp : cells::Into<Real> {
   }
 };
 
-/// Sets `status` unless a Cholesky factor's diagonal is finite, which some solvers let pass. `out` is its
-/// first row.
-template <class Real>
-struct CheckPivots : cells::Into<Real> {
-  int* status;
-
-  template <class Lanes>
-  INFOGEO_HOST_DEVICE void operator()(Index /*row*/, Lanes lanes) const {
-    int bad = 0;
-    for (Index j = lanes.first(); j < this->out.columns; j += Lanes::count)
-      bad += this->out[j][j] < INFINITY ? 0 : 1;
-    if (lanes.sum(bad) > 0 && lanes.first() == 0) *status = 1;
-  }
-};
-
 /// The map (h, 1) -> (U (h - c), 1) with U = diag(values + damping)^-1/2 vectors, and its inverse. The
 /// damping is as above.
 template <class Real>

@@ -62,16 +62,16 @@ TEST_P(EvolutionKernelTest, ScaledProductsMatchLoops) {
       const bool flip_b = form >= 2;
       const double beta = form % 2 == 0 ? 0 : 0.5;
       const Buffer<double> out(device(), std::vector<double>(2 * rows * width, beta == 0 ? NAN : 4));
-      device().evolution().multiply(2,
-                                    {{in.view().data, 11},
-                                     flip_a,
-                                     {in.view().data + 5, 0},
-                                     flip_b,
-                                     {out.view().data, rows * width},
-                                     rows,
-                                     width,
-                                     depth},
-                                    -3, beta);
+      device().dense<double>().gemm_batched(2,
+                                            {{in.view().data, 11},
+                                             flip_a,
+                                             {in.view().data + 5, 0},
+                                             flip_b,
+                                             {out.view().data, rows * width},
+                                             rows,
+                                             width,
+                                             depth},
+                                            GemmRounding::by_tile, -3, beta);
       const std::vector<double> found = out.to_host();
       for (int cell = 0; cell < 2 * rows * width; ++cell) {
         const int i = cell / width % rows;

@@ -107,16 +107,16 @@ TEST_P(NetworkKernelTest, ProductsAndGramsAreTheirLoops) {
       const Block<Real> b = on.random(depth, m);
       const Block<Real> out = on.blank(n, m);
       const Values expected = cross(on.read(a), n, on.read(b), m);
-      on.kernels.multiply(a.transposed(), b, out);
+      on.kernels.dense().gemm(a.transposed(), b, out);
       EXPECT_THAT(on.read(out), on.near(expected));
       if (depth > 0)
-        on.kernels.multiply(on.of(flipped(on.read(a), n), depth),
-                            on.of(flipped(on.read(b), m), depth).transposed(), out, 3, -2);
+        on.kernels.dense().gemm(on.of(flipped(on.read(a), n), depth),
+                                on.of(flipped(on.read(b), m), depth).transposed(), out, 3, -2);
       EXPECT_THAT(on.read(out), on.near(expected, 5));
 
       const Block<Real> gram = on.blank(n, n);
-      on.kernels.add_gram(a, gram, 0.5, 0);
-      on.kernels.add_gram(a, gram, 0.5);
+      on.kernels.dense().syrk(a, gram, 0.5, 0);
+      on.kernels.dense().syrk(a, gram, 0.5);
       EXPECT_THAT(on.after(cells::Mirror<Real>{{gram}}), on.near(cross(on.read(a), n, on.read(a), n)));
     }
   });
@@ -128,8 +128,8 @@ TEST_P(NetworkKernelTest, ThreadsChangeNoBit) {
     Blocks<float> on(*device);
     const Block<float> a = on.random(30, 300);
     const Block<float> out = on.blank(300, 300);
-    on.kernels.multiply(a.transposed(), a, out);
-    on.kernels.add_gram(a, out);
+    on.kernels.dense().gemm(a.transposed(), a, out);
+    on.kernels.dense().syrk(a, out);
     return on.after(cells::Activate<float>{{out}, Activation::tanh});
   };
   EXPECT_TRUE(results(1) == results(3));
@@ -141,21 +141,21 @@ TEST_P(NetworkKernelTest, DecompositionsHaveTheirValuesAndReportFailure) {
     const Block<Real> lower = on.blank(2, 2);
     EXPECT_THAT(on.after(rows::Damp<Real>{{lower}, on.of({1, 2, 2, 7}, 2), 0.25, 1}),
                 ElementsAre(4, 2, 2, 10));
-    on.kernels.cholesky(lower, &statuses.view()[0]);
+    on.kernels.dense().potrf(lower, &statuses.view()[0]);
     const Block<Real> x = on.of({2, 7, 4, 5}, 2);
-    on.kernels.divide(x, lower.transposed());  // by (2, 0; 1, 3)
+    on.kernels.dense().trsm(x, lower.transposed());  // by (2, 0; 1, 3)
     EXPECT_THAT(on.read(x), on.near({1, 2, 2, 1}));
-    on.kernels.divide(x, lower);
+    on.kernels.dense().trsm(x, lower);
     EXPECT_THAT(on.read(x), on.near({1.0 / 6, 2.0 / 3, 5.0 / 6, 1.0 / 3}));
-    on.kernels.cholesky(on.of({1, 2, 2, 1}, 2), &statuses.view()[1]);
-    on.kernels.cholesky(on.of({1, NAN, NAN, 1}, 2), &statuses.view()[3]);
+    on.kernels.dense().potrf(on.of({1, 2, 2, 1}, 2), &statuses.view()[1]);
+    on.kernels.dense().potrf(on.of({1, NAN, NAN, 1}, 2), &statuses.view()[3]);
 
     // The covariance (5, 2; 2, 2) has the eigenvalues 1 and 6, and the means are 1 and 2.
     const Block<Real> moments = on.of({6, 4, 1, 4, 6, 2, 1, 2, 1}, 3);
     const Block<Real> vectors = on.of({0, 0, 0, 0}, 2, 0);
     const Block<Real> values = on.blank(1, 2);
     EXPECT_THAT(on.after(cells::Centre<Real>{{vectors}, moments}), ElementsAre(5, 2, 2, 2));
-    on.kernels.eigen(vectors, true, values.data, &statuses.view()[2]);
+    on.kernels.dense().eigh(vectors, true, values.data, &statuses.view()[2]);
     EXPECT_THAT(on.read(values), on.near({1, 6}));
     EXPECT_THAT(statuses.to_host(), ElementsAre(0, testing::Ne(0), 0, testing::Ne(0)));
     const Block<Real> inverse = on.blank(3, 3);
@@ -171,7 +171,8 @@ TEST_P(NetworkKernelTest, AnEigenproblemThatIsNotFiniteGetsAStatus) {
   in_both_precisions([&]<class Real>(Blocks<Real>& on) {
     const Buffer<int> status(device(), 1);
     for (const double entry : {double{NAN}, HUGE_VAL, 1.0}) {
-      on.kernels.eigen(on.of({2, entry, entry, 2}, 2, 0), true, on.blank(1, 2).data, status.view().data);
+      on.kernels.dense().eigh(on.of({2, entry, entry, 2}, 2, 0), true, on.blank(1, 2).data,
+                              status.view().data);
       EXPECT_EQ(status.to_host()[0] == 0, entry == 1) << entry;
     }
   });

@@ -33,7 +33,7 @@ struct Match {
 
 class PolicyKernelTest : public Backend {
  protected:
-  PolicyKernels& kernels() { return device().networks<double>().policies(); }
+  PolicyKernels& kernels() { return device().policies(); }
 
   PlayedEpisodes play(const Match& match, const BuiltInWorld& world) {
     const Index items = match.policy_count * match.repeats;

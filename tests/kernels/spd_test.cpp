@@ -274,14 +274,14 @@ TEST_P(SpdKernelTest, ProductsMatchLoops) {
       const Buffer<double> out(device(), items * rows * width);
       const bool flip_a = form % 2 == 1;
       const bool flip_b = form >= 2;
-      device().matrices<double>().multiply(items, {{in.view().data, 11},
-                                                   flip_a,
-                                                   {in.view().data + 5, 0},
-                                                   flip_b,
-                                                   {out.view().data, rows * width},
-                                                   rows,
-                                                   width,
-                                                   depth});
+      device().dense<double>().gemm_batched(items, {{in.view().data, 11},
+                                                    flip_a,
+                                                    {in.view().data + 5, 0},
+                                                    flip_b,
+                                                    {out.view().data, rows * width},
+                                                    rows,
+                                                    width,
+                                                    depth});
       for (Index cell = 0; const double found : out.to_host()) {
         const Index item = cell / (rows * width);
         const Index i = cell / width % rows;

@@ -47,7 +47,7 @@ Signals::Signals(const ArrayReader& array, Runtime& runtime)
   fingerprint_ = ranks.sum(fingerprint_);
 
   const Vector sums = mean_over_tiles(width_ * width_, [&](Block<const double> tile, double* out) {
-    kernels_.multiply(tile.transposed(), tile, {out, width_, width_});
+    kernels_.dense().gemm(tile.transposed(), tile, {out, width_, width_});
   });
   const Eigen::Map<const Matrix> moments(sums.data(), width_, width_);
   const Index n = width_ - 1;
@@ -116,15 +116,15 @@ SourceMeans Signals::measure(const Matrix& unmixing) {
     const Block<double> bent{scratch + tile_rows_ * k, tile.rows, k};
     const Block<double> terms{scratch + 2 * tile_rows_ * k, tile.rows, k};
     const Block<const double> ones = tile.some_columns(width_ - 1, 1).transposed();
-    kernels_.multiply(tile, weights.transposed(), sources);
+    kernels_.dense().gemm(tile, weights.transposed(), sources);
     kernels_.for_each_cell(cells::Scale<double>{{bent}, 1, sources});
     kernels_.for_each_cell(cells::Activate<double>{{bent}, Activation::tanh});
-    kernels_.multiply(bent.transposed(), sources, {out, k, k});
+    kernels_.dense().gemm(bent.transposed(), sources, {out, k, k});
     kernels_.for_each_cell(cells::Fill<double>{{terms}});
     kernels_.for_each_cell(cells::AddSquare<double>{{terms}, bent});
-    kernels_.multiply(ones, terms, {out + k * k, 1, k});
+    kernels_.dense().gemm(ones, terms, {out + k * k, 1, k});
     kernels_.for_each_cell(cells::LogCosh<double>{{terms}, sources});
-    kernels_.multiply(ones, terms, {out + (k + 1) * k, 1, k});
+    kernels_.dense().gemm(ones, terms, {out + (k + 1) * k, 1, k});
   });
   return {Eigen::Map<const Matrix>(means.data(), k, k), means.segment(k * k, k), means.tail(k)};
 }

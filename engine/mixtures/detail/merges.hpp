@@ -5,7 +5,7 @@
 
 #include "engine/io/hdf5.hpp"
 #include "engine/mixtures/detail/posterior.hpp"
-#include "kernels/networks/block.hpp"
+#include "kernels/dense/block.hpp"
 
 namespace infogeo::mixtures {
 

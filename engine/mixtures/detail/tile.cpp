@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "kernels/cpu_device.hpp"
-#include "kernels/networks.hpp"
+#include "kernels/dense.hpp"
 
 namespace infogeo::mixtures {
 namespace {
@@ -46,8 +46,8 @@ void Tile::evaluate(std::span<const double> coefficients) {
   std::ranges::copy(coefficients, per_moment().data);  // BLAS may round differently at another alignment
   for (Index first = 0; first < layout_.size(); first += moments_at_once) {
     const Block<const double> moments = expand(first);
-    core_->networks<double>().multiply(per_moment().some_columns(first, moments.rows), moments, table(), 1,
-                                       first == 0 ? 0 : 1);
+    core_->dense<double>().gemm(per_moment().some_columns(first, moments.rows), moments, table(), 1,
+                                first == 0 ? 0 : 1);
   }
 }
 
@@ -74,8 +74,8 @@ std::span<const double> Tile::weighted_moments() {
   // Backwards, since `evaluate` has left the last moments expanded.
   for (Index first = round_up(layout_.size(), moments_at_once); (first -= moments_at_once) >= 0;) {
     const Block<const double> moments = expand(first);
-    core_->networks<double>().multiply(table(), moments.transposed(),
-                                       per_moment().some_columns(first, moments.rows));
+    core_->dense<double>().gemm(table(), moments.transposed(),
+                                per_moment().some_columns(first, moments.rows));
   }
   return {per_moment().data, static_cast<std::size_t>(per_moment().size())};
 }

@@ -8,7 +8,7 @@
 #include "engine/mixtures/detail/posterior.hpp"
 #include "engine/runtime/runtime.hpp"
 #include "kernels/core/buffer.hpp"
-#include "kernels/networks/block.hpp"
+#include "kernels/dense/block.hpp"
 
 namespace infogeo::mixtures {
 
