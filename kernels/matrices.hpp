@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "kernels/dense.hpp"
+#include "kernels/matrices/mixture_operations.hpp"
 #include "kernels/matrices/precision_checks.hpp"
 #include "kernels/matrices/row_operations.hpp"
 #include "kernels/matrices/scaled_logarithms.hpp"
@@ -25,7 +26,9 @@ using CellOperation =
                  Regularise<Real>, TakeScale<Real>, AddLogScale<Real>, LogarithmDistance<Real>,
                  FindNotFinite<Real>, FindNegative<Real>, FindUnderflow<Real>, TakeOffRounding<Real>,
                  FindLostVariance<Real>, DropRoundingVariance<Real>, FindGraded<Real>, FindCrossGraded<Real>,
-                 RankChannels<Real>, MoveChannels<Real>, RefuseUnlikeDiagonals<Real>, SettleItems<Real>>;
+                 RankChannels<Real>, MoveChannels<Real>, RefuseUnlikeDiagonals<Real>, SettleItems<Real>,
+                 mixtures::ExpandMoments, mixtures::NormaliseResponsibilities, mixtures::SumTileScores,
+                 mixtures::AddTileStatistics>;
 
 /// A device's kernels for batches of matrices in one precision. They share their scratch and library handles.
 template <class Real>
