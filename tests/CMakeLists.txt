@@ -29,7 +29,7 @@ add_library(test_faults MODULE support/faults.cpp)
 set_target_properties(test_faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 add_library(test_support STATIC support/geometry.cpp support/program.cpp support/scratch.cpp support/training.cpp)
-target_link_libraries(test_support PUBLIC infogeo_engine test_reference GTest::gmock nlohmann_json::nlohmann_json)
+target_link_libraries(test_support PUBLIC infogeo_commands test_reference GTest::gmock nlohmann_json::nlohmann_json)
 target_compile_definitions(test_support PRIVATE
   INFOGEO_SOURCE_DIR="${PROJECT_SOURCE_DIR}" INFOGEO_PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 target_compile_definitions(test_support PUBLIC INFOGEO_TEST_MODULES="${CMAKE_CURRENT_BINARY_DIR}")

@@ -42,8 +42,8 @@ Report print_completion(const CompletionSettings& /*settings*/, Runtime& /*runti
 
     SettingList list;
     RuntimeSettings common;
-    command.declare(list);
-    common.declare(list);
+    list.include(command);
+    list.include(common);
     std::vector<std::string>& flags = next["flags " + command.name] = {"--config", "--help", "--json"};
     for (const Setting& setting : list.all()) {
       if (setting.is_positional()) continue;

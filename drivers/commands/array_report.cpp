@@ -5,7 +5,7 @@
 
 namespace infogeo::drivers {
 
-Report describe_array(const ArrayResult& result, const OutputSettings& output, Runtime& runtime) {
+Report describe_array(const ArrayResult& result, const Sink& output, Runtime& runtime) {
   const char* precision = result.precision == Element::float32 ? "f32" : "f64";
   const double seconds = runtime.seconds_since_start();
   Report report{{{"items", result.items},
@@ -15,9 +15,9 @@ Report describe_array(const ArrayResult& result, const OutputSettings& output, R
                  {"seconds", seconds},
                  {"device", runtime.computing_device()},
                  {"ranks", runtime.ranks().size()}}};
-  if (!output.path.empty()) {
-    report.json["file"] = output.path;
-    report.text = fmt::format("{}: shape ({}), from {} item{} in {}, in {:.2f} s\n", printable(output.path),
+  if (!output.label.empty()) {
+    report.json["file"] = output.label;
+    report.text = fmt::format("{}: shape ({}), from {} item{} in {}, in {:.2f} s\n", printable(output.label),
                               fmt::join(result.shape, ", "), result.items, result.items == 1 ? "" : "s",
                               precision, seconds);
   }
@@ -26,12 +26,11 @@ Report describe_array(const ArrayResult& result, const OutputSettings& output, R
     report.text += fmt::format("The geodesics' largest residual is {:.2g}.\n", *result.residual);
   if (result.failed > 0)
     report.warnings.push_back(fmt::format("{} of the {} items are bad{}", result.failed, result.items,
-                                          output.path.empty() ? "" : "; their status is not 0"));
+                                          output.label.empty() ? "" : "; their status is not 0"));
   return report;
 }
 
-Report describe_predictions(const geometry::ClassifyResult& result, const OutputSettings& output,
-                            Runtime& runtime) {
+Report describe_predictions(const geometry::ClassifyResult& result, const Sink& output, Runtime& runtime) {
   const auto accuracy = [](const geometry::Score& score) {
     return static_cast<double>(score.correct) / static_cast<double>(score.tested);
   };

@@ -6,9 +6,8 @@
 namespace infogeo::drivers {
 
 /// What every command that writes an array says.
-Report describe_array(const ArrayResult& result, const OutputSettings& output, Runtime& runtime);
-Report describe_predictions(const geometry::ClassifyResult& result, const OutputSettings& output,
-                            Runtime& runtime);
+Report describe_array(const ArrayResult& result, const Sink& output, Runtime& runtime);
+Report describe_predictions(const geometry::ClassifyResult& result, const Sink& output, Runtime& runtime);
 void describe_mean(const geometry::MeanReport& mean, Report& report);
 
 /// A command that only has that to say.

@@ -17,7 +17,7 @@ struct BenchSettings {
   RoundSize size;
   std::string baseline;
   double tolerance = 0.1;
-  OutputSettings output;
+  Sink output;
   topics::LdaBenchSettings lda;
   geometry::SpdBenchSettings spd;
   evolution::NesBenchSettings nes;
@@ -47,10 +47,10 @@ struct BenchSettings {
         .by_default("none");
     list.real("tolerance", tolerance, {0, 1}, "By what fraction it may be slower");
     list.output(output, "Also write the JSON to this file").by_default("none");
-    lda.declare(list);
-    spd.declare(list);
-    nes.declare(list);
-    fisher.declare(list);
+    list.include(lda);
+    list.include(spd);
+    list.include(nes);
+    list.include(fisher);
   }
 };
 
@@ -76,13 +76,14 @@ Benchmark run_benchmark(const BenchSettings& settings, const std::optional<Basel
 
 Report bench(const BenchSettings& settings, Runtime& runtime) {
   if (runtime.gpu() != nullptr && runtime.gpu()->card().is_emulated())
-    throw InputError("the emulated GPU is never timed\nUse --device cpu, or a real GPU.");
+    throw InputError(
+        fmt::format("the emulated GPU is never timed\nUse {}, or a real GPU.", key("device", "cpu")));
   runtime.collective();
   std::optional<OutputFile> output;
   std::optional<BaselineFile> earlier;
   runtime.ranks().on_root([&] {
     if (!settings.baseline.empty()) earlier.emplace(settings.baseline).require_setup(bench_setup(runtime));
-    if (!settings.output.path.empty())
+    if (!settings.output.label.empty())
       output.emplace(settings.output, std::vector{settings.baseline, settings.lda.corpus});
   });
   const Benchmark benchmark = run_benchmark(settings, earlier, runtime);

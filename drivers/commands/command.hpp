@@ -32,10 +32,6 @@ struct Command {
   std::string example;
   std::function<void(SettingList&)> declare;
   std::function<Report(Runtime&)> run;
-  /// Where a calling program's function goes, if the command takes one.
-  geometry::UserFunction* function = nullptr;
-  /// And its environment.
-  std::optional<Environment>* environment = nullptr;
 };
 
 /// A command whose `run` takes what its settings struct declares.
@@ -43,19 +39,9 @@ template <class Settings>
 Command make_command(std::string name, std::string summary, std::string example,
                      Report (*run)(const Settings&, Runtime&), Settings defaults = {}) {
   auto settings = std::make_shared<Settings>(std::move(defaults));
-  geometry::UserFunction* function = nullptr;
-  if constexpr (requires { settings->function.callers; }) function = &settings->function.callers;
-  std::optional<Environment>* environment = nullptr;
-  if constexpr (requires { settings->task.callers; }) environment = &settings->task.callers;
-  if constexpr (requires { settings->objective.contest; })
-    environment = &settings->objective.contest.task.callers;
-  return {std::move(name),
-          std::move(summary),
-          std::move(example),
-          [settings](SettingList& list) { settings->declare(list); },
-          [settings, run](Runtime& runtime) { return run(*settings, runtime); },
-          function,
-          environment};
+  return {std::move(name), std::move(summary), std::move(example),
+          [settings](SettingList& list) { list.include(*settings); },
+          [settings, run](Runtime& runtime) { return run(*settings, runtime); }};
 }
 
 /// Gives a command the table flags if it reads an ARRAY, and puts them in force while it runs.
@@ -75,10 +61,12 @@ std::vector<Command> gaussian_commands();
 std::vector<Command> simplex_commands();
 std::vector<Command> family_commands();
 std::vector<Command> neighbourhood_commands();
-std::vector<Command> pattern_commands();
+std::vector<Command> search_commands();
+std::vector<Command> analysis_commands();
 std::vector<Command> feature_commands();
 std::vector<Command> net_commands();
 std::vector<Command> tangent_commands();
+std::vector<Command> net_neighbour_commands();
 std::vector<Command> policy_commands();
 std::vector<Command> ica_commands();
 Command nes_export_command();

@@ -16,10 +16,10 @@ Report import(const ImportSettings& settings, Runtime& runtime) {
     return {{{"complete", false}, {"documents", result.size.documents}},
             fmt::format(
                 "Stopped early after {} documents, with the checkpoint {}.partial; add --resume to go on.\n",
-                result.size.documents, settings.output.path),
+                result.size.documents, settings.output.label),
             stopped_early};
   }
-  Report report = describe_corpus(settings.output.path, result.size);
+  Report report = describe_corpus(settings.output.label, result.size);
   report.json["complete"] = true;
   report.json["skipped_pages"] = result.skipped_pages;
   report.json["input_format"] = result.format;
@@ -43,13 +43,13 @@ Report import(const ImportSettings& settings, Runtime& runtime) {
 Report filter(const FilterSettings& settings, Runtime& runtime) {
   CorpusSize size;
   runtime.ranks().on_root([&] { size = filter_corpus(settings); });
-  return describe_corpus(settings.output.path, size);
+  return describe_corpus(settings.output.label, size);
 }
 
 Report split(const SplitSettings& settings, Runtime& runtime) {
   std::array<CorpusSize, 2> sizes;
   runtime.ranks().on_root([&] { sizes = split_corpus(settings, runtime.seed()); });
-  Report report = describe_corpus(settings.output.path, sizes[0]);
+  Report report = describe_corpus(settings.output.label, sizes[0]);
   const Report test = describe_corpus(settings.test, sizes[1]);
   report.json["test"] = test.json;
   report.text += test.text;
@@ -65,7 +65,7 @@ Report write_out(const ExportSettings& settings, Runtime& runtime) {
 Report generate(const topics::GenerateSettings& settings, Runtime& runtime) {
   CorpusSize size;
   runtime.ranks().on_root([&] { size = topics::generate_corpus(settings, runtime); });
-  return describe_corpus(settings.output.path, size);
+  return describe_corpus(settings.output.label, size);
 }
 
 }  // namespace

@@ -9,13 +9,13 @@ namespace {
 Report train_unmixing(const ica::TrainSettings& settings, Runtime& runtime) {
   const ica::TrainResult result = ica::train(settings, runtime);
   const RunResult& run = result.run;
-  Report report{{{"file", settings.run.output.path},
+  Report report{{{"file", settings.run.output.label},
                  {"samples", result.samples},
                  {"channels", result.channels},
                  {"components", result.components},
                  {"gradient", result.gradient}},
                 fmt::format("{}: {} sources of {} channels after {} steps, in {:.1f} s (stop reason: {})\n",
-                            settings.run.output.path, result.components, result.channels, run.steps,
+                            settings.run.output.label, result.components, result.channels, run.steps,
                             run.seconds, run.status.stop_reason)};
   report_run(run, runtime, report);
   if (run.status.stop_reason == "iterations" || run.status.stop_reason == "stalled")
@@ -27,8 +27,8 @@ Report train_unmixing(const ica::TrainSettings& settings, Runtime& runtime) {
 
 Report separate_sources(const ica::SeparateSettings& settings, Runtime& runtime) {
   const Index samples = ica::separate(settings, runtime);
-  return {{{"output", settings.output.path}, {"samples", samples}},
-          fmt::format("Wrote {}: {} samples\n", settings.output.path, samples)};
+  return {{{"output", settings.output.label}, {"samples", samples}},
+          fmt::format("Wrote {}: {} samples\n", settings.output.label, samples)};
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "engine/geometry/distance.hpp"
 #include "engine/geometry/mean.hpp"
 #include "engine/geometry/operations.hpp"
+#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -40,9 +41,10 @@ Report report_clusters(const geometry::ClusterSettings& settings, Runtime& runti
   report.text += fmt::format("Clusters of {} points, with an inertia of {:.6g} after {} rounds\n",
                              fmt::join(result.sizes, ", "), result.inertia, result.rounds);
   if (!result.converged)
-    report.warnings.emplace_back("the clusters did not settle; try more --rounds or --iterations");
+    report.warnings.emplace_back(
+        fmt::format("the clusters did not settle; try more {} or {}", key("rounds"), key("iterations")));
   if (const auto empty = std::ranges::count(result.sizes, 0); empty > 0)
-    report.warnings.push_back(fmt::format("{} of the clusters are empty; try a smaller --k", empty));
+    report.warnings.push_back(fmt::format("{} of the clusters are empty; try a smaller {}", empty, key("k")));
   return report;
 }
 

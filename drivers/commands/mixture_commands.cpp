@@ -16,7 +16,7 @@ Report train_mixture(const mixtures::TrainSettings& settings, Runtime& runtime) 
   const RunResult& run = result.run;
   const SviSettings& svi = result.settings.svi;
   const double rate = run.items > 0 ? static_cast<double>(run.items) / run.seconds : 0;
-  Report report{{{"file", settings.run.output.path},
+  Report report{{{"file", settings.run.output.label},
                  {"rows", result.rows},
                  {"columns", result.columns},
                  {"outliers", result.outliers},
@@ -34,7 +34,7 @@ Report train_mixture(const mixtures::TrainSettings& settings, Runtime& runtime) 
                  {"complete", run.status.complete},
                  {"stop_reason", run.status.stop_reason}}};
   report.text = fmt::format("{}: {} of {} components in use after {} steps (batch {}, {} epochs planned)\n",
-                            printable(settings.run.output.path), result.components_in_use,
+                            printable(settings.run.output.label), result.components_in_use,
                             settings.components, run.steps, *svi.batch, *svi.epochs);
   if (result.bound) report.text += fmt::format("Evidence lower bound: {:.4f} nats per row.\n", *result.bound);
   if (run.items > 0)
@@ -51,10 +51,10 @@ Report train_mixture(const mixtures::TrainSettings& settings, Runtime& runtime) 
 Report predict_mixture(const mixtures::PredictSettings& settings, Runtime& runtime) {
   const mixtures::PredictResult result = mixtures::predict(settings, runtime);
   Report report{{{"rows", result.rows}, {"mean_log_density", result.mean_log_density}}};
-  if (!settings.output.path.empty()) {
-    report.json["file"] = settings.output.path;
+  if (!settings.output.label.empty()) {
+    report.json["file"] = settings.output.label;
     report.text = fmt::format("{}: each row's component, log density and responsibilities\n",
-                              printable(settings.output.path));
+                              printable(settings.output.label));
   }
   report.text += fmt::format("Mean log density: {:.4f} nats over {} rows (higher is better)\n",
                              result.mean_log_density, result.rows);

@@ -5,6 +5,7 @@
 #include "drivers/commands/array_report.hpp"
 #include "engine/embedding/commands.hpp"
 #include "engine/geometry/text/commands.hpp"
+#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -21,8 +22,8 @@ Report report_metric(const geometry::MetricFitSettings& settings, Runtime& runti
       "After {} steps, the mean log-likelihood is {:.6g} nats above that of Fisher's own metric.\n",
       result.iterations, result.log_likelihood_gain);
   if (!result.converged)
-    report.warnings.emplace_back(
-        "the fit did not converge; try more --iterations, or a larger --penalty or --tolerance");
+    report.warnings.emplace_back(fmt::format("the fit did not converge; try more {}, or a larger {} or {}",
+                                             key("iterations"), key("penalty"), key("tolerance")));
   return report;
 }
 

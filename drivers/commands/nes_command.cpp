@@ -2,6 +2,7 @@
 
 #include "drivers/commands/command.hpp"
 #include "engine/evolution/minimize.hpp"
+#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -23,7 +24,7 @@ Report report_search(const evolution::MinimizeSettings& settings, Runtime& runti
   const evolution::MinimizeResult result = evolution::minimize(settings, runtime);
   const evolution::Standing& standing = result.standing;
   const RunStatus& status = result.run.status;
-  const std::string& output = settings.run.output.path;
+  const std::string& output = settings.run.output.label;
   Report report{{{"best_value", standing.best_value},
                  {"best_x", result.best_x},
                  {"evaluations", standing.evaluations},
@@ -49,9 +50,10 @@ Report report_search(const evolution::MinimizeSettings& settings, Runtime& runti
         fmt::format("{} of the {} evaluations failed{}", standing.failures, standing.evaluations,
                     result.last_failure.empty() ? "" : "; the last: " + printable(result.last_failure)));
   if (status.stop_reason == "failing" && !output.empty())
-    report.warnings.emplace_back("once the objective is mended, --resume --accept-changes goes on");
+    report.warnings.emplace_back(
+        fmt::format("once the objective is mended, {} {} goes on", key("resume"), key("accept-changes")));
   if (status.stop_reason == "flat")
-    report.warnings.emplace_back("every value was the same; try a larger --sigma0");
+    report.warnings.emplace_back(fmt::format("every value was the same; try a larger {}", key("sigma0")));
   if (status.stop_reason == "diverged")
     report.warnings.emplace_back("the search ran away; the objective may have no optimum without bounds");
   if (!status.complete) {

@@ -8,10 +8,10 @@ namespace {
 
 Report export_evaluations(const evolution::ExportSettings& settings, Runtime& runtime) {
   const evolution::ExportSummary summary = evolution::export_journal(settings, runtime);
-  return {{{"output", settings.output.path},
+  return {{{"output", settings.output.label},
            {"evaluations", summary.evaluations},
            {"failures", summary.failures}},
-          fmt::format("Wrote {}: {} evaluations, of which {} failed\n", settings.output.path,
+          fmt::format("Wrote {}: {} evaluations, of which {} failed\n", settings.output.label,
                       summary.evaluations, summary.failures)};
 }
 

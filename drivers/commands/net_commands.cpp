@@ -22,13 +22,13 @@ void report_scores(const std::string& part, const std::optional<networks::Scores
 Report train_network(const networks::TrainSettings& settings, Runtime& runtime) {
   const networks::TrainResult result = networks::train(settings, runtime);
   const RunResult& run = result.run;
-  Report report{{{"file", settings.run.output.path},
+  Report report{{{"file", settings.run.output.label},
                  {"optimizer", result.learning.optimizer},
                  {"batch", *result.learning.batch},
                  {"epochs", *result.learning.epochs},
                  {"widths", result.architecture.widths}},
                 fmt::format("{}: a {} network after {} steps of {}, in {:.1f} s (stop reason: {})\n",
-                            settings.run.output.path, fmt::join(result.architecture.widths, "-"), run.steps,
+                            settings.run.output.label, fmt::join(result.architecture.widths, "-"), run.steps,
                             result.learning.optimizer, run.seconds, run.status.stop_reason)};
   report_scores("train", result.train, result.classifies, report);
   report_scores("validation", result.validation, result.classifies, report);
@@ -39,8 +39,8 @@ Report train_network(const networks::TrainSettings& settings, Runtime& runtime) 
 
 Report predict_with_network(const networks::PredictSettings& settings, Runtime& runtime) {
   const Index examples = networks::predict(settings, runtime);
-  return {{{"output", settings.output.path}, {"examples", examples}},
-          fmt::format("Wrote {}: predictions for {} examples\n", settings.output.path, examples)};
+  return {{{"output", settings.output.label}, {"examples", examples}},
+          fmt::format("Wrote {}: predictions for {} examples\n", settings.output.label, examples)};
 }
 
 Report describe_fisher(const std::string& path, const networks::FisherSummary& summary) {
@@ -60,11 +60,11 @@ Report describe_fisher(const std::string& path, const networks::FisherSummary& s
 }
 
 Report network_fisher(const networks::FisherSettings& settings, Runtime& runtime) {
-  return describe_fisher(settings.file.output.path, networks::fisher_of_network(settings, runtime));
+  return describe_fisher(settings.file.output.label, networks::fisher_of_network(settings, runtime));
 }
 
 Report assemble_fisher(const networks::AssembleSettings& settings, Runtime& runtime) {
-  return describe_fisher(settings.file.output.path, networks::fisher_of_arrays(settings, runtime));
+  return describe_fisher(settings.file.output.label, networks::fisher_of_arrays(settings, runtime));
 }
 
 }  // namespace

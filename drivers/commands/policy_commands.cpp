@@ -2,6 +2,7 @@
 
 #include "drivers/commands/run_report.hpp"
 #include "engine/policies/training.hpp"
+#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -21,20 +22,19 @@ void report_returns(const policies::Returns& returns, Report& report) {
 Report train_policy(const policies::TrainSettings& settings, Runtime& runtime) {
   const policies::TrainResult result = policies::train(settings, runtime);
   const RunResult& run = result.run;
-  Report report{{{"file", settings.run.output.path},
+  Report report{{{"file", settings.run.output.label},
                  {"environment_steps", result.environment_steps},
                  {"episodes", result.episodes},
                  {"parameters", result.parameters},
                  {"method", settings.learning.method}},
                 fmt::format("{}: {} parameters after {} updates of {} and {} environment steps, in {:.1f} s "
                             "(stop reason: {})\n",
-                            settings.run.output.path, result.parameters, run.steps, settings.learning.method,
+                            settings.run.output.label, result.parameters, run.steps, settings.learning.method,
                             result.environment_steps, run.seconds, run.status.stop_reason)};
   if (result.returns) report_returns(*result.returns, report);
   if (result.target && run.status.stop_reason == "budget")
-    report.warnings.push_back(fmt::format(
-        "the target of {} was not confirmed; --resume with a larger --max-environment-steps goes on",
-        *result.target));
+    report.warnings.push_back(fmt::format("the target of {} was not confirmed; {} with a larger {} goes on",
+                                          *result.target, key("resume"), key("max-environment-steps")));
   report_run(run, runtime, report);
   return report;
 }
@@ -42,14 +42,14 @@ Report train_policy(const policies::TrainSettings& settings, Runtime& runtime) {
 Report evaluate_policy(const policies::EvalSettings& settings, Runtime& runtime) {
   Report report{{{"episodes", settings.episodes}, {"greedy", settings.greedy}}};
   report_returns(policies::evaluate(settings, runtime), report);
-  if (!settings.output.path.empty()) report.json["output"] = settings.output.path;
+  if (!settings.output.label.empty()) report.json["output"] = settings.output.label;
   return report;
 }
 
 Report act_by_policy(const policies::ActSettings& settings, Runtime& runtime) {
   const Index observations = policies::act(settings, runtime);
-  return {{{"output", settings.output.path}, {"observations", observations}},
-          fmt::format("Wrote {}: actions for {} observations\n", settings.output.path, observations)};
+  return {{{"output", settings.output.label}, {"observations", observations}},
+          fmt::format("Wrote {}: actions for {} observations\n", settings.output.label, observations)};
 }
 
 }  // namespace

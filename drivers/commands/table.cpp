@@ -28,9 +28,10 @@ std::vector<Command> all_commands() {
   for (const std::vector<Command>& group : {corpus_commands(), topic_commands(), topic_reading_commands()})
     commands.insert(commands.end(), group.begin(), group.end());
   for (const std::vector<Command>& group :
-       {mixture_commands(), spd_commands(), manifold_commands(), pattern_commands(), feature_commands(),
-        gaussian_commands(), simplex_commands(), family_commands(), neighbourhood_commands(), net_commands(),
-        tangent_commands(), policy_commands(), ica_commands()})
+       {mixture_commands(), spd_commands(), manifold_commands(), search_commands(), analysis_commands(),
+        feature_commands(), gaussian_commands(), simplex_commands(), family_commands(),
+        neighbourhood_commands(), net_commands(), tangent_commands(), net_neighbour_commands(),
+        policy_commands(), ica_commands()})
     std::ranges::transform(group, std::back_inserter(commands), reading_tables);
   commands.insert(commands.end(), {reading_tables(nes_minimize_command()), nes_export_command(),
                                    info_command(), doctor_command(), bench_command()});

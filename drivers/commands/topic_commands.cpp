@@ -21,7 +21,7 @@ Report describe_training(const topics::TrainResult& result, const std::string& t
   const RunResult& run = result.run;
   const SviSettings& svi = settings.svi;
   const double rate = run.items > 0 ? static_cast<double>(run.items) / run.seconds : 0;
-  Report report{{{"file", settings.run.output.path},
+  Report report{{{"file", settings.run.output.label},
                  {"steps", run.steps},
                  {"seconds", run.seconds},
                  {"documents_per_second", rate},
@@ -40,7 +40,7 @@ Report describe_training(const topics::TrainResult& result, const std::string& t
                  {"documents_read_by_rank", result.documents_read},
                  {"shard_by_rank", result.shard_homes},
                  {"topics_sharded", result.topics_are_sharded}}};
-  report.text = fmt::format("{}: {} after {} ", settings.run.output.path, topic_count, run.steps);
+  report.text = fmt::format("{}: {} after {} ", settings.run.output.label, topic_count, run.steps);
   if (settings.sweeps) {
     const Index length = result.corpus.tokens;
     report.json.update({{"sweeps", *settings.sweeps},
@@ -91,7 +91,7 @@ Report train_hdp(const topics::HdpSettings& settings, Runtime& runtime) {
 struct ShowSettings {
   std::string model;
   Index top = 10;
-  OutputSettings output;
+  Sink output;
 
   void declare(SettingList& list) {
     list.argument("model", model, "From 'lda train' or 'hdp train'");
@@ -116,9 +116,9 @@ Report show(const ShowSettings& settings, Runtime& runtime) {
   std::vector<topics::TopicSummary> summaries;
   runtime.ranks().on_root([&] {
     std::optional<OutputFile> output;
-    if (!settings.output.path.empty()) {
-      if (!names_csv(settings.output.path))
-        throw InputError("the name given to -o must end in .csv or .csv.gz");
+    if (!settings.output.label.empty()) {
+      if (!names_csv(settings.output.label))
+        throw InputError(fmt::format("the name given to {} must end in .csv or .csv.gz", key("output")));
       output.emplace(settings.output, std::vector{settings.model});
     }
     const topics::ModelFile model(settings.model);
@@ -147,12 +147,12 @@ Report show(const ShowSettings& settings, Runtime& runtime) {
 
 Report infer(const topics::InferSettings& settings, Runtime& runtime) {
   const topics::InferResult result = topics::infer_topics(settings, runtime);
-  return {{{"file", settings.output.path},
+  return {{{"file", settings.output.label},
            {"documents", result.documents},
            {"topics", result.topics},
            {"empty_documents", result.empty_documents}},
           fmt::format("{}: proportions of {} topics in {} documents ({} empty, which get the prior)\n",
-                      settings.output.path, result.topics, result.documents, result.empty_documents)};
+                      settings.output.label, result.topics, result.documents, result.empty_documents)};
 }
 
 Report evaluate(const topics::EvalSettings& settings, Runtime& runtime) {

@@ -118,13 +118,13 @@ Report compare_models(const topics::CompareSettings& settings, Runtime& runtime)
 
 Report report_on_model(const topics::ReportSettings& settings, Runtime& runtime) {
   const topics::ReportResult result = topics::write_report(settings, runtime);
-  Report report{{{"file", settings.output.path},
+  Report report{{{"file", settings.output.label},
                  {"topics", result.topics},
                  {"topics_in_use", result.topics_in_use},
                  {"documents", result.documents},
                  {"coherence", result.coherence},
                  {"bytes", result.bytes}},
-                fmt::format("{}: a page of {:.1f} MB on {} topics", settings.output.path,
+                fmt::format("{}: a page of {:.1f} MB on {} topics", settings.output.label,
                             static_cast<double>(result.bytes) / 1e6, result.topics_in_use)};
   if (result.topics_in_use < result.topics)
     report.text += fmt::format(" ({} more are unused)", result.topics - result.topics_in_use);

@@ -7,6 +7,7 @@
 
 #include "engine/io/text/numbers.hpp"
 #include "engine/io/text/spelling.hpp"
+#include "kernels/core/error.hpp"
 #include "kernels/cuda_module.hpp"
 
 namespace infogeo::library {
@@ -56,7 +57,7 @@ void copy_from_root(Result& result, const Ranks& ranks) {
 
 }  // namespace
 
-LentArray loan_of(const ArrayView& view, const std::string& label) {
+MemoryArray loan_of(const ArrayView& view, const std::string& label) {
   const Index bytes = view.type.bytes;
   const bool is_known =
       bytes == 8 || bytes == 4 || bytes == 2 || (bytes == 1 && view.type.kind != ValueType::real);
@@ -67,19 +68,19 @@ LentArray loan_of(const ArrayView& view, const std::string& label) {
   if (!view.columns.empty() && (view.shape.empty() || std::ssize(view.columns) != view.shape.back()))
     throw InputError(fmt::format("<{}> needs a heading for each column, or none", label));
 
-  LentArray lent{static_cast<const std::byte*>(view.data),
-                 {static_cast<arrays::NumberType::Kind>(view.type.kind), bytes},
-                 view.shape,
-                 view.shape,
-                 nullptr,
-                 view.columns};
+  MemoryArray lent{static_cast<const std::byte*>(view.data),
+                   {static_cast<arrays::NumberType::Kind>(view.type.kind), bytes},
+                   view.shape,
+                   view.shape,
+                   nullptr,
+                   view.columns};
   Index packed = 1;
   for (auto axis = view.shape.size(); axis-- > 0; packed *= view.shape[axis])
     lent.strides[axis] = bytes * (view.strides.empty() ? packed : view.strides[axis]);
   return lent;
 }
 
-LentCounts loan_of(const Counts& counts) {
+MemoryCounts loan_of(const Counts& counts) {
   if (counts.fraction_bits < 0 || counts.fraction_bits > 60)
     throw InputError("fraction_bits must be from 0 to 60");
   return {counts.offsets, counts.words,      counts.counts,
@@ -100,9 +101,10 @@ Array new_array(ValueType type, std::vector<std::int64_t> shape, const std::shar
 Call::Call(SessionState& session, const std::string& name, const std::function<void(SettingList&)>& declare,
            const Options& options, EngineTurn& turn)
     : ranks_(session.ranks()), name_(name) {
+  named_sources.clear();
   SettingList list;
   declare(list);
-  common_.declare(list);
+  list.include(common_);
   std::string settings;
   try {
     settings = apply_all(options, list);
@@ -133,12 +135,13 @@ std::string Call::apply_all(const Options& options, const SettingList& list) {
     const auto is_for_it = [&](const Option& option) { return setting.answers_to(hyphenated(option.name)); };
     const bool is_given = std::ranges::any_of(options, is_for_it);
     if (setting.is_required && !is_given)
-      throw InputError(fmt::format("'{}' needs --{}", name_, setting.name));
+      throw InputError(fmt::format("'{}' needs {}", name_, key(setting.name)));
     if (is_given && setting.name != "quiet") settings += setting.name + numbers[setting.name];
   }
   list.adopt_record();
   if (common_.gpu && common_.device == "cpu")
-    throw InputError("the arrays lie on a GPU, so --device cannot be cpu\nCopy them to the host first.");
+    throw InputError(fmt::format("the arrays lie on a GPU, so {} cannot be cpu\nCopy them to the host first.",
+                                 key("device")));
   if (common_.gpu) common_.device = "cuda";
   for (const auto& [key, value] : list.recorded()) settings += key + to_text(value);
   return settings + common_.device;
@@ -155,33 +158,41 @@ std::string Call::apply(const Option& option, const SettingList& list) {
     const std::vector<std::string> texts =
         several != nullptr && setting.joiner != 0 ? *several : std::vector{lend(option)};
     setting.give(texts);
+    if (setting.output != nullptr && outputs_.contains(option.name))
+      setting.output->memory = outputs_[option.name];
     return texts.empty() ? "" : texts[0];
   }
-  throw InputError(
-      fmt::format("'{}' has no setting '{}'\nDid you mean --{}?", name_, option.name, nearest(name, names)));
+  throw InputError(fmt::format("'{}' has no setting '{}'\nDid you mean {}?", name_, option.name,
+                               key(nearest(name, names))));
 }
 
 /// The value as a user would type it, which for data in memory is the name of its loan.
 std::string Call::lend(const Option& option) {
   const std::string label = option.label.empty() ? option.name : option.label;
+  const auto add = [](const std::string& plain, const std::shared_ptr<Source::Memory>& memory) {
+    std::string name = fmt::format("<{}>", plain);
+    for (int number = 2; named_sources.contains(name); ++number) name = fmt::format("<{} {}>", plain, number);
+    named_sources[name] = Source(name, memory);
+    return name;
+  };
   const auto text_of = [&]<class Kind>(const Kind& value) -> std::string {
     if constexpr (std::is_same_v<Kind, ArrayView>) {
-      std::string name = loans_.add(label, loan_of(value, label));
+      const auto memory = std::make_shared<Source::Memory>(loan_of(value, label));
+      std::string name = add(label, memory);
       if (!value.gpu) return name;
       if (std::exchange(common_.gpu, value.gpu).value_or(*value.gpu) != *value.gpu)
         throw InputError(fmt::format("{} lies on another GPU than the arrays before it", name));
-      on_gpu_.push_back(&std::get<LentArray>(*Loans::find(name)));
+      on_gpu_.push_back(&std::get<MemoryArray>(*memory));
       return name;
     } else if constexpr (std::is_same_v<Kind, std::vector<std::string>>) {
-      return loans_.add(label, LentTexts(value));
+      return add(label, std::make_shared<Source::Memory>(MemoryTexts(value)));
     } else if constexpr (std::is_same_v<Kind, Counts>) {
-      return loans_.add(label, loan_of(value));
+      return add(label, std::make_shared<Source::Memory>(loan_of(value)));
     } else if constexpr (std::is_same_v<Kind, File>) {
-      return loans_.add(label, value.bytes);
+      return add(label, std::make_shared<Source::Memory>(value.bytes));
     } else if constexpr (std::is_same_v<Kind, InMemory>) {
-      std::string name = loans_.add(label, LentOutput());
-      outputs_[option.name] = &std::get<LentOutput>(*Loans::find(name));
-      return name;
+      outputs_[option.name] = std::make_shared<MemoryOutput>();
+      return "<" + label + ">";
     } else {
       return to_text(value);
     }
@@ -191,7 +202,7 @@ std::string Call::lend(const Option& option) {
 
 void Call::hand_gpu_to_loans() {
   gpu_ = {runtime_, &runtime_->device()};
-  for (LentArray* array : on_gpu_) array->gpu = gpu_.get();
+  for (MemoryArray* array : on_gpu_) array->gpu = gpu_.get();
   for (const auto& [name, output] : outputs_) output->gpu = gpu_;
 }
 
@@ -222,6 +233,7 @@ Result Call::deliver(Result result) {
     result.files[option] = {bytes, std::move(output->file)};
   }
   result.warnings.insert(result.warnings.begin(), warnings_->begin(), warnings_->end());
+  for (std::string& warning : result.warnings) warning = worded(warning);
   if (ranks_.size() > 1) run([&] { copy_from_root(result, ranks_); });
   if (!gpu_) return result;
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "drivers/library/session_state.hpp"
-#include "engine/io/loans.hpp"
+#include "engine/io/source.hpp"
 #include "infogeo/session.hpp"
 
 namespace infogeo::library {
@@ -34,18 +34,17 @@ class Call {
 
   const Ranks& ranks_;
   std::string name_;
-  Loans loans_;
   RuntimeSettings common_{.quiet = true};
   std::shared_ptr<std::vector<std::string>> warnings_ = std::make_shared<std::vector<std::string>>();
-  std::vector<LentArray*> on_gpu_;
-  std::map<std::string, LentOutput*> outputs_;
+  std::vector<MemoryArray*> on_gpu_;
+  std::map<std::string, std::shared_ptr<MemoryOutput>> outputs_;
   std::shared_ptr<Runtime> runtime_;
   std::shared_ptr<Device> gpu_;  // if arrays were lent from it
 };
 
 /// Throws if the view makes no sense. Its `gpu` is left for the caller to set.
-LentArray loan_of(const ArrayView& view, const std::string& label);
-LentCounts loan_of(const Counts& counts);
+MemoryArray loan_of(const ArrayView& view, const std::string& label);
+MemoryCounts loan_of(const Counts& counts);
 
 /// Uninitialised, on the host if `gpu` is null.
 Array new_array(ValueType type, std::vector<std::int64_t> shape, const std::shared_ptr<Device>& gpu = {});

@@ -67,8 +67,8 @@ Optimiser::Optimiser(Session& session, const Options& options) : search_(std::ma
   evolution::SpaceSettings space;
   evolution::SearchSettings settings;
   const auto declare = [&](SettingList& list) {
-    space.declare(list);
-    settings.declare(list);
+    list.include(space);
+    list.include(settings);
   };
   library::EngineTurn turn;
   library::Call call(*session.state_, "Optimiser", declare, options, turn);

@@ -23,6 +23,16 @@ Command find_command(const std::string& name) {
       fmt::format("unknown command '{}'\nDid you mean '{}'?", name, nearest(name, command_names())));
 }
 
+/// Where the command keeps a callback of this type.
+template <class Callback>
+Callback& place_of(const Command& command, const char* noun) {
+  SettingList list;
+  command.declare(list);
+  Callback* place = list.accepted<Callback>();
+  if (place == nullptr) throw InputError(fmt::format("'{}' takes no {}", command.name, noun));
+  return *place;
+}
+
 Result run_call(const Command& command, Call& call, SessionState& session) {
   drivers::Report report;
   call.run([&] { report = drivers::run_on(command, call.common(), *call.runtime()); });
@@ -127,17 +137,17 @@ Result Session::run(const std::string& command, const Options& options) {
 
 Result Session::run(const std::string& command, const Options& options, const Function& function) {
   const Command found = find_command(command);
-  if (found.function == nullptr) throw InputError(fmt::format("'{}' takes no function", command));
+  auto& place = place_of<geometry::UserFunction>(found, "function");
   CallWithCallbacks call(*state_);
-  *found.function = call.guarded(function);
+  place = call.guarded(function);
   return call.run(found, options);
 }
 
 Result Session::play(const std::string& command, const Options& options, const Environment& environment) {
   const Command found = find_command(command);
-  if (found.environment == nullptr) throw InputError(fmt::format("'{}' takes no environment", command));
+  auto& place = place_of<std::optional<Environment>>(found, "environment");
   CallWithCallbacks call(*state_);
-  Environment& guarded = found.environment->emplace(environment);
+  Environment& guarded = place.emplace(environment);
   guarded.reset = call.guarded(environment.reset);
   guarded.step = call.guarded(environment.step);
   return call.run(found, options);
@@ -184,8 +194,8 @@ std::vector<OptionHelp> command_options(const std::string& command) {
   const Command found = find_command(command);
   SettingList list;
   RuntimeSettings common{.quiet = true};
-  found.declare(list);
-  common.declare(list);
+  list.include(found);
+  list.include(common);
   std::vector<OptionHelp> options;
   for (const Setting& setting : list.all())
     options.push_back(

@@ -30,10 +30,10 @@ Result contents_of(const Hdf5File& file) {
   return contents;
 }
 
-void save_on_root(const library::SessionState& session, const OutputSettings& settings,
+void save_on_root(const library::SessionState& session, const Sink& settings,
                   const std::function<void(const OutputFile&)>& write) {
   const library::EngineTurn turn;
-  library::SessionState::agree_on("save " + settings.path, session.ranks());
+  library::SessionState::agree_on("save " + settings.label, session.ranks());
   session.ranks().on_root([&] { write(OutputFile(settings, {})); });
 }
 
@@ -41,8 +41,7 @@ void save_on_root(const library::SessionState& session, const OutputSettings& se
 
 Result Session::read(const File& file) {  // NOLINT(readability-convert-member-functions-to-static)
   const library::EngineTurn turn;
-  Loans loans;
-  return contents_of(Hdf5File::open(loans.add("file", file.bytes)));
+  return contents_of(Hdf5File::open({"<file>", std::make_shared<Source::Memory>(file.bytes)}));
 }
 
 Result Session::read(const std::string& path) {  // NOLINT(readability-convert-member-functions-to-static)
@@ -61,8 +60,7 @@ void Session::save(const File& file, const std::string& path, bool overwrite) {
 
 void Session::save(const Counts& corpus, const std::string& path, bool overwrite) {
   save_on_root(*state_, {path, overwrite}, [&](const OutputFile& output) {
-    Loans loans;
-    const CorpusFile lent(loans.add("corpus", library::loan_of(corpus)));
+    const CorpusFile lent({"<corpus>", std::make_shared<Source::Memory>(library::loan_of(corpus))});
     lent.require_whole_counts();
     CorpusWriter writer(output);
     std::vector<Entry> entries;
@@ -76,7 +74,7 @@ void Session::save(const Counts& corpus, const std::string& path, bool overwrite
 }
 
 Array Session::copy(const ArrayView& array, std::optional<int> gpu) {
-  const LentArray lent = library::loan_of(array, "array");
+  const MemoryArray lent = library::loan_of(array, "array");
   if (!lent.is_packed()) throw InputError("only an array in row-major order can be copied");
   if (array.gpu && gpu && array.gpu != gpu) throw InputError("a copy between GPUs must go through the host");
   library::EngineTurn turn;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/runtime/progress.hpp"
+#include "kernels/core/error.hpp"
 
 namespace infogeo {
 namespace {
@@ -87,8 +88,8 @@ Measurement measure(const std::string& name, Workload& workload, Index rounds, R
   const auto idle =
       std::ranges::count(median.ranks, 0, [](const RankRound& rank) { return rank.work.items; });
   if (idle > 0)
-    runtime.warn(fmt::format("{} of the {} ranks had no work in {}; try a larger --batch", idle,
-                             median.ranks.size(), name));
+    runtime.warn(fmt::format("{} of the {} ranks had no work in {}; try a larger {}", idle,
+                             median.ranks.size(), name, key("batch")));
   return result;
 }
 

@@ -9,18 +9,18 @@
 
 namespace infogeo {
 
-CorpusFile::Stored::Stored(const std::filesystem::path& path)
-    : file(Hdf5File::open(path, corpus_format)),
+CorpusFile::Stored::Stored(const Source& source)
+    : file(Hdf5File::open(source, corpus_format)),
       indptr(file.dataset("/counts/indptr")),
       indices(file.dataset("/counts/indices")),
       data(file.dataset("/counts/data")) {}
 
-CorpusFile::CorpusFile(const std::filesystem::path& path)
-    : name_(path), lent_(std::get_if<LentCounts>(Loans::find(name_))) {
+CorpusFile::CorpusFile(const Source& source)
+    : source_(source), name_(source.label()), lent_(source.memory<MemoryCounts>()) {
   if (lent_ != nullptr) {
     measure_loan();
   } else {
-    stored_.emplace(path);
+    stored_.emplace(source);
     measure_file();
   }
   const Index start = offset_of(0);

@@ -5,7 +5,7 @@
 #include "engine/corpus/corpus.hpp"
 #include "engine/corpus/document_notes.hpp"
 #include "engine/io/hdf5.hpp"
-#include "engine/io/loans.hpp"
+#include "engine/io/source.hpp"
 
 namespace infogeo {
 
@@ -15,9 +15,10 @@ constexpr FileFormat corpus_format{"infogeo-corpus", 1, "a corpus"};
 /// use HDF5.
 class CorpusFile final : public Corpus {
  public:
-  explicit CorpusFile(const std::filesystem::path& path);
+  explicit CorpusFile(const Source& source);
 
   const std::string& name() const override { return name_; }
+  const Source& source() const { return source_; }
   Index documents() const override { return documents_; }
   Index terms() const override { return terms_; }
   Index nonzeros() const { return nonzeros_; }
@@ -37,7 +38,7 @@ class CorpusFile final : public Corpus {
 
  private:
   struct Stored {
-    explicit Stored(const std::filesystem::path& path);
+    explicit Stored(const Source& source);
 
     Hdf5File file;
     Dataset indptr;
@@ -52,8 +53,9 @@ class CorpusFile final : public Corpus {
   Index offset_of(Index document) const;
   void check_entries(const DocumentSet& set, Index first_entry) const;
 
+  Source source_;
   std::string name_;
-  const LentCounts* lent_;
+  const MemoryCounts* lent_;
   std::optional<Stored> stored_;
   Index documents_ = 0;
   Index nonzeros_ = 0;

@@ -22,7 +22,7 @@ CorpusWriter::CorpusWriter(const OutputFile& output)
       arrays_({file_.create_growing("/counts/indptr", Element::int64, offsets_per_chunk),
                file_.create_growing("/counts/indices", Element::int32, entries_per_chunk),
                file_.create_growing("/counts/data", Element::int32, entries_per_chunk)}) {
-  if (output.loan() == nullptr) behind_.emplace(output);
+  if (output.memory() == nullptr) behind_.emplace(output);
 }
 
 void CorpusWriter::add(std::vector<Entry>& entries) {

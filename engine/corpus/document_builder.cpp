@@ -138,8 +138,9 @@ void DocumentBuilder::add_id(std::int32_t id, Index count) {
 void DocumentBuilder::note(std::size_t which, std::string_view text) {
   std::size_t end = std::min(text.size(), longest_string);
   if (end < text.size() && which != title_note)
-    throw InputError(fmt::format("the {0} '{1}' has more than {2} bytes\nGive another --{0}-column, or none.",
-                                 note_names[which], excerpt(text), longest_string));
+    throw InputError(fmt::format("the {0} '{1}' has more than {2} bytes\nGive another {3}, or none.",
+                                 note_names[which], excerpt(text), longest_string,
+                                 key(fmt::format("{}-column", note_names[which]))));
   while (end > 0 && end < text.size() && (static_cast<unsigned char>(text[end]) & 0xC0U) == 0x80U) --end;
   notes_[which] = which == label_note ? composed(text) : text.substr(0, end);
 }

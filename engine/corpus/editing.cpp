@@ -61,7 +61,7 @@ std::vector<Term> terms_of(const CorpusFile& corpus) {
 void FilterSettings::declare(SettingList& list) {
   list.argument("corpus", corpus, "From 'corpus import'");
   list.output(output, "The corpus to write").required();
-  pruning.declare(list);
+  list.include(pruning);
   list.text("like", like, "FILE", "Take the vocabulary of this corpus or model").by_default("none");
   list.integer("min-tokens", min_tokens, {0}, "Drop documents that are left with fewer tokens");
   list.text("encoding", encoding, "NAME", "Of a stop list that is not UTF-8").operational();
@@ -77,7 +77,7 @@ CorpusSize filter_corpus(const FilterSettings& settings) {
   std::vector<std::string> words;
   if (!settings.like.empty()) {
     if (!recorded_settings(settings.pruning).empty())
-      throw InputError("--like fixes the vocabulary, so it cannot be pruned as well");
+      throw InputError(fmt::format("{} fixes the vocabulary, so it cannot be pruned as well", key("like")));
     VocabularyChoice choice =
         listed_vocabulary(Hdf5File::open(settings.like).dataset("/vocabulary").read_strings(), false);
     std::ranges::transform(corpus.vocabulary(), ids.begin(), choice.lookup);
@@ -124,8 +124,8 @@ void SplitSettings::declare(SettingList& list) {
 
 std::array<CorpusSize, 2> split_corpus(const SplitSettings& settings, Index seed) {
   if (std::filesystem::weakly_canonical(std::filesystem::absolute(settings.test)) ==
-      std::filesystem::weakly_canonical(std::filesystem::absolute(settings.output.path)))
-    throw InputError("-o and --test name the same file");
+      std::filesystem::weakly_canonical(std::filesystem::absolute(settings.output.label)))
+    throw InputError(fmt::format("{} and {} name the same file", key("output"), key("test")));
   const OutputFile train_file(settings.output, {settings.corpus});
   const OutputFile test_file({settings.test, settings.output.overwrite}, {settings.corpus});
   const CorpusFile corpus(settings.corpus);

@@ -8,7 +8,7 @@ namespace infogeo {
 
 struct FilterSettings {
   std::string corpus;
-  OutputSettings output;
+  Sink output;
   PruningSettings pruning;
   std::string like;
   Index min_tokens = 0;
@@ -21,7 +21,7 @@ CorpusSize filter_corpus(const FilterSettings& settings);
 
 struct SplitSettings {
   std::string corpus;
-  OutputSettings output;
+  Sink output;
   std::string test;
   std::optional<Index> test_documents;
 

@@ -72,7 +72,7 @@ void ExportSettings::declare(SettingList& list) {
 }
 
 std::vector<std::string> export_corpus(const ExportSettings& settings) {
-  const std::string& path = settings.output.path;
+  const std::string& path = settings.output.label;
   const std::string stem = path.ends_with(".gz") ? path.substr(0, path.size() - 3) : path;
   const std::string format = settings.format == "auto" ? format_by_name(stem) : settings.format;
   if ((format != "ldac" && format != "mm" && format != "npz") || (format == "npz" && stem != path) ||
@@ -89,7 +89,7 @@ std::vector<std::string> export_corpus(const ExportSettings& settings) {
     files.push_back(stem + ".documents.csv");
   std::deque<OutputFile> outputs;
   for (const std::string& file : files)
-    outputs.emplace_back(OutputSettings{file, settings.output.overwrite}, std::vector{settings.corpus});
+    outputs.emplace_back(Sink{file, settings.output.overwrite}, std::vector{settings.corpus});
 
   ByteSink words(outputs[1]);
   for (const std::string& word : corpus.vocabulary()) {

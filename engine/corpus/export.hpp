@@ -7,7 +7,7 @@ namespace infogeo {
 
 struct ExportSettings {
   std::string corpus;
-  OutputSettings output;
+  Sink output;
   std::string format = "auto";
 
   void declare(SettingList& list);

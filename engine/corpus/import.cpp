@@ -24,24 +24,23 @@ class Importer {
       : settings_(std::move(settings)),
         runtime_(runtime),
         clock_(clock),
-        partial_(settings_.output.path + ".partial"),
-        output_({settings_.output.path, settings_.output.overwrite || settings_.resume}, files_read()) {
+        partial_(settings_.output.label + ".partial"),
+        output_({settings_.output.label, settings_.output.overwrite || settings_.resume}, files_read()) {
     if (clock != nullptr) identity_.emplace(settings_);
   }
 
   ImportResult run(ShareReaders& readers) {
-    if (settings_.resume && is_on_disk(settings_.output.path)) {
+    if (settings_.resume && is_on_disk(settings_.output.label)) {
       if (is_finished()) return finished_before();
       if (!settings_.output.overwrite)
-        throw InputError(fmt::format(
-            "cannot resume {}: it was made from other inputs or settings\nAdd --overwrite to replace it.",
-            settings_.output.path));
+        throw InputError(
+            fmt::format("cannot resume {}: it was made from other inputs or settings\nAdd {} to replace it.",
+                        settings_.output.label, key("overwrite")));
     }
     if (!settings_.resume && !settings_.output.overwrite && is_on_disk(partial_))
       throw InputError(
-          fmt::format("{} is left from an unfinished import\nAdd --resume to continue it, or --overwrite to "
-                      "start afresh.",
-                      partial_));
+          fmt::format("{} is left from an unfinished import\nAdd {} to continue it, or {} to start afresh.",
+                      partial_, key("resume"), key("overwrite")));
     ImportVocabulary vocabulary(settings_, runtime_);
     const Spool::Use use = settings_.resume ? Spool::Use::resumed : Spool::Use::fresh;
     Spool spool(clock_ != nullptr ? fs::path(partial_) : output_.draft(),
@@ -95,14 +94,14 @@ class Importer {
 
   bool is_finished() const {
     try {
-      return identity_->has_made(CorpusFile(settings_.output.path).attributes());
+      return identity_->has_made(CorpusFile(settings_.output.label).attributes());
     } catch (const InputError&) {
       return false;
     }
   }
 
   ImportResult finished_before() const {
-    const CorpusFile corpus(settings_.output.path);
+    const CorpusFile corpus(settings_.output.label);
     runtime_.note(fmt::format("{} is already finished", corpus.name()));
     return {.size = corpus.measure(), .format = to_text(corpus.attributes()["input_format"])};
   }
@@ -160,7 +159,8 @@ ImportResult import_corpus(ImportSettings settings, Runtime& runtime) {
       ranks.sum(ranks.is_root() && std::ranges::all_of(settings.inputs, can_be_read_again) ? 1 : 0) > 0;
   if (!resumable && (settings.resume || settings.time_limit))
     throw InputError(
-        "a pipe cannot be read again, so it takes no --resume or --time-limit\nGive the file itself.");
+        fmt::format("a pipe cannot be read again, so it takes no {} or {}\nGive the file itself.",
+                    key("resume"), key("time-limit")));
   std::optional<Run> clock;
   if (resumable) clock.emplace(runtime, RunSettings{.time_limit = settings.time_limit}, settings.inputs);
   ImportResult result;

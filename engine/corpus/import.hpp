@@ -21,7 +21,7 @@ struct WordSettings {
 
 struct ImportSettings {
   std::vector<std::string> inputs;
-  OutputSettings output;
+  Sink output;
   std::string format = "auto";
   FormatSettings reading;
   WordSettings words;

@@ -100,7 +100,8 @@ void ImportIdentity::require_key(const std::string& stored, const std::string& f
   if (settings_.accepts_changes) return;
   if (!stored.starts_with(stored.starts_with("\ninputs ") ? sampled_line() : content_line()))
     refuse("the inputs have other content",
-           "If they have changed only beyond what was read, add --accept-changes. Otherwise restore them");
+           fmt::format("If they have changed only beyond what was read, add {}. Otherwise restore them",
+                       infogeo::key("accept-changes")));
 }
 
 Attributes ImportIdentity::attributes() const {

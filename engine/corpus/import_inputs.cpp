@@ -89,8 +89,8 @@ void find_vocabulary(ImportSettings& settings, const Runtime& runtime) {
     if (settings.vocabulary.empty()) settings.vocabulary = words;
     if (read_vocabulary(words, settings.reading.table.encoding) !=
         read_vocabulary(settings.vocabulary, settings.reading.table.encoding))
-      throw InputError(fmt::format("{} and {} differ\nImport their counts apart, with --like.",
-                                   settings.vocabulary, words));
+      throw InputError(fmt::format("{} and {} differ\nImport their counts apart, with {}.",
+                                   settings.vocabulary, words, key("like")));
   }
   if (!settings.vocabulary.empty())
     runtime.note(fmt::format("the words are those of {}", settings.vocabulary));

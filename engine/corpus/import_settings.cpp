@@ -23,8 +23,8 @@ void ImportSettings::declare(SettingList& list) {
   std::vector<std::string> formats = {"auto"};
   for (const Format& known : all_formats()) formats.push_back(known.name);
   list.choice("format", format, formats, "auto goes by name and content").stored_as("input_format");
-  reading.declare(list);
-  words.declare(list);
+  list.include(reading);
+  list.include(words);
   list.real("phrase-threshold", phrase_threshold, {0, 1},
             "A phrase's least normalised pointwise mutual information");
   list.text("vocabulary", vocabulary, "FILE",
@@ -39,7 +39,7 @@ void ImportSettings::declare(SettingList& list) {
             "Resume although the inputs have changed, as after mending a bad line")
       .operational();
   list.resumes_from([this] {
-    const std::string path = output.path + ".partial";
+    const std::string path = output.label + ".partial";
     const std::optional<std::string> state =
         resume ? Spool(path, Spool::Use::inspected).checkpoint() : std::nullopt;
     return std::pair(path, state ? settings_in_key(ImportState::unpacked(*state).key) : Attributes());

@@ -32,7 +32,8 @@ ImportVocabulary::ImportVocabulary(ImportSettings& settings, const Runtime& runt
   if (rules_.tokens == "words" && (rules_.stem == "turkish" || language_ == "tr" || language_ == "az"))
     rules_.letter_case = LetterCase::turkish;
   if (words.phrases && rules_.tokens == "spaces")
-    throw InputError("--phrases does not go with --tokens spaces, whose words may hold a _");
+    throw InputError(fmt::format("{} does not go with {}, whose words may hold a _", key("phrases"),
+                                 key("tokens", "spaces")));
 
   // Stems and phrases depend on the stop words, so those are kept for --like.
   const bool shapes_terms = rules_.phrases || rules_.stem != "none";
@@ -54,18 +55,19 @@ void ImportVocabulary::use_stop_words(const std::string& source) {
 }
 
 void ImportVocabulary::adopt_like() {
-  refuse_pruning("--like");
+  refuse_pruning(key("like"));
   const Hdf5File like = Hdf5File::open(settings_.like);
   like_words_ = like.dataset("/vocabulary").read_strings();
   like_attributes_ = like.attributes(like.has("/corpus") ? "/corpus" : "/");  // a model remembers its corpus
   if (recorded_settings(settings_.words) != recorded_settings(WordSettings()))
-    throw InputError("--like brings its own --tokens, --stem and --phrases\nLeave them out.");
+    throw InputError(fmt::format("{} brings its own {}, {} and {}\nLeave them out.", key("like"),
+                                 key("tokens"), key("stem"), key("phrases")));
   SettingList list;
-  settings_.words.declare(list);
+  list.include(settings_.words);
   list.adopt(like_attributes_);
 }
 
-void ImportVocabulary::refuse_pruning(const char* because) const {
+void ImportVocabulary::refuse_pruning(const std::string& because) const {
   if (!recorded_settings(settings_.pruning).empty())
     throw InputError(fmt::format("{} fixes the vocabulary, so it cannot be pruned as well", because));
 }
@@ -79,10 +81,12 @@ Index ImportVocabulary::named_terms() const {
 void ImportVocabulary::accept(Findings& findings, const std::string& input) {
   if (findings.kind != TermKind::text && (rules_.phrases || rules_.stem != "none" ||
                                           (!settings_.words.tokens.empty() && settings_.like.empty())))
-    throw InputError(fmt::format("{} holds counts, and --tokens, --stem and --phrases are for text", input));
+    throw InputError(fmt::format("{} holds counts, and {}, {} and {} are for text", input, key("tokens"),
+                                 key("stem"), key("phrases")));
   if (findings.kind != TermKind::id && !listed_words_.empty()) {
-    if (!like_words_.empty()) throw InputError("for text, give --vocabulary or --like, not both");
-    refuse_pruning("--vocabulary");
+    if (!like_words_.empty())
+      throw InputError(fmt::format("for text, give {} or {}, not both", key("vocabulary"), key("like")));
+    refuse_pruning(key("vocabulary"));
   }
   if (findings.declared_first_id && !settings_.reading.first_id) {
     if (declared_first_id_.value_or(*findings.declared_first_id) != findings.declared_first_id)
@@ -92,8 +96,8 @@ void ImportVocabulary::accept(Findings& findings, const std::string& input) {
   }
   if (findings.words.empty() || !settings_.vocabulary.empty()) return;
   if (words_are_the_files_ && findings.words != listed_words_)
-    throw InputError(
-        fmt::format("{} has other terms than the inputs before it\nImport it apart, with --like.", input));
+    throw InputError(fmt::format("{} has other terms than the inputs before it\nImport it apart, with {}.",
+                                 input, key("like")));
   listed_words_ = std::move(findings.words);
   words_are_the_files_ = true;
   attributes_["vocabulary"] = input;
@@ -116,19 +120,19 @@ std::vector<Term> ImportVocabulary::counted_terms(const RawCorpus& corpus, const
     // The words would then be named wrongly, each by its neighbour.
     if (!has_zero && !declared_first_id_ && std::ssize(terms) <= named_terms())
       throw InputError(fmt::format(
-          "{} uses neither the id 0 nor the id {}, so its ids could count from 0 or from 1\nGive --first-id.",
-          source, named_terms()));
+          "{} uses neither the id 0 nor the id {}, so its ids could count from 0 or from 1\nGive {}.", source,
+          named_terms(), key("first-id")));
     shift_ = has_zero ? 0 : declared_first_id_.value_or(1);
     if (shift_ == 1 && !terms.empty()) terms.erase(terms.begin());
     attributes_["first_id"] = shift_;
-    runtime_.note(fmt::format("the ids are taken to count from {}; --first-id says otherwise", shift_));
+    runtime_.note(
+        fmt::format("the ids are taken to count from {}; {} says otherwise", shift_, key("first-id")));
   }
 
   if (listed_words_.empty() && like_attributes_.contains("renumbered") &&
       like_attributes_.contains("vocabulary"))
-    throw InputError(
-        fmt::format("{} was pruned, so its ids are no longer those of the counts\nGive --vocabulary too.",
-                    settings_.like));
+    throw InputError(fmt::format("{} was pruned, so its ids are no longer those of the counts\nGive {} too.",
+                                 settings_.like, key("vocabulary")));
   const std::vector<std::string>& names =
       listed_words_.empty() && named_terms() > 0 ? like_words_ : listed_words_;
   if (!names.empty() && terms.size() > names.size())
@@ -196,7 +200,7 @@ VocabularyChoice ImportVocabulary::choose(const RawCorpus& corpus, const ImportS
   }
   if (!like_words_.empty()) {
     SettingList list;
-    settings_.pruning.declare(list);
+    list.include(settings_.pruning);
     list.adopt(like_attributes_);
   }
   if (choice) return std::move(*choice);
@@ -210,7 +214,8 @@ VocabularyChoice ImportVocabulary::choose(const RawCorpus& corpus, const ImportS
         common_words_are_a_theme(corpus, settings_.pruning, rules_.stop_words, state.at.documents)) {
       settings_.pruning.max_share = 1;
       runtime_.note(
-          "words that are in most documents are kept, since they make up a theme; --max-share drops them");
+          fmt::format("words that are in most documents are kept, since they make up a theme; {} drops them",
+                      key("max-share")));
     }
   }
   Pruner pruner(settings_.pruning, rules_.stop_words, state.at.documents);

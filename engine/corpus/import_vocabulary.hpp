@@ -27,7 +27,7 @@ class ImportVocabulary {
   void adopt_like();
   void use_stop_words(const std::string& source);
   std::string usual_stop_words() const { return language_.empty() || language_ == "en" ? "english" : "none"; }
-  void refuse_pruning(const char* because) const;
+  void refuse_pruning(const std::string& because) const;
   bool prunes_as_text(TermKind kind) const { return kind == TermKind::text && rules_.tokens != "spaces"; }
   std::vector<Term> counted_terms(const RawCorpus& corpus, const ImportState& state,
                                   const std::string& source);

@@ -17,9 +17,9 @@ OpenInput::OpenInput(std::string path, const ImportSettings& settings, int threa
 
 void OpenInput::require_format(const std::string& name) const {
   if (format_->name != name)
-    throw InputError(fmt::format(
-        "{} looks like {}, but the inputs before it like {}\nGive --format, or import them apart.", path_,
-        format_->name, name));
+    throw InputError(
+        fmt::format("{} looks like {}, but the inputs before it like {}\nGive {}, or import them apart.",
+                    path_, format_->name, name, key("format")));
 }
 
 std::optional<SeekPoint> OpenInput::entry_after(Index byte) const {

@@ -42,8 +42,8 @@ Spool::Spool(std::filesystem::path path, Use use)
   if (!has_name_) unlink(path_.c_str());
   if (!starts_a_spool(read_at(0, std::ssize(spool_signature))))
     throw InputError(fmt::format(
-        "{} is in the way, and is no checkpoint of this release's\nMove it, or give -o another name.",
-        path_.string()));
+        "{} is in the way, and is no checkpoint of this release's\nMove it, or give {} another name.",
+        path_.string(), key("output")));
   write(spool_signature);
   if (use == Use::resumed) find_frames();
   for (const Frame& frame : frames_) read(frame);  // damage must show before more work is added

@@ -70,10 +70,9 @@ void Pruner::keep_most_frequent() {
 std::vector<Term> Pruner::finish(bool by_frequency, const std::string& source) {
   if (offered_ == 0) throw InputError(fmt::format("{} has no words", source));
   if (kept_.empty())
-    throw InputError(
-        fmt::format("pruning leaves none of the {} distinct words of {}\n"
-                    "Try --min-documents 1 --max-share 1 --min-length 1 --stop-words none.",
-                    offered_, source));
+    throw InputError(fmt::format(
+        "pruning leaves none of the {} distinct words of {}\nTry {} 1 {} 1 {} 1 {} none.", offered_, source,
+        key("min-documents"), key("max-share"), key("min-length"), key("stop-words")));
   keep_most_frequent();
   by_frequency ? std::ranges::sort(kept_, is_more_frequent) : std::ranges::sort(kept_, {}, &Term::id);
   return std::move(kept_);

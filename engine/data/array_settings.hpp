@@ -10,12 +10,12 @@ namespace infogeo {
 
 /// How arrays are read, and what becomes of bad items.
 struct ArraySettings {
-  std::string batch_axis = "first";
-  std::string precision = "input";
-  std::string on_error = "fail";
+  BatchAxis batch_axis = BatchAxis::first;
+  Precision precision = Precision::input;
+  OnError on_error = OnError::fail;
 
   void declare(SettingList& list);
-  bool skips_bad_items() const { return on_error == "nan"; }
+  bool skips_bad_items() const { return on_error == OnError::nan; }
 };
 
 /// What every command on arrays reports.

@@ -109,8 +109,8 @@ const Vector& Operand::finite() const {
   return values;
 }
 
-ArrayResult apply_formula(const ItemFormula& formula, const OutputSettings& output,
-                          const ArraySettings& arrays, const Attributes& attributes, Runtime& runtime) {
+ArrayResult apply_formula(const ItemFormula& formula, const Sink& output, const ArraySettings& arrays,
+                          const Attributes& attributes, Runtime& runtime) {
   const Items leader = leader_of(formula.inputs);
   const Element precision = result_precision(arrays, formula.inputs);
   std::vector<ResultPart> parts;

@@ -25,8 +25,8 @@ struct ItemFormula {
 };
 
 /// Streams the rows through it. Collective.
-ArrayResult apply_formula(const ItemFormula& formula, const OutputSettings& output,
-                          const ArraySettings& arrays, const Attributes& attributes, Runtime& runtime);
+ArrayResult apply_formula(const ItemFormula& formula, const Sink& output, const ArraySettings& arrays,
+                          const Attributes& attributes, Runtime& runtime);
 
 template <class Settings>
 ArrayResult apply_formula(const ItemFormula& formula, const std::string& name, const Settings& settings,

@@ -13,14 +13,11 @@
 
 namespace infogeo {
 
-Items::Items(const std::string& specification, ArrayForm form, const ArraySettings& settings,
-             const Ranks& ranks) {
-  form.batch_last = settings.batch_axis == "last";
+Items::Items(const Source& source, ArrayForm form, const ArraySettings& settings, const Ranks& ranks) {
+  form.batch_last = settings.batch_axis == BatchAxis::last;
   form.stays_on_gpu = true;
-  std::string path;
-  ranks.on_each([&] { path = array_path(specification); });
-  require_same_on_all_ranks(ranks, path);
-  ranks.on_each([&] { file_ = std::make_shared<File>(ArrayReader(specification, form)); });
+  require_same_on_all_ranks(ranks, array_file(source));
+  ranks.on_each([&] { file_ = std::make_shared<File>(ArrayReader(source, form)); });
 }
 
 Items Items::select(const std::vector<Index>& places) const {
@@ -89,10 +86,11 @@ void require_same_columns(const std::string& name, const std::vector<std::string
     if (heading == folded(own[j]) ||
         !(known.contains(heading) || (saved && is_name(heading) && is_name(own[j]))))
       continue;
-    throw InputError(fmt::format(
-        "{0} has the column '{1}' where {2} has '{3}'\nColumns are paired by position, so give them the same "
-        "names in the same order. --columns {4}=A,B,... reorders them.",
-        other.array().name(), excerpt(theirs[j]), name, excerpt(own[j]), other.array().path()));
+    throw InputError(
+        fmt::format("{0} has the column '{1}' where {2} has '{3}'\nColumns are paired by position, so give "
+                    "them the same names in the same order. {5} {4}=A,B,... reorders them.",
+                    other.array().name(), excerpt(theirs[j]), name, excerpt(own[j]), other.array().path(),
+                    key("columns")));
   }
 }
 
@@ -131,24 +129,24 @@ Index batch_size(Runtime& runtime, Index item_bytes) {
 
 void ArraySettings::declare(SettingList& list) {
   list.batch_axis(batch_axis, "items");
-  list.choice("precision", precision, {"input", "f32", "f64"}, "Of the arithmetic and the result");
-  list.choice("on-error", on_error, {"fail", "nan"},
-              "At a bad item: stop and name it, or do the rest and write /status");
+  list.choice("precision", precision, "Of the arithmetic and the result");
+  list.choice("on-error", on_error, "At a bad item: stop and name it, or do the rest and write /status");
 }
 
 void refuse_item(const std::string& complaint) {
   throw InputError(complaint +
-                   "\nTo do the other items, and list the bad ones in /status, use --on-error nan.");
+                   fmt::format("\nTo do the other items, and list the bad ones in /status, use {}.",
+                               key("on-error", "nan")));
 }
 
-std::optional<Labels> labels_of(const Items& items, const std::string& specification, const Ranks& ranks) {
-  if (specification.empty()) return std::nullopt;
+std::optional<Labels> labels_of(const Items& items, const Source& source, const Ranks& ranks) {
+  if (source.empty()) return std::nullopt;
   std::optional<Labels> labels;
   ranks.on_each([&] {
-    labels = read_labels(specification, items.size(),
+    labels = read_labels(source, items.size(),
                          {.items = &items.array().row_names(), .batch = &items.array().batch_shape()});
   });
-  require_same_on_all_ranks(ranks, array_path(specification));
+  require_same_on_all_ranks(ranks, array_file(source));
   return labels;
 }
 

@@ -18,7 +18,7 @@ namespace infogeo {
 class Items {
  public:
   /// Collective.
-  Items(const std::string& specification, ArrayForm form, const ArraySettings& settings, const Ranks& ranks);
+  Items(const Source& source, ArrayForm form, const ArraySettings& settings, const Ranks& ranks);
 
   /// Those at `places`, which ascend.
   Items select(const std::vector<Index>& places) const;
@@ -104,7 +104,7 @@ inline bool is_among(const std::vector<BadItem>& bad, Index item) {
   return std::ranges::binary_search(bad, item, {}, &BadItem::item);
 }
 
-/// Those that are not empty.
+/// TRANSITIONAL: an empty Source among the inputs does no harm.
 inline std::vector<std::string> given(std::vector<std::string> specifications) {
   std::erase(specifications, "");
   return specifications;
@@ -113,9 +113,9 @@ inline std::vector<std::string> given(std::vector<std::string> specifications) {
 /// Calls `work(Real{})` in the precision that the user chose, or else the widest of the inputs'.
 template <class Work>
 auto in_precision(const ArraySettings& settings, const std::vector<Items>& inputs, const Work& work) {
-  bool single = settings.precision != "f64";
+  bool single = settings.precision != Precision::f64;
   for (const Items& items : inputs)
-    single &= settings.precision == "f32" || items.array().precision() == Element::float32;
+    single &= settings.precision == Precision::f32 || items.array().precision() == Element::float32;
   return single ? work(float{}) : work(double{});
 }
 
@@ -127,7 +127,7 @@ Index batch_size(Runtime& runtime, Index item_bytes);
 [[noreturn]] void refuse_item(const std::string& complaint);
 
 /// One for each item; nothing if the specification is empty. Collective.
-std::optional<Labels> labels_of(const Items& items, const std::string& specification, const Ranks& ranks);
+std::optional<Labels> labels_of(const Items& items, const Source& source, const Ranks& ranks);
 
 /// Pairs the arrays' rows by their ids and broadcasts their batches. Returns the one that gives a result its
 /// rows.

@@ -4,11 +4,10 @@
 
 namespace infogeo {
 
-ResultStream::ResultStream(Runtime& runtime, const OutputSettings& output,
-                           const std::vector<std::string>& inputs, ResultLayout layout)
+ResultStream::ResultStream(Runtime& runtime, const Sink& output, const InputList& inputs, ResultLayout layout)
     : runtime_(runtime) {
   for (const ResultPart& part : layout.parts) parts_.push_back(part.name);
-  if (!output.path.empty())
+  if (!output.label.empty())
     runtime.ranks().on_root([&] { writer_ = ResultWriter::open(output, inputs, std::move(layout)); });
 }
 

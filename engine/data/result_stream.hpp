@@ -14,8 +14,7 @@ namespace infogeo {
 class ResultStream {
  public:
   /// Writes nothing if the output has no path.
-  ResultStream(Runtime& runtime, const OutputSettings& output, const std::vector<std::string>& inputs,
-               ResultLayout layout);
+  ResultStream(Runtime& runtime, const Sink& output, const InputList& inputs, ResultLayout layout);
 
   /// Deals out `items` in batches, and writes in order what `compute` stages for each. It makes no collective
   /// call.
@@ -83,7 +82,12 @@ Attributes provenance(const Settings& settings, const std::string& operation,
 /// The shape of the whole of /result.
 Shape result_shape(const ResultLayout& layout);
 
-std::vector<std::string> paths_of(const std::vector<Items>& inputs);
+std::vector<std::string> paths_of(const std::vector<Items>& inputs);  // TRANSITIONAL
+inline std::vector<Source> sources_of(const std::vector<Items>& inputs) {
+  std::vector<Source> sources;
+  for (const Items& items : inputs) sources.push_back(items.array().file());
+  return sources;
+}
 
 /// A label for each item, of the kind that the user gave.
 inline ResultPart label_part(const std::string& name, const Labels& classes) {

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "engine/runtime/gpu_choice.hpp"
+#include "kernels/core/error.hpp"
 
 namespace infogeo {
 namespace {
@@ -40,13 +41,13 @@ void judge_crowding(const Host& host, std::vector<Finding>& findings) {
     threads += facts->threads;
   }
   if (crowded.empty()) return;
-  findings.push_back(
-      {Severity::warning,
-       fmt::format("{} threads of {} share {} core{} on {} (CPU {})", threads, name_ranks(crowded),
-                   cpus.size(), cpus.size() == 1 ? "" : "s", host.name,
-                   number_ranges({cpus.begin(), cpus.end()})),
-       "Start fewer ranks or --threads, or give each rank its own cores: srun --cpus-per-task=N, or "
-       "mpirun --map-by slot:PE=N."});
+  findings.push_back({Severity::warning,
+                      fmt::format("{} threads of {} share {} core{} on {} (CPU {})", threads,
+                                  name_ranks(crowded), cpus.size(), cpus.size() == 1 ? "" : "s", host.name,
+                                  number_ranges({cpus.begin(), cpus.end()})),
+                      fmt::format("Start fewer ranks or {}, or give each rank its own cores: srun "
+                                  "--cpus-per-task=N, or mpirun --map-by slot:PE=N.",
+                                  key("threads"))});
 }
 
 void judge_hardware_threads(const Host& host, std::vector<Finding>& findings) {

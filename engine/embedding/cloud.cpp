@@ -17,7 +17,7 @@ void CloudSettings::declare(SettingList& list, Index usual_neighbours, bool need
   needs_output ? path.required() : path.by_default("none");
   list.integer("k", neighbours, {2, 1 << 16}, "How many neighbours a point sees")
       .by_default(fmt::format("{}, or all others", usual_neighbours));
-  list.choice("precision", arrays.precision, {"input", "f32", "f64"},
+  list.choice("precision", arrays.precision,
               "In which points are kept and neighbours are found, and of the result");
 }
 
@@ -163,7 +163,8 @@ double calibrated_scale(const Vector& squared_distances, double perplexity) {
 
 double perplexity_for(std::optional<double> wanted, double usual, Index k) {
   if (wanted.value_or(usual) >= static_cast<double>(k))
-    throw InputError(fmt::format("--perplexity {} must be below the number of neighbours, {}", *wanted, k));
+    throw InputError(
+        fmt::format("{} {} must be below the number of neighbours, {}", key("perplexity"), *wanted, k));
   return wanted.value_or(usual);
 }
 

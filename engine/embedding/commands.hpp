@@ -11,7 +11,7 @@ namespace infogeo::embedding {
 struct CloudSettings {
   std::string points;
   std::optional<Index> neighbours;
-  OutputSettings output;
+  Sink output;
   ArraySettings arrays;
 
   void declare(SettingList& list, Index usual_neighbours, bool needs_output = false);

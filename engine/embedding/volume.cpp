@@ -17,7 +17,8 @@ constexpr Index usual_volume_neighbours = 30;
 /// One for each point, or none if they follow from the perplexity.
 std::vector<double> given_scales(const VolumeSettings& settings, const Cloud& cloud, const Ranks& ranks) {
   if (settings.tau.empty()) return {};
-  if (settings.perplexity) throw InputError("--tau and --perplexity do not go together");
+  if (settings.perplexity)
+    throw InputError(fmt::format("{} and {} do not go together", key("tau"), key("perplexity")));
   const std::optional<double> same = parse_number<double>(settings.tau);
   std::vector<double> scales(cloud.size(), same.value_or(0));
   if (!same) {
@@ -31,8 +32,8 @@ std::vector<double> given_scales(const VolumeSettings& settings, const Cloud& cl
   for (Index i = 0; i < cloud.size(); ++i) {
     const bool usable = scales[i] > 0 && scales[i] < 1e80;
     if (!usable)
-      throw InputError(fmt::format("--tau is {} for {}, but it must be positive and finite", scales[i],
-                                   cloud.items().name_of(i)));
+      throw InputError(fmt::format("{} is {} for {}, but it must be positive and finite", key("tau"),
+                                   scales[i], cloud.items().name_of(i)));
   }
   return scales;
 }
@@ -111,8 +112,8 @@ CloudResult measure_volumes(const VolumeSettings& settings, Runtime& runtime) {
   const Index width = cloud.width();
   const Index dimension = settings.dimension.value_or(std::min({Index{10}, k - 1, width}));
   if (dimension > std::min(k, width))
-    throw InputError(fmt::format("--dimension {} is more than the {} neighbours or the {} columns of {}",
-                                 dimension, k, width, cloud.items().array().name()));
+    throw InputError(fmt::format("{} {} is more than the {} neighbours or the {} columns of {}",
+                                 key("dimension"), dimension, k, width, cloud.items().array().name()));
   const double perplexity = perplexity_for(settings.perplexity, 1 + static_cast<double>(k - 1) / 3, k);
   const std::vector<double> scales = given_scales(settings, cloud, runtime.ranks());
   std::vector<ResultPart> parts = {{"result", cloud.precision()}};
@@ -143,10 +144,9 @@ CloudResult measure_volumes(const VolumeSettings& settings, Runtime& runtime) {
       });
   stream.finish();
   if (const Index count = runtime.ranks().sum(flat_points); count > 0)
-    runtime.warn(
-        fmt::format("the neighbours of {} points span fewer than {} dimensions, so their volume is 0; try a "
-                    "smaller --dimension",
-                    count, dimension));
+    runtime.warn(fmt::format(
+        "the neighbours of {} points span fewer than {} dimensions, so their volume is 0; try a smaller {}",
+        count, dimension, key("dimension")));
   return {{cloud.size(), 0, result_shape(layout), cloud.precision()}, k};
 }
 

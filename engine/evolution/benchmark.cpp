@@ -63,7 +63,8 @@ std::unique_ptr<Workload> open_nes_workload(const NesBenchSettings& settings, co
   const bool on_cpu = runtime.device().is_host();
   const Index population = size.batch.value_or(Index{on_cpu ? 4096 : 65536} * runtime.ranks().size());
   if (population < 2 || population > Index{1} << 24)
-    throw InputError(fmt::format("--batch is nes's population, from 2 to {}, not {}", 1 << 24, population));
+    throw InputError(
+        fmt::format("{} is nes's population, from 2 to {}, not {}", key("batch"), 1 << 24, population));
   return std::make_unique<NesWorkload>(settings.dimension, population, size.steps.value_or(on_cpu ? 16 : 100),
                                        runtime);
 }

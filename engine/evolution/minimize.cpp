@@ -21,9 +21,9 @@ std::string example_of_failure(const Objective& objective, const Ranks& ranks) {
 }  // namespace
 
 void MinimizeSettings::declare(SettingList& list) {
-  space.declare(list);
-  objective.declare(list);
-  search.declare(list);
+  list.include(space);
+  list.include(objective);
+  list.include(search);
   run.declare(list).optional().by_default("none");
   list.flag("accept-changes", accepts_changes,
             "Resume although the objective's files have changed; its best value is forgotten")
@@ -40,13 +40,13 @@ MinimizeResult minimize(MinimizeSettings settings, Runtime& runtime) {
   if (settings.objective.contest.task.is_given()) {
     const Index weights = contest.emplace(settings.objective.contest, runtime).weights();
     if (settings.space.dim.value_or(weights) != weights)
-      throw InputError(fmt::format("--dim is {}, but the policy has {} weights\nLeave it out.",
+      throw InputError(fmt::format("{} is {}, but the policy has {} weights\nLeave it out.", key("dim"),
                                    *settings.space.dim, weights));
     settings.space.dim = weights;
   }
   ranks.on_each([&] { std::ranges::copy(settings.objective.program_files(), std::back_inserter(inputs)); });
   Run run(runtime, settings.run, inputs);
-  const std::string& output = settings.run.output.path;
+  const std::string& output = settings.run.output.label;
   const Hdf5File* stored = run.open_checkpoint(search_format);
   SearchSpace space;
   ranks.on_each([&] {

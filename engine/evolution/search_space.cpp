@@ -26,7 +26,7 @@ std::optional<double> plain_value(std::string_view text) {
 
 /// A flag that gives one of a space's lists.
 struct ListFlag {
-  const char* name;
+  std::string name;
   const std::string& text;
   std::vector<double> SearchSpace::* list;
   std::vector<double> values;  // none, one for all, or one each
@@ -55,9 +55,8 @@ std::vector<double> read_list(const ListFlag& flag, std::optional<Index> expecte
       if (names.empty() || given == names ||
           std::set(given.begin(), given.end()) != std::set(names.begin(), names.end()))
         continue;
-      throw InputError(
-          fmt::format("{} {} has the parameters in another order\nPut them as --parameters has them.",
-                      flag.name, array.name()));
+      throw InputError(fmt::format("{} {} has the parameters in another order\nPut them as {} has them.",
+                                   flag.name, array.name(), key("parameters")));
     }
     values.resize(array.items());
     array.read(0, array.items(), values.data());
@@ -192,7 +191,7 @@ std::vector<std::string> SpaceSettings::paths() const {
 SearchSpace read_search_space(const SpaceSettings& settings, SpaceDefaults defaults,
                               const SearchSpace* earlier) {
   std::optional<Index> dim = settings.dim;
-  std::string dim_source = "--dim";
+  std::string dim_source = key("dim");
   const auto agree_on = [&](Index count, const std::string& source) {
     if (dim && *dim != count) {
       throw InputError(fmt::format("{} gives {} parameters, but {} gives {}\nMake them agree.", dim_source,
@@ -208,10 +207,10 @@ SearchSpace read_search_space(const SpaceSettings& settings, SpaceDefaults defau
     table = read_parameter_table(settings.parameters);
     agree_on(space.size(), settings.parameters);
   }
-  std::array<ListFlag, 4> flags{{{"--x0", settings.x0, &SearchSpace::start},
-                                 {"--sigma0", settings.sigma0, &SearchSpace::sigma},
-                                 {"--lower", settings.lower, &SearchSpace::lower},
-                                 {"--upper", settings.upper, &SearchSpace::upper}}};
+  std::array<ListFlag, 4> flags{{{key("x0"), settings.x0, &SearchSpace::start},
+                                 {key("sigma0"), settings.sigma0, &SearchSpace::sigma},
+                                 {key("lower"), settings.lower, &SearchSpace::lower},
+                                 {key("upper"), settings.upper, &SearchSpace::upper}}};
   for (ListFlag& flag : flags) {
     flag.values = read_list(flag, dim, space.names);
     if (!flag.text.empty() && !plain_value(flag.text))
@@ -221,7 +220,9 @@ SearchSpace read_search_space(const SpaceSettings& settings, SpaceDefaults defau
     space = *earlier;
     dim = earlier->size();
   }
-  if (!dim) throw InputError("the number of parameters is not known\nGive --dim D or --parameters FILE.csv.");
+  if (!dim)
+    throw InputError(fmt::format("the number of parameters is not known\nGive {} D or {} FILE.csv.",
+                                 key("dim"), key("parameters")));
 
   space.is_log.resize(*dim);
   for (ListFlag& flag : flags) {

@@ -37,22 +37,21 @@ void SearchSettings::complete(Index dimension) {
   list.adopt(list.recorded());  // a program's values get the checks of the flags
 
   const auto refuse_if = [&](bool given, const char* flag) {
-    if (given) throw InputError(fmt::format("--{} does not go with --method {}", flag, method));
+    if (given) throw InputError(fmt::format("{} does not go with {}", key(flag), key("method", method)));
   };
   refuse_if(adaptation_sampling && method != "xnes", "adaptation-sampling");
   refuse_if(scale_rate && (method == "path-xnes" || method == "search-gradient"), "scale-rate");
   refuse_if(shape_rate && (method == "path-xnes" || method == "snes"), "shape-rate");
   constexpr Index largest_full = 20000;
   if (method != "snes" && dimension > largest_full)
-    throw InputError(
-        fmt::format("--method {} keeps a d x d matrix, so d may be at most {}, not {}\nUse --method snes.",
-                    method, largest_full, dimension));
+    throw InputError(fmt::format("{} keeps a d x d matrix, so d may be at most {}, not {}\nUse {}.",
+                                 key("method", method), largest_full, dimension, key("method", "snes")));
 
   if (!population) population = 4 + static_cast<Index>(3 * std::log(dimension));
   if (!max_evaluations) max_evaluations = std::max(100'000 * dimension, 1000 * *population);
   if (*max_evaluations < *population)
-    throw InputError(
-        fmt::format("--max-evaluations {} is less than one generation of {}", *max_evaluations, *population));
+    throw InputError(fmt::format("{} {} is less than one generation of {}", key("max-evaluations"),
+                                 *max_evaluations, *population));
 }
 
 }  // namespace infogeo::evolution

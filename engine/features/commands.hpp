@@ -34,7 +34,7 @@ struct RegionSettings {
   Index smallest = 16;
   Index largest = 128;
   std::string boxes;
-  OutputSettings output;
+  Sink output;
   ArraySettings arrays;
 
   void declare(SettingList& list);
@@ -43,7 +43,7 @@ struct RegionSettings {
 struct PixelSettings {
   ImageSettings images;
   std::string size;
-  OutputSettings output;
+  Sink output;
   ArraySettings arrays;
 
   void declare(SettingList& list);
@@ -62,7 +62,7 @@ struct DynamicsSettings {
   Index blocks = 5;
   std::optional<Index> delays;
   bool centre = false;
-  OutputSettings output;
+  Sink output;
   ArraySettings arrays;
 
   void declare(SettingList& list);
@@ -72,7 +72,7 @@ struct SetSettings {
   SequenceSettings sequences;
   Index dimension = 5;
   bool centre = false;
-  OutputSettings output;
+  Sink output;
   ArraySettings arrays;
 
   void declare(SettingList& list);
@@ -82,7 +82,7 @@ struct OutlineSettings {
   SequenceSettings sequences;
   Index points = 100;
   bool is_closed = false;
-  OutputSettings output;
+  Sink output;
   ArraySettings arrays;
 
   void declare(SettingList& list);
@@ -90,7 +90,7 @@ struct OutlineSettings {
 
 struct LandmarkSettings {
   std::string landmarks;
-  OutputSettings output;
+  Sink output;
   ArraySettings arrays;
 
   void declare(SettingList& list);
@@ -103,7 +103,7 @@ struct ProjectionSettings {
   Index dimension = 2;
   Index iterations = 100;
   Index sample = 2000;
-  OutputSettings output;
+  Sink output;
   ArraySettings arrays;
 
   void declare(SettingList& list);

@@ -19,8 +19,8 @@ class Extractor {
       : sources_(sources),
         extraction_(extraction),
         skips_(arrays.skips_bad_items()),
-        precision_(arrays.precision == "f32" ||
-                           (arrays.precision != "f64" && sources.precision == Element::float32)
+        precision_(arrays.precision == Precision::f32 ||
+                           (arrays.precision != Precision::f64 && sources.precision == Element::float32)
                        ? Element::float32
                        : Element::float64) {}
 
@@ -89,7 +89,7 @@ class Extractor {
       outcome.fault = fault;
     } catch (const InputError& error) {  // it names the file
       outcome.fault.emplace(ItemFault::of_result, Status::out_of_range,
-                            [why = std::string(error.what())] { return why; });
+                            [why = std::string(error.message())] { return why; });
     }
   }
 
@@ -105,7 +105,7 @@ class Extractor {
 
 }  // namespace
 
-ArrayResult extract(const Sources& sources, const Extraction& extraction, const OutputSettings& output,
+ArrayResult extract(const Sources& sources, const Extraction& extraction, const Sink& output,
                     const ArraySettings& arrays, Attributes attributes, Runtime& runtime) {
   const Extractor extractor(sources, extraction, arrays);
   const ResultLayout layout = extractor.layout(std::move(attributes));
@@ -136,7 +136,7 @@ Matrix leading_subspace(const Matrix& columns, Index dimension, double epsilon, 
   return system.left.leftCols(dimension);
 }
 
-std::vector<Index> whole_numbers(const std::string& text, const char* flag, std::string_view form) {
+std::vector<Index> whole_numbers(const std::string& text, const std::string& flag, std::string_view form) {
   std::vector<Index> numbers;
   for (const auto piece : std::views::split(text, ','))
     numbers.push_back(parse_whole_number({piece.begin(), piece.end()}).value_or(-1));

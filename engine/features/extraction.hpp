@@ -34,7 +34,7 @@ struct Extraction {
 };
 
 /// Collective.
-ArrayResult extract(const Sources& sources, const Extraction& extraction, const OutputSettings& output,
+ArrayResult extract(const Sources& sources, const Extraction& extraction, const Sink& output,
                     const ArraySettings& arrays, Attributes attributes, Runtime& runtime);
 
 template <class Settings>
@@ -53,6 +53,6 @@ Attributes recorded_operation(const Settings& settings, const std::string& opera
 Matrix leading_subspace(const Matrix& columns, Index dimension, double epsilon, const char* what);
 
 /// As many whole numbers as `form` has parts, with commas between them.
-std::vector<Index> whole_numbers(const std::string& text, const char* flag, std::string_view form);
+std::vector<Index> whole_numbers(const std::string& text, const std::string& flag, std::string_view form);
 
 }  // namespace infogeo::features

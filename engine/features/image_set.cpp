@@ -105,7 +105,7 @@ ImageSet::ImageSet(const ImageSettings& settings, const ArraySettings& arrays, R
 void ImageSet::open_array(const std::string& specification, const ArraySettings& arrays, const Ranks& ranks) {
   Items items(specification, {.item_rank = 2}, arrays, ranks);
   const Shape& batch = items.array().batch_shape();
-  const bool is_batch_last = arrays.batch_axis == "last";
+  const bool is_batch_last = arrays.batch_axis == BatchAxis::last;
   Index channels = items.array().item_shape()[1];
   if (is_batch_last && batch.size() > 1) channels = batch[0];
   if (std::ssize(batch) > (is_batch_last ? 1 : 0) && (channels == 1 || channels == 3 || channels == 4))

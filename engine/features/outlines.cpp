@@ -1,16 +1,17 @@
 #include <fmt/format.h>
 
 #include "engine/features/sequences.hpp"
+#include "kernels/core/error.hpp"
 
 namespace infogeo::features {
 namespace {
 
 Matrix evenly_along(const Matrix& given, Index count, bool is_closed) {
   if (given.cols() > std::max<Index>(given.rows(), 3))
-    refuse_source(Status::not_positive,
-                  fmt::format("has {} points in {} dimensions\nIf its axes are the other way round, give "
-                              "--sample-axis or --batch-axis.",
-                              given.rows(), given.cols()));
+    refuse_source(
+        Status::not_positive,
+        fmt::format("has {} points in {} dimensions\nIf its axes are the other way round, give {} or {}.",
+                    given.rows(), given.cols(), key("sample-axis"), key("batch-axis")));
   const Matrix corners = given.replicate(2, 1).topRows(given.rows() + (is_closed ? 1 : 0));
   std::vector<double> reach = {0};
   for (Index i = 1; i < corners.rows(); ++i)
@@ -36,7 +37,7 @@ void OutlineSettings::declare(SettingList& list) {
   list.output(output, "The curves: .h5, .npy, .csv or .csv.gz").required();
   list.integer("points", points, {3, 1 << 24}, "How many each gets, evenly spaced along it");
   list.flag("closed", is_closed, "The last point is joined to the first");
-  arrays.declare(list);
+  list.include(arrays);
 }
 
 ArrayResult resample_outlines(const OutlineSettings& settings, Runtime& runtime) {

@@ -28,10 +28,10 @@ class GreyImages {
   GreyImages(const PixelSettings& settings, Runtime& runtime)
       : images_(settings.images, settings.arrays, runtime), resizes_(!settings.size.empty()) {
     if (resizes_) {
-      const std::vector<Index> numbers = whole_numbers(settings.size, "--size", "HEIGHT,WIDTH");
+      const std::vector<Index> numbers = whole_numbers(settings.size, key("size"), "HEIGHT,WIDTH");
       size_ = {numbers[0], numbers[1]};
       if (size_.height * size_.width == 0 || size_.height * size_.width > Index{1} << 27)
-        throw InputError(fmt::format("--size {} gives no pixels, or more than 2^27", settings.size));
+        throw InputError(fmt::format("{} {} gives no pixels, or more than 2^27", key("size"), settings.size));
     }
     runtime.ranks().on_each([&] {
       for (Index i = 0; size_.height == 0 && i < sources().count; ++i)
@@ -52,8 +52,8 @@ class GreyImages {
       if (!resizes_ && image.size != size_)
         refuse_source(
             Status::out_of_range,
-            fmt::format("has {} x {} pixels, and the first image {} x {}\nBring them to one --size.",
-                        image.size.height, image.size.width, size_.height, size_.width));
+            fmt::format("has {} x {} pixels, and the first image {} x {}\nBring them to one {}.",
+                        image.size.height, image.size.width, size_.height, size_.width, key("size")));
       const Matrix sideways =
           Matrix::NullaryExpr(image.size.width, image.size.height,
                               [&](Index column, Index row) { return image.grey(row, column); });
@@ -70,15 +70,15 @@ class GreyImages {
 }  // namespace
 
 void PixelSettings::declare(SettingList& list) {
-  images.declare(list);
+  list.include(images);
   list.output(output, "An item for each image: .h5, .npy, .csv or .csv.gz").required();
   list.text("size", size, "HEIGHT,WIDTH", "Bring each image to this size, by means over areas")
       .by_default("their own");
-  arrays.declare(list);
+  list.include(arrays);
 }
 
 void BlurSettings::declare(SettingList& list) {
-  pixels.declare(list);
+  list.include(pixels);
   list.integer("kernel", kernel, {2, 31}, "The side of the largest blur, in pixels");
 }
 
@@ -99,9 +99,10 @@ ArrayResult blur_subspaces(const BlurSettings& settings, Runtime& runtime) {
   const Index width = images.size().width - side + 1;
   if (height < 1 || width < 1 || height * width <= side * side ||
       height * width * side * side > Index{1} << 26)
-    throw InputError(fmt::format(
-        "images of {} x {} pixels are too {} for --kernel {}\nChoose another --size.", images.size().height,
-        images.size().width, std::min(height, width) > side ? "large" : "small", side));
+    throw InputError(fmt::format("images of {} x {} pixels are too {} for {} {}\nChoose another {}.",
+                                 images.size().height, images.size().width,
+                                 std::min(height, width) > side ? "large" : "small", key("kernel"), side,
+                                 key("size")));
   // Away from the edges, every blurred image is a sum of these shifted ones.
   const auto subspace = [&](const Matrix& grey) {
     Matrix shifted(height * width, side * side);

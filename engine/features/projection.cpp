@@ -32,8 +32,9 @@ Matrix learn_projection(const Items& items, const Labels& labels, const Projecti
                               given({settings.items, settings.labels}));  // before the slow part
     const SingularSystem axes = principal_axes(centred(sample.rows), items.epsilon<double>());
     if (axes.values.size() < settings.dimension)
-      throw InputError(fmt::format("the items of {} vary in {} directions, too few for --dimension {}",
-                                   items.array().name(), axes.values.size(), settings.dimension));
+      throw InputError(fmt::format("the items of {} vary in {} directions, too few for {} {}",
+                                   items.array().name(), axes.values.size(), key("dimension"),
+                                   settings.dimension));
     const Matrix rows = axes.left * (axes.values / axes.values[0]).asDiagonal();
     const Vector all = flat(times(axes.right, learn_directions(rows, classes, settings, report, runtime)));
     values.assign(all.begin(), all.end());
@@ -64,12 +65,13 @@ void ProjectionSettings::declare(SettingList& list) {
   list.integer("dimension", dimension, {1, INT32_MAX}, "How many directions to learn");
   list.integer("iterations", iterations, {0}, "The most steps of ascent, from each of three starts");
   list.integer("sample", sample, {3, 1 << 16}, "Items to learn from; time and memory grow with its square");
-  arrays.declare(list);
+  list.include(arrays);
 }
 
 ProjectionResult project_features(const ProjectionSettings& settings, Runtime& runtime) {
   if (settings.labels.empty() && settings.projection.empty())
-    throw InputError("labels are needed to learn a projection, or --projection to apply one");
+    throw InputError(
+        fmt::format("labels are needed to learn a projection, or {} to apply one", key("projection")));
   const Ranks& ranks = runtime.ranks();
   const Items items(settings.items, form_without(settings.items, {settings.labels}), settings.arrays, ranks);
   const Sources sources{items.size(),

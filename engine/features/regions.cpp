@@ -16,7 +16,7 @@ class WindowPlan {
       : settings_(settings), sources_(images.sources()), seed_(runtime.seed()), boxes_(1), first_tiles_{0} {
     const Ranks& ranks = runtime.ranks();
     if (!settings.crop.empty()) {
-      const std::vector<Index> n = whole_numbers(settings.crop, "--crop", "TOP,LEFT,HEIGHT,WIDTH");
+      const std::vector<Index> n = whole_numbers(settings.crop, key("crop"), "TOP,LEFT,HEIGHT,WIDTH");
       crop_ = Window{n[0], n[1], n[2], n[3]};
     }
     ranks.on_each([&] {
@@ -91,9 +91,10 @@ class WindowPlan {
     };
     if (area.top + area.height > size.height || area.left + area.width > size.width) refuse("leaves it");
     if (area.height * area.width < 2) refuse("is too small for a covariance");
-    if (height > area.height || width > area.width) refuse(fmt::format("is too small for --tile {}", height));
+    if (height > area.height || width > area.width)
+      refuse(fmt::format("is too small for {} {}", key("tile"), height));
     if (settings_.windows && std::min(height, width) < settings_.smallest)
-      refuse(fmt::format("has no room for windows of --smallest {}", settings_.smallest));
+      refuse(fmt::format("has no room for windows of {} {}", key("smallest"), settings_.smallest));
   }
 
   void read_boxes(const Ranks& ranks) {
@@ -160,7 +161,7 @@ void write_windows(const WindowPlan& plan, const Sources& sources, ResultStream&
 }  // namespace
 
 void RegionSettings::declare(SettingList& list) {
-  images.declare(list);
+  list.include(images);
   list.output(output, "A matrix for each window, with its /image and /tile: .h5, .npy, .csv or .csv.gz")
       .required();
   list.choice("channels", channels, {"texture", "position", "colour"},
@@ -174,13 +175,15 @@ void RegionSettings::declare(SettingList& list) {
       .by_default("the whole tile");
   list.integer("smallest", smallest, {2, INT32_MAX}, "The least side of a drawn window");
   list.integer("largest", largest, {2, INT32_MAX}, "The greatest");
-  arrays.declare(list);
+  list.include(arrays);
 }
 
 ArrayResult region_covariances(const RegionSettings& settings, Runtime& runtime) {
-  if (!settings.crop.empty() && !settings.boxes.empty()) throw InputError("give --crop or --boxes, not both");
+  if (!settings.crop.empty() && !settings.boxes.empty())
+    throw InputError(fmt::format("give {} or {}, not both", key("crop"), key("boxes")));
   if (settings.smallest > settings.largest)
-    throw InputError(fmt::format("--smallest {} is above --largest {}", settings.smallest, settings.largest));
+    throw InputError(fmt::format("{} {} is above {} {}", key("smallest"), settings.smallest, key("largest"),
+                                 settings.largest));
   const ImageSet images(settings.images, settings.arrays, runtime);
   Sources sources = images.sources();
   if (!settings.boxes.empty()) sources.files.push_back(settings.boxes);

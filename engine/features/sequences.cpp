@@ -41,8 +41,10 @@ Sequences::Sequences(const SequenceSettings& settings, bool samples_come_first, 
       sources_{.files = given({settings.samples, settings.offsets, settings.groups, settings.labels}),
                .precision = items_.array().precision()} {
   if (given({settings.offsets, settings.groups, settings.sample_axis ? "given" : ""}).size() > 1)
-    throw InputError("give one of --sample-axis, --offsets and --groups");
-  if (!settings.labels.empty() && settings.groups.empty()) throw InputError("--labels goes with --groups");
+    throw InputError(
+        fmt::format("give one of {}, {} and {}", key("sample-axis"), key("offsets"), key("groups")));
+  if (!settings.labels.empty() && settings.groups.empty())
+    throw InputError(fmt::format("{} goes with {}", key("labels"), key("groups")));
   if (items_.size() * width_ == 0) throw InputError(items_.array().name() + " is empty");
   if (!settings.offsets.empty()) {
     divide_at_offsets(settings.offsets, ranks);
@@ -59,14 +61,14 @@ void Sequences::divide_by_axis(const SequenceSettings& settings, bool samples_co
   const Index last = std::ssize(shape);
   if (!settings.sample_axis && !samples_come_first && last > 0)
     throw InputError(fmt::format(
-        "{} has the shape ({}, {}), and which axis is time is not known\nGive --sample-axis: 0 for one "
-        "series, 1 for series x time x channels, 2 for series x channels x time. Rows of several "
-        "series need --offsets or --groups.",
-        items_.array().name(), items_.size(), fmt::join(shape, ", ")));
+        "{} has the shape ({}, {}), and which axis is time is not known\nGive {}: 0 for one series, 1 for "
+        "series x time x channels, 2 for series x channels x time. Rows of several series need {} or {}.",
+        items_.array().name(), items_.size(), fmt::join(shape, ", "), key("sample-axis"), key("offsets"),
+        key("groups")));
   const Index axis = settings.sample_axis.value_or(last > 1 ? 1 : 0);
   if (axis > 1 && axis != last)
-    throw InputError(fmt::format("{} has {} axes, and --sample-axis is 0, 1 or the last",
-                                 items_.array().name(), last + 1));
+    throw InputError(fmt::format("{} has {} axes, and {} is 0, 1 or the last", items_.array().name(),
+                                 last + 1, key("sample-axis")));
   if (axis == 0 || last == 0) {
     members_ = {places_in({0, items_.size()})};
     sources_.name_of = [items = items_](Index /*sequence*/) { return items.array().name(); };

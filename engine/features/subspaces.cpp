@@ -29,8 +29,8 @@ Parts linear_system(const Matrix& samples, const DynamicsSettings& settings, Ind
   const Index d = settings.order;
   const Index count = samples.rows() - delays + 1;
   if (count <= d)
-    refuse_source(Status::not_positive,
-                  fmt::format("has {} samples, and --order {} needs {}", samples.rows(), d, d + delays));
+    refuse_source(Status::not_positive, fmt::format("has {} samples, and {} {} needs {}", samples.rows(),
+                                                    key("order"), d, d + delays));
   Matrix frames(count, delays * samples.cols());
   for (Index lag = 0; lag < delays; ++lag)
     frames.middleCols(lag * samples.cols(), samples.cols()) = samples.middleRows(lag, count);
@@ -64,7 +64,7 @@ void DynamicsSettings::declare(SettingList& list) {
   list.integer("delays", delays, {1, 1024}, "Stack this many samples into a frame")
       .by_default("the fewest that the order needs");
   list.flag("centre", centre, "Subtract each series' mean frame").or_named("center");
-  arrays.declare(list);
+  list.include(arrays);
 }
 
 void SetSettings::declare(SettingList& list) {
@@ -72,13 +72,13 @@ void SetSettings::declare(SettingList& list) {
   list.output(output, subspace_output).required();
   list.integer("dimension", dimension, {1, INT32_MAX}, "Of the subspace that fits each set best");
   list.flag("centre", centre, "Subtract each set's mean").or_named("center");
-  arrays.declare(list);
+  list.include(arrays);
 }
 
 void LandmarkSettings::declare(SettingList& list) {
   list.argument("landmarks", landmarks, "Shapes, each with a row of coordinates for each landmark");
   list.output(output, subspace_output).required();
-  arrays.declare(list);
+  list.include(arrays);
 }
 
 ArrayResult dynamical_models(const DynamicsSettings& settings, Runtime& runtime) {
@@ -87,7 +87,8 @@ ArrayResult dynamical_models(const DynamicsSettings& settings, Runtime& runtime)
   const Index delays = settings.delays.value_or(ceil_div(d, series.width()));
   const Index p = delays * series.width();
   if (p < d)
-    throw InputError(fmt::format("frames have {} values, too few for --order {}\nGive more --delays.", p, d));
+    throw InputError(fmt::format("frames have {} values, too few for {} {}\nGive more {}.", p, key("order"),
+                                 d, key("delays")));
   const Extraction extraction = series.extraction(
       {{"result", {settings.blocks * p, d}}, {"transition", {d, d}}, {"observation", {p, d}}},
       [&](const Matrix& samples) { return linear_system(samples, settings, delays, series.epsilon()); });
@@ -98,8 +99,8 @@ ArrayResult dynamical_models(const DynamicsSettings& settings, Runtime& runtime)
 ArrayResult set_subspaces(const SetSettings& settings, Runtime& runtime) {
   const Sequences sets(settings.sequences, true, settings.arrays, runtime.ranks());
   if (settings.dimension > sets.width())
-    throw InputError(
-        fmt::format("samples have {} values, too few for --dimension {}", sets.width(), settings.dimension));
+    throw InputError(fmt::format("samples have {} values, too few for {} {}", sets.width(), key("dimension"),
+                                 settings.dimension));
   const Extraction extraction =
       sets.extraction({{"result", {sets.width(), settings.dimension}}}, [&](const Matrix& samples) {
         return Parts{

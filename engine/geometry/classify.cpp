@@ -77,8 +77,7 @@ ClassifyResult classify_as(const ClassifySettings& settings, const Items& train,
   ranks.on_root([&] {
     std::vector<std::string> paths;
     for (const std::string& input : inputs) paths.push_back(array_path(input));
-    if (!settings.model.empty())
-      model.emplace(OutputSettings{settings.model, settings.output.overwrite}, paths);
+    if (!settings.model.empty()) model.emplace(Sink{settings.model, settings.output.overwrite}, paths);
   });
 
   const auto manifold = open_manifold<Real>(settings.classifier.manifold, train.array(), runtime);
@@ -124,24 +123,25 @@ ClassifyResult classify_as(const ClassifySettings& settings, const Items& train,
 void check_choices(const ClassifySettings& settings) {
   const int ways = (settings.test.empty() ? 0 : 1) + (settings.split.empty() ? 0 : 1) +
                    (settings.folds || !settings.groups.empty() ? 1 : 0);
-  if (ways > 1 || (ways == 0 && (settings.model.empty() || !settings.output.path.empty())))
-    throw InputError(
-        "give one way to test: an array of points, or --split, or --folds and --groups\nOnly to train, use "
-        "--save-model with no -o.");
+  if (ways > 1 || (ways == 0 && (settings.model.empty() || !settings.output.label.empty())))
+    throw InputError(fmt::format(
+        "give one way to test: an array of points, or {}, or {} and {}\nOnly to train, use {} with no {}.",
+        key("split"), key("folds"), key("groups"), key("save-model"), key("output")));
   if (settings.test.empty() && !settings.test_labels.empty())
-    throw InputError("--test-labels needs an array of points to test");
-  if (!settings.test.empty() && settings.test_labels.empty() && settings.output.path.empty())
-    throw InputError("-o is needed for the labels, or --test-labels for the accuracy");
+    throw InputError(fmt::format("{} needs an array of points to test", key("test-labels")));
+  if (!settings.test.empty() && settings.test_labels.empty() && settings.output.label.empty())
+    throw InputError(fmt::format("{} is needed for the labels, or {} for the accuracy", key("output"),
+                                 key("test-labels")));
   if (settings.classifier.method == "mean" && settings.classifier.neighbours != 1)
-    throw InputError("--k needs --method knn");
-  if (!settings.model.empty() && settings.model == settings.output.path)
-    throw InputError("-o and --save-model name the same file");
+    throw InputError(fmt::format("{} needs {}", key("k"), key("method", "knn")));
+  if (!settings.model.empty() && settings.model == settings.output.label)
+    throw InputError(fmt::format("{} and {} name the same file", key("output"), key("save-model")));
 }
 
 }  // namespace
 
 void ClassifierSettings::declare(SettingList& list) {
-  manifold.declare(list);
+  list.include(manifold);
   list.choice("method", method, {"mean", "knn"},
               "The class of the nearest mean, or of most of the k nearest points");
   list.integer("k", neighbours, {1, 1 << 20}, "knn: how many points vote");
@@ -153,7 +153,7 @@ void ClassifySettings::declare(SettingList& list) {
   list.argument("test", test, "Points to classify, unless some of 'train' are").optional();
   list.output(output, "Their labels, and the /distance of the nearest voter: .h5, .npy, .csv or .csv.gz")
       .by_default("none");
-  classifier.declare(list);
+  list.include(classifier);
   list.text("test-labels", test_labels, "ARRAY", "The true classes of 'test', for the accuracy")
       .by_default("none");
   list.text("split", split, "ARRAY",
@@ -170,9 +170,9 @@ void ClassifySettings::declare(SettingList& list) {
             "For 'manifold predict'; after cross-validation it is trained on all")
       .by_default("none")
       .operational();
-  mean.declare(list);
-  arrays.declare(list);
-  cache.declare(list);
+  list.include(mean);
+  list.include(arrays);
+  list.include(cache);
 }
 
 void PredictSettings::declare(SettingList& list) {
@@ -181,8 +181,8 @@ void PredictSettings::declare(SettingList& list) {
   list.output(output, "Their labels, and the /distance of the nearest voter: .h5, .npy, .csv or .csv.gz")
       .required();
   list.text("test-labels", test_labels, "ARRAY", "Their true classes, for the accuracy").by_default("none");
-  arrays.declare(list);
-  cache.declare(list);
+  list.include(arrays);
+  list.include(cache);
 }
 
 ClassifyResult classify(const ClassifySettings& settings, Runtime& runtime) {
@@ -199,7 +199,7 @@ ClassifyResult classify(const ClassifySettings& settings, Runtime& runtime) {
   require_same_columns(training.name(), training.headings(), true, arrays.back());
   if (!settings.test_labels.empty())
     require_held_out(training, arrays.back().array(), runtime.ranks(),
-                     "Give other points, or cross-validate with --folds.");
+                     fmt::format("Give other points, or cross-validate with {}.", key("folds")));
   const std::optional<Items> test = settings.test.empty() ? std::nullopt : std::optional(arrays.back());
   return in_precision(settings.arrays, arrays, [&]<class Real>(Real) {
     return classify_as<Real>(settings, arrays.front(), test, runtime);

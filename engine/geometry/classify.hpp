@@ -23,7 +23,7 @@ struct ClassifySettings {
   std::string groups;
   std::optional<Index> folds;
   std::string model;
-  OutputSettings output;
+  Sink output;
   ClassifierSettings classifier;
   MeanSettings mean;
   ArraySettings arrays;
@@ -36,7 +36,7 @@ struct PredictSettings {
   std::string model;
   std::string test;
   std::string test_labels;
-  OutputSettings output;
+  Sink output;
   ArraySettings arrays;
   CacheSettings cache;
 

@@ -177,8 +177,8 @@ ClusterResult find_clusters_as(const ClusterSettings& settings, const Items& ite
   // Whoever limits the rounds asks for the clusters as they then stand.
   if (!best.result.converged &&
       (best.result.rounds < settings.rounds || settings.rounds == ClusterSettings().rounds))
-    throw Error(fmt::format("the clusters of {} did not settle\nGive more --rounds or --iterations.",
-                            items.array().name()));
+    throw Error(fmt::format("the clusters of {} did not settle\nGive more {} or {}.", items.array().name(),
+                            key("rounds"), key("iterations")));
   stream.write("result", runtime.ranks().gather(best.labels));
   stream.write("distance", runtime.ranks().gather(best.distances));
   stream.write("centres", best.centres.points);
@@ -194,20 +194,20 @@ void ClusterSettings::declare(SettingList& list) {
   list.argument("points", input, "An array of them");
   list.output(output, "Each point's cluster and /distance, and the /centres: .h5, .npy, .csv or .csv.gz")
       .required();
-  manifold.declare(list);
+  list.include(manifold);
   list.integer("k", clusters, {1, 1 << 16}, "Number of clusters");
   list.integer("restarts", restarts, {1, 1 << 14}, "Starts from other seeds, of which the best is kept");
   list.integer("rounds", rounds, {1, 1'000'000}, "The most times that the centres move in one start");
-  mean.declare(list);
-  arrays.declare(list);
-  cache.declare(list);
+  list.include(mean);
+  list.include(arrays);
+  list.include(cache);
 }
 
 ClusterResult find_clusters(const ClusterSettings& settings, Runtime& runtime) {
   const Items items(settings.input, point_form(settings.manifold), settings.arrays, runtime.ranks());
   if (items.size() < settings.clusters)
-    throw InputError(fmt::format("{} has {} points, too few for --k {}", items.array().name(), items.size(),
-                                 settings.clusters));
+    throw InputError(fmt::format("{} has {} points, too few for {} {}", items.array().name(), items.size(),
+                                 key("k"), settings.clusters));
   return in_precision(settings.arrays, {items},
                       [&]<class Real>(Real) { return find_clusters_as<Real>(settings, items, runtime); });
 }

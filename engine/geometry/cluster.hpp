@@ -7,7 +7,7 @@ namespace infogeo::geometry {
 
 struct ClusterSettings {
   std::string input;
-  OutputSettings output;
+  Sink output;
   ManifoldSettings manifold;
   Index clusters = 8;
   Index restarts = 4;

@@ -22,9 +22,9 @@ SignalShape signal_shape(const CovarianceSettings& settings, const ArrayReader& 
   // Few samples of many channels is what shrinkage is for, so a tall signal cannot be told from a table.
   if (settings.sample_axis == "auto" && shape[0] > shape[1]) {
     throw InputError(fmt::format(
-        "the signals of {} have the shape ({}, {}), with more rows than columns\n"
-        "If a row is a sample, use --sample-axis first. If it is a channel, use --sample-axis last.",
-        signals.name(), shape[0], shape[1]));
+        "the signals of {} have the shape ({}, {}), with more rows than columns\nIf a row is a sample, use "
+        "{}. If it is a channel, use {}.",
+        signals.name(), shape[0], shape[1], key("sample-axis", "first"), key("sample-axis", "last")));
   }
   const bool samples_first = settings.sample_axis == "first";
   const SignalShape found{shape[samples_first ? 1 : 0], shape[samples_first ? 0 : 1], samples_first};
@@ -44,7 +44,7 @@ std::optional<double> fixed_shrinkage(const std::string& text) {
   const std::optional<double> fraction = parse_number<double>(text);
   if (fraction && *fraction >= 0 && *fraction <= 1) return fraction;
   throw InputError(
-      fmt::format("--shrinkage must be ledoit-wolf, oas or a number from 0 to 1, not '{}'", text));
+      fmt::format("{} must be ledoit-wolf, oas or a number from 0 to 1, not '{}'", key("shrinkage"), text));
 }
 
 Index first_not_finite(const std::vector<double>& values) {
@@ -56,7 +56,8 @@ std::string explain_signal(const Items& items, Index item) {
   const Index place = first_not_finite(values);
   if (place == std::ssize(values))
     return items.name_of(item) +
-           " has a covariance that overflows or underflows\nRescale the data, or use --precision f64.";
+           fmt::format(" has a covariance that overflows or underflows\nRescale the data, or use {}.",
+                       key("precision", "f64"));
   const Index columns = items.array().item_shape()[1];
   return fmt::format("{} is not finite: entry [{}, {}] is {}", items.name_of(item), place / columns,
                      place % columns, values[place]);
@@ -122,8 +123,8 @@ ArrayResult estimate_as(const CovarianceSettings& settings, const Items& items, 
   });
   stream.finish();
   if (fixed == 0 && samples <= n)
-    runtime.warn(
-        fmt::format("{} samples of {} channels give singular matrices; try --shrinkage oas", samples, n));
+    runtime.warn(fmt::format("{} samples of {} channels give singular matrices; try {} oas", samples, n,
+                             key("shrinkage")));
   return results.report(items.size(), layout);
 }
 
@@ -137,7 +138,7 @@ void CovarianceSettings::declare(SettingList& list) {
   list.choice("sample-axis", sample_axis, {"auto", "first", "last"},
               "Of a signal; auto is last, unless that is the shorter axis");
   list.flag("unbiased", unbiased, "Divide by one less than the number of samples");
-  arrays.declare(list);
+  list.include(arrays);
 }
 
 ArrayResult estimate_covariances(const CovarianceSettings& settings, Runtime& runtime) {

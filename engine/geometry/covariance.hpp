@@ -7,7 +7,7 @@ namespace infogeo::geometry {
 
 struct CovarianceSettings {
   std::string input;
-  OutputSettings output;
+  Sink output;
   std::string shrinkage = "0";
   std::string sample_axis = "auto";
   bool unbiased = false;

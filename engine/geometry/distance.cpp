@@ -10,10 +10,10 @@ void DistanceSettings::declare(SettingList& list) {
   list.argument("second", second,
                 "Points: as many, or one for all, or with --pairwise or --nearest any number");
   list.output(output, "The distances: .h5, .npy, .csv or .csv.gz").required();
-  manifold.declare(list);
-  pairing.declare(list);
-  arrays.declare(list);
-  cache.declare(list);
+  list.include(manifold);
+  list.include(pairing);
+  list.include(arrays);
+  list.include(cache);
 }
 
 ArrayResult measure_distances(const DistanceSettings& settings, Runtime& runtime) {

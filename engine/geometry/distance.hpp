@@ -9,7 +9,7 @@ struct DistanceSettings {
   std::string first;
   std::string second;
   Pairing pairing;
-  OutputSettings output;
+  Sink output;
   ManifoldSettings manifold;
   ArraySettings arrays;
   CacheSettings cache;

@@ -6,7 +6,7 @@
 namespace infogeo::geometry {
 
 struct GenerateMatricesSettings {
-  OutputSettings output;
+  Sink output;
   Index size = 3;
   Index count = 1000;
   double condition = 100;

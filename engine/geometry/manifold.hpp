@@ -25,7 +25,7 @@ struct DistanceTraits {
   /// A pair costs so little that they come in larger tiles.
   bool are_cheap = false;
   /// Why a result may not exist; to follow "the result for these items".
-  const char* failure = "overflows, or lies outside the manifold";
+  std::string failure = "overflows, or lies outside the manifold";
   /// If logarithms come from a search on a grid, a mean's gradient falls to about this share of the spread.
   double noise = 0;
   /// A mean with all its points within this distance is the global one (Afsari, 2011).

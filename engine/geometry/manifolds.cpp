@@ -51,9 +51,10 @@ void check_metric(const ManifoldSettings& settings) {
   const std::vector<std::string>& known = manifold_kinds().at(settings.on).metrics;
   if (!settings.metric.empty() && std::ranges::count(known, settings.metric) == 0)
     throw InputError(fmt::format(
-        "--on {} has no --metric {}\nIt has {}.", settings.on, settings.metric,
+        "{} has no {}\nIt has {}.", key("on", settings.on), key("metric", settings.metric),
         known.empty() ? "one metric, so leave that out" : fmt::to_string(fmt::join(known, ", "))));
-  if (settings.alpha && settings.metric != "alpha") throw InputError("--alpha needs --metric alpha");
+  if (settings.alpha && settings.metric != "alpha")
+    throw InputError(fmt::format("{} needs {}", key("alpha"), key("metric", "alpha")));
 }
 
 void check_flag(const ManifoldSettings& settings, const std::string& flag, bool is_given) {
@@ -62,7 +63,7 @@ void check_flag(const ManifoldSettings& settings, const std::string& flag, bool 
     if (std::ranges::count(kind.flags, flag) > 0) takers.push_back(name);
   }
   if (is_given && std::ranges::count(takers, settings.on) == 0)
-    throw InputError(fmt::format("--{} needs --on {}", flag, fmt::join(takers, " or ")));
+    throw InputError(fmt::format("{} needs {} {}", key(flag), key("on"), fmt::join(takers, " or ")));
 }
 
 }  // namespace

@@ -5,6 +5,9 @@
 #include "engine/geometry/spd/algebra.hpp"
 #include "engine/geometry/spd/diagnosis.hpp"
 
+#include <fmt/format.h>
+#include "kernels/core/error.hpp"
+
 namespace infogeo::geometry {
 namespace {
 
@@ -33,7 +36,7 @@ ArrayResult apply_function_as(const FunctionSettings& settings, const Items& ite
         if (settings.function.kind != SpectralFunction::log) {
           results.judge(results.template find<FindUnderflow<Real>>(), [&](Index item, Status /*status*/) {
             return items.name_of(item) + " has a result that underflows\nRescale the data" +
-                   (sizeof(Real) == 4 ? ", or use --precision f64." : ".");
+                   (sizeof(Real) == 4 ? fmt::format(", or use {}.", key("precision", "f64")) : ".");
           });
         }
         results.finish();
@@ -50,8 +53,8 @@ void FunctionSettings::declare(SettingList& list) {
   list.output(output, "The results: .h5, .npy, .csv or .csv.gz").required();
   if (function.kind == SpectralFunction::power)
     list.real("exponent", function.exponent, {-1e6, 1e6}, "The power").required();
-  if (function.needs_positive()) regularisation.declare(list);
-  arrays.declare(list);
+  if (function.needs_positive()) list.include(regularisation);
+  list.include(arrays);
 }
 
 ArrayResult apply_function(const FunctionSettings& settings, Runtime& runtime) {

@@ -9,7 +9,7 @@ namespace infogeo::geometry {
 struct FunctionSettings {
   SpectralFunction function;
   std::string input;
-  OutputSettings output;
+  Sink output;
   ArraySettings arrays;
   Regularisation regularisation;
 

@@ -87,7 +87,7 @@ AverageResult write_coordinates(const AverageSettings& settings, const std::vect
     base = mean.points;
     result.mean = mean.reports[0];
   } else {
-    base = lone_point(inputs.back(), items, manifold, "--base", runtime);
+    base = lone_point(inputs.back(), items, manifold, key("base"), runtime);
   }
   prepared.assign(base);
   const auto coordinates = manifold.coordinates_at(prepared.all().prepared.data);
@@ -107,18 +107,19 @@ void AverageSettings::declare(SettingList& list) {
   list.output(output, gives_coordinates ? "A row for each point, and the /base: .h5, .npy, .csv or .csv.gz"
                                         : "The mean: .h5, .npy, .csv or .csv.gz")
       .required();
-  manifold.declare(list);
+  list.include(manifold);
   if (gives_coordinates)
     list.text("base", base, "ARRAY", "The point whose tangent space it is").by_default("the mean");
   list.text("weights", weights, "ARRAY", "Each point's weight in the mean").by_default("equal");
-  mean.declare(list);
-  arrays.declare(list);
-  cache.declare(list);
+  list.include(mean);
+  list.include(arrays);
+  list.include(cache);
 }
 
 AverageResult average(const AverageSettings& settings, Runtime& runtime) {
   if (!settings.base.empty() && !settings.weights.empty())
-    throw InputError("--weights shape the mean, so they do not go with --base");
+    throw InputError(
+        fmt::format("{} shape the mean, so they do not go with {}", key("weights"), key("base")));
   std::vector<Items> inputs;
   inputs.emplace_back(settings.input, point_form(settings.manifold), settings.arrays, runtime.ranks());
   if (!settings.base.empty())

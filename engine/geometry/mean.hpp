@@ -10,7 +10,7 @@ struct AverageSettings {
   std::string input;
   std::string weights;
   std::string base;
-  OutputSettings output;
+  Sink output;
   ManifoldSettings manifold;
   MeanSettings mean;
   ArraySettings arrays;

@@ -53,11 +53,11 @@ void OperationSettings::declare(SettingList& list) {
   if (operation == Operation::transport_map) {
     manifold.on = "spd";
     manifold.metric = "wasserstein";
-    manifold.regularisation.declare(list);
+    list.include(manifold.regularisation);
   } else {
-    manifold.declare(list);
+    list.include(manifold);
   }
-  arrays.declare(list);
+  list.include(arrays);
 }
 
 ArrayResult run_operation(const OperationSettings& settings, Runtime& runtime) {

@@ -15,7 +15,7 @@ struct OperationSettings {
   std::string second;
   std::string third;
   double at = 0.5;
-  OutputSettings output;
+  Sink output;
   ManifoldSettings manifold;
   ArraySettings arrays;
 

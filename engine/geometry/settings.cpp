@@ -23,11 +23,11 @@ void ManifoldSettings::declare(SettingList& list) {
       .value = [this] { return metric_or_default(); };
   list.real("alpha", alpha, {-100, 100}, "Of --metric alpha: -1 is KL(first, second), and 1 its reverse")
       .by_default("0");
-  regularisation.declare(list);
+  list.include(regularisation);
   list.flag("normalise", rows.normalise,
             "Move points onto the manifold however far off they are, as counts are from the simplex")
       .or_named("normalize");
-  shapes.declare(list);
+  list.include(shapes);
   list.integer("item-axes", item_axes, {1, 32}, "euclidean: how many of an array's axes make one point")
       .by_default("what the file records, or 1");
 }

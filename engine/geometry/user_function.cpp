@@ -111,11 +111,13 @@ class AnsweringProgram {
 }  // namespace
 
 void UserFunctionSettings::declare(SettingList& list, const std::string& help) {
+  list.accepts(callers);
   list.text("command", command, "'PROGRAM ARGS'", help).by_default("none");
 }
 
 UserFunction UserFunctionSettings::open(const Runtime& runtime) const {
-  if (callers && !command.empty()) throw InputError("give a function or --command, not both");
+  if (callers && !command.empty())
+    throw InputError(fmt::format("give a function or {}, not both", key("command")));
   if (command.empty()) return callers;
   std::shared_ptr<AnsweringProgram> program;
   runtime.ranks().on_each([&] { program = std::make_shared<AnsweringProgram>(command); });

@@ -6,7 +6,7 @@ namespace infogeo::ica {
 
 struct TrainSettings {
   std::string signals;
-  std::string batch_axis = "first";
+  BatchAxis batch_axis = BatchAxis::first;
   std::optional<Index> components;
   double tolerance = 1e-6;
   std::optional<Index> iterations;
@@ -29,9 +29,9 @@ TrainResult train(TrainSettings settings, Runtime& runtime);
 struct SeparateSettings {
   std::string model;
   std::string signals;
-  std::string batch_axis = "first";
+  BatchAxis batch_axis = BatchAxis::first;
   bool inverse = false;
-  OutputSettings output;
+  Sink output;
 
   void declare(SettingList& list);
 };

@@ -18,7 +18,8 @@ std::vector<std::string> source_columns(const ArrayReader& table, const std::vec
   if (std::ranges::find_first_of(names, table.headings()) != names.end()) return names;
   const auto is_number = [](const std::string& name) { return parse_number<Index>(name).has_value(); };
   if (!std::ranges::all_of(channels, is_number) && table.headings() == channels)
-    throw InputError(fmt::format("{} has the channels' names, but --inverse takes sources", table.name()));
+    throw InputError(
+        fmt::format("{} has the channels' names, but {} takes sources", table.name(), key("inverse")));
   return {};
 }
 
@@ -34,7 +35,7 @@ Index write_separation(const SeparateSettings& settings, const Runtime& runtime)
     channels = file.dataset("/columns").read_strings();
   }
 
-  ArrayForm form{.item_rank = 1, .batch_last = settings.batch_axis == "last"};
+  ArrayForm form{.item_rank = 1, .batch_last = settings.batch_axis == BatchAxis::last};
   form.columns =
       settings.inverse ? source_columns(ArrayReader(settings.signals, form), channels, map.cols()) : channels;
   const ArrayReader array(settings.signals, form);

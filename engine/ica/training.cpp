@@ -22,8 +22,8 @@ Matrix first_weights(Index order, Index seed) {
 void match_model_file(TrainSettings& settings, const Signals& signals, const Run& run, const Hdf5File& file) {
   if (file.attribute<Index>("fingerprint") != signals.fingerprint())
     throw InputError(
-        fmt::format("cannot resume {}: it was trained on other signals\nGive those, or give -o another name.",
-                    file.name()));
+        fmt::format("cannot resume {}: it was trained on other signals\nGive those, or give {} another name.",
+                    file.name(), key("output")));
   run.require_same(settings);
   settings.iterations = run.resumed_budget("iterations", settings.iterations);
 }
@@ -33,7 +33,7 @@ ArrayReader open_signals(const TrainSettings& settings, const Hdf5File* checkpoi
   std::optional<ArrayReader> array;
   ranks.on_each([&] {
     array.emplace(settings.signals, ArrayForm{.item_rank = 1,
-                                              .batch_last = settings.batch_axis == "last",
+                                              .batch_last = settings.batch_axis == BatchAxis::last,
                                               .columns = recorded_columns(checkpoint, "/columns")});
   });
   if (array->batch_shape().size() > 1)
@@ -45,9 +45,8 @@ ArrayReader open_signals(const TrainSettings& settings, const Hdf5File* checkpoi
   if (channels < 1 || channels > most_channels || array->items() <= settings.components.value_or(channels))
     throw InputError(
         fmt::format("{} has {} samples of {} channels\nThere may be up to {} channels, and there must be "
-                    "more samples than "
-                    "components. If a row is a channel, change --batch-axis.",
-                    array->name(), array->items(), channels, most_channels));
+                    "more samples than components. If a row is a channel, change {}.",
+                    array->name(), array->items(), channels, most_channels, key("batch-axis")));
   return std::move(*array);
 }
 
@@ -61,7 +60,7 @@ void TrainSettings::declare(SettingList& list) {
       .by_default("as many as the channels' rank");
   list.real("tolerance", tolerance, {1e-7, 1}, "Stop when no entry of the relative gradient is larger");
   list.integer("iterations", iterations, {1}, "The most updates").by_default("500").budget();
-  run.declare(list);
+  list.include(run);
 }
 
 TrainResult train(TrainSettings settings, Runtime& runtime) {

@@ -11,6 +11,7 @@
 
 #include "engine/io/array/number_type.hpp"
 #include "engine/io/attributes.hpp"
+#include "engine/io/source.hpp"
 #include "kernels/core/view.hpp"
 
 namespace infogeo {
@@ -150,9 +151,9 @@ struct FileFormat {
 /// locates it carry checksums.
 class Hdf5File {
  public:
-  static Hdf5File open(const std::filesystem::path& path);
+  static Hdf5File open(const Source& source);
   /// Also checks the `format` and `format_version` attributes.
-  static Hdf5File open(const std::filesystem::path& path, const FileFormat& format);
+  static Hdf5File open(const Source& source, const FileFormat& format);
   /// Messages call the file `name`.
   static Hdf5File create(const std::filesystem::path& path, const std::string& name,
                          const FileFormat& format);

@@ -115,15 +115,16 @@ std::int64_t Hdf5Place::check(std::int64_t status) const {
       fmt::format("cannot read {}: {}\nThe file is damaged, or not the kind expected here.", name, reason));
 }
 
-Hdf5File Hdf5File::open(const std::filesystem::path& path) {
+Hdf5File Hdf5File::open(const Source& source) {
   const Hdf5Id access = file_access();
-  Hdf5Place place{path.string(), false};
-  if (const auto* lent = Loans::find<LentFile>(path, "an HDF5 file, or a path")) {
-    read_from_memory(access, *lent);
-    Hdf5Id id(place.check(H5Fopen(unique_name(lent->data()).c_str(), H5F_ACC_RDONLY, access)));
+  Hdf5Place place{source.label(), false};
+  if (const auto* image = source.memory<FileImage>("an HDF5 file, or a path")) {
+    read_from_memory(access, *image);
+    Hdf5Id id(place.check(H5Fopen(unique_name(image->data()).c_str(), H5F_ACC_RDONLY, access)));
     return {std::move(id), std::move(place)};
   }
-  require_readable_file(path);
+  require_readable_file(source);
+  const std::filesystem::path path = source.path();
   if (H5Fis_hdf5(path.c_str()) == 0) {
     throw InputError(
         fmt::format("{} is not an HDF5 file, or is damaged\nIf it holds documents, 'infogeo corpus import' "
@@ -134,8 +135,8 @@ Hdf5File Hdf5File::open(const std::filesystem::path& path) {
   return {std::move(id), std::move(place)};
 }
 
-Hdf5File Hdf5File::open(const std::filesystem::path& path, const FileFormat& format) {
-  Hdf5File file = open(path);
+Hdf5File Hdf5File::open(const Source& source, const FileFormat& format) {
+  Hdf5File file = open(source);
   const Attributes attributes = file.attributes();
   const auto found = attributes.find("format");
   if (found == attributes.end() || found->second != Value(format.name)) {
@@ -158,7 +159,7 @@ Hdf5File Hdf5File::create(const std::filesystem::path& path, const std::string& 
 }
 
 Hdf5File Hdf5File::create(const OutputFile& output, const FileFormat& format) {
-  if (output.loan() == nullptr) {
+  if (output.memory() == nullptr) {
     try {
       return create(output.draft(), output.name(), format);
     } catch (const Error&) {
@@ -168,8 +169,8 @@ Hdf5File Hdf5File::create(const OutputFile& output, const FileFormat& format) {
     }
   }
   const Hdf5Id access = file_access();
-  write_to_memory(access, *output.loan());
-  return create_with(access, unique_name(output.loan()), output.name(), format);
+  write_to_memory(access, *output.memory());
+  return create_with(access, unique_name(output.memory()), output.name(), format);
 }
 
 Hdf5File Hdf5File::create_with(const Hdf5Id& access, const std::filesystem::path& path,

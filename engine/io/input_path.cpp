@@ -11,17 +11,16 @@
 #include <cerrno>
 #include <cstring>
 
-#include "engine/io/loans.hpp"
 #include "engine/io/text/line_reader.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo {
 
-void require_readable_file(const std::filesystem::path& path) {
-  if (Loans::find(path) != nullptr)
-    Loans::refuse(path, "a path, since this command cannot read it from memory");
+void require_readable_file(const Source& source) {
+  const std::filesystem::path path = source.path();
   if (access(path.c_str(), R_OK) != 0) {
-    throw InputError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
+    throw InputError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)),
+                     ErrorCode::unreadable);
   }
   if (std::filesystem::is_directory(path)) {
     throw InputError(fmt::format("{} is a folder, and a file is needed", path.string()));
@@ -70,8 +69,8 @@ std::vector<std::string> files_under(const std::string& folder, const FolderFilt
                  (wanted.empty() || fits_any(wanted, inside))) {
         if (!entry->is_regular_file())
           throw InputError(
-              fmt::format("{} is not a file, or a link to none\nRemove it, or leave it out with --exclude.",
-                          entry->path().string()));
+              fmt::format("{} is not a file, or a link to none\nRemove it, or leave it out with {}.",
+                          entry->path().string(), key("exclude")));
         files.push_back(entry->path());
       }
     }

@@ -4,10 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "engine/io/source.hpp"
+
 namespace infogeo {
 
-/// Throws an InputError that says why, unless `path` is something other than a folder that we may read.
-void require_readable_file(const std::filesystem::path& path);
+/// Throws an InputError that says why, unless `source` is a file, or a pipe, that we may read.
+void require_readable_file(const Source& source);
 
 /// Globs, one a line. One fits a file by its name, that name without .gz and the like, or its path in the
 /// folder.

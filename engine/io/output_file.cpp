@@ -15,7 +15,6 @@
 #include <random>
 #include <thread>
 
-#include "engine/io/loans.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo {
@@ -48,10 +47,11 @@ bool is_still_at(const Descriptor& file, const fs::path& path) {
 
 }  // namespace
 
-OutputFile::OutputFile(const OutputSettings& settings, const std::vector<std::string>& inputs)
-    : name_(settings.path), loan_(Loans::find<LentOutput>(name_, "a path to write to")) {
-  if (loan_ != nullptr) return;
-  if (name_ == "-") throw InputError("-o needs the name of a file; it cannot write to standard output");
+OutputFile::OutputFile(const Sink& sink, const InputList& inputs) : name_(sink.label), memory_(sink.memory) {
+  if (memory_) return;
+  if (name_ == "-")
+    throw InputError(
+        fmt::format("{} needs the name of a file; it cannot write to standard output", key("output")));
   std::error_code failure;
   target_ = fs::absolute(name_, failure);
   // Write through symbolic links, even to a file that is not there yet.
@@ -60,7 +60,7 @@ OutputFile::OutputFile(const OutputSettings& settings, const std::vector<std::st
   }
   target_ = fs::weakly_canonical(target_, failure);
   if (failure) throw InputError(fmt::format("cannot write {}: {}", name_, failure.message()));
-  check_target(settings.overwrite, inputs);
+  check_target(sink.overwrite, inputs);
 
   std::random_device entropy;
   fmt::format_to(token_.data(), "{:08x}{:08x}", entropy(), entropy());
@@ -69,7 +69,7 @@ OutputFile::OutputFile(const OutputSettings& settings, const std::vector<std::st
   take_lock();
   sign_lock();
   try {
-    check_target(settings.overwrite, inputs);  // the job that held the lock may have written it
+    check_target(sink.overwrite, inputs);  // the job that held the lock may have written it
   } catch (const InputError&) {
     clear_away();
     throw;
@@ -78,13 +78,13 @@ OutputFile::OutputFile(const OutputSettings& settings, const std::vector<std::st
 }
 
 OutputFile::~OutputFile() {
-  if (loan_ != nullptr) return;
+  if (memory_) return;
   swap_leftover(this, nullptr);
   clear_away();
 }
 
 const fs::path& OutputFile::draft() const {
-  if (loan_ != nullptr) Loans::refuse(name_, "a path, since this command cannot write to memory");
+  if (memory_) throw InputError(name_ + " must be a path, since this command cannot write to memory");
   require_token();  // an ousted job has no draft
   return draft_;
 }
@@ -100,17 +100,20 @@ void OutputFile::remove_leftovers() {
   }
 }
 
-void OutputFile::check_target(bool overwrite, const std::vector<std::string>& inputs) const {
+void OutputFile::check_target(bool overwrite, const InputList& inputs) const {
   std::error_code ignored;
   if (!fs::exists(target_, ignored)) return;
   if (!fs::is_regular_file(target_))
     throw InputError(fmt::format("cannot write {}: it is not a file", name_));
-  for (const std::string& input : inputs) {
-    if (fs::equivalent(input, target_, ignored)) {
-      throw InputError(fmt::format("{} is both an input and the output\nGive -o another name.", name_));
+  for (const Source& input : inputs) {
+    if (!input.is_memory() && fs::equivalent(input.path(), target_, ignored)) {
+      throw InputError(
+          fmt::format("{} is both an input and the output\nGive {} another name.", name_, key("output")));
     }
   }
-  if (!overwrite) throw InputError(fmt::format("{} already exists\nAdd --overwrite to replace it.", name_));
+  if (!overwrite)
+    throw InputError(fmt::format("{} already exists\nAdd {} to replace it.", name_, key("overwrite")),
+                     ErrorCode::output_exists);
 }
 
 /// Goes without on a file system that cannot lock.
@@ -130,8 +133,8 @@ void OutputFile::take_lock() {
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
   }
-  throw InputError(
-      fmt::format("another job is writing {}\nWait for it to end, or give -o another name.", name_));
+  throw InputError(fmt::format("another job is writing {}\nWait for it to end, or give {} another name.",
+                               name_, key("output")));
 }
 
 /// All zeros unless the lock file is still ours and holds a token. Safe in a signal handler.
@@ -159,13 +162,13 @@ void OutputFile::sign_lock() const {
 void OutputFile::require_token() const {
   if (token_in_lock() == token_) return;
   throw Error(
-      fmt::format("another job has begun to write {}, or {} was removed, so this one stops\n"
-                  "Give each job its own -o, and leave its hidden files alone.",
-                  name_, lock_path_.filename().string()));
+      fmt::format("another job has begun to write {}, or {} was removed, so this one stops\nGive each job "
+                  "its own {}, and leave its hidden files alone.",
+                  name_, lock_path_.filename().string(), key("output")));
 }
 
 void OutputFile::require_space(Index bytes) const {
-  if (loan_ != nullptr) return;
+  if (memory_) return;
   std::error_code unknown;
   const std::uintmax_t available = fs::space(target_.parent_path(), unknown).available;
   if (!unknown && static_cast<std::uintmax_t>(bytes) > available) {
@@ -175,7 +178,7 @@ void OutputFile::require_space(Index bytes) const {
 }
 
 void OutputFile::publish() const {
-  if (loan_ != nullptr) return;
+  if (memory_) return;
   const auto check = [this](bool done) {
     const int error = errno;
     require_token();  // which also explains a draft that has gone

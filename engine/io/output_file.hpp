@@ -6,16 +6,9 @@
 #include <vector>
 
 #include "engine/io/descriptor.hpp"
-#include "kernels/core/view.hpp"
+#include "engine/io/source.hpp"
 
 namespace infogeo {
-
-struct LentOutput;
-
-struct OutputSettings {
-  std::string path;
-  bool overwrite = false;
-};
 
 /// The one way in which results and checkpoints reach the disk: a draft is written beside the target, synced
 /// and renamed, so the target is whole or absent. A lock keeps a second job away for as long as this lives.
@@ -28,14 +21,14 @@ class OutputFile {
   using Token = std::array<char, 16>;
 
   /// Refuses a target that cannot be written, that exists without `overwrite`, or that is one of `inputs`.
-  OutputFile(const OutputSettings& settings, const std::vector<std::string>& inputs);
+  OutputFile(const Sink& sink, const InputList& inputs);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
   const std::string& name() const { return name_; }
   /// Null unless the output stays in the caller's memory. Then there is no draft, and asking for it throws.
-  LentOutput* loan() const { return loan_; }
+  MemoryOutput* memory() const { return memory_.get(); }
   const std::filesystem::path& draft() const;
 
   /// Throws if another job has taken the output over.
@@ -50,14 +43,14 @@ class OutputFile {
   static void remove_leftovers();
 
  private:
-  void check_target(bool overwrite, const std::vector<std::string>& inputs) const;
+  void check_target(bool overwrite, const InputList& inputs) const;
   void take_lock();
   Token token_in_lock() const;
   void sign_lock() const;
   void clear_away() const;
 
   std::string name_;
-  LentOutput* loan_;
+  std::shared_ptr<MemoryOutput> memory_;
   Token token_{};
   std::filesystem::path target_;
   std::filesystem::path draft_;

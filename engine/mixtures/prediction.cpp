@@ -112,7 +112,7 @@ PredictResult predict(const PredictSettings& settings, Runtime& runtime) {
   if (settings.precision == "auto") precision = array.precision();
   std::unique_ptr<ResultWriter> writer;
   ranks.on_root([&] {
-    if (settings.output.path.empty()) return;
+    if (settings.output.label.empty()) return;
     writer = ResultWriter::open(settings.output, {settings.model, array.path()},
                                 {.batch_shape = {array.items()},
                                  .parts = {{"result", Element::int64},
@@ -138,7 +138,7 @@ PredictResult predict(const PredictSettings& settings, Runtime& runtime) {
     const std::vector<double> log_densities = ranks.gather(mine.log_densities);
     for (const double log_density : log_densities) sum += log_density;
     progress.update(rows.last);
-    if (settings.output.path.empty()) continue;
+    if (settings.output.label.empty()) continue;
     const std::vector<std::int64_t> components = ranks.gather(mine.components);
     const std::vector<double> responsibilities = ranks.gather(mine.responsibilities);
     ranks.on_root([&] {

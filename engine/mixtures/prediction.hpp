@@ -10,7 +10,7 @@ struct PredictSettings {
   std::string model;
   std::string array;
   std::string precision = "auto";
-  OutputSettings output;
+  Sink output;
 
   void declare(SettingList& list);
 };

@@ -20,20 +20,21 @@ constexpr Index default_steps = 500;
 void require_feasible(const TrainSettings& settings, const ArrayReader& array) {
   const Moments layout{array.item_size(), settings.covariance == "diagonal"};
   if (array.items() < settings.components) {
-    throw InputError(fmt::format("{} has {} row{}, fewer than the {} components\nLower --components.",
-                                 array.name(), array.items(), array.items() == 1 ? "" : "s",
-                                 settings.components));
+    throw InputError(fmt::format("{} has {} row{}, fewer than the {} components\nLower {}.", array.name(),
+                                 array.items(), array.items() == 1 ? "" : "s", settings.components,
+                                 key("components")));
   }
   if (layout.columns > most_statistics || layout.size() > most_statistics / settings.components) {
     throw InputError(
         fmt::format("{} components over the {} columns of {} would have more than {} parameters\n"
                     "Use fewer of either{}. The first axis must count the rows.",
                     settings.components, layout.columns, array.name(), most_statistics,
-                    layout.diagonal ? "" : ", or --covariance diagonal"));
+                    layout.diagonal ? "" : fmt::format(", or {}", key("covariance", "diagonal"))));
   }
   if (*settings.degrees_of_freedom <= layout.block() - 1) {
-    throw InputError(fmt::format("--degrees-of-freedom is {}, but with {} columns it must be above {}",
-                                 *settings.degrees_of_freedom, layout.columns, layout.block() - 1));
+    throw InputError(fmt::format("{} is {}, but with {} columns it must be above {}",
+                                 key("degrees-of-freedom"), *settings.degrees_of_freedom, layout.columns,
+                                 layout.block() - 1));
   }
 }
 
@@ -59,7 +60,8 @@ void mind_constant_columns(const std::vector<Index>& constant, const ArrayReader
   const std::string found =
       fmt::format("{} of {} is constant{}", column_name(array, constant[0]), array.name(),
                   constant.size() > 1 ? fmt::format(" (as are {} more)", constant.size() - 1) : "");
-  if (ridge == 0) throw InputError(found + "\nLeave it out, or give a --ridge above 0.");
+  if (ridge == 0)
+    throw InputError(found + fmt::format("\nLeave it out, or give a {} above 0.", key("ridge")));
   runtime.note(fmt::format("{}, so every component gets the same variance there", found));
 }
 
@@ -94,7 +96,7 @@ void TrainSettings::declare(SettingList& list) {
   list.choice("resident", resident, {"auto", "yes", "no"},
               "Keep each rank's rows in memory (auto: up to 1 GiB), rather than stream them")
       .operational();
-  run.declare(list);
+  list.include(run);
 }
 
 TrainResult train(TrainSettings settings, Runtime& runtime) {

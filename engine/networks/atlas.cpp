@@ -7,6 +7,9 @@
 #include "engine/runtime/progress.hpp"
 #include "engine/runtime/signals.hpp"
 
+#include <fmt/format.h>
+#include "kernels/core/error.hpp"
+
 namespace infogeo::networks {
 namespace {
 
@@ -36,8 +39,8 @@ Architecture encoder_for(AtlasSettings& settings, const Model& model) {
   const Index narrowest = std::ranges::min(encoder.widths);
   settings.count = settings.count.value_or(std::clamp<Index>(narrowest / 2, 1, 10));
   if (*settings.count > narrowest)
-    throw InputError(fmt::format("{} has a width of {}, so it has no {} tangents\nLower --count.",
-                                 settings.network, narrowest, *settings.count));
+    throw InputError(fmt::format("{} has a width of {}, so it has no {} tangents\nLower {}.",
+                                 settings.network, narrowest, *settings.count, key("count")));
   return encoder;
 }
 
@@ -61,7 +64,7 @@ AtlasResult write_atlas(AtlasSettings settings, Runtime& runtime) {
   const Model model = open_model(settings.network, runtime);
   const Architecture encoder = encoder_for(settings, model);
   const ExampleSource source =
-      open_on_each(ranks, {settings.features, "", settings.batch_axis == "last"}, model);
+      open_on_each(ranks, {settings.features, "", settings.batch_axis == BatchAxis::last}, model);
   const ArrayReader& features = source.features();
   require_own_order(features);
   std::unique_ptr<ResultWriter> writer;

@@ -7,11 +7,11 @@ namespace infogeo::networks {
 struct AtlasSettings {
   std::string network;
   std::string features;
-  std::string batch_axis = "first";
+  BatchAxis batch_axis = BatchAxis::first;
   std::optional<Index> count;
   std::optional<Index> layer;
   Index iterations = 3;
-  OutputSettings output;
+  Sink output;
 
   void declare(SettingList& list);
 };

@@ -94,8 +94,8 @@ FisherSummary arrays_fisher_in(const AssembleSettings& settings, const std::vect
 }  // namespace
 
 void FisherSettings::declare(SettingList& list) {
-  reading.declare(list);
-  file.declare(list);
+  list.include(reading);
+  list.include(file);
   list.choice("kind", kind, {"true", "sampled", "empirical"},
               "Average over all the model's targets, over one drawn for each example, or over --labels");
   list.text("labels", labels, "ARRAY", "For --kind empirical").by_default("none");
@@ -104,7 +104,7 @@ void FisherSettings::declare(SettingList& list) {
 void AssembleSettings::declare(SettingList& list) {
   list.arguments("arrays", arrays,
                  "For each layer two ARRAYs: its input activations, then its output gradients");
-  file.declare(list);
+  list.include(file);
   list.flag("no-bias", no_bias, "The layers have no biases, so no one is appended to their activations");
   declare_precision(list, precision);
 }
@@ -113,11 +113,11 @@ FisherSummary fisher_of_network(const FisherSettings& settings, Runtime& runtime
   const ReadingSettings& reading = settings.reading;
   const Model model = open_model(reading.network, runtime);
   if (settings.kind == "empirical" && settings.labels.empty() && !model.encoding.autoencoder)
-    throw InputError("--kind empirical needs --labels");
+    throw InputError(fmt::format("{} needs {}", key("kind", "empirical"), key("labels")));
   if (settings.kind != "empirical" && !settings.labels.empty())
-    throw InputError(
-        "the true Fisher does not depend on labels\nLeave out --labels, or add --kind empirical.");
-  const ExampleFiles files{reading.features, settings.labels, reading.batch_axis == "last"};
+    throw InputError(fmt::format("the true Fisher does not depend on labels\nLeave out {}, or add {}.",
+                                 key("labels"), key("kind", "empirical")));
+  const ExampleFiles files{reading.features, settings.labels, reading.batch_axis == BatchAxis::last};
   const ExampleSource source = open_on_each(runtime.ranks(), files, model);
   std::vector<std::string> inputs = files.paths();
   inputs.push_back(reading.network);

@@ -11,7 +11,7 @@ struct FisherFileSettings {
   std::string form = "kronecker";
   std::optional<double> damping;
   bool no_spectra = false;
-  OutputSettings output;
+  Sink output;
 
   void declare(SettingList& list);
 };

@@ -67,14 +67,15 @@ void NeighbourSettings::declare(SettingList& list) {
 }
 
 NeighbourResult classify_by_neighbours(const NeighbourSettings& settings, Runtime& runtime) {
-  if (settings.test_labels.empty() && settings.output.path.empty())
-    throw InputError("-o is needed for the labels, or --test-labels for the accuracy");
+  if (settings.test_labels.empty() && settings.output.label.empty())
+    throw InputError(fmt::format("{} is needed for the labels, or {} for the accuracy", key("output"),
+                                 key("test-labels")));
   const Ranks& ranks = runtime.ranks();
-  const bool batch_last = settings.batch_axis == "last";
+  const bool batch_last = settings.batch_axis == BatchAxis::last;
   const ExampleSource train =
       open_on_each(ranks, {settings.train, settings.labels, batch_last}, Likelihood::softmax, false);
   if (settings.voters > train.rows())
-    throw InputError(fmt::format("--k is {}, but {} has {} examples", settings.voters,
+    throw InputError(fmt::format("{} is {}, but {} has {} examples", key("k"), settings.voters,
                                  train.features().name(), train.rows()));
   const Labels& labels = *train.labels();
   // One scale for all columns keeps distances as they are, and centring keeps their digits.
@@ -92,7 +93,7 @@ NeighbourResult classify_by_neighbours(const NeighbourSettings& settings, Runtim
   const auto test_tangents = tangents_of(settings.test_tangents, test);
   std::unique_ptr<ResultWriter> writer;
   ranks.on_root([&] {
-    if (!settings.output.path.empty()) writer = open_votes(settings, test.features(), labels);
+    if (!settings.output.label.empty()) writer = open_votes(settings, test.features(), labels);
   });
 
   Planes mine(train, train_tangents.get(), model.encoding, runtime.device());

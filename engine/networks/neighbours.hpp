@@ -11,10 +11,10 @@ struct NeighbourSettings {
   std::string test_labels;
   std::string tangents;
   std::string test_tangents;
-  std::string batch_axis = "first";
+  BatchAxis batch_axis = BatchAxis::first;
   Index voters = 1;
   Index candidates = 100;
-  OutputSettings output;
+  Sink output;
 
   void declare(SettingList& list);
 };

@@ -107,7 +107,7 @@ void ReadingSettings::declare(SettingList& list) {
 }
 
 void PredictSettings::declare(SettingList& list) {
-  reading.declare(list);
+  list.include(reading);
   list.integer("layer", layer, {1}, "Give the codes of this hidden layer instead; the first is 1")
       .by_default("none");
   list.output(output, "The predictions: .h5, .npy, .csv or .csv.gz").required();
@@ -118,7 +118,7 @@ Index predict(const PredictSettings& settings, Runtime& runtime) {
   const Model model = open_model(reading.network, runtime);
   if (settings.layer) require_hidden_layer(model, *settings.layer, reading.network);
   const ExampleSource source =
-      open_on_each(runtime.ranks(), {reading.features, "", reading.batch_axis == "last"}, model);
+      open_on_each(runtime.ranks(), {reading.features, "", reading.batch_axis == BatchAxis::last}, model);
   const bool in_floats = wants_floats(reading.precision, source.features().precision());
   (in_floats ? predict_in<float> : predict_in<double>)(settings, model, source, runtime);
   return source.rows();

@@ -9,7 +9,7 @@ namespace infogeo::networks {
 struct ReadingSettings {
   std::string network;
   std::string features;
-  std::string batch_axis = "first";
+  BatchAxis batch_axis = BatchAxis::first;
   std::string precision = "input";
 
   void declare(SettingList& list);
@@ -18,7 +18,7 @@ struct ReadingSettings {
 struct PredictSettings {
   ReadingSettings reading;
   std::optional<Index> layer;
-  OutputSettings output;
+  Sink output;
 
   void declare(SettingList& list);
 };

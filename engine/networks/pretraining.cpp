@@ -16,8 +16,8 @@ void match_encoder_file(PretrainSettings& settings, Survey& survey, const Run& r
   if (file.attribute<std::string>("optimizer") != "contractive" ||
       file.attribute<Index>("fingerprint") != survey.fingerprint)
     throw InputError(fmt::format(
-        "cannot resume {}: it was not pretrained on these examples\nGive its own, or give -o another name.",
-        file.name()));
+        "cannot resume {}: it was not pretrained on these examples\nGive its own, or give {} another name.",
+        file.name(), key("output")));
   run.require_same(settings);
   survey.encoding = Model::read(file).encoding;  // other ranks would round it otherwise
 }
@@ -41,16 +41,17 @@ void PretrainSettings::declare(SettingList& list) {
   list.integer("epochs", epochs, {1, 1'000'000}, "Passes over the examples, for each layer")
       .by_default("10, or more for few examples");
   list.real("rate", rate, {1e-12, 1e6}, "Adam's learning rate, which falls to 0 along a cosine");
-  run.declare(list);
+  list.include(run);
 }
 
 PretrainResult pretrain(PretrainSettings settings, Runtime& runtime) {
   const Ranks& ranks = runtime.ranks();
   Architecture encoder{hidden_widths(settings.hidden), Activation::sigmoid,
                        likelihood_named(settings.likelihood)};
-  if (encoder.widths.empty()) throw InputError("an encoder needs a hidden layer\nGive --hidden a width.");
+  if (encoder.widths.empty())
+    throw InputError(fmt::format("an encoder needs a hidden layer\nGive {} a width.", key("hidden")));
   settings.hidden = fmt::format("{}", fmt::join(encoder.widths, ","));
-  const ExampleFiles files{settings.features, "", settings.batch_axis == "last"};
+  const ExampleFiles files{settings.features, "", settings.batch_axis == BatchAxis::last};
   Run run(runtime, settings.run, files.paths());
 
   const Hdf5File* stored = run.open_checkpoint(network_format);

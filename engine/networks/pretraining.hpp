@@ -7,7 +7,7 @@ namespace infogeo::networks {
 
 struct PretrainSettings {
   std::string features;
-  std::string batch_axis = "first";
+  BatchAxis batch_axis = BatchAxis::first;
   std::string scaling = "auto";
   std::string hidden = "256,256";
   std::string likelihood = "bernoulli";

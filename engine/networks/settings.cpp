@@ -76,7 +76,8 @@ void LearningSettings::complete(const Architecture& architecture, Index examples
   if (optimizer == "kfac")
     usual.damping = std::max(*usual.damping, 0.25 / static_cast<double>(std::min(*batch, examples)));
   const auto refuse = [&](const char* flag) {
-    throw InputError(fmt::format("--{} does not go with --optimizer {}\nLeave it out.", flag, optimizer));
+    throw InputError(
+        fmt::format("{} does not go with {}\nLeave it out.", key(flag), key("optimizer", optimizer)));
   };
   const auto take = [&](auto& value, const auto& by_default, const char* flag) {
     if (value && !by_default) refuse(flag);
@@ -97,20 +98,24 @@ void LearningSettings::complete(const Architecture& architecture, Index examples
   }
   if (batch_norm && is_natural()) refuse("batch-norm");
   if ((optimizer != "sgd" || batch_norm) && !(learn_metric.empty() && accelerate.empty()))
-    throw InputError("--learn-metric and --accelerate need --optimizer sgd, without --batch-norm");
+    throw InputError(fmt::format("{} and {} need {}, without {}", key("learn-metric"), key("accelerate"),
+                                 key("optimizer", "sgd"), key("batch-norm")));
   if (learn_metric == "tangents" && architecture.layers() < 2)
-    throw InputError("--learn-metric tangents needs a hidden layer\nGive --hidden a width.");
+    throw InputError(fmt::format("{} needs a hidden layer\nGive {} a width.", key("learn-metric", "tangents"),
+                                 key("hidden")));
   if (learn_metric == "tangents" || learn_metric == "random") {
     buckets = std::min(buckets.value_or(32), architecture.parameters());
   } else if (buckets) {
-    throw InputError("--buckets needs --learn-metric tangents or --learn-metric random");
+    throw InputError(fmt::format("{} needs {} or {}", key("buckets"), key("learn-metric", "tangents"),
+                                 key("learn-metric", "random")));
   }
 
   const Index enough_updates = 50'000 * *usual.epochs / *usual.batch;
   if (!epochs)
     epochs = std::clamp<Index>(ceil_div(enough_updates, ceil_div(examples, *batch)), *usual.epochs, 200);
   if (batch_norm && examples / ceil_div(examples, *batch) < 2)
-    throw InputError("--batch-norm needs two examples or more in every batch\nRaise --batch.");
+    throw InputError(fmt::format("{} needs two examples or more in every batch\nRaise {}.", key("batch-norm"),
+                                 key("batch")));
 }
 
 void TangentSettings::declare(SettingList& list) {
@@ -132,15 +137,16 @@ void TangentSettings::declare(SettingList& list) {
 void TangentSettings::check(const LearningSettings& learning, Likelihood likelihood) const {
   if (tangents.empty()) {
     if (weight || step || !pairs.empty())
-      throw InputError("--tangent-weight, --tangent-step and --pairs need --tangents");
+      throw InputError(fmt::format("{}, {} and {} need {}", key("tangent-weight"), key("tangent-step"),
+                                   key("pairs"), key("tangents")));
     return;
   }
   if (learning.batch_norm || !learning.accelerate.empty() || usual_for(learning.optimizer).iterations)
-    throw InputError(
-        "--tangents does not go with --batch-norm, --accelerate or the Krylov optimisers\nUse kfac, prong, "
-        "sgd, rmsprop or adam alone.");
+    throw InputError(fmt::format(
+        "{} does not go with {}, {} or the Krylov optimisers\nUse kfac, prong, sgd, rmsprop or adam alone.",
+        key("tangents"), key("batch-norm"), key("accelerate")));
   if (!pairs.empty() && likelihood != Likelihood::softmax)
-    throw InputError("--pairs needs classes\nUse --likelihood softmax.");
+    throw InputError(fmt::format("{} needs classes\nUse {}.", key("pairs"), key("likelihood", "softmax")));
 }
 
 void TangentSettings::complete(Index features, Index count) {

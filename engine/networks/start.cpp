@@ -19,15 +19,15 @@ std::vector<Index> hidden_widths(const std::string& text) {
   }
   if (widths.empty() || std::ranges::min(widths) < 1 || std::ranges::max(widths) > widest_layer)
     throw InputError(
-        fmt::format("--hidden '{}' is not a list of widths from 1 to {}\nWrite it as in 256,128, or as none.",
-                    text, widest_layer));
+        fmt::format("{} '{}' is not a list of widths from 1 to {}\nWrite it as in 256,128, or as none.",
+                    key("hidden"), text, widest_layer));
   return widths;
 }
 
 void require_few_parameters(Index parameters) {
   if (parameters > Index{1} << 30)
-    throw InputError(fmt::format(
-        "the network would have {} parameters, and the limit is 2^30\nNarrow --hidden.", parameters));
+    throw InputError(fmt::format("the network would have {} parameters, and the limit is 2^30\nNarrow {}.",
+                                 parameters, key("hidden")));
 }
 
 std::vector<float> initial_weights(const Architecture& architecture, Index seed) {
@@ -58,8 +58,8 @@ void take_first_layers(const Model& from, const std::string& name, Model& model)
   if (from.architecture.widths[0] != model.architecture.widths[0])
     throw InputError(
         fmt::format("{} takes {} features, but the examples have {}\nIf it took in a column of labels, "
-                    "pretrain it --without that.",
-                    name, from.architecture.widths[0], model.architecture.widths[0]));
+                    "pretrain it {} that.",
+                    name, from.architecture.widths[0], model.architecture.widths[0], key("without")));
   if (!theirs.feature_names.empty() && !ours.feature_names.empty() &&
       theirs.feature_names != ours.feature_names) {
     const auto [its, mine] = std::ranges::mismatch(theirs.feature_names, ours.feature_names);

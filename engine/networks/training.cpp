@@ -22,17 +22,19 @@ void settle(TrainSettings& settings) {
   if (settings.activation.empty()) settings.activation = "relu";
   if (settings.likelihood.empty()) settings.likelihood = settings.autoencoder ? "gaussian" : "softmax";
   if (settings.autoencoder && settings.likelihood == "softmax")
-    throw InputError("an auto-encoder's outputs are not classes\nUse --likelihood gaussian or bernoulli.");
+    throw InputError(fmt::format("an auto-encoder's outputs are not classes\nUse {} or bernoulli.",
+                                 key("likelihood", "gaussian")));
   if (settings.labels.empty() && !settings.autoencoder)
-    throw InputError("there is nothing to learn\nGive --labels, or --autoencoder.");
+    throw InputError(
+        fmt::format("there is nothing to learn\nGive {}, or {}.", key("labels"), key("autoencoder")));
   if (settings.test_features.empty() ? !settings.test_labels.empty()
                                      : settings.test_labels.empty() && !settings.autoencoder)
-    throw InputError("--test-images and --test-labels go together");
+    throw InputError(fmt::format("{} and {} go together", key("test-images"), key("test-labels")));
   if (settings.autoencoder && !settings.learning.weight_decay) settings.learning.weight_decay = 0;
   if (!settings.validation)
     settings.validation = settings.patience || !settings.tangents.pairs.empty() ? 0.1 : 0;
   if (settings.patience && *settings.validation == 0)
-    throw InputError("--patience needs a --validation above 0");
+    throw InputError(fmt::format("{} needs a {} above 0", key("patience"), key("validation")));
   if (const std::vector<Index> widths = hidden_widths(settings.hidden); !widths.empty())
     settings.hidden = fmt::format("{}", fmt::join(widths, ","));
   settings.tangents.check(settings.learning, likelihood_named(settings.likelihood));
@@ -52,9 +54,8 @@ std::optional<Model> open_start(TrainSettings& settings, const Runtime& runtime)
   if (settings.activation.empty()) settings.activation = activation;
   if (settings.activation != activation ||
       std::ranges::mismatch(widths, hidden_widths(settings.hidden)).in1 != widths.end())
-    throw InputError(
-        fmt::format("{} has the {} layers {}\nLeave out --activation, and --hidden or start it so.",
-                    settings.start_from, activation, hidden));
+    throw InputError(fmt::format("{} has the {} layers {}\nLeave out {}, and {} or start it so.",
+                                 settings.start_from, activation, hidden, key("activation"), key("hidden")));
   return start;
 }
 
@@ -67,8 +68,9 @@ Architecture architecture_for(const TrainSettings& settings, const Encoding& enc
   if (outputs > widest_layer && (settings.learning.optimizer == "kfac" || !encoding.classes.empty())) {
     throw InputError(fmt::format(
         "there are {} outputs, and the limit for softmax and for kfac is {}\n{}", outputs, widest_layer,
-        encoding.classes.empty() ? "Use another --optimizer."
-                                 : "If the labels are quantities, use --likelihood gaussian."));
+        encoding.classes.empty()
+            ? fmt::format("Use another {}.", key("optimizer"))
+            : fmt::format("If the labels are quantities, use {}.", key("likelihood", "gaussian"))));
   }
   require_few_parameters(architecture.parameters());
   return architecture;
@@ -82,8 +84,8 @@ std::vector<Index> match_checkpoint(TrainSettings& settings, std::optional<Index
       !std::ranges::equal(stored.classes, survey.encoding.classes, {}, composed))
     throw InputError(
         fmt::format("cannot resume {}: it was trained on other examples, labels or tangents\nGive those, or "
-                    "give -o another name.",
-                    file.name()));
+                    "give {} another name.",
+                    file.name(), key("output")));
   run.require_same(settings);
   settings.learning.epochs = run.resumed_budget("epochs", given_epochs);
   return file.dataset("/segment_ends").read_all<Index>();
@@ -116,8 +118,8 @@ void TrainSettings::declare(SettingList& list) {
               "For classes, for targets from 0 to 1, or for regression")
       .by_default("softmax; gaussian for an auto-encoder");
   list.flag("autoencoder", autoencoder, "Learn to give back the features");
-  learning.declare(list);
-  tangents.declare(list);
+  list.include(learning);
+  list.include(tangents);
   list.real("validation", validation, {0, 0.9}, "The share of examples held out, and scored each epoch")
       .by_default("0, or 0.1 with --patience or --pairs");
   list.choice("groups", groups, {"recorded", "none"},
@@ -126,7 +128,7 @@ void TrainSettings::declare(SettingList& list) {
   list.integer("patience", patience, {1},
                "Stop after this many epochs with no better validation loss, and keep the best")
       .by_default("never");
-  run.declare(list);
+  list.include(run);
 }
 
 TrainResult train(TrainSettings settings, Runtime& runtime) {
@@ -135,7 +137,7 @@ TrainResult train(TrainSettings settings, Runtime& runtime) {
   settle(settings);
   const Ranks& ranks = runtime.ranks();
   const Likelihood likelihood = likelihood_named(settings.likelihood);
-  const ExampleFiles files{settings.features, settings.labels, settings.batch_axis == "last"};
+  const ExampleFiles files{settings.features, settings.labels, settings.batch_axis == BatchAxis::last};
   const ExampleFiles test_files{settings.test_features, settings.test_labels, files.batch_last};
   std::vector<std::string> inputs = files.paths();
   std::ranges::copy(test_files.paths(), std::back_inserter(inputs));
@@ -156,7 +158,7 @@ TrainResult train(TrainSettings settings, Runtime& runtime) {
           ? std::max<Index>(std::llround(*settings.validation * static_cast<double>(count)), 1)
           : 0;
   if (held_out >= count)
-    throw InputError(fmt::format("--validation leaves none of the {} examples to train on", count));
+    throw InputError(fmt::format("{} leaves none of the {} examples to train on", key("validation"), count));
   const std::optional<Index> given_epochs = settings.learning.epochs;
   const bool chooses_decay = !settings.learning.weight_decay;
   settings.learning.complete(model.architecture, count - held_out);
@@ -198,7 +200,7 @@ TrainResult train(TrainSettings settings, Runtime& runtime) {
     const ExampleSource test_source = open_on_each(ranks, test_files, model);
     require_same_targets(*source, test_source);
     require_held_out(source->features(), test_source.features(), ranks,
-                     "Give other examples, or hold some out with --validation.");
+                     fmt::format("Give other examples, or hold some out with {}.", key("validation")));
     test.emplace(test_source.rows(), model.architecture, runtime).load(test_source, model.encoding);
   }
 

@@ -10,7 +10,7 @@ struct TrainSettings {
   std::string labels;
   std::string test_features;
   std::string test_labels;
-  std::string batch_axis = "first";
+  BatchAxis batch_axis = BatchAxis::first;
   std::string scaling = "auto";
 
   std::string hidden;

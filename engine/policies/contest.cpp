@@ -7,7 +7,7 @@
 namespace infogeo::policies {
 
 void ContestSettings::declare(SettingList& list) {
-  task.declare(list);
+  list.include(task);
   list.text("hidden", hidden, "N,N,...", "With an environment: the widths of the policy's hidden layers")
       .by_default("none");
   list.integer("episodes", episodes, {1, 1 << 20}, "With an environment: the episodes that score each policy")

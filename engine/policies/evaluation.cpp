@@ -22,8 +22,8 @@ Hdf5File open_policy_file(const std::string& path, const Runtime& runtime) {
 void follow_training(TaskSettings& task, const Hdf5File& file) {
   const auto trained_in = file.attribute<std::string>("environment");
   if (!task.is_given() && !is_built_in(trained_in))
-    throw InputError(fmt::format(
-        "{} was not trained in a built-in environment\nGive --env or --env-plugin again.", file.name()));
+    throw InputError(fmt::format("{} was not trained in a built-in environment\nGive {} or {} again.",
+                                 file.name(), key("env"), key("env-plugin")));
   if (!task.is_given()) task.env = trained_in;
   if (!task.horizon) task.horizon = file.attribute<Index>("horizon");
   const Attributes stored = file.attributes();
@@ -70,7 +70,7 @@ void write_actions(const Policy& policy, const ArrayReader& observations, Result
 
 void EvalSettings::declare(SettingList& list) {
   list.argument("policy", policy, "A file from policy train");
-  task.declare(list);
+  list.include(task);
   list.integer("episodes", episodes, {1, 1 << 30}, "How many to play");
   list.flag("greedy", greedy, "Take the likeliest action, in place of a random one");
   list.flag("trajectories", trajectories, "Also write each step's observation, action and reward");
@@ -81,7 +81,8 @@ void EvalSettings::declare(SettingList& list) {
 
 Returns evaluate(EvalSettings settings, Runtime& runtime) {
   const Ranks& ranks = runtime.ranks();
-  if (settings.trajectories && settings.output.path.empty()) throw InputError("--trajectories needs -o");
+  if (settings.trajectories && settings.output.label.empty())
+    throw InputError(fmt::format("{} needs {}", key("trajectories"), key("output")));
   require_same_on_all_ranks(ranks, settings.policy);
   Policy policy;
   ranks.on_each([&] {
@@ -97,7 +98,7 @@ Returns evaluate(EvalSettings settings, Runtime& runtime) {
   Trial trial{settings.episodes, settings.greedy, settings.trajectories};
   std::unique_ptr<ResultWriter> writer;
   ranks.on_root([&] {
-    if (settings.output.path.empty()) return;
+    if (settings.output.label.empty()) return;
     ResultLayout layout = episode_layout(*task, trial);
     layout.attributes = recorded_settings(settings);
     layout.attributes.insert({{"environment", task->identity}, {"seed", runtime.seed()}});

@@ -24,7 +24,7 @@ struct EvalSettings {
   Index episodes = 100;
   bool greedy = false;
   bool trajectories = false;
-  OutputSettings output;
+  Sink output;
 
   void declare(SettingList& list);
 };
@@ -35,7 +35,7 @@ Returns evaluate(EvalSettings settings, Runtime& runtime);
 struct ActSettings {
   std::string policy;
   std::string observations;
-  OutputSettings output;
+  Sink output;
 
   void declare(SettingList& list);
 };

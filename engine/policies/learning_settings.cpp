@@ -36,13 +36,13 @@ void LearningSettings::declare(SettingList& list) {
 void LearningSettings::complete(bool is_table) {
   const auto take = [](auto& value, bool is_used, auto usual, const char* flag, const std::string& rival) {
     if (value && !is_used)
-      throw InputError(fmt::format("--{} does not go with {}\nLeave it out.", flag, rival));
+      throw InputError(fmt::format("{} does not go with {}\nLeave it out.", key(flag), rival));
     if (is_used && !value) value = usual;
   };
-  take(discount, reward == "discounted", 0.99, "discount", "--reward average");
-  take(trust, method != "vanilla", 0.05, "trust", "--method vanilla");
-  take(iterations, method == "npg", 20, "iterations", "--method " + method);
-  take(critic_rate, critic == "td", 0.1, "critic-rate", "--critic " + critic);
+  take(discount, reward == "discounted", 0.99, "discount", key("reward", "average"));
+  take(trust, method != "vanilla", 0.05, "trust", key("method", "vanilla"));
+  take(iterations, method == "npg", 20, "iterations", fmt::format("{} ", key("method")) + method);
+  take(critic_rate, critic == "td", 0.1, "critic-rate", fmt::format("{} ", key("critic")) + critic);
   if (method == "vanilla") rate = rate.value_or(0.1);
   trace_decay = trace_decay.value_or(0.95);
   damping = damping.value_or(is_table ? 1e-3 : 0.1);

@@ -20,22 +20,24 @@ void complete(TrainSettings& settings, const Task& task, int ranks) {
   settings.task.horizon = task.horizon;
   if (settings.hidden.empty()) settings.hidden = task.spaces.is_discrete() ? "none" : "16";
   if (settings.scaling.empty()) settings.scaling = is_table || !settings.initial.empty() ? "none" : "columns";
-  if (settings.target && settings.no_target) throw InputError("--target and --no-target are both given");
+  if (settings.target && settings.no_target)
+    throw InputError(fmt::format("{} and {} are both given", key("target"), key("no-target")));
   if (!settings.target && !settings.no_target) settings.target = task.solved_at;
   if (ceil_div(settings.learning.episodes, ranks) * (task.horizon + 1) > INT32_MAX)
-    throw InputError("a rank could have over 2^31 steps in an update\nLower --episodes or --horizon.");
+    throw InputError(fmt::format("a rank could have over 2^31 steps in an update\nLower {} or {}.",
+                                 key("episodes"), key("horizon")));
 }
 
 void start_from(const std::string& specification, Policy& policy) {
   const ArrayReader array(specification, {});
   if (array.items() != policy.weights() && array.items() != policy.size())
     throw InputError(fmt::format(
-        "--initial {} has {} numbers, but a {} policy has {} weights\nCheck --hidden.", array.name(),
-        array.items(), fmt::join(policy.architecture.widths, "-"), policy.weights()));
+        "{} {} has {} numbers, but a {} policy has {} weights\nCheck {}.", key("initial"), array.name(),
+        array.items(), fmt::join(policy.architecture.widths, "-"), policy.weights(), key("hidden")));
   array.read(0, array.items(), std::begin(policy.parameters));
   for (Index j = 0; j < array.items(); ++j) {
     if (!std::isfinite(policy.parameters[j]))
-      throw InputError(fmt::format("--initial {} is not finite", array.item_name(j)));
+      throw InputError(fmt::format("{} {} is not finite", key("initial"), array.item_name(j)));
   }
 }
 
@@ -70,10 +72,10 @@ Index survey_observations(Task& task, Policy& policy, Index episodes, Runtime& r
 Policy match_policy_file(TrainSettings& settings, const Task& task, const Run& run, const Hdf5File& file) {
   Policy policy = Policy::read(file);
   if (file.attribute<std::string>("environment") != task.identity || policy.spaces != task.spaces)
-    throw InputError(
-        fmt::format("cannot resume {}: it was trained in another environment ({}, with {})\nGive that, or "
-                    "give -o another name.",
-                    file.name(), file.attribute<std::string>("environment"), policy.spaces.describe()));
+    throw InputError(fmt::format(
+        "cannot resume {}: it was trained in another environment ({}, with {})\nGive that, or give {} "
+        "another name.",
+        file.name(), file.attribute<std::string>("environment"), policy.spaces.describe(), key("output")));
   run.require_same(settings);
   settings.max_environment_steps =
       run.resumed_budget("max-environment-steps", settings.max_environment_steps);
@@ -83,7 +85,7 @@ Policy match_policy_file(TrainSettings& settings, const Task& task, const Run& r
 }  // namespace
 
 void TrainSettings::declare(SettingList& list) {
-  task.declare(list);
+  list.include(task);
   list.text("hidden", hidden, "N,N,...", "The widths of the policy's hidden layers, or none")
       .by_default("none, or 16 for continuous actions");
   list.text("initial", initial, "ARRAY", "The first parameters, such as those that nes minimize found")
@@ -91,7 +93,7 @@ void TrainSettings::declare(SettingList& list) {
   list.choice("scaling", scaling, {"columns", "none"},
               "Standardise the observations by those of a first batch")
       .by_default("columns; none for a table or with --initial");
-  learning.declare(list);
+  list.include(learning);
   list.real("target", target, {-1e300, 1e300}, "Stop once the mean return is surely this high")
       .by_default("475 for cartpole, else none");
   list.flag("no-target", no_target, "Spend the whole budget, even on cartpole");
@@ -102,7 +104,7 @@ void TrainSettings::declare(SettingList& list) {
   list.integer("eval-episodes", eval_episodes, {0, 1 << 30},
                "Fresh episodes that score the policy at the end")
       .operational();
-  run.declare(list);
+  list.include(run);
 }
 
 TrainResult train(TrainSettings settings, Runtime& runtime) {

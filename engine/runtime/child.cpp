@@ -19,10 +19,9 @@ namespace infogeo {
 namespace {
 
 [[noreturn]] void fail_for_resources(int error) {
-  throw Error(
-      fmt::format("cannot start another program: {}\nUse fewer --workers, or raise the limits that "
-                  "'ulimit -a' shows.",
-                  std::strerror(error)));
+  throw Error(fmt::format(
+      "cannot start another program: {}\nUse fewer {}, or raise the limits that 'ulimit -a' shows.",
+      std::strerror(error), key("workers")));
 }
 
 /// With the launcher's variables, a program that uses MPI would take itself for one of our ranks.
@@ -85,7 +84,7 @@ pid_t spawn(const ChildSetup& setup, pid_t group) {
   throw InputError(fmt::format(
       "cannot start '{}': {}\n{}", setup.words[0], std::strerror(error),
       error == E2BIG
-          ? "Pass the parameters in a --template."
+          ? fmt::format("Pass the parameters in a {}.", key("template"))
           : "A script must begin with #! and an interpreter that exists, and have Unix line ends."));
 }
 

@@ -52,9 +52,9 @@ Collective::Collective(const Ranks& ranks, Device& device, Gpu* gpu, const std::
   } else if (wanted == "auto") {
     method_ = fastest_method();
   } else if (wanted == "mpi" && !mpi_reaches_device()) {
-    throw InputError(
-        "--collective mpi on GPUs needs a CUDA-aware MPI, which this one is not\n"
-        "Load one, or use --collective nccl or staged.");
+    throw InputError(fmt::format(
+        "{} on GPUs needs a CUDA-aware MPI, which this one is not\nLoad one, or use {} or staged.",
+        key("collective", "mpi"), key("collective", "nccl")));
   }
   if (gpu_ != nullptr && (method_ == "nccl" || method_ == "mpi")) check_against_staged();
 }
@@ -73,7 +73,8 @@ std::string Collective::fastest_method() {
 /// Throws on every rank or on none.
 void Collective::start_nccl() {
   if (gpu_ == nullptr)
-    throw InputError("--collective nccl needs GPUs, and this job runs on CPUs\nLeave the flag out.");
+    throw InputError(fmt::format("{} needs GPUs, and this job runs on CPUs\nLeave the flag out.",
+                                 key("collective", "nccl")));
   if (const auto shared = ranks_sharing_a_gpu(ranks_.from_each(gpu_->card().uuid)); !shared.empty()) {
     throw InputError(
         fmt::format("ranks {} and {} share a GPU, which NCCL does not allow\nStart one rank for each GPU.",
@@ -179,9 +180,9 @@ void Collective::connect_pairs() const {
   ranks_.on_each([&] {
     if (!garbled) return;
     throw Error(
-        fmt::format("a test message from rank {} by {} arrived changed\n"
-                    "Report the node or its network. Until then, use --collective staged.",
-                    *garbled, nccl_ ? "NCCL" : "CUDA-aware MPI"));
+        fmt::format("a test message from rank {} by {} arrived changed\nReport the node or its network. "
+                    "Until then, use {}.",
+                    *garbled, nccl_ ? "NCCL" : "CUDA-aware MPI", key("collective", "staged")));
   });
 }
 
@@ -195,9 +196,9 @@ void Collective::check_against_staged() const {
   ranks_.on_each([&] {
     if (found == expected) return;
     throw Error(
-        fmt::format("a test sum by {} differs from the same sum through the host\n"
-                    "Report the node or its network. Until then, use --collective staged.",
-                    nccl_ ? "NCCL" : "CUDA-aware MPI"));
+        fmt::format("a test sum by {} differs from the same sum through the host\nReport the node or its "
+                    "network. Until then, use {}.",
+                    nccl_ ? "NCCL" : "CUDA-aware MPI", key("collective", "staged")));
   });
 }
 

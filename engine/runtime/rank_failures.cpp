@@ -61,7 +61,7 @@ void Ranks::share_failure(const std::function<void()>& work, bool name_the_rank,
     throw_if_interrupted();
   } catch (const Error& error) {
     mine = dynamic_cast<const InputError*>(&error) != nullptr ? bad_input : failed;
-    message = error.what();
+    message = error.message();
   }
   MPI_Request everyone_done = MPI_REQUEST_NULL;
   MPI_Ibarrier(communicators_->world, &everyone_done);
@@ -119,7 +119,8 @@ void Ranks::exit_now(const std::string& message) const {
 
 void print_error(const std::string& message) {
   std::string indented;
-  for (const char character : message) indented += character == '\n' ? "\n  " : std::string(1, character);
+  for (const char character : worded(message))
+    indented += character == '\n' ? "\n  " : std::string(1, character);
   std::fputs(fmt::format("infogeo: error: {}\n", indented).c_str(), stderr);
 }
 

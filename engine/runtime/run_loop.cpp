@@ -7,7 +7,7 @@
 #include <cmath>
 #include <filesystem>
 
-#include "engine/io/loans.hpp"
+#include "engine/io/source.hpp"
 #include "engine/runtime/progress.hpp"
 #include "engine/runtime/shared_input.hpp"
 #include "engine/runtime/signals.hpp"
@@ -34,9 +34,10 @@ Setting& RunSettings::declare(SettingList& list) {
       .operational();
   list.resumes_from([this] {
     try {
-      return std::pair(output.path, resume ? Hdf5File::open(output.path).attributes() : Attributes());
+      return std::pair(output.label,
+                       resume && !output.memory ? Hdf5File::open(output.label).attributes() : Attributes());
     } catch (const InputError&) {
-      return std::pair(output.path, Attributes());  // there is none yet, or Run says what is wrong
+      return std::pair(output.label, Attributes());  // there is none yet, or Run says what is wrong
     }
   });
   return path;
@@ -55,32 +56,36 @@ RunStatus RunStatus::of(const Hdf5File& checkpoint) {
 
 void warn_if_unfinished(const Hdf5File& checkpoint, const Runtime& runtime) {
   if (const RunStatus status = RunStatus::of(checkpoint); !status.complete) {
-    runtime.warn(fmt::format(
-        "{} is a checkpoint of a run that is not complete (stop reason: {}); --resume finishes it",
-        checkpoint.name(), status.stop_reason));
+    runtime.warn(
+        fmt::format("{} is a checkpoint of a run that is not complete (stop reason: {}); {} finishes it",
+                    checkpoint.name(), status.stop_reason, key("resume")));
   }
 }
 
-Run::Run(Runtime& runtime, RunSettings settings, const std::vector<std::string>& inputs)
+Run::Run(Runtime& runtime, RunSettings settings, const InputList& inputs)
     : runtime_(runtime),
       settings_(std::move(settings)),
-      deadline_(runtime, settings_.time_limit, Loans::find(settings_.output.path) == nullptr) {
-  const std::string& path = settings_.output.path;
-  const bool is_lent = Loans::find(path) != nullptr;  // then a checkpoint would save nothing
+      deadline_(runtime, settings_.time_limit, settings_.output.memory == nullptr) {
+  const std::string& path = settings_.output.label;
+  const bool is_lent = settings_.output.memory != nullptr;  // then a checkpoint would save nothing
   if (is_lent) {
     settings_.checkpoint_every.reset();
   } else {
     stop_on_signals();
   }
-  if ((path.empty() || is_lent) && settings_.resume) throw InputError("--resume needs -o");
+  if ((path.empty() || is_lent) && settings_.resume)
+    throw InputError(fmt::format("{} needs {}", key("resume"), key("output")));
   runtime_.ranks().on_root([&] {
     std::error_code ignored;
-    if (std::filesystem::is_regular_file(path, ignored) && !settings_.resume && !settings_.output.overwrite) {
-      throw InputError(
-          fmt::format("{} already exists\nAdd --resume to continue it, or --overwrite to replace it.", path));
+    if (!is_lent && std::filesystem::is_regular_file(path, ignored) && !settings_.resume &&
+        !settings_.output.overwrite) {
+      throw InputError(fmt::format("{} already exists\nAdd {} to continue it, or {} to replace it.", path,
+                                   key("resume"), key("overwrite")),
+                       ErrorCode::output_exists);
     }
     if (!path.empty())
-      output_.emplace(OutputSettings{path, settings_.resume || settings_.output.overwrite}, inputs);
+      output_.emplace(Sink{path, settings_.resume || settings_.output.overwrite, settings_.output.memory},
+                      inputs);
     resumes_ = settings_.resume && std::filesystem::exists(path);
   });
   resumes_ = runtime_.ranks().sum(resumes_ ? 1 : 0) > 0;
@@ -88,8 +93,8 @@ Run::Run(Runtime& runtime, RunSettings settings, const std::vector<std::string>&
 
 const Hdf5File* Run::open_checkpoint(const FileFormat& format) {
   if (!resumes_) return nullptr;
-  require_same_on_all_ranks(runtime_.ranks(), settings_.output.path);
-  runtime_.ranks().on_each([&] { checkpoint_ = Hdf5File::open(settings_.output.path, format); });
+  require_same_on_all_ranks(runtime_.ranks(), settings_.output.label);
+  runtime_.ranks().on_each([&] { checkpoint_ = Hdf5File::open(settings_.output.label, format); });
   return &*checkpoint_;
 }
 
@@ -104,8 +109,8 @@ Index Run::resumed_budget(const std::string& flag, std::optional<Index> given) c
   std::ranges::replace(attribute, '-', '_');
   const auto before = checkpoint_->attribute<Index>(attribute);
   if (given.value_or(before) < before)
-    throw InputError(fmt::format("cannot resume {}: --{} was {} and is now {}\nA budget can only grow.",
-                                 checkpoint_->name(), flag, before, *given));
+    throw InputError(fmt::format("cannot resume {}: {} was {} and is now {}\nA budget can only grow.",
+                                 checkpoint_->name(), key(flag), before, *given));
   return given.value_or(before);
 }
 
@@ -140,8 +145,9 @@ Ballot Run::vote(double step_seconds, const CheckpointWriter* writer) const {
   return ballot;
 }
 
-void Run::save(Job& job, const RunStatus& status, CheckpointWriter* writer) {
-  if (settings_.output.path.empty()) return;
+void Run::save(Job& job, RunStatus status, CheckpointWriter* writer) {
+  status.settings = recorded_;
+  if (settings_.output.label.empty()) return;
   runtime_.phases().enter(Phase::checkpoint);
   job.collect();
   if (job.is_sharded()) {
@@ -161,20 +167,21 @@ void Run::save(Job& job, const RunStatus& status, CheckpointWriter* writer) {
   });
 }
 
-RunResult Run::finish(Job& job) {
+RunResult Run::finish(Job& job, Attributes settings) {
+  recorded_ = std::move(settings);
   const RunStatus stored = checkpoint_ ? RunStatus::of(*checkpoint_) : RunStatus();
   checkpoint_.reset();
   const Index first_step = job.steps_done();
   const Index last_step = std::min(job.last_step(), settings_.steps.value_or(job.last_step()));
   if (last_step < first_step) {
-    throw InputError(fmt::format("cannot resume {}: it has done {} steps, and --steps is now {}",
-                                 settings_.output.path, first_step, last_step));
+    throw InputError(fmt::format("cannot resume {}: it has done {} steps, and {} is now {}",
+                                 settings_.output.label, first_step, key("steps"), last_step));
   }
   if (stored.complete && (first_step == last_step || !job.ending().empty())) {
-    runtime_.note(fmt::format("{} is already finished", settings_.output.path));
+    runtime_.note(fmt::format("{} is already finished", settings_.output.label));
     return {stored, first_step};
   }
-  if (resumes_) runtime_.note(fmt::format("resuming {} after step {}", settings_.output.path, first_step));
+  if (resumes_) runtime_.note(fmt::format("resuming {} after step {}", settings_.output.label, first_step));
 
   RunStatus status{true, last_step == job.last_step() ? job.budget_name() : "steps"};
   std::unique_ptr<CheckpointWriter> writer;  // here, because it must end before the job does

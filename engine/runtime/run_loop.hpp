@@ -13,7 +13,7 @@ namespace infogeo {
 
 /// What every long job takes.
 struct RunSettings {
-  OutputSettings output;
+  Sink output;
   bool resume = false;
   std::optional<Index> steps;
   std::optional<double> time_limit;
@@ -38,9 +38,14 @@ struct Ballot {
 struct RunStatus {
   bool complete = false;
   std::string stop_reason = "running";
+  Attributes settings;  // as given to Run::finish
 
   static RunStatus of(const Hdf5File& checkpoint);
-  Attributes attributes() const { return {{"complete", complete}, {"stop_reason", stop_reason}}; }
+  Attributes attributes() const {
+    Attributes all = {{"complete", complete}, {"stop_reason", stop_reason}};
+    all.insert(settings.begin(), settings.end());
+    return all;
+  }
 };
 
 /// For whoever reads a long job's output.
@@ -99,15 +104,17 @@ inline std::vector<std::string> recorded_columns(const Hdf5File* checkpoint, con
 class Run {
  public:
   /// Claims the output, before any long work. Without one, nothing is saved. Collective.
-  Run(Runtime& runtime, RunSettings settings, const std::vector<std::string>& inputs);
+  Run(Runtime& runtime, RunSettings settings, const InputList& inputs);
 
   /// The output file, if the job is to continue from it, or else null. It is open until `finish`. Collective.
   const Hdf5File* open_checkpoint(const FileFormat& format);
-  /// Throws unless the checkpoint has the seed, and each setting that shapes the result, of this run.
+  const Hdf5File* checkpoint() const { return checkpoint_ ? &*checkpoint_ : nullptr; }
+  Index seed() const { return runtime_.seed(); }
+  /// TRANSITIONAL: see drivers/commands/run_report.hpp.
   template <class Settings>
   void require_same(Settings& settings) const {
     SettingList list;
-    settings.declare(list);
+    list.include(settings);
     require_same_with_seed(list);
   }
   void require_same_with_seed(SettingList& list) const;
@@ -120,15 +127,16 @@ class Run {
   /// Throws unless the disk has room. Collective.
   void plan_checkpoints(Index bytes);
 
-  /// Steps until the budget is spent, a signal comes or time runs out.
-  RunResult finish(Job& job);
+  /// Steps until the budget is spent, a signal comes or time runs out. Each checkpoint records `settings`.
+  RunResult finish(Job& job, Attributes settings = {});
 
  private:
-  void save(Job& job, const RunStatus& status, CheckpointWriter* writer);
+  void save(Job& job, RunStatus status, CheckpointWriter* writer);
   Ballot vote(double step_seconds, const CheckpointWriter* writer) const;
 
   Runtime& runtime_;
   RunSettings settings_;
+  Attributes recorded_;
   std::optional<OutputFile> output_;  // on the root
   bool resumes_ = false;
   std::optional<Hdf5File> checkpoint_;

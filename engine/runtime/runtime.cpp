@@ -57,12 +57,12 @@ Device& Runtime::device() {
   if (settings_.device != "cpu") open_gpu();
   if (!opened_) {
     if (settings_.device == "cuda") {
-      throw InputError(fmt::format(
-          "--device cuda has no GPU to use: {}\nRun on a GPU node, or use --device cpu.", why_no_gpu_));
+      throw InputError(fmt::format("{} has no GPU to use: {}\nRun on a GPU node, or use {}.",
+                                   key("device", "cuda"), why_no_gpu_, key("device", "cpu")));
     }
     if (settings_.device == "auto" && ranks_.sum(slurm_allocated_a_gpu() ? 1 : 0) > 0) {
-      throw Error(fmt::format(
-          "Slurm allocated a GPU that cannot be used: {}\nTo go without it, use --device cpu.", why_no_gpu_));
+      throw Error(fmt::format("Slurm allocated a GPU that cannot be used: {}\nTo go without it, use {}.",
+                              why_no_gpu_, key("device", "cpu")));
     }
     opened_ = cpu::open_device(threads_, simd_level());
   }
@@ -129,13 +129,13 @@ std::string Runtime::simd_level() const {
 }
 
 void Runtime::note(const std::string& text) const {
-  if (speaks()) std::fputs(fmt::format("infogeo: {}\n", text).c_str(), stderr);
+  if (speaks()) std::fputs(fmt::format("infogeo: {}\n", worded(text)).c_str(), stderr);
 }
 
 void Runtime::warn(const std::string& text) const {
   if (!ranks_.is_root()) return;
   if (settings_.on_warning) return settings_.on_warning(text);
-  std::fputs(fmt::format("infogeo: warning: {}\n", text).c_str(), stderr);
+  std::fputs(fmt::format("infogeo: warning: {}\n", worded(text)).c_str(), stderr);
 }
 
 }  // namespace infogeo

@@ -12,6 +12,25 @@
 namespace infogeo {
 namespace {
 
+[[noreturn]] void refuse_value(const std::string& message) {
+  throw InputError(message, ErrorCode::bad_setting);
+}
+
+std::string not_empty(const std::string& name, std::string_view text) {
+  if (text.empty()) refuse_value(fmt::format("the value given for '{}' is empty", name));
+  return std::string(text);
+}
+
+Setting& add_named(std::deque<Setting>& settings, const std::string& name, const std::string& placeholder,
+                   const std::string& help) {
+  Setting& setting = settings.emplace_back();
+  setting.name = setting.attribute = name;
+  std::ranges::replace(setting.attribute, '-', '_');
+  setting.help = help;
+  setting.placeholder = placeholder;
+  return setting;
+}
+
 template <class T>
 std::function<T(std::string_view)> bounded(const std::string& name, Bounds<T> bounds) {
   return [name, bounds](std::string_view text) {
@@ -27,7 +46,8 @@ std::function<T(std::string_view)> bounded(const std::string& name, Bounds<T> bo
                                   ? fmt::format("of at least {}", bounds.least)
                                   : fmt::format("from {} to {}", bounds.least, bounds.most);
     throw InputError(
-        fmt::format("--{} must be a {}number {}, not '{}'", name, whole ? "whole " : "", range, text));
+        fmt::format("{} must be a {}number {}, not '{}'", key(name), whole ? "whole " : "", range, text),
+        ErrorCode::bad_setting);
   };
 }
 
@@ -59,14 +79,14 @@ std::optional<Value> stored_value(const Setting& setting) {
 
 std::string difference(const Setting& setting, const std::optional<Value>& before) {
   const auto describe = [](const std::optional<Value>& value) { return value ? to_text(*value) : "not set"; };
-  return fmt::format("--{} was {} and is now {}", setting.name, describe(before),
+  return fmt::format("{} was {} and is now {}", key(setting.name), describe(before),
                      describe(stored_value(setting)));
 }
 
 [[noreturn]] void refuse_resume(const std::string& file, const std::vector<std::string>& differences) {
   throw InputError(
-      fmt::format("cannot resume {}: {}\nKeep the first run's settings, or give -o another name.", file,
-                  fmt::join(differences, "; ")));
+      fmt::format("cannot resume {}: {}\nKeep the first run's settings, or give {} another name.", file,
+                  fmt::join(differences, "; "), key("output")));
 }
 
 }  // namespace
@@ -79,7 +99,8 @@ void Setting::give(const std::vector<std::string>& values) const {
   for (const std::string& text : values) {
     if (!may_differ && text != values[0])
       throw InputError(
-          fmt::format("--{} is given twice, as '{}' and as '{}'\nGive it once.", name, values[0], text));
+          fmt::format("{} is given twice, as '{}' and as '{}'\nGive it once.", key(name), values[0], text),
+          ErrorCode::bad_setting);
     parse(text);
   }
 }
@@ -87,11 +108,7 @@ void Setting::give(const std::vector<std::string>& values) const {
 template <class T, class Target>
 Setting& SettingList::add(const std::string& name, Target& target, const std::string& placeholder,
                           const std::string& help, std::function<T(std::string_view)> convert) {
-  Setting& setting = settings_.emplace_back();
-  setting.name = setting.attribute = name;
-  std::ranges::replace(setting.attribute, '-', '_');
-  setting.help = help;
-  setting.placeholder = placeholder;
+  Setting& setting = add_named(settings_, name, placeholder, help);
   setting.is_amount = std::is_arithmetic_v<T>;
   setting.parse = [&target, convert = std::move(convert)](std::string_view text) { target = convert(text); };
   setting.value = [&target] { return std::optional<Value>(target); };
@@ -124,14 +141,16 @@ Setting& SettingList::duration(const std::string& name, std::optional<double>& s
   return add<double>(name, seconds, "TIME", help, [name](std::string_view text) {
     if (const std::optional<double> parsed = parse_duration(text)) return *parsed;
     throw InputError(
-        fmt::format("--{} must be a time such as 90s, 10m, 4h or [D-]HH:MM:SS, not '{}'", name, text));
+        fmt::format("{} must be a time such as 90s, 10m, 4h or [D-]HH:MM:SS, not '{}'", key(name), text),
+        ErrorCode::bad_setting);
   });
 }
 
 Setting& SettingList::flag(const std::string& name, bool& value, const std::string& help) {
   Setting& setting = add<bool>(name, value, "", help, [name](std::string_view text) {
     if (text == "true" || text == "false") return text == "true";
-    throw InputError(fmt::format("--{} must be true or false, not '{}'", name, text));
+    throw InputError(fmt::format("{} must be true or false, not '{}'", key(name), text),
+                     ErrorCode::bad_setting);
   });
   setting.form = Setting::Form::flag;
   return setting.by_default("");
@@ -142,18 +161,63 @@ Setting& SettingList::choice(const std::string& name, std::string& value,
   const std::string placeholder = fmt::format("{}", fmt::join(choices, "|"));
   Setting& setting = add<std::string>(name, value, placeholder, help, [name, choices](std::string_view text) {
     if (std::ranges::find(choices, text) != choices.end()) return std::string(text);
-    throw InputError(fmt::format("--{} must be one of {}, not '{}'", name, fmt::join(choices, ", "), text));
+    throw InputError(fmt::format("{} must be one of {}, not '{}'", key(name), fmt::join(choices, ", "), text),
+                     ErrorCode::bad_setting);
   });
   setting.choices = choices;
   return setting;
 }
 
+Setting& SettingList::named_choice(const std::string& name, const std::vector<std::string>& names,
+                                   const std::string& help, std::function<void(std::string_view)> set,
+                                   std::function<const char*()> get) {
+  Setting& setting = add_named(settings_, name, fmt::format("{}", fmt::join(names, "|")), help);
+  setting.choices = names;
+  setting.default_text = get();
+  setting.parse = [name, names, set = std::move(set)](std::string_view text) {
+    if (std::ranges::find(names, text) == names.end())
+      refuse_value(fmt::format("{} must be one of {}, not '{}'", key(name), fmt::join(names, ", "), text));
+    set(text);
+  };
+  setting.value = [get = std::move(get)] { return Value(std::string(get())); };
+  return setting;
+}
+
+Setting& SettingList::input(const std::string& name, Source& source, const std::string& placeholder,
+                            const std::string& help) {
+  Setting& setting = add_named(settings_, name, placeholder, help);
+  setting.default_text = source.label();
+  setting.take_input = [&source](const Source& given) { source = given; };
+  setting.parse = [&source, name](std::string_view text) { source = Source(not_empty(name, text)); };
+  setting.value = [&source] { return Value(source.label()); };
+  return setting;
+}
+
+Setting& SettingList::argument(const std::string& name, Source& source, const std::string& help) {
+  Setting& setting = input(name, source, "", help);
+  setting.form = Setting::Form::argument;
+  return setting.operational().required();
+}
+
+Setting& SettingList::arguments(const std::string& name, std::vector<Source>& sources,
+                                const std::string& help) {
+  Setting& setting = add_named(settings_, name, "", help);
+  setting.form = Setting::Form::arguments;
+  setting.take_input = [&sources](const Source& given) { sources.push_back(given); };
+  setting.parse = [&sources](std::string_view text) { sources.emplace_back(std::string(text)); };
+  return setting.operational().required();
+}
+
+Setting& SettingList::output(const std::string& name, Sink& sink, const std::string& help) {
+  Setting& setting = text(name, sink.label, "FILE", help).operational();
+  setting.output = &sink;
+  return setting;
+}
+
 Setting& SettingList::text(const std::string& name, std::string& value, const std::string& placeholder,
                            const std::string& help) {
-  return add<std::string>(name, value, placeholder, help, [name](std::string_view text) {
-    if (text.empty()) throw InputError(fmt::format("the value given for '{}' is empty", name));
-    return std::string(text);
-  });
+  return add<std::string>(name, value, placeholder, help,
+                          [name](std::string_view text) { return not_empty(name, text); });
 }
 
 Setting& SettingList::flag_for_files(const std::string& name, std::string& files, const std::string& help) {
@@ -181,12 +245,12 @@ Setting& SettingList::arguments(const std::string& name, std::vector<std::string
   return setting.operational().required();
 }
 
-Setting& SettingList::batch_axis(std::string& axis, const std::string& items) {
-  return choice("batch-axis", axis, {"first", "last"}, "Which axis of the inputs counts the " + items);
+Setting& SettingList::batch_axis(BatchAxis& axis, const std::string& items) {
+  return choice("batch-axis", axis, "Which axis of the inputs counts the " + items);
 }
 
-Setting& SettingList::output(OutputSettings& output, const std::string& help) {
-  Setting& path = text("output", output.path, "FILE", help).also('o').operational();
+Setting& SettingList::output(Sink& output, const std::string& help) {
+  Setting& path = this->output("output", output, help).also('o');
   flag("overwrite", output.overwrite, "Replace the output if it exists").operational();
   return path;
 }

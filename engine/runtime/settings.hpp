@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <deque>
 #include <functional>
 #include <limits>
@@ -9,8 +10,9 @@
 #include <vector>
 
 #include "engine/io/attributes.hpp"
+#include "engine/io/choices.hpp"
 #include "engine/io/output_file.hpp"
-#include "kernels/core/view.hpp"
+#include "kernels/core/error.hpp"
 
 namespace infogeo {
 
@@ -34,6 +36,8 @@ struct Setting {
   bool is_required = false;
   std::function<void(std::string_view)> parse;  // throws InputError
   std::function<std::optional<Value>()> value;
+  std::function<void(const Source&)> take_input;  // if it is an input
+  Sink* output = nullptr;                         // if it is an output
   std::string alias;
   std::vector<std::string> choices;
   char joiner = 0;         // between the values of a flag that may be repeated
@@ -94,17 +98,63 @@ class SettingList {
   Setting& flag(const std::string& name, bool& value, const std::string& help);
   Setting& choice(const std::string& name, std::string& value, const std::vector<std::string>& choices,
                   const std::string& help);
+  /// `allowed` is the choices to offer, if not all.
+  template <Choice Enum>
+  Setting& choice(const std::string& name, Enum& value, const std::vector<Enum>& allowed,
+                  const std::string& help) {
+    return choice_among(name, value, allowed, help);
+  }
+  template <Choice Enum>
+  Setting& choice(const std::string& name, std::optional<Enum>& value, const std::vector<Enum>& allowed,
+                  const std::string& help) {
+    return choice_among(name, value, allowed, help);
+  }
+  template <class Target>
+  Setting& choice(const std::string& name, Target& value, const std::string& help) {
+    return choice(name, value, {}, help);
+  }
+  /// An input that a flag names.
+  Setting& input(const std::string& name, Source& source, const std::string& placeholder,
+                 const std::string& help);
+  /// Inputs, given by position.
+  Setting& argument(const std::string& name, Source& source, const std::string& help);
+  Setting& arguments(const std::string& name, std::vector<Source>& sources, const std::string& help);
+  /// An output besides -o. It has no --overwrite of its own.
+  Setting& output(const std::string& name, Sink& sink, const std::string& help);
+
+  /// Adds the settings of a struct. It declares them itself, or if it is the engine's, a free function does.
+  template <class Settings, class... More>
+  decltype(auto) include(Settings& settings, More&&... more) {
+    if constexpr (requires { settings.declare(*this, more...); }) {
+      return settings.declare(*this, std::forward<More>(more)...);
+    } else {
+      return declare(*this, settings, std::forward<More>(more)...);
+    }
+  }
+
+  /// Says where a calling program's function or environment goes.
+  template <class Callback>
+  void accepts(Callback& callback) {
+    callback_ = &callback;
+  }
+  /// Null unless the command takes one.
+  template <class Callback>
+  Callback* accepted() const {
+    const auto* place = std::any_cast<Callback*>(&callback_);
+    return place != nullptr ? *place : nullptr;
+  }
+
   Setting& text(const std::string& name, std::string& value, const std::string& placeholder,
                 const std::string& help);
   /// A flag for all of a command's files, or with =FILE for one. `files` gets a line for each use.
   Setting& flag_for_files(const std::string& name, std::string& files, const std::string& help);
-  /// Input paths, given by position.
+  /// TRANSITIONAL
   Setting& argument(const std::string& name, std::string& path, const std::string& help);
   Setting& arguments(const std::string& name, std::vector<std::string>& paths, const std::string& help);
   /// --batch-axis: which axis of the inputs counts the `items`.
-  Setting& batch_axis(std::string& axis, const std::string& items);
+  Setting& batch_axis(BatchAxis& axis, const std::string& items);
   /// -o and --overwrite; returns the former.
-  Setting& output(OutputSettings& output, const std::string& help);
+  Setting& output(Sink& output, const std::string& help);
 
   /// `given` becomes the name of any setting that `declare` adds, once that has a value from the user or a
   /// record.
@@ -131,6 +181,24 @@ class SettingList {
   Setting& add(const std::string& name, Target& target, const std::string& placeholder,
                const std::string& help, std::function<T(std::string_view)> convert);
 
+  Setting& named_choice(const std::string& name, const std::vector<std::string>& names,
+                        const std::string& help, std::function<void(std::string_view)> set,
+                        std::function<const char*()> get);
+  template <class Target, class Enum>
+  Setting& choice_among(const std::string& name, Target& value, const std::vector<Enum>& allowed,
+                        const std::string& help) {
+    std::vector<std::string> names;
+    for (const Enum choice : allowed) names.emplace_back(name_of(choice));
+    if (const auto all = names_of(Enum()); allowed.empty()) names.assign(all.begin(), all.end());
+    return named_choice(
+        name, names, help, [&value](std::string_view text) { value = *choice_named<Enum>(text); },
+        [&value] {
+          const std::optional<Enum> chosen = value;
+          return chosen ? name_of(*chosen) : "";
+        });
+  }
+
+  std::any callback_;
   std::deque<Setting> settings_;
   std::function<std::pair<std::string, Attributes>()> read_record_;
 };
@@ -139,7 +207,7 @@ class SettingList {
 template <class Settings>
 Attributes recorded_settings(Settings settings) {
   SettingList list;
-  settings.declare(list);
+  list.include(settings);
   return list.recorded();
 }
 

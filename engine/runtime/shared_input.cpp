@@ -6,7 +6,6 @@
 #include <fstream>
 
 #include "engine/io/input_path.hpp"
-#include "engine/io/loans.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo {
@@ -26,22 +25,22 @@ std::int64_t sampled_hash(const std::string& path) {
   return static_cast<std::int64_t>(std::hash<std::string>()(bytes));
 }
 
-void require_same_on_all_ranks(const Ranks& ranks, const std::string& path) {
+void require_same_on_all_ranks(const Ranks& ranks, const Source& source) {
   if (ranks.size() == 1) return;
-  if (const Loan* loan = Loans::find(path)) {
-    const auto hash = static_cast<std::int64_t>(std::hash<std::string>()(sample_of(*loan)));
+  if (source.is_memory()) {
+    const auto hash = static_cast<std::int64_t>(std::hash<std::string>()(source.sample()));
     if (const std::optional<int> rank = ranks.first_to_differ(hash)) {
       throw InputError(fmt::format(
           "rank {} has another {} than rank 0\nEach rank gives all of it, and takes its own share. "
           "For data that differ, let each rank work alone.",
-          *rank, path));
+          *rank, source));
     }
     return;
   }
-  ranks.on_each([&] { require_readable_file(path); });
-  if (const std::optional<int> rank = ranks.first_to_differ(sampled_hash(path))) {
+  ranks.on_each([&] { require_readable_file(source); });
+  if (const std::optional<int> rank = ranks.first_to_differ(sampled_hash(source.path()))) {
     throw InputError(fmt::format(
-        "rank {} finds another file at {} than rank 0 does\nEvery rank needs the same copy.", *rank, path));
+        "rank {} finds another file at {} than rank 0 does\nEvery rank needs the same copy.", *rank, source));
   }
 }
 

@@ -16,14 +16,16 @@ std::unique_ptr<Corpus> open_corpus(const LdaBenchSettings& settings, Index batc
                                     const Runtime& runtime) {
   if (!settings.corpus.empty()) {
     if (settings.terms || settings.length)
-      throw InputError("--terms and --length shape generated documents, so they do not go with --corpus");
+      throw InputError(fmt::format("{} and {} shape generated documents, so they do not go with {}",
+                                   key("terms"), key("length"), key("corpus")));
     require_same_on_all_ranks(runtime.ranks(), settings.corpus);
     auto file = std::make_unique<CorpusFile>(settings.corpus);
     if (file->documents() == 0) throw InputError(fmt::format("{} has no documents", file->name()));
     return file;
   }
   if (settings.resident == "no")
-    throw InputError("--resident no needs a file to stream\nGive one with --corpus.");
+    throw InputError(
+        fmt::format("{} needs a file to stream\nGive one with {}.", key("resident", "no"), key("corpus")));
   GenerateSettings planted{.topics = settings.topics};
   planted.terms = settings.terms.value_or(planted.terms);
   planted.length = settings.length.value_or(planted.length);
@@ -32,8 +34,8 @@ std::unique_ptr<Corpus> open_corpus(const LdaBenchSettings& settings, Index batc
   const Index batches_that_fit =
       most_tokens_on_a_rank / (ceil_div(batch, runtime.ranks().size()) * planted.length);
   if (batches_that_fit == 0) {
-    throw InputError(fmt::format("--batch {} with --length {} gives a rank more than {} tokens a step", batch,
-                                 planted.length, most_tokens_on_a_rank));
+    throw InputError(fmt::format("{} {} with {} {} gives a rank more than {} tokens a step", key("batch"),
+                                 batch, key("length"), planted.length, most_tokens_on_a_rank));
   }
   planted.documents = batch * std::min({steps, batches_that_fit, Index{16}});
   return std::make_unique<PlantedCorpus>(planted, runtime.seed(), runtime.threads());

@@ -29,10 +29,10 @@ void require_one_vocabulary(const std::vector<ModelFile>& models) {
         words.size() == first.size()
             ? fmt::format("id {} is '{}' in one and '{}' in the other", ours - first.begin(), *ours, *theirs)
             : fmt::format("{} terms and {}", first.size(), words.size());
-    throw InputError(fmt::format(
-        "{0} and {1} have different vocabularies: {2}\nTheir scores and topics cannot be compared. "
-        "Train both on one corpus, or import the second with --like {0}.",
-        models[0].file().name(), model.file().name(), difference));
+    throw InputError(
+        fmt::format("{0} and {1} have different vocabularies: {2}\nTheir scores and topics cannot be "
+                    "compared. Train both on one corpus, or import the second with {3} {0}.",
+                    models[0].file().name(), model.file().name(), difference, key("like")));
   }
 }
 
@@ -135,7 +135,7 @@ void write_comparison(const Comparison& result, const OutputFile& output) {
 void CompareSettings::declare(SettingList& list) {
   list.arguments("models", models, "From 'lda train' or 'hdp train', all with one vocabulary");
   list.text("test", test, "FILE", "Documents that training did not see").required();
-  split.declare(list);
+  list.include(split);
   list.integer("top", top, {2, 100}, "Words of each topic that count for coherence");
   list.text("reference", reference, "FILE",
             "The corpus in which coherence is measured; the larger the better")
@@ -165,9 +165,9 @@ Comparison compare_topics(const CompareSettings& settings, Runtime& runtime) {
   std::optional<OutputFile> output;
   std::vector<UsedTopics> used;
   ranks.on_root([&] {
-    if (!settings.output.path.empty()) {
-      if (!names_csv(settings.output.path))
-        throw InputError("the name given to -o must end in .csv or .csv.gz");
+    if (!settings.output.label.empty()) {
+      if (!names_csv(settings.output.label))
+        throw InputError(fmt::format("the name given to {} must end in .csv or .csv.gz", key("output")));
       std::vector<std::string> inputs = settings.models;
       inputs.insert(inputs.end(), {settings.test, settings.split.heldout, settings.reference});
       output.emplace(settings.output, inputs);

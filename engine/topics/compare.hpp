@@ -14,7 +14,7 @@ struct CompareSettings {
   Index top = 10;
   std::string reference;
   double match = 0.7;
-  OutputSettings output;
+  Sink output;
 
   void declare(SettingList& list);
 };

@@ -6,7 +6,7 @@
 namespace infogeo::topics {
 
 struct GenerateSettings {
-  OutputSettings output;
+  Sink output;
   Index documents = 10000;
   Index terms = 7700;
   Index length = 127;

@@ -1,5 +1,7 @@
 #include "engine/topics/hdp.hpp"
 
+#include <fmt/format.h>
+
 #include <numeric>
 
 #include "engine/topics/detail/hdp_model.hpp"
@@ -40,7 +42,8 @@ void HdpSettings::declare(SettingList& list) {
 
 TrainResult train_hdp(HdpSettings settings, Runtime& runtime) {
   settings.topics = settings.topics.value_or(300);
-  if (!settings.from.empty() && !settings.online) throw InputError("an HDP takes --from only with --online");
+  if (!settings.from.empty() && !settings.online)
+    throw InputError(fmt::format("an HDP takes {} only with {}", key("from"), key("online")));
   TrainingRun training(settings, "hdp", runtime);
   if (!settings.from.empty() && training.checkpoint() == nullptr)
     adopt_priors(settings, open_model(settings.from, runtime));
@@ -52,7 +55,7 @@ TrainResult train_hdp(HdpSettings settings, Runtime& runtime) {
                             .omega = settings.omega};
   if (settings.method == "gibbs") {
     SettingList list;
-    settings.declare(list);
+    list.include(settings);
     return training.finish(chain, list);
   }
   settings.alpha = chain.alpha;

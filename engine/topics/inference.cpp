@@ -7,6 +7,7 @@
 #include "engine/topics/detail/completion.hpp"
 #include "engine/topics/detail/inferrer.hpp"
 #include "engine/topics/detail/inputs.hpp"
+#include "kernels/core/error.hpp"
 
 namespace infogeo::topics {
 
@@ -29,12 +30,13 @@ void InferSettings::declare(SettingList& list) {
   list.argument("model", model, "From 'lda train' or 'hdp train'");
   list.argument("corpus", corpus, "Documents with the model's vocabulary");
   list.output(output, "The proportions, a row a document: .h5, .npy, .csv or .csv.gz").required();
-  fit.declare(list);
+  list.include(fit);
 }
 
 Inferrer proportion_inferrer(const ModelFile& model, const InferenceSettings& fit, Runtime& runtime) {
   if (fit.is_collapsed()) {
-    if (fit.tolerance) throw InputError("--doc-tolerance is for --inference mean-field");
+    if (fit.tolerance)
+      throw InputError(fmt::format("{} is for {}", key("doc-tolerance"), key("inference", "mean-field")));
     return {model, runtime, DocumentMethod::collapsed(fit.iterations.value_or(collapsed_sweeps))};
   }
   return {model,
@@ -65,7 +67,7 @@ InferResult infer_topics(const InferSettings& settings, Runtime& runtime) {
                         std::move(notes.columns[id_note]),
                         recorded_settings(settings)};
     for (const Note note : {title_note, label_note}) {
-      if (notes.columns[note].empty() || settings.output.path.ends_with(".npy")) continue;
+      if (notes.columns[note].empty() || settings.output.label.ends_with(".npy")) continue;
       layout.parts.push_back({text_parts.emplace_back(DocumentNotes::dataset_of(note).substr(1)),
                               Element::int32,
                               {},
@@ -106,7 +108,7 @@ void SplitSettings::declare(SettingList& list) {
 void EvalSettings::declare(SettingList& list) {
   list.argument("model", model, "From 'lda train' or 'hdp train'");
   list.argument("test", corpus, "Documents that training did not see, with the model's vocabulary");
-  split.declare(list);
+  list.include(split);
 }
 
 EvalResult evaluate_topics(const EvalSettings& settings, Runtime& runtime) {

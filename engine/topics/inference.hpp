@@ -23,7 +23,7 @@ struct InferenceSettings {
 struct InferSettings {
   std::string model;
   std::string corpus;
-  OutputSettings output;
+  Sink output;
   InferenceSettings fit;
 
   void declare(SettingList& list);

@@ -13,13 +13,14 @@ namespace {
 void adopt_earlier_model(LdaSettings& settings, const ModelFile& earlier) {
   if (earlier.file().attribute<std::string>("model") != "lda")
     throw InputError(
-        fmt::format("--from needs a model of 'lda train', which {} is not", earlier.file().name()));
+        fmt::format("{} needs a model of 'lda train', which {} is not", key("from"), earlier.file().name()));
   if (settings.alpha || settings.eta || settings.learn_eta)
-    throw InputError(
-        "--from takes the priors from its model, so --alpha, --eta and --learn-eta do not go with it");
+    throw InputError(fmt::format("{} takes the priors from its model, so {}, {} and {} do not go with it",
+                                 key("from"), key("alpha"), key("eta"), key("learn-eta")));
   if (settings.topics && *settings.topics != earlier.topics()) {
-    throw InputError(fmt::format("--topics is {}, but {} has {}\nWith --from, leave --topics out.",
-                                 *settings.topics, earlier.file().name(), earlier.topics()));
+    throw InputError(fmt::format("{} is {}, but {} has {}\nWith {}, leave {} out.", key("topics"),
+                                 *settings.topics, earlier.file().name(), earlier.topics(), key("from"),
+                                 key("topics")));
   }
   settings.topics = earlier.topics();
 }
@@ -90,7 +91,7 @@ TrainResult train_lda(LdaSettings settings, Runtime& runtime) {
                             .moves_topics = settings.from.empty()};  // inherited topics keep their numbers
   if (settings.method == "gibbs") {
     SettingList list;
-    settings.declare(list);
+    list.include(settings);
     return training.finish(chain, list, earlier ? &*earlier : nullptr);
   }
   LdaModel model(settings, runtime, earlier ? &*earlier : nullptr);

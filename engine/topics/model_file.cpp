@@ -99,9 +99,8 @@ void require_vocabulary(const std::vector<std::string>& words, const std::string
     difference +=
         fmt::format("; id {} is '{}' there and '{}' in {}", ours - expected.begin(), *theirs, *ours, owner);
   }
-  throw InputError(
-      fmt::format("{} does not have the vocabulary of {}: {}\nImport the documents with --like {}.", name,
-                  owner, difference, owner));
+  throw InputError(fmt::format("{} does not have the vocabulary of {}: {}\nImport the documents with {} {}.",
+                               name, owner, difference, key("like"), owner));
 }
 
 std::vector<TopicSummary> summarise_topics(const ModelFile& model, Index top) {

@@ -30,7 +30,7 @@ void ReportSettings::declare(SettingList& list) {
   list.argument("corpus", corpus, "Documents with the model's vocabulary, for top documents and coherence")
       .optional();
   list.output(output, "The page, .html").required();
-  fit.declare(list);
+  list.include(fit);
 }
 
 ReportResult write_report(const ReportSettings& settings, Runtime& runtime) {
@@ -40,7 +40,7 @@ ReportResult write_report(const ReportSettings& settings, Runtime& runtime) {
   if (!settings.corpus.empty()) corpus.push_back(open_corpus(settings.corpus, model, runtime));
   std::optional<OutputFile> output;
   ranks.on_root([&] {
-    require_page_name(settings.output.path);
+    require_page_name(settings.output.label);
     output.emplace(settings.output, std::vector{settings.model, settings.corpus});
   });
 

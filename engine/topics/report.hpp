@@ -9,7 +9,7 @@ namespace infogeo::topics {
 struct ReportSettings {
   std::string model;
   std::string corpus;  // may be empty
-  OutputSettings output;
+  Sink output;
   InferenceSettings fit;
 
   void declare(SettingList& list);

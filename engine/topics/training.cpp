@@ -54,7 +54,7 @@ void TrainSettings::declare_training(SettingList& list, const std::function<void
       .operational();
   if (method != "gibbs") {
     list.noting(svi_flag, [&] {
-      svi.declare(list);
+      list.include(svi);
       list.flag("full-batch", full_batch, "Batch variational inference: one whole update after each pass");
       list.flag("online", online,
                 "The corpus is one part of a stream: the updates of --from go on, for one pass");
@@ -66,13 +66,13 @@ void TrainSettings::declare_training(SettingList& list, const std::function<void
           .by_default("sampled for many documents");
       list.choice("word-weights", word_weights, {"posterior-mean", "expected-log"},
                   "How topics weigh a word; expected-log is the textbook update");
-      fit.declare(list);
+      list.include(fit);
       declare_resident(list, resident);
       declare_own();
     });
   }
-  validation.declare(list);
-  run.declare(list);
+  list.include(validation);
+  list.include(run);
 }
 
 DocumentFit training_fit(const TrainSettings& settings, View<const float> alpha) {

@@ -1,5 +1,7 @@
 #include "kernels/cuda/nccl.hpp"
 
+#include <fmt/format.h>
+
 #include <chrono>
 #include <exception>
 #include <future>
@@ -29,7 +31,7 @@ struct Nccl {
 
   std::string describe(int status, const char* action) const {
     return std::string("NCCL failed to ") + action + ": " + error_string(status) +
-           "\nNCCL_DEBUG=WARN shows why; --collective staged goes without NCCL.";
+           fmt::format("\nNCCL_DEBUG=WARN shows why; {} goes without NCCL.", key("collective", "staged"));
   }
   void check(int status, const char* action) const {
     if (status != 0) throw Error(describe(status, action));

@@ -139,7 +139,7 @@ TEST_F(FilesTest, AnOutputAppearsWholeOrNotAtAll) {
 
 TEST_F(FilesTest, AnOutputIsRefusedBeforeAnyWork) {
   write_file("out", "old");
-  const auto refusal = [](const OutputSettings& settings, const std::string& input = "") {
+  const auto refusal = [](const Sink& settings, const std::string& input = "") {
     return input_error([&] { OutputFile(settings, {input}).require_space(INT64_MAX); });
   };
   EXPECT_THAT(refusal({"out", false}), HasSubstr("--overwrite"));

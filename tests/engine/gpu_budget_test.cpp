@@ -135,7 +135,7 @@ TEST_F(GpuBudget, AModelThatDoesNotFitSaysSo) {
   Runtime runtime(ranks, {"cuda", 1, 0, true});
   topics::generate_corpus({{"c.h5"}, 5, 100000, 5, 2}, runtime);
   settings.topics = 8192;
-  settings.run.output.path = "m.h5";
+  settings.run.output.label = "m.h5";
   EXPECT_THAT([&] { topics::train_lda(settings, runtime); },
               testing::ThrowsMessage<Error>(testing::HasSubstr("out of memory on cuda:0 (emulated)")));
   EXPECT_THAT(files_here(), testing::ElementsAre("c.h5"));

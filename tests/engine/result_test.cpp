@@ -96,7 +96,7 @@ TEST_F(Results, NothingAppearsUnlessEveryPartIsWhole) {
 }
 
 TEST_F(Results, EveryFileIsCheckedBeforeTheWork) {
-  const auto refusal_of = [](const OutputSettings& output, Index items) {
+  const auto refusal_of = [](const Sink& output, Index items) {
     return input_error([&] {
       ResultWriter::open(output, {"in.status.npy"}, {{items}, {{"result"}, {"status", Element::int32}}});
     });

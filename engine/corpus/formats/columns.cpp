@@ -41,8 +41,8 @@ class Chooser : public Headings {
     if (!columns_.empty() && !columns_[longest].name.empty() &&
         columns_[longest].words > 3 * most_words_beside(longest))
       return longest;
-    throw InputError(fmt::format(
-        "{} has no obvious column of text\nGive --text-column, with one or more of {}.", file_, listed()));
+    throw InputError(fmt::format("{} has no obvious column of text\nGive {}, with one or more of {}.", file_,
+                                 key("text-column"), listed()));
   }
 
  private:

@@ -41,7 +41,7 @@ void read_entries(LineReader& lines, const MatrixSize& size, bool has_counts, bo
     try {
       count = parse_count(value, *line);
     } catch (const InputError& error) {
-      lines.fail(error.what());
+      lines.fail(error.message());
     }
     triples.add(*row - 1, *column - 1, count);
     if (symmetric && row != column) triples.add(*column - 1, *row - 1, count);

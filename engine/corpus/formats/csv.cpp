@@ -66,9 +66,9 @@ class DocumentTable {
 
   [[noreturn]] void ask_for_header(std::string_view finding) const {
     throw InputError(
-        fmt::format("{} {} no header\nIf so, give --no-header; the columns are then 1, 2, ... "
-                    "Otherwise give --header, and --skip-lines for any titles above it.",
-                    lines_.name(), finding));
+        fmt::format("{} {} no header\nIf so, give {}; the columns are then 1, 2, ... Otherwise give {}, and "
+                    "{} for any titles above it.",
+                    lines_.name(), finding, key("no-header"), key("header"), key("skip-lines")));
   }
 
   /// Short cells alone do not make the first row a header, since a text may be short too.

@@ -90,8 +90,8 @@ void read_dictd(const std::string& path, Reading& reading) {
     decoder.decode(std::string_view(text).substr(place.first, place.second), true, decoded);
     if (!is_utf8(decoded))
       throw InputError(
-          fmt::format("{}: the entry '{}' is not valid {}\nName its encoding, as in --encoding windows-1252.",
-                      source.name(), excerpt(entry.headword), encoding));
+          fmt::format("{}: the entry '{}' is not valid {}\nName its encoding, as in {} windows-1252.",
+                      source.name(), excerpt(entry.headword), encoding, key("encoding")));
     reading.intake.add(decoded, 0, {entry.headword});
     reading.must_pause();
   }

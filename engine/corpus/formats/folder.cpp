@@ -28,7 +28,7 @@ std::string fault_of_text(const std::string& file, const FormatSettings& setting
     read_whole_text(file, settings, text);
     return "";
   } catch (const InputError& error) {
-    return error.what();
+    return error.message();
   }
 }
 
@@ -45,10 +45,10 @@ void require_plain_texts(const std::vector<std::string>& files, const FormatSett
   std::string message = faults[0];
   for (std::size_t k = 1; k < std::min(faults.size(), most_listed); ++k)
     message += "\nAlso " + faults[k].substr(0, faults[k].find('\n'));
-  throw InputError(fmt::format(
-      "{}\n{} of the {} files cannot be read. Choose the documents, as in --match '*.txt', or leave some out "
-      "with --exclude.",
-      message, faults.size(), files.size()));
+  throw InputError(
+      fmt::format("{}\n{} of the {} files cannot be read. Choose the documents, as in {} '*.txt', or leave "
+                  "some out with {}.",
+                  message, faults.size(), files.size(), key("match"), key("exclude")));
 }
 
 void read_folder(const std::string& path, Reading& reading) {

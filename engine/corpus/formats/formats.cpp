@@ -60,8 +60,8 @@ void FormatSettings::declare(SettingList& list) {
 void FormatSettings::require_used_by(const std::string& format) const {
   const auto require = [&](bool given, const std::string& flag, std::initializer_list<const char*> users) {
     if (given && std::ranges::count(users, format) == 0)
-      throw InputError(
-          fmt::format("--{} does not go with the format {}\nLeave it out, or give --format.", flag, format));
+      throw InputError(fmt::format("{} does not go with the format {}\nLeave it out, or give {}.", key(flag),
+                                   format, key("format")));
   };
   require(!text_column.empty(), "text-column", {"csv", "jsonl"});
   for (std::size_t note = 0; note < note_names.size(); ++note)

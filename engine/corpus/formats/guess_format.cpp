@@ -103,12 +103,14 @@ bool is_table(const Lines& lines) {
 void refuse_binary(const LineReader& lines, std::string_view head) {
   if (head.starts_with("PK\x03\x04"))
     refuse_format(lines, "a zip archive or an Office file",
-                  "Unpack an archive; save a spreadsheet as CSV. A SciPy matrix needs --format npz.");
+                  fmt::format("Unpack an archive; save a spreadsheet as CSV. A SciPy matrix needs {}.",
+                              key("format", "npz")));
   if (head.size() > 262 && head.substr(257).starts_with("ustar") && head.find('\0') < 257)
     refuse_format(lines, "a tar archive", "Unpack it, and import the folder.");
   if (head.starts_with("\x89HDF"))
-    refuse_format(lines, "an HDF5 file",
-                  "AnnData needs --format h5ad. To prune a corpus, use 'corpus filter'.");
+    refuse_format(
+        lines, "an HDF5 file",
+        fmt::format("AnnData needs {}. To prune a corpus, use 'corpus filter'.", key("format", "h5ad")));
   if (head.starts_with("%PDF-") || head.starts_with("{\\rtf"))
     refuse_format(lines, "a formatted document", "Save it as plain text.");
   if (head.starts_with("PAR1\x15")) refuse_format(lines, "a Parquet file", "Save it as JSON Lines or CSV.");
@@ -148,7 +150,8 @@ std::string guess_format(const LineReader& lines) {
   const Lines first = first_lines(head);
   if (first.empty()) return "lines";
   const std::string start = normalise(first[0].substr(0, 14));
-  constexpr std::string_view as_prose = "To read each line as a document of plain text, give --format lines.";
+  const std::string as_prose =
+      fmt::format("To read each line as a document of plain text, give {}.", key("format", "lines"));
   if (start == "%%matrixmarket") return "mm";
   if (starts_as_wiki(head)) return "wiki";
   for (const char* opening : {"<?xml", "<!doctype", "<html", "<doc>", "<doc "}) {
@@ -168,7 +171,8 @@ std::string guess_format(const LineReader& lines) {
   if (numbers && head.find(':', uncommented[0].data() - head.data()) == std::string_view::npos) {
     if (is_integer(0) && is_integer(1) && is_integer(2) && !is_integer(3) && first.size() > 3) return "uci";
     refuse_format(lines, "a table of numbers",
-                  "Counts need a header, as Matrix Market's; --format ldac reads empty documents.");
+                  fmt::format("Counts need a header, as Matrix Market's; {} reads empty documents.",
+                              key("format", "ldac")));
   }
   if (!numbers && is_table(first)) return "csv";
   if (numbers || (!uncommented.empty() && has_pairs(uncommented[0])))
@@ -180,7 +184,7 @@ std::string guess_format(const LineReader& lines) {
        std::abs(*parse_number<double>(first[0]) - static_cast<double>(std::ranges::count(head, '\n'))) <= 2);
   if (could_count_lines && first.size() > 1)
     refuse_format(lines, "a number of documents and then their words",
-                  fmt::format("If so, give --format low. {}", as_prose));
+                  fmt::format("If so, give {}. {}", key("format", "low"), as_prose));
   return "lines";
 }
 

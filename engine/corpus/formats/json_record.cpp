@@ -117,7 +117,7 @@ std::vector<Column> keys_of(const std::vector<JsonRecord>& records, const LineRe
     try {
       object = parse_object(record.text);
     } catch (const InputError& error) {
-      lines.fail(error.what(), record.line);
+      lines.fail(error.message(), record.line);
     }
     const bool is_first = &record == records.data();
     for (const auto& outer : object.items()) {

@@ -136,8 +136,8 @@ void read_h5ad(const std::string& path, Reading& reading) {
   std::string matrix = settings.layer.empty() || settings.layer == "X" ? "/X" : "/layers/" + settings.layer;
   if (settings.layer == "raw" && !file.has(matrix)) matrix = "/raw/X";
   if (!file.has(matrix))
-    throw InputError(fmt::format("{} has no {}\nGive an AnnData file, and --layer if its counts are in one.",
-                                 path, matrix));
+    throw InputError(fmt::format("{} has no {}\nGive an AnnData file, and {} if its counts are in one.", path,
+                                 matrix, key("layer")));
   const bool is_sparse = file.has(matrix + "/indptr");
   const Shape shape = is_sparse ? file.array_attribute(matrix, "shape") : file.dataset(matrix).shape();
   if (shape.size() != 2) throw InputError(fmt::format("{}:{} is not a matrix", path, matrix));
@@ -158,7 +158,8 @@ void read_h5ad(const std::string& path, Reading& reading) {
   }
 
   const std::string cure =
-      "These look normalised. Give the layer with the counts, as in --layer counts or --layer raw.";
+      fmt::format("These look normalised. Give the layer with the counts, as in {} counts or {} raw.",
+                  key("layer"), key("layer"));
   if (is_sparse)
     return read_sparse(path, path + ":" + matrix + "/",
                        file.attribute<std::string>("encoding-type", matrix).substr(0, 3), shape, cure, notes,

@@ -14,7 +14,7 @@ void read_sections(LineReader& lines, Reading& reading) {
   regex_t pattern;
   if (regcomp(&pattern, reading.settings.heading.c_str(), REG_EXTENDED | REG_NOSUB) != 0)
     throw InputError(
-        fmt::format("--heading '{}' is no extended regular expression", reading.settings.heading));
+        fmt::format("{} '{}' is no extended regular expression", key("heading"), reading.settings.heading));
   const std::unique_ptr<regex_t, void (*)(regex_t*)> owner(&pattern, regfree);
   std::string text;
   std::string title;
@@ -34,11 +34,11 @@ void read_sections(LineReader& lines, Reading& reading) {
     if (start == 0 && !trim(*line).empty()) start = lines.line_number();
     text.append(*line) += '\n';
     if (std::ssize(text) > LineReader::longest_line)
-      lines.fail("the document is longer than 256 MiB\nCheck --heading.", start);
+      lines.fail(fmt::format("the document is longer than 256 MiB\nCheck {}.", key("heading")), start);
   }
   if (start > 0 && title.empty() && reading.resume_from.line == 0)
     throw InputError(
-        fmt::format("no line of {} matches --heading '{}'", lines.name(), reading.settings.heading));
+        fmt::format("no line of {} matches {} '{}'", lines.name(), key("heading"), reading.settings.heading));
   end_section();
 }
 

@@ -14,15 +14,15 @@ Triples::Triples(std::string name, Index rows, Index columns, Index entries, Rea
       spool_(reading.scratch, Spool::Use::nameless),
       buckets_(std::clamp<Index>(entries >> 23, 1, 1024)) {
   if (documents_ < 0 || documents_ > Index{1} << 40 || terms_ < 0 || terms_ > max_terms)
-    throw InputError(
-        fmt::format("{} claims {} documents of {} terms, and the limit for terms is {}\nIf its rows are "
-                    "words, give --transpose.",
-                    name_, documents_, terms_, max_terms));
+    throw InputError(fmt::format(
+        "{} claims {} documents of {} terms, and the limit for terms is {}\nIf its rows are words, give {}.",
+        name_, documents_, terms_, max_terms, key("transpose")));
   const Index named = reading.named_terms;
   if (named > 0 && named != terms_ && (named < terms_ || named == documents_))
-    throw InputError(fmt::format("{} has {} documents of {} terms, but the vocabulary has {} words{}", name_,
-                                 documents_, terms_, named,
-                                 named == documents_ ? "\nIf its rows are words, give --transpose." : ""));
+    throw InputError(fmt::format(
+        "{} has {} documents of {} terms, but the vocabulary has {} words{}", name_, documents_, terms_,
+        named,
+        named == documents_ ? fmt::format("\nIf its rows are words, give {}.", key("transpose")) : ""));
   bucket_rows_ = documents_ / std::ssize(buckets_) + 1;
   reading.kind = TermKind::id;
   reading.declared_terms = terms_;

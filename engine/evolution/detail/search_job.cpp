@@ -121,9 +121,9 @@ void SearchJob::resume(const Hdf5File& file) {
     optimiser_.forget_values();
     if (const std::string reason = optimiser_.stop_reason(); !reason.empty())
       throw InputError(
-          fmt::format("cannot resume {0} with a changed objective: it has ended ({1})\nGive a larger "
-                      "budget, or start a new search with --x0 {0}:/best_x.",
-                      file.name(), reason));
+          fmt::format("cannot resume {0} with a changed objective: it has ended ({1})\nGive a larger budget, "
+                      "or start a new search with {2} {0}:/best_x.",
+                      file.name(), reason, key("x0")));
   }
   const Dataset trace = file.dataset("/trace");
   trace.require_shape({-1, SearchTrace::columns});

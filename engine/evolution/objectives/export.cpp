@@ -54,13 +54,13 @@ ExportSummary write_export(const ExportSettings& settings, const Runtime& runtim
   const std::vector<std::filesystem::path> files = journal_files(settings.state);
   if (files.empty()) {
     throw InputError(
-        fmt::format("there is no journal in {}\nGive the -o file of a search with --command, "
-                    "--run, or --plugin and --journal.",
-                    journal_folder(settings.state).string()));
+        fmt::format("there is no journal in {}\nGive the {} file of a search with {}, {}, or {} and {}.",
+                    journal_folder(settings.state).string(), key("output"), key("command"), key("run"),
+                    key("plugin"), key("journal")));
   }
   const JournalIndex index = index_journal(files, runtime);
   const Index dimension = index.header.dimension;
-  const bool is_table = names_csv(settings.output.path);
+  const bool is_table = names_csv(settings.output.label);
   std::vector<std::string> inputs(files.begin(), files.end());
   inputs.push_back(settings.state);
   const auto writer = ResultWriter::open(settings.output, inputs, export_layout(index, is_table));

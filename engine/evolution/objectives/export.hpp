@@ -6,7 +6,7 @@ namespace infogeo::evolution {
 
 struct ExportSettings {
   std::string state;
-  OutputSettings output;
+  Sink output;
 
   void declare(SettingList& list);
 };

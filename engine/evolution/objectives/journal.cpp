@@ -56,9 +56,9 @@ void set_aside(const std::filesystem::path& folder, const Runtime& runtime) {
 
 void refuse_changed_objective(const std::string& resumed, const std::string& what) {
   throw InputError(
-      fmt::format("cannot resume {}: the objective's {} has changed\nRestore it, or add "
-                  "--accept-changes to go on with the new one, or give -o another name.",
-                  resumed, what));
+      fmt::format("cannot resume {}: the objective's {} has changed\nRestore it, or add {} to go on with the "
+                  "new one, or give {} another name.",
+                  resumed, what, key("accept-changes"), key("output")));
 }
 
 JournalIndex index_journal(const std::vector<std::filesystem::path>& files, const Runtime& runtime) {
@@ -95,9 +95,8 @@ void clear_old_journal(const ObjectiveContext& context) {
     const std::filesystem::path folder = journal_folder(context.output);
     if (!context.overwrite) {
       throw InputError(
-          fmt::format("{} holds an earlier run's evaluations\nAdd --resume to use them, or "
-                      "--overwrite to replace them.",
-                      folder.string()));
+          fmt::format("{} holds an earlier run's evaluations\nAdd {} to use them, or {} to replace them.",
+                      folder.string(), key("resume"), key("overwrite")));
     }
     for (const std::filesystem::path& file : files) std::filesystem::remove(file);
     std::filesystem::remove(folder / program_list);
@@ -116,8 +115,8 @@ Journal::Journal(const ObjectiveContext& context, const Attributes& identity, st
     const std::filesystem::path folder = journal_folder(context.output);
     if (std::filesystem::exists(folder) &&
         (!std::filesystem::is_directory(folder) || access(folder.c_str(), W_OK) != 0))
-      throw InputError(fmt::format("cannot keep a journal in {}\nMove that away, or give -o another name.",
-                                   folder.string()));
+      throw InputError(fmt::format("cannot keep a journal in {}\nMove that away, or give {} another name.",
+                                   folder.string(), key("output")));
     const std::vector<std::filesystem::path> files = journal_files(context.output);
     if (files.empty() && context.resumes && std::filesystem::exists(context.output))
       context.runtime.warn(fmt::format(
@@ -132,9 +131,9 @@ Journal::Journal(const ObjectiveContext& context, const Attributes& identity, st
     if (changed) refuse_changed_objective(folder.string(), *changed);
     if (index.header != header_) {
       throw InputError(
-          fmt::format("cannot resume {}, the journal of another objective: {}\nRepeat the first "
-                      "run's settings, or give -o another name.",
-                      folder.string(), header_difference(index.header, header_)));
+          fmt::format("cannot resume {}, the journal of another objective: {}\nRepeat the first run's "
+                      "settings, or give {} another name.",
+                      folder.string(), header_difference(index.header, header_), key("output")));
     }
     earlier_ = std::move(index.entries);
     context.runtime.note(fmt::format("{} holds {} evaluations", folder.string(), earlier_.size()));

@@ -184,8 +184,8 @@ void JournalWriter::keep_synced(const std::stop_token& stop) {
 
 void JournalWriter::require(bool done) const {
   if (done) return;
-  throw Error(fmt::format("cannot write {}: {}\nWhat it holds is safe: --resume goes on from there.", name_,
-                          std::strerror(errno)));
+  throw Error(fmt::format("cannot write {}: {}\nWhat it holds is safe: {} goes on from there.", name_,
+                          std::strerror(errno), key("resume")));
 }
 
 }  // namespace infogeo::evolution

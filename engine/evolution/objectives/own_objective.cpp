@@ -80,10 +80,9 @@ OpenObjective open_programs(const ObjectiveSettings& settings, const ObjectiveCo
           "{} is not the same file here as on rank 0\nGive every rank the same objective.", *file));
   });
   if (all > context.population) {
-    context.runtime.warn(
-        fmt::format("{0} workers outnumber the population of {1}, so {2} will be idle; "
-                    "--population {0} would use them all",
-                    all, context.population, all - context.population));
+    context.runtime.warn(fmt::format(
+        "{0} workers outnumber the population of {1}, so {2} will be idle; {3} {0} would use them all", all,
+        context.population, all - context.population, key("population")));
   }
   opened.objective = std::make_unique<WorkerPool>(
       std::move(workers), settings, journal_for(settings, context, opened.identity, opened.program_files),
@@ -95,7 +94,8 @@ OpenObjective open_programs(const ObjectiveSettings& settings, const ObjectiveCo
 
 OpenObjective open_own_objective(const ObjectiveSettings& settings, const ObjectiveContext& context) {
   if (settings.journal && context.output.empty())
-    throw InputError("--journal is kept beside the state file, and there is none\nAdd -o state.h5.");
+    throw InputError(fmt::format("{} is kept beside the state file, and there is none\nAdd {} state.h5.",
+                                 key("journal"), key("output")));
   for (const std::string& path : settings.paths()) require_same_on_all_ranks(context.runtime.ranks(), path);
   return settings.plugin.empty() ? open_programs(settings, context) : open_plugin(settings, context);
 }

@@ -51,8 +51,9 @@ PluginObjective::PluginObjective(const ObjectiveSettings& settings, const Object
   if (!on_device_ && plugin_.evaluate_host == nullptr) {
     throw InputError(
         fmt::format("{} evaluates on a GPU alone, {}, or give the plug-in an evaluate_host.", path_,
-                    device.is_host() ? "and this job is on a CPU\nUse --device cuda on a GPU node"
-                                     : "where there is no journal\nLeave out --journal"));
+                    device.is_host()
+                        ? fmt::format("and this job is on a CPU\nUse {} on a GPU node", key("device", "cuda"))
+                        : fmt::format("where there is no journal\nLeave out {}", key("journal"))));
   }
   if (plugin_.open == nullptr) return;
   std::vector<const char*> names;

@@ -105,10 +105,10 @@ void WorkerPool::require_own_values(const Candidates& candidates, const double* 
       const double alone = value_alone(candidates, row);
       if (alone == *twin || alone != value_alone(candidates, row) || alone != value_alone(candidates, row))
         continue;
-      throw InputError(fmt::format(
-          "evaluation {} gave {} beside others, but gives {} alone, so the workers seem to share "
-          "a file\nHave the program write only in its own folder, or give --workers 1 on one rank.",
-          candidates.first + row, *twin, alone));
+      throw InputError(
+          fmt::format("evaluation {} gave {} beside others, but gives {} alone, so the workers seem to share "
+                      "a file\nHave the program write only in its own folder, or give {} 1 on one rank.",
+                      candidates.first + row, *twin, alone, key("workers")));
     }
   };
   for (int turn = 0; twin != all.end() && turn < ranks.size(); ++turn) {
@@ -203,8 +203,8 @@ void WorkerPool::settle(Seat& seat, const Answer& answer, const Candidates& cand
     // It stays out of the journal, so that the job can resume with it once the program is mended.
     if (stops_on_failure_)
       throw Error(last_failure_ +
-                  "\nMend the program and resume with --accept-changes, or use --on-failure worst to go on "
-                  "past such points.");
+                  fmt::format("\nMend the program and resume with {}, or use {} to go on past such points.",
+                              key("accept-changes"), key("on-failure", "worst")));
     if (seat.attempt < retries_) return begin(seat, candidates, row, seat.attempt + 1);
   }
   values[row] = answer.value;

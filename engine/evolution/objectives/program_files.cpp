@@ -89,11 +89,11 @@ void SharedFiles::require_unwritten() {
         before.is_original && before.size == std::ssize(before.start) && !std::filesystem::exists(copy) &&
         std::ofstream(copy, std::ios::binary) << before.start)
       rescue = fmt::format(" What it held is in {}.", copy);
-    throw InputError(fmt::format(
-        "{} was written over while several workers shared it, so values could go to the wrong "
-        "candidates\nFor an "
-        "output of --run, give a relative name that no file here has; each candidate then has its own.{}",
-        before.path, rescue));
+    throw InputError(
+        fmt::format("{} was written over while several workers shared it, so values could go to the wrong "
+                    "candidates\nFor an output of {}, give a relative name that no file here has; each "
+                    "candidate then has its own.{}",
+                    before.path, key("run"), rescue));
   }
 }
 

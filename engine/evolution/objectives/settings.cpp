@@ -38,7 +38,7 @@ void ObjectiveSettings::declare(SettingList& list) {
   list.integer("retries", retries, {1, 100}, "Further tries, with --on-failure retry")
       .by_default("2")
       .operational();
-  contest.declare(list);
+  list.include(contest);
 }
 
 std::vector<std::string> ObjectiveSettings::paths() const {
@@ -59,31 +59,38 @@ void ObjectiveSettings::check() const {
                      contest.task.is_given();
   if (chosen != 1) {
     throw InputError(
-        fmt::format("{}\nGive one of --objective, --plugin, --command, --run and --env.",
-                    chosen == 0 ? "there is nothing to minimise" : "several objectives are given"));
+        fmt::format("{}\nGive one of {}, {}, {}, {} and {}.",
+                    chosen == 0 ? "there is nothing to minimise" : "several objectives are given",
+                    key("objective"), key("plugin"), key("command"), key("run"), key("env")));
   }
-  const auto only_with = [](const char* owner, bool has_owner, const char* flag, bool has_flag) {
+  const auto only_with = [](const std::string& owner, bool has_owner, const std::string& flag,
+                            bool has_flag) {
     if (has_flag && !has_owner)
       throw InputError(fmt::format("{} is only for {}\nLeave it out.", flag, owner));
   };
   const bool is_program = !command.empty() || !run.empty();
-  only_with("--plugin", !plugin.empty(), "--plugin-argument", !plugin_argument.empty());
-  only_with("--plugin, --command and --run", is_program || !plugin.empty(), "--journal", journal);
-  only_with("--env and --env-plugin", contest.task.is_given(), "a setting of episodes or policies",
-            contest.has_details());
-  only_with("--run", !run.empty(), "--template", !input_template.empty());
-  only_with("--run", !run.empty(), "--value-regex", !value_regex.empty());
-  only_with("--run", !run.empty(), "--value-file", !value_file.empty());
-  only_with("--command and --run", is_program, "--workers", workers.value_or(1) != 1);
-  only_with("--command and --run", is_program, "--eval-timeout", eval_timeout.has_value());
-  only_with("--command and --run", is_program, "--on-failure", on_failure != "worst");
-  only_with("--on-failure retry", on_failure == "retry", "--retries", retries.has_value());
+  only_with(key("plugin"), !plugin.empty(), key("plugin-argument"), !plugin_argument.empty());
+  only_with(fmt::format("{}, {} and {}", key("plugin"), key("command"), key("run")),
+            is_program || !plugin.empty(), key("journal"), journal);
+  only_with(fmt::format("{} and {}", key("env"), key("env-plugin")), contest.task.is_given(),
+            "a setting of episodes or policies", contest.has_details());
+  only_with(key("run"), !run.empty(), key("template"), !input_template.empty());
+  only_with(key("run"), !run.empty(), key("value-regex"), !value_regex.empty());
+  only_with(key("run"), !run.empty(), key("value-file"), !value_file.empty());
+  only_with(fmt::format("{} and {}", key("command"), key("run")), is_program, key("workers"),
+            workers.value_or(1) != 1);
+  only_with(fmt::format("{} and {}", key("command"), key("run")), is_program, key("eval-timeout"),
+            eval_timeout.has_value());
+  only_with(fmt::format("{} and {}", key("command"), key("run")), is_program, key("on-failure"),
+            on_failure != "worst");
+  only_with(key("on-failure", "retry"), on_failure == "retry", key("retries"), retries.has_value());
   if (eval_timeout == 0.0)
-    throw InputError("--eval-timeout is 0\nGive a longer time, or leave it out for no limit.");
-  if (value_file.starts_with('/'))
     throw InputError(
-        "--value-file is an absolute path, which candidates would share\nName a file in the candidate's "
-        "folder.");
+        fmt::format("{} is 0\nGive a longer time, or leave it out for no limit.", key("eval-timeout")));
+  if (value_file.starts_with('/'))
+    throw InputError(fmt::format(
+        "{} is an absolute path, which candidates would share\nName a file in the candidate's folder.",
+        key("value-file")));
 }
 
 }  // namespace infogeo::evolution

@@ -79,8 +79,8 @@ void Simulation::require_parameters(const ObjectiveContext& context) const {
   }
   if (unused.empty()) return;
   const std::string finding = fmt::format(
-      "neither --run nor --template has {{{}}}, so the program never sees it{}", space.name_of(unused[0]),
-      unused.size() == 1 ? "" : fmt::format(", nor {} more", unused.size() - 1));
+      "neither {} nor {} has {{{}}}, so the program never sees it{}", key("run"), key("template"),
+      space.name_of(unused[0]), unused.size() == 1 ? "" : fmt::format(", nor {} more", unused.size() - 1));
   // A program that sees none is only being tried out, and the search ends as flat. One that is under way can
   // still be finished.
   if (context.continues || (std::ssize(unused) == space.size() && space.names.empty()))
@@ -92,7 +92,8 @@ fs::path Simulation::make_folder(Index number, Index attempt) {
   if (root_.empty()) {
     std::string name = fs::absolute(environment("TMPDIR").value_or("/tmp")) / "infogeo-runs-XXXXXX";
     if (mkdtemp(name.data()) == nullptr)
-      throw Error(fmt::format("cannot make {}: {}\nGive -o, or set TMPDIR.", name, std::strerror(errno)));
+      throw Error(fmt::format("cannot make {}: {}\nGive {}, or set TMPDIR.", name, std::strerror(errno),
+                              key("output")));
     root_ = name;
   }
   fs::path folder =
@@ -127,7 +128,8 @@ Answer Simulation::read_answer(const fs::path& folder) const {
   if (!text && has_regex_ && value_file_.empty()) text = finder_.find_in(folder / error_log);
   if (text) return parse_answer(*text);
   return {no_value, EvaluationStatus::unreadable,
-          fmt::format("the program wrote nothing {}to {}", has_regex_ ? "that matches --value-regex " : "",
+          fmt::format("the program wrote nothing {}to {}",
+                      has_regex_ ? fmt::format("that matches {} ", key("value-regex")) : "",
                       value_file_.empty() ? "its output" : value_file_)};
 }
 

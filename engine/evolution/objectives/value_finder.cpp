@@ -68,10 +68,9 @@ ValueFinder::ValueFinder(const std::string& regex) {
   }
   const auto compiled = std::make_shared<const RE2>(regex, RE2::Quiet);
   if (!compiled->ok())
-    throw InputError(
-        fmt::format("--value-regex '{}' is not valid: {}\nWrite it in RE2's syntax, which has no "
-                    "look-ahead, as in 'cost = (\\S+)'.",
-                    regex, compiled->error()));
+    throw InputError(fmt::format(
+        "{} '{}' is not valid: {}\nWrite it in RE2's syntax, which has no look-ahead, as in 'cost = (\\S+)'.",
+        key("value-regex"), regex, compiled->error()));
   find_in_line_ = [compiled](std::string_view line) { return last_match(line, *compiled); };
 }
 

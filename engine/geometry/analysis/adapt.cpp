@@ -94,8 +94,8 @@ void AdaptSettings::declare(SettingList& list) {
   list.output(output,
               "The target's new features, the /source's, and the /map to them: .h5, .npy, .csv or .csv.gz")
       .required();
-  flow.declare(list);
-  arrays.declare(list);
+  list.include(flow);
+  list.include(arrays);
 }
 
 void AdaptClassifySettings::declare(SettingList& list) {
@@ -108,8 +108,8 @@ void AdaptClassifySettings::declare(SettingList& list) {
       .by_default("none");
   list.text("example-labels", example_labels, "ARRAY", "Their classes").by_default("none");
   list.integer("k", neighbours, {1, 1 << 20}, "How many neighbours vote");
-  flow.declare(list);
-  arrays.declare(list);
+  list.include(flow);
+  list.include(arrays);
 }
 
 ArrayResult adapt_features(const AdaptSettings& settings, Runtime& runtime) {
@@ -138,10 +138,11 @@ ArrayResult adapt_features(const AdaptSettings& settings, Runtime& runtime) {
 }
 
 ClassifyResult classify_adapted(const AdaptClassifySettings& settings, Runtime& runtime) {
-  if (settings.output.path.empty() && settings.test_labels.empty())
-    throw InputError("-o is needed for the classes, or --test-labels for the accuracy");
+  if (settings.output.label.empty() && settings.test_labels.empty())
+    throw InputError(fmt::format("{} is needed for the classes, or {} for the accuracy", key("output"),
+                                 key("test-labels")));
   if (settings.examples.empty() != settings.example_labels.empty())
-    throw InputError("--examples and --example-labels go together");
+    throw InputError(fmt::format("{} and {} go together", key("examples"), key("example-labels")));
   const Ranks& ranks = runtime.ranks();
   const FeatureTable source(settings.source, settings.labels, settings.flow, settings.arrays, ranks);
   const FeatureTable target(settings.target, settings.test_labels, settings.flow, settings.arrays, ranks);
@@ -165,7 +166,7 @@ ClassifyResult classify_adapted(const AdaptClassifySettings& settings, Runtime& 
   const Index kept = settings.neighbours;
   if (kept > std::ssize(voters.codes))
     throw InputError(
-        fmt::format("there are {} labelled items, too few for --k {}", voters.codes.size(), kept));
+        fmt::format("there are {} labelled items, too few for {} {}", voters.codes.size(), key("k"), kept));
   PredictionFile file(layout_for(target.items, {}, settings.arrays,
                                  provenance(settings, "adapt", {source.items, target.items})),
                       voters, "", settings.output,

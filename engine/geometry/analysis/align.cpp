@@ -182,8 +182,8 @@ std::optional<Vector> given_template(const AlignSettings& settings, const Items&
   const Items items(settings.pattern, {.item_rank = 0}, {}, ranks);  // a row or a column
   if (items.size() != functions.array().item_size())
     throw InputError(fmt::format(
-        "{} has {} values, but --template takes one function of {} samples, like those of {}",
-        items.array().name(), items.size(), functions.array().item_size(), functions.array().name()));
+        "{} has {} values, but {} takes one function of {} samples, like those of {}", items.array().name(),
+        items.size(), key("template"), functions.array().item_size(), functions.array().name()));
   return WholeArray(items, {}, ranks).rows.col(0);
 }
 
@@ -197,7 +197,7 @@ void AlignSettings::declare(SettingList& list) {
   list.text("template", pattern, "ARRAY", "The function to align to").by_default("their elastic mean");
   list.integer("iterations", iterations, {1}, "The most to spend on the mean, from each start");
   list.integer("starts", starts, {1}, "Functions from which to seek the mean; the best result is kept");
-  arrays.declare(list);
+  list.include(arrays);
 }
 
 AlignResult align_functions(const AlignSettings& settings, Runtime& runtime) {
@@ -206,9 +206,9 @@ AlignResult align_functions(const AlignSettings& settings, Runtime& runtime) {
   const Index samples = items.array().item_size();
   if (samples < 3 || samples > most_warped_points)
     throw InputError(
-        fmt::format("the functions of {} have {} samples, and need 3 to {}\nGive a row for each function, "
-                    "or a column with --batch-axis last.",
-                    items.array().name(), samples, most_warped_points));
+        fmt::format("the functions of {} have {} samples, and need 3 to {}\nGive a row for each function, or "
+                    "a column with {}.",
+                    items.array().name(), samples, most_warped_points, key("batch-axis", "last")));
   const std::optional<Vector> chosen = given_template(settings, items, ranks);
   const Element precision = result_precision(settings.arrays, {items});
   const ResultLayout layout = layout_for(items,
@@ -234,8 +234,8 @@ AlignResult align_functions(const AlignSettings& settings, Runtime& runtime) {
     const Template mean = aligner.match_mean(settings.starts, settings.iterations);
     // Whoever limits the iterations asks for the template as it then stands.
     if (!mean.converged && settings.iterations == AlignSettings().iterations)
-      throw Error(
-          fmt::format("the mean of {} did not converge\nGive more --iterations.", items.array().name()));
+      throw Error(fmt::format("the mean of {} did not converge\nGive more {}.", items.array().name(),
+                              key("iterations")));
     pattern = mean.slopes;
     result.iterations = mean.turns;
   }

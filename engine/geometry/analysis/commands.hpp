@@ -10,7 +10,7 @@ struct PgaSettings {
   std::string points;
   std::string test;
   std::optional<Index> components;
-  OutputSettings output;
+  Sink output;
   ManifoldSettings manifold;
   MeanSettings mean;
   ArraySettings arrays;
@@ -31,7 +31,7 @@ struct RegressSettings {
   std::string test;
   std::string test_values;
   std::optional<double> penalty;
-  OutputSettings output;
+  Sink output;
   ManifoldSettings manifold;
   MeanSettings mean;
   ArraySettings arrays;
@@ -59,7 +59,7 @@ struct AlignSettings {
   std::string pattern;
   Index iterations = 20;
   Index starts = 12;
-  OutputSettings output;
+  Sink output;
   ArraySettings arrays;
 
   void declare(SettingList& list);
@@ -86,7 +86,7 @@ struct AdaptationSettings {
 struct AdaptSettings {
   std::string source;
   std::string target;
-  OutputSettings output;
+  Sink output;
   AdaptationSettings flow;
   ArraySettings arrays;
 
@@ -101,7 +101,7 @@ struct AdaptClassifySettings {
   std::string examples;
   std::string example_labels;
   Index neighbours = 1;
-  OutputSettings output;
+  Sink output;
   AdaptationSettings flow;
   ArraySettings arrays;
 

@@ -28,9 +28,9 @@ struct SubspacePath {
 SubspacePath path_between(const Matrix& from, const Matrix& to, double epsilon) {
   const SingularSystem cosines = singular_system(times(from.transpose(), to));
   if (cosines.values.minCoeff() <= 16 * epsilon)
-    throw InputError(
-        "the geodesic between the domains is not unique: their subspaces have a right angle\n"
-        "Try another --dimension.");
+    throw InputError(fmt::format(
+        "the geodesic between the domains is not unique: their subspaces have a right angle\nTry another {}.",
+        key("dimension")));
   SubspacePath path{times(from, cosines.left), times(to, cosines.right), cosines.values};
   for (Index j = 0; j < from.cols(); ++j) {
     path.away.col(j) -= cosines.values[j] * path.start.col(j);
@@ -93,8 +93,9 @@ Matrix adapt_domains(Domain& source, Domain& target, const AdaptationSettings& s
   const auto usual = std::min({Index{20}, features / 2, most});
   const Index d = settings.dimension.value_or(std::max<Index>(usual, 1));
   if (d > most)
-    throw InputError(fmt::format("the items of {} vary in {} directions, too few for --dimension {}",
-                                 (most == to.values.size() ? target : source).name, most, d));
+    throw InputError(fmt::format("the items of {} vary in {} directions, too few for {} {}",
+                                 (most == to.values.size() ? target : source).name, most, key("dimension"),
+                                 d));
   const SubspacePath path =
       path_between(from.right.leftCols(d), to.right.leftCols(d), std::numeric_limits<double>::epsilon());
   Matrix map = settings.method == "kernel" ? kernel_map(path) : sampled_map(path, settings.steps);

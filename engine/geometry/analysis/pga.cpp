@@ -16,12 +16,12 @@ void PgaSettings::declare(SettingList& list) {
   list.argument("test", test, "Points to give the scores of in their stead").optional();
   list.output(output, "The scores, with /mean, /directions and /variances: .h5, .npy, .csv or .csv.gz")
       .required();
-  manifold.declare(list);
+  list.include(manifold);
   list.integer("components", components, {1}, "How many directions to keep")
       .by_default("10, or all there are");
-  mean.declare(list);
-  arrays.declare(list);
-  cache.declare(list);
+  list.include(mean);
+  list.include(arrays);
+  list.include(cache);
 }
 
 PgaResult principal_geodesics(const PgaSettings& settings, Runtime& runtime) {
@@ -40,8 +40,8 @@ PgaResult principal_geodesics(const PgaSettings& settings, Runtime& runtime) {
     if (sample.train.rows.rows() > 1) axes = principal_axes(centred(sample.train.rows), sample.epsilon);
     kept = settings.components.value_or(std::clamp<Index>(axes.values.size(), 1, 10));
     if (kept > axes.values.size())
-      throw InputError(fmt::format("the points of {} vary in {} directions, too few for --components {}",
-                                   points.array().name(), axes.values.size(), kept));
+      throw InputError(fmt::format("the points of {} vary in {} directions, too few for {} {}",
+                                   points.array().name(), axes.values.size(), key("components"), kept));
   });
   kept = ranks.sum(kept);
 

@@ -123,19 +123,20 @@ void RegressSettings::declare(SettingList& list) {
   list.output(output, "The predictions: .h5, .npy, .csv or .csv.gz").by_default("none");
   list.text("test-values", test_values, "ARRAY", "The test points' true values, for the errors")
       .by_default("none");
-  manifold.declare(list);
+  list.include(manifold);
   list.real("penalty", penalty, {0}, "The weight of the squared slopes")
       .by_default("the best, leaving one out");
-  mean.declare(list);
-  arrays.declare(list);
-  cache.declare(list);
+  list.include(mean);
+  list.include(arrays);
+  list.include(cache);
 }
 
 RegressResult regress(const RegressSettings& settings, Runtime& runtime) {
   if (settings.test.empty() && !settings.test_values.empty())
-    throw InputError("--test-values needs test points");
-  if (!settings.test.empty() && settings.test_values.empty() && settings.output.path.empty())
-    throw InputError("-o is needed for the predictions, or --test-values for their errors");
+    throw InputError(fmt::format("{} needs test points", key("test-values")));
+  if (!settings.test.empty() && settings.test_values.empty() && settings.output.label.empty())
+    throw InputError(fmt::format("{} is needed for the predictions, or {} for their errors", key("output"),
+                                 key("test-values")));
   const Ranks& ranks = runtime.ranks();
   const Items train(settings.train,
                     form_without(settings.train, {settings.values}, point_form(settings.manifold)),
@@ -183,9 +184,9 @@ RegressResult regress(const RegressSettings& settings, Runtime& runtime) {
     if (test) predictions = ridge.predict(sample.last().rows, result.penalty);
     if (!predictions.allFinite())
       throw InputError(
-          fmt::format("with --penalty {}, the other points do not determine each prediction\nGive a "
-                      "larger one, or none to have it chosen.",
-                      result.penalty));
+          fmt::format("with {} {}, the other points do not determine each prediction\nGive a larger one, or "
+                      "none to have it chosen.",
+                      key("penalty"), result.penalty));
     if (!settings.test_values.empty())
       result.test = errors_of(predictions - true_values(sample.last().places, Eigen::all));
     all = with_gaps(predictions, sample.last().places, predicted.size());

@@ -115,10 +115,11 @@ Predictions Classification<Real>::predict(const Classifier& classifier, const It
                                      : -1);
         found.distances.push_back(fine ? nearest.distances[i * kept] : NAN);
         if (fine && found.classes.back() < 0)
-          throw InputError(fmt::format("every distance from {} is {}", points.name_of(first + i),
-                                       manifold.traits().may_be_infinite
-                                           ? "infinite\nTry --ridge or --shrinkage."
-                                           : "out of range\nTry --precision f64."));
+          throw InputError(
+              fmt::format("every distance from {} is {}", points.name_of(first + i),
+                          manifold.traits().may_be_infinite
+                              ? fmt::format("infinite\nTry {} or {}.", key("ridge"), key("shrinkage"))
+                              : fmt::format("out of range\nTry {}.", key("precision", "f64"))));
       }
       progress.update(std::min(now.range.last * ranks.size(), queries.size()));
     }

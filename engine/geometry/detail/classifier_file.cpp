@@ -47,7 +47,7 @@ Classifier load_classifier(const std::string& path, const Ranks& ranks) {
   Classifier classifier;
   ranks.on_each([&] {
     SettingList list;
-    classifier.settings.declare(list);
+    list.include(classifier.settings);
     list.adopt(Hdf5File::open(path, classifier_format).attributes());
   });
   const Items voters(path + ":/points", stored_point_form(classifier.settings.manifold), {}, ranks);

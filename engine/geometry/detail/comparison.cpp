@@ -95,7 +95,8 @@ template <class Real>
 ArrayResult compare(const Comparison& settings, const RowInputs& inputs, Manifold<Real>& manifold,
                     Runtime& runtime) {
   const Pairing& pairing = settings.pairing;
-  if (pairing.pairwise && pairing.nearest) throw InputError("--pairwise and --nearest do not go together");
+  if (pairing.pairwise && pairing.nearest)
+    throw InputError(fmt::format("{} and {} do not go together", key("pairwise"), key("nearest")));
   ArrayResult result =
       (pairing.pairwise || pairing.nearest ? cross_distances<Real> : row_distances<Real>)(settings, inputs,
                                                                                           manifold, runtime);

@@ -6,7 +6,7 @@ namespace infogeo::geometry {
 
 struct Comparison {
   const Pairing& pairing;
-  const OutputSettings& output;
+  const Sink& output;
   const ArraySettings& arrays;
   const CacheSettings& cache;
   Attributes attributes;

@@ -3,6 +3,8 @@
 #include "engine/geometry/manifold.hpp"
 #include "kernels/core/error.hpp"
 
+#include <fmt/format.h>
+
 namespace infogeo::geometry {
 
 /// A divergence, or a distance without geodesics. It refuses all that needs them.
@@ -24,8 +26,8 @@ class DistancesOnly : public Manifold<Real> {
  private:
   [[noreturn]] static void refuse() {
     throw InputError(
-        "this --metric has no geodesics or means\nIt serves distances and --method knn. For the rest, use "
-        "--metric fisher-rao.");
+        fmt::format("this {} has no geodesics or means\nIt serves distances and {}. For the rest, use {}.",
+                    key("metric"), key("method", "knn"), key("metric", "fisher-rao")));
   }
 };
 

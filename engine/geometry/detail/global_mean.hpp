@@ -57,9 +57,9 @@ void KarcherMeans<Real>::require_converged(const Means<Real>& means) const {
   if (late == means.reports.end()) return;
   throw Error(
       fmt::format("the mean of {} did not converge: its gradient norm is {:.2g} after {} passes\nGive more "
-                  "--iterations{}, or a larger --tolerance.",
-                  points_.items().array().name(), late->gradient_norm, late->iterations,
-                  sizeof(Real) == 4 ? ", --precision f64" : ""));
+                  "{}{}, or a larger {}.",
+                  points_.items().array().name(), late->gradient_norm, late->iterations, key("iterations"),
+                  sizeof(Real) == 4 ? fmt::format(", {}", key("precision", "f64")) : "", key("tolerance")));
 }
 
 template <class Real>
@@ -286,9 +286,9 @@ Means<Real> KarcherMeans<Real>::search(const Membership& membership, const std::
   if (is_in_doubt()) {
     throw InputError(
         fmt::format("{} is spread so evenly that its mean cannot be told from other local minima of the "
-                    "variance: only {} of {} descents reached the best one\nGive --starts N to take the best "
-                    "of N descents, or average smaller groups.",
-                    name, count_witnesses(), variances.size()));
+                    "variance: only {} of {} descents reached the best one\nGive {} N to take the best of N "
+                    "descents, or average smaller groups.",
+                    name, count_witnesses(), variances.size(), key("starts")));
   }
   // Each way of matching the curves has its own minimum, and the better ones lie near the good ones.
   for (Index k = most, fails = 0; !is_exact && !settings.starts && fails < witnesses; ++k) {

@@ -18,7 +18,7 @@ Means<Real> mean_of(const Items& items, const std::vector<double>& weights, Mani
 
 template <class Real>
 std::vector<Real> lone_point(const Items& given, const Items& like, Manifold<Real>& manifold,
-                             const char* flag, Runtime& runtime) {
+                             const std::string& flag, Runtime& runtime) {
   like.require_like(given);
   if (given.size() != 1)
     throw InputError(
@@ -71,8 +71,10 @@ template Means<float> mean_of(const Items&, const std::vector<double>&, Manifold
                               std::vector<BadItem>&, Runtime&);
 template Means<double> mean_of(const Items&, const std::vector<double>&, Manifold<double>&,
                                const MeanRequest&, std::vector<BadItem>&, Runtime&);
-template std::vector<float> lone_point(const Items&, const Items&, Manifold<float>&, const char*, Runtime&);
-template std::vector<double> lone_point(const Items&, const Items&, Manifold<double>&, const char*, Runtime&);
+template std::vector<float> lone_point(const Items&, const Items&, Manifold<float>&, const std::string&,
+                                       Runtime&);
+template std::vector<double> lone_point(const Items&, const Items&, Manifold<double>&, const std::string&,
+                                        Runtime&);
 template class Pole<float>;
 template class Pole<double>;
 

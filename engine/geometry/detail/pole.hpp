@@ -20,7 +20,7 @@ Means<Real> mean_of(const Items& items, const std::vector<double>& weights, Mani
 /// The point that the user gave as `flag`. It is never mended, since it may be the mean of points that were.
 template <class Real>
 std::vector<Real> lone_point(const Items& given, const Items& like, Manifold<Real>& manifold,
-                             const char* flag, Runtime& runtime);
+                             const std::string& flag, Runtime& runtime);
 
 template <class Real>
 class Pole {

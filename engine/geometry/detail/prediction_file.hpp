@@ -10,7 +10,7 @@ class PredictionFile {
  public:
   /// `extra` names one more whole number for each point, or is empty.
   /// `layout` has no parts yet, but for /status.
-  PredictionFile(ResultLayout layout, const Labels& classes, std::string extra, const OutputSettings& output,
+  PredictionFile(ResultLayout layout, const Labels& classes, std::string extra, const Sink& output,
                  const std::vector<std::string>& inputs, Runtime& runtime)
       : classes_(classes),
         extra_(std::move(extra)),

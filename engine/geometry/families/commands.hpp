@@ -26,7 +26,7 @@ struct FamilySettings {
   double alpha = 0;
   double at = 0.5;
   Index samples = 1;
-  OutputSettings output;
+  Sink output;
   ArraySettings arrays;
 
   void declare(SettingList& list);
@@ -40,7 +40,7 @@ struct DivergenceSettings {
   std::optional<double> alpha;
   UserFunctionSettings function;
   Pairing pairing;
-  OutputSettings output;
+  Sink output;
   ArraySettings arrays;
   CacheSettings cache;
 
@@ -51,7 +51,7 @@ struct FitSettings {
   std::string samples;
   FamilyChoice family;
   std::optional<Index> categories;
-  OutputSettings output;
+  Sink output;
   ArraySettings arrays;
 
   void declare(SettingList& list);

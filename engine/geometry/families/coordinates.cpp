@@ -38,9 +38,8 @@ void require_as_recorded(const std::string& array, const FamilyChoice& choice) {
   if (operation != "family fit" && operation != "family convert" && operation != "family geodesic") return;
   const std::string coordinates = text(operation == "family convert" ? "to" : "coordinates");
   if (text("family") != choice.name || coordinates != choice.coordinates)
-    throw InputError(
-        fmt::format("{0} holds {1} parameters of the {2} family\nUse --family {2} --coordinates {1}.", array,
-                    coordinates, text("family")));
+    throw InputError(fmt::format("{0} holds {1} parameters of the {2} family\nUse {3} {2} {4} {1}.", array,
+                                 coordinates, text("family"), key("family"), key("coordinates")));
 }
 
 }  // namespace

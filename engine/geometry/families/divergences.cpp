@@ -7,6 +7,7 @@
 #include "engine/geometry/detail/on_host.hpp"
 #include "engine/geometry/families/coordinates.hpp"
 #include "engine/geometry/families/shooting.hpp"
+#include "kernels/core/error.hpp"
 #include "kernels/distributions.hpp"
 
 namespace infogeo::geometry {
@@ -42,9 +43,9 @@ class MemberDivergence {
     });
     if (!sum)
       throw InputError(
-          fmt::format("--kind {} needs an integral, which is only taken over outcomes of one dimension\nThe "
-                      "other kinds have closed forms.",
-                      kind_));
+          fmt::format("{} needs an integral, which is only taken over outcomes of one dimension\nThe other "
+                      "kinds have closed forms.",
+                      key("kind", kind_)));
     return in_tails <= 1e-10 * largest + 1e-20 ? *sum : NAN;
   }
 
@@ -137,7 +138,7 @@ class FamilyDivergence final : public DistancesOnly<Real> {
     } catch (const ItemFault& fault) {
       return fault.explain();
     }
-    return "is out of range in f32\nUse --precision f64.";
+    return fmt::format("is out of range in f32\nUse {}.", key("precision", "f64"));
   }
 
   void distances(const Pairs<Real>& pairs, Real* out) override {
@@ -188,7 +189,7 @@ void DivergenceSettings::declare(SettingList& list) {
   list.argument("second", second,
                 "Of the q: as many, or one for all, or with --pairwise or --nearest any number");
   list.output(output, "The divergences: .h5, .npy, .csv or .csv.gz").required();
-  family.declare(list);
+  list.include(family);
   list.choice("kind", kind,
               {"kl", "bregman", "alpha", "hellinger", "chi-squared", "jensen-shannon", "total-variation", "f",
                "fisher-rao"},
@@ -198,15 +199,16 @@ void DivergenceSettings::declare(SettingList& list) {
   function.declare(list,
                    "For --kind f, the mean of f(q / p) under p: a program that answers each line z with "
                    "f(z). f is convex, and f(1) = 0");
-  pairing.declare(list);
-  arrays.declare(list);
-  cache.declare(list);
+  list.include(pairing);
+  list.include(arrays);
+  list.include(cache);
 }
 
 ArrayResult measure_divergences(const DivergenceSettings& settings, Runtime& runtime) {
-  if (settings.alpha && settings.kind != "alpha") throw InputError("--alpha needs --kind alpha");
+  if (settings.alpha && settings.kind != "alpha")
+    throw InputError(fmt::format("{} needs {}", key("alpha"), key("kind", "alpha")));
   if (settings.function.is_given() != (settings.kind == "f"))
-    throw InputError("--kind f and its function, --command, go together");
+    throw InputError(fmt::format("{} and its function, {}, go together", key("kind", "f"), key("command")));
   RowInputs inputs;
   for (const std::string& name : {settings.first, settings.second})
     inputs.points.push_back(

@@ -77,10 +77,10 @@ void FitSettings::declare(SettingList& list) {
                 "Outcomes: numbers, or rows for dirichlet and multivariate-normal; categories count from 0");
   list.output(output, "The estimate, and its Cramer-Rao /covariance: .h5, .npy, .csv or .csv.gz")
       .by_default("none");
-  family.declare(list);
+  list.include(family);
   list.integer("categories", categories, {2}, "Of --family categorical")
       .by_default("one more than the largest sample");
-  arrays.declare(list);
+  list.include(arrays);
 }
 
 // In expectation coordinates the likelihood's natural gradient is the statistics' mean less the parameters,
@@ -89,7 +89,7 @@ FitResult fit_family(const FitSettings& settings, Runtime& runtime) {
   const Ranks& ranks = runtime.ranks();
   const std::string& name = settings.family.name;
   if (settings.categories && name != "categorical")
-    throw InputError("--categories needs --family categorical");
+    throw InputError(fmt::format("{} needs {}", key("categories"), key("family", "categorical")));
   const Items samples(settings.samples,
                       {.item_rank = name == "dirichlet" || name == "multivariate-normal" ? 1 : 0},
                       settings.arrays, ranks);

@@ -65,7 +65,7 @@ void FamilySettings::declare(SettingList& list) {
   if (operation == Operation::gradient)
     list.argument("partials", second, "A function's derivative in each coordinate");
   list.output(output, "The results: .h5, .npy, .csv or .csv.gz").required();
-  family.declare(list);
+  list.include(family);
   if (operation == Operation::convert)
     list.choice("to", to, {"source", "natural", "expectation"}, "The result's coordinates");
   if (joins || operation == Operation::connection)
@@ -74,7 +74,7 @@ void FamilySettings::declare(SettingList& list) {
   if (joins) list.real("at", at, {-1e6, 1e6}, "The time: 0 at 'from', 1 at 'to'");
   if (operation == Operation::bound)
     list.integer("samples", samples, {1}, "How many independent ones an estimator sees");
-  arrays.declare(list);
+  list.include(arrays);
 }
 
 ArrayResult run_family_operation(const FamilySettings& settings, Runtime& runtime) {

@@ -135,7 +135,7 @@ void GaussianSettings::declare(SettingList& list) {
     list.choice("connection", connection, {"exponential", "mixture"}, "The two are dual");
   if (operation >= Operation::chart)
     list.flag("concentrations", concentrations, "Points are the inverses of covariances");
-  arrays.declare(list);
+  list.include(arrays);
 }
 
 ArrayResult run_gaussian_operation(const GaussianSettings& settings, Runtime& runtime) {

@@ -17,7 +17,7 @@ struct GaussianSettings {
   std::string connection = "exponential";
   bool concentrations = false;
   bool inverse = false;
-  OutputSettings output;
+  Sink output;
   ArraySettings arrays;
 
   void declare(SettingList& list);

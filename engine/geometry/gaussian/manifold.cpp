@@ -4,6 +4,7 @@
 
 #include "engine/geometry/gaussian/fisher_rao.hpp"
 #include "engine/geometry/gaussian/wasserstein.hpp"
+#include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {
 
@@ -17,9 +18,9 @@ std::unique_ptr<Manifold<Real>> open_gaussians(const ManifoldSettings& settings,
     return std::make_unique<GaussianWasserstein<Real>>(runtime.device(), d, cure);
   constexpr int most_for_a_gpus_thread = 64;
   if (d > most_for_a_gpus_thread && !runtime.device().is_host())
-    throw InputError(fmt::format(
-        "{} has Gaussians of {} dimensions, and a GPU finds geodesics in up to {}\nUse --device cpu.",
-        example.name(), d, most_for_a_gpus_thread));
+    throw InputError(
+        fmt::format("{} has Gaussians of {} dimensions, and a GPU finds geodesics in up to {}\nUse {}.",
+                    example.name(), d, most_for_a_gpus_thread, key("device", "cpu")));
   return std::make_unique<GaussianFisherRao<Real>>(runtime, d, cure);
 }
 

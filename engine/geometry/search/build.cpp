@@ -66,7 +66,7 @@ class IndexBuilder {
     if (std::ssize(bad_) == items_.size()) throw InputError(items_.array().name() + " has no usable point");
     if (!settings_.pole.empty())
       return lone_point(Items(settings_.pole, point_form(settings_.manifold), settings_.arrays, ranks_),
-                        items_, *manifold_, "--pole", runtime_);
+                        items_, *manifold_, key("pole"), runtime_);
     const Index step = ceil_div(items_.size() - std::ssize(bad_), Index{4096});
     std::vector<Index> sample;
     for (Index item = 0, good = 0; item < items_.size(); ++item) {
@@ -167,7 +167,7 @@ class IndexBuilder {
 void IndexSettings::declare(SettingList& list) {
   list.argument("points", points, "An array of them");
   list.output(output, "The index, which holds the points too: an HDF5 file").required();
-  manifold.declare(list);
+  list.include(manifold);
   list.choice("hash", hash, {"quantised", "sign"},
               "What is kept of a point's product with a random direction");
   list.integer("tables", tables, {1, 4096},
@@ -176,13 +176,13 @@ void IndexSettings::declare(SettingList& list) {
   list.integer("bucket", bucket, {1, INT32_MAX},
                "Keys are lengthened until no more points than this share one");
   list.text("pole", pole, "ARRAY", "The point in whose tangent space to hash").by_default("the mean");
-  arrays.declare(list);
+  list.include(arrays);
 }
 
 IndexResult build_index(const IndexSettings& settings, Runtime& runtime) {
   const Items items(settings.points, point_form(settings.manifold), settings.arrays, runtime.ranks());
-  if (names_csv(settings.output.path) || settings.output.path.ends_with(".npy"))
-    throw InputError(fmt::format("an index is an HDF5 file, so {} is no name for it", settings.output.path));
+  if (names_csv(settings.output.label) || settings.output.label.ends_with(".npy"))
+    throw InputError(fmt::format("an index is an HDF5 file, so {} is no name for it", settings.output.label));
   if (items.size() > INT32_MAX)
     throw InputError(fmt::format("{} has {} points, and an index holds at most {}", items.array().name(),
                                  items.size(), INT32_MAX));

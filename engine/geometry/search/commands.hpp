@@ -12,7 +12,7 @@ struct IndexSettings {
   std::string hash = "quantised";
   std::optional<Index> tables;
   Index bucket = 32;
-  OutputSettings output;
+  Sink output;
   ManifoldSettings manifold;
   ArraySettings arrays;
 
@@ -34,7 +34,7 @@ struct NeighbourSettings {
   Index recall = 0;
   std::string labels;
   std::string test_labels;
-  OutputSettings output;
+  Sink output;
   ArraySettings arrays;
 
   void declare(SettingList& list);
@@ -56,7 +56,7 @@ struct VoteSettings {
   std::string groups;
   std::string status;
   std::string test_labels;
-  OutputSettings output;
+  Sink output;
 
   void declare(SettingList& list);
 };

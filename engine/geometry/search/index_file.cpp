@@ -59,7 +59,7 @@ IndexReader::IndexReader(const std::string& path) : file_(Hdf5File::open(path, i
 ManifoldSettings IndexReader::manifold() const {
   ManifoldSettings settings;
   SettingList list;
-  settings.declare(list);
+  list.include(settings);
   list.adopt(file_.attributes());
   if (settings.on.empty()) damaged("manifold");
   return settings;

@@ -242,21 +242,22 @@ void NeighbourSettings::declare(SettingList& list) {
       .by_default("none");
   list.text("test-labels", test_labels, "ARRAY", "The queries' true classes, for the accuracy")
       .by_default("none");
-  arrays.declare(list);
+  list.include(arrays);
 }
 
 NeighbourResult search_index(const NeighbourSettings& settings, Runtime& runtime) {
   if (settings.labels.empty() && !settings.test_labels.empty())
-    throw InputError("--test-labels needs --labels");
-  if (settings.output.path.empty() && settings.recall == 0 && settings.test_labels.empty())
-    throw InputError("-o is needed for the neighbours, or --recall or --test-labels to judge them");
+    throw InputError(fmt::format("{} needs {}", key("test-labels"), key("labels")));
+  if (settings.output.label.empty() && settings.recall == 0 && settings.test_labels.empty())
+    throw InputError(fmt::format("{} is needed for the neighbours, or {} or {} to judge them", key("output"),
+                                 key("recall"), key("test-labels")));
   std::optional<IndexReader> index;
   ArrayForm form;
   runtime.ranks().on_each([&] {
     form = point_form(index.emplace(settings.index).manifold());
     if (index->indexed() < settings.neighbours)
-      throw InputError(fmt::format("{} has {} usable points, too few for --k {}", settings.index,
-                                   index->indexed(), settings.neighbours));
+      throw InputError(fmt::format("{} has {} usable points, too few for {} {}", settings.index,
+                                   index->indexed(), key("k"), settings.neighbours));
   });
   const Items points(settings.index + ":/points", stored_point_form(index->manifold()), {}, runtime.ranks());
   const Items queries(settings.queries, form, settings.arrays, runtime.ranks());

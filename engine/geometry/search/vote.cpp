@@ -8,7 +8,7 @@ namespace infogeo::geometry {
 namespace {
 
 /// By their status, since the -1 that marks them may be a class too.
-void leave_out_skipped(Labels& labels, const std::string& specification) {
+void leave_out_skipped(Labels& labels, const Source& specification) {
   if (specification.empty()) return;
   const Labels status = read_labels(specification, std::ssize(labels.codes));
   for (Index item = 0; const std::int32_t code : status.codes) {
@@ -31,8 +31,9 @@ void VoteSettings::declare(SettingList& list) {
 }
 
 ClassifyResult vote_by_group(const VoteSettings& settings, Runtime& runtime) {
-  if (settings.output.path.empty() && settings.test_labels.empty())
-    throw InputError("-o is needed for the labels, or --test-labels for the accuracy");
+  if (settings.output.label.empty() && settings.test_labels.empty())
+    throw InputError(fmt::format("{} is needed for the labels, or {} for the accuracy", key("output"),
+                                 key("test-labels")));
   Labels labels;
   Labels groups;
   std::optional<Labels> truth;

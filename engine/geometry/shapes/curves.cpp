@@ -11,6 +11,7 @@
 #include "engine/geometry/shapes/catalogue.hpp"
 #include "engine/geometry/shapes/frames.hpp"
 #include "engine/geometry/shapes/great_circles.hpp"
+#include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {
 namespace {
@@ -72,9 +73,9 @@ class CurveRules final : public PointRules {
     for (Index i = 0; strict && i < n_; ++i) {
       if (passes_the_apex(q.row(i), target.row(i)))
         no_result(
-            fmt::format("does not exist: on the way, side {} shrinks to nothing\n'manifold geodesic' "
-                        "follows such paths, and a smaller --bend avoids them.",
-                        i));
+            fmt::format("does not exist: on the way, side {} shrinks to nothing\n'manifold geodesic' follows "
+                        "such paths, and a smaller {} avoids them.",
+                        i, key("bend")));
     }
     return weights_.scale * log_on_sphere(flat(q), flat(bent(q, target, weights_.bend)));
   }

@@ -1,6 +1,7 @@
 #include "engine/geometry/shapes/frames.hpp"
 
 #include <fmt/format.h>
+#include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {
 
@@ -20,11 +21,10 @@ Vector FrameRules::prepare(const Operand& point) const {
   if (gap <= 4 * settings.epsilon) return given.reshaped();  // so that tiny angles keep their digits
   const Matrix mended = orthonormal_frame(given, point, "columns");
   if (!takes_any_basis_ && gap > manifold_tolerance)
-    point.refuse(
-        Status::unnormalised,
-        fmt::format("does not have orthonormal columns: X^T X is {:.3g} from the identity\nTo use the "
-                    "nearest matrix that has, use --normalise.",
-                    gap));
+    point.refuse(Status::unnormalised,
+                 fmt::format("does not have orthonormal columns: X^T X is {:.3g} from the identity\nTo use "
+                             "the nearest matrix that has, use {}.",
+                             gap, key("normalise")));
   return mended.reshaped();
 }
 

@@ -6,6 +6,9 @@
 #include "engine/geometry/shapes/frames.hpp"
 #include "engine/geometry/shapes/great_circles.hpp"
 
+#include <fmt/format.h>
+#include "kernels/core/error.hpp"
+
 namespace infogeo::geometry {
 namespace {
 
@@ -26,8 +29,9 @@ class KendallRules final : public PointRules {
     if (spread.cwiseAbs().maxCoeff() <= 4 * point.epsilon * largest)
       point.refuse(Status::not_positive, "has no shape: all its landmarks are in one place");
     if (copies_ == 2 && spread.row(k_ - 1).cwiseAbs().maxCoeff() <= 4 * point.epsilon * largest)
-      point.refuse(Status::unnormalised,
-                   "ends with its first point again\nLeave that out: --closed joins the ends.");
+      point.refuse(
+          Status::unnormalised,
+          fmt::format("ends with its first point again\nLeave that out: {} joins the ends.", key("closed")));
     if (z.colwise().mean().cwiseAbs().maxCoeff() > settings_.epsilon * largest) z = centred(spread);
     return unit_vector(z.reshaped(), settings_.epsilon).reshaped(k_, m_).replicate(copies_, 1).reshaped();
   }

@@ -1,6 +1,9 @@
 #include "engine/geometry/shapes/ruled_manifold.hpp"
 
+#include <fmt/format.h>
+
 #include <mutex>
+#include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {
 
@@ -80,7 +83,7 @@ std::string RuledManifold<Real>::explain(std::span<const double> item, Status /*
   } catch (const ItemFault& fault) {
     return fault.explain();
   }
-  return "is out of range\nRescale the data, or use --precision f64.";
+  return fmt::format("is out of range\nRescale the data, or use {}.", key("precision", "f64"));
 }
 
 template <class Real>

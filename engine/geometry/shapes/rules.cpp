@@ -9,8 +9,8 @@ namespace infogeo::geometry {
 
 void RuleSettings::require(bool holds, const std::string& needs) const {
   if (holds) return;
-  throw InputError(fmt::format("the items of {} have the shape ({}), but --on {} needs {}", name,
-                               fmt::join(shape, ", "), manifold.on, needs));
+  throw InputError(fmt::format("the items of {} have the shape ({}), but {} needs {}", name,
+                               fmt::join(shape, ", "), key("on", manifold.on), needs));
 }
 
 void not_unique(const std::string& why) { no_result("is not unique: " + why); }

@@ -4,6 +4,7 @@
 
 #include "engine/geometry/shapes/catalogue.hpp"
 #include "engine/geometry/shapes/great_circles.hpp"
+#include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {
 namespace {
@@ -37,9 +38,8 @@ class SphereRules final : public PointRules {
     if (!settings_.manifold.rows.normalise && std::abs(v.norm() - 1) > manifold_tolerance)
       point.refuse(
           Status::unnormalised,
-          fmt::format("has the norm {:.6g}, so it is not on the unit sphere\nTo use its direction, use "
-                      "--normalise.",
-                      v.norm()));
+          fmt::format("has the norm {:.6g}, so it is not on the unit sphere\nTo use its direction, use {}.",
+                      v.norm(), key("normalise")));
     return unit_vector(v, settings_.epsilon);
   }
 
@@ -151,11 +151,9 @@ class DensityRules final : public RootRules {
       point.refuse(Status::unnormalised, fmt::format("has the integral {}", integral));
     if (!settings.manifold.rows.normalise &&
         std::abs(integral - 1) > 0.01)  // the rule's own error may be large
-      point.refuse(
-          Status::unnormalised,
-          fmt::format("has the integral {:.6g} over an interval of length {}, not 1\nGive the length "
-                      "with --span, or use --normalise.",
-                      integral, span));
+      point.refuse(Status::unnormalised, fmt::format("has the integral {:.6g} over an interval of length {}, "
+                                                     "not 1\nGive the length with {}, or use {}.",
+                                                     integral, span, key("span"), key("normalise")));
   }
 
   Vector weights_;
@@ -187,9 +185,8 @@ class WarpRules final : public RootRules {
         std::abs(v[0]) + std::abs(end - span) > manifold_tolerance * span)
       point.refuse(
           Status::unnormalised,
-          fmt::format("runs from {:.6g} to {:.6g}, not from 0 to {}\nGive its end with --span, or use "
-                      "--normalise.",
-                      v[0], end, span));
+          fmt::format("runs from {:.6g} to {:.6g}, not from 0 to {}\nGive its end with {}, or use {}.", v[0],
+                      end, span, key("span"), key("normalise")));
   }
 };
 

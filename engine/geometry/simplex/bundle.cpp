@@ -37,11 +37,12 @@ Vector compute_on_bundle(const BundleSettings& settings, const Operands& in) {
   const Vector q = checked_probabilities(in[1], settings.rules);
   const bool by_mixture = settings.connection == "mixture";
   if (settings.operation == transport) return carried_score(p, q, in[2], by_mixture);
-  if (!by_mixture && settings.rules.is_signed) throw InputError("--signed needs --connection mixture");
+  if (!by_mixture && settings.rules.is_signed)
+    throw InputError(fmt::format("{} needs {}", key("signed"), key("connection", "mixture")));
   if (!by_mixture) return exponential_geodesic(p, q, settings.at);
   Vector point = (1 - settings.at) * p + settings.at * q;
   if (point.minCoeff() < 0 && !settings.rules.is_signed)
-    no_result("leaves the simplex\n--signed allows that.");
+    no_result(fmt::format("leaves the simplex\n{} allows that.", key("signed")));
   return point;
 }
 
@@ -63,7 +64,7 @@ void BundleSettings::declare(SettingList& list) {
                 "Fisher-Rao's is in 'manifold', with --on simplex");
   if (operation == Operation::geodesic) list.real("at", at, {-1e6, 1e6}, "The time: 0 at 'from', 1 at 'to'");
   rules.declare(list, true);
-  arrays.declare(list);
+  list.include(arrays);
 }
 
 ArrayResult run_bundle_operation(const BundleSettings& settings, Runtime& runtime) {

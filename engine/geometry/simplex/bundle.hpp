@@ -18,7 +18,7 @@ struct BundleSettings {
   std::string connection = "exponential";
   double at = 0.5;
   RowRules rules;
-  OutputSettings output;
+  Sink output;
   ArraySettings arrays;
 
   void declare(SettingList& list);

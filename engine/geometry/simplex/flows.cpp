@@ -155,9 +155,9 @@ void FlowSettings::declare(SettingList& list) {
   function.declare(list,
                    "Or a program that answers each line of probabilities with its function's partial "
                    "derivatives, or its value");
-  course.declare(list);
+  list.include(course);
   rules.declare(list, true);
-  arrays.declare(list);
+  list.include(arrays);
 }
 
 void PolytopeSettings::declare(SettingList& list) {
@@ -170,13 +170,13 @@ void PolytopeSettings::declare(SettingList& list) {
   list.text("start", start, "ARRAY", "Natural parameters, a row for each flow")
       .by_default("0, the uniform distribution");
   list.choice("gradient", gradient, {"natural", "plain"}, "In the natural parameters");
-  course.declare(list);
-  arrays.declare(list);
+  list.include(course);
+  list.include(arrays);
 }
 
 ArrayResult follow_flow(const FlowSettings& settings, Runtime& runtime) {
   if (settings.objective.empty() != settings.function.is_given())
-    throw InputError("give one function: --objective, or --command");
+    throw InputError(fmt::format("give one function: {}, or {}", key("objective"), key("command")));
   const Items points(settings.points, {.item_rank = 1}, settings.arrays, runtime.ranks());
   const Index states = points.array().item_size();
   if (states < 2)

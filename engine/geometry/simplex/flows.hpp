@@ -21,7 +21,7 @@ struct FlowSettings {
   UserFunctionSettings function;
   Course course;
   RowRules rules;
-  OutputSettings output;
+  Sink output;
   ArraySettings arrays;
 
   void declare(SettingList& list);
@@ -34,7 +34,7 @@ struct PolytopeSettings {
   std::string start;
   std::string gradient = "natural";
   Course course;
-  OutputSettings output;
+  Sink output;
   ArraySettings arrays;
 
   void declare(SettingList& list);

@@ -4,6 +4,7 @@
 
 #include "engine/geometry/detail/on_host.hpp"
 #include "engine/geometry/simplex/divergence.hpp"
+#include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {
 namespace {
@@ -41,9 +42,9 @@ class SimplexFisherRao final : public SimplexDivergence<Real> {
 
   DistanceTraits traits() const override {
     return {.are_cheap = true,
-            .failure =
-                "leaves the simplex, or needs a velocity where a probability is 0\n--ridge moves points off "
-                "the boundary."};
+            .failure = fmt::format("leaves the simplex, or needs a velocity where a probability is 0\n{} "
+                                   "moves points off the boundary.",
+                                   key("ridge"))};
   }
 
   void judge_vectors(const RawItems<Real>& vectors) override {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "kernels/core/error.hpp"
 #include "kernels/distributions/simplex_operations.hpp"
 
 namespace infogeo::geometry {
@@ -40,16 +41,19 @@ std::string explain_probabilities(std::span<const double> row, Status status) {
   if (status == Status::not_tangent)
     return fmt::format("sums to {:.6g}, but a velocity on the simplex sums to 0", sum);
   if (status == Status::out_of_range)
-    return "has a probability so small that this divergence's power of it is out of range\nUse --shrinkage, "
-           "or --precision f64.";
+    return fmt::format(
+        "has a probability so small that this divergence's power of it is out of range\nUse {}, or {}.",
+        key("shrinkage"), key("precision", "f64"));
   if (status == Status::unnormalised) {
-    return sum > 0 ? fmt::format("sums to {:.6g}, not 1\nFor counts or weights, use --normalise.", sum)
-                   : fmt::format("sums to {:.6g}, so it is no distribution", sum);
+    return sum > 0
+               ? fmt::format("sums to {:.6g}, not 1\nFor counts or weights, use {}.", sum, key("normalise"))
+               : fmt::format("sums to {:.6g}, so it is no distribution", sum);
   }
   const auto entry = status == Status::not_positive
                          ? std::ranges::min_element(row)
                          : std::ranges::find_if(row, [](double x) { return !std::isfinite(x); });
-  if (entry == row.end()) return "is too large to sum\nRescale the data, or use --precision f64.";
+  if (entry == row.end())
+    return fmt::format("is too large to sum\nRescale the data, or use {}.", key("precision", "f64"));
   return fmt::format("is {}: its entry {} is {}",
                      status == Status::not_positive ? "no distribution" : "not finite", entry - row.begin(),
                      *entry);

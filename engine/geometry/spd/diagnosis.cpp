@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cfloat>
 
+#include "kernels/core/error.hpp"
 #include "kernels/cpu_device.hpp"
 #include "kernels/matrices.hpp"
 
@@ -16,8 +17,10 @@ std::string explain_not_finite(std::span<const double> matrix, int n) {
   const bool overflowed = entry == matrix.end();
   if (overflowed) entry = std::ranges::max_element(matrix, {}, [](double x) { return std::abs(x); });
   const auto [i, j] = Cell::at(entry - matrix.begin(), n);
-  return fmt::format("is not finite: entry [{}, {}] is {}{}", i, j, *entry,
-                     overflowed ? ", which overflows\nRescale the data, or use --precision f64." : "");
+  return fmt::format(
+      "is not finite: entry [{}, {}] is {}{}", i, j, *entry,
+      overflowed ? fmt::format(", which overflows\nRescale the data, or use {}.", key("precision", "f64"))
+                 : "");
 }
 
 std::string explain_asymmetric(Square<const double> a) {
@@ -30,8 +33,8 @@ std::string explain_asymmetric(Square<const double> a) {
   });
   return fmt::format(
       "is not symmetric: entry [{0}, {1}] is {2}, and [{1}, {0}] is {3}\nIf the last axis counts the "
-      "matrices, use --batch-axis last.",
-      worst.i, worst.j, a(worst.i, worst.j), a(worst.j, worst.i));
+      "matrices, use {4}.",
+      worst.i, worst.j, a(worst.i, worst.j), a(worst.j, worst.i), key("batch-axis", "last"));
 }
 
 /// Ascending.
@@ -70,12 +73,12 @@ std::string explain_not_positive(std::span<const double> stored, int n, double e
                                        epsilon > DBL_EPSILON ? "f32" : "f64", rank, n, range)
                          : "is indefinite, not positive definite: its " + range;
   if (!cure) return text;
-  if (applied.is_on()) return text + "\nThat is after --ridge and --shrinkage; try more.";
+  if (applied.is_on())
+    return text + fmt::format("\nThat is after {} and {}; try more.", key("ridge"), key("shrinkage"));
   const double ridge = std::max(-2 * values.front(), (epsilon > DBL_EPSILON ? 1e-3 : 1e-6) * values.back());
   if (ridge > 0)
-    text += fmt::format(
-        "\nTo make it positive definite, use --ridge {:.0e}, or --shrinkage with a fraction such as 0.01.",
-        ridge);
+    text += fmt::format("\nTo make it positive definite, use {} {:.0e}, or {} with a fraction such as 0.01.",
+                        key("ridge"), ridge, key("shrinkage"));
   return text;
 }
 
@@ -88,8 +91,8 @@ std::string explain_matrix(std::span<const double> matrix, Status status, double
   if (status == Status::asymmetric) return explain_asymmetric({matrix.data(), n});
   const double most = Diagonal<double>::of(matrix.data(), n).most;
   if (epsilon > DBL_EPSILON && most > 0 && most < FLT_MIN)
-    return fmt::format(
-        "underflows in f32: its largest entry is {:.2g}\nRescale the data, or use --precision f64.", most);
+    return fmt::format("underflows in f32: its largest entry is {:.2g}\nRescale the data, or use {}.", most,
+                       key("precision", "f64"));
   if (status == Status::not_positive) return explain_not_positive(matrix, n, epsilon, cure);
   const std::vector<double> values = eigenvalues_of({matrix.begin(), matrix.end()}, n);
   return fmt::format("has no finite result: its eigenvalues run from {:.2g} to {:.2g}", values.front(),

@@ -11,7 +11,7 @@ struct MetricFitSettings {
   double penalty = 1;
   double tolerance = 1e-5;
   Index iterations = 2000;
-  OutputSettings output;
+  Sink output;
   CacheSettings cache;
 
   void declare(SettingList& list);
@@ -32,7 +32,7 @@ struct DocumentMetric {
   std::string metric = "fisher-rao";
   std::string weights;
   bool inverse = false;
-  std::string on_error = "fail";
+  OnError on_error = OnError::fail;
   CacheSettings cache;
 
   void declare(SettingList& list);
@@ -45,7 +45,7 @@ struct DocumentDistanceSettings {
   std::optional<double> diffusion;
   bool prefactor = false;
   DocumentMetric metric;
-  OutputSettings output;
+  Sink output;
 
   void declare(SettingList& list);
 };
@@ -57,7 +57,7 @@ struct DocumentClassifySettings {
   std::string test_labels;
   Index neighbours = 1;
   DocumentMetric metric;
-  OutputSettings output;
+  Sink output;
 
   void declare(SettingList& list);
 };

@@ -31,9 +31,9 @@ std::function<double(double)> diffusion_kernel(const DocumentDistanceSettings& s
   const double logarithm =
       settings.prefactor ? -static_cast<double>(terms - 1) / 2 * std::log(4 * std::numbers::pi * time) : 0;
   if (std::abs(logarithm) > 600)
-    throw InputError(fmt::format(
-        "with {} terms the prefactor is exp({:.0f}), which is out of range\nLeave out --prefactor.", terms,
-        logarithm));
+    throw InputError(
+        fmt::format("with {} terms the prefactor is exp({:.0f}), which is out of range\nLeave out {}.", terms,
+                    logarithm, key("prefactor")));
   return [=](double distance) { return std::exp(logarithm - distance * distance / (4 * time)); };
 }
 
@@ -49,7 +49,7 @@ void DocumentDistanceSettings::declare(SettingList& list) {
             "Give the diffusion kernel at this time, exp(-distance^2 / (4 time))")
       .by_default("distances");
   list.flag("prefactor", prefactor, "Multiply the kernel by (4 pi time)^(-(terms - 1) / 2)");
-  metric.declare(list);
+  list.include(metric);
 }
 
 void DocumentClassifySettings::declare(SettingList& list) {
@@ -61,13 +61,14 @@ void DocumentClassifySettings::declare(SettingList& list) {
   list.text("test-labels", test_labels, "ARRAY", "Those of 'test', for the accuracy")
       .by_default("the corpus's own, if it has any");
   list.integer("k", neighbours, {1, 1 << 20}, "How many of the nearest documents vote");
-  metric.declare(list);
+  list.include(metric);
 }
 
 ArrayResult measure_documents(const DocumentDistanceSettings& settings, Runtime& runtime) {
   if (settings.diffusion && settings.metric.metric != "fisher-rao")
-    throw InputError("--diffusion needs --metric fisher-rao");
-  if (settings.prefactor && !settings.diffusion) throw InputError("--prefactor needs --diffusion");
+    throw InputError(fmt::format("{} needs {}", key("diffusion"), key("metric", "fisher-rao")));
+  if (settings.prefactor && !settings.diffusion)
+    throw InputError(fmt::format("{} needs {}", key("prefactor"), key("diffusion")));
   DocumentSearch search(settings.first, settings.second, settings.metric, runtime);
   search.require_candidates(settings.nearest.value_or(1));
   const auto kernel =
@@ -97,7 +98,7 @@ ArrayResult measure_documents(const DocumentDistanceSettings& settings, Runtime&
       std::ranges::copy(found.indices,
                         stream.stage<std::int64_t>("indices", std::ssize(found.indices)).begin());
   });
-  if (settings.metric.on_error == "nan") stream.write_status("status", count, search.empty_queries());
+  if (settings.metric.on_error == OnError::nan) stream.write_status("status", count, search.empty_queries());
   stream.finish();
   if (!search.empty_candidates().empty())
     runtime.warn(fmt::format("{} of the documents of {} are empty", search.empty_candidates().size(),
@@ -112,9 +113,11 @@ ClassifyResult classify_documents(const DocumentClassifySettings& settings, Runt
   search.require_candidates(kept);
   const std::optional<Labels> labels = document_labels(settings.labels, search.candidates(), ranks);
   const std::optional<Labels> truth = document_labels(settings.test_labels, search.queries(), ranks);
-  if (!labels) throw InputError(fmt::format("{} has no labels\nGive --labels.", search.candidates().name()));
-  if (!truth && settings.output.path.empty())
-    throw InputError("-o is needed for the labels, or --test-labels for the accuracy");
+  if (!labels)
+    throw InputError(fmt::format("{} has no labels\nGive {}.", search.candidates().name(), key("labels")));
+  if (!truth && settings.output.label.empty())
+    throw InputError(fmt::format("{} is needed for the labels, or {} for the accuracy", key("output"),
+                                 key("test-labels")));
   std::vector<std::string> paths = search.paths();
   for (const std::string& array : given({settings.labels, settings.test_labels}))
     paths.push_back(array_path(array));

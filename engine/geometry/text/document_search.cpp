@@ -13,9 +13,9 @@ void DocumentMetric::declare(SettingList& list) {
               "tfidf-cosine takes its idf from the second corpus, as scikit-learn's does");
   list.text("weights", weights, "ARRAY", "Each term's lambda, from 'metric fit'").by_default("equal");
   list.flag("inverse", inverse, "Use 1 / lambda, which like idf favours rare words");
-  list.choice("on-error", on_error, {"fail", "nan"},
+  list.choice("on-error", on_error,
               "At an empty document: stop and name it, or do the rest and write /status");
-  cache.declare(list);
+  list.include(cache);
 }
 
 DocumentSearch::DocumentSearch(const std::string& queries, const std::string& candidates,
@@ -29,9 +29,10 @@ DocumentSearch::DocumentSearch(const std::string& queries, const std::string& ca
       pieces_(*candidates_, {0, candidates_->documents()}, metric.cache),
       weights_(candidates_->terms(), 1),
       tile_(device_) {
-  if (metric.inverse && metric.weights.empty()) throw InputError("--inverse needs --weights");
+  if (metric.inverse && metric.weights.empty())
+    throw InputError(fmt::format("{} needs {}", key("inverse"), key("weights")));
   if (metric.metric != "fisher-rao" && !metric.weights.empty())
-    throw InputError("--weights needs --metric fisher-rao");
+    throw InputError(fmt::format("{} needs {}", key("weights"), key("metric", "fisher-rao")));
   runtime.ranks().on_root([&] {
     topics::require_vocabulary(queries_->vocabulary(), queries_->name(), candidates_->vocabulary(),
                                candidates_->name());
@@ -56,7 +57,7 @@ std::vector<BadItem> DocumentSearch::survey(const Corpus& corpus,
           for (const std::int32_t word : set.words) ++frequencies[word];
           for (Index d = 0; d < set.size(); ++d) {
             if (set[d].size() > 0) continue;
-            if (metric_.on_error == "fail")
+            if (metric_.on_error == OnError::fail)
               refuse_item(fmt::format("{}[{}] has no word of the vocabulary, so it is no distribution",
                                       corpus.name(), first + d));
             empty.push_back({first + d, Status::unnormalised});
@@ -182,7 +183,7 @@ double DocumentSearch::distance_of(double gap) const {
 }
 
 ResultLayout DocumentSearch::layout(std::vector<ResultPart> parts, Attributes attributes) const {
-  if (metric_.on_error == "nan") parts.push_back({"status", Element::int32});
+  if (metric_.on_error == OnError::nan) parts.push_back({"status", Element::int32});
   ResultLayout all{{queries_->documents()}, std::move(parts), "document", {}, std::move(attributes)};
   runtime_.ranks().on_root([&] { all.ids = queries_->notes().columns[id_note]; });
   return all;

@@ -107,7 +107,7 @@ void MetricFitSettings::declare(SettingList& list) {
             "The precision of a normal prior on each log lambda; without one, lambda runs to a vertex");
   list.real("tolerance", tolerance, {1e-10, 1}, "Stop when no log lambda has further than about this to go");
   list.integer("iterations", iterations, {1, 1'000'000}, "The most steps");
-  cache.declare(list);
+  list.include(cache);
 }
 
 MetricFitResult fit_metric(const MetricFitSettings& settings, Runtime& runtime) {
@@ -132,7 +132,8 @@ MetricFitResult fit_metric(const MetricFitSettings& settings, Runtime& runtime) 
   // Whoever limits the steps asks for the metric as it then stands.
   if (!result.converged && (result.iterations < settings.iterations ||
                             settings.iterations == std::decay_t<decltype(settings)>().iterations))
-    throw Error("the fit did not converge\nGive more --iterations, or a larger --penalty or --tolerance.");
+    throw Error(fmt::format("the fit did not converge\nGive more {}, or a larger {} or {}.",
+                            key("iterations"), key("penalty"), key("tolerance")));
   result.log_likelihood_gain = search.now().log_likelihood - uniform.log_likelihood;
   result.log_normaliser = search.now().log_normaliser;
   write_as(Element::float64, stream, "result", softmax(search.now().logarithms));

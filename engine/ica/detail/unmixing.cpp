@@ -33,8 +33,8 @@ Matrix whitening_of(const Signals& signals, std::optional<Index> components, con
   if (rank == 0) throw InputError(fmt::format("no channel of {} varies", name));
   const Index kept = components.value_or(rank);
   if (kept > rank)
-    throw InputError(fmt::format("the channels of {} vary in {} directions, too few for --components {}",
-                                 name, rank, kept));
+    throw InputError(fmt::format("the channels of {} vary in {} directions, too few for {} {}", name, rank,
+                                 key("components"), kept));
   return variances.tail(kept).cwiseSqrt().cwiseInverse().asDiagonal() *
          axes.eigenvectors().rightCols(kept).transpose() * scales.asDiagonal();
 }

@@ -8,7 +8,7 @@
 #include <set>
 
 #include "engine/io/array/detail/item_reader.hpp"
-#include "engine/io/loans.hpp"
+#include "engine/io/source.hpp"
 #include "engine/io/table/printed_digits.hpp"
 #include "kernels/core/device.hpp"
 #include "kernels/core/error.hpp"
@@ -70,8 +70,8 @@ int stored_item_rank(const StoredArray& array, const ArrayForm& form) {
       (form.flattens || form.item_rank == ArrayForm::rest))
     return static_cast<int>(*array.item_axes);
   if (form.doubts_batch_axes && std::ssize(shape) > form.item_rank + 1)
-    throw InputError(fmt::format("{}, so an item could have 1 to {} of those axes\nGive --item-axes.", found,
-                                 shape.size() - 1));
+    throw InputError(fmt::format("{}, so an item could have 1 to {} of those axes\nGive {}.", found,
+                                 shape.size() - 1, key("item-axes")));
   if (form.item_rank == ArrayForm::rest) return std::max(static_cast<int>(shape.size()) - 1, 0);
   if (!form.square) {
     if (std::ssize(shape) >= form.item_rank) return form.item_rank;
@@ -83,8 +83,8 @@ int stored_item_rank(const StoredArray& array, const ArrayForm& form) {
                                        : "Give (batch, n, n), one (n, n) matrix, or a table with the n * n "
                                          "values of a matrix in each row.";
     if (holds_matrices(shape, !form.batch_last)) {
-      cure = fmt::format("If the {0} axis counts the matrices, give --batch-axis {0}.",
-                         form.batch_last ? "first" : "last");
+      cure = fmt::format("If the {0} axis counts the matrices, give {1} {0}.",
+                         form.batch_last ? "first" : "last", key("batch-axis"));
     }
     if (shape.size() == 2 && shape[1] > 1 && whole_root(8 * shape[1] + 1) > 0)
       cure += " If a row is a triangle, fill in the other half: its order cannot be guessed.";
@@ -114,7 +114,7 @@ ArrayForm batch_first_if(bool is_ours, ArrayForm form) {
 
 struct ArrayReader::State {
   explicit State(const arrays::ArrayRequest& request)
-      : path(request.path),
+      : file(request.file),
         array(open_array(request)),
         form(batch_first_if(array->is_result, request.form)),
         reader(*array, stored_item_rank(*array, form), form.batch_last),
@@ -150,7 +150,7 @@ struct ArrayReader::State {
     stored_place = std::move(place);
   }
 
-  std::string path;
+  Source file;
   arrays::ArrayPointer array;
   ArrayForm form;
   ItemReader reader;
@@ -161,8 +161,8 @@ struct ArrayReader::State {
   std::function<Index(Index)> stored_place;  // of each item, once they are paired or broadcast
 };
 
-ArrayReader::ArrayReader(const std::string& specification, const ArrayForm& form) {
-  arrays::ArrayRequest request = arrays::parse_specification(specification);
+ArrayReader::ArrayReader(const Source& source, const ArrayForm& form) {
+  arrays::ArrayRequest request = arrays::parse_specification(source);
   request.form = form;
   state_ = std::make_unique<State>(request);
   StoredArray& array = *state_->array;
@@ -186,7 +186,7 @@ ArrayReader::ArrayReader(ArrayReader&&) noexcept = default;
 ArrayReader::~ArrayReader() = default;
 
 const std::string& ArrayReader::name() const { return state_->array->name; }
-const std::string& ArrayReader::path() const { return state_->path; }
+const Source& ArrayReader::file() const { return state_->file; }
 const Shape& ArrayReader::batch_shape() const { return state_->batch_shape; }
 const Shape& ArrayReader::item_shape() const { return state_->item_shape; }
 Index ArrayReader::items() const { return arrays::product(batch_shape()); }
@@ -281,32 +281,36 @@ bool ArrayReader::is_on_gpu() const { return state_->array->gpu != nullptr; }
 void ArrayReader::read(Index first, Index count, float* values) const { state_->read(first, count, values); }
 void ArrayReader::read(Index first, Index count, double* values) const { state_->read(first, count, values); }
 
-bool array_exists(const std::string& specification) {
+bool array_exists(const Source& source) {
   std::error_code ignored;
-  const std::string path = array_path(specification);
-  return Loans::find(path) != nullptr || std::filesystem::exists(path, ignored);
+  return source.is_memory() || std::filesystem::exists(array_file(source).path(), ignored);
 }
 
-std::string array_path(const std::string& specification) {
-  return arrays::parse_specification(specification).path;
+Source array_file(const Source& source) { return arrays::parse_specification(source).file; }
+
+bool are_in_one_file(const Source& one, const Source& other) {
+  std::error_code absent;
+  return !one.is_memory() && !other.is_memory() &&
+         std::filesystem::equivalent(array_file(one).path(), array_file(other).path(), absent);
 }
 
-std::string recorded_part(const std::string& specification, const std::string& part) {
-  const std::string path = array_path(specification);
-  std::string candidate = path + ":" + part;
-  if (path.ends_with(".npy")) candidate = std::filesystem::path(path).replace_extension("." + part + ".npy");
+Source recorded_part(const Source& source, const std::string& part) {
+  const Source file = array_file(source);
+  const bool is_npy = !file.is_memory() && file.path().ends_with(".npy");
+  const Source candidate =
+      is_npy ? Source(std::filesystem::path(file.path()).replace_extension("." + part + ".npy"))
+             : file.member(part);
   try {
-    if (!std::filesystem::is_regular_file(array_path(candidate)) && !std::get_if<LentFile>(Loans::find(path)))
-      return "";
+    if (file.is_memory() ? file.memory<FileImage>() == nullptr
+                         : !std::filesystem::is_regular_file(array_file(candidate).path()))
+      return {};
     const arrays::ArrayPointer array = open_array(arrays::parse_specification(candidate));
-    return array->is_result || array->is_our_table || path.ends_with(".npy") ? candidate : "";
+    return array->is_result || array->is_our_table || is_npy ? candidate : Source();
   } catch (const InputError&) {
-    return "";
+    return {};
   }
 }
 
-std::string array_member(const std::string& specification) {
-  return arrays::parse_specification(specification).member;
-}
+std::string array_member(const Source& source) { return arrays::parse_specification(source).member; }
 
 }  // namespace infogeo

@@ -43,14 +43,15 @@ struct ArrayForm {
 /// read piece by piece. One thread at a time may use it, and that need not be the thread that opened it.
 class ArrayReader {
  public:
-  ArrayReader(const std::string& specification, const ArrayForm& form);
+  ArrayReader(const Source& source, const ArrayForm& form);
   ArrayReader(ArrayReader&&) noexcept;
   ~ArrayReader();
 
   /// As in "file.h5:/x", and "file.h5:/x[17]".
   const std::string& name() const;
   std::string item_name(Index item) const;
-  const std::string& path() const;
+  const Source& file() const;
+  const std::string& path() const { return file().label(); }  // TRANSITIONAL
 
   /// Empty for a lone item.
   const Shape& batch_shape() const;
@@ -95,14 +96,15 @@ class ArrayReader {
   std::unique_ptr<State> state_;
 };
 
-/// The file that an array's specification names.
-std::string array_path(const std::string& specification);
-/// Whether that file, or a loan of that name, is there.
-bool array_exists(const std::string& specification);
-/// The specification of another part, such as "status", of the result that holds this array; or nothing.
-std::string recorded_part(const std::string& specification, const std::string& part);
+/// The file or memory that holds an array, without the dataset, variable or column.
+Source array_file(const Source& source);
+inline std::string array_path(const Source& source) { return array_file(source).label(); }  // TRANSITIONAL
+bool array_exists(const Source& source);
+bool are_in_one_file(const Source& one, const Source& other);
+/// Another part, such as "status", of the result that holds this array; or nothing.
+Source recorded_part(const Source& source, const std::string& part);
 /// The dataset, variable or column that it names, or nothing.
-std::string array_member(const std::string& specification);
+std::string array_member(const Source& source);
 
 /// The same, but for axes of length 1.
 inline bool are_alike(Shape a, Shape b) {

@@ -85,8 +85,8 @@ LabelValues<std::string> class_names(const std::vector<std::string>& texts, bool
 
 }  // namespace
 
-std::optional<Labels> recorded_groups(const std::string& specification, const ArrayReader& items) {
-  const std::string images = recorded_part(specification, "image");
+std::optional<Labels> recorded_groups(const Source& source, const ArrayReader& items) {
+  const Source images = recorded_part(source, "image");
   if (images.empty() && items.ids().empty()) return std::nullopt;
   const Labels groups =
       images.empty() ? text_labels(items.name(), items.ids()) : read_labels(images, items.items());
@@ -103,8 +103,8 @@ Labels text_labels(const std::string& source, const std::vector<std::string>& te
   return labels;
 }
 
-Labels read_labels(const std::string& specification, std::int64_t items, const LabelRules& rules) {
-  arrays::ArrayRequest request = arrays::parse_specification(specification);
+Labels read_labels(const Source& source, std::int64_t items, const LabelRules& rules) {
+  arrays::ArrayRequest request = arrays::parse_specification(source);
   request.form.items = items;
   request.labels = true;
   request.names_an_item = rules.names_an_item;
@@ -128,7 +128,8 @@ Labels read_labels(const std::string& specification, std::int64_t items, const L
     const bool by_a_header = array->is_table && count == items + 1;
     throw InputError(fmt::format(
         "{} has {} labels, but there are {} items\nGive one for each item.{}", array->name, count, items,
-        by_a_header ? " If its first row is a header, give --header=" + request.path : ""));
+        by_a_header ? fmt::format(" If its first row is a header, give {}=", key("header")) + request.path
+                    : ""));
   }
 
   Labels labels{array->name, {}, !array->texts, {}, rows.empty() ? array->rows : *rules.items};

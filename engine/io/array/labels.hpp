@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/io/array/row_names.hpp"
+#include "engine/io/source.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo {
@@ -42,10 +43,10 @@ struct LabelRules {
 
 /// From any kind of array with one value an item: a vector, a single row or a single column. True and false
 /// count as 1 and 0. `items` is how many are expected, which tells a CSV's header from a label, or -1.
-Labels read_labels(const std::string& specification, std::int64_t items, const LabelRules& rules = {});
+Labels read_labels(const Source& source, std::int64_t items, const LabelRules& rules = {});
 /// Windows of one image are alike, and so are rows with one id. On both sides of a split they would flatter
 /// the score. Nothing if no two items go together.
-std::optional<Labels> recorded_groups(const std::string& specification, const ArrayReader& items);
+std::optional<Labels> recorded_groups(const Source& source, const ArrayReader& items);
 Labels text_labels(const std::string& source, const std::vector<std::string>& texts);
 
 }  // namespace infogeo

@@ -23,22 +23,19 @@ bool has_suffix(const std::string& path, std::string_view suffix) {
 
 bool names_csv(const std::string& path) { return has_suffix(path, ".csv") || has_suffix(path, ".csv.gz"); }
 
-std::unique_ptr<ResultWriter> ResultWriter::open(const OutputSettings& output,
-                                                 const std::vector<std::string>& inputs,
+std::unique_ptr<ResultWriter> ResultWriter::open(const Sink& output, const InputList& inputs,
                                                  ResultLayout layout) {
-  if (auto* lent = Loans::find<LentOutput>(output.path, "a path to write to"))
-    return arrays::open_lent_result(*lent, std::move(layout));
+  if (output.memory) return arrays::open_lent_result(*output.memory, std::move(layout));
   for (const char* other : {".npz", ".npy.gz", ".mat", ".txt", ".tsv", ".json", ".xlsx", ".parquet"}) {
-    if (has_suffix(output.path, other)) {
+    if (has_suffix(output.label, other)) {
       throw InputError(
           fmt::format("cannot write {} files\nEnd the output's name in .h5, .npy, .csv or .csv.gz.", other));
     }
   }
-  // An input may be given as its specification.
-  std::vector<std::string> paths;
-  for (const std::string& input : inputs) paths.push_back(array_path(input));
-  if (names_csv(output.path)) return arrays::open_csv_result(output, paths, std::move(layout));
-  if (has_suffix(output.path, ".npy")) return arrays::open_npy_result(output, paths, std::move(layout));
+  std::vector<Source> paths;
+  for (const Source& input : inputs) paths.push_back(array_file(input));
+  if (names_csv(output.label)) return arrays::open_csv_result(output, paths, std::move(layout));
+  if (has_suffix(output.label, ".npy")) return arrays::open_npy_result(output, paths, std::move(layout));
   return arrays::open_hdf5_result(output, paths, std::move(layout));
 }
 
@@ -96,13 +93,13 @@ std::vector<std::int32_t> text_places(const ResultPart& part, std::span<const st
   return places;
 }
 
-OutputSettings output_beside(const OutputSettings& output, const std::string& part) {
-  OutputSettings beside = output;
-  beside.path.insert(output.path.size() - (has_suffix(output.path, ".gz") ? 7 : 4), "." + part);
+Sink output_beside(const Sink& output, const std::string& part) {
+  Sink beside = output;
+  beside.label.insert(output.label.size() - (has_suffix(output.label, ".gz") ? 7 : 4), "." + part);
   return beside;
 }
 
-std::vector<std::string> stale_side_files(const OutputSettings& output, const Inputs& inputs,
+std::vector<std::string> stale_side_files(const Sink& output, const Inputs& inputs,
                                           const std::vector<std::string>& written) {
   constexpr std::array parts = {"status",
                                 "second_status",
@@ -142,20 +139,19 @@ std::vector<std::string> stale_side_files(const OutputSettings& output, const In
   std::error_code absent;
   std::vector<std::string> stale;
   for (const std::string part : parts) {
-    const std::string path = output_beside(output, part).path;
-    const auto is_it = [&](const std::string& input) {
-      return std::filesystem::equivalent(input, path, absent);
+    const std::string path = output_beside(output, part).label;
+    const auto is_it = [&](const Source& input) {
+      return !input.is_memory() && std::filesystem::equivalent(input.path(), path, absent);
     };
     if (std::ranges::count(written, part) > 0 || !std::filesystem::exists(path, absent)) continue;
     // Only a status is surely ours. A user may keep data.labels.npy beside data.npy.
     const bool is_status = part.ends_with("status");
-    if (!is_status && (!std::filesystem::exists(output.path, absent) || std::ranges::any_of(inputs, is_it)))
+    if (!is_status && (!std::filesystem::exists(output.label, absent) || std::ranges::any_of(inputs, is_it)))
       continue;
     if (!is_status || !output.overwrite || std::ranges::any_of(inputs, is_it))
-      throw InputError(
-          fmt::format("{} would seem part of {}, and this run does not write it\nRemove it, or give "
-                      "-o another name.",
-                      path, output.path));
+      throw InputError(fmt::format(
+          "{} would seem part of {}, and this run does not write it\nRemove it, or give {} another name.",
+          path, output.label, key("output")));
     stale.push_back(path);
   }
   return stale;

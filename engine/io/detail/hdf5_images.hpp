@@ -6,7 +6,7 @@
 
 #include <cstring>
 
-#include "engine/io/loans.hpp"
+#include "engine/io/source.hpp"
 
 namespace infogeo {
 
@@ -20,7 +20,7 @@ inline H5FD_file_image_callbacks_t callbacks_that_keep(void* owner) {
   return callbacks;
 }
 
-inline void read_from_memory(hid_t access, LentFile file) {
+inline void read_from_memory(hid_t access, FileImage file) {
   void* bytes = const_cast<std::byte*>(file.data());
   H5FD_file_image_callbacks_t callbacks = callbacks_that_keep(bytes);
   callbacks.image_malloc = [](std::size_t, H5FD_file_image_op_t, void* image) { return image; };
@@ -30,12 +30,12 @@ inline void read_from_memory(hid_t access, LentFile file) {
   H5Pset_file_image(access, bytes, file.size());
 }
 
-inline void write_to_memory(hid_t access, LentOutput& output) {
+inline void write_to_memory(hid_t access, MemoryOutput& output) {
   output.file.reset();
   output.file_bytes = 0;
   H5FD_file_image_callbacks_t callbacks = callbacks_that_keep(&output);
   callbacks.image_realloc = [](void*, std::size_t bytes, H5FD_file_image_op_t, void* owner) {
-    LentOutput& growing = *static_cast<LentOutput*>(owner);
+    MemoryOutput& growing = *static_cast<MemoryOutput*>(owner);
     void* before = growing.file.release();
     void* grown = std::realloc(before, bytes);
     growing.file.reset(grown != nullptr ? grown : before);

@@ -2,12 +2,15 @@
 
 // What one cell means.
 
+#include <fmt/format.h>
+
 #include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
 
+#include "kernels/core/error.hpp"
 #include "kernels/core/view.hpp"
 
 namespace infogeo {
@@ -31,9 +34,10 @@ class DecimalMarks {
   void see(std::string_view number, Index row);
   /// The first row with a mark that could be for either decimals or thousands.
   std::optional<Index> row_in_doubt() const;
-  static constexpr const char* doubt =
-      "a comma or point here could mark decimals or thousands\nGive --decimal point or --decimal comma, and "
-      "use only that mark for decimals.";
+  static inline const std::string doubt = fmt::format(
+      "a comma or point here could mark decimals or thousands\nGive {} point or {} comma, and use only that "
+      "mark for decimals.",
+      key("decimal"), key("decimal"));
 
  private:
   struct Mark {

@@ -42,8 +42,8 @@ struct FileValues {
     for (const std::string& value : values) {
       if (value != values[0])
         throw InputError(
-            fmt::format("--{0} is both '{1}' and '{2}'\nFor one table of several, write --{0} FILE={2}.",
-                        flag, values[0], value));
+            fmt::format("{0} is both '{1}' and '{2}'\nFor one table of several, write {0} FILE={2}.",
+                        key(flag), values[0], value));
     }
     return values.empty() ? "" : values[0];
   }
@@ -68,7 +68,8 @@ char separator_named(const std::string& name) {
       {"tab", '\t'}, {"\\t", '\t'}, {"blank", ' '}, {"none", 0}};
   if (const auto word = words.find(name); word != words.end()) return word->second;
   if (name.size() == 1 && name != "\"") return name[0];
-  throw InputError(fmt::format("--separator must be one character, tab, blank or none, not '{}'", name));
+  throw InputError(
+      fmt::format("{} must be one character, tab, blank or none, not '{}'", key("separator"), name));
 }
 
 }  // namespace
@@ -80,18 +81,19 @@ TableChoices TableOptions::for_file(const std::string& path, bool holds_items) c
   const int with = weight_of_flag(header, path);
   const int lacking = weight_of_flag(no_header, path);
   if (with > 0 && with == lacking)
-    throw InputError("--header and --no-header do not go together\nFor one table, write --header=FILE.");
+    throw InputError(fmt::format("{} and {} do not go together\nFor one table, write {}=FILE.", key("header"),
+                                 key("no-header"), key("header")));
   if (with != lacking) choices.has_header = with > lacking;
   if (const std::string name = FileValues(separator, path).only("separator"); !name.empty())
     choices.separator = separator_named(name);
   if (const std::string count = FileValues(skip_lines, path).only("skip-lines"); !count.empty()) {
     choices.skipped_lines = parse_number<std::uint32_t>(count);
     if (!choices.skipped_lines)
-      throw InputError(fmt::format("--skip-lines must be a whole number, not '{}'", count));
+      throw InputError(fmt::format("{} must be a whole number, not '{}'", key("skip-lines"), count));
   }
   if (const std::string mark = FileValues(decimal, path).only("decimal"); !mark.empty()) {
     if (mark != "point" && mark != "comma")
-      throw InputError(fmt::format("--decimal must be point or comma, not '{}'", mark));
+      throw InputError(fmt::format("{} must be point or comma, not '{}'", key("decimal"), mark));
     choices.thousands = mark == "point" ? ',' : '.';
   }
 

@@ -9,6 +9,7 @@
 #include "engine/io/table/cell.hpp"
 #include "engine/io/text/numbers.hpp"
 #include "engine/io/text/tokeniser.hpp"
+#include "kernels/core/error.hpp"
 
 namespace infogeo {
 namespace {
@@ -170,18 +171,18 @@ TableSample find_layout(LineReader& lines, const TableChoices& choices, const Ta
   }
   if (!declared && !best.suits()) return cut(0).from(0);
   if (!declared && choices.thousands == 0 && best.cuts_decimals()) {
-    lines.fail(
-        "these could be two columns, or one with decimal commas\nGive --separator , or --decimal comma.",
-        best.rows[0].line);
+    lines.fail(fmt::format("these could be two columns, or one with decimal commas\nGive {} , or {} comma.",
+                           key("separator"), key("decimal")),
+               best.rows[0].line);
   }
   const std::size_t titles = starts_at_once ? 0 : best.titles();
   // Whoever writes one column quotes its commas, but not its bars.
   if (!declared && titles == 1 && content.kind != TableContent::numbers && best.rows[0].size() == 1 &&
       best.rows[1].line == best.rows[0].line + 1 && best.separator != ',' && best.separator != '\t') {
-    lines.fail(
-        "this line could be a title, or the heading of the only column\n"
-        "Give --skip-lines 1 if it is a title, or --separator none if it is a heading.",
-        best.rows[0].line);
+    lines.fail(fmt::format("this line could be a title, or the heading of the only column\nGive {} 1 if it "
+                           "is a title, or {} none if it is a heading.",
+                           key("skip-lines"), key("separator")),
+               best.rows[0].line);
   }
   return best.from(titles);
 }
@@ -209,9 +210,11 @@ TableScanner::TableScanner(LineReader& lines, const TableChoices& choices, Table
       first_line_(sample_.rows.empty() ? 0 : sample_.rows[0].line) {}
 
 bool TableScanner::next(TableRow& row) {
-  const char* cure = content_.kind == TableContent::prose
-                         ? "\nIf such marks are ordinary text, give --no-quotes."
-                         : "\nDouble each mark inside a quoted cell.";
+  const auto cure = [&] {
+    return content_.kind == TableContent::prose
+               ? fmt::format("\nIf such marks are ordinary text, give {}.", key("no-quotes"))
+               : "\nDouble each mark inside a quoted cell.";
+  };
   while (const auto line = lines_.next()) {
     if (!cutter_.is_inside_quotes()) {
       row.line = lines_.line_number();
@@ -223,13 +226,13 @@ bool TableScanner::next(TableRow& row) {
     }
     const bool is_whole = cutter_.take(*line, row);
     if (cutter_.has_stray_quote())
-      lines_.fail(fmt::format("a quotation mark in this row seems to swallow the rows after it{}", cure),
+      lines_.fail(fmt::format("a quotation mark in this row seems to swallow the rows after it{}", cure()),
                   row.line);
     if (is_whole) return true;
     if (std::ssize(row.text) > LineReader::longest_line) break;
   }
   if (cutter_.is_inside_quotes())
-    lines_.fail(fmt::format("a quotation mark is never closed{}", cure), row.line);
+    lines_.fail(fmt::format("a quotation mark is never closed{}", cure()), row.line);
   return false;
 }
 

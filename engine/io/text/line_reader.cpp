@@ -32,7 +32,8 @@ LineReader::LineReader(const std::string& path, const std::string& encoding, int
     const std::string_view whole_lines =
         std::string_view(head).substr(0, ended_ ? head.size() : head.rfind('\n'));
     if (decoder_->is_single_byte() && !is_ascii(whole_lines) && is_utf8(whole_lines))
-      throw InputError(fmt::format("{0} is UTF-8, not {1}\nAdd --encoding {0}=utf-8.", name(), encoding_));
+      throw InputError(
+          fmt::format("{0} is UTF-8, not {1}\nAdd {2} {0}=utf-8.", name(), encoding_, key("encoding")));
     decoder_->decode(head, ended_, text_);
   }
   if (text_.starts_with(byte_order_mark)) start_ = byte_order_mark.size();
@@ -103,12 +104,13 @@ std::optional<std::string_view> LineReader::next() {
   if (line.ends_with('\r')) line.remove_suffix(1);
   if (line.find('\0') != std::string_view::npos) {
     fail(
-        "found a zero byte, so this is not text\nUnpack an archive or a compressed array first. For UTF-16, "
-        "give --encoding utf-16le.");
+        fmt::format("found a zero byte, so this is not text\nUnpack an archive or a compressed array first. "
+                    "For UTF-16, give {} utf-16le.",
+                    key("encoding")));
   }
   if (!is_utf8(line)) {
-    fail(fmt::format("the text is not valid {}\nName its encoding, as in --encoding windows-1252.",
-                     encoding_));
+    fail(fmt::format("the text is not valid {}\nName its encoding, as in {} windows-1252.", encoding_,
+                     key("encoding")));
   }
   return line;
 }

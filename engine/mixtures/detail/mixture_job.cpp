@@ -77,7 +77,7 @@ void MixtureJob::step(Ballot& ballot) {
   const double bound = log_normaliser.totals(ranks)[0] / batch.positions.size() -
                        posterior_->divergence() / array_.items() - model_.units.log_volume();
   if (!std::isfinite(bound))
-    throw Error(fmt::format("the bound is not finite in step {}\nRaise --ridge.", steps_done_ + 1));
+    throw Error(fmt::format("the bound is not finite in step {}\nRaise {}.", steps_done_ + 1, key("ridge")));
 
   // Every rank takes the same step, toward the posterior that an array of such batches would give.
   runtime_.phases().enter(Phase::update);
@@ -278,10 +278,10 @@ void require_trained_on(const Hdf5File& checkpoint, const ArrayReader& array,
       (!fingerprint ||
        checkpoint.attribute<std::string>("fingerprint", "/data") == fingerprint_text(*fingerprint)))
     return;
-  throw InputError(
-      fmt::format("cannot resume {}: {} has other content than {}, on which it was trained\n"
-                  "Give that array, or give -o another name.",
-                  checkpoint.name(), array.name(), checkpoint.attribute<std::string>("path", "/data")));
+  throw InputError(fmt::format(
+      "cannot resume {}: {} has other content than {}, on which it was trained\nGive that array, or give {} "
+      "another name.",
+      checkpoint.name(), array.name(), checkpoint.attribute<std::string>("path", "/data"), key("output")));
 }
 
 }  // namespace infogeo::mixtures

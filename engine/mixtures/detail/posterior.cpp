@@ -1,5 +1,7 @@
 #include "engine/mixtures/detail/posterior.hpp"
 
+#include <fmt/format.h>
+
 #include <Eigen/Cholesky>
 #include <algorithm>
 #include <numbers>
@@ -59,8 +61,9 @@ Component::Component(const Prior& prior, std::span<const double> sums)
   log_det_scatter = invert_scatter(layout, inverse);
   if (!std::isfinite(log_det_scatter)) {
     throw InputError(
-        "a component's covariance is singular: some columns are constant, or follow from others\n"
-        "Raise --ridge, or leave those columns out.");
+        fmt::format("a component's covariance is singular: some columns are constant, or follow from "
+                    "others\nRaise {}, or leave those columns out.",
+                    key("ridge")));
   }
   layout.for_each_product([&](Index i, Index j, Index place) {
     const double coefficient = (i == j ? 1 : 2) * inverse[cell(i, j)];

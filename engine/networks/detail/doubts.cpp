@@ -43,9 +43,8 @@ void require_classes(const Labels& labels) {
   if (labels.are_numbers && labels.names.size() > std::max<std::size_t>(labels.codes.size() / 2, 20))
     throw InputError(
         fmt::format("the {} labels of {} have {} different values, so they could be classes or "
-                    "quantities\nGive --likelihood "
-                    "softmax for classes, or gaussian for quantities.",
-                    labels.codes.size(), labels.source, labels.names.size()));
+                    "quantities\nGive {} for classes, or gaussian for quantities.",
+                    labels.codes.size(), labels.source, labels.names.size(), key("likelihood", "softmax")));
 }
 
 void require_same_targets(const ExampleSource& training, const ExampleSource& test) {

@@ -35,10 +35,11 @@ FisherFile<Real>::FisherFile(const FisherFileSettings& settings, typename Fisher
       assembly_(form_named(settings.form), std::move(layers), runtime) {
   runtime.collective();
   runtime.ranks().on_root([&] {
-    const std::string& path = settings.output.path;
+    const std::string& path = settings.output.label;
     if (path.ends_with(".npy") || path.ends_with(".csv") || path.ends_with(".csv.gz"))
       throw InputError(fmt::format(
-          "-o {} names a format for one array, but there are several\nGive a name that ends in .h5.", path));
+          "{} {} names a format for one array, but there are several\nGive a name that ends in .h5.",
+          key("output"), path));
     output_.emplace(settings.output, inputs)
         .require_space(static_cast<Index>(matrices_.memory().view().bytes()) * (settings.damping ? 2 : 1));
   });
@@ -55,9 +56,10 @@ FisherSummary FisherFile<Real>::finish(Index examples, const Attributes& attribu
   std::optional<MatrixSet<Real>> inverses;
   if (assembly_.form() != FisherForm::diagonal && settings_.damping) {
     if (const auto failed = inverses.emplace(matrices_.shapes(), runtime_).invert(matrices_, dampings())) {
-      throw InputError(fmt::format("{} is singular to rounding, even with --damping {}\nRaise that{}.",
-                                   assembly_.name(*failed), *settings_.damping,
-                                   sizeof(Real) == 4 ? ", or use --precision f64" : ""));
+      throw InputError(
+          fmt::format("{} is singular to rounding, even with {} {}\nRaise that{}.", assembly_.name(*failed),
+                      key("damping"), *settings_.damping,
+                      sizeof(Real) == 4 ? fmt::format(", or use {}", key("precision", "f64")) : ""));
     }
   }
   if (assembly_.form() != FisherForm::diagonal && !settings_.no_spectra) {
@@ -85,8 +87,9 @@ void FisherFile<Real>::require_finite_sums() const {
     for (Index k = 0; k < matrices_.count(); ++k) {
       if (std::ranges::all_of(matrices_.to_host(k), [](Real value) { return std::isfinite(value); }))
         continue;
-      throw InputError(fmt::format("{} overflows\nScale the inputs down{}.", assembly_.name(k),
-                                   sizeof(Real) == 4 ? ", or use --precision f64" : ""));
+      throw InputError(
+          fmt::format("{} overflows\nScale the inputs down{}.", assembly_.name(k),
+                      sizeof(Real) == 4 ? fmt::format(", or use {}", key("precision", "f64")) : ""));
     }
   });
 }
@@ -101,8 +104,8 @@ void FisherFile<Real>::find_spectra(MatrixSet<Real>& values) const {
     device.networks<Real>().eigen({copy.view().data, n, n}, false, values[k].data, status);
   });
   if (failed)
-    throw Error(
-        fmt::format("the eigenvalues of {} did not converge\nUse --no-spectra.", assembly_.name(*failed)));
+    throw Error(fmt::format("the eigenvalues of {} did not converge\nUse {}.", assembly_.name(*failed),
+                            key("no-spectra")));
 }
 
 /// Kronecker factors share it by their mean eigenvalues (Martens and Grosse, 2015).

@@ -1,5 +1,7 @@
 // K-FAC (Martens and Grosse, 2015), with the trust region of Ba, Grosse and Martens (2017).
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "engine/networks/detail/update_rule.hpp"
@@ -80,7 +82,8 @@ class Kfac final : public UpdateRule {
     while (const std::optional<Index> failed = inverses_.invert(factors_, dampings)) {
       Damping& damping = dampings[*failed];
       if (damping.relative > 1)
-        throw Error("training diverged: a Kronecker factor is not finite\nLower --trust or --rate.");
+        throw Error(fmt::format("training diverged: a Kronecker factor is not finite\nLower {} or {}.",
+                                key("trust"), key("rate")));
       damping = {10 * damping.relative, 10 * damping.absolute};
     }
   }

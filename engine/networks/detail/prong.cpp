@@ -1,6 +1,8 @@
 // PRONG (Desjardins, Simonyan, Pascanu and Kavukcuoglu, 2015): SGD on the weights V of whitened layers. With
 // T the map that centres and whitens a layer's inputs, the learner's weights are V T.
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -110,7 +112,9 @@ class Prong final : public UpdateRule {
                                                   damping,
                                                   damping * least_trace});
     });
-    if (failed) throw Error("training diverged: a layer's inputs cannot be whitened\nLower --rate.");
+    if (failed)
+      throw Error(
+          fmt::format("training diverged: a layer's inputs cannot be whitened\nLower {}.", key("rate")));
     by_layers(learner_.parameters().data(), whitened_.data(), [&](Index layer) { return unwhitener(layer); });
     const Index first_layer = architecture_.parameters_before(1);
     kernels_.for_each_cell(

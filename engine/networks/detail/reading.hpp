@@ -21,7 +21,8 @@ inline Model open_model(const std::string& path, const Runtime& runtime) {
     model = Model::read(file);
     Attributes stored = file.attributes();
     if (stored["optimizer"] == Value("contractive") && stored["stop_reason"] == Value("steps"))
-      runtime.warn(fmt::format("{} was stopped by --steps, so its last layers may be untrained", path));
+      runtime.warn(
+          fmt::format("{} was stopped by {}, so its last layers may be untrained", path, key("steps")));
   });
   return model;
 }

@@ -44,7 +44,8 @@ Labels read_classes(const std::string& specification, const ArrayReader& feature
     return read_labels(specification, features.items(),
                        {.items = &features.row_names(), .batch = &features.batch_shape()});
   } catch (const NotLabels& error) {
-    throw InputError(fmt::format("{} For quantities, use --likelihood gaussian.", error.what()));
+    throw InputError(
+        fmt::format("{} For quantities, use {}.", error.message(), key("likelihood", "gaussian")));
   }
 }
 
@@ -86,10 +87,11 @@ void standardise(const ArrayReader& array, Range rows, const Scaling& scaling, R
     require_finite(array, row, {x, x + width});
     for (Index j = 0; j < width; ++j) {
       if (standard(j) >= least && standard(j) <= most) continue;
-      refuse_value(
-          array, row, j, x[j],
-          least == 0 ? "\nA Bernoulli's targets lie from 0 to 1. For other classes use --likelihood softmax."
-                     : ", which is far from all that the network was trained on\nCheck its unit.");
+      refuse_value(array, row, j, x[j],
+                   least == 0
+                       ? fmt::format("\nA Bernoulli's targets lie from 0 to 1. For other classes use {}.",
+                                     key("likelihood", "softmax"))
+                       : ", which is far from all that the network was trained on\nCheck its unit.");
     }
   }
 }

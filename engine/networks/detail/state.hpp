@@ -22,9 +22,9 @@ inline bool all_finite(const std::vector<float>& values) {
 
 [[noreturn]] inline void refuse_divergence(Index step, double rate) {
   throw Error(
-      fmt::format("training diverged by step {}: the loss or a weight is not finite\nLower --rate from {}. "
-                  "An earlier checkpoint is left as it was.",
-                  step, rate));
+      fmt::format("training diverged by step {}: the loss or a weight is not finite\nLower {} from {}. An "
+                  "earlier checkpoint is left as it was.",
+                  step, key("rate"), rate));
 }
 
 /// All that a resumed run must find again. Each part lists its own variables, which it goes on owning.

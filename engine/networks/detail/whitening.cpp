@@ -1,5 +1,7 @@
 #include "engine/networks/detail/whitening.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -11,7 +13,8 @@ namespace infogeo::networks {
 namespace {
 
 [[noreturn]] void refuse_large_features() {
-  throw InputError("the features are too large to square\nLeave out --scaling none.");
+  throw InputError(
+      fmt::format("the features are too large to square\nLeave out {}.", key("scaling", "none")));
 }
 
 }  // namespace

@@ -37,9 +37,9 @@ Critic::Critic(const LearningSettings& settings, const Policy& policy, Runtime& 
       advantages_(runtime.device(), 1),
       device_weights_(runtime.device()) {
   if (order_ > largest_critic)
-    throw InputError(fmt::format(
-        "the critic would have {} features, and the limit is {}\nUse --method npg, or a smaller policy.",
-        order_, largest_critic));
+    throw InputError(
+        fmt::format("the critic would have {} features, and the limit is {}\nUse {}, or a smaller policy.",
+                    order_, largest_critic, key("method", "npg")));
   solver_ = make_critic_solver(settings, order_);
 }
 

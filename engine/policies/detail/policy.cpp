@@ -23,8 +23,8 @@ Policy Policy::untrained(const Spaces& spaces, const std::string& hidden, Index 
   architecture.widths.insert(architecture.widths.begin(), spaces.observations);
   architecture.widths.push_back(spaces.outputs);
   if (policy.weights() > most_weights)
-    throw InputError(fmt::format("the policy would have {} weights, and the limit is 2^24\nNarrow --hidden.",
-                                 policy.weights()));
+    throw InputError(fmt::format("the policy would have {} weights, and the limit is 2^24\nNarrow {}.",
+                                 policy.weights(), key("hidden")));
   policy.parameters.resize(policy.size());
   std::copy_n(networks::initial_weights(architecture, seed).begin(),
               architecture.parameters_before(architecture.layers() - 1), std::begin(policy.parameters));

@@ -72,7 +72,8 @@ void PolicyJob::step(Ballot& ballot) {
           player_.play(as_one_row(policy_.parameters), all.piece(ranks.rank(), ranks.size()), false, true);
       if (!learning_.discount && std::ranges::any_of(played, &EpisodeSummary::is_terminal))
         throw InputError(
-            "an episode has come to an end, but --reward average needs a task that goes on\nLeave it out.");
+            fmt::format("an episode has come to an end, but {} needs a task that goes on\nLeave it out.",
+                        key("reward", "average")));
     });
   } catch (const Error&) {
     if (steps_done() == 0) throw;  // nothing is learnt yet that should replace an earlier file
@@ -110,10 +111,10 @@ double PolicyJob::improve(Index steps, double mean_reward) {
   Vector direction =
       learning_.method == "nac" ? critic_.score_weights() : batch_.gradient(critic_.advantages(batch_));
   if (!std::isfinite(direction.sum()))
-    throw Error(fmt::format(
-        "training diverged in update {}: the gradient is not finite\nLower --rate or --critic-rate, "
-        "or raise --damping. An earlier checkpoint is left as it was.",
-        steps_done() + 1));
+    throw Error(
+        fmt::format("training diverged in update {}: the gradient is not finite\nLower {} or {}, or raise "
+                    "{}. An earlier checkpoint is left as it was.",
+                    steps_done() + 1, key("rate"), key("critic-rate"), key("damping")));
   if (learning_.method == "npg")
     direction = natural_direction(direction, *learning_.damping, *learning_.iterations, batch_);
   direction_ = direction / (1 - learning_.discount.value_or(0));
@@ -130,9 +131,9 @@ void PolicyJob::rethrow_failure() const {
 
 std::function<void(const OutputFile&)> PolicyJob::snapshot(const RunStatus& status) {
   if (!std::isfinite(policy_.parameters.sum()))
-    throw Error(
-        "training diverged: a parameter is not finite\nLower --rate. An earlier checkpoint is left as it "
-        "was.");
+    throw Error(fmt::format(
+        "training diverged: a parameter is not finite\nLower {}. An earlier checkpoint is left as it was.",
+        key("rate")));
   Attributes attributes = (failure_ ? RunStatus{false, "environment"} : status).attributes();
   attributes.insert({{"seed", runtime_.seed()},
                      {"steps_done", steps_done()},

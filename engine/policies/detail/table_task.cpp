@@ -125,8 +125,8 @@ Process process_of(const std::vector<TableRow>& rows, const TaskSettings& settin
   if (process.actions < 2)
     throw InputError(fmt::format("{} has only one action, so there is nothing to choose", settings.env));
   if (process.starts.empty())
-    throw InputError(
-        fmt::format("--start-state {} has no transitions in {}", *settings.start_state, settings.env));
+    throw InputError(fmt::format("{} {} has no transitions in {}", key("start-state"), *settings.start_state,
+                                 settings.env));
   return process;
 }
 

@@ -39,19 +39,20 @@ class ClassicTask final : public Task {
 void check_choice(const TaskSettings& settings) {
   const int chosen = !settings.env.empty() + !settings.plugin.empty() + settings.callers.has_value();
   if (chosen != 1)
-    throw InputError(fmt::format("{}\nGive one of --env and --env-plugin.",
-                                 chosen == 0 ? "there is no environment" : "several environments are given"));
+    throw InputError(fmt::format("{}\nGive one of {} and {}.",
+                                 chosen == 0 ? "there is no environment" : "several environments are given",
+                                 key("env"), key("env-plugin")));
   if (!settings.plugin_argument.empty() && settings.plugin.empty())
-    throw InputError("--env-argument is only for --env-plugin\nLeave it out.");
+    throw InputError(fmt::format("{} is only for {}\nLeave it out.", key("env-argument"), key("env-plugin")));
   if (settings.start_state && !settings.is_table())
-    throw InputError("--start-state is only for a table of transitions\nLeave it out.");
+    throw InputError(fmt::format("{} is only for a table of transitions\nLeave it out.", key("start-state")));
 }
 
 void require_table_file(const std::string& env) {
   if (!array_exists(env))
     throw InputError(fmt::format(
-        "--env '{}' is neither built in nor a file\nGive cartpole, pendulum, or a table of transitions.",
-        env));
+        "{} '{}' is neither built in nor a file\nGive cartpole, pendulum, or a table of transitions.",
+        key("env"), env));
 }
 
 }  // namespace
@@ -60,6 +61,7 @@ bool is_built_in(const std::string& name) { return name == "cartpole" || name ==
 
 // What names a file is operational, since files are matched by content.
 void TaskSettings::declare(SettingList& list) {
+  list.accepts(callers);
   list.text("env", env, "NAME|ARRAY",
             "cartpole, pendulum, or a table with the columns state, action, next_state, probability, reward")
       .operational();

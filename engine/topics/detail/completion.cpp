@@ -43,8 +43,8 @@ CompletionTest::CompletionTest(const std::string& path, const SplitSettings& spl
   open(split.heldout);
   if (std::error_code lent; std::filesystem::equivalent(split.heldout, path, lent)) {
     throw InputError(
-        fmt::format("{} is both the observed and the held-out half\nWithout --heldout, it is split in two.",
-                    split.heldout));
+        fmt::format("{} is both the observed and the held-out half\nWithout {}, it is split in two.",
+                    split.heldout, key("heldout")));
   }
   if (files_[1].documents() != documents()) {
     throw InputError(fmt::format("{} has {} documents but {} has {}; they must be halves of the same ones",

@@ -81,10 +81,9 @@ void CorpusSketch::require_unseen(const CorpusSketch& seen, const std::string& n
   if (!is_same && (known < 8 || 2 * known <= sampled)) return;
   throw InputError(
       fmt::format("{} of the documents of {} are training documents of {}, so they are not {}\n'corpus "
-                  "split' holds documents "
-                  "out. To use them all the same, add --allow-seen.",
+                  "split' holds documents out. To use them all the same, add {}.",
                   is_same || known == sampled ? "all" : fmt::format("about {}%", 100 * known / sampled), name,
-                  owner, role));
+                  owner, role, key("allow-seen")));
 }
 
 }  // namespace infogeo::topics

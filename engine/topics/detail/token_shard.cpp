@@ -29,7 +29,8 @@ Range run_of_rank(const Corpus& corpus, const Ranks& ranks) {
 }
 
 [[noreturn]] void refuse_sampling(const Corpus& corpus, const std::string& reason) {
-  throw InputError(fmt::format("{} cannot be sampled: {}\nGive --method svi.", corpus.name(), reason));
+  throw InputError(
+      fmt::format("{} cannot be sampled: {}\nGive {}.", corpus.name(), reason, key("method", "svi")));
 }
 
 /// Threads read, check and digest the documents, while this one gives `take` their blocks in order.

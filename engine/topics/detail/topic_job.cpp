@@ -251,7 +251,7 @@ void TopicJob::write_together(const RunStatus& status, const OutputFile* output)
 
 std::function<void(const OutputFile&)> TopicJob::writer_of(TopicSnapshot topics, const RunStatus& status) {
   SettingList list;
-  model_.declare(list);
+  list.include(model_);
   Attributes attributes = list.recorded();
   attributes.merge(status.attributes());
   attributes.insert({{"model", model_.name()}, {"method", "svi"}});

@@ -34,10 +34,10 @@ std::vector<ValidationScore> TrainingRecord::validation_scores() const {
 Index TrainingRecord::resume(const ModelFile& checkpoint) {
   const Hdf5File& file = checkpoint.file();
   if (file.attribute<std::string>("fingerprint", "/corpus") != sketch_.fingerprint()) {
-    throw InputError(
-        fmt::format("cannot resume {}: the corpus {} has other content than {}, on which it was trained\n"
-                    "Give that corpus, or give -o another name.",
-                    file.name(), corpus_.name(), file.attribute<std::string>("path", "/corpus")));
+    throw InputError(fmt::format(
+        "cannot resume {}: the corpus {} has other content than {}, on which it was trained\nGive that "
+        "corpus, or give {} another name.",
+        file.name(), corpus_.name(), file.attribute<std::string>("path", "/corpus"), key("output")));
   }
   require_vocabulary_of(checkpoint);
   // A file that is damaged anywhere is not to be replaced, or passed as finished.

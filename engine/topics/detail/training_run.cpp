@@ -43,10 +43,10 @@ TrainingRun::TrainingRun(TrainSettings& settings, const std::string& model_name,
   if (earlier != nullptr && earlier->has("/validation") && settings.validation.corpus.empty())
     settings.validation.corpus = earlier->attribute<std::string>("path", "/validation");
   if (earlier != nullptr) {
-    const Hdf5File& file = checkpoint_.emplace(settings.run.output.path).file();
+    const Hdf5File& file = checkpoint_.emplace(settings.run.output.label).file();
     if (const auto stored = file.attribute<std::string>("model"); stored != model_name) {
-      throw InputError(fmt::format("cannot resume {}: it comes from '{} train'\nGive -o another name.",
-                                   file.name(), stored));
+      throw InputError(fmt::format("cannot resume {}: it comes from '{} train'\nGive {} another name.",
+                                   file.name(), stored, key("output")));
     }
   }
   choose_method();
@@ -65,8 +65,8 @@ TrainingRun::TrainingRun(TrainSettings& settings, const std::string& model_name,
   if (!validation.corpus.empty()) {
     validation.every = validation.every.value_or(settings_.full_batch ? 1 : 10);
   } else if (validation.every || validation.patience) {
-    throw InputError(
-        "--validate-every and --patience need --validation\n'corpus split' holds documents out for it.");
+    throw InputError(fmt::format("{} and {} need {}\n'corpus split' holds documents out for it.",
+                                 key("validate-every"), key("patience"), key("validation")));
   }
 }
 
@@ -98,9 +98,9 @@ void TrainingRun::choose_method() {
   if (checkpoint_) {
     const std::string stored = checkpoint_->is_sampled() ? "gibbs" : "svi";
     if (method != "auto" && method != stored)
-      throw InputError(fmt::format(
-          "cannot resume {}: --method was {} and is now {}\nLeave it out, or give -o another name.",
-          checkpoint_->file().name(), stored, method));
+      throw InputError(
+          fmt::format("cannot resume {}: {} was {} and is now {}\nLeave it out, or give {} another name.",
+                      checkpoint_->file().name(), key("method"), stored, method, key("output")));
     method = stored;
   } else if (method == "auto" && settings_.sweeps) {
     method = "gibbs";
@@ -117,14 +117,15 @@ void TrainingRun::choose_method() {
             : "svi";
   }
   if (method == "svi" && settings_.sweeps)
-    throw InputError("--sweeps is for the sampler, and this run is by SVI\nGive --epochs instead.");
+    throw InputError(fmt::format("{} is for the sampler, and this run is by SVI\nGive {} instead.",
+                                 key("sweeps"), key("epochs")));
   if (method == "gibbs" && !settings_.svi_flag.empty())
-    throw InputError(fmt::format(
-        "--{} is for SVI, and this run is by the sampler\nLeave it out, or start a run with --method svi.",
-        settings_.svi_flag));
+    throw InputError(
+        fmt::format("{} is for SVI, and this run is by the sampler\nLeave it out, or start a run with {}.",
+                    key(settings_.svi_flag), key("method", "svi")));
   if (method == "gibbs" && is_too_sparse)
-    throw InputError(fmt::format("the sampler needs an --eta of at least {}\nRaise it, or give --method svi.",
-                                 least_sampled_eta));
+    throw InputError(fmt::format("the sampler needs an {} of at least {}\nRaise it, or give {}.", key("eta"),
+                                 least_sampled_eta, key("method", "svi")));
 }
 
 void TrainingRun::choose_schedule() {
@@ -132,16 +133,18 @@ void TrainingRun::choose_schedule() {
   if (settings_.full_batch) {
     const bool is_recorded = settings_.run.resume && svi.batch && svi.kappa == 0;
     if (!is_recorded && (svi.batch || svi.kappa != SviSettings().kappa || svi.tau != SviSettings().tau))
-      throw InputError("--full-batch takes whole steps, so --batch, --kappa and --tau do not go with it");
+      throw InputError(fmt::format("{} takes whole steps, so {}, {} and {} do not go with it",
+                                   key("full-batch"), key("batch"), key("kappa"), key("tau")));
     svi.batch = corpus_.documents();
     svi.kappa = 0;
   }
   if (settings_.online) {
-    if (settings_.full_batch) throw InputError("--online and --full-batch do not go together");
+    if (settings_.full_batch)
+      throw InputError(fmt::format("{} and {} do not go together", key("online"), key("full-batch")));
     svi.batch = svi.batch.value_or(std::clamp<Index>(corpus_.documents() / 50, 256, largest_default_batch));
     svi.epochs = svi.epochs.value_or(1);
   } else if (settings_.total_documents) {
-    throw InputError("--total-documents needs --online");
+    throw InputError(fmt::format("{} needs {}", key("total-documents"), key("online")));
   }
   svi.choose_defaults(corpus_.documents(), settings_.run.steps);
 }
@@ -149,7 +152,8 @@ void TrainingRun::choose_schedule() {
 void TrainingRun::choose_start() {
   const bool can_sample = settings_.from.empty() && corpus_.count_unit() == 1;
   if (settings_.start == "sampled" && !can_sample)
-    throw InputError("--start sampled needs whole counts, and does not go with --from");
+    throw InputError(
+        fmt::format("{} needs whole counts, and does not go with {}", key("start", "sampled"), key("from")));
   if (checkpoint_ || !settings_.start.empty() || !can_sample || settings_.word_weights != "posterior-mean")
     return;
   // It takes about as long as a pass over 100,000 documents.
@@ -162,9 +166,9 @@ void TrainingRun::choose_start() {
 void TrainingRun::require_same_validation() const {
   const Hdf5File& file = checkpoint_->file();
   if (!file.has("/validation") && !settings_.validation.corpus.empty())
-    throw InputError(fmt::format(
-        "cannot resume {}: it was trained without --validation\nLeave that out, or give -o another name.",
-        file.name()));
+    throw InputError(
+        fmt::format("cannot resume {}: it was trained without {}\nLeave that out, or give {} another name.",
+                    file.name(), key("validation"), key("output")));
 }
 
 void TrainingRun::require_new(const CorpusSketch& sketch) const {
@@ -177,15 +181,15 @@ void TrainingRun::require_new(const CorpusSketch& sketch) const {
 void TrainingRun::match_earlier_part(TopicModel& model, const ModelFile& earlier) {
   const Hdf5File& file = earlier.file();
   const auto refuse = [&](const std::string& reason) {
-    throw InputError(fmt::format("--online cannot go on from {}: {}", file.name(), reason));
+    throw InputError(fmt::format("{} cannot go on from {}: {}", key("online"), file.name(), reason));
   };
   if (const auto kind = file.attribute<std::string>("model"); kind != model.name())
     refuse(fmt::format("it comes from '{} train'", kind));
   if (!earlier.is_sampled() && !file.attributes("/state").contains("steps"))
-    refuse("it does not count its documents; --resume it for a step");
-  if (file.has("/state/inherited")) refuse("it was itself continued without --online");
+    refuse(fmt::format("it does not count its documents; {} it for a step", key("resume")));
+  if (file.has("/state/inherited")) refuse(fmt::format("it was itself continued without {}", key("online")));
   SettingList list;
-  model.declare(list);
+  list.include(model);
   const Attributes now = list.recorded();
   const Attributes before = file.attributes();
   for (std::string key : {"topics", "alpha", "eta", "learn_eta", "omega", "doc_topics", "kappa", "tau"}) {
@@ -193,7 +197,7 @@ void TrainingRun::match_earlier_part(TopicModel& model, const ModelFile& earlier
     const std::string change =
         fmt::format("was {} and is now {}", to_text(before.at(key)), to_text(now.at(key)));
     std::ranges::replace(key, '_', '-');
-    refuse(fmt::format("--{} {}\nRepeat its settings.", key, change));
+    refuse(fmt::format("{} {}\nRepeat its settings.", infogeo::key(key), change));
   }
 }
 
@@ -258,9 +262,9 @@ TrainResult TrainingRun::finish(TopicModel& model, ChainSettings start) {
   }
   const RunResult result = run_.finish(job);
   if (result.status.complete && job.share_of_start() > 0.5) {
-    runtime_.note(fmt::format(
-        "after {} updates the topics are still {:.0f}% their random start; more --epochs would help",
-        result.steps, 100 * job.share_of_start()));
+    runtime_.note(
+        fmt::format("after {} updates the topics are still {:.0f}% their random start; more {} would help",
+                    result.steps, 100 * job.share_of_start(), key("epochs")));
   }
   const Ranks& ranks = runtime_.ranks();
   return {result,

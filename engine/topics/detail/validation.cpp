@@ -45,9 +45,10 @@ void Validation::after_step(Index steps, Index documents, const TopicTable& topi
 void Validation::resume(const Hdf5File& checkpoint) {
   if (checkpoint.attribute<std::string>("fingerprint", "/validation") != sketch_.fingerprint()) {
     throw InputError(fmt::format(
-        "cannot resume {}: {} has other content than {}, on which it was scored\nGive that to --validation, "
-        "or give -o another name.",
-        checkpoint.name(), settings_.corpus, checkpoint.attribute<std::string>("path", "/validation")));
+        "cannot resume {}: {} has other content than {}, on which it was scored\nGive that to {}, or give {} "
+        "another name.",
+        checkpoint.name(), settings_.corpus, checkpoint.attribute<std::string>("path", "/validation"),
+        key("validation"), key("output")));
   }
   const Dataset dataset = checkpoint.dataset("/validation");
   dataset.require_shape({-1, 3});

@@ -48,7 +48,7 @@ struct ColumnGroup {
 class CsvFile {
  public:
   /// `items` is null for a table whose rows are not items.
-  CsvFile(const OutputSettings& settings, const Inputs& inputs, Index rows, const ResultLayout* items)
+  CsvFile(const Sink& settings, const Inputs& inputs, Index rows, const ResultLayout* items)
       : output_(settings, inputs), sink_(output_), behind_(output_), rows_(rows), items_(items) {
     if (items != nullptr) add_heading(items->item_name);
     if (items != nullptr && !items->ids.empty()) add_heading("id");
@@ -126,8 +126,7 @@ class CsvFile {
 
 class CsvResult final : public PartWriter {
  public:
-  CsvResult(const OutputSettings& settings, const Inputs& inputs, ResultLayout given)
-      : PartWriter(std::move(given)) {
+  CsvResult(const Sink& settings, const Inputs& inputs, ResultLayout given) : PartWriter(std::move(given)) {
     Index bytes = 0;
     std::vector<std::string> names;
     for (const ResultPart& part : layout().parts) {
@@ -151,7 +150,7 @@ class CsvResult final : public PartWriter {
     }
     stale_ = stale_side_files(settings, inputs, names);
     for (CsvFile& file : files_) file.end_line();
-    files_[0].output().require_space(settings.path.ends_with(".gz") ? bytes / 3 : bytes);
+    files_[0].output().require_space(settings.label.ends_with(".gz") ? bytes / 3 : bytes);
   }
 
  private:
@@ -170,8 +169,7 @@ class CsvResult final : public PartWriter {
 
 }  // namespace
 
-std::unique_ptr<ResultWriter> open_csv_result(const OutputSettings& output, const Inputs& inputs,
-                                              ResultLayout layout) {
+std::unique_ptr<ResultWriter> open_csv_result(const Sink& output, const Inputs& inputs, ResultLayout layout) {
   return std::make_unique<CsvResult>(output, inputs, std::move(layout));
 }
 

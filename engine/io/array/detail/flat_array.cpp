@@ -57,9 +57,9 @@ class Runs {
   bool done_ = false;
 };
 
-class MemoryArray final : public StoredArray {
+class OwnedArray final : public StoredArray {
  public:
-  MemoryArray(ArrayInfo info, std::shared_ptr<const void> values)
+  OwnedArray(ArrayInfo info, std::shared_ptr<const void> values)
       : StoredArray(std::move(info)), values_(std::move(values)) {}
 
   void read(const Box& box, std::byte* values) const override {
@@ -132,7 +132,7 @@ ArrayPointer array_in_file(ArrayInfo info, const std::string& path, Index offset
 }
 
 ArrayPointer array_in_memory(ArrayInfo info, std::shared_ptr<const void> values) {
-  return std::make_unique<MemoryArray>(std::move(info), std::move(values));
+  return std::make_unique<OwnedArray>(std::move(info), std::move(values));
 }
 
 ArrayPointer array_of_texts(std::string name, Shape shape, std::vector<std::string> texts) {

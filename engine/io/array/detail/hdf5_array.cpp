@@ -162,7 +162,7 @@ std::vector<std::string> result_ids(const Hdf5File& file) {
 
 ArrayPointer open_hdf5(const ArrayRequest& request, bool from_matlab) {
   const Hdf5Turn turn;
-  Hdf5File file = Hdf5File::open(request.path);
+  Hdf5File file = Hdf5File::open(request.file);
   const bool is_result = text_attribute(file, "/", "format") == "infogeo-result";
   std::string path = is_result && request.member.empty() ? "/result" : request.member;
   if (!path.empty() && !path.starts_with('/')) path.insert(0, "/");

@@ -60,7 +60,7 @@ class ChunkStream {
 
 class Hdf5Result final : public PartWriter {
  public:
-  Hdf5Result(const OutputSettings& settings, const Inputs& inputs, ResultLayout given)
+  Hdf5Result(const Sink& settings, const Inputs& inputs, ResultLayout given)
       : PartWriter(std::move(given)), output_(settings, inputs), texts_(layout().parts.size()) {
     Index bytes = 0;
     for (const ResultPart& part : layout().parts) bytes += product(whole_shape(part)) * value_bytes(part);
@@ -130,7 +130,7 @@ class Hdf5Result final : public PartWriter {
 
 }  // namespace
 
-std::unique_ptr<ResultWriter> open_hdf5_result(const OutputSettings& output, const Inputs& inputs,
+std::unique_ptr<ResultWriter> open_hdf5_result(const Sink& output, const Inputs& inputs,
                                                ResultLayout layout) {
   return std::make_unique<Hdf5Result>(output, inputs, std::move(layout));
 }

@@ -7,8 +7,8 @@
 #include <ranges>
 
 #include "engine/io/array/detail/stored_array.hpp"
-#include "engine/io/loans.hpp"
 #include "engine/io/table/cell.hpp"
+#include "kernels/core/device.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::arrays {
@@ -97,7 +97,7 @@ ArrayPointer copy_columns(const StoredArray& table, const std::vector<Index>& pl
   return array_in_memory(std::move(info), copy);
 }
 
-ArrayPointer open_lent_numbers(const ArrayRequest& request, const LentArray& lent) {
+ArrayPointer open_lent_numbers(const ArrayRequest& request, const MemoryArray& lent) {
   ArrayInfo info{.name = request.path, .shape = lent.shape, .type = lent.type, .headings = lent.headings};
   const bool stays = lent.gpu == nullptr || (request.form.stays_on_gpu && !request.form.batch_last);
   if (stays && lent.is_packed()) {
@@ -123,10 +123,10 @@ ArrayPointer open_lent_numbers(const ArrayRequest& request, const LentArray& len
 }  // namespace
 
 ArrayPointer open_lent(const ArrayRequest& request) {
-  const auto* texts = std::get_if<LentTexts>(Loans::find(request.path));
+  const auto* texts = request.file.memory<MemoryTexts>();
   if (texts != nullptr && request.labels)
     return array_of_texts(request.path, {std::ssize(*texts)}, {texts->begin(), texts->end()});
-  const auto* numbers = Loans::find<LentArray>(request.path, "an array of numbers");
+  const auto* numbers = request.file.memory<MemoryArray>("an array of numbers");
   if (numbers == nullptr) return nullptr;
   ArrayPointer array = open_lent_numbers(request, *numbers);
   if (array->headings.empty() || array->shape.size() != 2) return array;

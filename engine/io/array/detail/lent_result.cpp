@@ -4,13 +4,14 @@
 
 #include "engine/io/array/detail/result_formats.hpp"
 #include "engine/io/array/detail/stored_array.hpp"
+#include "kernels/core/device.hpp"
 
 namespace infogeo::arrays {
 namespace {
 
 class LentResult final : public PartWriter {
  public:
-  LentResult(LentOutput& output, ResultLayout wanted)
+  LentResult(MemoryOutput& output, ResultLayout wanted)
       : PartWriter(std::move(wanted)), output_(output), written_(layout().parts.size()) {
     for (const ResultPart& part : layout().parts) {
       Shape shape = part.per_item ? layout().batch_shape : Shape();
@@ -48,14 +49,14 @@ class LentResult final : public PartWriter {
     }
   }
 
-  LentOutput& output_;
+  MemoryOutput& output_;
   std::vector<MadeArray> parts_;
   std::vector<std::size_t> written_;
 };
 
 }  // namespace
 
-std::unique_ptr<ResultWriter> open_lent_result(LentOutput& output, ResultLayout layout) {
+std::unique_ptr<ResultWriter> open_lent_result(MemoryOutput& output, ResultLayout layout) {
   return std::make_unique<LentResult>(output, std::move(layout));
 }
 

@@ -47,7 +47,7 @@ std::vector<std::u32string> padded_texts(const std::vector<std::string>& texts) 
 
 class NpyFile {
  public:
-  NpyFile(const OutputSettings& settings, const Inputs& inputs, const ResultPart& part, const Shape& shape)
+  NpyFile(const Sink& settings, const Inputs& inputs, const ResultPart& part, const Shape& shape)
       : part_(part),
         texts_(padded_texts(part.texts)),
         output_(settings, inputs),
@@ -94,13 +94,12 @@ class NpyFile {
 
 class NpyResult final : public PartWriter {
  public:
-  NpyResult(const OutputSettings& settings, const Inputs& inputs, ResultLayout given)
-      : PartWriter(std::move(given)) {
+  NpyResult(const Sink& settings, const Inputs& inputs, ResultLayout given) : PartWriter(std::move(given)) {
     Index bytes = 0;
     std::vector<std::string> names;
     for (const ResultPart& part : layout().parts) {
       names.push_back(part.name);
-      const OutputSettings own = files_.empty() ? settings : output_beside(settings, part.name);
+      const Sink own = files_.empty() ? settings : output_beside(settings, part.name);
       bytes += files_.emplace_back(own, inputs, part, whole_shape(part)).bytes();
     }
     stale_ = stale_side_files(settings, inputs, names);
@@ -120,8 +119,7 @@ class NpyResult final : public PartWriter {
 
 }  // namespace
 
-std::unique_ptr<ResultWriter> open_npy_result(const OutputSettings& output, const Inputs& inputs,
-                                              ResultLayout layout) {
+std::unique_ptr<ResultWriter> open_npy_result(const Sink& output, const Inputs& inputs, ResultLayout layout) {
   return std::make_unique<NpyResult>(output, inputs, std::move(layout));
 }
 

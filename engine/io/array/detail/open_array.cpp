@@ -7,7 +7,7 @@
 
 #include "engine/io/array/detail/stored_array.hpp"
 #include "engine/io/input_path.hpp"
-#include "engine/io/loans.hpp"
+#include "engine/io/source.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::arrays {
@@ -46,7 +46,7 @@ void refuse_other_formats(const std::string& path, std::string_view head) {
 }
 
 ArrayPointer open_by_content(const ArrayRequest& request) {
-  if (!request.member.empty() && std::get_if<LentFile>(Loans::find(request.path)) != nullptr)
+  if (!request.member.empty() && request.file.memory<FileImage>() != nullptr)
     return open_hdf5(request, false);
   if (ArrayPointer lent = open_lent(request)) return lent;
   if (request.path != "-") require_readable_file(request.path);
@@ -68,16 +68,20 @@ ArrayPointer open_by_content(const ArrayRequest& request) {
 
 }  // namespace
 
-ArrayRequest parse_specification(const std::string& specification) {
+ArrayRequest parse_specification(const Source& source) {
+  if (source.is_memory()) {
+    const auto [whole, member] = source.split_memory();
+    return {whole, whole.label(), member};
+  }
+  const std::string& specification = source.path();
   const auto split_at = [&](std::size_t colon) {
-    return ArrayRequest{specification.substr(0, colon),
-                        colon < specification.size() ? specification.substr(colon + 1) : "",
-                        {}};
+    const std::string path = specification.substr(0, colon);
+    return ArrayRequest{Source(path), path,
+                        colon < specification.size() ? specification.substr(colon + 1) : ""};
   };
   // Both a path and a member may hold colons, so the longest beginning that is a file wins.
   for (std::size_t end = specification.size(); end != std::string::npos && end > 0;
        end = specification.rfind(':', end - 1)) {
-    if (Loans::find(specification.substr(0, end)) != nullptr) return split_at(end);
     std::error_code ignored;
     const auto status = std::filesystem::status(specification.substr(0, end), ignored);
     if (exists(status) && !is_directory(status)) return split_at(end);
@@ -95,9 +99,8 @@ ArrayPointer open_array(ArrayRequest request) {
   ArrayPointer array = open_by_content(request);
   if (!array->is_table && !(request.table.columns.empty() && request.table.without.empty()))
     throw InputError(
-        fmt::format("--columns and --without need a table, which {} is not\nFor one table of several, write "
-                    "--columns FILE=A,B.",
-                    array->name));
+        fmt::format("{} and {} need a table, which {} is not\nFor one table of several, write {} FILE=A,B.",
+                    key("columns"), key("without"), array->name, key("columns")));
   return array;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/io/array/result_writer.hpp"
-#include "engine/io/loans.hpp"
+#include "engine/io/source.hpp"
 
 namespace infogeo::arrays {
 
@@ -30,15 +30,12 @@ class PartWriter : public ResultWriter {
   std::vector<Index> bytes_left_;
 };
 
-using Inputs = std::vector<std::string>;
+using Inputs = std::vector<Source>;
 
-std::unique_ptr<ResultWriter> open_hdf5_result(const OutputSettings& output, const Inputs& inputs,
-                                               ResultLayout layout);
-std::unique_ptr<ResultWriter> open_npy_result(const OutputSettings& output, const Inputs& inputs,
-                                              ResultLayout layout);
-std::unique_ptr<ResultWriter> open_csv_result(const OutputSettings& output, const Inputs& inputs,
-                                              ResultLayout layout);
-std::unique_ptr<ResultWriter> open_lent_result(LentOutput& output, ResultLayout layout);
+std::unique_ptr<ResultWriter> open_hdf5_result(const Sink& output, const Inputs& inputs, ResultLayout layout);
+std::unique_ptr<ResultWriter> open_npy_result(const Sink& output, const Inputs& inputs, ResultLayout layout);
+std::unique_ptr<ResultWriter> open_csv_result(const Sink& output, const Inputs& inputs, ResultLayout layout);
+std::unique_ptr<ResultWriter> open_lent_result(MemoryOutput& output, ResultLayout layout);
 
 /// Of one value as it is appended.
 Index value_bytes(const ResultPart& part);
@@ -46,11 +43,11 @@ Index value_bytes(const ResultPart& part);
 std::vector<std::int32_t> text_places(const ResultPart& part, std::span<const std::byte> bytes);
 
 /// `out.part.npy` for `out.npy`.
-OutputSettings output_beside(const OutputSettings& output, const std::string& part);
+Sink output_beside(const Sink& output, const std::string& part);
 
 /// An earlier run's parts beside the output, other than those to be `written`, which must go when it is
 /// replaced. Throws at one that could be the user's own.
-std::vector<std::string> stale_side_files(const OutputSettings& output, const Inputs& inputs,
+std::vector<std::string> stale_side_files(const Sink& output, const Inputs& inputs,
                                           const std::vector<std::string>& written);
 
 /// `stem`_0_0, `stem`_0_1 and so on; `stem` alone for an empty shape.

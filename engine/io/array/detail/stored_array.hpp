@@ -63,7 +63,8 @@ ArrayPointer array_in_memory(ArrayInfo info, std::shared_ptr<const void> values)
 ArrayPointer array_of_texts(std::string name, Shape shape, std::vector<std::string> texts);
 
 struct ArrayRequest {
-  std::string path;
+  Source file;
+  std::string path;    // its label
   std::string member;  // what follows the colon
   ArrayForm form;
   bool labels = false;  // text is welcome, and `form.items` is given
@@ -74,14 +75,14 @@ struct ArrayRequest {
   std::string name() const { return member.empty() ? path : path + ":" + member; }
 };
 
-ArrayRequest parse_specification(const std::string& specification);
+ArrayRequest parse_specification(const Source& source);
 /// Under the TableOptions that are in force.
 ArrayPointer open_array(ArrayRequest request);
 
 ArrayPointer open_hdf5(const ArrayRequest& request, bool from_matlab);
 /// Null if the file is not one.
 ArrayPointer open_idx(const ArrayRequest& request);
-/// Null if the path is no loan.
+/// Null if it is a file.
 ArrayPointer open_lent(const ArrayRequest& request);
 ArrayPointer open_mat(const ArrayRequest& request);
 ArrayPointer open_npy(const ArrayRequest& request);

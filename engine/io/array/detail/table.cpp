@@ -173,9 +173,9 @@ class Table {
   Index known_column(const std::string& name) const {
     if (const std::optional<Index> column = headings_.find(name)) return *column;
     throw InputError(
-        fmt::format("{} has no column '{}'\nIt has {}. If the headings have changed, list the "
-                    "columns in their old order with --columns.",
-                    cells_.name(), excerpt(name), headings_.listed()));
+        fmt::format("{} has no column '{}'\nIt has {}. If the headings have changed, list the columns in "
+                    "their old order with {}.",
+                    cells_.name(), excerpt(name), headings_.listed(), key("columns")));
   }
 
   /// Returns the columns that are no values.
@@ -262,11 +262,13 @@ class Table {
     }
     if (request_.labels && names.size() > 1 && cells_.rows() > frame_.first_row + 1) {
       throw InputError(fmt::format(
-          "{0} has {1} columns\nName the one with the labels, as in {0}:{2}. If it is one column, give "
-          "--separator {0}=none.",
+          "{0} has {1} columns\nName the one with the labels, as in {0}:{2}. If it is one column, give {3} "
+          "{0}=none.",
           cells_.name(), names.size(),
-          frame_.first_row == 1 ? names.back()
-                                : fmt::format("{} with --no-header={}", columns_.back() + 1, cells_.name())));
+          frame_.first_row == 1
+              ? names.back()
+              : fmt::format("{} with {}={}", columns_.back() + 1, key("no-header"), cells_.name()),
+          key("separator")));
     }
     return {std::ssize(names)};
   }
@@ -303,10 +305,11 @@ class Table {
                   fmt::format("column {} is empty\nFill it in, with nan for a missing value.", column + 1));
     if (cell_number(without_thousands(cell, '.')) || cell_number(without_thousands(cell, ',')))
       cells_.fail(row, DecimalMarks::doubt);
-    cells_.fail(row,
-                fmt::format("column {} holds '{}', which is not a number\n{}", column + 1, excerpt(cell),
-                            row == 0 ? "If this line is a header, give --header; if a title, --skip-lines."
-                                     : "If the column is no values, name it with --id-column or --without."));
+    cells_.fail(row, fmt::format("column {} holds '{}', which is not a number\n{}", column + 1, excerpt(cell),
+                                 row == 0 ? fmt::format("If this line is a header, give {}; if a title, {}.",
+                                                        key("header"), key("skip-lines"))
+                                          : fmt::format("If the column is no values, name it with {} or {}.",
+                                                        key("id-column"), key("without"))));
   }
 
   const ArrayRequest& request_;

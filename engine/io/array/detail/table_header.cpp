@@ -10,6 +10,7 @@
 
 #include "engine/io/table/cell.hpp"
 #include "engine/io/text/numbers.hpp"
+#include "kernels/core/error.hpp"
 
 namespace infogeo::arrays {
 namespace {
@@ -30,9 +31,8 @@ class HeaderRule {
   bool expects(Index items) const { return request_.form.items == items && !request_.form.batch_last; }
 
   [[noreturn]] void refuse(std::string_view finding) const {
-    cells_.fail(0,
-                fmt::format("{0}, so it could be a header or values\nGive --header={1} or --no-header={1}.",
-                            finding, request_.path));
+    cells_.fail(0, fmt::format("{0}, so it could be a header or values\nGive {2}={1} or {3}={1}.", finding,
+                               request_.path, key("header"), key("no-header")));
   }
 
   bool counts_from(Index column, Index start) const {
@@ -259,11 +259,10 @@ void require_width(const Cells& cells, Index model) {
   const Index width = cells.used(model);
   for (Index row = model + 1; row < cells.rows(); ++row) {
     if (cells.size(row) >= width && cells.used(row) <= width) continue;
-    cells.fail(row,
-               fmt::format("found {} columns, but line {} has {}\nGive every row all its values, with nan "
-                           "for a missing one. For a title, give --skip-lines; for one column with "
-                           "commas in it, --separator none.",
-                           cells.used(row), cells.line(model), width));
+    cells.fail(
+        row, fmt::format("found {} columns, but line {} has {}\nGive every row all its values, with nan for "
+                         "a missing one. For a title, give {}; for one column with commas in it, {} none.",
+                         cells.used(row), cells.line(model), width, key("skip-lines"), key("separator")));
   }
 }
 

@@ -10,6 +10,7 @@
 #include "engine/io/array/detail/table_header.hpp"
 #include "engine/io/table/cell.hpp"
 #include "engine/io/text/numbers.hpp"
+#include "kernels/core/error.hpp"
 
 namespace infogeo::arrays {
 namespace {
@@ -116,14 +117,16 @@ std::vector<Index> find_id_columns(const Cells& cells, const TableFrame& frame, 
       role = {could_be_matrices(rows, left - 1)};
     if (role.doubt != nullptr && must_be_sure) {
       const std::string_view first = cells.at(frame.first_row, column);
-      const char* as_values = cell_number(first) ? "If it is values, give --id-column none."
-                                                 : "If it is values, save them as plain numbers.";
+      const std::string as_values = cell_number(first)
+                                        ? fmt::format("If it is values, give {} none.", key("id-column"))
+                                        : "If it is values, save them as plain numbers.";
       const bool is_category = !cell_number(first) && !is_formatted_number(first);
-      cells.fail(0, fmt::format(
-                        "the column '{0}' {1}, so it could be ids or {2}\nIf it names the rows, give "
-                        "--id-column {0}. {3}",
-                        flag_name(frame, column), role.doubt, is_category ? "a category" : "values",
-                        is_category ? "To use it, give each of its values a column of 0 and 1." : as_values));
+      cells.fail(
+          0, fmt::format(
+                 "the column '{0}' {1}, so it could be ids or {2}\nIf it names the rows, give {4} {0}. {3}",
+                 flag_name(frame, column), role.doubt, is_category ? "a category" : "values",
+                 is_category ? "To use it, give each of its values a column of 0 and 1." : as_values,
+                 key("id-column")));
     }
     if (role.is_ids) found.push_back(column);
   }

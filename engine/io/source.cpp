@@ -1,4 +1,4 @@
-#include "engine/io/loans.hpp"
+#include "engine/io/source.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -8,12 +8,11 @@
 #include <numeric>
 #include <utility>
 
+#include "kernels/core/device.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo {
 namespace {
-
-thread_local Loans* loans_in_force = nullptr;
 
 constexpr Index sampled_values = 4096;
 
@@ -35,7 +34,7 @@ std::string sample_values(std::span<const T> values) {
 }
 
 struct Sampler {
-  std::string operator()(const LentArray& array) const {
+  std::string operator()(const MemoryArray& array) const {
     std::string sample = fmt::format("{}", fmt::join(array.shape, ","));
     const Index count = std::reduce(array.shape.begin(), array.shape.end(), Index{1}, std::multiplies());
     const Index skipped = array.gpu != nullptr ? 256 : 1;  // each value costs a GPU a transfer
@@ -55,18 +54,17 @@ struct Sampler {
     });
     return sample;
   }
-  std::string operator()(const LentTexts& texts) const { return fmt::format("{}", fmt::join(texts, "\n")); }
-  std::string operator()(const LentCounts& counts) const {
+  std::string operator()(const MemoryTexts& texts) const { return fmt::format("{}", fmt::join(texts, "\n")); }
+  std::string operator()(const MemoryCounts& counts) const {
     return fmt::format("{}{}{}{}", counts.terms, sample_values(counts.offsets), sample_values(counts.words),
                        sample_values(counts.counts));
   }
-  std::string operator()(const LentFile& file) const { return sample_values(file); }
-  std::string operator()(const LentOutput& /*output*/) const { return {}; }
+  std::string operator()(const FileImage& file) const { return sample_values(file); }
 };
 
 }  // namespace
 
-bool LentArray::is_packed(bool column_major) const {
+bool MemoryArray::is_packed(bool column_major) const {
   if (std::ranges::count(shape, 0) > 0) return true;
   Index packed = type.bytes;
   for (std::size_t i = 0; i < shape.size(); ++i) {
@@ -77,7 +75,7 @@ bool LentArray::is_packed(bool column_major) const {
   return true;
 }
 
-std::pair<Index, Index> LentArray::reach() const {
+std::pair<Index, Index> MemoryArray::reach() const {
   if (std::ranges::count(shape, 0) > 0) return {};
   std::pair<Index, Index> ends{0, type.bytes};
   for (std::size_t axis = 0; axis < shape.size(); ++axis)
@@ -85,27 +83,43 @@ std::pair<Index, Index> LentArray::reach() const {
   return ends;
 }
 
-Loans::Loans() : outer_(std::exchange(loans_in_force, this)) {}
-Loans::~Loans() { loans_in_force = outer_; }
-
-std::string Loans::add(const std::string& label, Loan loan) {
-  std::string name = fmt::format("<{}>", label);
-  for (int number = 2; loans_.contains(name); ++number) name = fmt::format("<{} {}>", label, number);
-  loans_.emplace(name, std::move(loan));
-  return name;
+Source::Source(std::string path) : label_(std::move(path)) {
+  for (const auto& [name, source] : named_sources) {  // TRANSITIONAL
+    if (label_ == name)
+      *this = source;
+    else if (label_.starts_with(name + ":"))
+      *this = source.member(label_.substr(name.size() + 1));
+  }
 }
 
-Loan* Loans::find(const std::string& name) {
-  if (loans_in_force == nullptr) return nullptr;
-  const auto found = loans_in_force->loans_.find(name);
-  return found != loans_in_force->loans_.end() ? &found->second : nullptr;
+const std::string& Source::path() const {
+  if (is_memory()) refuse("a path, since this command cannot read it from memory");
+  return label_;
 }
 
-void Loans::refuse(const std::string& name, const char* needed) {
-  throw InputError(fmt::format("{} must be {}", name, needed));
+Source Source::member(const std::string& name) const {
+  Source part = *this;
+  part.label_.append(":").append(name);
+  if (is_memory()) part.member_ = name;
+  return part;
 }
 
-std::string sample_of(const Loan& loan) { return std::visit(Sampler(), loan); }
+std::pair<Source, std::string> Source::split_memory() const {
+  if (member_.empty()) return {*this, ""};
+  return {Source(label_.substr(0, label_.size() - member_.size() - 1), memory_), member_};
+}
+
+std::string Source::sample() const { return std::visit(Sampler(), *memory_); }
+
+void Source::refuse(const char* needed) const {
+  throw InputError(fmt::format("{} must be {}", label_, needed));
+}
+
+Source Sink::as_source() const {
+  if (!memory) return Source(label);
+  const FileImage image(static_cast<const std::byte*>(memory->file.get()), memory->file_bytes);
+  return {label, std::make_shared<Source::Memory>(image)};
+}
 
 std::shared_ptr<void> allocate_on_host(std::size_t bytes) {
   constexpr std::size_t huge_page = std::size_t{2} << 20U;

@@ -3,42 +3,12 @@
 
 #include "drivers/commands/array_report.hpp"
 #include "engine/geometry/analysis/commands.hpp"
-#include "engine/geometry/search/commands.hpp"
 
 namespace infogeo::drivers {
 namespace {
 
-Report report_index(const geometry::IndexSettings& settings, Runtime& runtime) {
-  const geometry::IndexResult result = geometry::build_index(settings, runtime);
-  Report report = describe_array(result.array, settings.output, runtime);
-  report.json.update(
-      {{"tables", result.tables}, {"point_bytes", result.point_bytes}, {"table_bytes", result.table_bytes}});
-  report.text += fmt::format(
-      "An index for 'infogeo manifold search': {:.1f} MiB of points, and {:.1f} MiB in {} tables\n",
-      std::ldexp(result.point_bytes, -20), std::ldexp(result.table_bytes, -20), result.tables);
-  return report;
-}
-
-Report report_neighbours(const geometry::NeighbourSettings& settings, Runtime& runtime) {
-  const geometry::NeighbourResult result = geometry::search_index(settings, runtime);
-  Report report = describe_predictions(result.found, settings.output, runtime);
-  report.json.update({{"candidates", result.candidates},
-                      {"distances_per_query", result.distances_per_query},
-                      {"seconds_per_query", result.seconds_per_query}});
-  report.text += fmt::format("A query took {:.0f} distances and {:.3g} ms\n", result.distances_per_query,
-                             1e3 * result.seconds_per_query);
-  if (result.checked == 0) return report;
-  report.json.update({{"checked", result.checked},
-                      {"recall", result.recall},
-                      {"exact_seconds_per_query", result.exact_seconds_per_query}});
-  report.text +=
-      fmt::format("Recall at {}: {:.4f} on {} queries, whose exact search took {:.3g} ms each\n",
-                  settings.neighbours, result.recall, result.checked, 1e3 * result.exact_seconds_per_query);
-  return report;
-}
-
 template <class Settings, geometry::ClassifyResult (*work)(const Settings&, Runtime&)>
-Report write_classes(const Settings& settings, Runtime& runtime) {
+Report write_adapted_classes(const Settings& settings, Runtime& runtime) {
   return describe_predictions(work(settings, runtime), settings.output, runtime);
 }
 
@@ -82,16 +52,9 @@ Report report_alignment(const geometry::AlignSettings& settings, Runtime& runtim
 
 }  // namespace
 
-std::vector<Command> pattern_commands() {
+std::vector<Command> analysis_commands() {
   using namespace geometry;
   return {
-      make_command("manifold index", "Hash points for fast searches", "cov.h5 --on spd -o index.h5",
-                   report_index),
-      make_command("manifold search", "Nearest neighbours from an index, and its recall",
-                   "index.h5 halfway.h5 --k 3 --labels cov.h5:/labels --recall 20 -o found.h5",
-                   report_neighbours),
-      make_command("manifold vote", "Each group's commonest label",
-                   "found.h5:/labels clusters.h5 -o votes.csv", write_classes<VoteSettings, vote_by_group>),
       make_command("manifold pga", "Principal geodesic analysis",
                    "cov.h5 --on spd --components 2 -o modes.h5", report_components),
       make_command("manifold regress", "Predict numbers from points, in the tangent space at their mean",
@@ -100,7 +63,7 @@ std::vector<Command> pattern_commands() {
                    "functions.h5 -o aligned.h5", report_alignment),
       make_command("adapt classify", "Classify items of one domain with labels from another",
                    "source.h5 cov.h5:/labels target.h5 -o adapted.csv",
-                   write_classes<AdaptClassifySettings, classify_adapted>),
+                   write_adapted_classes<AdaptClassifySettings, classify_adapted>),
       make_command("adapt transform", "Features that two domains share, for any classifier",
                    "source.h5 target.h5 --method sampled -o shared.h5",
                    write_array<AdaptSettings, adapt_features>),
