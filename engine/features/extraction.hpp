@@ -5,54 +5,41 @@
 
 namespace infogeo::features {
 
-/// What features are taken from, such as images.
-struct Sources {
+/// The items that features are taken from, such as images or time series.
+struct Collection {
   Index count = 0;
   std::function<std::string(Index)> name_of;
-  std::vector<std::string> files;
+  std::vector<Source> inputs;  // which the output must not replace
   std::vector<std::string> ids;
   std::optional<Labels> labels;
   Element precision = Element::float64;
 };
 
-/// Work on the host that gives some rows of a result for each source.
+/// Work on the host that gives some rows of a result for each item.
 struct Extraction {
-  /// Any thread may run it. It throws an ItemFault at what it refuses.
+  /// Any thread may run a task. It throws an ItemFault if it cannot use its item.
   using Task = std::function<Parts()>;
 
   std::vector<std::pair<std::string, Shape>> parts;  // the first is "result"
-  /// On the main thread.
-  std::function<Task(Index source)> load;
-  /// Sources that a thread takes at a time.
+  /// Reads an item on the main thread, and returns the rest of the work.
+  std::function<Task(Index item)> load;
+  /// How many items a thread takes at a time.
   Index batch = 1;
-  /// How many rows each gives; empty for one each.
+  /// How many rows each item gives; empty for one each.
   std::vector<Index> rows;
 
-  /// More parts, which are known beforehand.
-  std::vector<ResultPart> notes;
-  std::function<void(ResultStream&)> write_notes;
+  /// More parts, whose values are known beforehand.
+  std::vector<ResultPart> extra_parts;
+  std::function<void(ResultStream&)> write_extra_parts;
 };
 
-/// Collective.
-ArrayResult extract(const Sources& sources, const Extraction& extraction, const Sink& output,
+/// Shares the items among ranks and threads, and writes their rows in order. Collective.
+ArrayResult extract(const Collection& items, const Extraction& extraction, const Sink& output,
                     const ArraySettings& arrays, Attributes attributes, Runtime& runtime);
 
-template <class Settings>
-Attributes recorded_operation(const Settings& settings, const std::string& operation) {
-  Attributes attributes = recorded_settings(settings);
-  attributes["operation"] = operation;
-  return attributes;
-}
-
-/// `why` follows the source's name.
-[[noreturn]] inline void refuse_source(Status status, const std::string& why) {
+/// Throws an ItemFault. In the message, `why` follows the item's name.
+[[noreturn]] inline void refuse_input(Status status, const std::string& why) {
   Operand{}.refuse(status, why);
 }
-
-/// The first left singular vectors. Refuses the source, whose `what` the columns are, if there are too few.
-Matrix leading_subspace(const Matrix& columns, Index dimension, double epsilon, const char* what);
-
-/// As many whole numbers as `form` has parts, with commas between them.
-std::vector<Index> whole_numbers(const std::string& text, const std::string& flag, std::string_view form);
 
 }  // namespace infogeo::features

@@ -1,7 +1,8 @@
-#include "engine/features/region_covariance.hpp"
-
 #include <algorithm>
 #include <utility>
+
+#include "engine/features/features.hpp"
+#include "kernels/core/random.hpp"
 
 namespace infogeo::features {
 namespace {
@@ -112,13 +113,48 @@ Vector covariances_of(const Image& image, std::span<const Window> windows) {
   return matrices;
 }
 
+/// Each new column is the mean of the old over the stretch that it covers.
+Matrix with_columns(const Matrix& old, Index count) {
+  Matrix fresh = Matrix::Zero(old.rows(), count);
+  // `at` counts in a unit of which both old and new columns are whole multiples.
+  for (Index at = 0; at < old.cols() * count;) {
+    const Index end = std::min((at / count + 1) * count, (at / old.cols() + 1) * old.cols());
+    fresh.col(at / old.cols()) +=
+        static_cast<double>(end - at) / static_cast<double>(old.cols()) * old.col(at / count);
+    at = end;
+  }
+  return fresh;
+}
+
 }  // namespace
+
+std::vector<Window> random_windows(std::span<const Window> tiles, Index first_tile,
+                                   const WindowSampling& sampling) {
+  std::vector<Window> windows;
+  for (Index number = first_tile; const Window& tile : tiles) {
+    Random random(sampling.seed, RandomUse::image_windows, number++);
+    const auto up_to = [&](Index most) { return random.below(most + 1); };
+    const Index largest = std::min({sampling.largest, tile.height, tile.width});
+    for (Index i = 0; i < sampling.count; ++i) {
+      const Index side = largest == 0 ? 0 : sampling.smallest + up_to(largest - sampling.smallest);
+      windows.push_back(
+          {tile.top + up_to(tile.height - side), tile.left + up_to(tile.width - side), side, side});
+    }
+  }
+  return windows;
+}
 
 Vector window_covariances(const Image& image, std::span<const Window> windows, PixelFeatures features) {
   if (windows.empty()) return {};
   if (features == PixelFeatures::texture) return covariances_of<5>(image, windows);
   return features == PixelFeatures::position ? covariances_of<7>(image, windows)
                                              : covariances_of<9>(image, windows);
+}
+
+Matrix resized_grey(const Image& image, ImageSize size) {
+  const Matrix sideways = Matrix::NullaryExpr(
+      image.size.width, image.size.height, [&](Index column, Index row) { return image.grey(row, column); });
+  return with_columns(with_columns(sideways, size.height).transpose(), size.width);
 }
 
 }  // namespace infogeo::features

@@ -1,4 +1,4 @@
-#include "engine/features/image_set.hpp"
+#include "drivers/commands/features/image_set.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -11,7 +11,7 @@
 #include "engine/io/text/decoder.hpp"
 #include "kernels/core/error.hpp"
 
-namespace infogeo::features {
+namespace infogeo::drivers {
 namespace {
 
 namespace fs = std::filesystem;
@@ -20,6 +20,8 @@ bool has_picture_name(const std::string& path) {
   return fnmatch("*.@(png|jpg|jpeg|jpe|jfif|tif|tiff|bmp|gif|webp|heic|avif|pgm|ppm)", path.c_str(),
                  FNM_CASEFOLD | FNM_EXTMATCH) == 0;
 }
+
+bool is_picture(const std::string& path) { return has_picture_name(path) || is_image_file(path); }
 
 bool is_folder(const std::string& path) {
   std::error_code ignored;
@@ -73,43 +75,37 @@ std::vector<Index> rows_named(const std::vector<std::string>& files, const Label
 
 }  // namespace
 
-void ImageSettings::declare(SettingList& list) {
-  list.arguments("inputs", inputs, "PNG or JPEG files, folders of them, or one array of images");
-  list.text("labels", labels, "ARRAY", "A class for each image, to pass on as /labels")
-      .by_default("a file's folder");
-}
-
 ImageSet::ImageSet(const ImageSettings& settings, const ArraySettings& arrays, Runtime& runtime)
     : skips_bad_items_(arrays.skips_bad_items()) {
   const Ranks& ranks = runtime.ranks();
-  const std::string& first = settings.inputs.at(0);
+  const Source& first = settings.inputs.at(0);
   bool are_files = false;
   ranks.on_root([&] {
-    are_files =
-        settings.inputs.size() > 1 || is_folder(first) || has_picture_name(first) || is_image_file(first);
+    are_files = settings.inputs.size() > 1 ||
+                (!first.is_memory() && (is_folder(first.path()) || is_picture(first.path())));
   });
   if (ranks.sum(are_files ? 1 : 0) == 0) {
     open_array(first, arrays, ranks);
-    if (array_) sources_.labels = labels_of(*array_, settings.labels, ranks);
+    if (array_) collection_.labels = labels_of(*array_, settings.labels, ranks);
   } else {
     ranks.on_each([&] { list_files(settings.inputs, runtime); });
     if (const auto other = ranks.first_to_differ(
-            static_cast<Index>(std::hash<std::string>{}(fmt::format("{}", sources_.ids)))))
+            static_cast<Index>(std::hash<std::string>{}(fmt::format("{}", collection_.ids)))))
       throw InputError(fmt::format(
           "rank {} sees other image files than rank 0\nPut them on a shared file system.", *other));
     ranks.on_each([&] { label_files(settings.labels); });
   }
-  if (!settings.labels.empty()) sources_.files.push_back(settings.labels);
+  if (!settings.labels.empty()) collection_.inputs.push_back(settings.labels);
 }
 
-void ImageSet::open_array(const std::string& specification, const ArraySettings& arrays, const Ranks& ranks) {
-  Items items(specification, {.item_rank = 2}, arrays, ranks);
+void ImageSet::open_array(const Source& source, const ArraySettings& arrays, const Ranks& ranks) {
+  Items items(source, {.item_rank = 2}, arrays, ranks);
   const Shape& batch = items.array().batch_shape();
   const bool is_batch_last = arrays.batch_axis == BatchAxis::last;
   Index channels = items.array().item_shape()[1];
   if (is_batch_last && batch.size() > 1) channels = batch[0];
   if (std::ssize(batch) > (is_batch_last ? 1 : 0) && (channels == 1 || channels == 3 || channels == 4))
-    items = Items(specification, {.item_rank = 3}, arrays, ranks);
+    items = Items(source, {.item_rank = 3}, arrays, ranks);
   if (items.array().batch_shape().size() > 1)
     throw InputError(
         fmt::format("{} has too many axes for images, or its colours come first\nGive count x height x "
@@ -117,56 +113,54 @@ void ImageSet::open_array(const std::string& specification, const ArraySettings&
                     items.array().name()));
   if (items.size() * items.array().item_size() == 0)
     throw InputError(items.array().name() + " has no pixels");
-  sources_ = {.count = items.size(),
-              .name_of = [items](Index i) { return items.name_of(i); },
-              .files = {specification}};
+  collection_ = {
+      .count = items.size(), .name_of = [items](Index i) { return items.name_of(i); }, .inputs = {source}};
   array_ = items;
 }
 
-void ImageSet::list_files(const std::vector<std::string>& inputs, const Runtime& runtime) {
-  std::vector<std::string>& files = sources_.files;
-  for (const std::string& input : inputs) {
+void ImageSet::list_files(const std::vector<Source>& inputs, const Runtime& runtime) {
+  for (const Source& source : inputs) {
+    const std::string& input = source.path();
     if (!is_folder(input)) {
-      files.push_back(input);
+      files_.push_back(input);
       continue;
     }
-    const std::size_t before = files.size();
+    const std::size_t before = files_.size();
     std::vector<std::string> others;
-    for (const std::string& file : files_under(input))
-      (has_picture_name(file) || is_image_file(file) ? files : others).push_back(file);
-    if (files.size() == before)
+    for (const std::string& file : files_under(input)) (is_picture(file) ? files_ : others).push_back(file);
+    if (files_.size() == before)
       throw InputError(fmt::format("the folder {} has no PNG or JPEG files", input));
     if (!others.empty())
       runtime.warn(
           fmt::format("left out {} files that are not images, such as {}", others.size(), others[0]));
   }
-  sources_.count = std::ssize(files);
-  sources_.name_of = [files](Index i) { return files[i]; };
-  for (const std::string& file : files) sources_.ids.push_back(file_name_text(file));
+  collection_.count = std::ssize(files_);
+  collection_.inputs.assign(files_.begin(), files_.end());
+  collection_.name_of = [files = files_](Index i) { return files[i]; };
+  for (const std::string& file : files_) collection_.ids.push_back(file_name_text(file));
 }
 
-void ImageSet::label_files(const std::string& specification) {
-  if (specification.empty()) {
-    sources_.labels = folders_of(sources_.files);
+void ImageSet::label_files(const Source& source) {
+  if (source.empty()) {
+    collection_.labels = folders_of(files_);
     return;
   }
   std::set<std::string> stems;
-  for (const std::string& id : sources_.ids) stems.insert(fs::path(id).stem());
+  for (const std::string& id : collection_.ids) stems.insert(fs::path(id).stem());
   const auto names_a_file = [&](const std::string& cell) {
     return has_picture_name(cell) ||
            (stems.contains(cell) && cell.find_first_not_of("0123456789") != std::string::npos);
   };
-  Labels labels = read_labels(specification, sources_.count, {.names_an_item = names_a_file});
+  Labels labels = read_labels(source, collection_.count, {.names_an_item = names_a_file});
   const std::vector<std::int32_t> codes = labels.codes;
-  for (Index image = 0; const Index row : rows_named(sources_.files, labels))
-    labels.codes[image++] = codes[row];
-  sources_.labels = std::move(labels);
+  for (Index image = 0; const Index row : rows_named(files_, labels)) labels.codes[image++] = codes[row];
+  collection_.labels = std::move(labels);
 }
 
 std::optional<ImageSize> ImageSet::size_of(Index image) const {
   if (array_) return ImageSize{array_->array().item_shape()[0], array_->array().item_shape()[1]};
   try {
-    return read_image_size(sources_.files[image]);
+    return read_image_size(files_[image]);
   } catch (const InputError&) {
     if (!skips_bad_items_) throw;
     return std::nullopt;
@@ -174,7 +168,7 @@ std::optional<ImageSize> ImageSet::size_of(Index image) const {
 }
 
 std::function<Image()> ImageSet::load(Index image) const {
-  if (!array_) return [path = sources_.files[image]] { return read_image(path); };
+  if (!array_) return [path = files_[image]] { return read_image(path); };
   const Shape& shape = array_->array().item_shape();
   const Index stored = shape.size() == 2 ? 1 : shape[2];
   Image pixels{{shape[0], shape[1]}, stored == 1 ? 1 : 3, std::vector<float>(array_->array().item_size())};
@@ -184,9 +178,9 @@ std::function<Image()> ImageSet::load(Index image) const {
     for (Index i = 0; stored == 4 && i < count; ++i) pixels.values[i] = pixels.values[i + i / 3];
     pixels.values.resize(count);
     if (!std::ranges::all_of(pixels.values, [](float value) { return std::isfinite(value); }))
-      refuse_source(Status::not_finite, "has a pixel that is not finite");
+      features::refuse_input(Status::not_finite, "has a pixel that is not finite");
     return std::move(pixels);
   };
 }
 
-}  // namespace infogeo::features
+}  // namespace infogeo::drivers
