@@ -1,11 +1,8 @@
 #include <fmt/format.h>
 
+#include "drivers/commands/bench/workloads.hpp"
 #include "drivers/commands/bench_report.hpp"
-#include "engine/evolution/benchmark.hpp"
-#include "engine/geometry/benchmark.hpp"
 #include "engine/io/byte_sink.hpp"
-#include "engine/networks/benchmark.hpp"
-#include "engine/topics/benchmark.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {

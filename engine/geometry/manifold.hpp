@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <cmath>
 #include <functional>
 #include <optional>
@@ -7,6 +9,7 @@
 #include <string>
 
 #include "engine/data/raw_items.hpp"
+#include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {
 
@@ -20,11 +23,11 @@ struct ManifoldSizes {
 
 /// What the commands must know of a manifold's distances.
 struct DistanceTraits {
-  /// Infinity is a right answer. One that does not exist is negative or NaN.
+  /// Infinity is a valid distance. A distance that does not exist is then negative or NaN.
   bool may_be_infinite = false;
-  /// A pair costs so little that they come in larger tiles.
+  /// A pair costs so little that pairs should come in larger tiles.
   bool are_cheap = false;
-  /// Why a result may not exist; to follow "the result for these items".
+  /// Why a result may not exist, in words that follow "the result for these items".
   std::string failure = "overflows, or lies outside the manifold";
   /// If logarithms come from a search on a grid, a mean's gradient falls to about this share of the spread.
   double noise = 0;
@@ -49,22 +52,23 @@ class Manifold {
   /// If results are found by iteration, the largest residual so far. Waits for the device.
   virtual std::optional<double> residual() const { return std::nullopt; }
 
-  /// Judges points, and works out what the other calls need of each, such as its factors.
+  /// Gives each point a status, and works out what the other calls need of each, such as its factors.
   virtual void prepare(const RawItems<Real>& points, Out prepared) = 0;
   virtual void judge_vectors(const RawItems<Real>& vectors) = 0;
-  /// Why an item was refused, and what to do; to follow its name.
+  /// Says why an item was refused, and what to do, in words that follow the item's name.
   virtual std::string explain(std::span<const double> item, Status status, double epsilon,
-                              bool mend) const = 0;
+                              bool is_regularised) const = 0;
 
   virtual void distances(const Pairs<Real>& pairs, Real* out) = 0;
-  /// Those that a mean minimises, where `distances` smooth the points first.
+  /// The distances that a mean minimises. They differ from `distances` only where that smooths the points.
   virtual void unsmoothed_distances(const Pairs<Real>& pairs, Real* out) { distances(pairs, out); }
   virtual void geodesic(Index count, In from, In to, Real time, Out out) = 0;
   virtual void log(Index count, In base, In points, Out out) = 0;
   virtual void exp(Index count, In base, In vectors, Out out) = 0;
   /// Parallel transport along the geodesic.
   virtual void transport(Index count, In from, In to, In vectors, Out out) = 0;
-  /// What gives the logarithms at one base as vectors of features. It must outlive neither that nor this.
+  /// A function that gives the logarithms at one base point as vectors of features. It must not outlive the
+  /// base point or the manifold.
   using Coordinates = std::function<void(Index count, In points, Out out)>;
   virtual Coordinates coordinates_at(const Real* base) = 0;
 
@@ -72,6 +76,30 @@ class Manifold {
   /// the metric's.
   virtual void to_chart(Index count, In base, In points, Out out) = 0;
   virtual void from_chart(Index count, In base, In steps, Out out) = 0;
+};
+
+/// A divergence, or a distance without geodesics. It refuses all that needs them.
+template <class Real>
+class DistancesOnly : public Manifold<Real> {
+  using In = Rows<const Real>;
+  using Out = Rows<Real>;
+
+ public:
+  void judge_vectors(const RawItems<Real>& /*vectors*/) override { refuse(); }
+  void geodesic(Index /*count*/, In /*from*/, In /*to*/, Real /*time*/, Out /*out*/) override { refuse(); }
+  void log(Index /*count*/, In /*base*/, In /*points*/, Out /*out*/) override { refuse(); }
+  void exp(Index /*count*/, In /*base*/, In /*vectors*/, Out /*out*/) override { refuse(); }
+  void transport(Index /*count*/, In /*from*/, In /*to*/, In /*vectors*/, Out /*out*/) override { refuse(); }
+  typename Manifold<Real>::Coordinates coordinates_at(const Real* /*base*/) override { refuse(); }
+  void to_chart(Index /*count*/, In /*base*/, In /*points*/, Out /*out*/) override { refuse(); }
+  void from_chart(Index /*count*/, In /*base*/, In /*steps*/, Out /*out*/) override { refuse(); }
+
+ private:
+  [[noreturn]] static void refuse() {
+    throw InputError(
+        fmt::format("this {} has no geodesics or means\nIt serves distances and {}. For the rest, use {}.",
+                    key("metric"), key("method", "knn"), key("metric", "fisher-rao")));
+  }
 };
 
 }  // namespace infogeo::geometry

@@ -4,81 +4,103 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <map>
 
-#include "engine/geometry/gaussian/manifold.hpp"
-#include "engine/geometry/shapes/manifold.hpp"
-#include "engine/geometry/simplex/manifold.hpp"
+#include "engine/geometry/shapes/catalogue.hpp"
 #include "engine/geometry/spd/affine.hpp"
 #include "engine/geometry/spd/log_euclidean.hpp"
 #include "engine/geometry/spd/wasserstein.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {
-
 namespace {
 
-struct ManifoldKind {
-  ArrayForm form;
-  std::vector<std::string> metrics;  // none if it has just one
-  std::vector<std::string> flags;    // of those that only some manifolds take
-};
+AnyManifold open_spd(const ManifoldRequest& request) {
+  Device& device = request.runtime.device();
+  const int n = matrix_order(request.example);
+  const std::optional<Metric> metric = request.settings.metric;
+  const Regularisation regularisation = request.settings.regularisation;
+  if (metric == Metric::log_euclidean) return request.make<LogEuclideanMetric>(device, n, regularisation);
+  if (metric == Metric::wasserstein) return request.make<WassersteinMetric>(device, n, regularisation);
+  return request.make<AffineMetric>(device, n, regularisation, metric == Metric::fisher_rao ? M_SQRT1_2 : 1);
+}
 
-const std::map<std::string, ManifoldKind>& manifold_kinds() {
-  const ArrayForm vectors{.item_rank = 1};
-  const ArrayForm matrices{.item_rank = 2};
-  const ArrayForm squares{.item_rank = 2, .square = true};
-  static const std::map<std::string, ManifoldKind> kinds = {
-      {"spd", {squares, {"affine", "fisher-rao", "log-euclidean", "wasserstein"}, {"ridge", "shrinkage"}}},
-      {"gaussian", {matrices, {"fisher-rao", "wasserstein", "kl"}, {"ridge", "shrinkage"}}},
-      {"simplex",
-       {vectors,
-        {"fisher-rao", "hellinger", "kl", "alpha", "chi-squared", "jensen-shannon", "total-variation"},
-        {"ridge", "shrinkage", "normalise"}}},
-      {"euclidean", {{.item_rank = 1, .flattens = true}, {}, {"item-axes"}}},
-      {"sphere", {vectors, {}, {"normalise"}}},
-      {"density", {vectors, {"fisher-rao"}, {"normalise", "span"}}},
-      {"warp", {vectors, {}, {"normalise", "span"}}},
-      {"so", {squares, {}, {"normalise"}}},
-      {"stiefel", {matrices, {}, {"normalise"}}},
-      {"grassmann", {matrices, {}, {"normalise"}}},
-      {"kendall", {matrices, {}, {"closed"}}},
-      {"curve", {matrices, {"elastic", "polygon"}, {"closed", "stretch", "bend"}}}};
-  return kinds;
+const ManifoldKind& kind_of(const ManifoldSettings& settings) {
+  return manifold_kinds().at(static_cast<std::size_t>(settings.on.value()));
 }
 
 void check_metric(const ManifoldSettings& settings) {
-  const std::vector<std::string>& known = manifold_kinds().at(settings.on).metrics;
-  if (!settings.metric.empty() && std::ranges::count(known, settings.metric) == 0)
-    throw InputError(fmt::format(
-        "{} has no {}\nIt has {}.", key("on", settings.on), key("metric", settings.metric),
-        known.empty() ? "one metric, so leave that out" : fmt::to_string(fmt::join(known, ", "))));
-  if (settings.alpha && settings.metric != "alpha")
+  const ManifoldKind& kind = kind_of(settings);
+  if (settings.metric && std::ranges::count(kind.metrics, *settings.metric) == 0)
+    throw InputError(fmt::format("{} has no {}\nIt has {}.", key("on", kind.name),
+                                 key("metric", name_of(*settings.metric)),
+                                 kind.metrics.empty() ? "one metric, so leave that out"
+                                                      : fmt::format("{}", fmt::join(kind.metrics, ", "))));
+  if (settings.alpha && settings.metric != Metric::alpha)
     throw InputError(fmt::format("{} needs {}", key("alpha"), key("metric", "alpha")));
 }
 
-void check_flag(const ManifoldSettings& settings, const std::string& flag, bool is_given) {
+void check_setting(const ManifoldSettings& settings, const std::string& name, bool is_given) {
+  if (!is_given || std::ranges::count(kind_of(settings).keys, name) > 0) return;
   std::vector<std::string> takers;
-  for (const auto& [name, kind] : manifold_kinds()) {
-    if (std::ranges::count(kind.flags, flag) > 0) takers.push_back(name);
+  for (const ManifoldKind& kind : manifold_kinds()) {
+    if (std::ranges::count(kind.keys, name) > 0) takers.emplace_back(kind.name);
   }
-  if (is_given && std::ranges::count(takers, settings.on) == 0)
-    throw InputError(fmt::format("{} needs {} {}", key(flag), key("on"), fmt::join(takers, " or ")));
+  std::ranges::sort(takers);
+  throw InputError(fmt::format("{} needs {} {}", key(name), key("on"), fmt::join(takers, " or ")));
 }
 
 }  // namespace
 
+const std::vector<ManifoldKind>& manifold_kinds() {
+  using enum Metric;
+  static const ArrayForm vectors{.item_rank = 1};
+  static const ArrayForm matrices{.item_rank = 2};
+  static const ArrayForm squares{.item_rank = 2, .square = true};
+  static const std::vector<ManifoldKind> kinds = {
+      {"spd", open_spd, squares, {"ridge", "shrinkage"}, {affine, fisher_rao, log_euclidean, wasserstein}},
+      {"gaussian", open_gaussians, matrices, {"ridge", "shrinkage"}, {fisher_rao, wasserstein, kl}},
+      {"simplex",
+       open_simplex,
+       vectors,
+       {"ridge", "shrinkage", "normalise"},
+       {fisher_rao, hellinger, kl, alpha, chi_squared, jensen_shannon, total_variation}},
+      {"sphere", open_sphere, vectors, {"normalise"}},
+      {"so", open_rotations, squares, {"normalise"}},
+      {"stiefel", open_stiefel, matrices, {"normalise"}},
+      {"grassmann", open_grassmann, matrices, {"normalise"}},
+      {"kendall", open_kendall, matrices, {"closed"}},
+      {"curve", open_curves, matrices, {"closed", "stretch", "bend"}, {elastic, polygon}},
+      {"density", open_densities, vectors, {"normalise", "span"}, {fisher_rao}},
+      {"warp", open_warps, vectors, {"normalise", "span"}},
+      {"euclidean", open_euclidean, {.item_rank = 1, .flattens = true}, {"item-axes"}},
+  };
+  return kinds;
+}
+
+const std::vector<const char*>& names_of(ManifoldId /*unused*/) {
+  static const std::vector<const char*> names = [] {
+    std::vector<const char*> all;
+    for (const ManifoldKind& kind : manifold_kinds()) all.push_back(kind.name);
+    return all;
+  }();
+  return names;
+}
+
+std::optional<Metric> ManifoldSettings::metric_or_default() const {
+  return metric || !on ? metric : kind_of(*this).default_metric();
+}
+
 ArrayForm point_form(const ManifoldSettings& settings, bool row_by_row) {
   check_metric(settings);
-  check_flag(settings, "ridge", settings.regularisation.ridge != 0);
-  check_flag(settings, "shrinkage", settings.regularisation.shrinkage != 0);
-  check_flag(settings, "normalise", settings.rows.normalise);
-  check_flag(settings, "closed", settings.shapes.is_closed);
-  check_flag(settings, "stretch", settings.shapes.stretch.has_value());
-  check_flag(settings, "bend", settings.shapes.bend.has_value());
-  check_flag(settings, "span", settings.shapes.span.has_value());
-  check_flag(settings, "item-axes", settings.item_axes.has_value());
-  ArrayForm form = manifold_kinds().at(settings.on).form;
+  check_setting(settings, "ridge", settings.regularisation.ridge != 0);
+  check_setting(settings, "shrinkage", settings.regularisation.shrinkage != 0);
+  check_setting(settings, "normalise", settings.rows.normalise);
+  check_setting(settings, "closed", settings.shapes.is_closed);
+  check_setting(settings, "stretch", settings.shapes.stretch.has_value());
+  check_setting(settings, "bend", settings.shapes.bend.has_value());
+  check_setting(settings, "span", settings.shapes.span.has_value());
+  check_setting(settings, "item-axes", settings.item_axes.has_value());
+  ArrayForm form = kind_of(settings).form;
   if (settings.item_axes) form.item_rank = static_cast<int>(*settings.item_axes);
   form.doubts_batch_axes = form.flattens && !settings.item_axes && !row_by_row;
   return form;
@@ -95,22 +117,8 @@ int matrix_order(const ArrayReader& matrices) {
 template <class Real>
 std::unique_ptr<Manifold<Real>> open_manifold(const ManifoldSettings& settings, const ArrayReader& example,
                                               Runtime& runtime) {
-  if (settings.on == "gaussian") return open_gaussians<Real>(settings, example, runtime);
-  if (settings.on == "simplex") return open_simplex<Real>(settings, example, runtime);
-  if ((settings.on == "kendall" || settings.on == "curve") && example.batch_shape().empty() &&
-      example.item_shape()[1] > 3)
-    throw InputError(fmt::format(
-        "{} could be one shape in {} dimensions, or a shape in each row\nGive an array of shapes x points x "
-        "coordinates, even for one shape.",
-        example.name(), example.item_shape()[1]));
-  if (settings.on != "spd") return open_shapes<Real>(settings, example.item_shape(), example.name(), runtime);
-  Device& device = runtime.device();
-  const int n = matrix_order(example);
-  const Regularisation cure = settings.regularisation;
-  if (settings.metric == "log-euclidean") return std::make_unique<LogEuclideanMetric<Real>>(device, n, cure);
-  if (settings.metric == "wasserstein") return std::make_unique<WassersteinMetric<Real>>(device, n, cure);
-  return std::make_unique<AffineMetric<Real>>(device, n, cure,
-                                              settings.metric == "fisher-rao" ? M_SQRT1_2 : 1);
+  return std::get<std::unique_ptr<Manifold<Real>>>(
+      kind_of(settings).open({settings, example, element_of<Real>(), runtime}));
 }
 
 template std::unique_ptr<Manifold<float>> open_manifold(const ManifoldSettings&, const ArrayReader&,

@@ -2,19 +2,16 @@
 
 #include <fmt/format.h>
 
-#include "engine/geometry/detail/pole.hpp"
-#include "engine/geometry/detail/row_by_row.hpp"
-#include "engine/geometry/manifolds.hpp"
+#include "engine/geometry/detail/karcher.hpp"
+#include "engine/runtime/progress.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {
-namespace {
 
-/// The largest is near 1, so that no sum overflows.
-std::vector<double> read_weights(const AverageSettings& settings, const Items& points,
-                                 const Runtime& runtime) {
-  if (settings.weights.empty()) return {};
-  const Items items(settings.weights, {.items = points.size()}, settings.arrays, runtime.ranks());
+std::vector<double> read_weights(const Source& source, const Items& points, const ArraySettings& arrays,
+                                 const Ranks& ranks) {
+  if (source.empty()) return {};
+  const Items items(source, {.items = points.size()}, arrays, ranks);
   items.pair_with(points, true);
   if (items.size() != points.size())
     throw InputError(fmt::format("{} has {} weights, but {} has {} points", items.array().name(),
@@ -37,103 +34,75 @@ std::vector<double> read_weights(const AverageSettings& settings, const Items& p
 }
 
 template <class Real>
-Means<Real> find_mean(const AverageSettings& settings, const Items& items, Manifold<Real>& manifold,
-                      std::vector<BadItem>& bad, Runtime& runtime) {
-  return mean_of(items, read_weights(settings, items, runtime), manifold,
-                 {settings.mean, settings.arrays, settings.cache}, bad, runtime);
-}
-
-Attributes attributes_of(const MeanReport& report) {
-  return {{"gradient_norm", report.gradient_norm},
-          {"variance", report.variance},
-          {"passes", report.iterations},
-          {"converged", report.converged}};
+Means<Real> mean_of(const Items& items, const std::vector<double>& weights, Manifold<Real>& manifold,
+                    const MeanRequest& request, std::vector<BadItem>& bad, Runtime& runtime) {
+  Points<Real> points(items, manifold, runtime);
+  KarcherMeans<Real> karcher(points, manifold, runtime);
+  bad = karcher.load(request.cache, request.arrays);
+  return karcher.find_global({.weights = weights}, bad, request.mean);
 }
 
 template <class Real>
-AverageResult write_mean(const AverageSettings& settings, const Items& items,
-                         const std::vector<std::string>& paths, Manifold<Real>& manifold, Runtime& runtime) {
-  ResultLayout layout{.parts = {{"result", element_of<Real>(), items.array().item_shape(), false}},
-                      .attributes = provenance(settings, "mean", {items})};
-  layout.parts[0].input_columns = items.array().column_names();
-  if (settings.arrays.skips_bad_items())
-    layout.parts.push_back({"status", Element::int32, {items.size()}, false});
-  ResultStream stream(runtime, settings.output, paths, layout);
-  std::vector<BadItem> bad;
-  const Means<Real> mean = find_mean(settings, items, manifold, bad, runtime);
-  stream.write("result", mean.points);
-  if (settings.arrays.skips_bad_items()) stream.write_status("status", items.size(), bad);
-  stream.finish(attributes_of(mean.reports[0]));
-  return {{items.size(), std::ssize(bad), result_shape(layout), element_of<Real>()}, mean.reports[0]};
-}
-
-template <class Real>
-AverageResult write_coordinates(const AverageSettings& settings, const std::vector<Items>& inputs,
-                                const std::vector<std::string>& paths, Manifold<Real>& manifold,
-                                Runtime& runtime) {
-  const Items& items = inputs.front();
-  ResultLayout layout = layout_for(items,
-                                   {{"result", element_of<Real>(), {manifold.sizes().coordinates}},
-                                    {"base", element_of<Real>(), items.array().item_shape(), false}},
-                                   settings.arrays, provenance(settings, "tangent", {items}));
-  layout.parts[1].input_columns = items.array().column_names();
-  ResultStream stream(runtime, settings.output, paths, layout);
-  AverageResult result;
-  std::vector<Real> base(manifold.sizes().raw);
-  HeldPoints<Real> prepared(manifold, runtime.device());
-  if (settings.base.empty()) {
-    std::vector<BadItem> bad;
-    const Means<Real> mean = find_mean(settings, items, manifold, bad, runtime);
-    base = mean.points;
-    result.mean = mean.reports[0];
-  } else {
-    base = lone_point(inputs.back(), items, manifold, key("base"), runtime);
-  }
-  prepared.assign(base);
-  const auto coordinates = manifold.coordinates_at(prepared.all().prepared.data);
-  const auto kernel = [&](Index count, std::span<const Rows<const Real>> in, Rows<Real> out) {
-    coordinates(count, in[0], out);
-  };
-  result.array = map_rows<Real>({{items}}, manifold, kernel, layout, stream, settings.arrays, runtime);
-  stream.write("base", base);
-  stream.finish(result.mean ? attributes_of(*result.mean) : Attributes{});
-  return result;
-}
-
-}  // namespace
-
-void AverageSettings::declare(SettingList& list) {
-  list.argument("points", input, "An array of them");
-  list.output(output, gives_coordinates ? "A row for each point, and the /base: .h5, .npy, .csv or .csv.gz"
-                                        : "The mean: .h5, .npy, .csv or .csv.gz")
-      .required();
-  list.include(manifold);
-  if (gives_coordinates)
-    list.text("base", base, "ARRAY", "The point whose tangent space it is").by_default("the mean");
-  list.text("weights", weights, "ARRAY", "Each point's weight in the mean").by_default("equal");
-  list.include(mean);
-  list.include(arrays);
-  list.include(cache);
-}
-
-AverageResult average(const AverageSettings& settings, Runtime& runtime) {
-  if (!settings.base.empty() && !settings.weights.empty())
+std::vector<Real> lone_point(const Items& given, const Items& like, Manifold<Real>& manifold,
+                             const std::string& flag, Runtime& runtime) {
+  like.require_like(given);
+  if (given.size() != 1)
     throw InputError(
-        fmt::format("{} shape the mean, so they do not go with {}", key("weights"), key("base")));
-  std::vector<Items> inputs;
-  inputs.emplace_back(settings.input, point_form(settings.manifold), settings.arrays, runtime.ranks());
-  if (!settings.base.empty())
-    inputs.emplace_back(settings.base, point_form(settings.manifold), settings.arrays, runtime.ranks());
-  const Items& items = inputs.front();
-  const std::vector<std::string> paths = given({settings.input, settings.weights, settings.base});
-  return in_precision(settings.arrays, inputs, [&]<class Real>(Real) {
-    const auto manifold = open_manifold<Real>(settings.manifold, items.array(), runtime);
-    AverageResult result = settings.gives_coordinates
-                               ? write_coordinates<Real>(settings, inputs, paths, *manifold, runtime)
-                               : write_mean<Real>(settings, items, paths, *manifold, runtime);
-    result.array.residual = largest_on_ranks(manifold->residual(), runtime.ranks());
-    return result;
-  });
+        fmt::format("{} has {} points, and {} takes one", given.array().name(), given.size(), flag));
+  Points<Real> points(given.unmended(), manifold, runtime);
+  if (const Status status = points.load({{0, 1}, {}}).statuses[0]; status != Status::fine)
+    throw InputError(points.complaint(0, status));
+  std::vector<Real> point(manifold.sizes().raw);
+  given.read({0, 1}, point.data());
+  return point;
 }
+
+template <class Real>
+Rows<const Real> BasePoint<Real>::logarithms(const PointBatch<Real>& batch, const Items& items,
+                                             bool as_charts) {
+  const Index count = batch.range.size();
+  const Index width = as_charts ? manifold_.sizes().chart : manifold_.sizes().raw;
+  const Rows<Real> out{rows_.resize(count * width).data, width};
+  const Rows<const Real> base{prepared_.all().prepared.data, 0};
+  as_charts ? manifold_.to_chart(count, base, batch.prepared, out)
+            : manifold_.log(count, base, batch.prepared, out);
+  device_.matrices<Real>().for_each_cell(count, FindNotFinite<Real>{out, width, found_.resize(count).data});
+  for (Index i = 0; const Status status : found_.to_host()) {
+    if (status != Status::fine && batch.statuses[i] == Status::fine)
+      throw InputError(fmt::format("the logarithm of {} at the mean {}", items.name_of(batch.range.first + i),
+                                   manifold_.traits().failure));
+    ++i;
+  }
+  return out;
+}
+
+template <class Real>
+std::vector<Real> BasePoint<Real>::gather(const Items& items, bool as_charts, Runtime& runtime) {
+  const Ranks& ranks = runtime.ranks();
+  const Range share = Range{0, items.size()}.piece(ranks.rank(), ranks.size());
+  const Index width = as_charts ? manifold_.sizes().chart : manifold_.sizes().raw;
+  std::vector<Real> mine;
+  Progress progress(runtime, "taking logarithms", "points", share.size());
+  ranks.on_each([&] {
+    mine.resize(share.size() * width);
+    Points<Real>(items, manifold_, runtime).for_batches(share, [&](const PointBatch<Real>& batch) {
+      device_.read(&mine[(batch.range.first - share.first) * width], logarithms(batch, items, as_charts).data,
+                   batch.range.size() * width * sizeof(Real));
+      progress.update(batch.range.last - share.first);
+    });
+  });
+  return ranks.gather(mine);
+}
+
+template Means<float> mean_of(const Items&, const std::vector<double>&, Manifold<float>&, const MeanRequest&,
+                              std::vector<BadItem>&, Runtime&);
+template Means<double> mean_of(const Items&, const std::vector<double>&, Manifold<double>&,
+                               const MeanRequest&, std::vector<BadItem>&, Runtime&);
+template std::vector<float> lone_point(const Items&, const Items&, Manifold<float>&, const std::string&,
+                                       Runtime&);
+template std::vector<double> lone_point(const Items&, const Items&, Manifold<double>&, const std::string&,
+                                        Runtime&);
+template class BasePoint<float>;
+template class BasePoint<double>;
 
 }  // namespace infogeo::geometry

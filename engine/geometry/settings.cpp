@@ -1,6 +1,29 @@
 #include "engine/geometry/settings.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <map>
+
+#include "engine/geometry/manifolds.hpp"
+
 namespace infogeo::geometry {
+namespace {
+
+/// Such as "affine on spd; fisher-rao on gaussian and simplex".
+std::string describe_default_metrics() {
+  std::map<Metric, std::vector<std::string>> manifolds;
+  for (const ManifoldKind& kind : manifold_kinds()) {
+    if (const std::optional<Metric> metric = kind.default_metric())
+      manifolds[*metric].emplace_back(kind.name);
+  }
+  std::vector<std::string> clauses;
+  for (const auto& [metric, names] : manifolds)
+    clauses.push_back(fmt::format("{} on {}", metric, fmt::join(names, " and ")));
+  return fmt::to_string(fmt::join(clauses, "; "));
+}
+
+}  // namespace
 
 void Regularisation::declare(SettingList& list) {
   list.real("ridge", ridge, {0}, "Add this to each matrix's diagonal, or on a simplex to each entry");
@@ -10,17 +33,13 @@ void Regularisation::declare(SettingList& list) {
 }
 
 void ManifoldSettings::declare(SettingList& list) {
-  list.choice("on", on,
-              {"spd", "gaussian", "simplex", "sphere", "so", "stiefel", "grassmann", "kendall", "curve",
-               "density", "warp", "euclidean"},
-              "The manifold")
-      .required();
-  list.choice("metric", metric,
-              {"affine", "fisher-rao", "log-euclidean", "wasserstein", "kl", "hellinger", "alpha",
-               "chi-squared", "jensen-shannon", "total-variation", "elastic", "polygon"},
-              "Its metric, or a divergence; affine is pyRiemann's riemann")
-      .by_default("affine on spd; fisher-rao on gaussian and simplex; elastic on curve")
-      .value = [this] { return metric_or_default(); };
+  list.choice("on", on, "The manifold").required();
+  list.choice("metric", metric, "Its metric, or a divergence; affine is pyRiemann's riemann")
+      .by_default(describe_default_metrics())
+      .value = [this] {
+    const std::optional<Metric> chosen = metric_or_default();
+    return std::string(chosen ? name_of(*chosen) : "");
+  };
   list.real("alpha", alpha, {-100, 100}, "Of --metric alpha: -1 is KL(first, second), and 1 its reverse")
       .by_default("0");
   list.include(regularisation);
@@ -39,13 +58,6 @@ void ShapeSettings::declare(SettingList& list) {
   list.real("bend", bend, {1e-6, 1e6}, "curve: the weight of changes in direction").by_default("1");
   list.real("span", span, {1e-30, 1e30}, "density, warp: the length of the interval that is sampled evenly")
       .by_default("1");
-}
-
-std::string ManifoldSettings::metric_or_default() const {
-  if (!metric.empty()) return metric;
-  if (on == "spd") return "affine";
-  if (on == "curve") return "elastic";
-  return on == "gaussian" || on == "simplex" ? "fisher-rao" : "";
 }
 
 void RowRules::declare(SettingList& list, bool may_be_signed) {

@@ -1,15 +1,16 @@
 #pragma once
 
-// What the geometry commands share.
+// The options that geometry's algorithms share.
 
-#include <string>
+#include <optional>
 #include <vector>
 
 #include "engine/data/array_settings.hpp"
+#include "engine/io/choices.hpp"
 
 namespace infogeo::geometry {
 
-/// Cures for matrices that are singular, and for probabilities that are 0.
+/// Makes singular matrices positive definite, and probabilities of 0 positive.
 struct Regularisation {
   double ridge = 0;
   double shrinkage = 0;
@@ -26,7 +27,7 @@ struct RowRules {
   void declare(SettingList& list, bool may_be_signed);
 };
 
-/// Of landmarks, curves and functions.
+/// Options for manifolds of landmarks, curves and functions.
 struct ShapeSettings {
   bool is_closed = false;
   std::optional<double> stretch;
@@ -36,9 +37,33 @@ struct ShapeSettings {
   void declare(SettingList& list);
 };
 
+/// A manifold, as its row in the table of manifolds.cpp.
+enum class ManifoldId : int {};
+const std::vector<const char*>& names_of(ManifoldId any);
+
+/// The metrics and divergences of all manifolds. The table says which each has.
+enum class Metric {
+  affine,
+  fisher_rao,
+  log_euclidean,
+  wasserstein,
+  kl,
+  hellinger,
+  alpha,
+  chi_squared,
+  jensen_shannon,
+  total_variation,
+  elastic,
+  polygon
+};
+constexpr auto names_of(Metric /*unused*/) {
+  return std::array{"affine", "fisher-rao",  "log-euclidean",  "wasserstein",     "kl",      "hellinger",
+                    "alpha",  "chi-squared", "jensen-shannon", "total-variation", "elastic", "polygon"};
+}
+
 struct ManifoldSettings {
-  std::string on;
-  std::string metric;
+  std::optional<ManifoldId> on;
+  std::optional<Metric> metric;
   std::optional<double> alpha;
   Regularisation regularisation;
   RowRules rows;
@@ -46,7 +71,8 @@ struct ManifoldSettings {
   std::optional<Index> item_axes;
 
   void declare(SettingList& list);
-  std::string metric_or_default() const;
+  /// Empty if the manifold has no choice of metric and none was given.
+  std::optional<Metric> metric_or_default() const;
 };
 
 /// Which pairs of two arrays are compared.
@@ -57,7 +83,7 @@ struct Pairing {
   void declare(SettingList& list);
 };
 
-/// For work that goes over its points more than once.
+/// The memory for points, in work that goes over them more than once.
 struct CacheSettings {
   std::optional<Index> mebibytes;
 

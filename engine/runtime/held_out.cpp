@@ -42,10 +42,10 @@ void require_held_out(const ArrayReader& training, const ArrayReader& test, cons
                                test.name(), training.name(), cure));
 }
 
-std::optional<Labels> groups_to_keep_whole(const std::string& specification, const ArrayReader& items,
+std::optional<Labels> groups_to_keep_whole(const Source& source, const ArrayReader& items,
                                            const Runtime& runtime) {
   std::optional<Labels> groups;
-  runtime.ranks().on_each([&] { groups = recorded_groups(specification, items); });
+  runtime.ranks().on_each([&] { groups = recorded_groups(source, items); });
   if (groups)
     runtime.note(
         fmt::format("each of the {} groups of {} stays in one fold", groups->names.size(), groups->source));

@@ -14,7 +14,7 @@ void require_held_out(const ArrayReader& training, const ArrayReader& test, cons
                       std::string_view cure);
 
 /// The `recorded_groups`, with a note for the user. Collective.
-std::optional<Labels> groups_to_keep_whole(const std::string& specification, const ArrayReader& items,
+std::optional<Labels> groups_to_keep_whole(const Source& source, const ArrayReader& items,
                                            const Runtime& runtime);
 
 }  // namespace infogeo

@@ -34,7 +34,7 @@ namespace infogeo::geometry {
 
 struct SpdBenchSettings {
   Index size = 16;
-  std::string precision = "f64";
+  Precision precision = Precision::f64;
 
   void declare(SettingList& list);
 };

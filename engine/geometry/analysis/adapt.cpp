@@ -63,7 +63,7 @@ Matrix stacked(const Matrix& top, const Matrix& bottom) {
 /// Ranks share out the queries. Collective.
 Neighbours<double> nearest_rows(const Matrix& queries, const Matrix& voters, Index kept, Runtime& runtime) {
   const Ranks& ranks = runtime.ranks();
-  const auto space = open_shapes<double>({.on = "euclidean"}, {voters.cols()}, "the features", runtime);
+  const auto space = euclidean_space(voters.cols(), "the features", runtime);
   Neighbours<double> mine;
   ranks.on_each([&] {
     const auto hold = [](HeldPoints<double>& held, const Matrix& rows) {

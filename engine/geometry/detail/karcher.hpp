@@ -12,14 +12,14 @@ class KarcherMeans : private KarcherDescent<Real> {
 
   /// This rank's points.
   Range share() const { return share_; }
-  /// Keeps them if they fit, and checks them. Collective.
+  /// Keeps this rank's points on the device if they fit, and lists the bad ones of all ranks. Collective.
   std::vector<BadItem> load(const CacheSettings& cache, const ArraySettings& arrays) {
     cache_ = cache;
     runtime_.ranks().on_each([&] { points_.keep(share_, cache); });
     return points_.check(arrays, share_);
   }
 
-  /// A point as the manifold sees it, mended if the user asked for that.
+  /// A point as the manifold sees it, regularised if the user asked for that.
   std::vector<Real> point(Index item);
   /// The first member of each group, or nothing if some group has none.
   std::vector<Real> first_members(const Membership& membership, const std::vector<BadItem>& bad);
@@ -47,14 +47,14 @@ class KarcherMeans : private KarcherDescent<Real> {
   void require_defined(const Means<Real>& means) const;
   void require_converged(const Means<Real>& means) const;
   bool on_any_rank(bool holds) const { return runtime_.ranks().sum(holds ? 1 : 0) > 0; }
-  /// Of each group, the `most` members with the least keys, which `keys_of` gives for a batch. Collective.
+  /// The `most` members of each group with the least keys, which `keys_of` gives for a batch. Collective.
   std::vector<std::vector<Member>> least_members(
       const Membership& membership, Index most,
       const std::function<std::vector<double>(const PointBatch<Real>&)>& keys_of);
   /// Each group's farthest member from its mean, with its distance negated. Collective.
   std::vector<std::vector<Member>> farthest_members(const Membership& membership, const Means<Real>& means);
   std::vector<Real> distances_to_current(const PointBatch<Real>& batch, const Membership& membership);
-  /// By the distances, where those differ from the logarithms' norms. Collective.
+  /// Recomputes the variances from distances, where those differ from the logarithms' norms. Collective.
   void measure_variances(const Membership& membership, Means<Real>& means);
   /// The groups with a member too far from their mean to be sure of it. Collective.
   std::vector<Index> doubtful_groups(const Membership& membership, const Means<Real>& means);
@@ -70,7 +70,7 @@ class KarcherMeans : private KarcherDescent<Real> {
   std::vector<std::vector<Real>> member_starts(const Membership& membership, Index most);
   std::vector<Real> start_towards(const std::vector<Real>& from,
                                   const std::vector<std::vector<Real>>& members, Index number);
-  /// A little way off, in a random direction.
+  /// A point a little way off, in a random direction.
   std::vector<Real> kicked(const std::vector<Real>& point, Index number);
   bool try_hops(const Membership& membership, const MeanSettings& settings, Means<Real>& best);
 

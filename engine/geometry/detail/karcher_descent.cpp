@@ -1,10 +1,144 @@
 #include "engine/geometry/detail/karcher_descent.hpp"
 
-#include "engine/geometry/detail/descent.hpp"
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <numeric>
+
 #include "engine/runtime/progress.hpp"
 #include "engine/runtime/reproducible_sum.hpp"
 
 namespace infogeo::geometry {
+namespace {
+
+/// The input of SumSegments: a segment for each group that has members in a tile of consecutive points.
+struct Segments {
+  std::vector<WeightedRow> terms;
+  std::vector<Index> starts{0};
+  std::vector<std::int32_t> groups;
+  std::vector<double> weights;
+
+  Index size() const { return std::ssize(groups); }
+
+  /// `items` start at a tile's edge.
+  static Segments of(Range items, std::span<const Status> statuses, const Membership& membership,
+                     Index tile) {
+    Segments all;
+    const auto group_of = [&](const WeightedRow& term) { return membership.group(items.first + term.row); };
+    for (Index first = 0; first < items.size(); first += tile) {
+      const Index start = std::ssize(all.terms);
+      for (Index row = first; row < std::min(first + tile, items.size()); ++row) {
+        const WeightedRow term{row, membership.weight(items.first + row)};
+        if (statuses[row] == Status::fine && term.weight > 0 && group_of(term) >= 0)
+          all.terms.push_back(term);
+      }
+      if (membership.groups > 1) std::ranges::stable_sort(std::span(all.terms).subspan(start), {}, group_of);
+      for (Index t = start; t < std::ssize(all.terms); ++t) {
+        if (t == start || group_of(all.terms[t]) != all.groups.back()) {
+          all.groups.push_back(group_of(all.terms[t]));
+          all.weights.push_back(0);
+          all.starts.push_back(t);
+        }
+        all.weights.back() += all.terms[t].weight;
+        ++all.starts.back();
+      }
+    }
+    return all;
+  }
+};
+
+double inner(std::span<const double> a, std::span<const double> b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+/// Chooses the steps towards one Karcher mean. A full step overshoots where the points are far apart and the
+/// curvature is negative, so the length is Barzilai and Borwein's (1988), and a step that raises the variance
+/// above its recent values is taken back (Grippo, Lampariello and Lucidi, 1986).
+class Descent {
+ public:
+  /// Where the curvature is positive a full step falls short, and one `may_lengthen`.
+  Descent(double tolerance, double epsilon, bool may_lengthen)
+      : tolerance_(tolerance), epsilon_(epsilon), may_lengthen_(may_lengthen) {}
+
+  /// What to make of a trial point.
+  enum class Outcome { rejected, accepted, best };
+
+  /// `pull` is the mean logarithm of the points at the trial, and `back` that of the last accepted point.
+  Outcome observe(std::vector<double> pull, double variance, std::span<const double> back);
+  /// Finishes at once, for a group without weight.
+  void skip() { report_.converged = finished_ = true; }
+
+  bool finished() const { return finished_; }
+  /// The step from the last accepted point to the next trial.
+  double step(std::size_t coordinate) const { return finished_ ? 0 : length_ * pull_[coordinate]; }
+  /// Describes the best point so far.
+  const MeanReport& report() const { return report_; }
+
+ private:
+  double tolerance_;
+  double epsilon_;
+  bool may_lengthen_;
+  std::vector<double> pull_;
+  double pull_norm_ = 0;
+  double length_ = 1;
+  std::deque<double> recent_variances_;
+  Index best_iteration_ = 0;
+  bool finished_ = false;
+  MeanReport report_;
+};
+
+Descent::Outcome Descent::observe(std::vector<double> pull, double variance, std::span<const double> back) {
+  constexpr double shortest = 1e-3;
+  constexpr std::size_t remembered = 5;
+  constexpr int patience = 12;
+  const bool is_start = ++report_.iterations == 1;
+  const double norm = std::sqrt(inner(pull, pull));
+  if (is_start && !std::isfinite(norm + variance)) {
+    report_.gradient_norm = report_.variance = NAN;
+    finished_ = true;
+    return Outcome::rejected;
+  }
+
+  // A step that rounding has changed by half cannot be improved on.
+  const double meant = length_ * pull_norm_;
+  const bool at_rounding = !is_start && std::abs(std::sqrt(inner(back, back)) - meant) > meant / 2 &&
+                           meant < 0.1 * std::max(1.0, std::sqrt(variance));
+  const bool is_best = is_start || norm < report_.gradient_norm;
+  const bool is_worse =
+      !is_start && !(variance <= std::ranges::max(recent_variances_) * (1 + std::sqrt(epsilon_)));
+  const bool rejected = !std::isfinite(norm + variance) || (is_worse && !is_best);
+  if (rejected) {
+    length_ /= 4;
+  } else {
+    const double curvature = meant * pull_norm_ + inner(back, pull);
+    const double longest = may_lengthen_ && norm > 0 ? std::clamp(0.3 / norm, 1.0, 1 / shortest) : 1;
+    if (!is_start)
+      length_ = curvature > 0 ? std::clamp(meant * meant / curvature, shortest, longest)
+                              : std::min(2 * std::max(length_, 0.5), longest);
+    pull_ = std::move(pull);
+    pull_norm_ = norm;
+    recent_variances_.push_back(variance);
+    if (recent_variances_.size() > remembered) recent_variances_.pop_front();
+    if (is_best) {
+      report_.gradient_norm = norm;
+      report_.variance = variance;
+      best_iteration_ = report_.iterations;
+    }
+  }
+
+  // Ill-conditioned points put noise into the gradient, which then stops falling above the tolerance.
+  const double spread = std::sqrt(report_.variance);
+  const bool at_noise = report_.iterations - best_iteration_ >= patience &&
+                        report_.gradient_norm <= std::sqrt(epsilon_) * spread;
+  const bool stuck = length_ < shortest * shortest;
+  report_.converged =
+      report_.gradient_norm <= tolerance_ * spread || at_noise || (at_rounding && length_ >= shortest);
+  finished_ = report_.converged || stuck;
+  if (rejected) return Outcome::rejected;
+  return is_best ? Outcome::best : Outcome::accepted;
+}
+
+}  // namespace
 
 template <class Real>
 KarcherDescent<Real>::KarcherDescent(Share share, Manifold<Real>& manifold, Runtime& runtime)

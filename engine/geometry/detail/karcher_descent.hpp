@@ -1,20 +1,20 @@
 #pragma once
 
-#include "engine/geometry/detail/membership.hpp"
 #include "engine/geometry/detail/points.hpp"
+#include "engine/geometry/mean.hpp"
 #include "kernels/matrices.hpp"
 
 namespace infogeo::geometry {
 
-template <class Real>
-struct Means {
-  std::vector<Real> points;
-  std::vector<MeanReport> reports;
+/// Which mean each point goes into, and with what weight.
+struct Membership {
+  Index groups = 1;
+  std::span<const std::int32_t> group_of;  // -1 for none; if empty, all are in group 0
+  std::span<const double> weights;         // if empty, all are 1
+  Index first = 0;                         // the point that these lists start at
 
-  void set(Index group, const Means& one) {
-    std::ranges::copy(one.points, &points[group * std::ssize(one.points)]);
-    reports[group] = one.reports[0];
-  }
+  std::int32_t group(Index item) const { return group_of.empty() ? 0 : group_of[item - first]; }
+  double weight(Index item) const { return weights.empty() ? 1 : weights[item - first]; }
 };
 
 /// Descends to the weighted Karcher means of groups of points, all in the same passes. In a pass each rank
@@ -28,7 +28,7 @@ class KarcherDescent {
 
   KarcherDescent(Share share, Manifold<Real>& manifold, Runtime& runtime);
 
-  /// So many points are summed in order. Shares that begin at a multiple of it give the same bits.
+  /// This many points are summed in order. Shares that begin at a multiple of it give the same bits.
   Index tile() const { return tile_; }
   /// A mean whose start has no logarithm of some point has a variance of NaN. Collective.
   Means<Real> descend(const Membership& membership, const std::vector<Real>& start,

@@ -71,7 +71,7 @@ Gaussian checked_gaussian(const Operand& point) { return checked_parts(point, ch
 Gaussian checked_gaussian_vector(const Operand& vector) { return checked_parts(vector, checked_symmetric); }
 
 std::string explain_gaussian(std::span<const double> item, Status status, double epsilon,
-                             std::optional<Regularisation> cure) {
+                             std::optional<Regularisation> regularisation) {
   const Gaussian point = Gaussian::from(Vector::Map(item.data(), std::ssize(item)));
   const Vector covariance = flat(point.covariance);
   const bool blames_mean =
@@ -79,7 +79,7 @@ std::string explain_gaussian(std::span<const double> item, Status status, double
                                   point.mean.cwiseAbs().maxCoeff() > covariance.cwiseAbs().maxCoeff());
   if (blames_mean) return "has a mean that is not finite";
   return "has a covariance that " +
-         explain_matrix(std::span(covariance.data(), covariance.size()), status, epsilon, cure);
+         explain_matrix(std::span(covariance.data(), covariance.size()), status, epsilon, regularisation);
 }
 
 Gaussian exponential_symbols(const Matrix& concentration, const Gaussian& u, const Gaussian& v) {

@@ -29,9 +29,9 @@ Matrix checked_positive(const Operand& matrix);
 Gaussian checked_gaussian(const Operand& point);
 Gaussian checked_gaussian_vector(const Operand& vector);
 
-/// As Manifold::explain.
+/// Says why an item was refused, as Manifold::explain does.
 std::string explain_gaussian(std::span<const double> item, Status status, double epsilon,
-                             std::optional<Regularisation> cure);
+                             std::optional<Regularisation> regularisation);
 
 /// The Christoffel symbols of the exponential and the mixture connection on two vectors. Their mean is
 /// Levi-Civita's (Skovgaard, 1984).

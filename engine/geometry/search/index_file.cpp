@@ -61,7 +61,7 @@ ManifoldSettings IndexReader::manifold() const {
   SettingList list;
   list.include(settings);
   list.adopt(file_.attributes());
-  if (settings.on.empty()) damaged("manifold");
+  if (!settings.on) damaged("manifold");
   return settings;
 }
 

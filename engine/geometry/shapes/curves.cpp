@@ -4,17 +4,29 @@
 // With other weights for stretch and bend, each row of q lies on a cone. That unfolds into a plane, where the
 // angle from the base's row is `bend` times as large; so charts are those of the sphere, after unfolding.
 
+#include "engine/geometry/shapes/curves.hpp"
+
 #include <fmt/format.h>
 
 #include <numbers>
 
 #include "engine/geometry/shapes/catalogue.hpp"
 #include "engine/geometry/shapes/frames.hpp"
-#include "engine/geometry/shapes/great_circles.hpp"
+#include "engine/geometry/shapes/sphere.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {
 namespace {
+
+/// The constants of the elastic metric that has the given weights of stretch and bend.
+struct ElasticWeights {
+  double bend;   // an angle between directions counts this many times
+  double scale;  // of all lengths
+
+  explicit ElasticWeights(const ShapeSettings& settings)
+      : bend(std::sqrt(settings.bend.value_or(1) / (4 * settings.stretch.value_or(0.25)))),
+        scale(2 * std::sqrt(settings.stretch.value_or(0.25))) {}
+};
 
 Matrix sides_of(const Matrix& q) { return q.rowwise().norm().asDiagonal() * q; }
 
@@ -40,6 +52,7 @@ Matrix closed_up(Matrix q) {
   return q;
 }
 
+/// Points are prepared as elastic_match.hpp has it. Each y comes with its match to x.
 class CurveRules final : public PointRules {
  public:
   explicit CurveRules(const RuleSettings& settings)
@@ -224,16 +237,45 @@ class CurveRules final : public PointRules {
   Index m_;
 };
 
+template <class Real>
+class CurveManifold final : public RuledManifold<Real> {
+ public:
+  CurveManifold(const RuleSettings& settings, ElasticWeights weights, Runtime& runtime)
+      : RuledManifold<Real>(std::make_unique<CurveRules>(settings), runtime),
+        search_(runtime.device(), this->sizes().chart / settings.shape[1],
+                {.dimensions = static_cast<int>(settings.shape[1]),
+                 .is_closed = settings.manifold.shapes.is_closed,
+                 .bend = weights.bend,
+                 .scale = weights.scale}),
+        are_polygons_(settings.manifold.metric == Metric::polygon) {}
+
+  DistanceTraits traits() const override {
+    return {.failure = RuledManifold<Real>::traits().failure, .noise = 0.05, .convex_radius = 0};
+  }
+  void distances(const Pairs<Real>& pairs, Real* out) override {
+    are_polygons_ ? search_.measure(pairs, out) : RuledManifold<Real>::distances(pairs, out);
+  }
+  void unsmoothed_distances(const Pairs<Real>& pairs, Real* out) override { search_.measure(pairs, out); }
+
+ private:
+  std::vector<double> relate(const Pairs<Real>& pairs) override { return search_.match(pairs, nullptr); }
+
+  WarpSearch<Real> search_;
+  bool are_polygons_;
+};
+
 }  // namespace
 
-std::unique_ptr<PointRules> curve_rules(const RuleSettings& settings) {
+AnyManifold open_curves(const ManifoldRequest& request) {
+  require_unambiguous_shapes(request.example);
+  const auto settings = RuleSettings::of(request);
   const Shape& shape = settings.shape;
   settings.require(
       shape[1] >= 2 && shape[0] > shape[1] && shape[0] <= most_warped_points,
       fmt::format("a row for each of up to {} points, with 2 columns or more, and more rows than "
                   "columns\n'features outlines' resamples curves, and 'functions align' is for one column.",
                   most_warped_points));
-  return std::make_unique<CurveRules>(settings);
+  return request.make<CurveManifold>(settings, ElasticWeights(settings.manifold.shapes), request.runtime);
 }
 
 }  // namespace infogeo::geometry

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/geometry/shapes/rules.hpp"
+#include "engine/geometry/shapes/ruled_manifold.hpp"
 #include "engine/maths/decompositions.hpp"
 
 namespace infogeo::geometry {
@@ -40,5 +40,14 @@ inline Matrix inner_products(const Matrix& a, const Matrix& b) { return times(a.
 inline Matrix outside_of(const Matrix& frame, const Matrix& v) {
   return v - times(frame, inner_products(frame, v));
 }
+
+enum class FrameDistance { rotation, subspace, shape };
+
+/// A manifold whose points are prepared as frame_distances.hpp has it, and whose distances are a kernel's.
+AnyManifold frame_manifold(std::unique_ptr<PointRules> rules, FrameDistance distance,
+                           const ManifoldRequest& request);
+
+/// Throws if an array without a batch axis could hold either one shape or a shape in each row.
+void require_unambiguous_shapes(const ArrayReader& shapes);
 
 }  // namespace infogeo::geometry

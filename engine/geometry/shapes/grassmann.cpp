@@ -46,10 +46,11 @@ class GrassmannRules final : public FrameRules {
 
 }  // namespace
 
-std::unique_ptr<PointRules> grassmann_rules(const RuleSettings& settings) {
+AnyManifold open_grassmann(const ManifoldRequest& request) {
+  const auto settings = RuleSettings::of(request);
   settings.require(settings.shape[1] >= 1 && settings.shape[0] > settings.shape[1],
                    "(n, k) with n > k: a column for each of the k directions");
-  return std::make_unique<GrassmannRules>(settings);
+  return frame_manifold(std::make_unique<GrassmannRules>(settings), FrameDistance::subspace, request);
 }
 
 }  // namespace infogeo::geometry

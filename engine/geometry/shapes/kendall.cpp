@@ -1,12 +1,12 @@
 // Landmarks without their place, size and rotation (Kendall, 1984). A chart is a velocity of the centred
 // landmarks of norm 1 that neither moves, grows nor turns them.
 
+#include <fmt/format.h>
+
 #include "engine/geometry/detail/ode.hpp"
 #include "engine/geometry/shapes/catalogue.hpp"
 #include "engine/geometry/shapes/frames.hpp"
-#include "engine/geometry/shapes/great_circles.hpp"
-
-#include <fmt/format.h>
+#include "engine/geometry/shapes/sphere.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {
@@ -113,10 +113,12 @@ class KendallRules final : public PointRules {
 
 }  // namespace
 
-std::unique_ptr<PointRules> kendall_rules(const RuleSettings& settings) {
+AnyManifold open_kendall(const ManifoldRequest& request) {
+  require_unambiguous_shapes(request.example);
+  const auto settings = RuleSettings::of(request);
   settings.require(settings.shape[1] >= 2 && settings.shape[0] > settings.shape[1],
                    "a row for each landmark, with 2 columns or more, and more rows than columns");
-  return std::make_unique<KendallRules>(settings);
+  return frame_manifold(std::make_unique<KendallRules>(settings), FrameDistance::shape, request);
 }
 
 }  // namespace infogeo::geometry

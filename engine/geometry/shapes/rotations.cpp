@@ -57,10 +57,11 @@ class RotationRules final : public FrameRules {
 
 }  // namespace
 
-std::unique_ptr<PointRules> rotation_rules(const RuleSettings& settings) {
+AnyManifold open_rotations(const ManifoldRequest& request) {
+  const auto settings = RuleSettings::of(request);
   settings.require(settings.shape[0] >= 2 && settings.shape[0] == settings.shape[1],
                    "(n, n) with n of 2 or more");
-  return std::make_unique<RotationRules>(settings);
+  return frame_manifold(std::make_unique<RotationRules>(settings), FrameDistance::rotation, request);
 }
 
 }  // namespace infogeo::geometry

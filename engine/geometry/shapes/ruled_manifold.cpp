@@ -1,11 +1,38 @@
 #include "engine/geometry/shapes/ruled_manifold.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <mutex>
+
+#include "engine/geometry/detail/on_host.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {
+
+RuleSettings RuleSettings::of(const ManifoldRequest& request) {
+  const Shape& shape = request.example.item_shape();
+  RuleSettings settings{request.settings, shape, request.example.name(),
+                        request.precision == Element::float32 ? epsilon_of<float> : epsilon_of<double>};
+  settings.require(
+      shape.front() <= INT32_MAX / 2 / (shape.size() == 1 ? 1 : std::max<Index>(shape.back(), 1)),
+      "fewer than 2^30 numbers");
+  return settings;
+}
+
+void RuleSettings::require(bool holds, const std::string& needs) const {
+  if (holds) return;
+  throw InputError(fmt::format("the items of {} have the shape ({}), but {} needs {}", name,
+                               fmt::join(shape, ", "), key("on", name_of(*manifold.on)), needs));
+}
+
+void not_unique(const std::string& why) { no_result("is not unique: " + why); }
+
+void require_tangent(double normal, const Vector& vector, const char* rule) {
+  // The logarithm of a point at itself is rounding, in any direction.
+  if (normal > manifold_tolerance * vector.norm() + 1e-6)
+    no_result(fmt::format("does not exist: the vector is not tangent at the point\n{}", rule));
+}
 
 template <class Real>
 void RuledManifold<Real>::fill(Index count, Out out, const std::function<Vector(Index)>& compute) {
@@ -74,7 +101,7 @@ void RuledManifold<Real>::judge_vectors(const RawItems<Real>& vectors) {
 
 template <class Real>
 std::string RuledManifold<Real>::explain(std::span<const double> item, Status /*status*/, double epsilon,
-                                         bool /*mend*/) const {
+                                         bool /*is_regularised*/) const {
   try {
     const Vector values = Vector::Map(item.data(), std::ssize(item));
     Operand{values}.finite();

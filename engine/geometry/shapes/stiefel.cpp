@@ -132,10 +132,11 @@ class StiefelRules final : public FrameRules {
 
 }  // namespace
 
-std::unique_ptr<PointRules> stiefel_rules(const RuleSettings& settings) {
+AnyManifold open_stiefel(const ManifoldRequest& request) {
+  const auto settings = RuleSettings::of(request);
   settings.require(settings.shape[1] >= 1 && settings.shape[0] >= std::max<Index>(settings.shape[1], 2),
                    "(n, k) with n >= k: a column for each of the k directions");
-  return std::make_unique<StiefelRules>(settings);
+  return request.make<RuledManifold>(std::make_unique<StiefelRules>(settings), request.runtime);
 }
 
 }  // namespace infogeo::geometry

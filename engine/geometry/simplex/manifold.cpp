@@ -1,13 +1,96 @@
-#include "engine/geometry/simplex/manifold.hpp"
+// The metrics and divergences on the probability simplex, in batches.
 
 #include <fmt/format.h>
 
 #include "engine/geometry/detail/on_host.hpp"
-#include "engine/geometry/simplex/divergence.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/geometry/manifolds.hpp"
+#include "engine/geometry/simplex/point.hpp"
+#include "kernels/core/buffer.hpp"
+#include "kernels/distributions.hpp"
+#include "kernels/matrices.hpp"
 
 namespace infogeo::geometry {
 namespace {
+
+/// A distance or divergence on the simplex: a function of each probability, then a sum over a pair's.
+template <class Real>
+class SimplexDivergence : public DistancesOnly<Real> {
+  using Raise = RaiseWeights<Real>;
+
+ public:
+  SimplexDivergence(Device& device, Index states, const ManifoldSettings& settings)
+      : width(states),
+        kernels(device.matrices<Real>().distributions()),
+        settings_(settings),
+        sum_{states},
+        totals_(device) {
+    const Metric metric = *settings.metric_or_default();
+    if (metric == Metric::fisher_rao) {
+      sum_.finish = PairFinish::arc;
+    } else if (metric == Metric::hellinger) {
+      sum_ = {states, PairTerm::squared_gap, PairFinish::root, 0.5};
+    } else if (metric == Metric::total_variation || metric == Metric::jensen_shannon) {
+      form_ = Raise::plain;
+      sum_ = {states, metric == Metric::total_variation ? PairTerm::absolute_gap : PairTerm::jensen_shannon,
+              PairFinish::none, 0.5};
+    } else if (metric == Metric::chi_squared) {
+      use_alpha(-3, 2);
+    } else {
+      use_alpha(metric == Metric::kl ? -1 : settings.alpha.value_or(0), 1);
+    }
+  }
+
+  ManifoldSizes sizes() const final {
+    return {width, form_ == Raise::deformed ? 2 * width : width, width, width};
+  }
+  DistanceTraits traits() const override {
+    return {.may_be_infinite = form_ == Raise::deformed, .are_cheap = true};
+  }
+
+  void prepare(const RawItems<Real>& points, Rows<Real> prepared) final {
+    const Regularisation regularisation = points.mend ? settings_.regularisation : Regularisation{};
+    // A weight that underflowed would drop a term that a negative power makes large.
+    const double least =
+        power_ < 0 ? std::pow(double{std::numeric_limits<Real>::min()}, 1 / (1 - power_)) : 0;
+    const JudgeWeights<Real> judge{points.rows,
+                                   width,
+                                   regularisation.ridge,
+                                   regularisation.shrinkage,
+                                   settings_.rows.normalise,
+                                   least,
+                                   points.statuses,
+                                   totals_.resize(points.count).data};
+    kernels.for_each_cell(points.count, judge);
+    kernels.for_each_cell(points.count, Raise{judge, form_, power_, prepared});
+  }
+
+  std::string explain(std::span<const double> item, Status status, double /*epsilon*/,
+                      bool /*is_regularised*/) const final {
+    return explain_probabilities(item, status);
+  }
+
+  void distances(const Pairs<Real>& pairs, Real* out) final { kernels.sum_pairs(pairs, sum_, out); }
+
+ protected:
+  Index width;
+  DistributionKernels<Real>& kernels;
+
+ private:
+  /// With a + b = 1, (1 - sum p^a q^b) / (a b) is the sum of p^a (p^b - q^b) / (a b). The point with the
+  /// larger exponent gives the weights.
+  void use_alpha(double alpha, double factor) {
+    form_ = Raise::deformed;
+    power_ = (1 - std::abs(alpha)) / 2;
+    sum_.term = alpha <= 0 ? PairTerm::weighted_by_first : PairTerm::weighted_by_second;
+    sum_.scale = static_cast<Real>(factor / (1 - power_));
+  }
+
+  ManifoldSettings settings_;
+  typename Raise::Form form_ = Raise::root;
+  double power_ = 0;
+  PairSum<Real> sum_;
+  Buffer<double> totals_;
+};
 
 /// The square roots x of a point lie on the unit sphere. A chart is twice their velocity, so the point's own
 /// velocity is x times the chart.
@@ -129,20 +212,15 @@ class SimplexFisherRao final : public SimplexDivergence<Real> {
 
 }  // namespace
 
-template <class Real>
-std::unique_ptr<Manifold<Real>> open_simplex(const ManifoldSettings& settings, const ArrayReader& example,
-                                             Runtime& runtime) {
+AnyManifold open_simplex(const ManifoldRequest& request) {
+  const ArrayReader& example = request.example;
   const Index states = example.item_size();
   if (states < 2 || states > INT32_MAX)
     throw InputError(fmt::format("the rows of {} have {} entries, and those of a simplex have 2 to {}",
                                  example.name(), states, INT32_MAX));
-  if (settings.metric_or_default() == "fisher-rao")
-    return std::make_unique<SimplexFisherRao<Real>>(runtime, states, settings);
-  return std::make_unique<SimplexDivergence<Real>>(runtime.device(), states, settings);
+  if (request.settings.metric_or_default() == Metric::fisher_rao)
+    return request.make<SimplexFisherRao>(request.runtime, states, request.settings);
+  return request.make<SimplexDivergence>(request.runtime.device(), states, request.settings);
 }
-
-template std::unique_ptr<Manifold<float>> open_simplex(const ManifoldSettings&, const ArrayReader&, Runtime&);
-template std::unique_ptr<Manifold<double>> open_simplex(const ManifoldSettings&, const ArrayReader&,
-                                                        Runtime&);
 
 }  // namespace infogeo::geometry

@@ -9,13 +9,13 @@
 
 namespace infogeo::geometry {
 
-/// With a sum of 1. These throw an ItemFault at a bad item.
+/// Returns the row with a sum of 1. Throws an ItemFault at a bad item.
 Vector checked_probabilities(const Operand& row, RowRules rules);
-/// With a sum of 0.
+/// Returns the row. Throws an ItemFault unless its sum is 0.
 Vector checked_velocity(const Operand& row);
 Status judge_velocity(const Vector& row, double epsilon);
 
-/// As Manifold::explain, for a point or a velocity.
+/// Says why a point or a velocity was refused, as Manifold::explain does.
 std::string explain_probabilities(std::span<const double> row, Status status);
 
 /// The sum of p x over the states whose p is not 0, whatever x is at the others.

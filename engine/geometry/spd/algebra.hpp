@@ -59,7 +59,7 @@ class Algebra {
 
   void run(const CellOperation<Real>& operation) { kernels_.for_each_cell(count_, operation); }
 
-  /// Those that take an `out` put their result there, if it is given.
+  /// These formulas put their result in `out` if it is given, and otherwise in fresh memory.
   Out product(Factor a, Factor b, Out out = {}) {
     out = given_or_fresh(out);
     kernels_.multiply(count_, {a.rows, a.transposed, b.rows, b.transposed, out, n_, n_, n_});
@@ -96,15 +96,15 @@ class Algebra {
   Spectrum<Real> fresh_spectrum() { return {{}, fresh(), fresh()}; }
 
   /// Users' matrices as the kernels take them.
-  SymmetricInput<Real> input(const RawItems<Real>& items, const Regularisation& cure,
+  SymmetricInput<Real> input(const RawItems<Real>& items, const Regularisation& regularisation,
                              bool must_be_positive = true) {
     start(items.count);
     In rows = items.rows;
-    if (items.mend && cure.is_on()) {
-      const Out mended = fresh();
-      run(Regularise<Real>{rows, n_, static_cast<Real>(cure.ridge), static_cast<Real>(cure.shrinkage),
-                           nullptr, mended});
-      rows = mended;
+    if (items.mend && regularisation.is_on()) {
+      const Out regularised = fresh();
+      run(Regularise<Real>{rows, n_, static_cast<Real>(regularisation.ridge),
+                           static_cast<Real>(regularisation.shrinkage), nullptr, regularised});
+      rows = regularised;
     }
     if (must_be_positive && items.rounding) rows = expose_singular(rows, items);
     return {rows, items.count, n_, items.epsilon, items.statuses};

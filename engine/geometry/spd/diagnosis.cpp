@@ -37,7 +37,7 @@ std::string explain_asymmetric(Square<const double> a) {
       worst.i, worst.j, a(worst.i, worst.j), a(worst.j, worst.i), key("batch-axis", "last"));
 }
 
-/// Ascending.
+/// Returns them in ascending order.
 std::vector<double> eigenvalues_of(const std::vector<double>& matrix, int n) {
   std::vector<double> values(n);
   Status status{};
@@ -48,12 +48,12 @@ std::vector<double> eigenvalues_of(const std::vector<double>& matrix, int n) {
 }
 
 std::string explain_not_positive(std::span<const double> stored, int n, double epsilon,
-                                 std::optional<Regularisation> cure) {
+                                 std::optional<Regularisation> regularisation) {
   std::vector<double> matrix(stored.size());
-  const Regularisation applied = cure.value_or(Regularisation{});
-  const Regularise<double> mend{{stored.data(), 0}, n,       applied.ridge,
-                                applied.shrinkage,  nullptr, {matrix.data(), 0}};
-  for (Index cell = 0; cell < mend.columns(); ++cell) mend(0, cell);
+  const Regularisation applied = regularisation.value_or(Regularisation{});
+  const Regularise<double> regularise{{stored.data(), 0}, n,       applied.ridge,
+                                      applied.shrinkage,  nullptr, {matrix.data(), 0}};
+  for (Index cell = 0; cell < regularise.columns(); ++cell) regularise(0, cell);
   const std::vector<double> values = eigenvalues_of(matrix, n);
 
   // As the kernels do, judge it with a unit diagonal, so that a channel in small units is not taken for
@@ -72,7 +72,7 @@ std::string explain_not_positive(std::span<const double> stored, int n, double e
                          ? fmt::format("is singular in {}: its numerical rank is {} of {}, and its {}",
                                        epsilon > DBL_EPSILON ? "f32" : "f64", rank, n, range)
                          : "is indefinite, not positive definite: its " + range;
-  if (!cure) return text;
+  if (!regularisation) return text;
   if (applied.is_on())
     return text + fmt::format("\nThat is after {} and {}; try more.", key("ridge"), key("shrinkage"));
   const double ridge = std::max(-2 * values.front(), (epsilon > DBL_EPSILON ? 1e-3 : 1e-6) * values.back());
@@ -85,7 +85,7 @@ std::string explain_not_positive(std::span<const double> stored, int n, double e
 }  // namespace
 
 std::string explain_matrix(std::span<const double> matrix, Status status, double epsilon,
-                           std::optional<Regularisation> cure) {
+                           std::optional<Regularisation> regularisation) {
   const auto n = static_cast<int>(std::lround(std::sqrt(matrix.size())));
   if (status == Status::not_finite) return explain_not_finite(matrix, n);
   if (status == Status::asymmetric) return explain_asymmetric({matrix.data(), n});
@@ -93,7 +93,7 @@ std::string explain_matrix(std::span<const double> matrix, Status status, double
   if (epsilon > DBL_EPSILON && most > 0 && most < FLT_MIN)
     return fmt::format("underflows in f32: its largest entry is {:.2g}\nRescale the data, or use {}.", most,
                        key("precision", "f64"));
-  if (status == Status::not_positive) return explain_not_positive(matrix, n, epsilon, cure);
+  if (status == Status::not_positive) return explain_not_positive(matrix, n, epsilon, regularisation);
   const std::vector<double> values = eigenvalues_of({matrix.begin(), matrix.end()}, n);
   return fmt::format("has no finite result: its eigenvalues run from {:.2g} to {:.2g}", values.front(),
                      values.back());

@@ -9,9 +9,9 @@
 
 namespace infogeo::geometry {
 
-/// Why a square matrix got its status, and what to do; to follow its name. `cure` is what was applied to it,
-/// or nothing if no cure may be.
+/// Why a square matrix got its status, and what to do; to follow its name. `regularisation` is what was
+/// applied to it, or nothing if none may be.
 std::string explain_matrix(std::span<const double> matrix, Status status, double epsilon,
-                           std::optional<Regularisation> cure);
+                           std::optional<Regularisation> regularisation);
 
 }  // namespace infogeo::geometry

@@ -74,7 +74,7 @@ class LogEuclideanMetric final : public SpdManifold<Real> {
 
   void exponential(In logarithms, Out out) { algebra.decompose(logarithms, {SpectralFunction::exp}, {out}); }
 
-  /// Of the logarithm at the point, or of the exponential at its logarithm.
+  /// The derivative of the logarithm at the point, or of the exponential at its logarithm.
   Out derivative(typename Weigh::Kind kind, In point, In direction, Out out = {}) {
     const Out rotated = algebra.congruence(part(point, 1), direction);
     algebra.run(Weigh{rotated, algebra.n(), part(point, 2), kind});

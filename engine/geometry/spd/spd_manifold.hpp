@@ -12,8 +12,8 @@ class SpdManifold : public Manifold<Real> {
   using In = Rows<const Real>;
   using Out = Rows<Real>;
 
-  SpdManifold(Device& device, int n, Regularisation cure)
-      : algebra(device, n), cure_(cure), logarithms_(device) {}
+  SpdManifold(Device& device, int n, Regularisation regularisation)
+      : algebra(device, n), regularisation_(regularisation), logarithms_(device) {}
 
   /// A prepared point has room for three matrices and a number.
   ManifoldSizes sizes() const final {
@@ -25,8 +25,10 @@ class SpdManifold : public Manifold<Real> {
     algebra.run(CheckSymmetric<Real>{matrices});
   }
 
-  std::string explain(std::span<const double> item, Status status, double epsilon, bool mend) const final {
-    return explain_matrix(item, status, epsilon, mend ? std::optional(cure_) : std::nullopt);
+  std::string explain(std::span<const double> item, Status status, double epsilon,
+                      bool is_regularised) const final {
+    return explain_matrix(item, status, epsilon,
+                          is_regularised ? std::optional(regularisation_) : std::nullopt);
   }
 
   /// The upper triangle of the logarithm, as in pyRiemann.
@@ -39,7 +41,7 @@ class SpdManifold : public Manifold<Real> {
   }
 
  protected:
-  SymmetricInput<Real> input(const RawItems<Real>& points) { return algebra.input(points, cure_); }
+  SymmetricInput<Real> input(const RawItems<Real>& points) { return algebra.input(points, regularisation_); }
 
   template <class T>
   Rows<T> part(Rows<T> prepared, int which) const {
@@ -49,7 +51,7 @@ class SpdManifold : public Manifold<Real> {
   Algebra<Real> algebra;
 
  private:
-  Regularisation cure_;
+  Regularisation regularisation_;
   Buffer<Real> logarithms_;
 };
 

@@ -126,7 +126,7 @@ class WassersteinMetric final : public SpdManifold<Real> {
     return matrices;
   }
 
-  /// Y
+  /// The Y of `to` that is nearest to the X of `from`.
   Out aligned(Index count, In from, In to) {
     const Out rotations = algebra.fresh();
     algebra.kernels().align({from, to, count}, algebra.n(), rotations, nullptr);

@@ -1,7 +1,6 @@
-#include "engine/geometry/benchmark.hpp"
-
 #include <fmt/format.h>
 
+#include "drivers/commands/bench/workloads.hpp"
 #include "kernels/core/buffer.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/matrices.hpp"
@@ -33,8 +32,10 @@ class SpdWorkload final : public Workload {
 
   std::string item_name() const override { return "matrices"; }
   Attributes problem() const override {
-    return {
-        {"size", settings_.size}, {"precision", settings_.precision}, {"batch", batch_}, {"steps", steps_}};
+    return {{"size", settings_.size},
+            {"precision", name_of(settings_.precision)},
+            {"batch", batch_},
+            {"steps", steps_}};
   }
   Index steps() const override { return steps_; }
 
@@ -73,7 +74,7 @@ class SpdWorkload final : public Workload {
 
 void SpdBenchSettings::declare(SettingList& list) {
   list.integer("size", size, {1, 2048}, "spd: rows of a matrix");
-  list.choice("precision", precision, {"f32", "f64"}, "spd: of the arithmetic");
+  list.choice("precision", precision, {Precision::f32, Precision::f64}, "spd: of the arithmetic");
 }
 
 std::unique_ptr<Workload> open_spd_workload(const SpdBenchSettings& settings, const RoundSize& size,
@@ -87,7 +88,7 @@ std::unique_ptr<Workload> open_spd_workload(const SpdBenchSettings& settings, co
     throw InputError(fmt::format("{} {} with {} {} gives a rank more than {} values", key("batch"), batch,
                                  key("size"), settings.size, most_values_on_a_rank));
   const Index steps = size.steps.value_or(on_cpu ? 16 : 100);
-  if (settings.precision == "f32")
+  if (settings.precision == Precision::f32)
     return std::make_unique<SpdWorkload<float>>(settings, batch, steps, runtime);
   return std::make_unique<SpdWorkload<double>>(settings, batch, steps, runtime);
 }

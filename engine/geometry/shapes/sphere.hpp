@@ -2,6 +2,7 @@
 
 // The unit sphere, on which directions, densities, warps, shapes and curves all lie.
 
+#include "engine/geometry/shapes/ruled_manifold.hpp"
 #include "engine/maths/decompositions.hpp"
 
 namespace infogeo::geometry {
@@ -37,5 +38,9 @@ inline Vector transport_on_sphere(const Vector& x, const Vector& way, const Vect
   const double angle = way.norm();
   return v - way.dot(v) * (sinc(angle) * x + std::pow(sinc(angle / 2), 2) / 2 * way);
 }
+
+/// A manifold whose prepared points are unit vectors. Its distances are `scale` times their angles.
+AnyManifold spherical_manifold(std::unique_ptr<PointRules> rules, double scale,
+                               const ManifoldRequest& request);
 
 }  // namespace infogeo::geometry

@@ -1,67 +1,13 @@
-// Manifolds whose points are vectors: flat space, the sphere, and densities and warps by their square roots.
+// Probability densities and warps of an interval. Both are prepared as unit vectors of square roots. A
+// distance is twice their angle for densities, and the angle for warps.
 
 #include <fmt/format.h>
 
 #include "engine/geometry/shapes/catalogue.hpp"
-#include "engine/geometry/shapes/great_circles.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/geometry/shapes/sphere.hpp"
 
 namespace infogeo::geometry {
 namespace {
-
-class EuclideanRules final : public PointRules {
- public:
-  explicit EuclideanRules(Index n) : n_(n) {}
-
-  ManifoldSizes sizes() const override { return {n_, n_, n_, n_}; }
-  Vector prepare(const Operand& point) const override { return point.finite(); }
-  Vector log(const Vector& x, const Vector& y, bool /*strict*/) const override { return y - x; }
-  Vector exp(const Vector& x, const Vector& chart, bool /*strict*/) const override { return x + chart; }
-  Vector transport(const Vector& /*x*/, const Vector& /*y*/, const Vector& chart) const override {
-    return chart;
-  }
-  Vector chart_of(const Vector& /*x*/, const Vector& velocity) const override { return velocity; }
-
- private:
-  Index n_;
-};
-
-class SphereRules final : public PointRules {
- public:
-  explicit SphereRules(RuleSettings settings) : settings_(std::move(settings)), n_(settings_.shape[0]) {}
-
-  ManifoldSizes sizes() const override { return {n_, n_, n_, n_}; }
-
-  Vector prepare(const Operand& point) const override {
-    const Vector& v = point.finite();
-    if (v.isZero(0)) point.refuse(Status::not_positive, "is 0, which has no direction");
-    if (!settings_.manifold.rows.normalise && std::abs(v.norm() - 1) > manifold_tolerance)
-      point.refuse(
-          Status::unnormalised,
-          fmt::format("has the norm {:.6g}, so it is not on the unit sphere\nTo use its direction, use {}.",
-                      v.norm(), key("normalise")));
-    return unit_vector(v, settings_.epsilon);
-  }
-
-  Vector log(const Vector& x, const Vector& y, bool strict) const override {
-    if (strict && settings_.is_rounding((x + y).norm())) not_unique("the points are opposite each other");
-    return log_on_sphere(x, y);
-  }
-  Vector exp(const Vector& x, const Vector& chart, bool /*strict*/) const override {
-    return exp_on_sphere(x, chart);
-  }
-  Vector transport(const Vector& x, const Vector& y, const Vector& chart) const override {
-    return transport_on_sphere(x, log(x, y, true), chart);
-  }
-  Vector chart_of(const Vector& x, const Vector& velocity) const override {
-    require_tangent(std::abs(x.dot(velocity)), velocity, "It must be at right angles to it.");
-    return without_part_along(x, velocity);
-  }
-
- private:
-  RuleSettings settings_;
-  Index n_;
-};
 
 /// Samples of a function that stand, linearly, for masses with a sum of 1. Their roots lie on the sphere.
 class RootRules : public PointRules {
@@ -127,7 +73,7 @@ class RootRules : public PointRules {
   double scale_;
 };
 
-/// By the trapezoid rule.
+/// The masses are those of the trapezoid rule.
 class DensityRules final : public RootRules {
  public:
   explicit DensityRules(const RuleSettings& given)
@@ -192,24 +138,16 @@ class WarpRules final : public RootRules {
 
 }  // namespace
 
-std::unique_ptr<PointRules> euclidean_rules(const RuleSettings& settings) {
-  settings.require(settings.shape[0] >= 1, "a number or more");
-  return std::make_unique<EuclideanRules>(settings.shape[0]);
-}
-
-std::unique_ptr<PointRules> sphere_rules(const RuleSettings& settings) {
-  settings.require(settings.shape[0] >= 2, "2 numbers or more");
-  return std::make_unique<SphereRules>(settings);
-}
-
-std::unique_ptr<PointRules> density_rules(const RuleSettings& settings) {
+AnyManifold open_densities(const ManifoldRequest& request) {
+  const auto settings = RuleSettings::of(request);
   settings.require(settings.shape[0] >= 2, "2 samples or more");
-  return std::make_unique<DensityRules>(settings);
+  return spherical_manifold(std::make_unique<DensityRules>(settings), 2, request);
 }
 
-std::unique_ptr<PointRules> warp_rules(const RuleSettings& settings) {
+AnyManifold open_warps(const ManifoldRequest& request) {
+  const auto settings = RuleSettings::of(request);
   settings.require(settings.shape[0] >= 3, "3 samples or more");
-  return std::make_unique<WarpRules>(settings);
+  return spherical_manifold(std::make_unique<WarpRules>(settings), 1, request);
 }
 
 }  // namespace infogeo::geometry

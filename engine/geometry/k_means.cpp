@@ -1,11 +1,9 @@
-#include "engine/geometry/cluster.hpp"
+#include "engine/geometry/k_means.hpp"
 
 #include <fmt/format.h>
 
-#include "engine/data/result_stream.hpp"
 #include "engine/geometry/detail/karcher.hpp"
 #include "engine/geometry/detail/neighbours.hpp"
-#include "engine/geometry/manifolds.hpp"
 #include "engine/runtime/progress.hpp"
 #include "engine/runtime/reproducible_sum.hpp"
 #include "kernels/core/error.hpp"
@@ -14,19 +12,10 @@
 namespace infogeo::geometry {
 namespace {
 
-/// Labels and distances are of this rank's share. A bad point has the label -1.
-template <class Real>
-struct Clustering {
-  Means<Real> centres;
-  std::vector<std::int32_t> labels;
-  std::vector<Real> distances;
-  ClusterResult result;
-};
-
 template <class Real>
 class KMeans {
  public:
-  KMeans(const ClusterSettings& settings, const Items& items, Manifold<Real>& manifold, Runtime& runtime)
+  KMeans(const KMeansSettings& settings, const Items& items, Manifold<Real>& manifold, Runtime& runtime)
       : settings_(settings),
         runtime_(runtime),
         ranks_(runtime.ranks()),
@@ -49,9 +38,9 @@ class KMeans {
 
   /// A centre that has followed its cluster may be only a local mean of it.
   void make_centres_global(Clustering<Real>& now) {
-    while (now.result.converged && karcher_.make_global(members(now), bad_, settings_.mean, now.centres)) {
-      now.result.converged = assign(now) == 0;
-      const bool is_final = now.result.converged;
+    while (now.converged && karcher_.make_global(members(now), bad_, settings_.mean, now.centres)) {
+      now.converged = assign(now) == 0;
+      const bool is_final = now.converged;
       settle(now, "clustering, from better centres");
       if (is_final) return;
     }
@@ -65,30 +54,30 @@ class KMeans {
   /// Lloyd's rounds. While points still change sides, one step towards each mean is enough.
   void settle(Clustering<Real>& now, const std::string& activity) {
     Progress progress(runtime_, activity, "rounds", 0);
-    for (bool settled = false; !now.result.converged && now.result.rounds < settings_.rounds;) {
-      const bool exact = settled || now.result.rounds + 1 == settings_.rounds;
+    for (bool settled = false; !now.converged && now.rounds < settings_.rounds;) {
+      const bool exact = settled || now.rounds + 1 == settings_.rounds;
       now.centres = karcher_.find(members(now), now.centres.points,
                                   exact ? settings_.mean : MeanSettings{1e-3, 2}, false);
       settled = assign(now) == 0;
-      now.result.converged = settled && exact;
-      progress.update(++now.result.rounds);
-      if (now.result.converged && !std::ranges::all_of(now.centres.reports, &MeanReport::converged)) {
-        now.result.converged = false;
+      now.converged = settled && exact;
+      progress.update(++now.rounds);
+      if (now.converged && !std::ranges::all_of(now.centres.reports, &MeanReport::converged)) {
+        now.converged = false;
         break;
       }
     }
     ReproducibleSums inertia(1);
-    now.result.sizes.assign(settings_.clusters, 0);
+    now.sizes.assign(settings_.clusters, 0);
     for (Index i = 0; i < share_.size(); ++i) {
       if (now.labels[i] < 0) continue;
       inertia.add(0, double{now.distances[i]} * now.distances[i]);
-      ++now.result.sizes[now.labels[i]];
+      ++now.sizes[now.labels[i]];
     }
-    ranks_.sum(now.result.sizes);
-    now.result.inertia = inertia.totals(ranks_)[0];
+    ranks_.sum(now.sizes);
+    now.inertia = inertia.totals(ranks_)[0];
   }
 
-  /// Each point to its nearest centre. Returns how many, on all ranks, changed.
+  /// Assigns each point to its nearest centre. Returns how many, on all ranks, changed.
   Index assign(Clustering<Real>& clustering, bool needs_centres = true) {
     centres_.assign(clustering.centres.points);
     clustering.labels.resize(share_.size(), -1);
@@ -141,7 +130,7 @@ class KMeans {
     return all;
   }
 
-  const ClusterSettings& settings_;
+  const KMeansSettings& settings_;
   Runtime& runtime_;
   const Ranks& ranks_;
   Points<Real> points_;
@@ -153,63 +142,27 @@ class KMeans {
   const Manifold<Real>& manifold_;
 };
 
-template <class Real>
-ClusterResult find_clusters_as(const ClusterSettings& settings, const Items& items, Runtime& runtime) {
-  const auto manifold = open_manifold<Real>(settings.manifold, items.array(), runtime);
-  Shape centres = items.array().item_shape();
-  centres.insert(centres.begin(), settings.clusters);
-  ResultLayout layout = layout_for(items,
-                                   {{"result", Element::int32},
-                                    {"distance", element_of<Real>()},
-                                    {"centres", element_of<Real>(), centres, false}},
-                                   settings.arrays, provenance(settings, "cluster", {items}));
-  layout.parts[2].input_columns = items.array().column_names();
-  layout.attributes["seed"] = runtime.seed();
-  ResultStream stream(runtime, settings.output, paths_of({items}), layout);
+}  // namespace
 
-  KMeans<Real> k_means(settings, items, *manifold, runtime);
+template <class Real>
+Clustering<Real> find_clusters(const Items& items, Manifold<Real>& manifold, const KMeansSettings& settings,
+                               Runtime& runtime) {
+  KMeans<Real> k_means(settings, items, manifold, runtime);
   Clustering<Real> best = k_means.run(0);
   for (Index restart = 1; restart < settings.restarts; ++restart) {
     Clustering<Real> other = k_means.run(restart);
-    if (other.result.inertia < best.result.inertia) best = std::move(other);
+    if (other.inertia < best.inertia) best = std::move(other);
   }
   k_means.make_centres_global(best);
   // Whoever limits the rounds asks for the clusters as they then stand.
-  if (!best.result.converged &&
-      (best.result.rounds < settings.rounds || settings.rounds == ClusterSettings().rounds))
+  if (!best.converged && (best.rounds < settings.rounds || settings.rounds == KMeansSettings().rounds))
     throw Error(fmt::format("the clusters of {} did not settle\nGive more {} or {}.", items.array().name(),
                             key("rounds"), key("iterations")));
-  stream.write("result", runtime.ranks().gather(best.labels));
-  stream.write("distance", runtime.ranks().gather(best.distances));
-  stream.write("centres", best.centres.points);
-  if (settings.arrays.skips_bad_items()) stream.write_status("status", items.size(), k_means.bad());
-  stream.finish({{"inertia", best.result.inertia}, {"converged", best.result.converged}});
-  best.result.array = {items.size(), std::ssize(k_means.bad()), result_shape(layout), element_of<Real>()};
-  return best.result;
+  best.bad = k_means.bad();
+  return best;
 }
 
-}  // namespace
-
-void ClusterSettings::declare(SettingList& list) {
-  list.argument("points", input, "An array of them");
-  list.output(output, "Each point's cluster and /distance, and the /centres: .h5, .npy, .csv or .csv.gz")
-      .required();
-  list.include(manifold);
-  list.integer("k", clusters, {1, 1 << 16}, "Number of clusters");
-  list.integer("restarts", restarts, {1, 1 << 14}, "Starts from other seeds, of which the best is kept");
-  list.integer("rounds", rounds, {1, 1'000'000}, "The most times that the centres move in one start");
-  list.include(mean);
-  list.include(arrays);
-  list.include(cache);
-}
-
-ClusterResult find_clusters(const ClusterSettings& settings, Runtime& runtime) {
-  const Items items(settings.input, point_form(settings.manifold), settings.arrays, runtime.ranks());
-  if (items.size() < settings.clusters)
-    throw InputError(fmt::format("{} has {} points, too few for {} {}", items.array().name(), items.size(),
-                                 key("k"), settings.clusters));
-  return in_precision(settings.arrays, {items},
-                      [&]<class Real>(Real) { return find_clusters_as<Real>(settings, items, runtime); });
-}
+template Clustering<float> find_clusters(const Items&, Manifold<float>&, const KMeansSettings&, Runtime&);
+template Clustering<double> find_clusters(const Items&, Manifold<double>&, const KMeansSettings&, Runtime&);
 
 }  // namespace infogeo::geometry
