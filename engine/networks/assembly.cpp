@@ -51,7 +51,7 @@ void FisherAssembly<Real>::add_deltas(std::span<const Block<const Real>> inputs,
     kernels_.for_each_cell(cells::Fill<Real>{{{squares_.resize(rows * width).data, rows, width}}});
   }
   for (Index layer = 0; layer < layers; ++layer) {
-    if (form_ == FisherForm::kronecker) kernels_.add_gram(deltas[layer], sums_[2 * layer + 1]);
+    if (form_ == FisherForm::kronecker) kernels_.dense().syrk(deltas[layer], sums_[2 * layer + 1]);
     if (form_ == FisherForm::blocks)
       add_gradients(inputs.subspan(layer, 1), deltas.subspan(layer, 1), sums_[layer]);
     if (form_ == FisherForm::diagonal)
@@ -63,12 +63,12 @@ template <class Real>
 void FisherAssembly<Real>::end_rows(std::span<const Block<const Real>> inputs) {
   for (Index layer = 0; layer < std::ssize(layers_); ++layer) {
     const Block<const Real> input = inputs[layer];
-    if (form_ == FisherForm::kronecker) kernels_.add_gram(input, sums_[2 * layer]);
+    if (form_ == FisherForm::kronecker) kernels_.dense().syrk(input, sums_[2 * layer]);
     if (form_ != FisherForm::diagonal) continue;
     const Block<Real> squares{scratch_.resize(input.size()).data, input.rows, input.columns};
     kernels_.for_each_cell(cells::Fill<Real>{{squares}});
     kernels_.for_each_cell(cells::AddSquare<Real>{{squares}, input});
-    kernels_.multiply(squared_deltas(layer, input.rows).transposed(), squares, sums_[layer], 1, 1);
+    kernels_.dense().gemm(squared_deltas(layer, input.rows).transposed(), squares, sums_[layer], 1, 1);
   }
   rows_are_open_ = false;
 }
@@ -96,7 +96,7 @@ void FisherAssembly<Real>::add_gradients(std::span<const Block<const Real>> inpu
                                                 inputs[k].some_rows(first, rows)});
       start += width;
     }
-    kernels_.add_gram(gradients, sum);
+    kernels_.dense().syrk(gradients, sum);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 
 #include "engine/networks/matrix_set.hpp"
@@ -7,6 +8,9 @@
 namespace infogeo::networks {
 
 enum class FisherForm { kronecker, blocks, exact, diagonal };
+constexpr auto names_of(FisherForm /*unused*/) {
+  return std::array{"kronecker", "blocks", "exact", "diagonal"};
+}
 
 /// Sums a form of the Fisher over rows, from each layer's inputs a and deltas d. A layer's block is the mean
 /// of vec(d a^T) vec(d a^T)^T, by rows, and its Kronecker factors are the means of a a^T and of d d^T.
@@ -26,8 +30,9 @@ class FisherAssembly {
   void clear() const { sums_.clear(); }
 
   FisherForm form() const { return form_; }
+  const Shapes& layers() const { return layers_; }
   const MatrixSet<Real>& matrices() const { return sums_; }
-  /// As in "layers/0/input_factor".
+  /// A matrix's name in the file, such as "layers/0/input_factor".
   std::string name(Index matrix) const;
 
  private:

@@ -1,17 +1,25 @@
 #include "engine/networks/atlas.hpp"
 
-#include "engine/io/array/result_writer.hpp"
-#include "engine/networks/detail/charts.hpp"
-#include "engine/networks/detail/reading.hpp"
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "engine/networks/detail/tangent_source.hpp"
+#include "engine/networks/prediction.hpp"
 #include "engine/runtime/progress.hpp"
 #include "engine/runtime/signals.hpp"
 
-#include <fmt/format.h>
-#include "kernels/core/error.hpp"
-
 namespace infogeo::networks {
 namespace {
+
+/// The same for every example and seed, so that a chart depends on its example alone.
+std::vector<float> random_frame(Index count, Index width) {
+  std::vector<double> values(count * width);
+  Random random(0, RandomUse::metric_examples, 0);
+  for (double& value : values) value = random.uniform() - 0.5;
+  orthonormalise_in_order({values.data(), count, width});
+  return {values.begin(), values.end()};
+}
 
 /// From standard units to the features' own, with a common scale left out.
 std::vector<float> relative_scales(const Scaling& scaling) {
@@ -32,58 +40,112 @@ std::vector<float> heeded_weights(const Model& model) {
   return weights;
 }
 
-Architecture encoder_for(AtlasSettings& settings, const Model& model) {
-  settings.layer = settings.layer.value_or(model.code_layer());
-  require_hidden_layer(model, *settings.layer, settings.network);
-  Architecture encoder = model.architecture.first_layers(*settings.layer);
-  const Index narrowest = std::ranges::min(encoder.widths);
-  settings.count = settings.count.value_or(std::clamp<Index>(narrowest / 2, 1, 10));
-  if (*settings.count > narrowest)
-    throw InputError(fmt::format("{} has a width of {}, so it has no {} tangents\nLower {}.",
-                                 settings.network, narrowest, *settings.count, key("count")));
-  return encoder;
-}
-
 }  // namespace
 
-void AtlasSettings::declare(SettingList& list) {
-  list.argument("network", network, "A file from net pretrain or net train");
-  list.argument("features", features, "An ARRAY or IDX file of examples");
-  list.batch_axis(batch_axis, "examples");
-  list.integer("count", count, {1, most_tangents}, "Tangents at each example")
-      .by_default("10, or half the least width");
-  list.integer("layer", layer, {1}, "The hidden layer of the codes; the first is 1")
-      .by_default("an auto-encoder's middle, or the last");
-  list.integer("iterations", iterations, {1, 1000},
-               "Of the subspace iteration that finds the singular vectors");
-  list.output(output, "The tangents and their /singular_values: .h5, .npy, .csv or .csv.gz").required();
+Charts::Charts(Architecture encoder, Index count, Index iterations, Device& device)
+    : encoder_(std::move(encoder)),
+      count_(count),
+      carried_(std::min(count + std::max<Index>(count / 2, 6), std::ranges::min(encoder_.widths))),
+      iterations_(iterations),
+      kernels_(device.networks<float>()),
+      batched_(device.matrices<float>()),
+      passes_(encoder_, device),
+      start_(device, random_frame(carried_, encoder_.widths.back())),
+      sides_{Buffer<float>(device), Buffer<float>(device)},
+      small_(device),
+      values_(device),
+      statuses_(device) {}
+
+Block<float> Charts::find_tangents(Block<const float> inputs, const float* weights) {
+  weights_ = weights;
+  examples_ = inputs.rows;
+  passes_.forward(inputs, weights);
+  kernels_.for_each_cell(cells::Activate<float>{{passes_.outputs()}, encoder_.activation});
+  vectors_ = scratch_block(sides_[side_], examples_ * carried_, encoder_.widths.back());
+  const Index size = start_.view().size();
+  kernels_.for_each_cell(
+      cells::Scale<float>{{{vectors_.data, examples_, size}}, 1, {start_.view().data, examples_, size, 0}});
+  pull_back();
+  for (Index iteration = 0; iteration < iterations_; ++iteration) {
+    orthonormalise(false);
+    push_through();
+    orthonormalise(false);
+    pull_back();
+  }
+  orthonormalise(true);
+  return leading();
 }
 
-AtlasResult write_atlas(AtlasSettings settings, Runtime& runtime) {
-  const Ranks& ranks = runtime.ranks();
-  const Model model = open_model(settings.network, runtime);
-  const Architecture encoder = encoder_for(settings, model);
-  const ExampleSource source =
-      open_on_each(ranks, {settings.features, "", settings.batch_axis == BatchAxis::last}, model);
-  const ArrayReader& features = source.features();
-  require_own_order(features);
-  std::unique_ptr<ResultWriter> writer;
-  ranks.on_root([&] {
-    Shape shape = features.item_shape();
-    shape.insert(shape.begin(), *settings.count);
-    writer = ResultWriter::open(
-        settings.output, {settings.network, features.path()},
-        {{source.rows()},
-         {{"result", Element::float32, shape}, {"singular_values", Element::float32, {*settings.count}}},
-         "item",
-         features.ids(),
-         recorded_settings(settings)});
-  });
+Block<float> Charts::find_left_vectors() {
+  push_through();
+  orthonormalise(true);
+  return leading();
+}
 
+void Charts::push_through() {
+  for (Index layer = 0; layer < encoder_.layers(); ++layer) {
+    cross(encoder_.part(weights_, layer).without_last_column().transposed(), encoder_.outputs(layer));
+    times_slopes(layer);
+  }
+}
+
+void Charts::pull_back() {
+  for (Index layer = encoder_.layers() - 1; layer >= 0; --layer) {
+    times_slopes(layer);
+    cross(encoder_.part(weights_, layer).without_last_column(), encoder_.widths[layer]);
+  }
+}
+
+void Charts::times_slopes(Index layer) {
+  const Block<const float> codes =
+      layer + 1 < encoder_.layers() ? passes_.inputs()[layer + 1] : passes_.outputs();
+  for (Index k = 0; k < carried_; ++k) {
+    const Block<float> of_each{vectors_[k], examples_, vectors_.columns, carried_ * vectors_.columns};
+    kernels_.for_each_cell(cells::TimesSlope<float>{{of_each}, encoder_.activation, codes});
+  }
+}
+
+void Charts::cross(Block<const float> matrix, Index width) {
+  side_ = 1 - side_;
+  const Block<float> out = scratch_block(sides_[side_], vectors_.rows, width);
+  kernels_.dense().gemm(vectors_, matrix, out);
+  vectors_ = out;
+}
+
+// By the Gram matrix's eigenvectors, which in the last round is the Rayleigh-Ritz step.
+void Charts::orthonormalise(bool is_last) {
+  const auto n = static_cast<int>(carried_);
+  const auto width = static_cast<int>(vectors_.columns);
+  const Index square = carried_ * carried_;
+  float* memory = small_.resize(examples_ * (2 * square + n)).data;
+  const Rows<float> grams{memory, square};
+  const Rows<float> axes{grams[examples_], square};
+  const Rows<float> eigenvalues{axes[examples_], n};
+  const Rows<const float> in{vectors_.data, carried_ * width};
+  batched_.dense().gemm_batched(examples_, {in, false, in, true, grams, n, n, width});
+  batched_.decompose(
+      {grams, examples_, n, std::numeric_limits<float>::epsilon(), statuses_.resize(examples_).data}, {},
+      {.vectors = axes, .values = eigenvalues});
+  kernels_.for_each_cell(cells::RankVectors<float>{{scratch_block(values_, examples_, n)},
+                                                   eigenvalues.data,
+                                                   axes.data,
+                                                   grams.data,
+                                                   is_last ? 1e-5F : 1e-6F,
+                                                   is_last});
+  side_ = 1 - side_;
+  vectors_ = scratch_block(sides_[side_], vectors_.rows, width);
+  batched_.dense().gemm_batched(examples_,
+                                {grams, false, in, false, {vectors_.data, in.stride}, n, width, n});
+}
+
+void write_atlas(const Model& model, const ExampleSource& source, const AtlasOptions& options,
+                 ResultWriter* writer, Runtime& runtime) {
+  const Ranks& ranks = runtime.ranks();
+  const Architecture encoder = model.architecture.first_layers(options.layer);
   Device& device = runtime.device();
   const Buffer<float> weights(device, heeded_weights(model));
   const std::vector<float> scales = relative_scales(model.encoding.input);
-  Charts charts(encoder, *settings.count, settings.iterations, device);
+  Charts charts(encoder, options.count, options.iterations, device);
   Upload<float> upload(device);
   Buffer<float> packed(device);
   const auto fetch = [&](Block<const float> block) {
@@ -94,7 +156,7 @@ AtlasResult write_atlas(AtlasSettings settings, Runtime& runtime) {
   const Index at_once =
       ceil_div(device.is_host() ? 1 << 21 : 1 << 25, charts.carried() * std::ranges::max(encoder.widths));
   Progress progress(runtime, "finding tangents", "examples", source.rows());
-  for (const Range rows : turns_of(ranks, source.rows(), std::min<Index>(at_once, 4096))) {
+  for (const Range rows : rounds_of(ranks, source.rows(), std::min<Index>(at_once, 4096))) {
     std::vector<float> tangents;
     std::vector<float> values;
     ranks.on_each([&] {
@@ -108,7 +170,7 @@ AtlasResult write_atlas(AtlasSettings settings, Runtime& runtime) {
       if (bad != values.end())
         throw InputError(
             fmt::format("the network overflows on {}\nCheck its units.",
-                        features.item_name(rows.first + (bad - values.begin()) / *settings.count)));
+                        source.features().item_name(rows.first + (bad - values.begin()) / options.count)));
       for (auto row = tangents.begin(); row != tangents.end(); row += std::ssize(scales))
         std::ranges::transform(scales, std::span(row, scales.size()), row, std::multiplies());
     });
@@ -120,8 +182,6 @@ AtlasResult write_atlas(AtlasSettings settings, Runtime& runtime) {
     });
     progress.update(rows.last);
   }
-  ranks.on_root([&] { writer->finish(); });
-  return {source.rows(), *settings.count};
 }
 
 }  // namespace infogeo::networks

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "engine/networks/detail/fisher_file.hpp"
-#include "engine/networks/detail/reading.hpp"
+#include <algorithm>
+#include <numeric>
+
+#include "engine/networks/prediction.hpp"
 #include "engine/runtime/progress.hpp"
 #include "kernels/core/error.hpp"
 
@@ -24,38 +26,6 @@ void over_my_rows(Index rows, Index at_once, const Runtime& runtime, const std::
 }
 
 template <class Real>
-FisherSummary network_fisher_in(const FisherSettings& settings, const Model& model,
-                                const ExampleSource& source, const std::vector<std::string>& inputs,
-                                Runtime& runtime) {
-  const Architecture& architecture = model.architecture;
-  typename FisherAssembly<Real>::Shapes layers;
-  for (Index layer = 0; layer < architecture.layers(); ++layer)
-    layers.push_back({architecture.outputs(layer), architecture.inputs(layer)});
-  FisherFile<Real> file(settings.file, layers, inputs, runtime);
-  NetworkKernels<Real>& kernels = runtime.device().networks<Real>();
-  Reading<Real> reading(model, source, runtime.device());
-  Passes<Real>& passes = reading.passes();
-  const Random stream(runtime.seed(), RandomUse::sampled_targets, 0);
-
-  over_my_rows(source.rows(), reading.at_once(), runtime, [&](Range some) {
-    reading.forward(some, settings.kind == "empirical");
-    const std::vector<Block<const Real>> deltas(passes.deltas().begin(), passes.deltas().end());
-    const cells::Into<Real> last{passes.deltas().back()};
-    for (Index k = 0; k < (settings.kind == "true" ? architecture.widths.back() : 1); ++k) {
-      if (settings.kind == "true")
-        kernels.for_each_row(rows::ExactDeltas<Real>{last, architecture.likelihood, passes.outputs(), k});
-      if (settings.kind == "sampled")
-        kernels.for_each_row(
-            rows::SampleDeltas<Real>{last, architecture.likelihood, passes.outputs(), stream, some.first});
-      passes.backward();
-      file.assembly().add_deltas(passes.inputs(), deltas);
-    }
-    file.assembly().end_rows(passes.inputs());
-  });
-  return file.finish(source.rows(), recorded_settings(settings));
-}
-
-template <class Real>
 void stage_rows(const ArrayReader& array, Range rows, Block<Real> out, std::vector<double>& raw) {
   const Index width = array.item_size();
   raw.resize(rows.size() * width);
@@ -64,15 +34,38 @@ void stage_rows(const ArrayReader& array, Range rows, Block<Real> out, std::vect
   for (Index i = 0; i < out.rows; ++i) std::fill(std::copy_n(&raw[i * width], width, out[i]), out[i + 1], 1);
 }
 
+}  // namespace
+
 template <class Real>
-FisherSummary arrays_fisher_in(const AssembleSettings& settings, const std::vector<ArrayReader>& arrays,
-                               const std::vector<std::string>& inputs, Runtime& runtime) {
+void add_examples(FisherAssembly<Real>& assembly, const Model& model, const ExampleSource& source,
+                  FisherKind kind, Runtime& runtime) {
+  const Architecture& architecture = model.architecture;
+  NetworkKernels<Real>& kernels = runtime.device().networks<Real>();
+  Inference<Real> inference(model, source, runtime.device());
+  Passes<Real>& passes = inference.passes();
+  const Random stream(runtime.seed(), RandomUse::sampled_targets, 0);
+
+  over_my_rows(source.rows(), inference.at_once(), runtime, [&](Range some) {
+    inference.forward(some, kind == FisherKind::empirical);
+    const std::vector<Block<const Real>> deltas(passes.deltas().begin(), passes.deltas().end());
+    const cells::Into<Real> last{passes.deltas().back()};
+    for (Index k = 0; k < (kind == FisherKind::expected ? architecture.widths.back() : 1); ++k) {
+      if (kind == FisherKind::expected)
+        kernels.for_each_row(rows::ExactDeltas<Real>{last, architecture.likelihood, passes.outputs(), k});
+      if (kind == FisherKind::sampled)
+        kernels.for_each_row(
+            rows::SampleDeltas<Real>{last, architecture.likelihood, passes.outputs(), stream, some.first});
+      passes.backward();
+      assembly.add_deltas(passes.inputs(), deltas);
+    }
+    assembly.end_rows(passes.inputs());
+  });
+}
+
+template <class Real>
+void add_arrays(FisherAssembly<Real>& assembly, const std::vector<ArrayReader>& arrays, Runtime& runtime) {
   std::vector<Index> widths;
-  for (const ArrayReader& array : arrays)
-    widths.push_back(array.item_size() + (widths.size() % 2 == 0 && !settings.no_bias ? 1 : 0));
-  typename FisherAssembly<Real>::Shapes layers;
-  for (std::size_t k = 0; k < widths.size(); k += 2) layers.push_back({widths[k + 1], widths[k]});
-  FisherFile<Real> file(settings.file, layers, inputs, runtime);
+  for (const auto& [outputs, inputs] : assembly.layers()) widths.insert(widths.end(), {inputs, outputs});
   const Index width = std::reduce(widths.begin(), widths.end());
   Upload<Real> upload(runtime.device());
   std::vector<double> raw;
@@ -85,81 +78,115 @@ FisherSummary arrays_fisher_in(const AssembleSettings& settings, const std::vect
     std::vector<Block<const Real>> blocks[2];
     for (std::size_t k = 0; k < arrays.size(); sent += some.size() * widths[k++])
       blocks[k % 2].push_back({sent, some.size(), widths[k]});
-    file.assembly().add_deltas(blocks[0], blocks[1]);
-    file.assembly().end_rows(blocks[0]);
+    assembly.add_deltas(blocks[0], blocks[1]);
+    assembly.end_rows(blocks[0]);
   });
-  return file.finish(arrays[0].items(), recorded_settings(settings));
 }
 
-}  // namespace
-
-void FisherSettings::declare(SettingList& list) {
-  list.include(reading);
-  list.include(file);
-  list.choice("kind", kind, {"true", "sampled", "empirical"},
-              "Average over all the model's targets, over one drawn for each example, or over --labels");
-  list.text("labels", labels, "ARRAY", "For --kind empirical").by_default("none");
+template <class Real>
+FisherMatrices<Real>::FisherMatrices(const FisherAssembly<Real>& assembly, std::optional<double> damping,
+                                     bool with_spectra, Runtime& runtime)
+    : assembly_(assembly), damping_(damping), with_spectra_(with_spectra), runtime_(runtime) {
+  require_finite_sums();
+  if (assembly.form() == FisherForm::diagonal) return;
+  if (damping_) {
+    if (const auto failed = inverses_.emplace(matrices_.shapes(), runtime_).invert(matrices_, dampings())) {
+      throw InputError(
+          fmt::format("{} is singular to rounding, even with {} {}\nRaise that{}.", assembly_.name(*failed),
+                      key("damping"), *damping_,
+                      sizeof(Real) == 4 ? fmt::format(", or use {}", key("precision", "f64")) : ""));
+    }
+  }
+  if (with_spectra_) {
+    auto shapes = matrices_.shapes();
+    for (auto& shape : shapes) shape[1] = 1;
+    find_spectra(spectra_.emplace(shapes, runtime_));
+  }
 }
 
-void AssembleSettings::declare(SettingList& list) {
-  list.arguments("arrays", arrays,
-                 "For each layer two ARRAYs: its input activations, then its output gradients");
-  list.include(file);
-  list.flag("no-bias", no_bias, "The layers have no biases, so no one is appended to their activations");
-  declare_precision(list, precision);
-}
-
-FisherSummary fisher_of_network(const FisherSettings& settings, Runtime& runtime) {
-  const ReadingSettings& reading = settings.reading;
-  const Model model = open_model(reading.network, runtime);
-  if (settings.kind == "empirical" && settings.labels.empty() && !model.encoding.autoencoder)
-    throw InputError(fmt::format("{} needs {}", key("kind", "empirical"), key("labels")));
-  if (settings.kind != "empirical" && !settings.labels.empty())
-    throw InputError(fmt::format("the true Fisher does not depend on labels\nLeave out {}, or add {}.",
-                                 key("labels"), key("kind", "empirical")));
-  const ExampleFiles files{reading.features, settings.labels, reading.batch_axis == BatchAxis::last};
-  const ExampleSource source = open_on_each(runtime.ranks(), files, model);
-  std::vector<std::string> inputs = files.paths();
-  inputs.push_back(reading.network);
-  const bool in_floats = wants_floats(reading.precision, source.features().precision());
-  return (in_floats ? network_fisher_in<float> : network_fisher_in<double>)(settings, model, source, inputs,
-                                                                            runtime);
-}
-
-FisherSummary fisher_of_arrays(const AssembleSettings& settings, Runtime& runtime) {
-  if (settings.arrays.empty() || settings.arrays.size() % 2 != 0)
-    throw InputError(
-        fmt::format("{} arrays are given\nGive each layer's activations, and then its output gradients.",
-                    settings.arrays.size()));
-  std::vector<std::string> inputs;
-  for (const std::string& array : settings.arrays)
-    require_same_on_all_ranks(runtime.ranks(), inputs.emplace_back(array_path(array)));
-  std::vector<ArrayReader> arrays;
-  Element precision = Element::float32;
-  runtime.ranks().on_each([&] {
-    for (const std::string& name : settings.arrays) {
-      const ArrayReader& array = arrays.emplace_back(name, ArrayForm{.item_rank = 1});
-      if (array.batch_shape().empty() || array.items() == 0)
-        throw InputError(fmt::format("{} has no rows\nGive it the shape (examples, width).", array.name()));
-      // PyTorch puts a convolution's channels second, and TensorFlow last.
-      if (array.batch_shape().size() > 2)
-        throw InputError(
-            fmt::format("{} has {} axes, so its features could lie along the second or the last\nGive "
-                        "it the shape (rows, width); for a convolution, a row for each patch.",
-                        array.name(), array.batch_shape().size() + 1));
-      if (array.batch_shape() != arrays[0].batch_shape() && array.items() == arrays[0].items())
-        throw InputError(
-            fmt::format("{} and {} have other axes before their last\nGive each the shape (rows, width).",
-                        array.name(), arrays[0].name()));
-      if (array.items() != arrays[0].items())
-        throw InputError(fmt::format("{} has {} rows, but {} has {}\nGive each a row for every example.",
-                                     array.name(), array.items(), arrays[0].name(), arrays[0].items()));
-      precision = std::max(precision, array.precision());
+template <class Real>
+void FisherMatrices<Real>::require_finite_sums() const {
+  runtime_.ranks().on_root([&] {
+    for (Index k = 0; k < matrices_.count(); ++k) {
+      if (std::ranges::all_of(matrices_.to_host(k), [](Real value) { return std::isfinite(value); }))
+        continue;
+      throw InputError(
+          fmt::format("{} overflows\nScale the inputs down{}.", assembly_.name(k),
+                      sizeof(Real) == 4 ? fmt::format(", or use {}", key("precision", "f64")) : ""));
     }
   });
-  return (wants_floats(settings.precision, precision)
-              ? arrays_fisher_in<float>
-              : arrays_fisher_in<double>)(settings, arrays, inputs, runtime);
 }
+
+template <class Real>
+void FisherMatrices<Real>::find_spectra(MatrixSet<Real>& values) const {
+  Device& device = runtime_.device();
+  Buffer<Real> copy(device);
+  const std::optional<Index> failed = values.share_out(matrices_, [&](Index k, int* status) {
+    const Index n = matrices_[k].rows;
+    device.copy(copy.resize_exactly(n * n).data, matrices_[k].data, n * n * sizeof(Real));
+    device.dense<Real>().eigh({copy.view().data, n, n}, false, values[k].data, status);
+  });
+  if (failed)
+    throw Error(fmt::format("the eigenvalues of {} did not converge\nUse {}.", assembly_.name(*failed),
+                            key("no-spectra")));
+}
+
+/// Kronecker factors share the damping by their mean eigenvalues (Martens and Grosse, 2015).
+template <class Real>
+std::vector<Damping> FisherMatrices<Real>::dampings() const {
+  std::vector<Damping> all(matrices_.count(), {0, *damping_});
+  if (assembly_.form() != FisherForm::kronecker) return all;
+  const auto mean_eigenvalue = [&](Index k) {
+    const std::vector<Real> matrix = matrices_.to_host(k);
+    const Index n = matrices_[k].rows;
+    double trace = 0;
+    for (Index i = 0; i < n; ++i) trace += matrix[i * n + i];
+    return trace / static_cast<double>(n);
+  };
+  for (Index k = 0; k < matrices_.count(); k += 2) {
+    const double ratio = std::sqrt(mean_eigenvalue(k) / mean_eigenvalue(k + 1));
+    const double balance = ratio > 0 && ratio < HUGE_VAL ? ratio : 1;
+    all[k].absolute = std::sqrt(*damping_) * balance;
+    all[k + 1].absolute = std::sqrt(*damping_) / balance;
+  }
+  return all;
+}
+
+template <class Real>
+MatrixSummary FisherMatrices<Real>::write(Hdf5File& file, Index k) const {
+  MatrixSummary summary{assembly_.name(k), {matrices_[k].rows, matrices_[k].columns}};
+  const std::string path = "/" + summary.name;
+  std::vector<Real> values = matrices_.to_host(k);
+  file.write(path, values, summary.shape);
+
+  if (damping_) {
+    std::vector<Real> inverse = inverses_ ? inverses_->to_host(k) : values;
+    if (!inverses_) {
+      for (Real& value : inverse) value = static_cast<Real>(1 / (value + *damping_));
+    }
+    file.write(path + "_inverse", inverse, summary.shape);
+  }
+  if (!with_spectra_) return summary;
+
+  if (spectra_) values = spectra_->to_host(k);
+  std::ranges::sort(values, std::greater());
+  file.write(path + "_eigenvalues", values);
+  // A diagonal's entries are exact however small.
+  const double rounding =
+      spectra_ ? std::numeric_limits<Real>::epsilon() * static_cast<double>(values.size()) : 0;
+  summary.largest = values[0];
+  summary.rank =
+      std::ranges::count_if(values, [&](Real value) { return value > rounding * std::abs(summary.largest); });
+  if (summary.rank > 0) summary.condition = summary.largest / values[summary.rank - 1];
+  file.set_attributes({{"rank", summary.rank}, {"condition", summary.condition}}, path);
+  return summary;
+}
+
+template class FisherMatrices<float>;
+template class FisherMatrices<double>;
+template void add_examples(FisherAssembly<float>&, const Model&, const ExampleSource&, FisherKind, Runtime&);
+template void add_examples(FisherAssembly<double>&, const Model&, const ExampleSource&, FisherKind, Runtime&);
+template void add_arrays(FisherAssembly<float>&, const std::vector<ArrayReader>&, Runtime&);
+template void add_arrays(FisherAssembly<double>&, const std::vector<ArrayReader>&, Runtime&);
 
 }  // namespace infogeo::networks

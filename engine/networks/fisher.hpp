@@ -1,57 +1,65 @@
 #pragma once
 
-#include "engine/networks/prediction.hpp"
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/networks/assembly.hpp"
+#include "engine/networks/detail/source.hpp"
 
 namespace infogeo::networks {
 
 inline constexpr FileFormat fisher_format{"infogeo-fisher", 1, "a Fisher matrix"};
 
-/// What is to be written.
-struct FisherFileSettings {
-  std::string form = "kronecker";
-  std::optional<double> damping;
-  bool no_spectra = false;
-  Sink output;
+/// The targets over which the Fisher is a mean: all of the model's, one drawn for each example, or the
+/// labels.
+enum class FisherKind { expected, sampled, empirical };
+constexpr auto names_of(FisherKind /*unused*/) { return std::array{"true", "sampled", "empirical"}; }
 
-  void declare(SettingList& list);
-};
+/// Passes this rank's share of the examples through the network, and adds them to the assembly. Collective.
+template <class Real>
+void add_examples(FisherAssembly<Real>& assembly, const Model& model, const ExampleSource& source,
+                  FisherKind kind, Runtime& runtime);
 
-struct FisherSettings {
-  ReadingSettings reading;
-  std::string kind = "true";
-  std::string labels;
-  FisherFileSettings file;
-
-  void declare(SettingList& list);
-};
-
-struct AssembleSettings {
-  std::vector<std::string> arrays;  // each layer's activations, then its output gradients
-  bool no_bias = false;
-  std::string precision = "input";
-  FisherFileSettings file;
-
-  void declare(SettingList& list);
-};
+/// Adds this rank's share of the rows of `arrays`: each layer's activations, and then its output gradients.
+/// If a layer has one more input than its activations, that input is the bias's one. Collective.
+template <class Real>
+void add_arrays(FisherAssembly<Real>& assembly, const std::vector<ArrayReader>& arrays, Runtime& runtime);
 
 struct MatrixSummary {
   std::string name;
   Shape shape;
-  /// Of the eigenvalues that rounding can tell from 0. The rank is -1 without spectra.
+  /// These count only the eigenvalues that rounding can tell from 0. The rank is -1 without spectra.
   Index rank = -1;
   double largest = NAN;
   double condition = NAN;
 };
 
-/// The root's is complete.
-struct FisherSummary {
-  Index examples = 0;
-  double seconds = 0;  // until the matrices were summed
-  std::vector<MatrixSummary> matrices;
-};
+/// A finished assembly, with the damped inverses and the eigenvalues of its matrices.
+template <class Real>
+class FisherMatrices {
+ public:
+  /// Finds inverses if there is a `damping`. Throws if a matrix is not finite, or is singular. Collective.
+  FisherMatrices(const FisherAssembly<Real>& assembly, std::optional<double> damping, bool with_spectra,
+                 Runtime& runtime);
 
-/// Each is collective.
-FisherSummary fisher_of_network(const FisherSettings& settings, Runtime& runtime);
-FisherSummary fisher_of_arrays(const AssembleSettings& settings, Runtime& runtime);
+  /// Writes matrix `k`, with its inverse and its eigenvalues. Not collective.
+  MatrixSummary write(Hdf5File& file, Index k) const;
+
+ private:
+  void require_finite_sums() const;
+  void find_spectra(MatrixSet<Real>& values) const;
+  std::vector<Damping> dampings() const;
+
+  const FisherAssembly<Real>& assembly_;
+  const MatrixSet<Real>& matrices_ = assembly_.matrices();
+  std::optional<double> damping_;
+  bool with_spectra_;
+  Runtime& runtime_;
+  // The diagonal form needs neither of these.
+  std::optional<MatrixSet<Real>> inverses_;
+  std::optional<MatrixSet<Real>> spectra_;
+};
 
 }  // namespace infogeo::networks

@@ -71,10 +71,10 @@ std::optional<Index> MatrixSet<Real>::invert(const MatrixSet& symmetric, std::sp
                                            symmetric[k],
                                            static_cast<Real>(dampings[k].relative),
                                            static_cast<Real>(dampings[k].absolute)});
-    kernels_.cholesky(lower, status);
+    kernels_.dense().potrf(lower, status);
     kernels_.for_each_cell(cells::Fill<Real>{{inverse}, 0, 1});
-    kernels_.divide(inverse, lower.transposed());
-    kernels_.divide(inverse, lower);
+    kernels_.dense().trsm(inverse, lower.transposed());
+    kernels_.dense().trsm(inverse, lower);
     kernels_.for_each_cell(cells::Mirror<Real>{{inverse}});
   });
 }

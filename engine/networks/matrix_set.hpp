@@ -37,7 +37,7 @@ class MatrixSet {
   // The rest are collective.
 
   void sum_over_ranks() const { runtime_.collective().sum(memory_.view()); }
-  /// The same, for symmetric matrices of which the lower triangles are filled.
+  /// Sums symmetric matrices whose lower triangles are filled, and mirrors those triangles.
   void sum_triangles() const;
 
   /// Makes each matrix the inverse of `symmetric`'s, once damped. Returns the first that had none.

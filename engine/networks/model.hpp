@@ -1,21 +1,25 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
+#include "engine/io/choices.hpp"
 #include "engine/io/hdf5.hpp"
 #include "kernels/networks/outputs.hpp"
+
+namespace infogeo {
+
+constexpr auto names_of(Activation /*unused*/) { return std::array{"relu", "tanh", "sigmoid"}; }
+constexpr auto names_of(Likelihood /*unused*/) { return std::array{"softmax", "bernoulli", "gaussian"}; }
+
+}  // namespace infogeo
 
 namespace infogeo::networks {
 
 inline constexpr FileFormat network_format{"infogeo-network", 1, "a network"};
 
-/// In the order of their enumerations.
-inline const std::vector<std::string> activation_names = {"relu", "tanh", "sigmoid"};
-inline const std::vector<std::string> likelihood_names = {"softmax", "bernoulli", "gaussian"};
-/// Each throws an InputError for another name.
-Activation activation_named(const std::string& name);
-Likelihood likelihood_named(const std::string& name);
+inline constexpr Index widest_layer = 16384;
 
 /// A multilayer network. Its parameters are each layer's (outputs, inputs + 1) matrix in turn, whose last
 /// column holds the biases.
@@ -35,7 +39,7 @@ struct Architecture {
     return count;
   }
   Index parameters() const { return parameters_before(layers()); }
-  /// Its parameters are the first of this network's.
+  /// The network of the first `count` layers, whose parameters are a prefix of this one's.
   Architecture first_layers(Index count) const {
     return {{widths.begin(), widths.begin() + count + 1}, activation, likelihood};
   }
@@ -44,6 +48,10 @@ struct Architecture {
     return {parameters + parameters_before(layer), outputs(layer), inputs(layer)};
   }
 };
+
+/// How features are standardised: each column by its own spread, or all by one, as suits pixels.
+enum class FeatureScaling { automatic, columns, shared, none };
+constexpr auto names_of(FeatureScaling /*unused*/) { return std::array{"auto", "columns", "shared", "none"}; }
 
 /// A user's value is offset + scale times the network's. A scale of 0 marks a constant column.
 struct Scaling {
@@ -84,5 +92,18 @@ struct Model {
   static Model read(const Hdf5File& file);
   void write(Hdf5File& file) const;
 };
+
+/// Parses a list of widths such as "256,128", or "none".
+std::vector<Index> hidden_widths(const std::string& text);
+
+/// Throws an InputError if a network would be too large.
+void require_few_parameters(Index parameters);
+
+/// Draws uniform weights, scaled so that a signal neither fades nor grows through the hidden layers.
+std::vector<float> initial_weights(const Architecture& architecture, Index seed);
+
+/// Copies the layers up to the codes of `from` into `model`, and converts the first to the scaling of
+/// `model`'s features. Messages call `from` by its `name`.
+void take_first_layers(const Model& from, const std::string& name, Model& model);
 
 }  // namespace infogeo::networks

@@ -80,7 +80,7 @@ NeighbourResult classify_by_neighbours(const NeighbourSettings& settings, Runtim
   const Labels& labels = *train.labels();
   // One scale for all columns keeps distances as they are, and centring keeps their digits.
   const Model model{Architecture{{train.features().item_size(), std::ssize(labels.names)}},
-                    survey_examples(train, Likelihood::softmax, "shared", ranks).encoding};
+                    survey_examples(train, Likelihood::softmax, FeatureScaling::shared, ranks).encoding};
   const double unit = model.encoding.input.scale[0];
   if (unit == 0)
     throw InputError(fmt::format("the examples of {} are all the same", train.features().name()));

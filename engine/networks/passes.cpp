@@ -45,18 +45,18 @@ void Passes<Real>::forward(Block<const Real> rows, const Real* weights, Interpos
   interposer_ = interposer;
   const Index last = architecture_.layers() - 1;
   for (Index layer = 0; layer < last; ++layer) {
-    kernels_.multiply(inputs_[layer], architecture_.part(weights, layer).transposed(), hidden_[layer]);
+    kernels_.dense().gemm(inputs_[layer], architecture_.part(weights, layer).transposed(), hidden_[layer]);
     if (interposer != nullptr) interposer->forward(layer, hidden_[layer]);
     kernels_.for_each_cell(cells::Activate<Real>{{hidden_[layer]}, architecture_.activation});
   }
-  kernels_.multiply(inputs_[last], architecture_.part(weights, last).transposed(), outputs_);
+  kernels_.dense().gemm(inputs_[last], architecture_.part(weights, last).transposed(), outputs_);
 }
 
 template <class Real>
 void Passes<Real>::backward() {
   for (Index layer = architecture_.layers() - 2; layer >= 0; --layer) {
-    kernels_.multiply(deltas_[layer + 1], architecture_.part(weights_, layer + 1).without_last_column(),
-                      deltas_[layer]);
+    kernels_.dense().gemm(deltas_[layer + 1], architecture_.part(weights_, layer + 1).without_last_column(),
+                          deltas_[layer]);
     kernels_.for_each_cell(
         cells::TimesSlope<Real>{{deltas_[layer]}, architecture_.activation, hidden_[layer]});
     if (interposer_ != nullptr) interposer_->backward(layer, deltas_[layer]);
@@ -66,19 +66,20 @@ void Passes<Real>::backward() {
 template <class Real>
 void Passes<Real>::gradient(Real* out, Real keep) {
   for (Index layer = 0; layer < architecture_.layers(); ++layer)
-    kernels_.multiply(deltas_[layer].transposed(), inputs_[layer], architecture_.part(out, layer), 1, keep);
+    kernels_.dense().gemm(deltas_[layer].transposed(), inputs_[layer], architecture_.part(out, layer), 1,
+                          keep);
 }
 
 template <class Real>
 void Passes<Real>::push_forward(const Real* direction) {
   for (Index layer = 0; layer < architecture_.layers(); ++layer) {
-    kernels_.multiply(inputs_[layer], architecture_.part(direction, layer).transposed(), deltas_[layer]);
+    kernels_.dense().gemm(inputs_[layer], architecture_.part(direction, layer).transposed(), deltas_[layer]);
     if (layer == 0) continue;
     kernels_.for_each_cell(
         cells::TimesSlope<Real>{{deltas_[layer - 1]}, architecture_.activation, hidden_[layer - 1]});
-    kernels_.multiply(deltas_[layer - 1],
-                      architecture_.part(weights_, layer).without_last_column().transposed(), deltas_[layer],
-                      1, 1);
+    kernels_.dense().gemm(deltas_[layer - 1],
+                          architecture_.part(weights_, layer).without_last_column().transposed(),
+                          deltas_[layer], 1, 1);
   }
 }
 

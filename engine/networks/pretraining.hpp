@@ -1,37 +1,45 @@
 #pragma once
 
-#include "engine/networks/model.hpp"
+#include <memory>
+#include <optional>
+
+#include "engine/networks/detail/survey.hpp"
+#include "engine/networks/examples.hpp"
 #include "engine/runtime/run_loop.hpp"
 
 namespace infogeo::networks {
 
-struct PretrainSettings {
-  std::string features;
-  BatchAxis batch_axis = BatchAxis::first;
-  std::string scaling = "auto";
-  std::string hidden = "256,256";
-  std::string likelihood = "bernoulli";
-  double contraction = 0.3;
-  double curvature = 0;
+/// How each contractive auto-encoder learns.
+struct ContractiveSettings {
+  double contraction = 0.3;  // the weight of the Jacobian's squared norm
+  double curvature = 0;      // the weight of its squared change under noise
   double noise = 0.1;
   std::optional<Index> batch;
-  std::optional<Index> epochs;
+  std::optional<Index> epochs;  // for each layer
   double rate = 0.01;
-  RunSettings run;
 
-  void declare(SettingList& list);
+  /// Sets the batch and the epochs, unless they are given.
+  void complete(Index examples);
 };
 
-struct PretrainResult {
-  RunResult run;
-  Architecture encoder;
-  /// Of the last finished epoch, if any: the means of its layer's reconstruction loss and penalty.
-  double loss = NAN;
-  double penalty = NAN;
+/// Trains contractive auto-encoders one upon another. Its checkpoints hold the stack as a plain network.
+class PretrainingJob : public Job {
+ public:
+  /// The means of a layer's reconstruction loss and penalty, over one epoch.
+  struct EpochScores {
+    double loss;
+    double penalty;
+  };
+
+  virtual Index checkpoint_bytes() const = 0;
+  virtual void restore(const Hdf5File& checkpoint) = 0;
+  /// Nothing until an epoch has ended.
+  virtual std::optional<EpochScores> last_epoch() const = 0;
 };
 
-/// Trains contractive auto-encoders one upon another, and saves the stack as a network. A long job.
-/// Collective.
-PretrainResult pretrain(PretrainSettings settings, Runtime& runtime);
+/// The settings are complete. All the arguments must outlive the job.
+std::unique_ptr<PretrainingJob> make_pretraining_job(const ContractiveSettings& settings,
+                                                     const Architecture& encoder, const Survey& survey,
+                                                     Examples& examples, Runtime& runtime);
 
 }  // namespace infogeo::networks

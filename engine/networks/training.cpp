@@ -1,224 +1,179 @@
 #include "engine/networks/training.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
-
-#include "engine/io/text/tokeniser.hpp"
-#include "engine/networks/detail/doubts.hpp"
-#include "engine/networks/detail/reading.hpp"
-#include "engine/networks/detail/survey.hpp"
-#include "engine/networks/detail/weight_decay.hpp"
-#include "engine/runtime/held_out.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::networks {
 namespace {
 
-/// Checks what needs no file, and settles what follows from it.
-void settle(TrainSettings& settings) {
-  if (settings.hidden.empty()) settings.hidden = "256,128";
-  if (settings.activation.empty()) settings.activation = "relu";
-  if (settings.likelihood.empty()) settings.likelihood = settings.autoencoder ? "gaussian" : "softmax";
-  if (settings.autoencoder && settings.likelihood == "softmax")
-    throw InputError(fmt::format("an auto-encoder's outputs are not classes\nUse {} or bernoulli.",
-                                 key("likelihood", "gaussian")));
-  if (settings.labels.empty() && !settings.autoencoder)
-    throw InputError(
-        fmt::format("there is nothing to learn\nGive {}, or {}.", key("labels"), key("autoencoder")));
-  if (settings.test_features.empty() ? !settings.test_labels.empty()
-                                     : settings.test_labels.empty() && !settings.autoencoder)
-    throw InputError(fmt::format("{} and {} go together", key("test-images"), key("test-labels")));
-  if (settings.autoencoder && !settings.learning.weight_decay) settings.learning.weight_decay = 0;
-  if (!settings.validation)
-    settings.validation = settings.patience || !settings.tangents.pairs.empty() ? 0.1 : 0;
-  if (settings.patience && *settings.validation == 0)
-    throw InputError(fmt::format("{} needs a {} above 0", key("patience"), key("validation")));
-  if (const std::vector<Index> widths = hidden_widths(settings.hidden); !widths.empty())
-    settings.hidden = fmt::format("{}", fmt::join(widths, ","));
-  settings.tangents.check(settings.learning, likelihood_named(settings.likelihood));
-}
-
-/// The network of --start-from, whose layers up to its codes become the first hidden ones.
-std::optional<Model> open_start(TrainSettings& settings, const Runtime& runtime) {
-  if (settings.start_from.empty()) return std::nullopt;
-  Model start = open_model(settings.start_from, runtime);
-  const auto first = start.architecture.widths.begin() + 1;
-  const std::vector<Index> widths(first, first + start.code_layer());
-  if (widths.empty())
-    throw InputError(fmt::format("{} has no hidden layer to start from", settings.start_from));
-  const std::string hidden = fmt::format("{}", fmt::join(widths, ","));
-  const std::string& activation = activation_names[static_cast<int>(start.architecture.activation)];
-  if (settings.hidden.empty()) settings.hidden = hidden;
-  if (settings.activation.empty()) settings.activation = activation;
-  if (settings.activation != activation ||
-      std::ranges::mismatch(widths, hidden_widths(settings.hidden)).in1 != widths.end())
-    throw InputError(fmt::format("{} has the {} layers {}\nLeave out {}, and {} or start it so.",
-                                 settings.start_from, activation, hidden, key("activation"), key("hidden")));
-  return start;
-}
-
-Architecture architecture_for(const TrainSettings& settings, const Encoding& encoding) {
-  Architecture architecture{hidden_widths(settings.hidden), activation_named(settings.activation),
-                            likelihood_named(settings.likelihood)};
-  architecture.widths.insert(architecture.widths.begin(), std::ssize(encoding.input.scale));
-  const Index outputs = std::max(std::ssize(encoding.classes), std::ssize(encoding.output.scale));
-  architecture.widths.push_back(outputs);
-  if (outputs > widest_layer && (settings.learning.optimizer == "kfac" || !encoding.classes.empty())) {
-    throw InputError(fmt::format(
-        "there are {} outputs, and the limit for softmax and for kfac is {}\n{}", outputs, widest_layer,
-        encoding.classes.empty()
-            ? fmt::format("Use another {}.", key("optimizer"))
-            : fmt::format("If the labels are quantities, use {}.", key("likelihood", "gaussian"))));
-  }
-  require_few_parameters(architecture.parameters());
-  return architecture;
-}
-
-/// Refuses a resume that would change the run, and returns the stored schedule.
-std::vector<Index> match_checkpoint(TrainSettings& settings, std::optional<Index> given_epochs,
-                                    const Survey& survey, const Encoding& stored, const Run& run,
-                                    const Hdf5File& file) {
-  if (file.attribute<Index>("fingerprint") != survey.fingerprint ||
-      !std::ranges::equal(stored.classes, survey.encoding.classes, {}, composed))
-    throw InputError(
-        fmt::format("cannot resume {}: it was trained on other examples, labels or tangents\nGive those, or "
-                    "give {} another name.",
-                    file.name(), key("output")));
-  run.require_same(settings);
-  settings.learning.epochs = run.resumed_budget("epochs", given_epochs);
-  return file.dataset("/segment_ends").read_all<Index>();
-}
+constexpr Index trace_columns = 7;
+constexpr Index trace_rows_per_epoch = 16;
 
 }  // namespace
 
-void TrainSettings::declare(SettingList& list) {
-  list.text("images", features, "ARRAY", "The examples, which may also be an IDX file")
-      .or_named("features")
-      .required()
-      .operational();
-  list.text("labels", labels, "ARRAY",
-            "Their classes or targets; may be a column of the same table, as in data.csv:price")
-      .operational();
-  list.text("test-images", test_features, "ARRAY", "Examples that are only scored, at the end")
-      .or_named("test-features")
-      .operational();
-  list.text("test-labels", test_labels, "ARRAY", "Their classes or targets").operational();
-  list.batch_axis(batch_axis, "examples").operational();
-  list.choice("scaling", scaling, {"auto", "columns", "shared", "none"},
-              "Standardise each column by its own spread, or all by one, as for pixels");
-  list.text("hidden", hidden, "N,N,...", "The widths of the hidden layers, or none").by_default("256,128");
-  list.choice("activation", activation, activation_names, "Of the hidden layers").by_default("relu");
-  list.text("start-from", start_from, "FILE",
-            "Take the first hidden layers from this file of net pretrain or net train")
-      .by_default("none")
-      .operational();
-  list.choice("likelihood", likelihood, likelihood_names,
-              "For classes, for targets from 0 to 1, or for regression")
-      .by_default("softmax; gaussian for an auto-encoder");
-  list.flag("autoencoder", autoencoder, "Learn to give back the features");
-  list.include(learning);
-  list.include(tangents);
-  list.real("validation", validation, {0, 0.9}, "The share of examples held out, and scored each epoch")
-      .by_default("0, or 0.1 with --patience or --pairs");
-  list.choice("groups", groups, {"recorded", "none"},
-              "Whether rows with one id, or windows of one image, are held out together")
-      .by_default("recorded");
-  list.integer("patience", patience, {1},
-               "Stop after this many epochs with no better validation loss, and keep the best")
-      .by_default("never");
-  list.include(run);
+TrainingJob::TrainingJob(const LearningSettings& settings, std::optional<Index> patience, const Model& model,
+                         std::int64_t fingerprint, Examples& examples, Curriculum& curriculum,
+                         Runtime& runtime)
+    : settings_(settings),
+      patience_(patience),
+      model_(model),
+      fingerprint_(fingerprint),
+      examples_(examples),
+      curriculum_(curriculum),
+      runtime_(runtime),
+      trainer_(model, settings, examples, curriculum, runtime),
+      weights_(runtime.device(), model.architecture.parameters()),
+      best_weights_(runtime.device(), patience ? model.architecture.parameters() : 0) {
+  trainer_.state().keep("best_weights", best_weights_);
+  trainer_.state().keep("best_loss", best_loss_);
+  trainer_.state().keep("best_epoch", best_epoch_);
 }
 
-TrainResult train(TrainSettings settings, Runtime& runtime) {
-  const std::optional<Model> start = open_start(settings, runtime);
-  const bool names_likelihood = !settings.likelihood.empty();
-  settle(settings);
-  const Ranks& ranks = runtime.ranks();
-  const Likelihood likelihood = likelihood_named(settings.likelihood);
-  const ExampleFiles files{settings.features, settings.labels, settings.batch_axis == BatchAxis::last};
-  const ExampleFiles test_files{settings.test_features, settings.test_labels, files.batch_last};
-  std::vector<std::string> inputs = files.paths();
-  std::ranges::copy(test_files.paths(), std::back_inserter(inputs));
-  if (start) inputs.push_back(settings.start_from);
-  if (!settings.tangents.tangents.empty()) inputs.push_back(array_path(settings.tangents.tangents));
-  Run run(runtime, settings.run, inputs);
+void TrainingJob::prepare(const Hdf5File* checkpoint, bool is_pretrained) {
+  runtime_.ranks().on_each([&] {
+    if (checkpoint == nullptr) return;
+    trainer_.state().restore(*checkpoint);
+    steps_done_ = checkpoint->attribute<Index>("steps_done");
+    checkpoint->dataset("/trace").require_shape({-1, trace_columns});
+    trace_ = checkpoint->dataset("/trace").read_all<double>();
+    trace_seconds_ = checkpoint->dataset("/trace_seconds").read_all<double>();
+    if (!trace_seconds_.empty()) earlier_seconds_ = trace_seconds_.back();
+  });
+  clock_ = {};
+  trainer_.prepare(checkpoint != nullptr);
+  if (checkpoint == nullptr && is_pretrained) trainer_.whiten_weights();
+}
 
-  const Hdf5File* stored = run.open_checkpoint(network_format);
-  std::optional source = open_on_each(ranks, files, likelihood, settings.autoencoder,
-                                      recorded_columns(stored, "/feature_names"));
-  Survey survey = survey_examples(*source, likelihood, settings.scaling, ranks);
-  Model model{architecture_for(settings, survey.encoding), survey.encoding};
-  const Index count = source->rows();
-  if (!names_likelihood && source->labels() != nullptr) require_classes(*source->labels());
-  runtime.note(describe_examples(*source));
-  const Index held_out =
-      *settings.validation > 0
-          ? std::max<Index>(std::llround(*settings.validation * static_cast<double>(count)), 1)
-          : 0;
-  if (held_out >= count)
-    throw InputError(fmt::format("{} leaves none of the {} examples to train on", key("validation"), count));
-  const std::optional<Index> given_epochs = settings.learning.epochs;
-  const bool chooses_decay = !settings.learning.weight_decay;
-  settings.learning.complete(model.architecture, count - held_out);
-  std::vector<std::int32_t> groups;
-  if (settings.groups == "recorded" || (settings.groups.empty() && stored == nullptr)) {
-    const std::optional<Labels> found = groups_to_keep_whole(settings.features, source->features(), runtime);
-    if (found && found->names.size() > 1) {
-      groups = found->codes;
-      settings.groups = "recorded";
-    }
+std::string TrainingJob::ending() const {
+  const Index idle_epochs = steps_done_ / curriculum_.steps_per_epoch() - static_cast<Index>(best_epoch_);
+  return patience_ && idle_epochs >= *patience_ ? "early-stopping" : "";
+}
+
+void TrainingJob::step(Ballot& ballot) {
+  ballot.count_with(runtime_.ranks(), 0);
+  trainer_.step(steps_done_++);
+  const auto row_of = [&](Index steps) {
+    return steps * trace_rows_per_epoch / curriculum_.steps_per_epoch();
+  };
+  if (row_of(steps_done_) > row_of(steps_done_ - 1)) record();
+}
+
+void TrainingJob::record() {
+  const Index since = trace_.empty() ? 0 : static_cast<Index>(trace_[trace_.size() - trace_columns]);
+  const Scores recent = trainer_.take_recent_scores(items_in(steps_done_) - items_in(since));
+  if (!std::isfinite(recent.loss)) report_divergence();
+  const bool validates =
+      steps_done_ % curriculum_.steps_per_epoch() == 0 && !curriculum_.validation().empty();
+  const Scores held_out = validates ? validate() : Scores();
+  const auto steps = static_cast<double>(steps_done_);
+  trace_.insert(trace_.end(), {steps, steps / static_cast<double>(curriculum_.steps_per_epoch()),
+                               *settings_.rate * trainer_.share_of_rate(steps_done_ - 1), recent.loss,
+                               recent.error, held_out.loss, held_out.error});
+  trace_seconds_.push_back(earlier_seconds_ + clock_.seconds());
+}
+
+Scores TrainingJob::validate() {
+  trainer_.learner().copy_weights(weights_.data());
+  const Scores scores = trainer_.learner().score(examples_, curriculum_.validation(), weights_.data());
+  if (static_cast<float>(scores.loss) < best_loss_) {
+    best_loss_ = static_cast<float>(scores.loss);
+    const Index epoch = steps_done_ / curriculum_.steps_per_epoch();
+    best_epoch_ = static_cast<float>(epoch);
+    runtime_.device().copy(best_weights_.data(), weights_.data(), best_weights_.view().bytes());
+  } else {
+    trainer_.note_stall();
   }
-  Curriculum curriculum(count, held_out, *settings.learning.batch, runtime.seed(), groups);
+  return scores;
+}
 
-  std::optional<TangentSource> tangent_source;
-  if (!settings.tangents.tangents.empty()) {
-    tangent_source.emplace(settings.tangents.tangents, source->features(), files.batch_last, ranks);
-    settings.tangents.complete(model.architecture.widths[0], tangent_source->count());
-    survey.fingerprint ^= tangent_source->fingerprint(ranks);
-  }
+void TrainingJob::choose_weights() {
+  if (!patience_ || best_epoch_ == 0) return trainer_.learner().copy_weights(weights_.data());
+  runtime_.device().copy(weights_.data(), best_weights_.data(), weights_.view().bytes());
+}
 
-  if (stored != nullptr) {
-    ranks.on_each([&] {
-      model.encoding = Model::read(*stored).encoding;  // other ranks would round it otherwise
-      for (const Index end : match_checkpoint(settings, given_epochs, survey, model.encoding, run, *stored))
-        curriculum.extend_to(end);
-    });
-  }
-  curriculum.extend_to(*settings.learning.epochs);
-  model.weights = initial_weights(model.architecture, runtime.seed());
-  if (start) take_first_layers(*start, settings.start_from, model);
+void TrainingJob::report_divergence() const { refuse_divergence(steps_done_, *settings_.rate); }
 
-  Examples examples(count, model.architecture, runtime);
-  examples.load(*source, model.encoding);
-  std::optional<Tangents> tangents;
-  if (tangent_source) tangents.emplace(*tangent_source, examples.mine(), model.encoding, runtime);
-  tangent_source.reset();
-  std::optional<Examples> test;
-  if (!test_files.features.empty()) {
-    const ExampleSource test_source = open_on_each(ranks, test_files, model);
-    require_same_targets(*source, test_source);
-    require_held_out(source->features(), test_source.features(), ranks,
-                     fmt::format("Give other examples, or hold some out with {}.", key("validation")));
-    test.emplace(test_source.rows(), model.architecture, runtime).load(test_source, model.encoding);
-  }
-
-  runtime.collective();
-  const Stopwatch preparing;
-  if (chooses_decay && stored == nullptr)
-    settings.learning.weight_decay = weight_decay_by_trial(settings, model, *source, groups, runtime);
-  source.reset();
-  TrainingJob job(settings, model, survey.fingerprint, examples, curriculum, runtime);
-  if (tangents) job.penalise(*tangents);
-  run.plan_checkpoints(job.checkpoint_bytes());
-  job.prepare(stored);
-  const double preparation = preparing.seconds();
-
-  TrainResult result{run.finish(job), settings.learning, model.architecture, model.classifies()};
-  result.run.seconds += preparation;
-  if (result.run.status.complete) job.evaluate(test ? &*test : nullptr, result);
+Evaluation TrainingJob::evaluate(Examples* test) {
+  Learner& learner = trainer_.learner();
+  choose_weights();
+  Evaluation result{learner.score(examples_, curriculum_.training(), weights_.data())};
+  if (!curriculum_.validation().empty())
+    result.validation = learner.score(examples_, curriculum_.validation(), weights_.data());
+  trainer_.unwhiten(weights_.data());
+  if (test != nullptr) result.test = learner.score(*test, all_rows(test->count()), weights_.data());
   return result;
+}
+
+std::function<void(const OutputFile&)> TrainingJob::snapshot(const RunStatus& status) {
+  choose_weights();
+  trainer_.unwhiten(weights_.data());
+  Model model{model_.architecture, model_.encoding, weights_.to_host()};
+  StateArrays state = trainer_.state().save();
+  if (!all_finite(model.weights) || !std::ranges::all_of(state, all_finite, &StateArrays::value_type::second))
+    report_divergence();
+
+  Attributes attributes = status.attributes();
+  attributes.insert({{"seed", runtime_.seed()},
+                     {"steps_done", steps_done_},
+                     {"device", runtime_.device().name()},
+                     {"examples", examples_.count()},
+                     {"fingerprint", fingerprint_}});
+  if (patience_) attributes["best_epoch"] = static_cast<Index>(best_epoch_);
+  return [this, attributes, model = std::move(model), state = std::move(state), trace = trace_,
+          seconds = trace_seconds_](const OutputFile& output) {
+    Hdf5File file = Hdf5File::create(output, network_format);
+    file.set_attributes(attributes);
+    model.write(file);
+    file.write("/segment_ends", curriculum_.segment_ends());
+    file.write("/trace", trace, {std::ssize(trace) / trace_columns, trace_columns});
+    file.set_attributes({{"columns", "step,epoch,rate,loss,error,validation_loss,validation_error"}},
+                        "/trace");
+    file.write("/trace_seconds", seconds);
+    for (const auto& [name, values] : state) file.write("/state/" + name, values);
+    file.close();
+  };
+}
+
+double weight_decay_by_trial(LearningSettings settings, Model model, const ExampleSource& source,
+                             std::span<const std::int32_t> groups, Runtime& runtime) {
+  constexpr Index most_updates = 400;
+  const double usual = *settings.weight_decay;
+  const double least = least_weight_decay(model.architecture.likelihood);
+  const Index held_out = source.rows() / 5;
+  // The trials cannot be stopped, so they get a network on which they take seconds.
+  std::vector<Index>& widths = model.architecture.widths;
+  for (Index& width : std::span(widths).subspan(1, widths.size() - 2)) width = std::min<Index>(width, 256);
+  if (usual < least + 0.25 || held_out < 5 || std::ranges::max(widths) > 1024) return usual;
+  model.weights = initial_weights(model.architecture, runtime.seed());
+  const Index splits = std::clamp<Index>(100 / held_out, 1, 5);  // one small split gives a rough score
+  const auto held_out_scores = [&](double decay) {
+    Scores sum{0, 0};
+    for (Index split = 0; split < splits; ++split) {
+      Examples examples(source.rows(), model.architecture, runtime);  // a run whitens them in place
+      examples.load(source, model.encoding);
+      Curriculum curriculum(source.rows(), held_out, *settings.batch, runtime.seed() + split, groups);
+      settings.weight_decay = decay;
+      settings.epochs = std::min(*settings.epochs, ceil_div(most_updates, curriculum.steps_per_epoch()));
+      curriculum.extend_to(*settings.epochs);
+      TrainingJob job(settings, std::nullopt, model, 0, examples, curriculum, runtime);
+      job.prepare(nullptr, false);
+      for (Ballot none; job.steps_done() < job.last_step();) job.step(none);
+      const Scores scores = *job.evaluate(nullptr).validation;
+      sum.loss += scores.loss;
+      sum.error += scores.error;
+    }
+    return sum;
+  };
+  // Decay is the safer side, so less of it must win clearly.
+  const Scores with = held_out_scores(usual);
+  const Scores without = held_out_scores(0);
+  if (!model.classifies()) return without.error < 0.9 * with.error ? 0 : usual;
+  const Scores little = held_out_scores(least);
+  const bool prefers_little = little.loss < 0.8 * with.loss;
+  const Scores& best = prefers_little ? little : with;
+  const double mistakes = best.error * static_cast<double>(held_out);
+  const double fewer = (best.error - without.error) * static_cast<double>(held_out);
+  if (fewer > std::max(0.15 * mistakes, 1.5 * std::sqrt(mistakes))) return 0;
+  return prefers_little ? least : usual;
 }
 
 }  // namespace infogeo::networks

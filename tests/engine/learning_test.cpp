@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "engine/networks/detail/small_matrices.hpp"
 #include "engine/networks/detail/trainer.hpp"
+#include "engine/networks/experimental/methods.hpp"
 #include "tests/reference/network.hpp"
 #include "tests/support/geometry.hpp"
 
@@ -14,6 +14,7 @@ namespace {
 
 using networks::Architecture;
 using networks::LearningSettings;
+using networks::Optimizer;
 using Numbers = std::vector<double>;
 using Table = std::vector<Numbers>;
 
@@ -33,7 +34,7 @@ struct Lesson {
     runtime.device().write(examples.inputs().data, values.data(), values.size() * sizeof(float));
     values.assign(targets.begin(), targets.end());
     runtime.device().write(examples.targets().data, values.data(), values.size() * sizeof(float));
-    settings.schedule = "constant";
+    settings.schedule = networks::Schedule::constant;
     settings.complete(architecture, std::ssize(inputs));
     curriculum.extend_to(1000);
     trainer.emplace(model, settings, examples, curriculum, runtime);
@@ -43,7 +44,7 @@ struct Lesson {
   /// The gradient, and the sums of losses and errors.
   Numbers gradient_at(const std::vector<float>& parameters) {
     Device& device = learner().runtime().device();
-    const networks::Vector out(device, learner().size() + 2);
+    const networks::DeviceVector out(device, learner().size() + 2);
     device.write(learner().parameters().data(), parameters.data(), parameters.size() * sizeof(float));
     learner().begin(0, examples.take(curriculum.batch(0)));
     learner().find_gradient(learner().parameters().data(), out.data());
@@ -52,7 +53,7 @@ struct Lesson {
   }
   reference::Network network() {
     const Architecture& architecture = model.architecture;
-    const networks::Vector out(learner().runtime().device(), architecture.parameters());
+    const networks::DeviceVector out(learner().runtime().device(), architecture.parameters());
     learner().copy_weights(out.data());
     trainer->unwhiten(out.data());
     const std::vector<float> weights = out.to_host();
@@ -117,7 +118,7 @@ TEST_P(Learning, GradientsAreFiniteDifferencesAndFisherProductsTheHessianOfTheDi
       const std::vector<float> weights(vectors[0].begin(), vectors[0].end());
       Lesson lesson(architecture, weights, inputs,
                     likelihood == Likelihood::softmax ? Numbers(4, 1) : Numbers{0, 1, 0, 1, 0, 1, 0, 1},
-                    {.optimizer = "sgd"}, runtime());
+                    {.optimizer = Optimizer::sgd}, runtime());
       const reference::Network network = lesson.network();
       Numbers expected(n + 1);
       for (const Numbers& input : inputs) {
@@ -133,7 +134,7 @@ TEST_P(Learning, GradientsAreFiniteDifferencesAndFisherProductsTheHessianOfTheDi
 
       const Buffer<float> direction(runtime().device(),
                                     std::vector<float>(vectors[1].begin(), vectors[1].end()));
-      const networks::Vector product(runtime().device(), n);
+      const networks::DeviceVector product(runtime().device(), n);
       lesson.learner().multiply_by_fisher(direction.view().data, product.data());
       const Numbers hessian = network.divergence_hessian(inputs);
       const std::vector<float> values = product.to_host();
@@ -150,7 +151,7 @@ TEST_P(Learning, BatchNormalisationHasItsLossesSlopesAndFoldsIntoTheWeights) {
   const Table inputs = random_table(8, 2);
   const Numbers classes = classes_of(inputs);
   Lesson lesson(architecture, networks::initial_weights(architecture, 1), inputs, classes,
-                {.optimizer = "sgd", .batch_norm = true}, runtime());
+                {.optimizer = Optimizer::sgd, .batch_norm = true}, runtime());
   const Index n = lesson.learner().size();
   const Numbers drawn = random_table(2, n)[0];
   const std::vector<float> parameters(drawn.begin(), drawn.end());
@@ -203,14 +204,15 @@ TEST_P(Learning, NaturalStepsDoNotDependOnAnAffineChangeOfInputsAsDampingVanishe
     for (std::size_t k = 0; k < plain.size(); ++k) largest = std::max(largest, std::abs(plain[k] - other[k]));
     return largest;
   };
-  EXPECT_GT(gap({.optimizer = "sgd", .rate = 0.2}), 0.1);
-  for (LearningSettings settings :
-       {LearningSettings{"kfac"}, {"prong"}, {.optimizer = "hessian-free", .iterations = 3}}) {
+  EXPECT_GT(gap({.optimizer = Optimizer::sgd, .rate = 0.2}), 0.1);
+  for (LearningSettings settings : {LearningSettings{Optimizer::kfac},
+                                    {Optimizer::prong},
+                                    {.optimizer = Optimizer::hessian_free, .iterations = 3}}) {
     settings.damping = 1e-1;
     const double damped = gap(settings);
-    EXPECT_GT(damped, 1e-4) << settings.optimizer;
+    EXPECT_GT(damped, 1e-4) << name_of(settings.optimizer);
     settings.damping = 1e-5;
-    EXPECT_LT(gap(settings), damped / 30) << settings.optimizer;
+    EXPECT_LT(gap(settings), damped / 30) << name_of(settings.optimizer);
   }
 }
 
@@ -222,12 +224,12 @@ TEST_P(Learning, AnUndampedStepSolvesLeastSquares) {
     x[1] += 3 * x[0];
     targets.push_back(2 * x[0] - x[1] + 0.5 * x[2] + 4);
   }
-  for (const std::string optimizer : {"hessian-free", "krylov", "natural-cg"}) {
+  for (const Optimizer optimizer : {Optimizer::hessian_free, Optimizer::krylov, Optimizer::natural_cg}) {
     Lesson lesson(architecture, {0, 0, 0, 0}, inputs, targets,
                   {.optimizer = optimizer, .rate = 1, .damping = 1e-9, .trust = 1e9}, runtime());
     lesson.trainer->step(0);  // not whitened, so that the solver has work
     const std::vector<float> weights = lesson.learner().parameters().to_host();
-    EXPECT_THAT(Numbers(weights.begin(), weights.end()), near(1e-3, {2, -1, 0.5, 4})) << optimizer;
+    EXPECT_THAT(Numbers(weights.begin(), weights.end()), near(1e-3, {2, -1, 0.5, 4})) << name_of(optimizer);
   }
 }
 
@@ -259,7 +261,7 @@ TEST_P(Learning, WhiteningLeavesTheOutputsAndMakesALayersInputsWhite) {
   const Architecture architecture{{2, 2, 3, 2}, Activation::sigmoid, Likelihood::softmax};
   const Table inputs = random_table(50, 2);
   Lesson lesson(architecture, networks::initial_weights(architecture, 3), inputs, classes_of(inputs),
-                {.optimizer = "prong", .rate = 1e-12, .damping = 1e-7}, runtime());
+                {.optimizer = Optimizer::prong, .rate = 1e-12, .damping = 1e-7}, runtime());
   lesson.trainer->prepare(false);
   const Numbers before = outputs_of(lesson.network(), inputs);
   for (Index step = 0; step < 3; ++step) lesson.trainer->step(step);
@@ -284,13 +286,14 @@ TEST_P(Learning, DeadLayersGiveFiniteSteps) {
   std::vector<float> weights = networks::initial_weights(architecture, 4);
   for (const int bias : {2, 5, 8}) weights[bias] = -100;
   const Table inputs = random_table(8, 2);
-  for (const std::string optimizer : {"kfac", "prong", "hessian-free", "krylov", "natural-cg", "adam"}) {
+  for (const Optimizer optimizer : {Optimizer::kfac, Optimizer::prong, Optimizer::hessian_free,
+                                    Optimizer::krylov, Optimizer::natural_cg, Optimizer::adam}) {
     Lesson lesson(architecture, weights, inputs, Numbers(8, 1), {.optimizer = optimizer}, runtime());
     lesson.trainer->prepare(false);
     for (Index step = 0; step < 3; ++step) lesson.trainer->step(step);
     const reference::Network network = lesson.network();
-    EXPECT_THAT(network.weights, testing::Each(testing::DoubleNear(0, 101))) << optimizer;
-    EXPECT_GT(network.means(inputs[0])[1], 0.5) << optimizer;
+    EXPECT_THAT(network.weights, testing::Each(testing::DoubleNear(0, 101))) << name_of(optimizer);
+    EXPECT_GT(network.means(inputs[0])[1], 0.5) << name_of(optimizer);
   }
 }
 

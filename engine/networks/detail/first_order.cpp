@@ -1,6 +1,6 @@
 // SGD with momentum, RMSprop and Adam.
 
-#include "engine/networks/detail/update_rule.hpp"
+#include "engine/networks/detail/learner.hpp"
 
 namespace infogeo::networks {
 namespace {
@@ -11,7 +11,7 @@ class FirstOrder final : public UpdateRule {
       : settings_(context.settings),
         learner_(context.learner),
         mean_(learner_.runtime().device(), learner_.size()),
-        square_(learner_.runtime().device(), settings_.optimizer == "sgd" ? 0 : learner_.size()) {
+        square_(learner_.runtime().device(), settings_.optimizer == Optimizer::sgd ? 0 : learner_.size()) {
     context.state.keep("velocity", mean_);
     context.state.keep("mean_square", square_);
   }
@@ -20,11 +20,11 @@ class FirstOrder final : public UpdateRule {
     const cells::Into<float> weights{learner_.parameters().row()};
     const auto momentum = static_cast<float>(settings_.momentum.value_or(0));
     const double rate = share * *settings_.rate;
-    if (settings_.optimizer == "sgd") {
+    if (settings_.optimizer == Optimizer::sgd) {
       return learner_.kernels().for_each_cell(
           cells::MomentumStep<float>{weights, gradient, mean_.data(), momentum, static_cast<float>(rate)});
     }
-    const float memory = settings_.optimizer == "adam" ? 0.999F : 0.99F;
+    const float memory = settings_.optimizer == Optimizer::adam ? 0.999F : 0.99F;
     learner_.kernels().for_each_cell(
         cells::AdaptiveStep<float>{weights, gradient, mean_.data(), square_.data(), momentum, memory,
                                    cells::corrected_rate(rate, momentum, memory, learner_.step())});
@@ -33,8 +33,8 @@ class FirstOrder final : public UpdateRule {
  private:
   const LearningSettings& settings_;
   Learner& learner_;
-  Vector mean_;
-  Vector square_;
+  DeviceVector mean_;
+  DeviceVector square_;
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "engine/networks/detail/update_rule.hpp"
+#include "engine/networks/detail/learner.hpp"
 #include "engine/networks/matrix_set.hpp"
 #include "kernels/core/error.hpp"
 
@@ -43,12 +43,12 @@ class Kfac final : public UpdateRule {
     if (learner_.step() < early_steps || learner_.step() % *settings_.refresh == 0) refresh();
 
     // direction = G^-1 gradient A^-1
-    kernels_.multiply(inverses_[0], architecture_.part(gradient, 0),
-                      architecture_.part(direction_.data(), 0));
+    kernels_.dense().gemm(inverses_[0], architecture_.part(gradient, 0),
+                          architecture_.part(direction_.data(), 0));
     for (Index layer = 1; layer < architecture_.layers(); ++layer) {
       const Block<float> halfway = architecture_.part(halfway_.data(), layer);
-      kernels_.multiply(inverses_[2 * layer], architecture_.part(gradient, layer), halfway);
-      kernels_.multiply(halfway, inverses_[2 * layer - 1], architecture_.part(direction_.data(), layer));
+      kernels_.dense().gemm(inverses_[2 * layer], architecture_.part(gradient, layer), halfway);
+      kernels_.dense().gemm(halfway, inverses_[2 * layer - 1], architecture_.part(direction_.data(), layer));
     }
     kernels_.dot(direction_.view(), gradient, squared_length_.view().data);
     kernels_.for_each_cell(cells::TrustedStep<float>{{learner_.parameters().row()},
@@ -67,8 +67,8 @@ class Kfac final : public UpdateRule {
     const Passes<float>& passes = learner_.passes();
     const float weight = 1 / static_cast<float>(learner_.batch_size());
     for (Index layer = 0; layer < architecture_.layers(); ++layer) {
-      if (layer > 0) kernels_.add_gram(passes.inputs()[layer], fresh_[2 * layer - 1], weight, 0);
-      kernels_.add_gram(passes.deltas()[layer], fresh_[2 * layer], weight, 0);
+      if (layer > 0) kernels_.dense().syrk(passes.inputs()[layer], fresh_[2 * layer - 1], weight, 0);
+      kernels_.dense().syrk(passes.deltas()[layer], fresh_[2 * layer], weight, 0);
     }
     phases.enter(Phase::all_reduce);
     fresh_.sum_triangles();
@@ -95,8 +95,8 @@ class Kfac final : public UpdateRule {
   MatrixSet<float> fresh_;
   MatrixSet<float> factors_;
   MatrixSet<float> inverses_;
-  Vector halfway_;
-  Vector direction_;
+  DeviceVector halfway_;
+  DeviceVector direction_;
   Buffer<double> squared_length_;
 };
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "engine/networks/detail/update_rule.hpp"
+#include "engine/networks/detail/learner.hpp"
 
 namespace infogeo::networks {
 namespace {
@@ -25,7 +25,7 @@ class KrylovMethod final : public UpdateRule {
         direction_(device_, n_),
         product_(device_, n_ + 2),
         trial_(device_, n_),
-        basis_(device_, n_ * (settings_.optimizer == "krylov" ? *settings_.iterations + 1 : 2)),
+        basis_(device_, n_ * (settings_.optimizer == Optimizer::krylov ? *settings_.iterations + 1 : 2)),
         coordinates_(device_),
         ridge_(static_cast<float>(*settings_.damping)) {
     context.state.keep("last_step", last_step_);
@@ -39,10 +39,11 @@ class KrylovMethod final : public UpdateRule {
     loss_ = sums[0] / static_cast<double>(learner_.batch_size());
     found_ = 0;
     solve();
-    if (settings_.optimizer == "hessian-free") {
+    if (settings_.optimizer == Optimizer::hessian_free) {
       take_solution();
     } else {
-      if (settings_.optimizer == "natural-cg") add_to_basis(solution_.data(), curvature(solution_.data()));
+      if (settings_.optimizer == Optimizer::natural_cg)
+        add_to_basis(solution_.data(), curvature(solution_.data()));
       add_to_basis(last_step_.data(), curvature(last_step_.data()));
       minimise_in_basis();
     }
@@ -76,7 +77,7 @@ class KrylovMethod final : public UpdateRule {
   void solve() {
     assign(residual_.data(), -1, gradient_);
     kernels_.for_each_cell(cells::Fill<float>{{solution_.row()}});
-    if (settings_.optimizer == "hessian-free") {
+    if (settings_.optimizer == Optimizer::hessian_free) {
       if (const double length = curvature(last_step_.data()); length > 0) {
         const double size = -learner_.dot(gradient_, last_step_.data()) / length;
         add(solution_.data(), size, last_step_.data());
@@ -89,7 +90,7 @@ class KrylovMethod final : public UpdateRule {
     for (Index k = 0; k < *settings_.iterations && left > small; ++k) {
       const double length = curvature(direction_.data());
       if (length <= 0 || !std::isfinite(length)) break;
-      if (settings_.optimizer == "krylov") add_to_basis(direction_.data(), length);
+      if (settings_.optimizer == Optimizer::krylov) add_to_basis(direction_.data(), length);
       add(solution_.data(), left / length, direction_.data());
       add(residual_.data(), -left / length, product_.data());
       const double before = std::exchange(left, learner_.dot(residual_.data(), residual_.data()));
@@ -132,7 +133,7 @@ class KrylovMethod final : public UpdateRule {
   void from_basis(const std::vector<double>& point, float* out) {
     const std::vector<float> values(point.begin(), point.end());
     device_.write(coordinates_.resize(found_).data, values.data(), found_ * sizeof(float));
-    kernels_.multiply(as_row(coordinates_.view()), basis(), row(out));
+    kernels_.dense().gemm(as_row(coordinates_.view()), basis(), row(out));
   }
 
   /// In that basis the gradient is the natural one, and the trust region is a ball. The ridge stays in the
@@ -169,13 +170,13 @@ class KrylovMethod final : public UpdateRule {
   NetworkKernels<float>& kernels_;
   Device& device_;
   Index n_;
-  Vector last_step_;
-  Vector solution_;
-  Vector residual_;
-  Vector direction_;
-  Vector product_;
-  Vector trial_;
-  Vector basis_;
+  DeviceVector last_step_;
+  DeviceVector solution_;
+  DeviceVector residual_;
+  DeviceVector direction_;
+  DeviceVector product_;
+  DeviceVector trial_;
+  DeviceVector basis_;
   Buffer<float> coordinates_;
   float ridge_;
   Index found_ = 0;  // vectors of the basis

@@ -1,11 +1,17 @@
 #pragma once
 
-#include "engine/networks/detail/batch_norm.hpp"
-#include "engine/networks/detail/examples.hpp"
+#include <memory>
+
+#include "engine/networks/detail/state.hpp"
+#include "engine/networks/examples.hpp"
+#include "engine/networks/passes.hpp"
+#include "engine/networks/settings.hpp"
 
 namespace infogeo::networks {
 
-/// What is added to the loss, apart from its reports.
+class BatchNorm;
+
+/// A term that is added to the loss for the gradient, but not for the reported scores.
 struct Penalty {
   virtual ~Penalty() = default;
 
@@ -21,14 +27,15 @@ class Learner {
  public:
   /// Starts from the model's weights.
   Learner(const Model& model, bool batch_norm, State& state, Runtime& runtime);
+  ~Learner();
 
   const Architecture& architecture() const { return architecture_; }
   Runtime& runtime() const { return runtime_; }
   NetworkKernels<float>& kernels() const { return kernels_; }
-  const Vector& parameters() const { return parameters_; }
+  const DeviceVector& parameters() const { return parameters_; }
   Index size() const { return parameters_.view().size(); }
 
-  /// It must outlive the steps.
+  /// The penalty must outlive the steps.
   void add_penalty(Penalty& penalty) { penalty_ = &penalty; }
 
   void begin(Index step, const Batch& batch);
@@ -48,7 +55,7 @@ class Learner {
   /// The exact Fisher of the batch, times `direction`.
   void multiply_by_fisher(const float* direction, float* out);
 
-  /// The root's, so that no rank can decide otherwise.
+  /// Inner products. Every rank gets the root's values, so that all take the same branches.
   std::vector<double> dots(Block<const float> vectors, const float* other);
   double dot(const float* a, const float* b) { return dots({a, 1, size()}, b)[0]; }
   /// The parameters as plain layers' weights.
@@ -63,16 +70,41 @@ class Learner {
   const Architecture& architecture_;
   Runtime& runtime_;
   NetworkKernels<float>& kernels_;
-  Vector parameters_;
+  DeviceVector parameters_;
   Buffer<float> units_;
-  std::optional<BatchNorm> batch_norm_;
+  std::unique_ptr<BatchNorm> batch_norm_;
   Passes<float> passes_;
   Buffer<float> row_scores_;
-  Vector sums_;
+  DeviceVector sums_;
   Buffer<double> products_;
   Penalty* penalty_ = nullptr;
   Index step_ = 0;
   Batch batch_;
 };
+
+/// An optimiser.
+class UpdateRule {
+ public:
+  virtual ~UpdateRule() = default;
+
+  /// Moves the learner's parameters, at which `gradient` has just been found. `share` is the schedule's, from
+  /// 0 to 1. Collective.
+  virtual void update(const float* gradient, double share) = 0;
+  /// The learner's weights have been multiplied by `factor`.
+  virtual void follow_scaling(float /*factor*/) {}
+};
+
+struct RuleContext {
+  const LearningSettings& settings;
+  Learner& learner;
+  State& state;
+};
+
+std::unique_ptr<UpdateRule> make_first_order_rule(const RuleContext& context);
+std::unique_ptr<UpdateRule> make_krylov_rule(const RuleContext& context);
+
+/// K-FAC and PRONG take the features as whitened.
+std::unique_ptr<UpdateRule> make_kfac_rule(const RuleContext& context);
+std::unique_ptr<UpdateRule> make_prong_rule(const RuleContext& context);
 
 }  // namespace infogeo::networks

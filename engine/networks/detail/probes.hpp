@@ -17,7 +17,6 @@ struct PenaltyContext {
 
 /// The sum over an example's tangents u of |(do/dx) u|^2 (Simard et al., 1992).
 std::unique_ptr<Penalty> make_tangent_propagation(const PenaltyContext& context);
-std::unique_ptr<Penalty> make_pair_penalty(const PenaltyContext& context);
 
 /// How a network's means change along tangents, by central differences. Its blocks have a row for each probe
 /// and example, the examples running fastest. No call is collective.

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "engine/networks/detail/update_rule.hpp"
+#include "engine/networks/detail/learner.hpp"
 #include "engine/networks/matrix_set.hpp"
 #include "kernels/core/error.hpp"
 
@@ -76,11 +76,11 @@ class Prong final : public UpdateRule {
   }
 
   /// out = in times a matrix, for each layer but the first, whose inputs are white already.
-  template <class Matrix>
-  void by_layers(const float* in, float* out, const Matrix& matrix) {
+  template <class MatrixOfLayer>
+  void by_layers(const float* in, float* out, const MatrixOfLayer& matrix) {
     device_.copy(out, in, architecture_.parameters_before(1) * sizeof(float));
     for (Index layer = 1; layer < architecture_.layers(); ++layer)
-      kernels_.multiply(architecture_.part(in, layer), matrix(layer), architecture_.part(out, layer));
+      kernels_.dense().gemm(architecture_.part(in, layer), matrix(layer), architecture_.part(out, layer));
   }
 
   /// A running mean, over the batches just before a refresh.
@@ -89,8 +89,8 @@ class Prong final : public UpdateRule {
     const float keep = learner_.step() == 0 ? 0 : 0.75F;
     const auto ranks = static_cast<float>(learner_.runtime().ranks().size());
     for (Index k = 0; k < moments_.count(); ++k)
-      kernels_.add_gram(learner_.passes().inputs()[k + 1], moments_[k],
-                        (1 - keep) / static_cast<float>(learner_.batch_size()), keep / ranks);
+      kernels_.dense().syrk(learner_.passes().inputs()[k + 1], moments_[k],
+                            (1 - keep) / static_cast<float>(learner_.batch_size()), keep / ranks);
     moments_.sum_triangles();
   }
 
@@ -103,7 +103,7 @@ class Prong final : public UpdateRule {
       const Block<float> vectors{scratch_.resize_exactly(n * n + n).data, n, n};
       float* values = vectors[n];
       kernels_.for_each_cell(cells::Centre<float>{{vectors}, moments_[k]});
-      kernels_.eigen(vectors, true, values, status);
+      kernels_.dense().eigh(vectors, true, values, status);
       kernels_.for_each_row(rows::Whitener<float>{{whitener(k + 1)},
                                                   unwhitener(k + 1),
                                                   vectors,
@@ -128,9 +128,9 @@ class Prong final : public UpdateRule {
   Device& device_;
   MatrixSet<float> moments_;
   MatrixSet<float> maps_;  // each T above its inverse
-  Vector whitened_;
-  Vector gradient_;
-  Vector velocity_;
+  DeviceVector whitened_;
+  DeviceVector gradient_;
+  DeviceVector velocity_;
   Buffer<float> scratch_;
 };
 

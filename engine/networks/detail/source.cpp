@@ -4,7 +4,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <filesystem>
+#include <functional>
+#include <set>
 #include <unordered_map>
 
 #include "engine/io/input_path.hpp"
@@ -21,12 +22,9 @@ constexpr double farthest = 1e15;  // in standard units; its square still fits a
 /// A column of the features' own table is no feature if it holds the labels.
 ArrayReader open_features(const ExampleFiles& files, const std::vector<std::string>& names) {
   ArrayForm form{.item_rank = ArrayForm::rest, .batch_last = files.batch_last, .columns = names};
-  std::error_code unknown;
   const std::string column = array_member(files.labels);
-  if (!column.empty() && !array_exists(files.labels)) require_readable_file(array_path(files.labels));
-  if (!column.empty() &&
-      std::filesystem::equivalent(array_path(files.features), array_path(files.labels), unknown))
-    form.left_out = {column};
+  if (!column.empty() && !array_exists(files.labels)) require_readable_file(array_file(files.labels));
+  if (!column.empty() && are_in_one_file(files.features, files.labels)) form.left_out = {column};
   ArrayReader features(files.features, form);
   if (names.empty() && !parse_number<Index>(column) && !column.empty() &&
       std::ranges::count(features.headings(), column) > 0) {
@@ -39,9 +37,9 @@ ArrayReader open_features(const ExampleFiles& files, const std::vector<std::stri
   return features;
 }
 
-Labels read_classes(const std::string& specification, const ArrayReader& features) {
+Labels read_classes(const Source& labels, const ArrayReader& features) {
   try {
-    return read_labels(specification, features.items(),
+    return read_labels(labels, features.items(),
                        {.items = &features.row_names(), .batch = &features.batch_shape()});
   } catch (const NotLabels& error) {
     throw InputError(
@@ -96,11 +94,22 @@ void standardise(const ArrayReader& array, Range rows, const Scaling& scaling, R
   }
 }
 
+std::string first_few(const std::vector<std::string>& names) {
+  std::vector<std::string> shown;
+  for (const std::string& name : names) {
+    shown.push_back(shown.size() < 12 ? name : "...");
+    if (shown.size() > 12) break;
+  }
+  std::string text = fmt::format("{}", fmt::join(shown, ", "));
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
+  return text;
+}
+
 }  // namespace
 
-std::vector<std::string> ExampleFiles::paths() const {
-  std::vector<std::string> all = {array_path(features), array_path(labels)};
-  std::erase(all, "");
+std::vector<Source> ExampleFiles::sources() const {
+  std::vector<Source> all = {array_file(features), array_file(labels)};
+  std::erase_if(all, std::mem_fn(&Source::empty));
   return all;
 }
 
@@ -193,5 +202,37 @@ void ExampleSource::read(Range rows, const Encoding& encoding, Real* inputs, Rea
 
 template void ExampleSource::read(Range, const Encoding&, float*, float*) const;
 template void ExampleSource::read(Range, const Encoding&, double*, double*) const;
+
+std::string describe_examples(const ExampleSource& source) {
+  const ArrayReader& features = source.features();
+  std::string text = fmt::format("{} examples of {} features", source.rows(), features.item_size());
+  if (!features.headings().empty()) text += ": " + first_few(features.headings());
+  const Labels* labels = source.labels();
+  if (labels == nullptr) return text;
+  std::vector<Index> sizes(labels->names.size());
+  for (const std::int32_t code : labels->codes) ++sizes[code];
+  std::vector<std::string> classes;
+  for (const std::string& name : labels->names)
+    classes.push_back(fmt::format("{} ({})", excerpt(name), sizes[classes.size()]));
+  return fmt::format("{}; {} classes: {}", text, classes.size(), first_few(classes));
+}
+
+void require_classes(const Labels& labels) {
+  if (labels.are_numbers && labels.names.size() > std::max<std::size_t>(labels.codes.size() / 2, 20))
+    throw InputError(
+        fmt::format("the {} labels of {} have {} different values, so they could be classes or "
+                    "quantities\nGive {} for classes, or gaussian for quantities.",
+                    labels.codes.size(), labels.source, labels.names.size(), key("likelihood", "softmax")));
+}
+
+void require_same_targets(const ExampleSource& training, const ExampleSource& test) {
+  const ArrayReader* given = test.real_targets();
+  if (given == nullptr) return;
+  const std::vector<std::string>& wanted = training.real_targets()->headings();
+  if (given->headings() != wanted && std::multiset(wanted.begin(), wanted.end()) ==
+                                         std::multiset(given->headings().begin(), given->headings().end()))
+    throw InputError(fmt::format("{} has the training targets' columns in another order\nPut them as {}.",
+                                 given->name(), first_few(wanted)));
+}
 
 }  // namespace infogeo::networks

@@ -12,11 +12,12 @@ namespace infogeo::networks {
 
 /// A user's ARRAYs. The labels may be empty.
 struct ExampleFiles {
-  std::string features;
-  std::string labels;
+  Source features;
+  Source labels;
   bool batch_last = false;
 
-  std::vector<std::string> paths() const;
+  /// The files or memory that hold them.
+  std::vector<Source> sources() const;
 };
 
 /// Throws, naming the first value of the rows from `first` on that is not finite.
@@ -52,13 +53,22 @@ class ExampleSource {
   std::optional<Labels> labels_;
 };
 
-/// Opens it on every rank. Collective.
+/// Opens an ExampleSource on every rank. Collective.
 template <class... Purpose>
 ExampleSource open_on_each(const Ranks& ranks, const ExampleFiles& files, const Purpose&... purpose) {
-  for (const std::string& path : files.paths()) require_same_on_all_ranks(ranks, path);
+  for (const Source& file : files.sources()) require_same_on_all_ranks(ranks, file);
   std::optional<ExampleSource> source;
   ranks.on_each([&] { source.emplace(files, purpose...); });
   return std::move(*source);
 }
+
+/// The features' names and the classes' sizes, in a line.
+std::string describe_examples(const ExampleSource& source);
+
+/// Throws if whole numbers look more like quantities, such as prices.
+void require_classes(const Labels& labels);
+
+/// Throws if the test's targets are the training's in another order.
+void require_same_targets(const ExampleSource& training, const ExampleSource& test);
 
 }  // namespace infogeo::networks

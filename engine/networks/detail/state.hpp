@@ -10,7 +10,7 @@
 #include "engine/io/hdf5.hpp"
 #include "kernels/core/buffer.hpp"
 #include "kernels/core/error.hpp"
-#include "kernels/networks/block.hpp"
+#include "kernels/dense/block.hpp"
 
 namespace infogeo::networks {
 
@@ -75,9 +75,9 @@ inline void State::restore(const Hdf5File& checkpoint) const {
 }
 
 /// Zeros, in a device's memory.
-class Vector : public Buffer<float> {
+class DeviceVector : public Buffer<float> {
  public:
-  Vector(Device& device, Index size) : Buffer(device, std::vector<float>(size)) {}
+  DeviceVector(Device& device, Index size) : Buffer(device, std::vector<float>(size)) {}
 
   float* data() const { return view().data; }
   Block<float> row() const { return as_row(view()); }

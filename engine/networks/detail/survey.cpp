@@ -119,14 +119,15 @@ Scaling unchanged(Index width) { return {std::vector<double>(width, 0), std::vec
 
 }  // namespace
 
-Survey survey_examples(const ExampleSource& source, Likelihood likelihood, const std::string& scaling,
+Survey survey_examples(const ExampleSource& source, Likelihood likelihood, FeatureScaling scaling,
                        const Ranks& ranks) {
   const ArrayReader& features = source.features();
   const ColumnSurvey columns(features, ranks);
-  const bool shared = scaling == "shared" || (scaling == "auto" && columns.shares_a_range());
-  Encoding encoding{
-      .input = scaling == "none" ? unchanged(features.item_size()) : columns.to_unit_variance(shared),
-      .autoencoder = source.real_targets() == &features};
+  const bool shared =
+      scaling == FeatureScaling::shared || (scaling == FeatureScaling::automatic && columns.shares_a_range());
+  Encoding encoding{.input = scaling == FeatureScaling::none ? unchanged(features.item_size())
+                                                             : columns.to_unit_variance(shared),
+                    .autoencoder = source.real_targets() == &features};
   encoding.feature_names = features.column_names();
   encoding.feature_shape = features.item_shape();
 
@@ -143,7 +144,7 @@ Survey survey_examples(const ExampleSource& source, Likelihood likelihood, const
   } else {
     const ColumnSurvey targets(*source.real_targets(), ranks);
     const Index width = source.real_targets()->item_size();
-    encoding.output = likelihood == Likelihood::bernoulli || scaling == "none"
+    encoding.output = likelihood == Likelihood::bernoulli || scaling == FeatureScaling::none
                           ? unchanged(width)
                           : targets.to_unit_variance(false);
     fingerprint += mixed(targets.fingerprint(), 1);

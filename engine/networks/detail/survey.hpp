@@ -15,9 +15,8 @@ struct Survey {
   std::int64_t fingerprint = 0;  // of every value and label, whatever their file's format
 };
 
-/// Reads the training examples once, to check them and to choose their encoding. `scaling` is as the flag.
-/// Collective.
-Survey survey_examples(const ExampleSource& source, Likelihood likelihood, const std::string& scaling,
+/// Reads the training examples once, to check them and to choose their encoding. Collective.
+Survey survey_examples(const ExampleSource& source, Likelihood likelihood, FeatureScaling scaling,
                        const Ranks& ranks);
 
 }  // namespace infogeo::networks

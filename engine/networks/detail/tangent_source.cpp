@@ -48,19 +48,19 @@ void orthonormalise_in_order(Block<double> rows) {
   }
 }
 
-TangentSource::TangentSource(const std::string& specification, const ArrayReader& features, bool batch_last,
+TangentSource::TangentSource(const Source& source, const ArrayReader& features, bool batch_last,
                              const Ranks& ranks)
     : width_(features.item_size()) {
-  require_same_on_all_ranks(ranks, array_path(specification));
+  require_same_on_all_ranks(ranks, array_file(source));
   ranks.on_each([&] {
     // An atlas has its examples first, however the features had them.
-    array_.emplace(specification, ArrayForm{.item_rank = ArrayForm::rest, .items = features.items()});
+    array_.emplace(source, ArrayForm{.item_rank = ArrayForm::rest, .items = features.items()});
     if (batch_last && array_->items() != features.items())
-      array_.emplace(specification, ArrayForm{.item_rank = ArrayForm::rest, .batch_last = true});
+      array_.emplace(source, ArrayForm{.item_rank = ArrayForm::rest, .batch_last = true});
     const std::vector<std::string> names = features.column_names();
     if (!names.empty() && std::set(names.begin(), names.end()) ==
                               std::set(array_->headings().begin(), array_->headings().end())) {
-      array_.emplace(specification,
+      array_.emplace(source,
                      ArrayForm{.item_rank = ArrayForm::rest, .items = features.items(), .columns = names});
     } else {
       require_own_order(features);

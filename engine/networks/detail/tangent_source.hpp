@@ -3,7 +3,7 @@
 #include "engine/networks/detail/source.hpp"
 #include "engine/runtime/runtime.hpp"
 #include "kernels/core/buffer.hpp"
-#include "kernels/networks/block.hpp"
+#include "kernels/dense/block.hpp"
 
 namespace infogeo::networks {
 
@@ -19,14 +19,14 @@ void orthonormalise_in_order(Block<double> rows);
 class TangentSource {
  public:
   /// Throws unless it suits the features. Collective.
-  TangentSource(const std::string& specification, const ArrayReader& features, bool batch_last,
-                const Ranks& ranks);
+  TangentSource(const Source& source, const ArrayReader& features, bool batch_last, const Ranks& ranks);
 
-  /// For each example.
+  /// How many tangents each example has.
   Index count() const { return array_->item_size() / width_; }
-  /// Of every value. Collective.
+  /// A hash of every value. Collective.
   std::int64_t fingerprint(const Ranks& ranks) const;
-  /// Makes them orthonormal in standard units. Each row of `out` gets an example's, and then zeros.
+  /// Reads the tangents, and makes them orthonormal in standard units. Each row of `out` gets one example's
+  /// tangents, and then zeros.
   void load(Range rows, const Scaling& scaling, Block<float> out, Device& device) const;
 
  private:
@@ -36,14 +36,14 @@ class TangentSource {
   std::optional<ArrayReader> array_;
 };
 
-/// Those of one rank's examples, on its device.
+/// The tangents of one rank's examples, on its device.
 class Tangents {
  public:
   /// Collective.
   Tangents(const TangentSource& source, Range rows, const Encoding& encoding, Runtime& runtime);
 
   Index count() const { return count_; }
-  /// An example's are end to end in its row.
+  /// An example's tangents lie end to end in its row.
   Block<const float> rows() const { return rows_; }
 
  private:

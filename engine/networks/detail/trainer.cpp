@@ -5,9 +5,9 @@ namespace {
 
 std::unique_ptr<UpdateRule> make_rule(const RuleContext& context) {
   const LearningSettings& settings = context.settings;
-  if (settings.optimizer == "kfac") return make_kfac_rule(context);
-  if (settings.optimizer == "prong") return make_prong_rule(context);
-  if (!settings.learn_metric.empty()) return make_learned_metric_rule(context);
+  if (settings.optimizer == Optimizer::kfac) return make_kfac_rule(context);
+  if (settings.optimizer == Optimizer::prong) return make_prong_rule(context);
+  if (settings.learn_metric) return make_learned_metric_rule(context);
   return settings.is_natural() ? make_krylov_rule(context) : make_first_order_rule(context);
 }
 
@@ -25,12 +25,12 @@ Trainer::Trainer(const Model& model, const LearningSettings& settings, Examples&
       gradient_(runtime.device(), learner_.size() + 2),
       recent_sums_(runtime.device(), 2) {
   state_.keep("recent_sums", recent_sums_);
-  if (!settings.accelerate.empty()) acceleration_.emplace(settings.accelerate == "line", learner_, state_);
+  if (settings.accelerate) acceleration_.emplace(*settings.accelerate, learner_, state_);
 }
 
 void Trainer::penalise(const TangentSettings& settings, const Tangents& tangents) {
   const PenaltyContext context{settings, tangents, whitening_, learner_, state_};
-  penalty_ = settings.pairs.empty() ? make_tangent_propagation(context) : make_pair_penalty(context);
+  penalty_ = settings.pairs ? make_pair_penalty(context) : make_tangent_propagation(context);
   learner_.add_penalty(*penalty_);
 }
 
@@ -54,7 +54,7 @@ void Trainer::step(Index step) {
 // Apart from the gradient, and spread over the run, as in Loshchilov and Hutter (2019).
 void Trainer::decay_weights(Index step) {
   const auto steps = static_cast<double>(curriculum_.segment(step).size());
-  const double all_shares = settings_.schedule == "cosine" ? (steps + 1) / 2 : steps;
+  const double all_shares = settings_.schedule == Schedule::cosine ? (steps + 1) / 2 : steps;
   const auto factor =
       static_cast<float>(std::exp(-*settings_.weight_decay * share_of_rate(step) / all_shares));
   const Block<float> weights =
@@ -64,7 +64,7 @@ void Trainer::decay_weights(Index step) {
 }
 
 double Trainer::share_of_rate(Index step) const {
-  return settings_.schedule == "cosine" ? curriculum_.cosine(step) : 1;
+  return settings_.schedule == Schedule::cosine ? curriculum_.cosine(step) : 1;
 }
 
 Scores Trainer::take_recent_scores(Index count) {

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "engine/networks/detail/acceleration.hpp"
-#include "engine/networks/detail/curriculum.hpp"
-#include "engine/networks/detail/probes.hpp"
-#include "engine/networks/detail/update_rule.hpp"
+#include <memory>
+#include <optional>
+
+#include "engine/networks/detail/learner.hpp"
 #include "engine/networks/detail/whitening.hpp"
-#include "engine/networks/start.hpp"
+#include "engine/networks/experimental/methods.hpp"
 
 namespace infogeo::networks {
 
@@ -20,11 +20,12 @@ class Trainer {
   State& state() { return state_; }
   Learner& learner() { return learner_; }
 
-  /// Before any state is restored. The settings are complete, and both must outlive the steps.
+  /// Call it before any state is restored. The settings are complete, and both arguments must outlive the
+  /// steps.
   void penalise(const TangentSettings& settings, const Tangents& tangents);
-  /// Changes the examples. Call it once, before the first step and after any state is restored.
+  /// Whitens the examples in place. Call it once, before the first step and after any state is restored.
   void prepare(bool restored);
-  /// Follows it, if the model's weights were for the plain features after all.
+  /// Call it after `prepare` if the model's weights were trained on plain features.
   void whiten_weights() { whitening_.adapt(learner_.architecture().part(learner_.parameters().data(), 0)); }
   void step(Index step);
   void note_stall() {
@@ -50,8 +51,8 @@ class Trainer {
   std::unique_ptr<UpdateRule> rule_;
   std::unique_ptr<Penalty> penalty_;
   std::optional<Acceleration> acceleration_;
-  Vector gradient_;
-  Vector recent_sums_;
+  DeviceVector gradient_;
+  DeviceVector recent_sums_;
 };
 
 }  // namespace infogeo::networks

@@ -41,8 +41,8 @@ void Whitening::fit(Examples& examples, std::vector<std::int32_t> training, doub
   }
   const MatrixSet<float> moments({{order_, order_}}, runtime_);
   examples.for_each_batch(training, [&](const Batch& batch) {
-    kernels_.add_gram(batch.inputs.without_last_column(), moments[0],
-                      1 / static_cast<float>(training.size()));
+    kernels_.dense().syrk(batch.inputs.without_last_column(), moments[0],
+                          1 / static_cast<float>(training.size()));
   });
   moments.sum_triangles();
 
@@ -50,7 +50,7 @@ void Whitening::fit(Examples& examples, std::vector<std::int32_t> training, doub
   MatrixSet<float> factor(moments.shapes(), runtime_);
   const auto factorise = [&](Index /*only*/, int* status) {
     kernels_.for_each_row(rows::Damp<float>{{factor[0]}, moments[0], static_cast<float>(damping), 1e-20F});
-    kernels_.cholesky(factor[0], status);
+    kernels_.dense().potrf(factor[0], status);
     kernels_.for_each_cell(cells::Mirror<float>{{factor[0]}});
   };
   for (; factor.share_out(moments, factorise); damping *= 10) {
@@ -70,12 +70,12 @@ double Whitening::largest_moment(Examples& examples, const std::vector<std::int3
   double length = 0;
   for (int iteration = 0; iteration < 8; ++iteration) {
     const Buffer<float> in(device, direction);
-    const Vector out(device, n);
+    const DeviceVector out(device, n);
     examples.for_each_batch(sample, [&](const Batch& batch) {
       const Block<const float> x = batch.inputs.without_last_column();
       const Block<float> along{projections.resize(x.rows).data, x.rows, 1};
-      kernels_.multiply(x, {in.view().data, n, 1}, along);
-      kernels_.multiply(along.transposed(), x, out.row(), 1 / static_cast<float>(sample.size()), 1);
+      kernels_.dense().gemm(x, {in.view().data, n, 1}, along);
+      kernels_.dense().gemm(along.transposed(), x, out.row(), 1 / static_cast<float>(sample.size()), 1);
     });
     runtime_.collective().sum(out.view());
     direction = out.to_host();
@@ -92,24 +92,24 @@ void Whitening::shrink(Block<float> values) const {
 
 void Whitening::apply(Block<float> rows) const {
   shrink(rows);
-  if (order_ > 0) kernels_.divide(rows, lower_.transposed());
+  if (order_ > 0) kernels_.dense().trsm(rows, lower_.transposed());
 }
 
 void Whitening::undo(Block<float> weights) const {
   shrink(weights.without_last_column());
-  if (order_ > 0) kernels_.divide(weights.without_last_column(), lower_);
+  if (order_ > 0) kernels_.dense().trsm(weights.without_last_column(), lower_);
 }
 
 void Whitening::adapt(Block<float> weights) const {
   const Block<float> matrix = weights.without_last_column();
   kernels_.for_each_cell(cells::Scale<float>{{matrix}, 1 / shrinkage_, matrix});
   if (order_ == 0) return;
-  const Vector memory(runtime_.device(),
-                      order_ * order_);  // no product heeds a triangle, but a division does
+  const DeviceVector memory(runtime_.device(),
+                            order_ * order_);  // no product heeds a triangle, but a division does
   const Block<float> inverse{memory.data(), order_, order_};
   kernels_.for_each_cell(cells::Fill<float>{{inverse}, 0, 1});
-  kernels_.divide(inverse, lower_);
-  kernels_.divide(matrix, inverse);
+  kernels_.dense().trsm(inverse, lower_);
+  kernels_.dense().trsm(matrix, inverse);
 }
 
 }  // namespace infogeo::networks

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/networks/detail/examples.hpp"
 #include "engine/networks/detail/state.hpp"
+#include "engine/networks/examples.hpp"
 
 namespace infogeo::networks {
 
@@ -14,11 +14,11 @@ class Whitening {
 
   /// Finds the factor from a sample of the `training` rows. Collective.
   void fit(Examples& examples, std::vector<std::int32_t> training, double damping);
-  /// To features, or to directions among them.
+  /// Whitens rows of features, or directions among them.
   void apply(Block<float> rows) const;
   /// Makes a first layer for whitened features one for the plain ones.
   void undo(Block<float> weights) const;
-  /// The other way.
+  /// Makes a first layer for plain features one for the whitened ones.
   void adapt(Block<float> weights) const;
 
  private:
@@ -30,7 +30,7 @@ class Whitening {
   bool wanted_;
   Index order_;
   float shrinkage_ = 1;
-  Vector memory_;
+  DeviceVector memory_;
   Block<float> lower_{memory_.data(), order_, order_};
 };
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "engine/networks/start.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::policies {

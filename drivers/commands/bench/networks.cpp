@@ -1,5 +1,10 @@
-#include "engine/networks/benchmark.hpp"
+// A step assembles a layer's two Kronecker factors from rows on the device, and sums them over the ranks.
 
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "drivers/commands/bench/workloads.hpp"
 #include "engine/networks/assembly.hpp"
 
 namespace infogeo::networks {

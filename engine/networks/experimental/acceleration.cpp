@@ -1,6 +1,8 @@
-#include "engine/networks/detail/acceleration.hpp"
+#include <algorithm>
+#include <cmath>
 
-#include "engine/networks/detail/small_matrices.hpp"
+#include "engine/maths/decompositions.hpp"
+#include "engine/networks/experimental/methods.hpp"
 
 namespace infogeo::networks {
 namespace {
@@ -10,10 +12,54 @@ constexpr Index stretches = 10;
 constexpr Index stretches_ahead = 5;
 constexpr Index dynamics_rank = 3;
 
+/// Gelfand's limit, by squaring.
+double spectral_radius(Matrix power) {
+  double logarithm = 0;
+  for (int squarings = 0; squarings < 48; ++squarings) {
+    const double size = power.norm();
+    if (size == 0) return 0;
+    logarithm += std::ldexp(std::log(size), -squarings);
+    power /= size;
+    power = times(power, power);
+  }
+  return std::exp(logarithm);
+}
+
+/// The leading singular vectors of a positive semidefinite matrix, as rows, each times its value to the
+/// `exponent`. Vectors that are rounding noise become zeros.
+Matrix scaled_axes(const SingularSystem& positive, Index count, double exponent) {
+  Matrix axes = positive.left.transpose().topRows(count);
+  for (Index k = 0; k < count; ++k) {
+    const double value = positive.values[k];
+    axes.row(k) *= value > 1e-6 * positive.values[0] ? std::pow(value, exponent) : 0;
+  }
+  return axes;
+}
+
 }  // namespace
 
-Acceleration::Acceleration(bool straight, Learner& learner, State& state)
-    : straight_(straight),
+std::vector<double> predicted_jump(const std::vector<double>& gram, Index order, Index rank, Index ahead) {
+  // With differences D = U S V^T, the states are S V^T, and the basis U is D V S^-1.
+  const SingularSystem axes = singular_system(unflat(Vector::Map(gram.data(), order * order), order));
+  const Matrix states = scaled_axes(axes, rank, 0.5);
+  const Matrix earlier = states.leftCols(order - 1);
+  const Matrix root = scaled_axes(singular_system(times(earlier, earlier.transpose())), rank, -0.5);
+  Matrix transition =
+      times(times(states.rightCols(order - 1), earlier.transpose()), times(root.transpose(), root));
+  transition /= std::max(1.0, spectral_radius(transition));
+
+  Matrix state = states.rightCols(1);
+  Matrix sum = Matrix::Zero(rank, 1);
+  for (Index k = 0; k < ahead; ++k) {
+    state = times(transition, state);
+    sum += state;
+  }
+  const Matrix weights = times(scaled_axes(axes, rank, -0.5).transpose(), sum);
+  return {weights.data(), weights.data() + order};
+}
+
+Acceleration::Acceleration(Extrapolation kind, Learner& learner, State& state)
+    : kind_(kind),
       learner_(learner),
       history_(learner.runtime().device(), stretches * learner.size()),
       differences_{history_.data(), stretches, learner.size()},
@@ -39,7 +85,7 @@ void Acceleration::before_step() {
 void Acceleration::try_jump() {
   std::vector<double> mix(stretches);
   mix.back() = stretches_ahead;
-  if (!straight_) {
+  if (kind_ == Extrapolation::dynamics) {
     std::vector<double> gram;
     for (Index k = 0; k < stretches; ++k)
       std::ranges::copy(learner_.dots(differences_, differences_[k]), std::back_inserter(gram));

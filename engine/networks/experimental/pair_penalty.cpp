@@ -2,8 +2,11 @@
 // aligned, D = |T - T'|^2 costs D within a class and max(0, 1 - D) across classes. Neighbours in the shuffled
 // batch make the pairs. They may lie on two ranks, so the small part is done on every host.
 
-#include "engine/networks/detail/probes.hpp"
-#include "engine/networks/detail/small_matrices.hpp"
+#include <algorithm>
+#include <numeric>
+
+#include "engine/maths/decompositions.hpp"
+#include "engine/networks/experimental/methods.hpp"
 
 namespace infogeo::networks {
 namespace {
@@ -32,7 +35,7 @@ class PairPenalty final : public Penalty {
     const Block<float> mine = examples > 0 ? probes_.measure(batch, weights, 1) : Block<float>();
     std::vector<float> slopes = of_all_ranks(batch, mine, used, outputs);
     std::vector<float> labels = of_all_ranks(batch, batch.targets, 1, 1);
-    if (context_.settings.pairs == "shuffled")
+    if (context_.settings.pairs == Pairing::shuffled)
       shuffle(labels, Random(runtime_.seed(), RandomUse::penalty_pairs, step));
 
     for (Index first = 0; first < 2 * pairs; first += 2)
@@ -68,27 +71,27 @@ class PairPenalty final : public Penalty {
   /// Turns a pair's slopes, one example's above the other's, into the penalty's derivatives by them.
   static void differentiate(Block<const float> bases, Block<float> slopes, bool same_class) {
     const Index used = bases.rows / 2;
-    std::vector<double> products;
+    Matrix products(used, used);
     for (Index i = 0; i < used; ++i) {
       for (Index j = 0; j < used; ++j)
-        products.push_back(std::inner_product(bases[i], bases[i + 1], bases[used + j], 0.0));
+        products(i, j) = std::inner_product(bases[i], bases[i + 1], bases[used + j], 0.0);
     }
-    const std::vector<double> rotation = nearest_orthogonal(products, used);
+    const Matrix rotation = singular_system(products).polar();
     const Block<float> gap = slopes.some_rows(0, used);
     const Block<float> other = slopes.some_rows(used, used);
-    const auto subtract_turned = [&](Block<float> from, Block<const float> what, Index down, Index across) {
+    const auto subtract_rotated = [&](Block<float> from, Block<const float> what, const Matrix& by) {
       for (Index i = 0; i < used; ++i) {
         for (Index j = 0; j < used; ++j) {
-          const auto entry = static_cast<float>(rotation[i * down + j * across]);
+          const auto entry = static_cast<float>(by(i, j));
           for (Index c = 0; c < from.columns; ++c) from[i][c] -= entry * what[j][c];
         }
       }
     };
-    subtract_turned(gap, other, used, 1);
+    subtract_rotated(gap, other, rotation);
     const float apart = std::inner_product(gap.data, other.data, gap.data, 0.0) < 1 ? -2 : 0;
     std::for_each(gap.data, other.data, [factor = same_class ? 2 : apart](float& value) { value *= factor; });
     std::fill_n(other.data, other.size(), 0);
-    subtract_turned(other, gap, 1, used);
+    subtract_rotated(other, gap, rotation.transpose());
   }
 
   PenaltyContext context_;

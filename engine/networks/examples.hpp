@@ -1,8 +1,13 @@
 #pragma once
 
+#include <functional>
+#include <span>
+#include <vector>
+
 #include "engine/networks/detail/source.hpp"
 #include "engine/runtime/runtime.hpp"
 #include "kernels/core/buffer.hpp"
+#include "kernels/core/range.hpp"
 #include "kernels/networks.hpp"
 
 namespace infogeo::networks {
@@ -23,7 +28,7 @@ struct Batch {
 /// Examples in the devices' memory. Each rank keeps one stretch of them for the whole run.
 class Examples {
  public:
-  /// Of undefined values, until they are loaded.
+  /// The values are undefined until `load`.
   Examples(Index count, const Architecture& architecture, Runtime& runtime);
   /// Collective.
   void load(const ExampleSource& source, const Encoding& encoding);
@@ -33,7 +38,7 @@ class Examples {
   Block<float> inputs() const { return {inputs_.view().data, mine_.size(), input_width_}; }
   Block<float> targets() const { return {targets_.view().data, mine_.size(), target_width_}; }
 
-  /// Gathers those of the `chosen` that this rank has. Valid until the next call.
+  /// Gathers the `chosen` examples that this rank has. Valid until the next call.
   Batch take(std::span<const std::int32_t> chosen);
   /// Hands all the `chosen` to `work`, in batches of a bounded size.
   void for_each_batch(std::span<const std::int32_t> chosen, const std::function<void(const Batch&)>& work);
@@ -53,7 +58,42 @@ class Examples {
   std::vector<std::int32_t> places_;
 };
 
-/// 0 to `count` - 1.
+/// The numbers from 0 to `count` - 1.
 std::vector<std::int32_t> all_rows(Index count);
+
+/// Which examples each step takes, and how far. It is the same on any number of ranks.
+class Curriculum {
+ public:
+  /// Holds `held_out` random examples back. If they have `groups`, it takes as many whole ones as come
+  /// nearest.
+  Curriculum(Index examples, Index held_out, Index batch, Index seed,
+             std::span<const std::int32_t> groups = {});
+
+  const std::vector<std::int32_t>& training() const { return training_; }
+  const std::vector<std::int32_t>& validation() const { return validation_; }
+  Index steps_per_epoch() const { return steps_per_epoch_; }
+  /// An epoch's batches differ in size by at most one. Valid until the next call.
+  std::span<const std::int32_t> batch(Index step);
+  Index examples_before(Index step) const;
+
+  /// The epochs at which the segments of the schedule end.
+  const std::vector<Index>& segment_ends() const { return segment_ends_; }
+  /// Adds a segment, if that is later than the last.
+  void extend_to(Index epochs);
+  Index last_step() const { return segment_ends_.back() * steps_per_epoch_; }
+  /// The steps of the segment that holds `step`.
+  Range segment(Index step) const;
+  /// The learning rate's factor, which falls from 1 to 0 over each segment.
+  double cosine(Index step) const;
+
+ private:
+  Index seed_;
+  std::vector<std::int32_t> training_;
+  std::vector<std::int32_t> validation_;
+  Index steps_per_epoch_ = 0;
+  std::vector<Index> segment_ends_;
+  std::vector<std::int32_t> order_;
+  Index ordered_epoch_ = -1;
+};
 
 }  // namespace infogeo::networks

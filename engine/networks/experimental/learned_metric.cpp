@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "engine/networks/detail/charts.hpp"
-#include "engine/networks/detail/update_rule.hpp"
+#include "engine/networks/atlas.hpp"
+#include "engine/networks/experimental/methods.hpp"
 #include "engine/networks/matrix_set.hpp"
 
 namespace infogeo::networks {
@@ -33,7 +33,7 @@ class InLearnedMetric : public UpdateRule {
 
   Learner& learner_;
   std::unique_ptr<UpdateRule> descent_;
-  Vector direction_;
+  DeviceVector direction_;
 };
 
 /// The weights, dealt into buckets with random signs: a projection R with orthonormal rows.
@@ -76,7 +76,7 @@ class BayesianMetric final : public InLearnedMetric {
     context.state.keep("metric_scatter", scatter_.memory());
     context.state.keep("metric_inverse", inverse_.memory());
     context.state.keep("metric_count", count_);
-    if (context.settings.learn_metric == "random") return;
+    if (context.settings.learn_metric == LearnedMetric::random) return;
     encoder_ = learner_.architecture().first_layers(learner_.architecture().layers() - 1);
     charts_.emplace(encoder_, std::min(per_input, std::ranges::min(encoder_.widths)), 4, runtime_.device());
     passes_.emplace(encoder_, runtime_.device());
@@ -139,7 +139,7 @@ class BayesianMetric final : public InLearnedMetric {
     }
     runtime_.device().write(observed_.data(), vectors.data(), observed_.view().bytes());
     const Block<const float> rows{observed_.data(), inputs * per_input, order_};
-    kernels_.multiply(rows.transposed(), rows, scatter_[0], 1, metric_memory);
+    kernels_.dense().gemm(rows.transposed(), rows, scatter_[0], 1, metric_memory);
     inverse_.invert(scatter_, std::array{Damping{0, static_cast<double>(order_ + 2)}});  // it is positive
   }
 
@@ -147,7 +147,7 @@ class BayesianMetric final : public InLearnedMetric {
     const Block<float> plain = projected_.row().some_columns(0, order_);
     const Block<float> change = projected_.row().some_columns(order_, order_);
     project(gradient, plain.data);
-    kernels_.multiply(plain, inverse_[0], change, static_cast<float>(order_ + 2) + count_);
+    kernels_.dense().gemm(plain, inverse_[0], change, static_cast<float>(order_ + 2) + count_);
     kernels_.for_each_cell(cells::Add<float>{{change}, -1, plain});
     kernels_.for_each_cell(cells::AddFromBuckets<float>{
         {out}, gradient, buckets_.view().data, entries_.view().data, change.data});
@@ -162,8 +162,8 @@ class BayesianMetric final : public InLearnedMetric {
   Buffer<float> entries_;
   MatrixSet<float> scatter_;
   MatrixSet<float> inverse_;
-  Vector projected_;
-  Vector observed_;
+  DeviceVector projected_;
+  DeviceVector observed_;
   float count_ = 0;
   Architecture encoder_;
   std::optional<Charts> charts_;
@@ -194,10 +194,10 @@ class DiagonalFisher final : public InLearnedMetric {
     learner_.sample_deltas();
     const Passes<float>& passes = learner_.passes();
     for (Index layer = 0; layer < learner_.architecture().layers(); ++layer)
-      kernels.multiply(squared(passes.deltas()[layer], squares_[0]).transposed(),
-                       squared(passes.inputs()[layer], squares_[1]),
-                       learner_.architecture().part(scratch, layer),
-                       1 / static_cast<float>(learner_.batch_size()));
+      kernels.dense().gemm(squared(passes.deltas()[layer], squares_[0]).transposed(),
+                           squared(passes.inputs()[layer], squares_[1]),
+                           learner_.architecture().part(scratch, layer),
+                           1 / static_cast<float>(learner_.batch_size()));
     learner_.runtime().collective().sum(View<float>{scratch, {learner_.size()}});
     const float keep = learner_.step() == 0 ? 0 : metric_memory;
     kernels.for_each_cell(
@@ -210,14 +210,15 @@ class DiagonalFisher final : public InLearnedMetric {
 
   Learner& learner_;
   float damping_;
-  Vector diagonal_;
+  DeviceVector diagonal_;
   std::array<Buffer<float>, 2> squares_;
 };
 
 }  // namespace
 
 std::unique_ptr<UpdateRule> make_learned_metric_rule(const RuleContext& context) {
-  if (context.settings.learn_metric == "diagonal") return std::make_unique<DiagonalFisher>(context);
+  if (context.settings.learn_metric == LearnedMetric::diagonal)
+    return std::make_unique<DiagonalFisher>(context);
   const Learner& learner = context.learner;
   return std::make_unique<BayesianMetric>(
       context, Deal(learner.size(), *context.settings.buckets, learner.runtime().seed()));
