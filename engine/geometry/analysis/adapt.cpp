@@ -1,56 +1,70 @@
 #include <fmt/format.h>
 
-#include <set>
-
-#include "engine/data/formula.hpp"
-#include "engine/data/table_columns.hpp"
-#include "engine/data/whole_array.hpp"
-#include "engine/geometry/analysis/flow.hpp"
+#include "engine/geometry/analysis/analysis.hpp"
 #include "engine/geometry/detail/neighbours.hpp"
-#include "engine/geometry/detail/prediction_file.hpp"
-#include "engine/geometry/shapes/manifold.hpp"
+#include "engine/geometry/manifolds.hpp"
+#include "engine/maths/decompositions.hpp"
+#include "engine/neighbours/vote.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {
 namespace {
 
-/// An array of features, a row for each item. Collective.
-struct FeatureTable {
-  FeatureTable(const std::string& specification, const std::string& labels, const AdaptationSettings& flow,
-               const ArraySettings& arrays, const Ranks& ranks)
-      : items(specification, form_without(specification, {labels}), arrays, ranks),
-        good(items, arrays, ranks) {
-    for (Index i = 0; flow.scaling == "histogram" && i < good.rows.rows(); ++i) {
-      if (good.rows.row(i).minCoeff() < 0)
-        throw InputError(items.name_of(good.places[i]) + " has a negative value, so it is no histogram");
-      if (const double sum = good.rows.row(i).sum(); sum > 0) good.rows.row(i) /= sum;
-    }
+/// A feature that is constant becomes 0.
+void standardise(Matrix& rows) {
+  for (auto column : rows.colwise()) {
+    const bool varies = column.maxCoeff() > column.minCoeff();
+    column.array() -= column.mean();
+    column *= varies ? std::sqrt(column.size() - 1) / column.stableNorm() : 0;
   }
+}
 
-  Domain domain() const { return {items.array().name(), good.rows, items.epsilon<double>()}; }
-
-  Items items;
-  WholeArray good;
+/// At time t the basis is start cos(t angles) + away sin(t angles).
+struct SubspacePath {
+  Matrix start;
+  Matrix away;
+  Vector angles;
 };
 
-/// The labels of the good items of both, with the classes of either.
-Labels labels_of_voters(const std::vector<std::pair<const Labels*, const FeatureTable*>>& groups) {
-  Labels all{groups[0].first->source};
-  std::set<std::string> names;
-  for (const auto& [labels, table] : groups) {
-    names.insert(labels->names.begin(), labels->names.end());
-    all.are_numbers &= labels->are_numbers;
+SubspacePath path_between(const Matrix& from, const Matrix& to, double epsilon) {
+  const SingularSystem cosines = singular_system(times(from.transpose(), to));
+  if (cosines.values.minCoeff() <= 16 * epsilon)
+    throw InputError(fmt::format(
+        "the geodesic between the domains is not unique: their subspaces have a right angle\nTry another {}.",
+        key("dimension")));
+  SubspacePath path{times(from, cosines.left), times(to, cosines.right), cosines.values};
+  for (Index j = 0; j < from.cols(); ++j) {
+    path.away.col(j) -= cosines.values[j] * path.start.col(j);
+    path.angles[j] = std::atan2(path.away.col(j).norm(), cosines.values[j]);
+    path.away.col(j).normalize();
   }
-  all.names.assign(names.begin(), names.end());
-  if (all.are_numbers)
-    std::ranges::sort(all.names, {}, [](const std::string& name) { return std::stoll(name); });
-  std::map<std::string, std::int32_t> codes;
-  for (const std::string& name : all.names) codes.emplace(name, codes.size());
-  for (const auto& [labels, table] : groups) {
-    for (const Index place : table->good.places)
-      all.codes.push_back(codes[labels->names[labels->codes[place]]]);
+  return path;
+}
+
+/// M M^T is the integral of the projections along the path. For each angle that is a 2 x 2 matrix, whose
+/// Cholesky factor this takes.
+Matrix kernel_map(const SubspacePath& path) {
+  const Index d = path.angles.size();
+  Matrix map(path.start.rows(), 2 * d);
+  for (Index j = 0; j < d; ++j) {
+    const double angle = path.angles[j];
+    const double stay = (1 + sinc(2 * angle)) / 2;
+    const double cross = std::sin(angle) * sinc(angle) / 2;
+    map.col(j) = (stay * path.start.col(j) + cross * path.away.col(j)) / std::sqrt(stay);
+    map.col(d + j) = std::sqrt(std::max(1 - stay - cross * cross / stay, 0.0)) * path.away.col(j);
   }
-  return all;
+  return map;
+}
+
+Matrix sampled_map(const SubspacePath& path, Index steps) {
+  const Index d = path.angles.size();
+  Matrix map(path.start.rows(), (steps + 1) * d);
+  for (Index step = 0; step <= steps; ++step) {
+    const Vector angles = path.angles * step / steps;
+    map.middleCols(step * d, d) = path.start * angles.array().cos().matrix().asDiagonal() +
+                                  path.away * angles.array().sin().matrix().asDiagonal();
+  }
+  return map / std::sqrt(steps + 1);
 }
 
 Matrix stacked(const Matrix& top, const Matrix& bottom) {
@@ -88,110 +102,63 @@ Neighbours<double> nearest_rows(const Matrix& queries, const Matrix& voters, Ind
 
 }  // namespace
 
-void AdaptSettings::declare(SettingList& list) {
-  list.argument("source", source, "A row of features for each item of one domain");
-  list.argument("target", target, "The same features in the other domain");
-  list.output(output,
-              "The target's new features, the /source's, and the /map to them: .h5, .npy, .csv or .csv.gz")
-      .required();
-  list.include(flow);
-  list.include(arrays);
-}
-
-void AdaptClassifySettings::declare(SettingList& list) {
-  list.argument("source", source, "A row of features for each item of one domain");
-  list.argument("labels", labels, "Their classes");
-  list.argument("target", target, "The items to classify, from the other domain");
-  list.output(output, "Their classes: .h5, .npy, .csv or .csv.gz").by_default("none");
-  list.text("test-labels", test_labels, "ARRAY", "Their true classes, for the accuracy").by_default("none");
-  list.text("examples", examples, "ARRAY", "Labelled items of the target domain, which vote too")
-      .by_default("none");
-  list.text("example-labels", example_labels, "ARRAY", "Their classes").by_default("none");
-  list.integer("k", neighbours, {1, 1 << 20}, "How many neighbours vote");
-  list.include(flow);
-  list.include(arrays);
-}
-
-ArrayResult adapt_features(const AdaptSettings& settings, Runtime& runtime) {
-  const Ranks& ranks = runtime.ranks();
-  const FeatureTable source(settings.source, "", settings.flow, settings.arrays, ranks);
-  const FeatureTable target(settings.target, "", settings.flow, settings.arrays, ranks);
-  source.items.require_like(target.items);
-  Domain from = source.domain();
-  Domain to = target.domain();
-  Matrix map;
-  ranks.on_each([&] { map = adapt_domains(from, to, settings.flow); });
-
-  const Element precision = result_precision(settings.arrays, {source.items, target.items});
-  std::vector<ResultPart> parts = {{"result", precision, {to.rows.cols()}},
-                                   {"source", precision, {source.items.size(), to.rows.cols()}, false}};
-  if (map.size() > 0) parts.push_back({"map", precision, {map.rows(), map.cols()}, false});
-  const ResultLayout layout = layout_for(target.items, parts, settings.arrays,
-                                         provenance(settings, "adapt", {source.items, target.items}));
-  ResultStream stream(runtime, settings.output, paths_of({source.items, target.items}), layout);
-  write_as(precision, stream, "result", with_gaps(to.rows, target.good.places, target.items.size()));
-  write_as(precision, stream, "source", with_gaps(from.rows, source.good.places, source.items.size()));
-  if (map.size() > 0) write_as(precision, stream, "map", flat(map));
-  if (settings.arrays.skips_bad_items()) stream.write_status("status", target.items.size(), target.good.bad);
-  stream.finish();
-  return {target.items.size(), std::ssize(target.good.bad), result_shape(layout), precision, std::nullopt};
-}
-
-ClassifyResult classify_adapted(const AdaptClassifySettings& settings, Runtime& runtime) {
-  if (settings.output.label.empty() && settings.test_labels.empty())
-    throw InputError(fmt::format("{} is needed for the classes, or {} for the accuracy", key("output"),
-                                 key("test-labels")));
-  if (settings.examples.empty() != settings.example_labels.empty())
-    throw InputError(fmt::format("{} and {} go together", key("examples"), key("example-labels")));
-  const Ranks& ranks = runtime.ranks();
-  const FeatureTable source(settings.source, settings.labels, settings.flow, settings.arrays, ranks);
-  const FeatureTable target(settings.target, settings.test_labels, settings.flow, settings.arrays, ranks);
-  source.items.require_like(target.items);
-  const std::optional<Labels> labels = labels_of(source.items, settings.labels, ranks);
-  const std::optional<Labels> truth = labels_of(target.items, settings.test_labels, ranks);
-  if (!labels) throw InputError("the source's labels are needed");
-  Labels voters = labels_of_voters({{&*labels, &source}});
-  Domain from = source.domain();
-  Domain to = target.domain();
-  if (!settings.examples.empty()) {
-    const FeatureTable examples(settings.examples, settings.example_labels, settings.flow, settings.arrays,
-                                ranks);
-    source.items.require_like(examples.items);
-    const std::optional<Labels> more = labels_of(examples.items, settings.example_labels, ranks);
-    require_related(more, *labels);
-    if (more) voters = labels_of_voters({{&*labels, &source}, {&*more, &examples}});
-    to.rows = stacked(to.rows, examples.good.rows);
+Domain::Domain(Items opened, DomainScaling scaling, const ArraySettings& arrays, const Ranks& ranks)
+    : items(std::move(opened)), good(items, arrays, ranks) {
+  for (Index i = 0; scaling == DomainScaling::histogram && i < good.rows.rows(); ++i) {
+    if (good.rows.row(i).minCoeff() < 0)
+      throw InputError(items.name_of(good.places[i]) + " has a negative value, so it is no histogram");
+    if (const double sum = good.rows.row(i).sum(); sum > 0) good.rows.row(i) /= sum;
   }
-  require_related(truth, voters);
-  const Index kept = settings.neighbours;
-  if (kept > std::ssize(voters.codes))
-    throw InputError(
-        fmt::format("there are {} labelled items, too few for {} {}", voters.codes.size(), key("k"), kept));
-  PredictionFile file(layout_for(target.items, {}, settings.arrays,
-                                 provenance(settings, "adapt", {source.items, target.items})),
-                      voters, "", settings.output,
-                      given({settings.source, settings.labels, settings.target, settings.test_labels,
-                             settings.examples, settings.example_labels}),
-                      runtime);
+}
 
-  ranks.on_each([&] { adapt_domains(from, to, settings.flow); });
-  const Index asked = std::ssize(target.good.places);
-  const Neighbours<double> nearest = nearest_rows(
-      to.rows.topRows(asked), stacked(from.rows, to.rows.bottomRows(to.rows.rows() - asked)), kept, runtime);
+Matrix adapt_domains(Domain& source, Domain& target, const AdaptationOptions& options) {
+  const Index features = source.good.rows.cols();
+  for (Domain* domain : {&source, &target}) {
+    if (options.scaling == DomainScaling::none) break;
+    if (domain->good.rows.rows() < 2)
+      throw InputError(domain->items.array().name() + " has one usable item, too few to scale by");
+    standardise(domain->good.rows);
+  }
+  if (options.method == AdaptationMethod::none) return {};
+
+  const SingularSystem from = principal_axes(centred(source.good.rows), source.items.epsilon<double>());
+  const SingularSystem to = principal_axes(centred(target.good.rows), target.items.epsilon<double>());
+  const Index most = std::min(from.values.size(), to.values.size());
+  const auto usual = std::min({Index{20}, features / 2, most});
+  const Index d = options.dimension.value_or(std::max<Index>(usual, 1));
+  if (d > most)
+    throw InputError(fmt::format("the items of {} vary in {} directions, too few for {} {}",
+                                 (most == to.values.size() ? target : source).items.array().name(), most,
+                                 key("dimension"), d));
+  const SubspacePath path =
+      path_between(from.right.leftCols(d), to.right.leftCols(d), std::numeric_limits<double>::epsilon());
+  Matrix map =
+      options.method == AdaptationMethod::kernel ? kernel_map(path) : sampled_map(path, options.steps);
+  for (Domain* domain : {&source, &target}) domain->good.rows = times(domain->good.rows, map);
+  return map;
+}
+
+Predictions classify_adapted(Domain source, Domain target, const Matrix& examples,
+                             const std::vector<std::int32_t>& voter_classes, Index neighbours,
+                             const AdaptationOptions& options, Runtime& runtime) {
+  Matrix& rows = target.good.rows;
+  const Index asked = rows.rows();
+  if (examples.size() > 0) rows = stacked(rows, examples);
+  runtime.ranks().on_each([&] { adapt_domains(source, target, options); });
+  const Neighbours<double> nearest =
+      nearest_rows(rows.topRows(asked), stacked(source.good.rows, rows.bottomRows(rows.rows() - asked)),
+                   neighbours, runtime);
   Predictions predictions{std::vector<std::int32_t>(target.items.size(), -1),
                           std::vector<double>(target.items.size(), NAN), target.good.bad};
   std::vector<std::int32_t> votes;
   for (Index i = 0; const Index place : target.good.places) {
-    if (!std::isfinite(nearest.distances[i * kept]))
+    if (!std::isfinite(nearest.distances[i * neighbours]))
       throw InputError(fmt::format("the distances from {} overflow", target.items.name_of(place)));
     predictions.classes[place] =
-        count_votes(std::span(nearest.indices).subspan(i * kept, kept), voters.codes, votes);
-    predictions.distances[place] = nearest.distances[i++ * kept];
+        count_votes(std::span(nearest.indices).subspan(i * neighbours, neighbours), voter_classes, votes);
+    predictions.distances[place] = nearest.distances[i++ * neighbours];
   }
-  ClassifyResult result{{target.items.size(), std::ssize(predictions.bad), file.shape()}, voters.names};
-  if (truth) result.score = score_of(predictions, voters, *truth, [](Index item) { return item; });
-  file.write(predictions, {}, result.score);
-  return result;
+  return predictions;
 }
 
 }  // namespace infogeo::geometry

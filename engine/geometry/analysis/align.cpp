@@ -1,17 +1,12 @@
-// Elastic alignment of functions by their square-root slopes (Srivastava, Wu, Kurtek, Klassen and Marron,
-// 2011). Functions are linear between their samples, and a warp gives a place among them for each.
+// Elastic alignment of functions by their square-root slopes. Functions are linear between their samples, and
+// a warp gives a place among them for each.
 
-#include <fmt/format.h>
-
+#include <algorithm>
 #include <numeric>
 
-#include "engine/data/formula.hpp"
-#include "engine/data/whole_array.hpp"
-#include "engine/geometry/analysis/commands.hpp"
-#include "engine/geometry/shapes/catalogue.hpp"
-#include "engine/geometry/shapes/warp_search.hpp"
+#include "engine/geometry/analysis/analysis.hpp"
+#include "engine/geometry/shapes/curves.hpp"
 #include "engine/runtime/progress.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {
 namespace {
@@ -33,7 +28,7 @@ Vector at_places(const Vector& f, const Vector& places) {
   });
 }
 
-/// The nearest to the warped q of what is constant between samples.
+/// The warped q, projected on the functions that are constant between samples.
 Vector warped_slopes(const Vector& q, const Vector& places) {
   Vector sums = Vector::Zero(q.size() + 1);
   for (Index i = 0; i < q.size(); ++i) sums[i + 1] = sums[i] + q[i];
@@ -59,11 +54,11 @@ double phase_of(const Vector& places) {
 struct Template {
   Vector slopes;
   double squares = 0;  // of the functions' distances
-  Index turns = 0;
+  Index iterations = 0;
   bool converged = false;
 };
 
-/// The best warps of many functions to a template. Ranks share them out. Its calls are collective.
+/// The best warps of many functions to a template. Ranks share them out. All calls are collective.
 class Aligner {
  public:
   Aligner(const Matrix& functions, Runtime& runtime)
@@ -91,7 +86,7 @@ class Aligner {
 
   /// The template of the least squared distances. Each way of matching the peaks has its own minimum, so
   /// several functions serve as starts: from the nearest to the plain mean outwards.
-  Template match_mean(Index starts, Index most_turns) {
+  Template match_mean(Index starts, Index most_iterations) {
     const Vector gaps = (slopes_.colwise() - slopes_.rowwise().mean()).colwise().squaredNorm();
     std::vector<Index> order(slopes_.cols());
     std::iota(order.begin(), order.end(), 0);
@@ -100,7 +95,7 @@ class Aligner {
     Progress progress(runtime_, "aligning", "starts", starts);
     Template best;
     for (Index k = 0; k < starts; progress.update(++k)) {
-      Template found = descend(slopes_.col(order[k * slopes_.cols() / starts]), most_turns);
+      Template found = descend(slopes_.col(order[k * slopes_.cols() / starts]), most_iterations);
       if (k == 0 || found.squares < best.squares) best = std::move(found);
     }
     if (starts > 1) match(best.slopes);
@@ -108,11 +103,11 @@ class Aligner {
   }
 
  private:
-  /// By turns with the warps.
-  Template descend(const Vector& start, Index most_turns) {
+  /// Improves the template and the warps in turn.
+  Template descend(const Vector& start, Index most_iterations) {
     Template now{start};
     match(now.slopes);
-    while (!now.converged && now.turns < most_turns) {
+    while (!now.converged && now.iterations < most_iterations) {
       const double before = distances_.squaredNorm();
       // Any warp of the template is as good. This one has the identity for the mean of the warps.
       const Vector back = inverse_warp(warps_.rowwise().mean());
@@ -123,7 +118,7 @@ class Aligner {
       match(now.slopes);
       now.squares = distances_.squaredNorm();
       now.converged = !(now.squares < 0.995 * before);
-      ++now.turns;
+      ++now.iterations;
     }
     return now;
   }
@@ -176,92 +171,31 @@ class Aligner {
   Vector distances_;
 };
 
-std::optional<Vector> given_template(const AlignSettings& settings, const Items& functions,
-                                     const Ranks& ranks) {
-  if (settings.pattern.empty()) return std::nullopt;
-  const Items items(settings.pattern, {.item_rank = 0}, {}, ranks);  // a row or a column
-  if (items.size() != functions.array().item_size())
-    throw InputError(fmt::format(
-        "{} has {} values, but {} takes one function of {} samples, like those of {}", items.array().name(),
-        items.size(), key("template"), functions.array().item_size(), functions.array().name()));
-  return WholeArray(items, {}, ranks).rows.col(0);
-}
-
 }  // namespace
 
-void AlignSettings::declare(SettingList& list) {
-  list.argument("functions", functions, "A row for each, sampled at the same evenly spaced times");
-  list.output(output,
-              "The aligned functions, /warps, /template, /distance and /phase: .h5, .npy, .csv or .csv.gz")
-      .required();
-  list.text("template", pattern, "ARRAY", "The function to align to").by_default("their elastic mean");
-  list.integer("iterations", iterations, {1}, "The most to spend on the mean, from each start");
-  list.integer("starts", starts, {1}, "Functions from which to seek the mean; the best result is kept");
-  list.include(arrays);
-}
-
-AlignResult align_functions(const AlignSettings& settings, Runtime& runtime) {
-  const Ranks& ranks = runtime.ranks();
-  const Items items(settings.functions, {.item_rank = 1}, settings.arrays, ranks);
-  const Index samples = items.array().item_size();
-  if (samples < 3 || samples > most_warped_points)
-    throw InputError(
-        fmt::format("the functions of {} have {} samples, and need 3 to {}\nGive a row for each function, or "
-                    "a column with {}.",
-                    items.array().name(), samples, most_warped_points, key("batch-axis", "last")));
-  const std::optional<Vector> chosen = given_template(settings, items, ranks);
-  const Element precision = result_precision(settings.arrays, {items});
-  const ResultLayout layout = layout_for(items,
-                                         {{"result", precision, {samples}},
-                                          {"warps", precision, {samples}},
-                                          {"distance", precision},
-                                          {"distance_before", precision},
-                                          {"phase", precision},
-                                          {"template", precision, {samples}, false}},
-                                         settings.arrays, provenance(settings, "align", {items}));
-  ResultStream stream(runtime, settings.output, given({settings.functions, settings.pattern}), layout);
-  const WholeArray functions(items, settings.arrays, ranks);
-  if (functions.rows.cwiseAbs().maxCoeff() > 1e300)
-    throw InputError(items.array().name() + " has values too large to add up");
-
-  Aligner aligner(functions.rows, runtime);
-  AlignResult result{{items.size(), std::ssize(functions.bad), result_shape(layout), precision}};
-  Vector pattern;
-  if (chosen) {
-    pattern = root_slopes(*chosen);
-    aligner.match(pattern);
+Alignment align_functions(const Matrix& functions, const std::optional<Vector>& pattern,
+                          const AlignmentOptions& options, Runtime& runtime) {
+  Aligner aligner(functions, runtime);
+  Template best{.converged = true};
+  if (pattern) {
+    best.slopes = root_slopes(*pattern);
+    aligner.match(best.slopes);
   } else {
-    const Template mean = aligner.match_mean(settings.starts, settings.iterations);
-    // Whoever limits the iterations asks for the template as it then stands.
-    if (!mean.converged && settings.iterations == AlignSettings().iterations)
-      throw Error(fmt::format("the mean of {} did not converge\nGive more {}.", items.array().name(),
-                              key("iterations")));
-    pattern = mean.slopes;
-    result.iterations = mean.turns;
+    best = aligner.match_mean(options.starts, options.iterations);
   }
-
-  Matrix aligned(functions.rows.rows(), samples);
-  Vector phases(aligned.rows());
-  for (Index i = 0; i < aligned.rows(); ++i) {
-    aligned.row(i) = at_places(functions.rows.row(i), aligner.warps().col(i));
-    phases[i] = phase_of(aligner.warps().col(i));
+  Alignment found{.aligned = Matrix(functions.rows(), functions.cols()),
+                  .warps = aligner.warps().transpose() / (functions.cols() - 1),
+                  .distances = aligner.distances(),
+                  .distances_before = (aligner.slopes().colwise() - best.slopes).colwise().norm(),
+                  .phases = Vector(functions.rows()),
+                  .pattern = pattern.value_or(function_of(best.slopes, functions.col(0).mean())),
+                  .iterations = best.iterations,
+                  .converged = best.converged};
+  for (Index i = 0; i < functions.rows(); ++i) {
+    found.aligned.row(i) = at_places(functions.row(i), aligner.warps().col(i));
+    found.phases[i] = phase_of(aligner.warps().col(i));
   }
-  const Vector before = (aligner.slopes().colwise() - pattern).colwise().norm();
-  const auto write = [&](const char* part, const Matrix& rows) {
-    write_as(precision, stream, part, with_gaps(rows, functions.places, items.size()));
-  };
-  write("result", aligned);
-  write("warps", aligner.warps().transpose() / (samples - 1));
-  write("distance", aligner.distances());
-  write("distance_before", before);
-  write("phase", phases);
-  write_as(precision, stream, "template",
-           chosen.value_or(function_of(pattern, functions.rows.col(0).mean())));
-  if (settings.arrays.skips_bad_items()) stream.write_status("status", items.size(), functions.bad);
-  stream.finish();
-  result.before = std::sqrt(before.cwiseAbs2().mean());
-  result.after = std::sqrt(aligner.distances().cwiseAbs2().mean());
-  return result;
+  return found;
 }
 
 }  // namespace infogeo::geometry

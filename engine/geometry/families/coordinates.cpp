@@ -1,107 +1,83 @@
-#include "engine/geometry/families/coordinates.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "engine/geometry/families/families.hpp"
 #include "engine/geometry/gaussian/point.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {
 namespace {
 
-constexpr Index most_parameters = 4096;
-
-std::unique_ptr<Family> make_family(const FamilyChoice& choice, Index size) {
-  const std::string& name = choice.name;
-  if (name == "bernoulli") return make_bernoulli();
-  if (name == "categorical") return make_categorical(size, choice.rules);
-  if (name == "poisson") return make_poisson();
-  if (name == "gamma") return make_gamma();
-  if (name == "beta") return make_beta();
-  if (name == "dirichlet") return make_dirichlet(size, choice.rules);
-  if (name == "normal") return make_normal();
+std::unique_ptr<Family> make_family(const FamilyOptions& options, Index size) {
+  switch (options.kind) {
+    case FamilyKind::bernoulli:
+      return make_bernoulli();
+    case FamilyKind::categorical:
+      return make_categorical(size, options.rules);
+    case FamilyKind::poisson:
+      return make_poisson();
+    case FamilyKind::gamma:
+      return make_gamma();
+    case FamilyKind::beta:
+      return make_beta();
+    case FamilyKind::dirichlet:
+      return make_dirichlet(size, options.rules);
+    case FamilyKind::normal:
+      return make_normal();
+    case FamilyKind::multivariate_normal:
+      break;
+  }
   return make_multivariate_normal(size);
 }
 
-/// Our own results say what they hold.
-void require_as_recorded(const std::string& array, const FamilyChoice& choice) {
-  const std::string member = array_member(array);
-  if (!member.empty() && !member.ends_with("result")) return;
-  Attributes recorded;
-  try {
-    recorded = Hdf5File::open(array_path(array)).attributes();
-  } catch (const InputError&) {
-    return;  // another kind of file
-  }
-  const auto text = [&](const char* key) { return recorded.contains(key) ? to_text(recorded.at(key)) : ""; };
-  const std::string operation = text("operation");
-  if (operation != "family fit" && operation != "family convert" && operation != "family geodesic") return;
-  const std::string coordinates = text(operation == "family convert" ? "to" : "coordinates");
-  if (text("family") != choice.name || coordinates != choice.coordinates)
-    throw InputError(fmt::format("{0} holds {1} parameters of the {2} family\nUse {3} {2} {4} {1}.", array,
-                                 coordinates, text("family"), key("family"), key("coordinates")));
+/// The number of categories, or of a sample's dimensions, that parameters of this shape stand for.
+Index family_size(const FamilyOptions& options, const ArrayReader& parameters) {
+  const bool is_source = options.coordinates == CoordinateSystem::source;
+  const Index count = parameters.item_size();
+  if (options.kind == FamilyKind::categorical && !is_source) return count + 1;
+  if (options.kind != FamilyKind::multivariate_normal) return count;
+  return is_source ? gaussian_order(parameters)
+                   : std::llround((std::sqrt(9.0 + 8.0 * static_cast<double>(count)) - 3) / 2);
 }
 
 }  // namespace
 
-void FamilyChoice::declare(SettingList& list) {
-  list.choice("family", name,
-              {"bernoulli", "categorical", "poisson", "gamma", "beta", "dirichlet", "normal",
-               "multivariate-normal"},
-              "Source parameters: p; all probabilities; rate; (shape, rate); (a, b); concentrations; (mean, "
-              "standard deviation); covariance, then the mean as the last column")
-      .required();
-  list.choice("coordinates", coordinates, {"source", "natural", "expectation"},
-              "Of the parameters, and of vectors and tensors");
-  rules.declare(list, false);
-}
-
-Items FamilyCoordinates::open(const std::string& array, const FamilyChoice& choice, bool of_vectors,
-                              const ArraySettings& settings, const Ranks& ranks) {
-  int rank = choice.name == "bernoulli" || choice.name == "poisson" ? 0 : 1;
-  if (choice.name == "multivariate-normal" && choice.coordinates == "source" && !of_vectors) rank = 2;
-  Items items(array, {.item_rank = rank}, settings, ranks);
-  if (!of_vectors) ranks.on_root([&] { require_as_recorded(array, choice); });
-  return items;
-}
-
-FamilyCoordinates FamilyCoordinates::of(const FamilyChoice& choice, const Items& parameters) {
-  const ArrayReader& array = parameters.array();
-  const bool is_source = choice.coordinates == "source";
-  Index size = array.item_size();
-  if (choice.name == "categorical" && !is_source) ++size;
-  if (choice.name == "multivariate-normal")
-    size = is_source ? gaussian_order(array)
-                     : std::llround((std::sqrt(9.0 + 8.0 * static_cast<double>(size)) - 3) / 2);
-  FamilyCoordinates found = of(choice, size, array.name());
-  if (found.shape() != array.item_shape())
-    throw InputError(
-        fmt::format("the items of {} have the shape ({}), but the {} parameters of the {} family have ({})",
-                    array.name(), fmt::join(array.item_shape(), ", "), choice.coordinates, choice.name,
-                    fmt::join(found.shape(), ", ")));
-  return found;
-}
-
-FamilyCoordinates FamilyCoordinates::of(const FamilyChoice& choice, Index size, const std::string& source) {
-  const bool is_on_simplex = choice.name == "categorical" || choice.name == "dirichlet";
+FamilyCoordinates::FamilyCoordinates(const FamilyOptions& options, Index size, const std::string& name)
+    : kind_(options.kind), system_(options.coordinates) {
+  constexpr Index most_parameters = 4096;
+  const bool is_on_simplex = kind_ == FamilyKind::categorical || kind_ == FamilyKind::dirichlet;
   if (is_on_simplex && size < 2)
-    throw InputError(
-        fmt::format("{} has one category, and the {} family needs 2 or more", source, choice.name));
+    throw InputError(fmt::format("{} has one category, and the {} family needs 2 or more", name, kind_));
   const Index parameters =
-      choice.name == "multivariate-normal" && size <= most_parameters ? size * (size + 3) / 2 : size;
+      kind_ == FamilyKind::multivariate_normal && size <= most_parameters ? size * (size + 3) / 2 : size;
   if (parameters > most_parameters)
     throw InputError(
         fmt::format("{} needs more than {} parameters, which is the most for a family\n'manifold' takes "
                     "larger Gaussians and simplices.",
-                    source, most_parameters));
-  return {make_family(choice, size), choice.coordinates};
+                    name, most_parameters));
+  family_ = make_family(options, size);
+}
+
+FamilyCoordinates::FamilyCoordinates(const FamilyOptions& options, const ArrayReader& parameters)
+    : FamilyCoordinates(options, family_size(options, parameters), parameters.name()) {
+  if (shape() != parameters.item_shape())
+    throw InputError(
+        fmt::format("the items of {} have the shape ({}), but the {} parameters of the {} family have ({})",
+                    parameters.name(), fmt::join(parameters.item_shape(), ", "), system_, kind_,
+                    fmt::join(shape(), ", ")));
+}
+
+FamilyCoordinates FamilyCoordinates::in(CoordinateSystem system) const {
+  FamilyCoordinates other = *this;
+  other.system_ = system;
+  return other;
 }
 
 Vector FamilyCoordinates::read(const Operand& parameters) const {
-  if (system_ == "source") return family_->checked(parameters);
-  if (system_ == "expectation" || parameters.values.hasNaN()) parameters.finite();
-  Vector point = system_ == "natural" ? family_->from_natural(parameters.values)
-                                      : family_->from_expectation(parameters.values);
+  if (system_ == CoordinateSystem::source) return family_->checked(parameters);
+  if (system_ == CoordinateSystem::expectation || parameters.values.hasNaN()) parameters.finite();
+  Vector point = system_ == CoordinateSystem::natural ? family_->from_natural(parameters.values)
+                                                      : family_->from_expectation(parameters.values);
   if (!point.allFinite())
     parameters.refuse(Status::not_positive,
                       fmt::format("lies outside the domain of the family's {} parameters", system_));
@@ -118,23 +94,24 @@ Vector FamilyCoordinates::read_inside(const Operand& parameters) const {
 }
 
 Vector FamilyCoordinates::write(const Vector& point) const {
-  if (system_ == "source") return family_->stored(point);
-  return system_ == "natural" ? family_->natural(point) : family_->expectation(point);
+  if (system_ == CoordinateSystem::source) return family_->stored(point);
+  return system_ == CoordinateSystem::natural ? family_->natural(point) : family_->expectation(point);
 }
 
 // With J the derivative of theta, that of eta is J^-T g.
 Matrix FamilyCoordinates::frame(const Vector& point) const {
   Matrix identity = Matrix::Identity(family_->dimension(), family_->dimension());
-  if (system_ == "source") return identity;
+  if (system_ == CoordinateSystem::source) return identity;
   const Matrix jacobian = family_->natural_jacobian(point);
-  if (system_ == "natural") return least_squares(jacobian, identity);
+  if (system_ == CoordinateSystem::natural) return least_squares(jacobian, identity);
   return times(inverse_of_positive(family_->metric(point)), jacobian.transpose());
 }
 
 Matrix FamilyCoordinates::coframe(const Vector& point) const {
-  if (system_ == "source") return frame(point);
+  if (system_ == CoordinateSystem::source) return frame(point);
   const Matrix jacobian = family_->natural_jacobian(point);
-  return system_ == "natural" ? jacobian : least_squares(jacobian.transpose(), family_->metric(point));
+  return system_ == CoordinateSystem::natural ? jacobian
+                                              : least_squares(jacobian.transpose(), family_->metric(point));
 }
 
 // Natural coordinates are affine for alpha = 1 and expectations for -1, so there only the difference remains.
@@ -145,12 +122,27 @@ Vector FamilyCoordinates::connection(const Vector& point, double alpha) const {
   for (Index i = 0; i < n; ++i) {
     for (Index j = 0; j <= i; ++j) {
       Vector symbols = family_->symbols(point, alpha, basis.col(i), basis.col(j));
-      if (system_ != "source")
-        symbols -= family_->symbols(point, system_ == "natural" ? 1 : -1, basis.col(i), basis.col(j));
+      if (system_ != CoordinateSystem::source)
+        symbols -= family_->symbols(point, system_ == CoordinateSystem::natural ? 1 : -1, basis.col(i),
+                                    basis.col(j));
       raised.row(i * n + j) = raised.row(j * n + i) = symbols;
     }
   }
   return flat(times(raised, times(family_->metric(point), basis)));
+}
+
+Vector FamilyCoordinates::geodesic(const Operand& from, const Operand& to, double alpha, double time) const {
+  const Vector p = is_flat_connection(alpha) ? read(from) : read_inside(from);
+  const Vector q = is_flat_connection(alpha) ? read(to) : read_inside(to);
+  const Vector point = [&] {
+    if (time == 0 || time == 1) return Vector(time == 0 ? p : q);
+    if (alpha == 1) return family_->exponential_between(p, q, time);
+    if (alpha == -1) return family_->mixture_between(p, q, time);
+    return geodesic_point(*family_, alpha, p, q, time);
+  }();
+  if (!point.allFinite())
+    no_result("was not found: the geodesic leaves the family, or the search for it did not converge");
+  return write(point);
 }
 
 }  // namespace infogeo::geometry

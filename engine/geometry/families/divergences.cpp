@@ -2,11 +2,9 @@
 
 #include <cstring>
 
-#include "engine/geometry/detail/comparison.hpp"
-#include "engine/geometry/detail/distances_only.hpp"
 #include "engine/geometry/detail/on_host.hpp"
-#include "engine/geometry/families/coordinates.hpp"
-#include "engine/geometry/families/shooting.hpp"
+#include "engine/geometry/families/families.hpp"
+#include "engine/geometry/manifold.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/distributions.hpp"
 
@@ -16,22 +14,24 @@ namespace {
 /// One kind of divergence between two members. NaN where it cannot be found.
 class MemberDivergence {
  public:
-  MemberDivergence(const Family& family, const DivergenceSettings& settings, UserFunction f)
-      : family_(family), kind_(settings.kind), alpha_(settings.alpha.value_or(0)), f_(std::move(f)) {
-    if (kind_ == "kl" || kind_ == "bregman") alpha_ = kind_ == "kl" ? -1 : 1;
+  MemberDivergence(const Family& family, const DivergenceOptions& options)
+      : family_(family), kind_(options.kind), alpha_(options.alpha), f_(options.f) {
+    if (kind_ == DivergenceKind::kl || kind_ == DivergenceKind::bregman)
+      alpha_ = kind_ == DivergenceKind::kl ? -1 : 1;
   }
 
   bool is_kl() const { return std::abs(alpha_) == 1; }
   bool is_reversed() const { return alpha_ == 1; }
-  bool calls_user() const { return kind_ == "f"; }
+  bool calls_user() const { return kind_ == DivergenceKind::f; }
 
   double operator()(const Vector& p, const Vector& q) const {
     if (is_kl()) return is_reversed() ? family_.kl(q, p) : family_.kl(p, q);
-    if (kind_ == "alpha")
+    if (kind_ == DivergenceKind::alpha)
       return -4 / (1 - alpha_ * alpha_) * std::expm1(family_.log_affinity(p, q, (1 - alpha_) / 2));
-    if (kind_ == "chi-squared") return std::expm1(family_.log_affinity(p, q, 2));
-    if (kind_ == "hellinger") return std::sqrt(std::abs(std::expm1(family_.log_affinity(p, q, 0.5))));
-    if (kind_ == "fisher-rao") return distance(p, q);
+    if (kind_ == DivergenceKind::chi_squared) return std::expm1(family_.log_affinity(p, q, 2));
+    if (kind_ == DivergenceKind::hellinger)
+      return std::sqrt(std::abs(std::expm1(family_.log_affinity(p, q, 0.5))));
+    if (kind_ == DivergenceKind::fisher_rao) return distance(p, q);
     // A user's f can grow so fast that the integral lies beyond both distributions, or is infinite.
     double largest = 0;
     double in_tails = 0;
@@ -45,7 +45,7 @@ class MemberDivergence {
       throw InputError(
           fmt::format("{} needs an integral, which is only taken over outcomes of one dimension\nThe other "
                       "kinds have closed forms.",
-                      key("kind", kind_)));
+                      key("kind", name_of(kind_))));
     return in_tails <= 1e-10 * largest + 1e-20 ? *sum : NAN;
   }
 
@@ -60,8 +60,8 @@ class MemberDivergence {
     const double larger = std::exp(std::max(log_p, log_q));
     if (larger < 1e-300) return 0;
     const double gap = std::abs(log_p - log_q);
-    if (kind_ == "total-variation") return -larger * std::expm1(-gap) / 2;
-    if (kind_ == "jensen-shannon") {
+    if (kind_ == DivergenceKind::total_variation) return -larger * std::expm1(-gap) / 2;
+    if (kind_ == DivergenceKind::jensen_shannon) {
       const double ratio = std::exp(-gap);
       return -larger * ((1 + ratio) * std::log1p(std::expm1(-gap) / 2) + (ratio > 0 ? ratio * gap : 0)) / 2;
     }
@@ -80,7 +80,7 @@ class MemberDivergence {
   }
 
   const Family& family_;
-  std::string kind_;
+  DivergenceKind kind_;
   double alpha_;
   UserFunction f_;
 };
@@ -184,43 +184,12 @@ class FamilyDivergence final : public DistancesOnly<Real> {
 
 }  // namespace
 
-void DivergenceSettings::declare(SettingList& list) {
-  list.argument("first", first, "Parameters of the distributions p");
-  list.argument("second", second,
-                "Of the q: as many, or one for all, or with --pairwise or --nearest any number");
-  list.output(output, "The divergences: .h5, .npy, .csv or .csv.gz").required();
-  list.include(family);
-  list.choice("kind", kind,
-              {"kl", "bregman", "alpha", "hellinger", "chi-squared", "jensen-shannon", "total-variation", "f",
-               "fisher-rao"},
-              "bregman is that of the natural parameters, which is KL(q, p)");
-  list.real("alpha", alpha, {-100, 100}, "Of --kind alpha: -1 is KL(p, q), and 1 is KL(q, p)")
-      .by_default("0");
-  function.declare(list,
-                   "For --kind f, the mean of f(q / p) under p: a program that answers each line z with "
-                   "f(z). f is convex, and f(1) = 0");
-  list.include(pairing);
-  list.include(arrays);
-  list.include(cache);
-}
-
-ArrayResult measure_divergences(const DivergenceSettings& settings, Runtime& runtime) {
-  if (settings.alpha && settings.kind != "alpha")
-    throw InputError(fmt::format("{} needs {}", key("alpha"), key("kind", "alpha")));
-  if (settings.function.is_given() != (settings.kind == "f"))
-    throw InputError(fmt::format("{} and its function, {}, go together", key("kind", "f"), key("command")));
-  RowInputs inputs;
-  for (const std::string& name : {settings.first, settings.second})
-    inputs.points.push_back(
-        FamilyCoordinates::open(name, settings.family, false, settings.arrays, runtime.ranks()));
-  inputs.points[0].require_like(inputs.points[1]);
-  const FamilyCoordinates coordinates = FamilyCoordinates::of(settings.family, inputs.points[0]);
-  const MemberDivergence divergence(coordinates.family(), settings, settings.function.open(runtime));
-  return in_precision(settings.arrays, inputs.points, [&]<class Real>(Real) {
+ArrayResult compare_members(const FamilyCoordinates& coordinates, const DivergenceOptions& options,
+                            const RowInputs& inputs, const Comparison& comparison, Runtime& runtime) {
+  const MemberDivergence divergence(coordinates.family(), options);
+  return in_precision(comparison.arrays, inputs.points, [&]<class Real>(Real) {
     FamilyDivergence<Real> measure(coordinates, divergence, inputs.points[0].array().item_size(), runtime);
-    ArrayResult result = compare<Real>({settings.pairing, settings.output, settings.arrays, settings.cache,
-                                        provenance(settings, "family divergence", inputs.all())},
-                                       inputs, measure, runtime);
+    ArrayResult result = compare<Real>(comparison, inputs, measure, runtime);
     if (!measure.uses_device()) runtime.note_host_work();
     return result;
   });

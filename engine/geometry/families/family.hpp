@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "engine/data/operand.hpp"
@@ -64,9 +65,9 @@ class Family {
   virtual Vector exponential_between(const Vector& p, const Vector& q, double time) const;
   virtual Vector mixture_between(const Vector& p, const Vector& q, double time) const;
 
-  /// Of the logarithms of two densities at one outcome.
+  /// A function of the logarithms of two densities at one outcome.
   using Integrand = std::function<double(double log_p, double log_q)>;
-  /// Its sum or integral over the outcomes; nothing if they have more than one dimension.
+  /// The sum or integral of `f` over the outcomes; nothing if they have more than one dimension.
   virtual std::optional<double> integral(const Vector& /*p*/, const Vector& /*q*/,
                                          const Integrand& /*f*/) const {
     return std::nullopt;
@@ -95,5 +96,21 @@ std::unique_ptr<Family> make_beta();
 std::unique_ptr<Family> make_dirichlet(Index size, RowRules rules);
 std::unique_ptr<Family> make_normal();
 std::unique_ptr<Family> make_multivariate_normal(Index size);
+
+/// A log-concave density on the line, and roughly where it lies.
+struct LineDensity {
+  std::function<double(double)> logarithm;
+  double centre;
+  double width;
+};
+
+/// The integral of f(log p, log q), which may have a kink where they are equal.
+double integrate_pair(const LineDensity& p, const LineDensity& q,
+                      const std::function<double(double, double)>& f);
+
+/// These solve the geodesic equation of an alpha-connection by shooting, and give NaN if that fails. Both
+/// ends must lie inside the family. The first returns the velocity at `from` that reaches `to` in unit time.
+Vector aim_geodesic(const Family& family, double alpha, const Vector& from, const Vector& to);
+Vector geodesic_point(const Family& family, double alpha, const Vector& from, const Vector& to, double time);
 
 }  // namespace infogeo::geometry

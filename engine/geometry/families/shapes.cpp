@@ -5,7 +5,6 @@
 #include <numbers>
 
 #include "engine/geometry/families/family.hpp"
-#include "engine/geometry/families/line_integral.hpp"
 #include "engine/geometry/simplex/point.hpp"
 #include "engine/maths/special.hpp"
 

@@ -1,6 +1,5 @@
-#include "engine/geometry/families/shooting.hpp"
-
 #include "engine/geometry/detail/ode.hpp"
+#include "engine/geometry/families/family.hpp"
 
 namespace infogeo::geometry {
 namespace {
