@@ -1,4 +1,4 @@
-#include "engine/bench/ceilings.hpp"
+#include "engine/bench/benchmark.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,6 @@
-#include "engine/evolution/benchmark.hpp"
-
 #include <fmt/format.h>
 
+#include "drivers/commands/bench/workloads.hpp"
 #include "engine/evolution/optimiser.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/test_functions.hpp"

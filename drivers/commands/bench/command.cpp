@@ -1,18 +1,24 @@
 #include <fmt/format.h>
 
+#include "drivers/commands/bench/report.hpp"
 #include "drivers/commands/bench/workloads.hpp"
-#include "drivers/commands/bench_report.hpp"
 #include "engine/io/byte_sink.hpp"
+#include "engine/io/choices.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 namespace {
 
+enum class WorkloadChoice { all, fisher, lda, nes, spd };
+constexpr auto names_of(WorkloadChoice /*unused*/) {
+  return std::array{"all", "fisher", "lda", "nes", "spd"};
+}
+
 struct BenchSettings {
-  std::string workload = "all";
+  WorkloadChoice workload = WorkloadChoice::all;
   Index rounds = 5;
   RoundSize size;
-  std::string baseline;
+  Source baseline;
   double tolerance = 0.1;
   Sink output;
   topics::LdaBenchSettings lda;
@@ -21,18 +27,19 @@ struct BenchSettings {
   networks::FisherBenchSettings fisher;
 
   using Opener = std::function<std::unique_ptr<Workload>(Runtime&)>;
-  std::map<std::string, Opener> workloads() const {
-    return {{"fisher",
+  std::map<WorkloadChoice, Opener> workloads() const {
+    return {{WorkloadChoice::fisher,
              [this](Runtime& runtime) { return networks::open_fisher_workload(fisher, size, runtime); }},
-            {"lda", [this](Runtime& runtime) { return topics::open_lda_workload(lda, size, runtime); }},
-            {"nes", [this](Runtime& runtime) { return evolution::open_nes_workload(nes, size, runtime); }},
-            {"spd", [this](Runtime& runtime) { return geometry::open_spd_workload(spd, size, runtime); }}};
+            {WorkloadChoice::lda,
+             [this](Runtime& runtime) { return topics::open_lda_workload(lda, size, runtime); }},
+            {WorkloadChoice::nes,
+             [this](Runtime& runtime) { return evolution::open_nes_workload(nes, size, runtime); }},
+            {WorkloadChoice::spd,
+             [this](Runtime& runtime) { return geometry::open_spd_workload(spd, size, runtime); }}};
   }
 
   void declare(SettingList& list) {
-    std::vector<std::string> names = {"all"};
-    for (const auto& [name, open] : workloads()) names.push_back(name);
-    list.choice("workload", workload, names, "What to time");
+    list.choice("workload", workload, "What to time");
     list.integer("rounds", rounds, {1, 10000}, "Timed rounds, each of the same steps");
     list.integer("steps", size.steps, {1, 100000}, "Steps in a round").by_default("100 on GPUs, 16 on CPUs");
     list.integer("batch", size.batch, {1, INT32_MAX}, "Items in a step, over all ranks")
@@ -40,7 +47,8 @@ struct BenchSettings {
             "for each GPU rank 16384 documents or examples, 2^25 matrix entries or 65536 candidates; for "
             "each CPU rank "
             "2048, 2^19 or 4096; for SVI 16384 at most");
-    list.text("baseline", baseline, "FILE", "Exit 1 if the job or a rank is slower than in this earlier JSON")
+    list.input("baseline", baseline, "FILE",
+               "Exit 1 if the job or a rank is slower than in this earlier JSON")
         .by_default("none");
     list.real("tolerance", tolerance, {0, 1}, "By what fraction it may be slower");
     list.output(output, "Also write the JSON to this file").by_default("none");
@@ -54,8 +62,9 @@ struct BenchSettings {
 Benchmark run_benchmark(const BenchSettings& settings, const std::optional<BaselineFile>& earlier,
                         Runtime& runtime) {
   std::map<std::string, std::unique_ptr<Workload>> chosen;
-  for (const auto& [name, open] : settings.workloads()) {
-    if (settings.workload == "all" || settings.workload == name) chosen[name] = open(runtime);
+  for (const auto& [choice, open] : settings.workloads()) {
+    if (settings.workload == WorkloadChoice::all || settings.workload == choice)
+      chosen[name_of(choice)] = open(runtime);
   }
   runtime.ranks().on_root([&] {
     if (!earlier) return;
@@ -66,8 +75,12 @@ Benchmark run_benchmark(const BenchSettings& settings, const std::optional<Basel
       throw InputError(fmt::format("the baseline {} has none of these workloads", settings.baseline));
   });
   Benchmark benchmark = Benchmark::of_machine(runtime);
-  for (const auto& [name, workload] : chosen)
-    benchmark.measurements.push_back(measure(name, *workload, settings.rounds, runtime));
+  for (const auto& [name, workload] : chosen) {
+    Measurement& measured =
+        benchmark.measurements.emplace_back(measure(name, *workload, settings.rounds, runtime));
+    measured.item_name = workload->item_name();
+    measured.problem = workload->problem();
+  }
   return benchmark;
 }
 
@@ -79,9 +92,10 @@ Report bench(const BenchSettings& settings, Runtime& runtime) {
   std::optional<OutputFile> output;
   std::optional<BaselineFile> earlier;
   runtime.ranks().on_root([&] {
-    if (!settings.baseline.empty()) earlier.emplace(settings.baseline).require_setup(bench_setup(runtime));
-    if (!settings.output.label.empty())
-      output.emplace(settings.output, std::vector{settings.baseline, settings.lda.corpus});
+    if (!settings.baseline.empty())
+      earlier.emplace(settings.baseline.path()).require_setup(bench_setup(runtime));
+    if (!settings.output.empty())
+      output.emplace(settings.output, std::vector<Source>{settings.baseline, settings.lda.corpus});
   });
   const Benchmark benchmark = run_benchmark(settings, earlier, runtime);
 
@@ -91,7 +105,7 @@ Report bench(const BenchSettings& settings, Runtime& runtime) {
     const std::vector<std::string> slow =
         shortfalls(benchmark, earlier ? earlier->baseline() : Baseline::of(benchmark), settings.tolerance);
     report.json["shortfalls"] = slow;
-    const std::string reference = earlier ? printable(settings.baseline) : "the median rank";
+    const std::string reference = earlier ? printable(settings.baseline.label()) : "the median rank";
     if (earlier && slow.empty())
       report.text += fmt::format("\nNothing is more than {:g}% slower than in {}.\n",
                                  100 * settings.tolerance, reference);
