@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "drivers/commands/command.hpp"
+#include "drivers/commands/topics/options.hpp"
 #include "engine/corpus/editing.hpp"
 #include "engine/corpus/export.hpp"
 #include "engine/corpus/import.hpp"

@@ -6,12 +6,12 @@
 #include <algorithm>
 
 #include "drivers/library/callers_place.hpp"
-#include "engine/topics/online_lda.hpp"
+#include "engine/topics/lda.hpp"
 
 namespace infogeo::topics {
 namespace {
 
-LdaSettings lda_settings(const LdaOptions& options) {
+TrainSettings lda_settings(const LdaOptions& options) {
   using library::require_within;
   require_within("terms", options.terms, 1, max_terms);
   require_within("total_documents", options.total_documents, 1, Index{1} << 40);
@@ -20,7 +20,7 @@ LdaSettings lda_settings(const LdaOptions& options) {
   require_within("eta", options.eta, 1e-9, 1e6);
   require_within("kappa", options.kappa, 0, 1);
   require_within("tau", options.tau, 0, 1e12);
-  LdaSettings settings;
+  TrainSettings settings;
   settings.topics = options.topics;
   settings.alpha = options.alpha.value_or(1 / static_cast<double>(options.topics));
   settings.eta = options.eta;

@@ -1,28 +1,11 @@
 #include "engine/svi/schedule.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "engine/runtime/run_loop.hpp"
 
 namespace infogeo {
-namespace {
-
-constexpr Index most_epochs = 1'000'000'000;
-
-}  // namespace
-
-void SviSettings::declare(SettingList& list, const std::string& items) {
-  list.integer("batch", batch, {1, INT32_MAX}, fmt::format("The {} of an update, over all ranks", items))
-      .by_default(fmt::format("{0}/50 up to 16384, or {0}/10 up to 64", items));
-  list.integer("epochs", epochs, {1, most_epochs}, "Passes over the " + items)
-      .by_default("enough for 200 updates, at most 100")
-      .budget();
-  list.real("kappa", kappa, {0, 1}, "Forgetting rate: update t has size (tau + t)^-kappa");
-  list.real("tau", tau, {0, 1e12}, "Delay, in updates, that damps the first ones");
-}
 
 void SviSettings::choose_defaults(Index items, std::optional<Index> steps) {
   // Smaller batches are noisier and forget the start too soon. It has all but gone after 200 steps.

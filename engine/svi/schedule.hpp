@@ -3,22 +3,19 @@
 #include <optional>
 
 #include "engine/runtime/ranks.hpp"
-#include "engine/runtime/settings.hpp"
 
 namespace infogeo {
 
 class Run;
 
 constexpr Index largest_default_batch = 16384;
+constexpr Index most_epochs = 1'000'000'000;
 
 struct SviSettings {
   std::optional<Index> batch;
   std::optional<Index> epochs;
   double kappa = 0.9;
   double tau = 1;
-
-  /// `items` is what the help calls them.
-  void declare(SettingList& list, const std::string& items = "documents");
 
   /// Fills in the batch and the epochs from the number of items. `steps` is the user's limit, if any.
   void choose_defaults(Index items, std::optional<Index> steps);

@@ -1,40 +1,16 @@
 #include "engine/topics/compare.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <utility>
 
-#include "engine/io/array/result_writer.hpp"
-#include "engine/io/byte_sink.hpp"
 #include "engine/runtime/progress.hpp"
-#include "engine/topics/detail/assignment.hpp"
-#include "engine/topics/detail/coherence.hpp"
-#include "engine/topics/detail/completion.hpp"
-#include "engine/topics/detail/inputs.hpp"
-#include "engine/topics/detail/relevance.hpp"
-#include "engine/topics/detail/topic_geometry.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/topics/completion.hpp"
+#include "engine/topics/detail/used_topics.hpp"
 
 namespace infogeo::topics {
 namespace {
-
-void require_one_vocabulary(const std::vector<ModelFile>& models) {
-  const std::vector<std::string> first = models[0].vocabulary();
-  for (const ModelFile& model : models) {
-    const std::vector<std::string> words = model.vocabulary();
-    if (words == first) continue;
-    const auto [ours, theirs] = std::ranges::mismatch(first, words);
-    const std::string difference =
-        words.size() == first.size()
-            ? fmt::format("id {} is '{}' in one and '{}' in the other", ours - first.begin(), *ours, *theirs)
-            : fmt::format("{} terms and {}", first.size(), words.size());
-    throw InputError(
-        fmt::format("{0} and {1} have different vocabularies: {2}\nTheir scores and topics cannot be "
-                    "compared. Train both on one corpus, or import the second with {3} {0}.",
-                    models[0].file().name(), model.file().name(), difference, key("like")));
-  }
-}
 
 void rank_by_score(const std::vector<DocumentScores>& scores, Comparison& result) {
   std::vector<ComparedModel>& models = result.models;
@@ -108,70 +84,19 @@ void measure_stability(const std::vector<UsedTopics>& used, double match, const 
   }
 }
 
-void write_comparison(const Comparison& result, const OutputFile& output) {
-  std::vector<Stability> with_best(result.models.size(), {0, 0, 0, NAN, NAN});
-  for (const Stability& pair : result.stability) {
-    if (pair.first == result.best) with_best[pair.second] = pair;
-    if (pair.second == result.best) with_best[pair.first] = pair;
-  }
-  ByteSink csv(output);
-  csv.write(
-      "file,model,topics,topics_in_use,heldout_log_likelihood,standard_error,difference,"
-      "difference_standard_error,coherence,similarity_to_best,share_matched_with_best\n");
-  for (std::size_t m = 0; m < result.models.size(); ++m) {
-    const ComparedModel& model = result.models[m];
-    std::string line = fmt::format("{},{},{},{}", csv_field(model.file), csv_field(model.kind), model.topics,
-                                   model.topics_in_use);
-    for (const double figure : {model.score, model.score_error, model.difference, model.difference_error,
-                                model.coherence, with_best[m].mean_similarity, with_best[m].share_matched})
-      line += std::isnan(figure) ? "," : fmt::format(",{:.8g}", figure);
-    csv.write(line + "\n");
-  }
-  csv.finish();
-}
-
 }  // namespace
-
-void CompareSettings::declare(SettingList& list) {
-  list.arguments("models", models, "From 'lda train' or 'hdp train', all with one vocabulary");
-  list.text("test", test, "FILE", "Documents that training did not see").required();
-  list.include(split);
-  list.integer("top", top, {2, 100}, "Words of each topic that count for coherence");
-  list.text("reference", reference, "FILE",
-            "The corpus in which coherence is measured; the larger the better")
-      .by_default("the test documents");
-  list.real("match", match, {0, 1},
-            "Least similarity (Bhattacharyya coefficient) of topics that count as matched");
-  list.output(output, "Also write a row for each model, .csv or .csv.gz").by_default("none");
-}
 
 bool Comparison::is_as_good_as_best(Index model) const {
   return model == best || -models[model].difference <= 2 * models[model].difference_error;
 }
 
-Comparison compare_topics(const CompareSettings& settings, Runtime& runtime) {
+Comparison compare_topics(std::span<const ModelFile> models, const CompletionTest& test,
+                          std::span<const CorpusFile> reference, const CompareOptions& options,
+                          Runtime& runtime) {
   const Ranks& ranks = runtime.ranks();
-  std::vector<ModelFile> models;
-  for (const std::string& path : settings.models) models.push_back(open_model(path, runtime));
-  ranks.on_root([&] { require_one_vocabulary(models); });
-  const CompletionTest test(settings.test, settings.split, models[0], runtime);
-  for (const ModelFile& model : models) {
-    if (!settings.split.allows_seen) test.require_unseen_by(model);
-  }
-  std::vector<CorpusFile> reference;
-  if (!settings.reference.empty()) reference.push_back(open_corpus(settings.reference, models[0], runtime));
-
   Comparison result;
-  std::optional<OutputFile> output;
   std::vector<UsedTopics> used;
   ranks.on_root([&] {
-    if (!settings.output.label.empty()) {
-      if (!names_csv(settings.output.label))
-        throw InputError(fmt::format("the name given to {} must end in .csv or .csv.gz", key("output")));
-      std::vector<std::string> inputs = settings.models;
-      inputs.insert(inputs.end(), {settings.test, settings.split.heldout, settings.reference});
-      output.emplace(settings.output, inputs);
-    }
     for (const ModelFile& model : models) {
       result.models.push_back({model.file().name(), model.file().attribute<std::string>("model"),
                                model.topics(), used.emplace_back(model).size()});
@@ -183,14 +108,62 @@ Comparison compare_topics(const CompareSettings& settings, Runtime& runtime) {
   for (const ModelFile& model : models) scores.push_back(test.score(model));
   result.documents = test.documents();
   result.heldout_tokens = scores[0].all_tokens;
-  measure_coherence(used, std::min(settings.top, models[0].terms()),
-                    reference.empty() ? test.files() : reference, runtime, result);
+  measure_coherence(used, std::min(options.top, models[0].terms()), reference, runtime, result);
   ranks.on_root([&] {
     rank_by_score(scores, result);
-    measure_stability(used, settings.match, runtime, device, result);
-    if (output) write_comparison(result, *output);
+    measure_stability(used, options.match, runtime, device, result);
   });
   return result;
+}
+
+// The Hungarian method by shortest augmenting paths, with minus the gains as costs. Prices keep the costs
+// less the prices from being negative, so that Dijkstra's search finds each path.
+std::vector<Index> best_assignment(View<const double, 2> gains) {
+  constexpr Index nobody = -1;
+  const auto [rows, columns] = gains.extents;
+  std::vector<Index> column_of(rows, nobody);
+  std::vector<Index> row_of(columns, nobody);
+  std::vector<double> row_price(rows);
+  std::vector<double> column_price(columns);
+  std::vector<Index> reached_from(columns);
+  std::vector<Index> order(columns);  // the first `settled` have their final distance
+  std::iota(order.begin(), order.end(), 0);
+
+  for (Index start = 0; start < rows; ++start) {
+    std::vector<double> distance(columns, HUGE_VAL);
+    double length = 0;
+    Index settled = 0;
+    for (Index row = start; row != nobody; row = row_of[order[settled++]]) {
+      Index closest = settled;
+      double least = HUGE_VAL;
+      for (Index i = settled; i < columns; ++i) {
+        const Index column = order[i];
+        const double through_row = length - gains[row][column] - row_price[row] - column_price[column];
+        if (through_row < distance[column]) {
+          distance[column] = through_row;
+          reached_from[column] = row;
+        }
+        // A free column ends the search, so it wins a tie.
+        if (distance[column] < least || (distance[column] == least && row_of[column] == nobody)) {
+          least = distance[column];
+          closest = i;
+        }
+      }
+      std::swap(order[settled], order[closest]);
+      length = least;
+    }
+
+    row_price[start] += length;
+    for (Index i = 0; i + 1 < settled; ++i) {
+      row_price[row_of[order[i]]] += length - distance[order[i]];
+      column_price[order[i]] -= length - distance[order[i]];
+    }
+    for (Index column = order[settled - 1]; column != nobody;) {
+      row_of[column] = reached_from[column];
+      column = std::exchange(column_of[reached_from[column]], column);
+    }
+  }
+  return column_of;
 }
 
 }  // namespace infogeo::topics

@@ -1,22 +1,17 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
-#include "engine/topics/inference.hpp"
+#include "engine/topics/completion.hpp"
+#include "kernels/core/view.hpp"
 
 namespace infogeo::topics {
 
-struct CompareSettings {
-  std::vector<std::string> models;
-  std::string test;
-  SplitSettings split;
-  Index top = 10;
-  std::string reference;
-  double match = 0.7;
-  Sink output;
-
-  void declare(SettingList& list);
+struct CompareOptions {
+  Index top;     // the words of each topic that count for coherence
+  double match;  // the least similarity of topics that count as matched
 };
 
 /// Here and below, a figure that cannot be had is NaN.
@@ -25,7 +20,7 @@ struct ComparedModel {
   std::string kind;
   Index topics = 0;
   Index topics_in_use = 0;
-  double score = 0;  // as `evaluate_topics` gives it
+  double score = 0;  // the held-out log likelihood per word
   double score_error = 0;
   double difference = 0;  // from the best model's score, on the same documents
   double difference_error = 0;
@@ -45,7 +40,7 @@ struct Comparison {
   std::vector<ComparedModel> models;
   std::vector<Stability> stability;  // of every two models
   Index best = 0;
-  /// Of the models within two standard errors of the best, the one with the fewest topics in use.
+  /// The model with the fewest topics in use that is within two standard errors of the best.
   Index smallest_as_good = 0;
   Index documents = 0;
   Index heldout_tokens = 0;
@@ -53,8 +48,14 @@ struct Comparison {
   bool is_as_good_as_best(Index model) const;
 };
 
-/// Scores the models on the same documents, and writes the table if one is asked for. Collective; the result
-/// is the root's.
-Comparison compare_topics(const CompareSettings& settings, Runtime& runtime);
+/// Scores models of one vocabulary on the same documents, measures their coherence in `reference`, and
+/// matches their topics. Collective; the result is the root's.
+Comparison compare_topics(std::span<const ModelFile> models, const CompletionTest& test,
+                          std::span<const CorpusFile> reference, const CompareOptions& options,
+                          Runtime& runtime);
+
+/// Gives each row a column of its own, so that the sum of their `gains` is greatest. The matrix is finite, on
+/// the host, and has no more rows than columns. At most rows^2 columns steps.
+std::vector<Index> best_assignment(View<const double, 2> gains);
 
 }  // namespace infogeo::topics

@@ -1,72 +1,89 @@
 #pragma once
 
-#include <string>
+#include <array>
+#include <memory>
+#include <optional>
+#include <vector>
 
-#include "engine/topics/training.hpp"
+#include "engine/corpus/corpus_file.hpp"
+#include "engine/io/choices.hpp"
+#include "engine/runtime/runtime.hpp"
+#include "engine/topics/detail/topic_table.hpp"
+#include "engine/topics/detail/weight_rounds.hpp"
+#include "engine/topics/model_file.hpp"
+#include "kernels/scoring.hpp"
 
 namespace infogeo::topics {
 
-class Inferrer;
-class ModelFile;
+enum class InferenceMethod { collapsed, mean_field };
+constexpr auto names_of(InferenceMethod /*unused*/) { return std::array{"collapsed", "mean-field"}; }
 
 /// How a document's proportions are fitted under fixed topics.
 struct InferenceSettings {
-  std::string method;  // collapsed, unless a tolerance or a number of iterations is given
+  std::optional<InferenceMethod> method;  // collapsed, unless a tolerance or a number of iterations is given
   std::optional<double> tolerance;
   std::optional<Index> iterations;
 
-  void declare_method(SettingList& list);
-  void declare(SettingList& list);
-  bool is_collapsed() const { return method.empty() ? !tolerance && !iterations : method == "collapsed"; }
+  bool is_collapsed() const {
+    return method ? method == InferenceMethod::collapsed : !tolerance && !iterations;
+  }
 };
 
-struct InferSettings {
-  std::string model;
-  std::string corpus;
-  Sink output;
-  InferenceSettings fit;
+constexpr int collapsed_sweeps = 10;
 
-  void declare(SettingList& list);
+struct DocumentMethod {
+  WordWeighting weighting;
+  DocumentFit fit;
+  bool is_collapsed = false;
+
+  static DocumentMethod collapsed(Index sweeps, View<const float> alpha = {}) {
+    return {WordWeighting::posterior_mean, {alpha, static_cast<int>(sweeps)}, true};
+  }
 };
 
-struct InferResult {
-  Index documents = 0;
-  Index topics = 0;
-  Index empty_documents = 0;
+/// Fits documents under fixed topics. A large model is sharded over the ranks, so all calls are collective.
+class Inferrer {
+ public:
+  /// Uses the model's alpha, whatever `method` has.
+  Inferrer(const ModelFile& model, Runtime& runtime, const DocumentMethod& method);
+  /// For topics that are already on the device.
+  Inferrer(const TopicTable& topics, Runtime& runtime, const DocumentMethod& method);
+
+  /// Calls `work(documents)` with this rank's part of each run of the corpus's documents.
+  void for_each_share(const CorpusFile& corpus, const std::function<void(Range documents)>& work) const;
+
+  /// Each document's topic proportions, [documents, K].
+  std::vector<float> proportions(const DocumentSet& documents);
+
+  /// For each document, the log probability of `unseen` under the proportions that `seen` gives.
+  /// Needs the posterior mean as the weighting.
+  std::vector<double> log_likelihoods(const DocumentSet& seen, const DocumentSet& unseen);
+
+ private:
+  Inferrer(std::unique_ptr<TopicTable> loaded, const TopicTable* lent, Runtime& runtime,
+           const DocumentMethod& method);
+
+  /// Hands `take` the proportions of some documents at a time, on the device, while the batch has the weights
+  /// of their words. `mark_more` may ask for those of other words too.
+  void fit(const DocumentSet& documents, const std::function<void(Range)>& mark_more,
+           const std::function<void(Range, View<const float, 2> theta)>& take);
+
+  Runtime& runtime_;
+  DocumentMethod method_;
+  Index retired_ = 0;
+  std::unique_ptr<TopicTable> loaded_;  // a model's /lambda, without the topics that an HDP has retired
+  const TopicTable& table_;
+  Buffer<float> alpha_;
+  HostPacker packer_;
+  DeviceBatch batch_;
+  WeightRounds rounds_;
+  Buffer<float> gamma_;
+  std::unique_ptr<ScoringKernels> scoring_;
+  HostPacker unseen_packer_;
+  Buffer<double> scores_;
 };
 
-/// Fits documents by collapsed updates, or by the mean field under the word weights of its training.
+/// Fits documents by collapsed updates, or by the mean field under the word weights of the model's training.
 Inferrer proportion_inferrer(const ModelFile& model, const InferenceSettings& fit, Runtime& runtime);
-
-/// Writes each document's topic proportions; an empty one gets the prior. Collective.
-InferResult infer_topics(const InferSettings& settings, Runtime& runtime);
-
-/// Which words of the test documents are to be predicted.
-struct SplitSettings {
-  std::string heldout;
-  Index seed = 0;
-  bool allows_seen = false;
-  InferenceSettings fit;
-
-  void declare(SettingList& list);
-};
-
-struct EvalSettings {
-  std::string model;
-  std::string corpus;
-  SplitSettings split;
-
-  void declare(SettingList& list);
-};
-
-struct EvalResult {
-  double log_likelihood = 0;  // per held-out word, in nats; on the root
-  double standard_error = 0;  // NaN if only one document has words to predict
-  Index documents = 0;
-  Index heldout_tokens = 0;
-};
-
-/// Document completion: how well proportions fitted to half of a document predict the other half. Collective.
-EvalResult evaluate_topics(const EvalSettings& settings, Runtime& runtime);
 
 }  // namespace infogeo::topics

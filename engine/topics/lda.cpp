@@ -1,101 +1,172 @@
 #include "engine/topics/lda.hpp"
 
-#include <fmt/format.h>
+#include <algorithm>
+#include <numeric>
 
-#include "engine/topics/detail/inputs.hpp"
-#include "engine/topics/detail/lda_model.hpp"
-#include "engine/topics/detail/training_run.hpp"
+#include "engine/topics/detail/batch_counts.hpp"
+#include "engine/topics/detail/model_state.hpp"
+#include "engine/topics/detail/word_prior.hpp"
+#include "engine/topics/inference.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::topics {
-namespace {
 
-void adopt_earlier_model(LdaSettings& settings, const ModelFile& earlier) {
-  if (earlier.file().attribute<std::string>("model") != "lda")
-    throw InputError(
-        fmt::format("{} needs a model of 'lda train', which {} is not", key("from"), earlier.file().name()));
-  if (settings.alpha || settings.eta || settings.learn_eta)
-    throw InputError(fmt::format("{} takes the priors from its model, so {}, {} and {} do not go with it",
-                                 key("from"), key("alpha"), key("eta"), key("learn-eta")));
-  if (settings.topics && *settings.topics != earlier.topics()) {
-    throw InputError(fmt::format("{} is {}, but {} has {}\nWith {}, leave {} out.", key("topics"),
-                                 *settings.topics, earlier.file().name(), earlier.topics(), key("from"),
-                                 key("topics")));
-  }
-  settings.topics = earlier.topics();
-}
+LdaModel::LdaModel(const LdaPriors& priors, Runtime& runtime, const ModelFile* earlier)
+    : priors_(priors),
+      runtime_(runtime),
+      earlier_(earlier),
+      alpha_upload_(runtime.device()),
+      gamma_(runtime.device()) {}
 
-/// Whether priors that are not given should be learned. The mean field of a few or light documents would give
-/// all of alpha to one topic.
-bool can_learn_priors(const LdaSettings& settings, const CorpusFile& corpus) {
-  if (*settings.topics == 1 || settings.method == "gibbs") return *settings.topics > 1;
-  return settings.word_weights == "posterior-mean" && corpus.count_unit() == 1 && corpus.documents() >= 256 &&
-         corpus.nonzeros() >= 12 * corpus.documents();
-}
-
-/// A stream keeps those of its first part.
-void choose_priors(LdaSettings& settings, const CorpusFile& corpus, Attributes earlier_part) {
-  const auto choose = [&](const std::string& name, std::optional<double>& start, bool& learns,
-                          bool is_settled, double usual) {
-    if (start) return;
-    if (const double* before = std::get_if<double>(&earlier_part[name])) {
-      if (!is_settled) learns = learns || earlier_part["learn_" + name] == Value(true);
-      start = *before;
-    } else {
-      if (!is_settled) learns = learns || can_learn_priors(settings, corpus);
-      start = usual;
-    }
-  };
-  choose("alpha", settings.alpha, settings.learn_alpha, settings.learn_alpha_is_given,
-         1 / static_cast<double>(*settings.topics));
-  choose("eta", settings.eta, settings.learn_eta, settings.learn_eta_is_given, default_eta);
-}
-
-}  // namespace
-
-void LdaSettings::declare(SettingList& list) {
-  declare_corpus(list);
-  list.integer("topics", topics, {1, max_topics}, "Number of topics, K").by_default("100");
-  list.real("alpha", alpha, {1e-9, 1e6}, "Prior count of each topic in a document")
-      .by_default("learned, or else 1/K");
-  list.real("eta", eta, {1e-9, 1e6}, "Prior count of each word in a topic")
-      .by_default("learned, or else 0.01");
-  list.flag("learn-alpha", learn_alpha, "Learn an alpha for each topic, even if --alpha is given")
-      .noting(learn_alpha_is_given);
-  list.flag("learn-eta", learn_eta, "Learn an eta for each word, even if --eta is given")
-      .noting(learn_eta_is_given);
-  declare_training(list);
-}
-
-TrainResult train_lda(LdaSettings settings, Runtime& runtime) {
-  TrainingRun training(settings, "lda", runtime);
-  std::optional<ModelFile> earlier;
-  if (settings.from.empty() || settings.online) {
-    settings.topics = settings.topics.value_or(100);
-    const bool follows = !settings.from.empty() && training.checkpoint() == nullptr;
-    choose_priors(settings, training.corpus(),
-                  follows ? open_model(settings.from, runtime).file().attributes() : Attributes());
-  } else if (training.checkpoint() != nullptr) {
-    adopt_earlier_model(settings, *training.checkpoint());  // which holds all that it inherited
+void LdaModel::start(TopicTable& table, Index /*documents*/) {
+  if (earlier_ != nullptr) {
+    const std::vector<float> alpha = earlier_->alpha();
+    alpha_.assign(alpha.begin(), alpha.end());
+    eta_ = earlier_->eta();
+    table.inherit([&](Range words, std::vector<float>& rows) { earlier_->read_lambda(words, rows); });
   } else {
-    adopt_earlier_model(settings, earlier.emplace(open_model(settings.from, runtime)));
-    const CorpusFile& corpus = training.corpus();
-    runtime.ranks().on_root([&] { earlier->require_vocabulary(corpus.vocabulary(), corpus.name()); });
+    alpha_.assign(table.topics(), priors_.alpha);
+    if (priors_.learns_eta) eta_.assign(table.terms(), static_cast<float>(priors_.eta));
   }
-  const ChainSettings chain{.topics = *settings.topics,
-                            .alpha = settings.alpha.value_or(1),
-                            .eta = std::max<double>(settings.eta.value_or(0), least_sampled_eta),
-                            .learns_alpha = settings.learn_alpha,
-                            .learns_eta = settings.learn_eta,
-                            .inherits = !settings.from.empty(),
-                            .moves_topics = settings.from.empty()};  // inherited topics keep their numbers
-  if (settings.method == "gibbs") {
-    SettingList list;
-    list.include(settings);
-    return training.finish(chain, list, earlier ? &*earlier : nullptr);
+  if (priors_.learns_eta) table.set_word_eta(eta_);
+  send_alpha();
+}
+
+void LdaModel::take_priors(const Chain& chain, double /*growth*/, TopicTable& table) {
+  if (priors_.learns_alpha) alpha_ = chain.alpha();
+  if (priors_.learns_eta) table.set_word_eta(eta_ = chain.eta());
+  send_alpha();
+}
+
+void LdaModel::resume(const Hdf5File& checkpoint, TopicTable& table, Index /*documents*/) {
+  alpha_ = read_state<double>(checkpoint, "/alpha", table.topics());
+  if (priors_.learns_eta || inherits()) eta_ = read_state<float>(checkpoint, "/eta", table.terms());
+  if (priors_.learns_eta) table.set_word_eta(eta_);
+  if (inherits()) read_inherited(checkpoint, table);
+  send_alpha();
+}
+
+std::function<void(Hdf5File&)> LdaModel::snapshot() const {
+  return [alpha = alpha_, eta = eta_](Hdf5File& file) {
+    file.write("/alpha", alpha);
+    if (!eta.empty()) file.write("/eta", eta);
+  };
+}
+
+void LdaModel::send_alpha() {
+  std::ranges::copy(alpha_, alpha_upload_.stage(std::ssize(alpha_)).begin());
+  device_alpha_ = alpha_upload_.send();
+}
+
+void LdaModel::expected_counts(const DeviceBatch& batch, const DocumentFit& fit, ExpectedCounts counts,
+                               View<std::int64_t> statistics) {
+  TopicKernels& kernels = runtime_.device().topics();
+  if (priors_.learns_alpha) counts.gamma = gamma_.resize(batch.documents().size(), fit.alpha.size());
+  kernels.expected_counts(batch.documents(), batch.weights(), fit, counts);
+  if (priors_.learns_alpha) kernels.dirichlet_sums(counts.gamma, fit.alpha, statistics);
+}
+
+// A step toward Minka's (2000) fixed point for the batch. Unlike Newton's, it cannot make alpha negative.
+void LdaModel::update(std::span<const std::int64_t> statistics, double rate, double /*batches*/) {
+  if (statistics.back() <= 0) return;  // only empty documents
+  const double per_use =
+      std::accumulate(alpha_.begin(), alpha_.end(), 0.0) / static_cast<double>(statistics.back());
+  for (std::size_t k = 0; k < alpha_.size(); ++k) {
+    const double target = per_use * static_cast<double>(statistics[k]);
+    alpha_[k] = std::clamp((1 - rate) * alpha_[k] + rate * target, 1e-9, 1e6);
   }
-  LdaModel model(settings, runtime, earlier ? &*earlier : nullptr);
-  return training.finish(model, chain);
+  send_alpha();
+}
+
+void LdaModel::review(TopicTable& table, const Ageing& ageing) {
+  if (!priors_.learns_eta) return;
+  eta_ = learn_word_prior(table, ageing, eta_, priors_.eta, runtime_);
+  table.set_word_eta(eta_);
+}
+
+struct OnlineLda::Parts {
+  Parts(TrainSettings given, Index terms, Runtime& on)
+      : settings(std::move(given)),
+        runtime(on),
+        schedule({1, 1, settings.svi.kappa, settings.svi.tau}, 1),
+        table(on.device(), OwnedWords::choose(terms, *settings.topics, on.ranks()), *settings.topics,
+              *settings.eta),
+        model({*settings.alpha, *settings.eta}, on),
+        packer(on.device(), terms, on.threads()),
+        batch(on.device(), terms),
+        counts(open_batch_counts({on, model, table, batch, settings.word_weights, work})) {
+    model.start(table, *settings.total_documents);
+  }
+
+  TrainSettings settings;
+  Runtime& runtime;
+  Schedule schedule;
+  TopicTable table;
+  LdaModel model;
+  HostPacker packer;
+  DeviceBatch batch;
+  StepWork work;
+  std::unique_ptr<BatchCounts> counts;
+  std::optional<Inferrer> inferrer;
+  Index steps = 0;
+};
+
+OnlineLda::OnlineLda(const TrainSettings& settings, Index terms, Runtime& runtime)
+    : parts_(std::make_unique<Parts>(settings, terms, runtime)) {}
+OnlineLda::~OnlineLda() = default;
+
+Index OnlineLda::steps() const { return parts_->steps; }
+
+void OnlineLda::update(std::span<const Document> documents) {
+  Parts& my = *parts_;
+  const auto pack = [&](Range some) {
+    const PackedBatch packed = my.packer.pack(documents.subspan(some.first, some.size()));
+    my.batch.take(packed, 1);
+    return packed.tokens;
+  };
+  std::array sizes{std::ssize(documents), pack({0, std::ssize(documents)})};
+  my.runtime.ranks().sum(sizes);
+  const CorpusSize all{.documents = sizes[0], .terms = my.table.terms(), .tokens = sizes[1]};
+  if (all.tokens == 0) throw InputError("the batch has no words");
+  if (my.steps == 0) {
+    const Ageing ageing(all, my.settings.total_documents, my.table.topics(), true);
+    my.table.draw(my.runtime.seed(), ageing.start_level(), my.runtime.ranks());
+  }
+  const float scale = fixed_point_scale(all.tokens);
+  const double rate = my.schedule.step_size(my.steps);
+  const double batches =
+      static_cast<double>(*my.settings.total_documents) / static_cast<double>(all.documents);
+  my.counts->take({std::ssize(documents), training_fit(my.settings, my.model.alpha()), scale, rate,
+                   rate * (batches / scale), nullptr, pack, [] {}});
+  ++my.steps;
+}
+
+void OnlineLda::restore(std::span<const float> lambda, Index steps) {
+  const auto eta = static_cast<float>(*parts_->settings.eta);
+  parts_->table.load([&](Range words, std::vector<float>& rows) {
+    std::ranges::transform(lambda.subspan(words.first * parts_->table.topics(), rows.size()), rows.begin(),
+                           [eta](float cell) { return std::max(cell - eta, 0.0F); });
+  });
+  parts_->steps = steps;
+}
+
+std::vector<float> OnlineLda::proportions(const DocumentSet& documents) {
+  Parts& my = *parts_;
+  if (!my.inferrer)
+    my.inferrer.emplace(my.table, my.runtime, DocumentMethod::collapsed(collapsed_sweeps, my.model.alpha()));
+  return my.inferrer->proportions(documents);
+}
+
+std::vector<float> OnlineLda::lambda(Range words) const {
+  const Topics topics = parts_->table.view();
+  const std::vector<float> mass = parts_->table.mass_of(words, parts_->runtime.ranks());
+  std::vector<float> rows;
+  rows.reserve(words.size() * topics.size());
+  for (Index v = 0; v < words.size(); ++v) {
+    for (Index k = 0; k < topics.size(); ++k)
+      rows.push_back(static_cast<float>(topics.eta + topics.decay * mass[v * topics.mass.extents[1] + k]));
+  }
+  return rows;
 }
 
 }  // namespace infogeo::topics

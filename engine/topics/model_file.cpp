@@ -12,8 +12,8 @@
 
 namespace infogeo::topics {
 
-ModelFile::ModelFile(const std::string& path)
-    : file_(Hdf5File::open(path, model_format)), lambda_(file_.dataset("/lambda")) {
+ModelFile::ModelFile(const Source& source)
+    : file_(Hdf5File::open(source, model_format)), lambda_(file_.dataset("/lambda")) {
   lambda_.require_shape({-1, -1});
   if (topics() < 1 || topics() > max_topics || terms() < 1) {
     throw InputError(fmt::format("{} has {} topics of {} words; it needs 1 to {} topics, and a word",

@@ -16,7 +16,7 @@ constexpr double retired_alpha = 1e-12;
 /// Reads a topic model, and checks what it reads.
 class ModelFile {
  public:
-  explicit ModelFile(const std::string& path);
+  explicit ModelFile(const Source& source);
 
   const Hdf5File& file() const { return file_; }
   Index topics() const { return lambda_.shape()[0]; }

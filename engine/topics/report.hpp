@@ -1,29 +1,23 @@
 #pragma once
 
+#include <cmath>
+#include <span>
 #include <string>
 
-#include "engine/topics/training.hpp"
+#include "engine/topics/inference.hpp"
 
 namespace infogeo::topics {
 
-struct ReportSettings {
-  std::string model;
-  std::string corpus;  // may be empty
-  Sink output;
-  InferenceSettings fit;
-
-  void declare(SettingList& list);
-};
-
-struct ReportResult {
-  Index topics = 0;
+/// One self-contained web page for exploring a model.
+struct ReportPage {
+  std::string html;
   Index topics_in_use = 0;
-  Index documents = 0;
-  double coherence = 0;  // the topics' mean; NaN without documents
-  Index bytes = 0;
+  double coherence = NAN;  // the topics' mean; NaN without documents
 };
 
-/// Writes one self-contained HTML page for exploring a model. Collective; the result is the root's.
-ReportResult write_report(const ReportSettings& settings, Runtime& runtime);
+/// `corpus` is one file or none. With one, the page also has each topic's coherence and top documents.
+/// Collective; the result is the root's.
+ReportPage make_report(const ModelFile& model, std::span<const CorpusFile> corpus,
+                       const InferenceSettings& fit, Runtime& runtime);
 
 }  // namespace infogeo::topics

@@ -1,90 +1,80 @@
 #pragma once
 
-// What the training of every topic model takes and gives.
+// The options of training, for every topic model.
 
+#include <array>
 #include <optional>
-#include <string>
-#include <vector>
 
-#include "engine/corpus/corpus_file.hpp"
-#include "engine/runtime/run_loop.hpp"
+#include "engine/io/choices.hpp"
+#include "engine/io/source.hpp"
 #include "engine/svi/schedule.hpp"
 #include "kernels/topics.hpp"
 
+namespace infogeo {
+
+constexpr auto names_of(WordWeighting /*unused*/) { return std::array{"posterior-mean", "expected-log"}; }
+
+}  // namespace infogeo
+
 namespace infogeo::topics {
+
+/// Stochastic variational inference, or the collapsed Gibbs sampler.
+enum class Method { automatic, svi, gibbs };
+constexpr auto names_of(Method /*unused*/) { return std::array{"auto", "svi", "gibbs"}; }
+
+/// Whether SVI starts from random topics, or from a short run of the sampler.
+enum class Start { random, sampled };
+constexpr auto names_of(Start /*unused*/) { return std::array{"random", "sampled"}; }
+
+/// Whether a rank keeps its documents in memory or streams them. `yes` prefers the GPU to the host, and so
+/// does `automatic`, which streams a large shard that the GPU cannot hold.
+enum class Resident { automatic, yes, host, no };
+constexpr auto names_of(Resident /*unused*/) { return std::array{"auto", "yes", "host", "no"}; }
 
 /// When the mean-field fit of one document stops.
 struct FitSettings {
   double tolerance;
   Index iterations;
-
-  void declare(SettingList& list);
 };
-
-void declare_resident(SettingList& list, std::string& resident);
-
-WordWeighting word_weighting(const std::string& name);
 
 /// The held-out score during training.
 struct ValidationSettings {
-  std::string corpus;
+  Source corpus;
   std::optional<Index> every;
   std::optional<Index> patience;
   double min_gain = 0.001;
-
-  void declare(SettingList& list);
 };
 
 constexpr double default_eta = 0.01;
 
-/// Each model declares `topics`, `alpha` and `eta`, and fills in their defaults.
+/// The caller fills in the defaults before it makes a job. Only inherited priors may stay unset.
 struct TrainSettings {
-  std::string corpus;
   std::optional<Index> topics;
   std::optional<double> alpha;
   std::optional<double> eta;
-  std::string method = "auto";
-  std::optional<Index> sweeps;
-  std::string svi_flag;  // the last that was given
-  std::string start;
-  std::string word_weights = "posterior-mean";
-  std::string resident = "auto";
-  FitSettings fit{0.002, 100};
-  SviSettings svi;
-  bool full_batch = false;
-  bool allows_seen = false;
-  std::string from;  // a model to continue
-  bool online = false;
-  std::optional<Index> total_documents;
   ValidationSettings validation;
-  RunSettings run;
+  bool allows_seen = false;  // whether the validation corpus may have training documents
 
- protected:
-  void declare_corpus(SettingList& list);
-  /// `declare_own` adds the model's flags that only SVI has. Once the method is chosen, the other's are left
-  /// out.
-  void declare_training(SettingList& list, const std::function<void()>& declare_own = [] {});
+  // For the sampler.
+  std::optional<Index> sweeps;
+
+  // For SVI.
+  SviSettings svi;
+  std::optional<Start> start;  // random if unset
+  WordWeighting word_weights = WordWeighting::posterior_mean;
+  Resident resident = Resident::automatic;
+  FitSettings fit{0.002, 100};
+  bool full_batch = false;
+  std::optional<Index> total_documents;  // of the stream that the corpus is a part of
 };
 
 /// How SVI fits a document.
-DocumentFit training_fit(const TrainSettings& settings, View<const float> alpha);
-
-struct ValidationScore {
-  Index step;
-  Index documents;        // fitted by then
-  double log_likelihood;  // per held-out word, as 'topics eval' gives it
-};
-
-struct TrainResult {
-  RunResult run;
-  TrainSettings settings;  // with the defaults filled in
-  CorpusSize corpus;
-  Index topics_in_use;
-  std::vector<ValidationScore> validation;
-  std::vector<std::int64_t> documents_fitted;  // by each rank, in this run
-  std::vector<std::int64_t> documents_read;    // from the file
-  std::vector<std::string> shard_homes;        // "gpu", "host" or "file"
-  bool topics_are_sharded = false;
-};
+inline DocumentFit training_fit(const TrainSettings& settings, View<const float> alpha) {
+  // Under the posterior mean no word depends on a topic this faint. The textbook weights can make one do so,
+  // and there a topic goes only when it underflows.
+  const bool is_mean = settings.word_weights == WordWeighting::posterior_mean;
+  return {alpha, static_cast<int>(settings.fit.iterations), 0, static_cast<float>(settings.fit.tolerance),
+          is_mean ? 1e-3F : least_weight};
+}
 
 }  // namespace infogeo::topics

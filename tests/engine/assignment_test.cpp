@@ -1,4 +1,4 @@
-#include "engine/topics/detail/assignment.hpp"
+#include "engine/topics/compare.hpp"
 
 #include <gtest/gtest.h>
 

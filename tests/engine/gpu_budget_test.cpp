@@ -2,11 +2,12 @@
 
 #include <cstdlib>
 
+#include "drivers/commands/topics/training.hpp"
 #include "engine/evolution/optimiser.hpp"
 #include "engine/networks/detail/trainer.hpp"
-#include "engine/topics/detail/lda_model.hpp"
-#include "engine/topics/detail/topic_job.hpp"
 #include "engine/topics/generate.hpp"
+#include "engine/topics/lda.hpp"
+#include "engine/topics/topic_job.hpp"
 #include "infogeo/session.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/matrices.hpp"
@@ -30,14 +31,14 @@ class GpuBudget : public InScratchFolder {
   }
 
   /// What the fourth epoch of ten steps costs, when the buffers have grown and the graphs are built.
-  emulator::Counters cost_of_an_epoch(const std::string& resident, Index waits = 0) {
+  emulator::Counters cost_of_an_epoch(topics::Resident resident, Index waits = 0) {
     Runtime runtime(ranks, {"cuda", 1, 0, true});
     size = topics::generate_corpus({{"c.h5", true}, 160, 5000, 12, 20}, runtime);
     settings.fit.iterations = 3;
     settings.svi = {16, 5};
     settings.resident = resident;
     const CorpusFile corpus("c.h5");
-    topics::LdaModel model(settings, runtime);
+    topics::LdaModel model({*settings.alpha, *settings.eta, settings.learn_alpha}, runtime);
     topics::TopicJob job(settings, model, corpus, runtime);
     job.start();
     for (int step = 0; step < 40; ++step) {
@@ -54,7 +55,7 @@ class GpuBudget : public InScratchFolder {
   }
 
   Ranks ranks;
-  topics::LdaSettings settings;
+  drivers::LdaTrainSettings settings;
   CorpusSize size;
 };
 
@@ -86,7 +87,7 @@ TEST_F(GpuBudget, ACallersMatricesAndTheirResultsNeverLeaveTheGpu) {
 }
 
 TEST_F(GpuBudget, AStepAllocatesNothingAndNeverWaitsForAResult) {
-  const emulator::Counters spent = cost_of_an_epoch("host");
+  const emulator::Counters spent = cost_of_an_epoch(topics::Resident::host);
   EXPECT_EQ(spent.bytes_from_device, 0);
   EXPECT_EQ(spent.launches, 10);         // the step's numbers, and all else is in its graph
   EXPECT_LE(spent.event_waits, 10 * 4);  // each upload waits for its buffer of three steps before
@@ -95,7 +96,7 @@ TEST_F(GpuBudget, AStepAllocatesNothingAndNeverWaitsForAResult) {
 }
 
 TEST_F(GpuBudget, AShardOnTheGpuIsNotSentAgain) {
-  const emulator::Counters spent = cost_of_an_epoch("auto");
+  const emulator::Counters spent = cost_of_an_epoch(topics::Resident::automatic);
   EXPECT_EQ(spent.launches, 10 * 3 + 3);  // two more to pack, and an epoch's shuffle
   EXPECT_LE(spent.event_waits, 10 * 3 + 1);
   EXPECT_EQ(spent.bytes_from_device, 10 * 8 * (ceil_div(5000, 64) + 2));  // the batch's words and size
@@ -105,7 +106,7 @@ TEST_F(GpuBudget, AShardOnTheGpuIsNotSentAgain) {
 TEST_F(GpuBudget, AStepOfShardedTopicsWaitsOnceAndKeepsItsPostingsOnTheGpu) {
   setenv("INFOGEO_REPLICATED_CELLS", "0", 1);
   settings.learn_alpha = true;
-  const emulator::Counters spent = cost_of_an_epoch("auto", 10);
+  const emulator::Counters spent = cost_of_an_epoch(topics::Resident::automatic, 10);
   unsetenv("INFOGEO_REPLICATED_CELLS");
   // The batch's words and size, alpha's statistics, and three numbers.
   EXPECT_EQ(spent.bytes_from_device, 10 * 8 * (ceil_div(5000, 64) + 2 + 21 + 3));
@@ -136,7 +137,7 @@ TEST_F(GpuBudget, AModelThatDoesNotFitSaysSo) {
   topics::generate_corpus({{"c.h5"}, 5, 100000, 5, 2}, runtime);
   settings.topics = 8192;
   settings.run.output.label = "m.h5";
-  EXPECT_THAT([&] { topics::train_lda(settings, runtime); },
+  EXPECT_THAT([&] { drivers::train_lda(settings, runtime); },
               testing::ThrowsMessage<Error>(testing::HasSubstr("out of memory on cuda:0 (emulated)")));
   EXPECT_THAT(files_here(), testing::ElementsAre("c.h5"));
 }

@@ -57,7 +57,7 @@ class ShardOnGpu : public InScratchFolder {
 TEST_F(ShardOnGpu, ItsBatchesAreThoseOfTheOrder) {
   Runtime runtime(ranks, {"cuda", 3, 5, true});
   const OneWordDocuments corpus(1);
-  topics::CorpusShard shard(corpus, runtime, "yes", 0);
+  topics::CorpusShard shard(corpus, runtime, topics::Resident::yes, 0);
   ASSERT_EQ(shard.home_name(), "gpu");
   StripedOrder order(corpus.documents(), 4, 5);
   for (const Minibatch batch :
@@ -83,11 +83,12 @@ TEST_F(ShardOnGpu, AnEntryTakesFourBytesUnlessACountIsTooLarge) {
        {std::tuple((1 << 18) - 1, 25, "gpu"), {1, 23, "host"}, {1 << 18, 29, "gpu"}, {1 << 18, 25, "host"}}) {
     SCOPED_TRACE(count + room);
     const OneWordDocuments corpus(count);
-    topics::CorpusShard shard(corpus, runtime, "auto", runtime.free_gpu_bytes() - room * size);
+    topics::CorpusShard shard(corpus, runtime, topics::Resident::automatic,
+                              runtime.free_gpu_bytes() - room * size);
     EXPECT_EQ(shard.home_name(), home);
     EXPECT_EQ(shard.size().tokens, size - 1 + count);
     EXPECT_EQ(shard.sketch().fingerprint(),
-              topics::CorpusShard(corpus, runtime, "no", 0).sketch().fingerprint());
+              topics::CorpusShard(corpus, runtime, topics::Resident::no, 0).sketch().fingerprint());
     shard.load({0, {0, size}});
     EXPECT_EQ(shard.take_loaded().tokens, size - 1 + count);
   }
@@ -98,7 +99,7 @@ TEST_F(ShardOnGpu, LoadingReusesAFewPinnedBuffers) {
   runtime.device();
   const OneWordDocuments corpus(1);
   emulator::reset_counters();
-  const topics::CorpusShard shard(corpus, runtime, "yes", 0);
+  const topics::CorpusShard shard(corpus, runtime, topics::Resident::yes, 0);
   EXPECT_LE(emulator::counters().pinned_allocations, 8);
   EXPECT_LE(emulator::counters().device_allocations, 10);
   EXPECT_LE(emulator::counters().bytes_to_device, 13 * corpus.documents());  // an entry and an offset each

@@ -2,11 +2,11 @@
 
 #include <cstdlib>
 
-#include "engine/topics/detail/hdp_model.hpp"
-#include "engine/topics/detail/inferrer.hpp"
-#include "engine/topics/detail/lda_model.hpp"
-#include "engine/topics/detail/topic_job.hpp"
 #include "engine/topics/generate.hpp"
+#include "engine/topics/hdp.hpp"
+#include "engine/topics/inference.hpp"
+#include "engine/topics/lda.hpp"
+#include "engine/topics/topic_job.hpp"
 
 #include "tests/emulator/control.hpp"
 #include "tests/support/scratch.hpp"
@@ -95,11 +95,11 @@ TEST_F(GpuTransfers, ARandomStartSendsAlphaAlone) {
   Runtime runtime(ranks, {"cuda", 1, 0, true});
   topics::generate_corpus({{"c.h5"}, 20, terms, 12, 2}, runtime);
   const CorpusFile corpus("c.h5");
-  topics::LdaSettings settings;
+  topics::TrainSettings settings;
   settings.topics = count;
   settings.alpha = settings.eta = 0.01;
   settings.svi = {16, 3};
-  topics::LdaModel model(settings, runtime);
+  topics::LdaModel model({.alpha = 0.01, .eta = 0.01}, runtime);
   topics::TopicJob job(settings, model, corpus, runtime);
   count_transfers([&] { job.start(); });
   EXPECT_EQ(spent.bytes_from_device, 0);
@@ -107,11 +107,8 @@ TEST_F(GpuTransfers, ARandomStartSendsAlphaAlone) {
 }
 
 TEST_F(GpuTransfers, AReviewOfEtaMovesANumberForEachWordAndTopic) {
-  topics::LdaSettings settings;
-  settings.alpha = settings.eta = 0.01;
-  settings.learn_eta = true;
   compare_devices(1e-7, [&](Runtime& runtime, topics::TopicTable& table) {
-    topics::LdaModel model(settings, runtime);
+    topics::LdaModel model({.alpha = 0.01, .eta = 0.01, .learns_eta = true}, runtime);
     model.start(table, 100);
     count_transfers([&] { model.review(table, ageing); });
     std::vector<float> memory;
@@ -124,12 +121,8 @@ TEST_F(GpuTransfers, AReviewOfEtaMovesANumberForEachWordAndTopic) {
 }
 
 TEST_F(GpuTransfers, AReviewOfAnHdpReadsOnlyTheCellsWithCounts) {
-  topics::HdpSettings settings;
-  settings.topics = count;
-  settings.alpha = 1;
-  settings.eta = 0.01;
   compare_devices(0, [&](Runtime& runtime, topics::TopicTable& table) {
-    topics::HdpModel model(settings, runtime);
+    topics::HdpModel model({.topics = count, .alpha = 1, .eta = 0.01}, runtime);
     model.start(table, 100);
     count_transfers([&] { model.review(table, ageing); });
     std::vector<float> memory;

@@ -1,8 +1,7 @@
-#include "engine/topics/hdp.hpp"
-
 #include <cmath>
 #include <ranges>
 
+#include "drivers/commands/topics/training.hpp"
 #include "engine/svi/striped_order.hpp"
 #include "engine/topics/detail/topic_merges.hpp"
 #include "engine/topics/generate.hpp"
@@ -21,15 +20,15 @@ using reference::Vector;
 
 class HdpTest : public InScratchFolder {
  protected:
-  topics::TrainResult train(std::optional<Index> steps = std::nullopt) {
+  drivers::Report train(std::optional<Index> steps = std::nullopt) {
     settings.corpus = "c.h5";
     settings.run = {{"m.h5"}, true, steps};
-    return topics::train_hdp(settings, runtime);
+    return drivers::train_hdp(settings, runtime);
   }
 
   Ranks ranks;
   Runtime runtime{ranks, {"cpu", 2, 0, true}};
-  topics::HdpSettings settings;
+  drivers::HdpTrainSettings settings;
 };
 
 Vector implied_alpha(const Vector& uses, double omega, double concentration) {
@@ -96,11 +95,11 @@ TEST_F(HdpTest, FindsHowManyTopicsWerePlanted) {
     std::filesystem::remove("m.h5");
     topics::generate_corpus({{"c.h5", true}, 3000, 1000, 100, planted}, runtime);
     settings.topics = 60;
-    const topics::TrainResult result = train();
-    EXPECT_GE(result.topics_in_use, planted);
-    EXPECT_LE(result.topics_in_use, planted + 5);
+    const Index in_use = train().json["topics_in_use"];
+    EXPECT_GE(in_use, planted);
+    EXPECT_LE(in_use, planted + 5);
     const topics::ModelFile model("m.h5");
-    EXPECT_EQ(std::ranges::count(model.in_use(), true), result.topics_in_use);
+    EXPECT_EQ(std::ranges::count(model.in_use(), true), in_use);
     double share = 0;
     for (const topics::TopicSummary& topic : topics::summarise_topics(model, 1) | std::views::take(planted))
       share += topic.share;

@@ -1,13 +1,11 @@
-#include "engine/topics/lda.hpp"
-
 #include <cmath>
 #include <map>
 #include <numeric>
 #include <random>
 
+#include "drivers/commands/topics/training.hpp"
 #include "engine/svi/striped_order.hpp"
 #include "engine/topics/generate.hpp"
-#include "engine/topics/inference.hpp"
 #include "tests/reference/dirichlet.hpp"
 #include "tests/support/program.hpp"
 
@@ -30,13 +28,13 @@ class LdaTest : public InScratchFolder {
   /// Lambda after this many steps in all.
   Matrix train(std::optional<Index> steps) {
     settings.run = {{"m.h5"}, true, steps};
-    topics::train_lda(settings, runtime);
+    drivers::train_lda(settings, runtime);
     return read_matrix("m.h5", "/lambda");
   }
 
   Ranks ranks;
   Runtime runtime{ranks, {"cpu", 2, 0, true}};
-  topics::LdaSettings settings;
+  drivers::LdaTrainSettings settings;
 };
 
 TEST_F(LdaTest, StepsMatchDenseSviInDoubles) {
@@ -45,14 +43,14 @@ TEST_F(LdaTest, StepsMatchDenseSviInDoubles) {
   settings.eta = 0.2;
   settings.fit = {0, 8};
   settings.svi = {10, 10, 0.2, 2};  // steps so large that the lazy decay is folded in twice
-  for (const std::string weights : {"expected-log", "posterior-mean"}) {
+  for (const WordWeighting weights : {WordWeighting::expected_log, WordWeighting::posterior_mean}) {
     std::filesystem::remove("m.h5");
     settings.word_weights = weights;
     Matrix lambda = train(0);
     StripedOrder order(40, 40, 0);
     for (Index step = 0; step < 40; ++step) {
-      const Matrix logs =
-          weights == "expected-log" ? reference::expected_log(lambda) : reference::log_posterior_mean(lambda);
+      const Matrix logs = weights == WordWeighting::expected_log ? reference::expected_log(lambda)
+                                                                 : reference::log_posterior_mean(lambda);
       const double rate = std::pow(2.0 + static_cast<double>(step + 1), -0.2);
       for (Vector& topic : lambda) {
         for (double& value : topic) value = (1 - rate) * value + rate * 0.2;
@@ -67,7 +65,8 @@ TEST_F(LdaTest, StepsMatchDenseSviInDoubles) {
     }
     const Matrix found = train(40);
     for (int k = 0; k < 4; ++k) {
-      for (int v = 0; v < 300; ++v) ASSERT_NEAR(found[k][v], lambda[k][v], 2e-4 * lambda[k][v]) << weights;
+      for (int v = 0; v < 300; ++v)
+        ASSERT_NEAR(found[k][v], lambda[k][v], 2e-4 * lambda[k][v]) << name_of(weights);
     }
   }
 }
@@ -76,7 +75,7 @@ TEST_F(LdaTest, TheFullBatchElboNeverFalls) {
   const std::vector<Bag> corpus = generate(60, 80, 40, 5);
   settings.alpha = 0.5;
   settings.eta = 0.1;
-  settings.word_weights = "expected-log";
+  settings.word_weights = WordWeighting::expected_log;
   settings.fit = {1e-6, 5000};
   settings.svi = {60, 25, 0, 0};
   Vector bounds;
@@ -183,12 +182,12 @@ TEST_F(LdaTest, TheLearnedEtaIsAStationaryPointOfTheEvidence) {
 TEST_F(LdaTest, RecoversPlantedTopics) {
   generate(3000, 1000, 127, 10);
   settings.topics = 15;
-  settings.method = "svi";
+  settings.method = topics::Method::svi;
   const Vector planted = read_matrix("c.h5", "/planted/probabilities")[0];
   const auto norm = [](const Vector& x) {
     return std::sqrt(std::inner_product(x.begin(), x.end(), x.begin(), 0.0));
   };
-  const auto recovered_from = [&](const std::string& start) {
+  const auto recovered_from = [&](topics::Start start) {
     std::filesystem::remove("m.h5");
     settings.start = start;
     const Matrix lambda = train(std::nullopt);
@@ -205,8 +204,8 @@ TEST_F(LdaTest, RecoversPlantedTopics) {
     }
     return recovered;
   };
-  EXPECT_EQ(recovered_from("sampled"), 10);
-  EXPECT_GE(recovered_from("random"), 6);  // local optima merge pairs: 6 to 10 over five seeds
+  EXPECT_EQ(recovered_from(topics::Start::sampled), 10);
+  EXPECT_GE(recovered_from(topics::Start::random), 6);  // local optima merge pairs: 6 to 10 over five seeds
   const Matrix trace = read_matrix("m.h5", "/trace");
   EXPECT_NEAR(trace.front()[3], -std::log(1000), 0.2);  // the start is nearly uniform
   EXPECT_GT(trace.back()[3], trace.front()[3] + 1.5);
@@ -221,7 +220,7 @@ TEST_F(LdaTest, GeneratedDocumentsAreLikeWikipedias) {
 
 TEST_F(LdaTest, InferenceAndScoreMatchTheReference) {
   const std::vector<Bag> corpus = generate(50, 200, 60, 6);
-  settings.word_weights = "expected-log";
+  settings.word_weights = WordWeighting::expected_log;
   settings.eta = 0.1;
   const Matrix lambda = train(30);
   const Vector alpha(6, 1.0 / 6);
@@ -232,7 +231,7 @@ TEST_F(LdaTest, InferenceAndScoreMatchTheReference) {
     return theta;
   };
 
-  topics::infer_topics({"m.h5", "c.h5", {"theta.h5"}, {"mean-field"}}, runtime);
+  succeed("infogeo topics infer m.h5 c.h5 -o theta.h5 --inference mean-field --device cpu");
   const Matrix theta = read_matrix("theta.h5", "/result");
   for (int d = 0; d < 50; ++d) {
     EXPECT_THAT(theta[d], testing::Pointwise(testing::DoubleNear(1e-4),
@@ -251,10 +250,10 @@ TEST_F(LdaTest, InferenceAndScoreMatchTheReference) {
       log_likelihood += count * std::log(probability);
     }
   }
-  EXPECT_NEAR(
-      topics::evaluate_topics({"m.h5", "c.h5", {.heldout = "unseen.h5", .fit = {"mean-field"}}}, runtime)
-          .log_likelihood,
-      log_likelihood / 450, 1e-5);
+  const double score =
+      succeed("infogeo topics eval m.h5 c.h5 --heldout unseen.h5 --inference mean-field --device cpu")
+          ["heldout_log_likelihood"];
+  EXPECT_NEAR(score, log_likelihood / 450, 1e-5);
 }
 
 }  // namespace

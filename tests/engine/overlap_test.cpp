@@ -52,7 +52,7 @@ class Overlap : public InScratchFolder {
 
 TEST_F(Overlap, EachBlockIsReadBeforeItsBatchAsksForIt) {
   const NumberedCorpus corpus;
-  topics::CorpusShard shard(corpus, runtime, "no", 0);
+  topics::CorpusShard shard(corpus, runtime, topics::Resident::no, 0);
   StripedOrder order(corpus.documents(), 2, 0);
   const Schedule schedule({700, 3}, corpus.documents());
   corpus.reads = 0;

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <set>
 
+#include "drivers/commands/topics/options.hpp"
 #include "engine/svi/striped_order.hpp"
 #include "tests/support/scratch.hpp"
 
@@ -85,7 +86,7 @@ TEST(Settings, DurationsNeedAUnit) {
 TEST(Settings, OneDeclarationParsesRecordsAndCompares) {
   SviSettings svi;
   SettingList list;
-  svi.declare(list);
+  list.include(svi);
   list.adopt({{"batch", "1e3"}, {"epochs", Index{2}}});
   Attributes stored = list.recorded();
   EXPECT_EQ(stored, (Attributes{{"batch", Index{1000}}, {"epochs", Index{2}}, {"kappa", 0.9}, {"tau", 1.0}}));

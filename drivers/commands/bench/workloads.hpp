@@ -9,17 +9,18 @@
 #include "drivers/commands/bench/workload.hpp"
 #include "engine/runtime/runtime.hpp"
 #include "engine/runtime/settings.hpp"
+#include "engine/topics/training.hpp"
 
 namespace infogeo::topics {
 
 struct LdaBenchSettings {
-  std::string corpus;  // generated if empty
+  Source corpus;  // generated if empty
   Index topics = 100;
-  std::string method = "svi";
+  Method method = Method::svi;
   std::optional<Index> terms;
   std::optional<Index> length;
   bool as_trained = false;
-  std::string resident = "auto";
+  Resident resident = Resident::automatic;
 
   void declare(SettingList& list);
 };

@@ -2,6 +2,7 @@
 
 #include "engine/corpus/corpus.hpp"
 #include "engine/io/hdf5.hpp"
+#include "kernels/topic_tables.hpp"
 
 namespace infogeo::topics {
 
@@ -19,7 +20,7 @@ class Ageing {
   /// Returns the factor by which `documents` grows.
   double add_part(const CorpusSize& part, std::optional<Index> total_documents);
 
-  /// Those of /state.
+  /// The members, as the attributes of a model's /state.
   Attributes attributes() const;
   void restore(const Hdf5File& file);
 
@@ -33,7 +34,11 @@ class Ageing {
   double share_of_start() const;
   /// Turns mass, which stands for the whole corpus, into counts of the documents that it is worth.
   double counts_per_mass() const;
-  /// After a few steps, which come ever further apart.
+  /// How to read counts from a table's mass, which stands for `decay` times as much.
+  CountRule count_rule(double decay) const {
+    return {kept_ * start_level() / decay, decay * counts_per_mass()};
+  }
+  /// A review is due after a few of the steps, which come ever further apart.
   bool review_is_due() const { return steps_ == review_step_; }
 
  private:

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "engine/bench/workload.hpp"
+#include "engine/bench/steps.hpp"
 #include "engine/topics/detail/topic_model.hpp"
 
 namespace infogeo::topics {
@@ -33,8 +33,8 @@ struct BatchStep {
   std::function<void()> load_next;
 };
 
-/// The way of a batch's expected counts from the ranks that fit its documents into the topics. Both ways give
-/// the same bits. All calls are collective.
+/// Brings a batch's expected counts from the ranks that fit its documents into the topics. Replicated and
+/// sharded topics get the same bits. All calls are collective.
 class BatchCounts {
  public:
   virtual ~BatchCounts() = default;
@@ -48,13 +48,9 @@ class BatchCounts {
   virtual std::vector<std::int64_t> statistics() const = 0;
 };
 
-/// One all-reduce of a row for each word of the batch, after which every rank makes the whole update.
-std::unique_ptr<BatchCounts> open_replicated_counts(const StepParts& parts);
-/// Weights come from each word's owner, and postings go back to it.
-std::unique_ptr<BatchCounts> open_sharded_counts(const StepParts& parts);
-
-inline std::unique_ptr<BatchCounts> open_batch_counts(const StepParts& parts) {
-  return parts.table.owned().is_sharded ? open_sharded_counts(parts) : open_replicated_counts(parts);
-}
+/// If every rank has every word, one all-reduce sums a row for each word of the batch, and every rank makes
+/// the whole update. If the topics are sharded, weights come from each word's owner, and postings go back to
+/// it.
+std::unique_ptr<BatchCounts> open_batch_counts(const StepParts& parts);
 
 }  // namespace infogeo::topics

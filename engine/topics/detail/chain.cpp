@@ -6,7 +6,6 @@
 #include <numbers>
 
 #include "engine/maths/special.hpp"
-#include "engine/topics/detail/held_out_merges.hpp"
 #include "engine/topics/detail/model_state.hpp"
 #include "engine/topics/detail/split_merge.hpp"
 #include "engine/topics/detail/word_prior.hpp"

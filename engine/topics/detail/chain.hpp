@@ -14,7 +14,7 @@ namespace infogeo::topics {
 /// A run of at least so many sweeps starts slowly, if it is small, or lets an HDP search for its number of
 /// topics.
 constexpr Index sweeps_of_a_long_run = 200;
-/// By then an HDP has found that number, and taken in the documents that it held out.
+/// After so many sweeps an HDP has found that number, and taken in the documents that it held out.
 constexpr Index sweeps_to_settle_hdp = 160;
 
 struct ChainSettings {
@@ -51,12 +51,12 @@ class Chain {
     return sweeps_ >= (settings_.omega && settings_.is_long_run ? sweeps_to_settle_hdp : burn_in() + 16);
   }
   const TokenShard& shard() const { return shard_; }
-  /// Its mass is the averaged counts.
+  /// The table's mass is the averaged counts.
   const TopicTable& table() const { return table_; }
   const std::vector<double>& alpha() const { return alpha_; }
-  /// Of the table's active topics, on the device.
+  /// The alpha of the table's active topics, on the device.
   View<const float> device_alpha() const { return device_alpha_.view().slice(0, active_); }
-  /// Of each word; empty unless it is learned or inherited.
+  /// The eta of each word; empty unless it is learned or inherited.
   const std::vector<float>& eta() const { return eta_; }
   /// How many documents drew each topic from the prior, when that was last counted.
   const std::vector<double>& uses() const { return uses_; }
@@ -73,7 +73,7 @@ class Chain {
   /// The sweeps before the priors are learned.
   Index burn_in() const;
   bool searches_for_count() const;
-  /// Of the corpus's tokens.
+  /// The share of the corpus's tokens that have a topic, and are not held out.
   double share_drawn() const;
   void open_sampler();
   void count_tokens();

@@ -285,7 +285,7 @@ class ShardedChainCounts final : public ChainCounts {
   std::vector<std::int64_t> totals_;
   Index bytes_received_ = 0;
 
-  // Of a block.
+  // These hold one block of words.
   CountTable frozen_;
   CountTable changes_;
   std::optional<CountTable> inherited_;

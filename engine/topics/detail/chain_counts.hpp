@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "engine/runtime/runtime.hpp"
-#include "engine/topics/detail/owned_words.hpp"
+#include "engine/topics/detail/topic_table.hpp"
 #include "kernels/sampler.hpp"
 
 namespace infogeo::topics {
@@ -22,7 +22,7 @@ class ChainCounts {
 
   /// This rank's rows, and the totals of all.
   virtual WordCounts owned() const = 0;
-  /// By this rank, since it was made.
+  /// The bytes that this rank has received so far.
   virtual Index bytes_received() const = 0;
 };
 

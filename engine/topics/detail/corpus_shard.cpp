@@ -19,8 +19,7 @@ constexpr Index most_bytes_kept_on_host = Index{1} << 29;
 
 }  // namespace
 
-CorpusShard::CorpusShard(const Corpus& corpus, Runtime& runtime, const std::string& resident,
-                         Index reserved_bytes)
+CorpusShard::CorpusShard(const Corpus& corpus, Runtime& runtime, Resident resident, Index reserved_bytes)
     : corpus_(corpus),
       ranks_(runtime.ranks()),
       seed_(runtime.seed()),
@@ -33,7 +32,8 @@ CorpusShard::CorpusShard(const Corpus& corpus, Runtime& runtime, const std::stri
   Index gpu_room = 0;
   // Before any rank fills a GPU that another shares.
   ranks_.on_each([&] {
-    if (resident == "auto" || resident == "yes") gpu_room = runtime.free_gpu_bytes() - reserved_bytes;
+    if (resident == Resident::automatic || resident == Resident::yes)
+      gpu_room = runtime.free_gpu_bytes() - reserved_bytes;
   });
   ranks_.on_each([&] { settle(runtime, resident, gpu_room); });
 
@@ -43,10 +43,10 @@ CorpusShard::CorpusShard(const Corpus& corpus, Runtime& runtime, const std::stri
   sketch_.finish(ranks_, corpus.count_unit());
 }
 
-void CorpusShard::settle(Runtime& runtime, const std::string& resident, Index gpu_room) {
+void CorpusShard::settle(Runtime& runtime, Resident resident, Index gpu_room) {
   Index documents = 0;
   Index entries = 0;
-  if (resident != "no") {
+  if (resident != Resident::no) {
     for (const Reading& reading : plan_readings()) {
       documents += reading.documents.size();
       entries += corpus_.entries_in(reading.documents.first, reading.documents.last);
@@ -62,7 +62,8 @@ void CorpusShard::settle(Runtime& runtime, const std::string& resident, Index gp
     on_gpu_.reset();
   }
   const bool is_small = 8 * (entries + documents) <= most_bytes_kept_on_host;
-  home_ = resident == "no" || (resident == "auto" && !is_small) ? Home::file : Home::host;
+  home_ =
+      resident == Resident::no || (resident == Resident::automatic && !is_small) ? Home::file : Home::host;
   survey(runtime, std::nullopt);
 }
 

@@ -11,8 +11,8 @@
 #include "engine/runtime/runtime.hpp"
 #include "engine/svi/schedule.hpp"
 #include "engine/svi/striped_order.hpp"
-#include "engine/topics/detail/corpus_block.hpp"
-#include "engine/topics/detail/corpus_sketch.hpp"
+#include "engine/topics/detail/corpus_survey.hpp"
+#include "engine/topics/training.hpp"
 #include "kernels/gpu_shard.hpp"
 
 namespace infogeo::topics {
@@ -24,12 +24,12 @@ class CorpusShard {
 
   /// Collective: the ranks check and fingerprint their stripes, and keep them where `resident` says. A GPU
   /// takes them only if it has room for `reserved_bytes` besides.
-  CorpusShard(const Corpus& corpus, Runtime& runtime, const std::string& resident, Index reserved_bytes);
+  CorpusShard(const Corpus& corpus, Runtime& runtime, Resident resident, Index reserved_bytes);
 
   Home home() const { return home_; }
   std::string home_name() const { return std::array{"gpu", "host", "file"}[static_cast<int>(home_)]; }
 
-  /// Of the whole corpus, however it is split.
+  /// The size of the whole corpus, however it is split.
   const CorpusSize& size() const { return size_; }
   const CorpusSketch& sketch() const { return sketch_; }
 
@@ -37,7 +37,7 @@ class CorpusShard {
   /// must have been queued. If the file is the home, a thread then reads the block that each stripe needs
   /// next.
   void load(const Minibatch& batch);
-  /// The same for some of the documents that `load` last took.
+  /// Starts to pack some of the documents that `load` last took.
   void load_part(Range part);
   /// Waits for the packing alone.
   PackedBatch take_loaded() { return on_gpu_ ? on_gpu_->finish() : packed_; }
@@ -62,7 +62,7 @@ class CorpusShard {
     std::span<Stripe> stripes;
   };
 
-  void settle(Runtime& runtime, const std::string& resident, Index gpu_room);
+  void settle(Runtime& runtime, Resident resident, Index gpu_room);
   std::vector<Reading> plan_readings();
   /// With a `code`, it fills `on_gpu_`, and gives up if a count does not fit.
   bool survey(Runtime& runtime, const std::optional<EntryCode>& code);

@@ -9,7 +9,7 @@
 
 namespace infogeo::topics {
 
-/// In rising order.
+/// Calls `take` with the number of each bit that is set, in rising order.
 void for_each_marked(std::span<const std::uint64_t> marks, const auto& take) {
   for (std::int32_t group = 0; group < std::ssize(marks); ++group) {
     for (std::uint64_t bits = marks[group]; bits != 0; bits &= bits - 1)
@@ -27,18 +27,18 @@ class DeviceBatch {
 
   /// A bit for each word of the batch. More may be set before the words are weighed.
   std::span<std::uint64_t> word_marks() const { return packed_.word_marks; }
-  /// The same for its head; empty if it has none.
+  /// A bit for each word of the batch's head, its first documents; empty if it has no head.
   std::span<const std::uint64_t> head_marks() const { return packed_.head_marks; }
   Index marked_words() const;
   void mark_all_words();
   /// Room to grow stops at so many weights.
   void limit_room(Index cells) { most_cells_ = cells; }
-  /// For `weigh_words`.
+  /// Sends the marked words to the device, for `weigh_words`.
   void list_words();
-  /// Under topics that have every word.
+  /// Weighs the listed words, under topics that have every word.
   void weigh_words(const Topics& topics, WordWeighting weighting);
-  /// Instead of both: room for the caller to put weights in, for each list in turn. List i has rows of owner
-  /// i % owners.
+  /// For sharded topics, in place of `list_words` and `weigh_words`: makes room for the caller to put weights
+  /// in, for each list in turn. List i has rows of owner i % owners.
   const WordWeights& make_room(const std::vector<std::vector<std::int32_t>>& lists, int owners, Index topics);
 
   /// Narrows `documents` to some of the batch's. Their entries keep their places.

@@ -1,6 +1,6 @@
 #pragma once
 
-// The topics' way into a model file and back.
+// Writes the topics to a model file, and reads them back.
 
 #include "engine/io/hdf5.hpp"
 #include "engine/topics/detail/topic_table.hpp"

@@ -7,7 +7,7 @@
 
 #include "engine/io/ordered_tasks.hpp"
 #include "engine/runtime/progress.hpp"
-#include "engine/topics/detail/corpus_block.hpp"
+#include "engine/topics/detail/corpus_survey.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/core/parallel.hpp"
 

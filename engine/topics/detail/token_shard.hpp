@@ -4,7 +4,7 @@
 
 #include "engine/corpus/corpus.hpp"
 #include "engine/runtime/runtime.hpp"
-#include "engine/topics/detail/corpus_sketch.hpp"
+#include "engine/topics/detail/corpus_survey.hpp"
 #include "kernels/sampler.hpp"
 
 namespace infogeo::topics {
@@ -18,7 +18,7 @@ struct TokenShard {
   Tokens sample(Index most_tokens, bool held_out, TopicSampler& sampler, const Ranks& ranks);
 
   Tokens tokens;
-  /// These are of the whole corpus.
+  // The rest describes the whole corpus.
   CorpusSize size;
   CorpusSketch sketch;
   std::map<Index, Index> documents_of_length;

@@ -139,6 +139,31 @@ class MergeSearch {
 
 }  // namespace
 
+SparseRows::SparseRows(Device& device, View<const float, 2> matrix, const std::vector<float>& limits,
+                       Index most_listed)
+    : offsets_(matrix.extents[0] + 1) {
+  if (size() == 0) return;
+  const std::unique_ptr<TableKernels> kernels = device.topics().open_tables();
+  const Buffer<float> sent_limits(device, limits);
+  const Buffer<Index> by_row(device, size());
+  kernels->count_above(matrix, sent_limits.view(), by_row.view());
+  device.read(&offsets_[1], by_row.view().data, by_row.view().bytes());
+  std::partial_sum(offsets_.begin(), offsets_.end(), offsets_.begin());
+  cells_.resize(offsets_.back());
+  Buffer<SparseCell> listed(device);
+  for (Range rows; rows.last < size();) {
+    rows.first = rows.last;
+    std::vector<Index> firsts{0};
+    while (++rows.last < size() && offsets_[rows.last + 1] - offsets_[rows.first] <= most_listed)
+      firsts.push_back(offsets_[rows.last] - offsets_[rows.first]);
+    const View<Index> sent_firsts = by_row.view().slice(0, rows.size());
+    device.write(sent_firsts.data, firsts.data(), sent_firsts.bytes());
+    const View<SparseCell> cells = listed.resize(offsets_[rows.last] - offsets_[rows.first]);
+    kernels->list_above(matrix.slice(rows.first, rows.size()), sent_limits.view(), sent_firsts, cells.data);
+    device.read(cells_.data() + offsets_[rows.first], cells.data, cells.bytes());
+  }
+}
+
 std::vector<Merge> find_merges(const LearnedCounts& counts, Index terms, double eta,
                                std::span<const TokensByTopic> documents, std::span<const double> alpha,
                                const Ranks& ranks) {

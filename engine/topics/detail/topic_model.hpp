@@ -2,10 +2,8 @@
 
 #include <functional>
 #include <span>
-#include <string>
 
 #include "engine/io/hdf5.hpp"
-#include "engine/runtime/settings.hpp"
 #include "engine/topics/detail/ageing.hpp"
 #include "engine/topics/detail/chain.hpp"
 #include "engine/topics/detail/device_batch.hpp"
@@ -19,8 +17,6 @@ class TopicModel {
  public:
   virtual ~TopicModel() = default;
 
-  virtual std::string name() const = 0;
-  virtual void declare(SettingList& list) = 0;
   /// Whether `start` gives the topics an earlier model's counts, so that they need no random ones.
   virtual bool inherits() const { return false; }
   /// The most shares that a posting has to itself, or 0 if it has its document's.
@@ -35,7 +31,7 @@ class TopicModel {
   /// Copies the state, and returns what writes /alpha and the model's own datasets.
   virtual std::function<void(Hdf5File&)> snapshot() const = 0;
 
-  /// On the device, for the table's active topics.
+  /// The alpha of the table's active topics, on the device.
   virtual View<const float> alpha() const = 0;
   virtual Index topics_in_use() const = 0;
 
@@ -48,7 +44,7 @@ class TopicModel {
 
   /// Says that a review follows the next batch.
   virtual void expect_review() {}
-  /// The work that is too slow for every step.
+  /// Does the work that is too slow for every step: learning eta, or merging topics.
   virtual void review(TopicTable& table, const Ageing& ageing) = 0;
 };
 

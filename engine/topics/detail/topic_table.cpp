@@ -241,7 +241,8 @@ void TopicTable::add(double gain, View<const std::int64_t, 2> counts, View<const
   device_.topics().add_counts(counts, words, gain / decay_, view());
 }
 
-// As the counts of one spare word, so that the same code rounds the totals of sharded and whole topics.
+// The sums are added as the counts of one spare word, so that the same code rounds the totals of sharded and
+// whole topics.
 void TopicTable::add_totals(double gain, View<const std::int64_t> sums) {
   device_.topics().add_counts({sums.data, {1, sums.size()}}, first_row_.view(), gain / decay_,
                               {spare_row_.matrix(float_row_length(topics())), view().totals});

@@ -3,11 +3,44 @@
 #include <functional>
 #include <vector>
 
-#include "engine/topics/detail/owned_words.hpp"
+#include "engine/runtime/environment.hpp"
+#include "engine/runtime/ranks.hpp"
 #include "kernels/core/buffer.hpp"
 #include "kernels/topics.hpp"
 
 namespace infogeo::topics {
+
+/// The words whose rows of the topics a rank keeps. They are dealt out in turn, so that every rank has as
+/// many frequent ones: word v is row v / owners of rank v % owners.
+struct OwnedWords {
+  Index terms;
+  bool is_sharded = false;  // a large model is, even on one rank
+  int owner = 0;
+  int owners = 1;
+
+  /// A small model's dense all-reduce is quicker than any exchange, so every rank keeps it whole.
+  static constexpr Index most_replicated_cells = Index{1} << 22;
+
+  /// Collective.
+  static OwnedWords choose(Index terms, Index topics, const Ranks& ranks,
+                           Index usual_limit = most_replicated_cells) {
+    const Index most_cells = environment_integer("INFOGEO_REPLICATED_CELLS").value_or(usual_limit);
+    if (ranks.sum(terms * topics > most_cells ? 1 : 0) == 0) return {terms};
+    return {terms, true, ranks.rank(), ranks.size()};
+  }
+
+  /// This rank's part of a pass over the rows, which the ranks then sum.
+  Range rows_to_survey(const Ranks& ranks) const {
+    const Range all{0, size()};
+    return is_sharded ? all : all.piece(ranks.rank(), ranks.size());
+  }
+
+  Index size() const { return rows_of({0, terms}).last; }
+  Index word_of(Index row) const { return row * owners + owner; }
+  Range rows_of(Range words) const {
+    return {ceil_div(words.first - owner, owners), ceil_div(words.last - owner, owners)};
+  }
+};
 
 /// Some rows of a TopicTable in the host's memory, the inactive topics included.
 struct TopicRows {
@@ -38,7 +71,7 @@ class TopicTable {
 
   TopicTable(Device& device, const OwnedWords& owned, Index topics, double eta);
 
-  /// Of the active topics.
+  /// The active topics, as the kernels take them.
   Topics view() const;
   const OwnedWords& owned() const { return owned_; }
   Index terms() const { return owned_.terms; }
@@ -50,13 +83,14 @@ class TopicTable {
   void draw(std::uint64_t seed, double mean, const Ranks& ranks);
   /// Takes the mass that `fill` gives for every block of words, and sums the totals from it.
   void load(const BlockVisitor& fill);
-  /// Collective. The same, but `fill` is given this rank's rows alone. Their sums must be exact as doubles.
+  /// Collective. Takes the mass that `fill` gives for this rank's rows alone. Their sums must be exact as
+  /// doubles.
   void load_own(const BlockVisitor& fill, const Ranks& ranks);
-  /// For a resumed run, whose totals were summed in another order.
+  /// Sets the totals and the decay, for a resumed run, whose totals were summed in another order.
   void restore(const std::vector<double>& totals, double decay);
-  /// As `load`, for the counts that never age.
+  /// Takes from `fill`, a block of words at a time, the inherited counts, which never age.
   void inherit(const BlockVisitor& fill);
-  /// Takes that of every word.
+  /// Takes the eta of every word.
   void set_word_eta(const std::vector<float>& eta);
 
   /// Some of this rank's rows: in `memory`, or in place on a CPU.
@@ -75,8 +109,8 @@ class TopicTable {
   void scale(double factor) { decay_ *= factor; }
   /// Shrinks what the batches have given by 1 - rate.
   void age(double rate);
-  /// The same, but leaves it to the caller to multiply the mass by the factor that it returns, which is
-  /// mostly 1.
+  /// Shrinks only the totals by 1 - rate. The caller multiplies the mass by the factor that it returns, which
+  /// is mostly 1.
   double age_totals(double rate);
   /// lambda += gain * counts, which only `words` have.
   void add(double gain, View<const std::int64_t, 2> counts, View<const std::int32_t> words);

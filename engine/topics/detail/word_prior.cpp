@@ -27,7 +27,7 @@ Evidence weigh_evidence(const TopicTable& table, const Ageing& ageing, const std
   const Buffer<std::int64_t> sums(device, table.topics());
   const Topics topics = table.view();
   device.topics().open_tables()->weigh_evidence(topics.mass.slice(mine.first, mine.size()),
-                                                count_rule(topics.decay, ageing), sent_eta.view(),
+                                                ageing.count_rule(topics.decay), sent_eta.view(),
                                                 {uses.view(), sums.view()});
 
   Evidence evidence{std::vector<double>(table.terms()), {}};

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "engine/runtime/runtime.hpp"
-#include "engine/topics/detail/learned_counts.hpp"
+#include "engine/topics/detail/ageing.hpp"
 #include "engine/topics/detail/topic_table.hpp"
 
 namespace infogeo::topics {

@@ -8,9 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/topics/detail/topic_geometry.hpp"
 #include "engine/topics/detail/used_topics.hpp"
-#include "engine/topics/inference.hpp"
 
 namespace infogeo::topics {
 
@@ -43,11 +41,14 @@ struct PageWords {
   std::vector<std::int32_t> most_probable;
 };
 
-PageWords choose_page_words(const UsedTopics& topics, int threads);
-
 struct Neighbour {
   double score;  // minus the distance
   Index topic;
+};
+
+struct PlaneMap {
+  std::vector<std::array<double, 2>> points;
+  double share_shown = 1;  // the two axes' share of the positive eigenvalues
 };
 
 struct TopicLayout {
@@ -69,24 +70,16 @@ struct TopDocuments {
   std::map<Index, std::string> names;              // by row: the title, else the id, else empty
 };
 
-/// For each topic, the documents in which its proportion is highest. Collective; the result is the root's.
-TopDocuments find_top_documents(const ModelFile& model, const CorpusFile& corpus,
-                                const InferenceSettings& fit, Runtime& runtime);
-
 struct Curve {
   std::vector<std::array<double, 2>> points;  // step, and log likelihood per word
   Index rows_per_point = 1;                   // a long curve is thinned by taking means
 };
 
-Curve read_training_curve(const ModelFile& model);
-/// Empty if the model has none.
-Curve read_validation_curve(const ModelFile& model);
-
 struct PageContent {
   PageWords words;
   TopicLayout layout;
   Curve training;
-  Curve validation;
+  Curve validation;  // empty if the model has none
   // The rest is empty without a corpus.
   std::string corpus;
   Index documents = 0;

@@ -1,15 +1,62 @@
 // The map of topics by landmark scaling (de Silva and Tenenbaum, 2004), and each topic's neighbours.
 
+#include <cmath>
 #include <unordered_map>
 #include <utility>
 
-#include "engine/topics/detail/best_few.hpp"
+#include "engine/topics/detail/used_topics.hpp"
 #include "engine/topics/report/content.hpp"
+#include "kernels/core/buffer.hpp"
+#include "kernels/core/error.hpp"
 #include "kernels/core/parallel.hpp"
 #include "kernels/cpu_device.hpp"
+#include "kernels/dense.hpp"
 
 namespace infogeo::topics {
 namespace {
+
+/// The inner products that points at these distances have about their centre.
+std::vector<double> centred_products(const std::vector<double>& distances, Index count) {
+  std::vector<double> products(distances.size());
+  std::vector<double> means(count);
+  double mean = 0;
+  for (Index i = 0; i < count * count; ++i) {
+    products[i] = -distances[i] * distances[i] / 2;
+    means[i / count] += products[i] / static_cast<double>(count);
+  }
+  for (const double row_mean : means) mean += row_mean / static_cast<double>(count);
+  for (Index i = 0; i < count * count; ++i) products[i] += mean - means[i / count] - means[i % count];
+  return products;
+}
+
+/// Classical multidimensional scaling of [count, count] distances.
+PlaneMap map_to_plane(const std::vector<double>& distances, Index count, Device& device) {
+  PlaneMap map{std::vector<std::array<double, 2>>(count)};
+  if (count < 2) return map;
+  const Buffer<double> matrix(device, centred_products(distances, count));
+  const Buffer<double> spectrum(device, count);
+  const Buffer<int> status(device, 1);
+  device.dense<double>().eigh({matrix.view().data, count, count}, true, spectrum.view().data,
+                              status.view().data);
+  if (status.to_host()[0] != 0) throw Error("the eigenvalues for the map of topics did not converge");
+
+  std::vector<double> values = spectrum.to_host();
+  double all = 0;
+  for (double& value : values) {
+    if (value < 1e-10) value = 0;  // rounding, or curvature that no plane can show
+    all += value;
+  }
+  std::vector<double> vector(count);
+  for (Index axis = 0; axis < 2; ++axis) {
+    const Index row = count - 1 - axis;
+    device.read(vector.data(), matrix.matrix(count)[row], count * sizeof(double));
+    // An eigenvector's sign is arbitrary, so the first point fixes it.
+    const double length = std::copysign(std::sqrt(values[row]), vector[0]);
+    for (Index i = 0; i < count; ++i) map.points[i][axis] = length * vector[i];
+  }
+  if (all > 0) map.share_shown = (values[count - 1] + values[count - 2]) / all;
+  return map;
+}
 
 struct Landmarks {
   std::vector<Index> places;  // rising

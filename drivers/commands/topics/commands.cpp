@@ -1,0 +1,47 @@
+#include "drivers/commands/topics/commands.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "engine/io/array/result_writer.hpp"
+#include "engine/runtime/run_loop.hpp"
+#include "engine/runtime/shared_input.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo::drivers {
+
+std::vector<Command> topic_commands() {
+  return {lda_train_command(), hdp_train_command(), topics_show_command(), topics_infer_command(),
+          topics_eval_command()};
+}
+
+std::vector<Command> topic_reading_commands() { return {topics_compare_command(), topics_report_command()}; }
+
+topics::ModelFile open_topic_model(const Source& source, const Runtime& runtime) {
+  require_same_on_all_ranks(runtime.ranks(), source);
+  topics::ModelFile model(source);
+  warn_if_unfinished(model.file(), runtime);
+  return model;
+}
+
+CorpusFile open_corpus_for(const topics::ModelFile& model, const Source& source, const Runtime& runtime) {
+  require_same_on_all_ranks(runtime.ranks(), source);
+  CorpusFile corpus(source);
+  runtime.ranks().on_root([&] { model.require_vocabulary(corpus.vocabulary(), corpus.name()); });
+  return corpus;
+}
+
+void claim_topic_table(const Sink& output, const std::vector<Source>& inputs,
+                       std::optional<OutputFile>& file) {
+  if (output.empty()) return;
+  if (!names_csv(output.label))
+    throw InputError(fmt::format("the name given to {} must end in .csv or .csv.gz", key("output")));
+  file.emplace(output, inputs);
+}
+
+std::string decimals_or_dash(double value, int decimals) {
+  return std::isnan(value) ? "-" : fmt::format("{:.{}f}", value, decimals);
+}
+
+}  // namespace infogeo::drivers

@@ -1,0 +1,176 @@
+// The flags and the priors of lda train and of hdp train.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "drivers/commands/topics/commands.hpp"
+#include "drivers/commands/topics/training.hpp"
+#include "engine/topics/hdp.hpp"
+#include "engine/topics/lda.hpp"
+#include "kernels/core/error.hpp"
+
+namespace infogeo::drivers {
+namespace {
+
+using topics::ChainSettings;
+using topics::default_eta;
+using topics::ModelFile;
+
+void adopt_earlier_model(LdaTrainSettings& settings, const ModelFile& earlier) {
+  if (earlier.file().attribute<std::string>("model") != "lda")
+    throw InputError(
+        fmt::format("{} needs a model of 'lda train', which {} is not", key("from"), earlier.file().name()));
+  if (settings.alpha || settings.eta || settings.learn_eta)
+    throw InputError(fmt::format("{} takes the priors from its model, so {}, {} and {} do not go with it",
+                                 key("from"), key("alpha"), key("eta"), key("learn-eta")));
+  if (settings.topics && *settings.topics != earlier.topics()) {
+    throw InputError(fmt::format("{} is {}, but {} has {}\nWith {}, leave {} out.", key("topics"),
+                                 *settings.topics, earlier.file().name(), earlier.topics(), key("from"),
+                                 key("topics")));
+  }
+  settings.topics = earlier.topics();
+}
+
+/// Whether priors that are not given should be learned. The mean field of a few or light documents would give
+/// all of alpha to one topic.
+bool can_learn_priors(const LdaTrainSettings& settings, const CorpusFile& corpus) {
+  if (*settings.topics == 1 || settings.method == topics::Method::gibbs) return *settings.topics > 1;
+  return settings.word_weights == WordWeighting::posterior_mean && corpus.count_unit() == 1 &&
+         corpus.documents() >= 256 && corpus.nonzeros() >= 12 * corpus.documents();
+}
+
+/// Fills in the priors that were not given. A stream keeps the priors of its first part.
+void choose_priors(LdaTrainSettings& settings, const CorpusFile& corpus, Attributes earlier_part) {
+  const auto choose = [&](const std::string& name, std::optional<double>& start, bool& learns,
+                          bool is_settled, double usual) {
+    if (start) return;
+    if (const double* before = std::get_if<double>(&earlier_part[name])) {
+      if (!is_settled) learns = learns || earlier_part["learn_" + name] == Value(true);
+      start = *before;
+    } else {
+      if (!is_settled) learns = learns || can_learn_priors(settings, corpus);
+      start = usual;
+    }
+  };
+  choose("alpha", settings.alpha, settings.learn_alpha, settings.learn_alpha_is_given,
+         1 / static_cast<double>(*settings.topics));
+  choose("eta", settings.eta, settings.learn_eta, settings.learn_eta_is_given, default_eta);
+}
+
+/// A stream keeps the priors of its first part, which a sampler may have learned.
+void adopt_priors(HdpTrainSettings& settings, const ModelFile& earlier) {
+  const auto recorded_or = [&](const char* name, const std::vector<float>& learned, double terms) {
+    const Attributes all = earlier.file().attributes();
+    return all.contains(name) ? earlier.file().attribute<double>(name)
+                              : std::reduce(learned.begin(), learned.end(), 0.0) / terms;
+  };
+  if (!settings.alpha) settings.alpha = recorded_or("alpha", earlier.alpha(), 1);
+  if (!settings.eta) settings.eta = recorded_or("eta", earlier.eta(), static_cast<double>(earlier.terms()));
+}
+
+}  // namespace
+
+void LdaTrainSettings::declare(SettingList& list) {
+  declare_corpus(list);
+  list.integer("topics", topics, {1, max_topics}, "Number of topics, K").by_default("100");
+  list.real("alpha", alpha, {1e-9, 1e6}, "Prior count of each topic in a document")
+      .by_default("learned, or else 1/K");
+  list.real("eta", eta, {1e-9, 1e6}, "Prior count of each word in a topic")
+      .by_default("learned, or else 0.01");
+  list.flag("learn-alpha", learn_alpha, "Learn an alpha for each topic, even if --alpha is given")
+      .noting(learn_alpha_is_given);
+  list.flag("learn-eta", learn_eta, "Learn an eta for each word, even if --eta is given")
+      .noting(learn_eta_is_given);
+  declare_training(list);
+}
+
+Report train_lda(const LdaTrainSettings& given, Runtime& runtime) {
+  LdaTrainSettings settings = given;
+  TopicTraining training(settings, "lda", runtime);
+  std::optional<ModelFile> earlier;
+  if (settings.from.empty() || settings.online) {
+    settings.topics = settings.topics.value_or(100);
+    const bool follows = !settings.from.empty() && training.checkpoint() == nullptr;
+    choose_priors(settings, training.corpus(),
+                  follows ? open_topic_model(settings.from, runtime).file().attributes() : Attributes());
+  } else if (training.checkpoint() != nullptr) {
+    adopt_earlier_model(settings, *training.checkpoint());  // which holds all that it inherited
+  } else {
+    adopt_earlier_model(settings, earlier.emplace(open_topic_model(settings.from, runtime)));
+    const CorpusFile& corpus = training.corpus();
+    runtime.ranks().on_root([&] { earlier->require_vocabulary(corpus.vocabulary(), corpus.name()); });
+  }
+  const ChainSettings chain{.topics = *settings.topics,
+                            .alpha = settings.alpha.value_or(1),
+                            .eta = std::max<double>(settings.eta.value_or(0), least_sampled_eta),
+                            .learns_alpha = settings.learn_alpha,
+                            .learns_eta = settings.learn_eta,
+                            .inherits = !settings.from.empty(),
+                            .moves_topics = settings.from.empty()};  // inherited topics keep their numbers
+  if (settings.method == topics::Method::gibbs)
+    return training.finish_by_sampling(chain, earlier ? &*earlier : nullptr);
+  const topics::LdaPriors priors{.alpha = settings.alpha.value_or(0),
+                                 .eta = settings.eta.value_or(0),
+                                 .learns_alpha = settings.learn_alpha,
+                                 .learns_eta = settings.learn_eta,
+                                 .inherits = !settings.from.empty() && !settings.online};
+  topics::LdaModel model(priors, runtime, earlier ? &*earlier : nullptr);
+  return training.finish_by_svi(model, chain);
+}
+
+Command lda_train_command() {
+  return make_command("lda train",
+                      "Fit latent Dirichlet allocation, by a sampler or by variational inference",
+                      "corpus.h5 -o model.h5 --topics 20", train_lda);
+}
+
+void HdpTrainSettings::declare(SettingList& list) {
+  declare_corpus(list);
+  // The search for merges keeps a few numbers for each pair of topics.
+  list.integer("topics", topics, {1, 2048}, "Most topics in the corpus, K").by_default("300");
+  list.real("alpha", alpha, {1e-3, 1e6}, "The documents' concentration: more gives each more topics")
+      .by_default("learned by the sampler, and 1 for SVI");
+  list.real("omega", omega, {1e-3, 1e6}, "The corpus's concentration: more favours more topics");
+  list.real("eta", eta, {1e-9, 1e6}, "Prior count of each word in a topic")
+      .by_default("learned by the sampler, and 0.01 for SVI");
+  declare_training(list, [&] {
+    list.integer("doc-topics", doc_topics, {1, max_sticks}, "SVI: most topics in one document, T");
+    list.flag("no-merges", no_merges, "SVI: never merge topics that have come to say the same");
+  });
+}
+
+Report train_hdp(const HdpTrainSettings& given, Runtime& runtime) {
+  HdpTrainSettings settings = given;
+  settings.topics = settings.topics.value_or(300);
+  if (!settings.from.empty() && !settings.online)
+    throw InputError(fmt::format("an HDP takes {} only with {}", key("from"), key("online")));
+  TopicTraining training(settings, "hdp", runtime);
+  if (!settings.from.empty() && training.checkpoint() == nullptr)
+    adopt_priors(settings, open_topic_model(settings.from, runtime));
+  const ChainSettings chain{.topics = *settings.topics,
+                            .alpha = settings.alpha.value_or(1),
+                            .eta = std::max<double>(settings.eta.value_or(default_eta), least_sampled_eta),
+                            .learns_alpha = !settings.alpha,
+                            .learns_eta = !settings.eta,
+                            .omega = settings.omega};
+  if (settings.method == topics::Method::gibbs) return training.finish_by_sampling(chain);
+  settings.alpha = chain.alpha;
+  settings.eta = settings.eta.value_or(default_eta);
+  topics::HdpModel model({.topics = *settings.topics,
+                          .alpha = *settings.alpha,
+                          .eta = *settings.eta,
+                          .omega = settings.omega,
+                          .doc_topics = settings.doc_topics,
+                          .merges = !settings.no_merges},
+                         runtime);
+  return training.finish_by_svi(model, chain);
+}
+
+Command hdp_train_command() {
+  return make_command("hdp train", "Fit a hierarchical Dirichlet process, which chooses its number of topics",
+                      "corpus.h5 -o hdp.h5", train_hdp);
+}
+
+}  // namespace infogeo::drivers
