@@ -2,7 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "drivers/commands/command.hpp"
-#include "engine/mixtures/summary.hpp"
+#include "engine/mixtures/model.hpp"
 #include "engine/runtime/run_loop.hpp"
 #include "engine/topics/model_file.hpp"
 #include "kernels/core/error.hpp"

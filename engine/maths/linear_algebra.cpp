@@ -2,6 +2,7 @@
 
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
+#include <Eigen/LU>
 #include <Eigen/QR>
 #include <algorithm>
 #include <vector>
@@ -44,6 +45,22 @@ Matrix inverse_of_positive(const Matrix& a) { return gram_of(inverse_of_lower(ch
 
 double log_determinant(const Matrix& positive) {
   return 2 * cholesky(positive).diagonal().unaryExpr([](double x) { return std::log(x); }).sum();
+}
+
+double invert_positive(Eigen::Map<Matrix> matrix) {
+  const Eigen::LLT<Matrix> factor(matrix);
+  if (factor.info() != Eigen::Success) return NAN;
+  double log_det = 0;
+  for (Index i = 0; i < matrix.rows(); ++i) log_det += 2 * std::log(factor.matrixLLT()(i, i));
+  matrix.setIdentity();
+  factor.solveInPlace(matrix);
+  return log_det;
+}
+
+RowMatrix inverse_of(const RowMatrix& a) { return a.inverse(); }
+
+double log_abs_determinant(const RowMatrix& a) {
+  return a.partialPivLu().matrixLU().diagonal().cwiseAbs().array().log().sum();
 }
 
 Eigensystem eigensystem(const Matrix& symmetric, bool with_vectors) {

@@ -11,6 +11,8 @@ namespace infogeo {
 
 using Vector = Eigen::VectorXd;
 using Matrix = Eigen::MatrixXd;
+/// Laid out as arrays and files are.
+using RowMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
 /// By rows, as arrays hold it.
 Vector flat(const Matrix& matrix);
@@ -33,6 +35,12 @@ Matrix inverse_of_lower(const Matrix& lower);
 /// NaN unless it is positive definite.
 Matrix inverse_of_positive(const Matrix& a);
 double log_determinant(const Matrix& positive);
+/// Inverts a positive definite matrix in place, and returns its log determinant. Returns NaN for any other.
+double invert_positive(Eigen::Map<Matrix> matrix);
+
+/// These two take any square matrix, by LU decomposition.
+RowMatrix inverse_of(const RowMatrix& a);
+double log_abs_determinant(const RowMatrix& a);
 
 struct Eigensystem {
   Vector values;   // ascending

@@ -4,19 +4,70 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
-#include "engine/io/array/result_writer.hpp"
-#include "engine/mixtures/detail/model.hpp"
-#include "engine/mixtures/detail/predictive.hpp"
-#include "engine/mixtures/summary.hpp"
+#include "engine/maths/special.hpp"
+#include "engine/mixtures/detail/tiles.hpp"
 #include "engine/runtime/progress.hpp"
-#include "engine/runtime/run_loop.hpp"
-#include "engine/runtime/shared_input.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/core/parallel.hpp"
 
 namespace infogeo::mixtures {
 namespace {
+
+/// The posterior predictive density: a mixture of Student's t (Bishop, 2006, 10.2.3). A diagonal component is
+/// a product of one t for each column.
+class Predictive {
+ public:
+  Predictive(const Posterior& posterior, const Moments& layout);
+
+  /// The log densities of the tile's rows, in standard units. Overwrites its table.
+  std::span<const double> log_densities(Tile& tile) const;
+
+ private:
+  const Posterior& posterior_;
+  Moments layout_;
+  std::vector<double> log_peaks_;  // of each component, with its weight
+  std::vector<double> distances_;  // (K, moments)
+};
+
+/// How much the doubt about a component's mean shortens squared distances.
+double shrinkage_of(const Component& component) { return component.beta / (component.beta + 1); }
+
+Predictive::Predictive(const Posterior& posterior, const Moments& layout)
+    : posterior_(posterior), layout_(layout) {
+  const Index wisharts = layout.columns / layout.block();
+  for (const Component& one : posterior.components()) {
+    log_peaks_.push_back(
+        std::log(posterior.weight(std::ssize(log_peaks_))) +
+        wisharts * (log_gamma((one.nu + 1) / 2) - log_gamma((one.nu + 1 - layout.block()) / 2)) +
+        (layout.columns * std::log(shrinkage_of(one) / std::numbers::pi) - one.log_det_scatter) / 2);
+    distances_.insert(distances_.end(), one.distance.begin(), one.distance.end());
+  }
+}
+
+std::span<const double> Predictive::log_densities(Tile& tile) const {
+  if (!layout_.diagonal) tile.evaluate(distances_);
+  for (Index k = 0; k < std::ssize(log_peaks_); ++k) {
+    const Component& one = posterior_.components()[k];
+    const double shrinkage = shrinkage_of(one);
+    const std::span logs(tile.table()[k], tile.size());
+    if (layout_.diagonal) {
+      std::ranges::fill(logs, 0);
+      for (Index j = 0; j < layout_.columns; ++j) {
+        const double factor = shrinkage / one.scatter[j];
+        for (Index i = 0; i < tile.size(); ++i) {
+          const double offset = tile.column(j)[i] - one.mean[j];
+          logs[i] += std::log1p(factor * offset * offset);
+        }
+      }
+    } else {
+      for (double& distance : logs) distance = std::log1p(shrinkage * std::max(distance, 0.0));
+    }
+    for (double& value : logs) value = log_peaks_[k] - (one.nu + 1) / 2 * value;
+  }
+  return tile.normalise();
+}
 
 struct RowPredictions {
   std::vector<std::int64_t> components;
@@ -61,7 +112,7 @@ class RowPredictor {
  private:
   std::vector<double> standard_rows(const ArrayReader& array, Range rows) const {
     constexpr double farthest = 1e100;  // its square, times any precision, is finite
-    std::vector<double> values = read_rows(array, rows);
+    std::vector<double> values = checked_rows(array).read(rows);
     model_.units.standardise(values);
     const auto far = std::ranges::find_if(values, [](double z) { return std::abs(z) > farthest; });
     if (far == values.end()) return values;
@@ -77,13 +128,6 @@ class RowPredictor {
   Tiles tiles_;
 };
 
-Model open_mixture(const std::string& path, const Runtime& runtime) {
-  require_same_on_all_ranks(runtime.ranks(), path);
-  const Hdf5File file = Hdf5File::open(path, model_format);
-  warn_if_unfinished(file, runtime);
-  return Model::read(file);
-}
-
 void append_reals(ResultWriter& writer, const std::string& part, const std::vector<double>& values,
                   Element precision) {
   if (precision == Element::float64) return writer.append(part, values);
@@ -92,37 +136,21 @@ void append_reals(ResultWriter& writer, const std::string& part, const std::vect
 
 }  // namespace
 
-void PredictSettings::declare(SettingList& list) {
-  list.argument("model", model, "From 'mixture train'");
-  list.argument("array", array, "An ARRAY with an item in each row");
-  list.choice("precision", precision, {"auto", "f32", "f64"}, "Of the output; auto takes the input's");
-  list.output(output, "The predictions: .h5, .npy, .csv or .csv.gz").by_default("none, to score only");
+ResultLayout prediction_layout(const Model& model, const ArrayReader& array, Element precision) {
+  return {.batch_shape = {array.items()},
+          .parts = {{"result", Element::int64},
+                    {"log_density", precision},
+                    {"responsibilities", precision, {model.components()}}},
+          .ids = array.ids()};
 }
 
-PredictResult predict(const PredictSettings& settings, Runtime& runtime) {
+double predict(const Model& model, const ArrayReader& array, bool is_written, ResultWriter* writer,
+               Element precision, Runtime& runtime) {
   const Ranks& ranks = runtime.ranks();
-  const Model model = open_mixture(settings.model, runtime);
-  const ArrayReader array = open_rows(settings.array, model.column_names, ranks);
-  const Index width = model.prior.layout.columns;
-  if (array.item_size() != width) {
-    throw InputError(fmt::format("{} has {} values in each of its {} rows, but {} was trained on {}",
-                                 array.name(), array.item_size(), array.items(), settings.model, width));
-  }
-  Element precision = settings.precision == "f32" ? Element::float32 : Element::float64;
-  if (settings.precision == "auto") precision = array.precision();
-  std::unique_ptr<ResultWriter> writer;
-  ranks.on_root([&] {
-    if (settings.output.label.empty()) return;
-    writer = ResultWriter::open(settings.output, {settings.model, array.path()},
-                                {.batch_shape = {array.items()},
-                                 .parts = {{"result", Element::int64},
-                                           {"log_density", precision},
-                                           {"responsibilities", precision, {model.components()}}},
-                                 .ids = array.ids(),
-                                 .attributes = recorded_settings(settings)});
-  });
-
-  say_that_no_gpu_is_used(runtime);
+  const Index width = array.item_size();
+  runtime.note_host_work();
+  if (!runtime.device().is_host())
+    runtime.warn("a mixture's predictions have no GPU path, so the CPU does the work");
   const RowPredictor predictor(model, runtime);
   // Whole tiles, so that they and the bits are the same on any number of ranks.
   const Index at_once = Tile::capacity * std::clamp<Index>(4096 / (width + model.components()), 16, 256);
@@ -138,7 +166,7 @@ PredictResult predict(const PredictSettings& settings, Runtime& runtime) {
     const std::vector<double> log_densities = ranks.gather(mine.log_densities);
     for (const double log_density : log_densities) sum += log_density;
     progress.update(rows.last);
-    if (settings.output.label.empty()) continue;
+    if (!is_written) continue;
     const std::vector<std::int64_t> components = ranks.gather(mine.components);
     const std::vector<double> responsibilities = ranks.gather(mine.responsibilities);
     ranks.on_root([&] {
@@ -147,13 +175,7 @@ PredictResult predict(const PredictSettings& settings, Runtime& runtime) {
       append_reals(*writer, "responsibilities", responsibilities, precision);
     });
   }
-  const double mean = ranks.join(std::vector{sum})[0] / array.items();
-  ranks.on_root([&] {
-    if (!writer) return;
-    writer->add_attributes({{"mean_log_density", mean}});
-    writer->finish();
-  });
-  return {array.items(), mean};
+  return ranks.join(std::vector{sum})[0] / array.items();
 }
 
 }  // namespace infogeo::mixtures

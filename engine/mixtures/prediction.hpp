@@ -1,26 +1,16 @@
 #pragma once
 
-#include <string>
-
-#include "engine/runtime/runtime.hpp"
+#include "engine/io/array/result_writer.hpp"
+#include "engine/mixtures/model.hpp"
 
 namespace infogeo::mixtures {
 
-struct PredictSettings {
-  std::string model;
-  std::string array;
-  std::string precision = "auto";
-  Sink output;
+/// The parts that `predict` writes for each row: its component, its log density and its responsibilities.
+ResultLayout prediction_layout(const Model& model, const ArrayReader& array, Element precision);
 
-  void declare(SettingList& list);
-};
-
-struct PredictResult {
-  Index rows = 0;
-  double mean_log_density = 0;
-};
-
-/// Each row's component, responsibilities and log density under the posterior predictive. Collective.
-PredictResult predict(const PredictSettings& settings, Runtime& runtime);
+/// Returns the rows' mean log density under the posterior predictive. It computes on CPUs. Collective.
+/// If `is_written`, the root appends the rows' parts to its `writer`, which has that layout and `precision`.
+double predict(const Model& model, const ArrayReader& array, bool is_written, ResultWriter* writer,
+               Element precision, Runtime& runtime);
 
 }  // namespace infogeo::mixtures

@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <csignal>
+#include <filesystem>
 #include <numbers>
 
 #include "engine/svi/striped_order.hpp"
 #include "kernels/core/random.hpp"
 #include "tests/support/geometry.hpp"
+#include "tests/support/training.hpp"
 
 namespace infogeo::test {
 namespace {
@@ -246,6 +248,66 @@ TEST_P(MixtureForms, ConstantAndRepeatedColumnsAndRowsAreFitted) {
 }
 
 class Mixtures : public InScratchFolder {};
+
+class ColumnSurveys : public InScratchFolder {};
+
+TEST_F(ColumnSurveys, ANetworksScalingHasTheSameBitsOnAnyNumberOfRanks) {
+  save_rows("x.h5", planted_rows(3001, 40, 6));  // four blocks
+  const std::string train =
+      " infogeo net train --features x.h5 --autoencoder --hidden 2 --optimizer sgd --steps 1 --device cpu "
+      "--threads 1 -o ";
+  succeed(train + "one.h5");
+  succeed("mpi 3" + train + "three.h5");
+  for (const std::string name : {":/input/offset", ":/input/scale"})
+    EXPECT_EQ(load_values("one.h5" + name), load_values("three.h5" + name));
+}
+
+class MixturesOnAGpu : public InScratchFolder {
+ protected:
+  void SetUp() override {
+    InScratchFolder::SetUp();
+    if (!std::filesystem::exists(INFOGEO_TEST_MODULES "/libinfogeo_cuda_emulated.so"))
+      GTEST_SKIP() << "this build has no CUDA";
+  }
+
+  static nlohmann::json fit(int ranks, const std::string& flags) {
+    return succeed(fmt::format("{} {} infogeo mixture train x.h5 --device cuda --threads 2 {}",
+                               ranks == 1 ? "" : fmt::format("mpi {}", ranks), with_gpus(ranks), flags));
+  }
+
+  /// Fits cpu.h5 and gpu.h5, and returns the components in use.
+  static int expect_the_fit_of_a_cpu(const std::string& flags) {
+    const nlohmann::json on_cpu = succeed(fit_mixture(flags + " --overwrite -o cpu.h5"));
+    EXPECT_EQ(on_cpu["device"], "cpu");
+    EXPECT_EQ(fit(1, flags + " --overwrite -o gpu.h5")["device"], "cuda");
+    for (const std::string& name : Hdf5File::open("cpu.h5").dataset_names())
+      EXPECT_THAT(load_values("gpu.h5:" + name), Pointwise(DoubleNear(1e-6), load_values("cpu.h5:" + name)))
+          << name;
+    return on_cpu["components_in_use"];
+  }
+};
+
+TEST_F(MixturesOnAGpu, TheFitIsThatOfACpuAndRanksAndResumingChangeNoBit) {
+  Rows rows = planted_rows(1203, 3, 6);
+  for (Row& row : rows) row[2] = std::round(row[2]);  // a grid, whose noise enters the moments
+  rows[700][1] = 1e4;                                 // an outlier
+  save_rows("x.h5", rows);
+  const std::string flags = "--components 9 --batch 610 --epochs 14";
+  EXPECT_LT(expect_the_fit_of_a_cpu(flags), 9);  // merges take part
+  fit(2, flags + " --resident no -o two.h5");
+  fit(3, flags + " --resume --steps 23 -o resumed.h5");
+  fit(1, flags + " --resume -o resumed.h5");
+  for (const char* other : {"two.h5", "resumed.h5"}) expect_same_datasets("gpu.h5", other);
+  expect_the_fit_of_a_cpu("--components 4 --covariance diagonal --steps 8");
+}
+
+TEST_F(MixturesOnAGpu, ManyMomentsAndManyTilesAreTakenInParts) {
+  save_rows("x.h5", planted_rows(300, 45, 2));  // 1,081 moments
+  expect_the_fit_of_a_cpu("--components 3 --steps 2");
+  std::filesystem::remove("x.h5");
+  save_rows("x.h5", planted_rows(66000, 1, 4));  // more than 256 tiles
+  expect_the_fit_of_a_cpu("--components 2 --batch 66000 --steps 1");
+}
 
 TEST_F(Mixtures, APlantedMixtureIsRecoveredFromASortedFile) {
   constexpr Index rows = 40000;

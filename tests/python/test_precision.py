@@ -280,7 +280,7 @@ def test_a_report_names_the_device_that_computed(program, monkeypatch):
     np.save("x.npy", np.linalg.qr(np.eye(4, 2) + 0.1 * np.random.default_rng(0).normal(size=(5, 4, 2)))[0])
     line = "manifold distance x.npy x.npy --device cuda --overwrite -o d.h5 --on"
     assert [program(f"{line} {kind}")["device"] for kind in ("grassmann", "stiefel")] == ["cuda", "cpu"]
-    assert program("mixture train x.npy --components 1 --device cuda -o m.h5")["device"] == "cpu"
+    assert program("mixture train x.npy --components 1 --device cuda -o m.h5")["device"] == "cuda"
 
 
 def test_signals_that_depend_but_for_their_rounding_give_singular_covariances():

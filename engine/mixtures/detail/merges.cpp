@@ -78,24 +78,6 @@ MergeRound MergeRound::open(const Posterior& posterior, const Moments& layout, I
   return {{chosen.begin(), chosen.end()}, std::vector<double>(all.size() * layout.size() + chosen.size())};
 }
 
-double MergeRound::entropy_lost(Index group, Block<const double> responsibilities) const {
-  constexpr double negligible = 1e-9;
-  double lost = 0;
-  for (Index i = 0; i < responsibilities.columns; ++i) {
-    double together = 0;
-    double most = 0;
-    for (const Index k : groups[group]) {
-      together += responsibilities[k][i];
-      most = std::max(most, responsibilities[k][i]);
-    }
-    if (together - most < negligible) continue;
-    for (const Index k : groups[group]) {
-      if (const double own = responsibilities[k][i]; own > 0) lost -= own * std::log(own / together);
-    }
-  }
-  return lost;
-}
-
 void MergeRound::close(const Prior& prior, std::span<double> statistics) const {
   const Index width = prior.layout.size();
   const double of_none = Component(prior, std::vector<double>(width)).log_evidence;

@@ -4,8 +4,7 @@
 #include <vector>
 
 #include "engine/io/hdf5.hpp"
-#include "engine/mixtures/detail/posterior.hpp"
-#include "kernels/dense/block.hpp"
+#include "engine/mixtures/posterior.hpp"
 
 namespace infogeo::mixtures {
 
@@ -22,8 +21,6 @@ struct MergeRound {
   /// Pairs each component in use with a neighbour: the nearest, the second or the third, as `number` goes up.
   /// Many rows tell two slices of a cluster from a Gaussian, so all that touch are tried together too.
   static MergeRound open(const Posterior& posterior, const Moments& layout, Index number);
-  /// `responsibilities` is (K, rows).
-  double entropy_lost(Index group, Block<const double> responsibilities) const;
   /// Merges in `statistics`, the best group first and no component twice.
   void close(const Prior& prior, std::span<double> statistics) const;
 

@@ -4,39 +4,45 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
+#include "engine/data/survey.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::networks {
 namespace {
 
-class ColumnSurvey {
+std::uint64_t fingerprint_of(const RowBlock& block, Index width) {
+  std::uint64_t fingerprint = 0;
+  const double* value = block.values.data();
+  for (Index row = block.rows.first; row < block.rows.last; ++row) {
+    std::uint64_t sum = 0;
+    for (Index j = 0; j < width; ++j) sum += mixed(std::bit_cast<std::uint64_t>(*value++), j);
+    fingerprint += mixed(sum, row);
+  }
+  return fingerprint;
+}
+
+/// The ways to scale an array's columns.
+class ColumnScalings {
  public:
-  ColumnSurvey(const ArrayReader& array, const Ranks& ranks)
-      : width_(array.item_size()),
-        mean_(width_),
-        variance_(width_),
-        least_(width_, HUGE_VAL),
-        most_(width_, -HUGE_VAL) {
-    std::vector<double> origin(width_);  // the first row, so that a large offset cannot swamp the variance
-    ranks.on_each([&] {
-      array.read(0, 1, origin.data());
-      require_finite(array, 0, origin);
-      add_rows(array, Range{0, array.items()}.piece(ranks.rank(), ranks.size()), origin.data());
+  ColumnScalings(const ArrayReader& array, const Ranks& ranks) : width_(array.item_size()) {
+    // Enough rows that adding a block's sums costs little beside reading it.
+    const RowScan scan{array, require_finite, std::max<Index>(ceil_div(1 << 15, width_), 32)};
+    std::vector<double> origin;
+    ranks.on_each([&] { origin = scan.read({0, 1}); });
+    ColumnSurvey survey(std::move(origin));
+    fingerprint_ = scan.run(ranks, [&](const RowBlock& block) {
+      survey.add(block.values);
+      return fingerprint_of(block, width_);
     });
-    ranks.sum(mean_);
-    ranks.sum(variance_);
-    fingerprint_ = ranks.sum(static_cast<std::int64_t>(fingerprint_));
-    const std::vector<double> leasts = ranks.join(least_);
-    const std::vector<double> mosts = ranks.join(most_);
-    for (std::size_t k = 0; k < leasts.size(); ++k) {
-      least_[k % width_] = std::min(least_[k % width_], leasts[k]);
-      most_[k % width_] = std::max(most_[k % width_], mosts[k]);
+    for (const ColumnStatistics& column : survey.finish(array.items(), ranks)) {
+      mean_.push_back(column.mean);
+      variance_.push_back(std::abs(column.variance));
+      least_.push_back(column.least);
+      most_.push_back(column.most);
     }
     for (Index j = 0; j < width_; ++j) {
-      const double shift = mean_[j] / static_cast<double>(array.items());
-      variance_[j] = std::abs(variance_[j] / static_cast<double>(array.items()) - shift * shift);
-      mean_[j] = origin[j] + shift;
       if (array.is_within_rounding(most_[j] - least_[j], std::abs(mean_[j]))) {
         variance_[j] = 0;
         most_[j] = least_[j];
@@ -75,38 +81,6 @@ class ColumnSurvey {
   }
 
  private:
-  void add_rows(const ArrayReader& array, Range rows, const double* origin) {
-    const Index at_once = ceil_div(1 << 15, width_);
-    std::vector<double> values;
-    for (Index first = rows.first; first < rows.last; first += at_once) {
-      const Index count = std::min(at_once, rows.last - first);
-      values.resize(count * width_);
-      array.read(first, count, values.data());
-      require_finite(array, first, values);
-      for (Index i = 0; i < count; ++i) add_row(&values[i * width_], first + i, origin);
-    }
-  }
-
-  void add_row(const double* x, Index row, const double* origin) {
-    double* sums = mean_.data();
-    double* squares = variance_.data();
-    double* least = least_.data();
-    double* most = most_.data();
-#pragma omp simd
-    for (Index j = 0; j < width_; ++j) {
-      const double value = x[j];
-      const double low = least[j];
-      const double high = most[j];
-      sums[j] += value - origin[j];
-      squares[j] += (value - origin[j]) * (value - origin[j]);
-      least[j] = value < low ? value : low;
-      most[j] = value > high ? value : high;
-    }
-    std::uint64_t sum = 0;
-    for (Index j = 0; j < width_; ++j) sum += mixed(std::bit_cast<std::uint64_t>(x[j]), j);
-    fingerprint_ += mixed(sum, row);
-  }
-
   Index width_;
   std::vector<double> mean_;
   std::vector<double> variance_;
@@ -122,7 +96,7 @@ Scaling unchanged(Index width) { return {std::vector<double>(width, 0), std::vec
 Survey survey_examples(const ExampleSource& source, Likelihood likelihood, FeatureScaling scaling,
                        const Ranks& ranks) {
   const ArrayReader& features = source.features();
-  const ColumnSurvey columns(features, ranks);
+  const ColumnScalings columns(features, ranks);
   const bool shared =
       scaling == FeatureScaling::shared || (scaling == FeatureScaling::automatic && columns.shares_a_range());
   Encoding encoding{.input = scaling == FeatureScaling::none ? unchanged(features.item_size())
@@ -142,7 +116,7 @@ Survey survey_examples(const ExampleSource& source, Likelihood likelihood, Featu
   } else if (encoding.autoencoder) {
     encoding.output = likelihood == Likelihood::bernoulli ? columns.to_unit_interval(shared) : encoding.input;
   } else {
-    const ColumnSurvey targets(*source.real_targets(), ranks);
+    const ColumnScalings targets(*source.real_targets(), ranks);
     const Index width = source.real_targets()->item_size();
     encoding.output = likelihood == Likelihood::bernoulli || scaling == FeatureScaling::none
                           ? unchanged(width)

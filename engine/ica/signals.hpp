@@ -1,30 +1,21 @@
 #pragma once
 
-#include <Eigen/Core>
+#include <functional>
 
-#include "engine/io/array/array_reader.hpp"
+#include "engine/data/survey.hpp"
+#include "engine/maths/linear_algebra.hpp"
 #include "engine/runtime/runtime.hpp"
 #include "kernels/core/buffer.hpp"
-#include "kernels/networks.hpp"
+#include "kernels/dense.hpp"
 
 namespace infogeo::ica {
 
-inline constexpr FileFormat model_format{"infogeo-ica", 1, "a model of independent components"};
-
-using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-using Vector = Eigen::VectorXd;
-
-inline std::vector<double> values_of(const Matrix& matrix) {
-  return {matrix.data(), matrix.data() + matrix.size()};
-}
-/// Throws unless the shape matches, where -1 matches any extent, and all is finite.
-Matrix read_matrix(const Dataset& dataset, const Shape& shape);
-/// A sample a row. Refuses a value that is not finite, or whose square would not be.
-Matrix read_samples(const ArrayReader& array, Range rows);
+/// The samples of an array. Refuses a value that is not finite, or whose square would not be.
+RowScan checked_samples(const ArrayReader& array);
 
 /// Means over the samples of sources y.
 struct SourceMeans {
-  Matrix tanh_by_source;  // tanh(y_i) y_j
+  RowMatrix tanh_by_source;  // tanh(y_i) y_j
   Vector tanh_squared;
   Vector log_cosh;  // but for a constant
 };
@@ -37,20 +28,20 @@ class Signals {
 
   std::int64_t fingerprint() const { return fingerprint_; }
   const Vector& mean() const { return mean_; }
-  const Matrix& covariance() const { return covariance_; }
+  const RowMatrix& covariance() const { return covariance_; }
   /// What the rounding of the stored values adds to each channel's variance, at most.
   Vector noise_variances() const;
 
-  /// Of y = unmixing (x - mean).
-  SourceMeans measure(const Matrix& unmixing);
+  /// The means for the sources y = unmixing (x - mean).
+  SourceMeans measure(const RowMatrix& unmixing);
 
  private:
-  void load(const ArrayReader& array);
+  void upload(const RowBlock& block);
   /// `sum` writes a tile's `count` sums to the device. Returns the means over all tiles.
   Vector mean_over_tiles(Index count, const std::function<void(Block<const double> tile, double* out)>& sum);
 
   Runtime& runtime_;
-  NetworkKernels<double>& kernels_;
+  DenseKernels<double>& dense_;
   Index samples_;
   Index width_;  // the channels, and a one
   Index tile_rows_;
@@ -63,7 +54,7 @@ class Signals {
   Vector origin_;
   Vector shift_;
   Vector mean_;
-  Matrix covariance_;
+  RowMatrix covariance_;
   Rounding rounding_;
 };
 

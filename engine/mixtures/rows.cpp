@@ -1,13 +1,15 @@
-#include "engine/mixtures/detail/survey.hpp"
+#include "engine/mixtures/rows.hpp"
+
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <numeric>
 
 #include "engine/io/checksum.hpp"
+#include "engine/io/text/line_reader.hpp"
 #include "engine/runtime/progress.hpp"
-#include "engine/runtime/reproducible_sum.hpp"
+#include "kernels/core/error.hpp"
 #include "kernels/core/random.hpp"
 
 namespace infogeo::mixtures {
@@ -32,76 +34,52 @@ std::uint64_t block_fingerprint(const std::vector<double>& values, Index block) 
   return (high << 32U) + mixed.bits();
 }
 
-/// Sums of the rows' offsets from the first row, which keep their digits wherever the data lies.
-class ColumnSpreads {
- public:
-  explicit ColumnSpreads(std::vector<double> origin)
-      : origin_(std::move(origin)), sums_(2 * std::ssize(origin_)), farthest_(origin_.size()) {}
+void require_usable(const ArrayReader& array, Index first, std::span<const double> values) {
+  constexpr double largest = 1e140;
+  const auto bad = std::ranges::find_if(
+      values, [](double value) { return std::isnan(value) || std::abs(value) > largest; });
+  if (bad == values.end()) return;
+  const Index width = array.item_size();
+  const Index place = bad - values.begin();
+  throw InputError(fmt::format("{} has {} in {}\n{}", array.item_name(first + place / width), *bad,
+                               column_name(array, place % width),
+                               std::isfinite(*bad) ? "Change its unit: a value may be 1e140 at most."
+                                                   : "Fill in what is missing, or remove the row."));
+}
 
-  void add(const std::vector<double>& rows) {
-    const Index width = std::ssize(origin_);
-    std::vector<double> block(2 * width);
-    for (Index start = 0; start < std::ssize(rows); start += width) {
-      for (Index j = 0; j < width; ++j) {
-        const double offset = rows[start + j] - origin_[j];
-        block[j] += offset;
-        block[width + j] += offset * offset;
-        farthest_[j] = std::max(farthest_[j], std::bit_cast<std::int64_t>(std::abs(offset)));
-      }
-    }
-    for (Index j = 0; j < 2 * width; ++j) sums_.add(j, block[j]);
-  }
-
-  /// Whether a value may lie beyond these, after `conclude`.
-  bool may_reach(const std::vector<std::pair<double, double>>& fences) const {
-    for (std::size_t j = 0; j < fences.size(); ++j) {
-      const auto farthest = std::bit_cast<double>(farthest_[j]);
-      if (origin_[j] - farthest < fences[j].first || origin_[j] + farthest > fences[j].second) return true;
-    }
-    return false;
-  }
-
-  void conclude(const ArrayReader& array, Index rows, const Ranks& ranks, Survey& survey) {
-    survey.units = {};
-    survey.constant_columns.clear();
-    survey.reach = 1;
-    const Index width = std::ssize(origin_);
-    const std::vector<double> totals = sums_.totals(ranks);
-    ranks.max(farthest_);
-    for (Index j = 0; j < width; ++j) {
-      const double shift = totals[j] / rows;
-      const double variance = totals[width + j] / rows - shift * shift;
-      const bool varies = variance > 0 && !array.is_within_rounding(std::bit_cast<double>(farthest_[j]),
-                                                                    std::abs(origin_[j]));
-      if (!varies) survey.constant_columns.push_back(j);
-      const double scale = varies ? std::sqrt(variance) : std::max(1.0, std::abs(origin_[j]));
-      survey.units.centre.push_back(origin_[j] + shift);
-      survey.units.scale.push_back(scale);
-      survey.reach = std::max(survey.reach, 2 * std::bit_cast<double>(farthest_[j]) / scale);
-    }
-  }
-
- private:
-  std::vector<double> origin_;
-  ReproducibleSums sums_;
-  std::vector<std::int64_t> farthest_;  // the bits of doubles, which are ordered as those are
-};
-
-/// Hands this rank's blocks of rows to `take`, with their numbers.
-void for_my_blocks(const ArrayReader& array, const Runtime& runtime,
-                   const std::function<void(Index, Range, std::vector<double>&)>& take) {
-  const Ranks& ranks = runtime.ranks();
-  const Index blocks = ceil_div(array.items(), ceil_div(values_per_survey_block, array.item_size()));
-  const Range mine = Range{0, blocks}.piece(ranks.rank(), ranks.size());
-  ranks.on_each([&] {
-    Progress progress(runtime, "checking", "rows", array.items());
-    for (Index block = mine.first; block < mine.last; ++block) {
-      const Range rows = Range{0, array.items()}.piece(block, blocks);
-      std::vector<double> values = read_rows(array, rows);
-      take(block, rows, values);
-      progress.update(std::min(rows.last * ranks.size(), array.items()));
-    }
+/// Passes this rank's blocks to `visit`, and shows the progress. Returns the fingerprint.
+std::uint64_t scan_rows(const ArrayReader& array, const Runtime& runtime,
+                        const std::function<std::uint64_t(RowBlock&)>& visit) {
+  Progress progress(runtime, "checking", "rows", array.items());
+  return checked_rows(array).run(runtime.ranks(), [&](RowBlock& block) {
+    const std::uint64_t term = visit(block);
+    progress.update(std::min(block.rows.last * runtime.ranks().size(), array.items()));
+    return term;
   });
+}
+
+/// Sets the survey's units, constant columns and reach from statistics that were taken about `origin`.
+void choose_units(const std::vector<ColumnStatistics>& columns, const std::vector<double>& origin,
+                  const ArrayReader& array, Survey& survey) {
+  survey.units = {};
+  survey.constant_columns.clear();
+  survey.reach = 1;
+  for (Index j = 0; j < std::ssize(columns); ++j) {
+    const double farthest = std::max(columns[j].most - origin[j], origin[j] - columns[j].least);
+    const bool varies = columns[j].variance > 0 && !array.is_within_rounding(farthest, std::abs(origin[j]));
+    if (!varies) survey.constant_columns.push_back(j);
+    const double scale = varies ? std::sqrt(columns[j].variance) : std::max(1.0, std::abs(origin[j]));
+    survey.units.centre.push_back(columns[j].mean);
+    survey.units.scale.push_back(scale);
+    survey.reach = std::max(survey.reach, 2 * farthest / scale);
+  }
+}
+
+bool has_outliers(const std::vector<ColumnStatistics>& columns, const Units& fenced) {
+  for (std::size_t j = 0; j < columns.size(); ++j) {
+    if (columns[j].least < fenced.fences[j].first || columns[j].most > fenced.fences[j].second) return true;
+  }
+  return false;
 }
 
 /// Keeps the rows that are no outliers, and calls `found` with the place of each other.
@@ -139,17 +117,19 @@ void leave_out_outliers(const ArrayReader& array, const Units& fenced, std::size
   std::vector<double> sample = survey.sample;
   drop_outliers(sample, fenced, [](Index /*row*/) {});
   if (sample.empty()) return;
-  ColumnSpreads spreads({sample.begin(), sample.begin() + array.item_size()});
+  ColumnSurvey columns({sample.begin(), sample.begin() + array.item_size()});
   std::vector<Index> outliers;
-  for_my_blocks(array, runtime, [&](Index /*block*/, Range rows, std::vector<double>& values) {
-    drop_outliers(values, fenced, [&](Index row) {
-      if (outliers.size() <= most) outliers.push_back(rows.first + row);
+  scan_rows(array, runtime, [&](RowBlock& block) {
+    drop_outliers(block.values, fenced, [&](Index row) {
+      if (outliers.size() <= most) outliers.push_back(block.rows.first + row);
     });
-    spreads.add(values);
+    columns.add(block.values);
+    return 0;
   });
   outliers = runtime.ranks().join(outliers);
   if (outliers.empty() || outliers.size() > most) return;
-  spreads.conclude(array, array.items() - std::ssize(outliers), runtime.ranks(), survey);
+  choose_units(columns.finish(array.items() - std::ssize(outliers), runtime.ranks()), columns.origin(), array,
+               survey);
   survey.units.fences = fenced.fences;
   survey.sample = std::move(sample);
   survey.outliers = std::move(outliers);
@@ -176,6 +156,37 @@ std::vector<double> grid_variances(const std::vector<double>& sample, Index widt
 
 }  // namespace
 
+RowScan checked_rows(const ArrayReader& array) {
+  return {array, require_usable, ceil_div(values_per_survey_block, array.item_size()), /*evens_blocks=*/true};
+}
+
+std::string column_name(const ArrayReader& array, Index column) {
+  if (std::ssize(array.headings()) != array.item_size()) return fmt::format("column {}", column);
+  return fmt::format("column {} ('{}')", column, excerpt(array.headings()[column]));
+}
+
+bool Units::is_outlier(const double* row) const {
+  for (std::size_t j = 0; j < fences.size(); ++j) {
+    if (row[j] < fences[j].first || row[j] > fences[j].second) return true;
+  }
+  return false;
+}
+
+void Units::standardise(std::span<double> rows) const {
+  const std::size_t width = centre.size();
+  for (std::size_t start = 0; start < rows.size(); start += width) {
+    const bool is_left_out = is_outlier(&rows[start]);
+    for (std::size_t j = 0; j < width; ++j) rows[start + j] = (rows[start + j] - centre[j]) / scale[j];
+    if (is_left_out) rows[start] = NAN;
+  }
+}
+
+double Units::log_volume() const {
+  double sum = 0;
+  for (const double unit : scale) sum += std::log(unit);
+  return sum;
+}
+
 std::vector<std::pair<double, double>> fences_of(const std::vector<double>& sample, Index width,
                                                  double reach) {
   const Index rows = std::ssize(sample) / width;
@@ -200,25 +211,26 @@ Survey survey_rows(const ArrayReader& array, Index sample_rows, const Runtime& r
   const std::vector<Index> chosen = choose_sample(array.items(), sample_rows, runtime.seed());
 
   Survey survey;
-  std::optional<ColumnSpreads> spreads;
-  ranks.on_each([&] { spreads.emplace(read_rows(array, {0, 1})); });
-  for_my_blocks(array, runtime, [&](Index block, Range rows, const std::vector<double>& values) {
-    spreads->add(values);
-    survey.fingerprint += block_fingerprint(values, block);
-    for (auto row = std::ranges::lower_bound(chosen, rows.first); row != chosen.end() && *row < rows.last;
-         ++row)
-      std::copy_n(&values[(*row - rows.first) * width], width, std::back_inserter(survey.sample));
+  std::vector<double> origin;
+  ranks.on_each([&] { origin = checked_rows(array).read({0, 1}); });
+  ColumnSurvey surveyed(origin);
+  survey.fingerprint = scan_rows(array, runtime, [&](const RowBlock& block) {
+    surveyed.add(block.values);
+    for (auto row = std::ranges::lower_bound(chosen, block.rows.first);
+         row != chosen.end() && *row < block.rows.last; ++row)
+      std::copy_n(&block.values[(*row - block.rows.first) * width], width, std::back_inserter(survey.sample));
+    return block_fingerprint(block.values, block.number);
   });
-  spreads->conclude(array, array.items(), ranks, survey);
-  survey.fingerprint = ranks.sum(static_cast<std::int64_t>(survey.fingerprint));
+  const std::vector<ColumnStatistics> columns = surveyed.finish(array.items(), ranks);
+  choose_units(columns, origin, array, survey);
   survey.sample = ranks.join(survey.sample);
   // Rows too few to make a cluster are left out, or else those so far that they would cost the others their
   // digits.
   const Units near{.fences = fences_of(survey.sample, width, near_fence)};
-  if (spreads->may_reach(near.fences) && !has_far_cluster(survey.sample, near))
+  if (has_outliers(columns, near) && !has_far_cluster(survey.sample, near))
     leave_out_outliers(array, near, std::max<Index>(9, array.items() / 2000), runtime, survey);
   const Units far{.fences = fences_of(survey.sample, width, 1e5)};
-  if (survey.outliers.empty() && spreads->may_reach(far.fences))
+  if (survey.outliers.empty() && has_outliers(columns, far))
     leave_out_outliers(array, far, array.items(), runtime, survey);
   survey.units.standardise(survey.sample);
   survey.grid_variances = grid_variances(survey.sample, width);

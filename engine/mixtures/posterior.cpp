@@ -1,12 +1,12 @@
-#include "engine/mixtures/detail/posterior.hpp"
+#include "engine/mixtures/posterior.hpp"
 
 #include <fmt/format.h>
 
-#include <Eigen/Cholesky>
 #include <algorithm>
 #include <numbers>
 #include <numeric>
 
+#include "engine/maths/linear_algebra.hpp"
 #include "engine/maths/special.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/core/parallel.hpp"
@@ -23,23 +23,14 @@ double over_wishart_rows(const Moments& layout, double nu, double (*function)(do
   return layout.diagonal ? sum * layout.columns : sum;
 }
 
-/// In place. Returns the log determinant of what it was, which is not finite unless that is positive
-/// definite.
+/// Inverts a scatter in place. Returns its log determinant, which is finite only if it is positive definite.
 double invert_scatter(const Moments& layout, std::vector<double>& scatter) {
+  if (!layout.diagonal) return invert_positive({scatter.data(), layout.columns, layout.columns});
   double log_det = 0;
-  if (layout.diagonal) {
-    for (double& value : scatter) {
-      log_det += std::log(value);
-      value = 1 / value;
-    }
-    return log_det;
+  for (double& value : scatter) {
+    log_det += std::log(value);
+    value = 1 / value;
   }
-  Eigen::Map<Eigen::MatrixXd> matrix(scatter.data(), layout.columns, layout.columns);
-  const Eigen::LLT<Eigen::MatrixXd> factor(matrix);
-  if (factor.info() != Eigen::Success) return NAN;
-  for (Index i = 0; i < layout.columns; ++i) log_det += 2 * std::log(factor.matrixLLT()(i, i));
-  matrix.setIdentity();
-  factor.solveInPlace(matrix);
   return log_det;
 }
 

@@ -1,4 +1,4 @@
-#include "engine/mixtures/detail/model.hpp"
+#include "engine/mixtures/model.hpp"
 
 #include <fmt/format.h>
 
@@ -25,7 +25,7 @@ Model Model::read(const Hdf5File& file) {
   Model model;
   model.units.centre = read_finite(file, "/state/centre", {-1});
   const Moments layout{std::ssize(model.units.centre),
-                       file.attribute<std::string>("covariance") == "diagonal"};
+                       file.attribute<std::string>("covariance") == name_of(CovarianceForm::diagonal)};
   model.units.scale = read_finite(file, "/state/scale", {layout.columns});
   model.prior = {layout, file.attribute<double>("weight_prior"), file.attribute<double>("degrees_of_freedom"),
                  file.attribute<double>("ridge"), read_finite(file, "/state/prior", {layout.size()})};
@@ -69,6 +69,25 @@ void Model::write(Hdf5File& file) const {
   file.write("/state/prior", prior.moments);
   file.write("/state/statistics", statistics, {components(), layout.size()});
   file.set_attributes({{"components_in_use", posterior.in_use()}});
+}
+
+std::vector<ComponentSummary> Model::summarise(int threads) const {
+  const Moments& layout = prior.layout;
+  const Posterior posterior(prior, statistics, threads);
+  std::vector<ComponentSummary> in_use;
+  for (Index k = 0; k < components(); ++k) {
+    const Component& component = posterior.components()[k];
+    if (!component.is_in_use()) continue;
+    ComponentSummary one{k, posterior.weight(k), component.rows};
+    for (Index i = 0; i < layout.columns; ++i) {
+      const double scatter = component.scatter[layout.diagonal ? i : i * layout.columns + i];
+      one.mean.push_back(units.centre[i] + units.scale[i] * component.mean[i]);
+      one.deviation.push_back(units.scale[i] * std::sqrt(scatter / component.nu));
+    }
+    in_use.push_back(std::move(one));
+  }
+  std::ranges::stable_sort(in_use, std::greater(), &ComponentSummary::weight);
+  return in_use;
 }
 
 }  // namespace infogeo::mixtures

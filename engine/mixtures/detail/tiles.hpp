@@ -1,28 +1,38 @@
 #pragma once
 
+#include <array>
 #include <cmath>
+#include <functional>
 #include <memory>
+#include <mutex>
 #include <span>
+#include <string>
 #include <vector>
 
-#include "engine/mixtures/detail/posterior.hpp"
-#include "engine/runtime/runtime.hpp"
+#include "engine/mixtures/posterior.hpp"
+#include "engine/mixtures/rows.hpp"
+#include "engine/svi/schedule.hpp"
+#include "engine/svi/striped_order.hpp"
 #include "kernels/core/buffer.hpp"
-#include "kernels/dense/block.hpp"
+#include "kernels/matrices/mixture_operations.hpp"
 
 namespace infogeo::mixtures {
+
+/// What each moment is the product of. Each column's squares are raised by its `noise`, if there is any.
+std::vector<MomentFactors> factors_of(const Moments& layout, const std::vector<double>& noise);
 
 /// One thread's workspace for a few rows. A Gaussian's log density is linear in a row's moments, so both
 /// halves of a step are one matrix product with them: 2 K flops for each moment of each row.
 /// The results depend on the rows and their order alone.
 class Tile {
  public:
-  static constexpr Index capacity = 256;
+  static constexpr Index capacity = tile_rows;
   /// Smaller shares are not exact: they are kept clear of the subnormal numbers, which are slow.
   static constexpr double least_share = 1e-250;
+  static double least_log_share() { return std::log(least_share) - 1; }
 
-  /// Each column's squares are raised by its `noise`, if there is any.
-  Tile(const Moments& layout, Index components, std::vector<double> noise, const std::string& simd_level);
+  Tile(const Moments& layout, Index components, const std::vector<double>& noise,
+       const std::string& simd_level);
 
   Index size() const { return size_; }
   void clear() {
@@ -36,6 +46,8 @@ class Tile {
     cell[0] = counts ? 1 : 0;
     for (Index j = 0; j < layout_.columns; ++j) cell[(1 + j) * stride] = counts ? row[j] : 0;
   }
+  /// A line of ones and then a line for each column, (1 + columns, rows).
+  Block<const double> values() const { return {values_.view().data, 1 + layout_.columns, size_, stride}; }
   const double* column(Index j) const { return values_.view().data + (1 + j) * stride; }
 
   /// A value for each component and row, (K, rows).
@@ -56,8 +68,7 @@ class Tile {
 
   Moments layout_;
   Index components_;
-  std::vector<double> noise_;
-  std::vector<std::pair<Index, Index>> factors_;  // of each moment, as rows of `values_`
+  std::vector<MomentFactors> factors_;
   std::unique_ptr<Device> core_;
   Buffer<double> values_;  // ones, then a row for each column
   Buffer<double> expanded_;
@@ -70,8 +81,43 @@ class Tile {
 
 using Tiles = std::vector<std::unique_ptr<Tile>>;
 
-/// One for each thread. Collective.
+/// Opens a tile for each thread. Collective.
 Tiles open_tiles(const Moments& layout, Index components, const Runtime& runtime,
                  const std::vector<double>& noise = {});
+
+/// Whether a rank keeps its rows in memory, or streams them.
+enum class Resident { automatic, yes, no };
+constexpr auto names_of(Resident /*unused*/) { return std::array{"auto", "yes", "no"}; }
+
+/// The stripes of an array that belong to this rank, in standard units.
+///
+/// The stripes are dealt into bundles, each of which gives a batch about one tile, and a rank takes whole
+/// bundles. So the rows that share a tile are the same on any number of ranks and threads.
+class RowShard {
+ public:
+  RowShard(const ArrayReader& array, Units units, Index batch, Resident resident, const Runtime& runtime);
+
+  /// Fills the threads' tiles with this rank's rows of a batch, and calls `work(tile, thread)` on each.
+  void for_each_tile(const Minibatch& batch, std::span<const std::unique_ptr<Tile>> tiles,
+                     const std::function<void(Tile&, int)>& work);
+
+ private:
+  struct Window {
+    Range rows;
+    std::vector<double> values;
+  };
+
+  const double* row_at(Index stripe, StripedOrder::Place place);
+
+  const ArrayReader& array_;
+  Units units_;
+  Index width_;
+  Index block_rows_;
+  StripedOrder order_;
+  Index bundles_;
+  Range my_bundles_;
+  std::vector<Window> windows_;  // of each stripe: all of it if resident, or else one block
+  std::mutex reading_;
+};
 
 }  // namespace infogeo::mixtures
