@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import workloads
-from libraries import LIBRARIES, Array, NumPy, open_library, random_spd
+from libraries import LIBRARIES, Array, CuPy, NumPy, PyTorch, open_library, random_spd
 from numpy.testing import assert_allclose, assert_array_equal
 from peers import seconds_of
 from shapes import MatrixFunction, add_record
@@ -41,18 +41,33 @@ def check(library: NumPy) -> None:
     print("The mean and the Fisher factors agree with NumPy")
 
 
+def check_side_stream(library: NumPy) -> None:
+    """With no settings a call is queued on the current stream, behind the work that makes its input."""
+    from infogeo import spd
+
+    cuda = library.xp.cuda
+    matrices = random_spd(300_000, 4, np.float64)
+    halves = library.array(matrices / 2)
+    library.wait(halves)
+    side = cuda.Stream() if isinstance(library, PyTorch) else cuda.Stream(non_blocking=True)
+    with cuda.stream(side) if isinstance(library, PyTorch) else side:
+        result = library.to_numpy(spd.logm(halves * 2))
+    assert_allclose(result, logarithms(matrices), atol=1e-11)
+    print("logm follows the current stream")
+
+
 def time_calls(library: NumPy, results: Path) -> None:
     """What a user gets, which the host's share of a call may hold far below the kernel's rate."""
     from infogeo import spd
 
-    device = "cuda" if library.on_gpu else "cpu"  # the emulator is never timed
+    settings = {} if library.on_gpu else {"device": "cpu"}  # the emulator is never timed
     for shape, dtype in (
         (MatrixFunction("log", "f32", 3), np.float32),
         (MatrixFunction("log", "f64", 32), np.float64),
     ):
         count = 2**25 // shape.n**2 if library.on_gpu else 8
         tensor = library.array(random_spd(count, shape.n, dtype))
-        seconds = seconds_of(library, partial(spd.logm, tensor, device=device))
+        seconds = seconds_of(library, partial(spd.logm, tensor, **settings))
         add_record(results, shape=shape.title, tensors=library.name, per_second=count / seconds)
 
 
@@ -64,6 +79,8 @@ def main() -> int:
     options = parser.parse_args()
     library = open_library(options.library, on_gpu=not options.rehearsal)
     check(library)
+    if library.on_gpu and isinstance(library, PyTorch | CuPy):
+        check_side_stream(library)
     time_calls(library, options.results)
     return 0
 

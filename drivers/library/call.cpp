@@ -23,6 +23,30 @@ std::span<std::byte> bytes_of(const Array& array) {
           static_cast<std::size_t>(array.size() * array.type.bytes)};
 }
 
+[[noreturn]] void refuse_memory(const Setting& setting, const std::string& label, const char* given) {
+  const bool is_path = setting.is_positional() || setting.placeholder == "FILE";
+  throw InputError(is_path ? fmt::format("{} must be a path, not {}", label, given)
+                           : fmt::format("{} takes one value, not {}", key(setting.name), given),
+                   ErrorCode::bad_setting);
+}
+
+std::shared_ptr<Source::Memory> take_input(const Setting& setting, const std::string& label,
+                                           Source::Memory given) {
+  auto memory = std::make_shared<Source::Memory>(std::move(given));
+  if (!setting.take_input && setting.output == nullptr &&
+      (setting.is_positional() || setting.placeholder.ends_with("ARRAY") ||
+       setting.placeholder == "FILE")) {  // TRANSITIONAL
+    const std::string name = "<" + label + ">";
+    named_sources[name] = Source(name, memory);
+    setting.give({name});
+    return memory;
+  }
+  if (!setting.take_input) refuse_memory(setting, label, "an array");
+  setting.is_given = true;
+  setting.take_input({label, memory});
+  return memory;
+}
+
 int ordinal_of(const Device& gpu) { return dynamic_cast<const Gpu&>(gpu).card().ordinal; }
 
 /// The root describes its result, and then sends the values. Texts need not be UTF-8, so it is not plain
@@ -57,16 +81,16 @@ void copy_from_root(Result& result, const Ranks& ranks) {
 
 }  // namespace
 
-MemoryArray loan_of(const ArrayView& view, const std::string& label) {
+MemoryArray memory_of(const ArrayView& view, const std::string& label) {
   const Index bytes = view.type.bytes;
   const bool is_known =
       bytes == 8 || bytes == 4 || bytes == 2 || (bytes == 1 && view.type.kind != ValueType::real);
   const bool has_strides = view.strides.empty() || view.strides.size() == view.shape.size();
   const Index least_extent = view.shape.empty() ? 1 : std::ranges::min(view.shape);
   if (!is_known || !has_strides || least_extent < 0 || (view.data == nullptr && least_extent > 0))
-    throw InputError(fmt::format("the type, shape, strides or address of <{}> makes no array", label));
+    throw InputError(fmt::format("the type, shape, strides or address of {} makes no array", label));
   if (!view.columns.empty() && (view.shape.empty() || std::ssize(view.columns) != view.shape.back()))
-    throw InputError(fmt::format("<{}> needs a heading for each column, or none", label));
+    throw InputError(fmt::format("{} needs a heading for each column, or none", label));
 
   MemoryArray lent{static_cast<const std::byte*>(view.data),
                    {static_cast<arrays::NumberType::Kind>(view.type.kind), bytes},
@@ -80,7 +104,7 @@ MemoryArray loan_of(const ArrayView& view, const std::string& label) {
   return lent;
 }
 
-MemoryCounts loan_of(const Counts& counts) {
+MemoryCounts memory_of(const Counts& counts) {
   if (counts.fraction_bits < 0 || counts.fraction_bits > 60)
     throw InputError("fraction_bits must be from 0 to 60");
   return {counts.offsets, counts.words,      counts.counts,
@@ -118,7 +142,7 @@ Call::Call(SessionState& session, const std::string& name, const std::function<v
   run([&] {
     turn.use_gpu(common_.gpu, true);
     runtime_ = session.take_runtime(common_, ranks_);
-    if (common_.gpu) hand_gpu_to_loans();
+    if (common_.gpu) hand_gpu_to_memory();
     turn.use_gpu_of(*runtime_);
   });
 }
@@ -135,7 +159,7 @@ std::string Call::apply_all(const Options& options, const SettingList& list) {
     const auto is_for_it = [&](const Option& option) { return setting.answers_to(hyphenated(option.name)); };
     const bool is_given = std::ranges::any_of(options, is_for_it);
     if (setting.is_required && !is_given)
-      throw InputError(fmt::format("'{}' needs {}", name_, key(setting.name)));
+      throw InputError(fmt::format("'{}' needs {}", name_, key(setting.name)), ErrorCode::bad_setting);
     if (is_given && setting.name != "quiet") settings += setting.name + numbers[setting.name];
   }
   list.adopt_record();
@@ -147,62 +171,54 @@ std::string Call::apply_all(const Options& options, const SettingList& list) {
   return settings + common_.device;
 }
 
-/// Returns the value's text.
+/// Returns the value's text, if it has one.
 std::string Call::apply(const Option& option, const SettingList& list) {
-  const std::string name = hyphenated(option.name);
-  std::vector<std::string> names;
-  for (const Setting& setting : list.all()) {
-    names.push_back(setting.name);
-    if (!setting.answers_to(name)) continue;
-    const auto* several = std::get_if<std::vector<std::string>>(&option.value);
-    const std::vector<std::string> texts =
-        several != nullptr && setting.joiner != 0 ? *several : std::vector{lend(option)};
-    setting.give(texts);
-    if (setting.output != nullptr && outputs_.contains(option.name))
-      setting.output->memory = outputs_[option.name];
-    return texts.empty() ? "" : texts[0];
-  }
-  throw InputError(fmt::format("'{}' has no setting '{}'\nDid you mean {}?", name_, option.name,
-                               key(nearest(name, names))));
-}
-
-/// The value as a user would type it, which for data in memory is the name of its loan.
-std::string Call::lend(const Option& option) {
-  const std::string label = option.label.empty() ? option.name : option.label;
-  const auto add = [](const std::string& plain, const std::shared_ptr<Source::Memory>& memory) {
-    std::string name = fmt::format("<{}>", plain);
-    for (int number = 2; named_sources.contains(name); ++number) name = fmt::format("<{} {}>", plain, number);
-    named_sources[name] = Source(name, memory);
-    return name;
-  };
-  const auto text_of = [&]<class Kind>(const Kind& value) -> std::string {
-    if constexpr (std::is_same_v<Kind, ArrayView>) {
-      const auto memory = std::make_shared<Source::Memory>(loan_of(value, label));
-      std::string name = add(label, memory);
-      if (!value.gpu) return name;
+  const Setting& setting = setting_named(option.name, list);
+  const std::string label = option.label.empty() ? "<" + option.name + ">" : option.label;
+  const auto give = [&]<class Kind>(const Kind& value) -> std::string {
+    if constexpr (std::is_same_v<Kind, InMemory>) {
+      if (setting.output == nullptr) refuse_memory(setting, label, "an output in memory");
+      setting.give({"<" + option.name + ">"});
+      setting.output->memory = outputs_[option.name] = std::make_shared<MemoryOutput>();
+    } else if constexpr (std::is_same_v<Kind, ArrayView>) {
+      const auto memory = take_input(setting, label, memory_of(value, label));
+      if (!value.gpu) return {};
       if (std::exchange(common_.gpu, value.gpu).value_or(*value.gpu) != *value.gpu)
-        throw InputError(fmt::format("{} lies on another GPU than the arrays before it", name));
-      on_gpu_.push_back(&std::get<MemoryArray>(*memory));
-      return name;
+        throw InputError(fmt::format("{} lies on another GPU than the arrays before it", label));
+      on_gpu_.emplace_back(memory, &std::get<MemoryArray>(*memory));
     } else if constexpr (std::is_same_v<Kind, std::vector<std::string>>) {
-      return add(label, std::make_shared<Source::Memory>(MemoryTexts(value)));
+      if (setting.joiner == 0) {
+        take_input(setting, label, MemoryTexts(value));
+      } else {
+        setting.give(value);
+      }
     } else if constexpr (std::is_same_v<Kind, Counts>) {
-      return add(label, std::make_shared<Source::Memory>(loan_of(value)));
+      take_input(setting, label, memory_of(value));
     } else if constexpr (std::is_same_v<Kind, File>) {
-      return add(label, std::make_shared<Source::Memory>(value.bytes));
-    } else if constexpr (std::is_same_v<Kind, InMemory>) {
-      outputs_[option.name] = std::make_shared<MemoryOutput>();
-      return "<" + label + ">";
+      take_input(setting, label, value.bytes);
     } else {
+      setting.give({to_text(value)});
       return to_text(value);
     }
+    return {};
   };
-  return std::visit(text_of, option.value);
+  return std::visit(give, option.value);
 }
 
-void Call::hand_gpu_to_loans() {
+const Setting& Call::setting_named(const std::string& name, const SettingList& list) const {
+  std::vector<std::string> names;
+  for (const Setting& setting : list.all()) {
+    if (setting.answers_to(hyphenated(name))) return setting;
+    names.push_back(setting.name);
+  }
+  throw InputError(fmt::format("'{}' has no setting '{}'\nDid you mean {}?", name_, name,
+                               key(nearest(hyphenated(name), names))),
+                   ErrorCode::bad_setting);
+}
+
+void Call::hand_gpu_to_memory() {
   gpu_ = {runtime_, &runtime_->device()};
-  for (MemoryArray* array : on_gpu_) array->gpu = gpu_.get();
+  for (const auto& array : on_gpu_) array->gpu = gpu_.get();
   for (const auto& [name, output] : outputs_) output->gpu = gpu_;
 }
 
@@ -233,6 +249,7 @@ Result Call::deliver(Result result) {
     result.files[option] = {bytes, std::move(output->file)};
   }
   result.warnings.insert(result.warnings.begin(), warnings_->begin(), warnings_->end());
+  result.warning_messages = result.warnings;
   for (std::string& warning : result.warnings) warning = worded(warning);
   if (ranks_.size() > 1) run([&] { copy_from_root(result, ranks_); });
   if (!gpu_) return result;

@@ -13,7 +13,7 @@ namespace infogeo::library {
 /// One call from its options to its outputs. All is collective.
 class Call {
  public:
-  /// Sets what `declare` lists, lends the engine what is in memory, and opens the runtime.
+  /// Sets what `declare` lists, and opens the runtime.
   Call(SessionState& session, const std::string& name, const std::function<void(SettingList&)>& declare,
        const Options& options, EngineTurn& turn);
 
@@ -28,23 +28,23 @@ class Call {
 
  private:
   std::string apply(const Option& option, const SettingList& list);
-  std::string lend(const Option& option);
+  const Setting& setting_named(const std::string& name, const SettingList& list) const;
   std::string apply_all(const Options& options, const SettingList& list);
-  void hand_gpu_to_loans();
+  void hand_gpu_to_memory();
 
   const Ranks& ranks_;
   std::string name_;
   RuntimeSettings common_{.quiet = true};
   std::shared_ptr<std::vector<std::string>> warnings_ = std::make_shared<std::vector<std::string>>();
-  std::vector<MemoryArray*> on_gpu_;
+  std::vector<std::shared_ptr<MemoryArray>> on_gpu_;
   std::map<std::string, std::shared_ptr<MemoryOutput>> outputs_;
   std::shared_ptr<Runtime> runtime_;
   std::shared_ptr<Device> gpu_;  // if arrays were lent from it
 };
 
 /// Throws if the view makes no sense. Its `gpu` is left for the caller to set.
-MemoryArray loan_of(const ArrayView& view, const std::string& label);
-MemoryCounts loan_of(const Counts& counts);
+MemoryArray memory_of(const ArrayView& view, const std::string& label);
+MemoryCounts memory_of(const Counts& counts);
 
 /// Uninitialised, on the host if `gpu` is null.
 Array new_array(ValueType type, std::vector<std::int64_t> shape, const std::shared_ptr<Device>& gpu = {});

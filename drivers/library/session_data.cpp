@@ -60,7 +60,7 @@ void Session::save(const File& file, const std::string& path, bool overwrite) {
 
 void Session::save(const Counts& corpus, const std::string& path, bool overwrite) {
   save_on_root(*state_, {path, overwrite}, [&](const OutputFile& output) {
-    const CorpusFile lent({"<corpus>", std::make_shared<Source::Memory>(library::loan_of(corpus))});
+    const CorpusFile lent({"<corpus>", std::make_shared<Source::Memory>(library::memory_of(corpus))});
     lent.require_whole_counts();
     CorpusWriter writer(output);
     std::vector<Entry> entries;
@@ -74,7 +74,7 @@ void Session::save(const Counts& corpus, const std::string& path, bool overwrite
 }
 
 Array Session::copy(const ArrayView& array, std::optional<int> gpu) {
-  const MemoryArray lent = library::loan_of(array, "array");
+  const MemoryArray lent = library::memory_of(array, "<array>");
   if (!lent.is_packed()) throw InputError("only an array in row-major order can be copied");
   if (array.gpu && gpu && array.gpu != gpu) throw InputError("a copy between GPUs must go through the host");
   library::EngineTurn turn;

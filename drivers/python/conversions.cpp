@@ -103,7 +103,10 @@ nb::tuple to_python(const Result& result) {
     bytes.memory = {file.memory, const_cast<std::byte*>(file.bytes.data())};
     files[name.c_str()] = to_python(bytes);
   }
-  return nb::make_tuple(result.json, result.status, text_list(result.warnings), arrays, texts, files);
+  nb::list warnings;
+  for (const std::string& message : result.warning_messages)
+    warnings.append(nb::bytes(message.data(), message.size()));
+  return nb::make_tuple(result.json, result.status, warnings, arrays, texts, files);
 }
 
 nb::str to_python(const std::string& text) {

@@ -6,6 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <array>
 
 #include "drivers/python/conversions.hpp"
 #include "drivers/python/gil.hpp"
@@ -177,7 +178,15 @@ void bind_optimiser(nb::module_& module) {
 
 void raise_in_python(const std::exception_ptr& thrown, void* /*payload*/) {
   const auto raise_as = [](const char* type, const Error& error) {
-    PyErr_SetObject(nb::module_::import_("infogeo._errors").attr(type).ptr(), to_python(error.what()).ptr());
+    constexpr std::array names = {"failure", "bad_input", "bad_setting", "unreadable", "output_exists"};
+    const nb::object raised = nb::module_::import_("infogeo._errors").attr(type)(to_python(error.what()));
+    raised.attr("code") = names.at(static_cast<std::size_t>(error.code()));
+    if (std::string setting = error.setting(); !setting.empty()) {
+      std::ranges::replace(setting, '-', '_');
+      raised.attr("setting") = to_python(setting);
+    }
+    raised.attr("_message") = nb::bytes(error.message().data(), error.message().size());
+    PyErr_SetObject(raised.type().ptr(), raised.ptr());
   };
   try {
     std::rethrow_exception(thrown);
@@ -186,6 +195,15 @@ void raise_in_python(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const Error& error) {
     raise_as("Error", error);
   }
+}
+
+/// `wording` takes a setting's key, its choice and its flag.
+nb::str worded_by(const nb::bytes& message, const nb::callable& wording) {
+  return to_python(
+      worded({message.c_str(), message.size()}, [&](std::string_view name, std::string_view choice) {
+        return nb::cast<std::string>(wording(to_python(std::string(name)), to_python(std::string(choice)),
+                                             to_python(as_flag(name, choice))));
+      }));
 }
 
 nb::list describe_options(const std::string& command) {
@@ -209,5 +227,6 @@ NB_MODULE(_core, module) {  // NOLINT: nanobind's macro
   module.def("command_names", infogeo::command_names);
   module.def("command_options", describe_options);
   module.def("begin_exit", [] { exiting_thread = std::this_thread::get_id(); });
+  module.def("worded", worded_by);
   module.def("version", infogeo::version);
 }

@@ -1,126 +1,175 @@
-// The typed SPD calls, for NumPy arrays so small that a command's set-up would outweigh its work. They answer
-// None where the command has more to do or to say: other layouts and types, rounded input, and bad items.
+// The typed SPD calls on Python's arrays. Each returns false where the command has more to do or to say:
+// other layouts and types, rounded input, and bad items.
 
 #include "drivers/python/spd_calls.hpp"
 
-#include <nanobind/ndarray.h>
-#include <nanobind/stl/optional.h>
+#include <nanobind/stl/variant.h>
 
 #include <algorithm>
 #include <optional>
+#include <variant>
 #include <vector>
 
+#include "drivers/python/conversions.hpp"
 #include "drivers/python/gil.hpp"
 #include "engine/io/table/printed_digits.hpp"
 #include "engine/runtime/cpus.hpp"
 #include "infogeo/error.hpp"
 #include "infogeo/spd.hpp"
+#include "kernels/callers_context.hpp"
+#include "kernels/core/buffer.hpp"
+#include "kernels/cuda_module.hpp"
+#include "kernels/spd.hpp"
 
 namespace infogeo::python {
 namespace {
 
-/// The call takes a second or so at most, so it need not listen for Ctrl-C.
-constexpr Index most_values = Index{1} << 19;
+using Output = nb::ndarray<>;
 
-template <class Real>
-using Given = nb::ndarray<const Real, nb::c_contig, nb::device::cpu>;
+/// A device on one of PyTorch's or CuPy's streams, which it keeps alive.
+class Stream {
+ public:
+  Stream(int ordinal, std::uintptr_t handle, nb::object owner) : owner_(std::move(owner)), ordinal_(ordinal) {
+    const CallersContext context;
+    cuda_module().make_current(ordinal);
+    device_ = open_gpu(reinterpret_cast<void*>(handle));  // NOLINT(performance-no-int-to-ptr)
+    bad_items_.emplace(*device_, std::span(&reported_, 1));
+  }
+
+  /// Whether `work(device, bad_items)` succeeds with no bad item. It waits for this stream alone.
+  template <class Work>
+  bool run(const Work& work) {
+    const CallersContext context;
+    cuda_module().make_current(ordinal_);
+    const bool is_done = work(*device_, bad_items_->view().data);
+    const std::int64_t before = std::exchange(reported_, bad_items_->to_host()[0]);
+    return is_done && reported_ == before;
+  }
+
+ private:
+  nb::object owner_;
+  int ordinal_;
+  std::int64_t reported_ = 0;
+  std::unique_ptr<Device> device_;
+  std::optional<Buffer<std::int64_t>> bad_items_;  // counts on from call to call
+};
+
+/// A number of the CPU's threads, with 0 for the usual number; or a stream.
+using Place = std::variant<int, Stream*>;
 
 /// Each thread has its own, so that they do not take turns.
-Device& cpu_of_this_thread(std::optional<int> threads) {
+Device& cpu_of_this_thread(int threads) {
   static const int usual = cpus_of_this_rank(Ranks(std::nullopt));
   thread_local std::pair<int, std::unique_ptr<Device>> last;
-  if (const int wanted = threads.value_or(usual); last.first != wanted) last = {wanted, open_cpu(wanted)};
+  if (const int wanted = threads > 0 ? threads : usual; last.first != wanted)
+    last = {wanted, open_cpu(wanted)};
   return *last.second;
 }
 
+/// Calls `work(device, out, bad_items)`, with `out` as floats or doubles.
+template <class Work>
+bool run_at(Place place, const Output& out, const Work& work) {
+  const auto in_precision = [&](Device& device, std::int64_t* bad_items) {
+    return out.dtype() == nb::dtype<float>() ? work(device, static_cast<float*>(out.data()), bad_items)
+                                             : work(device, static_cast<double*>(out.data()), bad_items);
+  };
+  bool is_done = false;
+  interruptibly([&] {
+    if (Stream** stream = std::get_if<Stream*>(&place)) {
+      is_done = (*stream)->run(in_precision);
+    } else {
+      std::int64_t bad_items = 0;
+      is_done = in_precision(cpu_of_this_thread(std::get<int>(place)), &bad_items) && bad_items == 0;
+    }
+  });
+  return is_done;
+}
+
+/// Nothing unless the array holds square matrices of Real, packed, and with all their digits.
 template <class Real>
-std::optional<View<const Real, 3>> plain_matrices(const Given<Real>& given) {
-  const auto size = static_cast<Index>(given.size());
-  if (given.ndim() < 2 || size == 0 || size > most_values ||
+std::optional<View<const Real, 3>> plain_matrices(const AnyArray& given, Device& device) {
+  const std::size_t rank = given.ndim();
+  if (given.dtype() != nb::dtype<Real>() || rank < 2 || given.shape(rank - 1) != given.shape(rank - 2) ||
       reinterpret_cast<std::uintptr_t>(given.data()) % sizeof(Real) != 0)
     return std::nullopt;
-  const auto n = static_cast<Index>(given.shape(given.ndim() - 1));
-  if (n != static_cast<Index>(given.shape(given.ndim() - 2))) return std::nullopt;
-  const View<const Real, 3> matrices{given.data(), {size / (n * n), n, n}};
+  Index size = 1;
+  for (std::size_t axis = rank; axis-- > 0; size *= static_cast<Index>(given.shape(axis))) {
+    if (given.shape(axis) > 1 && given.stride(axis) != size) return std::nullopt;
+  }
+  const auto n = static_cast<Index>(given.shape(rank - 1));
+  if (size == 0 || n > largest_matrix) return std::nullopt;
+  const View<const Real, 3> matrices{static_cast<const Real*>(given.data()), {size / (n * n), n, n}};
   if constexpr (std::is_same_v<Real, double>) {
     const View<const double, 3> first = matrices.slice(0, items_to_survey(matrices.extents[0], n * n));
-    if (rounding_of_doubles({first.data, static_cast<std::size_t>(first.size())})) return std::nullopt;
+    std::vector<double> copy(device.is_host() ? 0 : first.size());
+    if (!device.is_host()) device.read(copy.data(), first.data, first.bytes());
+    if (rounding_of_doubles(
+            {device.is_host() ? first.data : copy.data(), static_cast<std::size_t>(first.size())}))
+      return std::nullopt;
   }
   return matrices;
 }
 
-/// `call(device, out, findings)` fills a new array, which has the axes `first` to `last` of `like`.
-template <class Real, class Call>
-nb::object result_of(const Given<Real>& like, std::size_t first, std::size_t last, std::optional<int> threads,
-                     const Call& call) {
-  const std::vector<std::size_t> shape(like.shape_ptr() + first, like.shape_ptr() + last);
-  std::size_t size = 1;
-  for (const std::size_t extent : shape) size *= extent;
-  auto* values = new Real[size];
-  const nb::capsule owner(values, [](void* memory) noexcept { delete[] static_cast<Real*>(memory); });
-  std::int64_t bad_items = 0;
-  interruptibly([&] { call(cpu_of_this_thread(threads), values, spd::Findings{.bad_items = &bad_items}); });
-  if (bad_items > 0) return nb::none();
-  return nb::ndarray<nb::numpy, Real>(values, shape.size(), shape.data(), owner).cast();
+/// `function(device, a, out, findings)` is a matrix function in either precision.
+template <class Function>
+bool apply(const AnyArray& given, const Output& out, Place place, const Function& function) {
+  return run_at(place, out, [&]<class Real>(Device& device, Real* results, std::int64_t* bad_items) {
+    const auto a = plain_matrices<Real>(given, device);
+    if (!a || out.size() != given.size()) return false;
+    function(device, *a, View<Real, 3>{results, {a->extents[0], a->extents[1], a->extents[2]}},
+             spd::Findings{.bad_items = bad_items});
+    return true;
+  });
 }
 
-template <class Real>
-using Function = void (*)(Device&, spd::Matrices<Real>, View<Real, 3>, const spd::Findings&);
+template <class Function>
+void bind_function(nb::module_& module, const char* name, Function function) {
+  module.def(name, [function](const AnyArray& a, const Output& out, Place place) {
+    return apply(a, out, place, function);
+  });
+}
 
-template <class Real>
-void bind_precision(nb::module_& module) {
-  const auto bind = [&](const char* name, Function<Real> function) {
-    const auto apply = [function](const Given<Real>& given, std::optional<int> threads) {
-      const auto a = plain_matrices(given);
-      if (!a) return nb::object(nb::none());
-      return result_of(given, 0, given.ndim(), threads,
-                       [&](Device& device, Real* out, const spd::Findings& findings) {
-                         function(device, *a, {out, {a->extents[0], a->extents[1], a->extents[2]}}, findings);
-                       });
-    };
-    module.def(name, apply, nb::arg("a").noconvert(), nb::arg("threads").none());
-  };
-  bind("logm", spd::logm<Real>);
-  bind("expm", spd::expm<Real>);
-  bind("sqrtm", spd::sqrtm<Real>);
-  bind("invsqrtm", spd::invsqrtm<Real>);
+bool power(double exponent, const AnyArray& given, const Output& out, Place place) {
+  return apply(given, out, place, [&](Device& device, auto a, auto results, const spd::Findings& findings) {
+    spd::powm(device, a, exponent, results, findings);
+  });
+}
 
-  const auto mean = [](const Given<Real>& given, std::optional<int> threads) {
-    const auto a = plain_matrices(given);
-    if (!a || given.ndim() != 3) return nb::object(nb::none());
-    const Index n = a->extents[1];
-    return result_of(given, 1, 3, threads, [&](Device& device, Real* out, const spd::Findings& findings) {
-      try {
-        spd::mean<Real>(device, *a, {out, {n, n}});
-      } catch (const Error&) {
-        ++*findings.bad_items;
-      }
-    });
-  };
-  module.def("mean", mean, nb::arg("a").noconvert(), nb::arg("threads").none());
+bool mean(const AnyArray& given, const Output& out, Place place) {
+  return run_at(place, out, [&]<class Real>(Device& device, Real* result, std::int64_t* /*bad_items*/) {
+    const auto a = plain_matrices<Real>(given, device);
+    if (!a || given.ndim() != 3 || out.size() != given.size() / given.shape(0)) return false;
+    try {
+      spd::mean<Real>(device, *a, {result, {a->extents[1], a->extents[2]}});
+    } catch (const Error&) {
+      return false;
+    }
+    return true;
+  });
+}
 
-  const auto distance = [](const Given<Real>& first, const Given<Real>& second, std::optional<int> threads) {
-    const auto a = plain_matrices(first);
-    const auto b = plain_matrices(second);
-    const auto& [fewer, more] =
-        std::minmax(first, second, [](const auto& x, const auto& y) { return x.ndim() < y.ndim(); });
-    const bool pairs_up = fewer.ndim() == 2 || std::equal(fewer.shape_ptr(), fewer.shape_ptr() + fewer.ndim(),
-                                                          more.shape_ptr(), more.shape_ptr() + more.ndim());
-    if (!a || !b || !pairs_up || a->extents[1] != b->extents[1]) return nb::object(nb::none());
-    return result_of(
-        more, 0, more.ndim() - 2, threads, [&](Device& device, Real* out, const spd::Findings& findings) {
-          spd::distance<Real>(device, *a, *b, {out, {std::max(a->extents[0], b->extents[0])}}, findings);
-        });
-  };
-  module.def("distance", distance, nb::arg("a").noconvert(), nb::arg("b").noconvert(),
-             nb::arg("threads").none());
+bool distance(const AnyArray& first, const AnyArray& second, const Output& out, Place place) {
+  return run_at(place, out, [&]<class Real>(Device& device, Real* results, std::int64_t* bad_items) {
+    const auto a = plain_matrices<Real>(first, device);
+    const auto b = plain_matrices<Real>(second, device);
+    if (!a || !b || a->extents[1] != b->extents[1]) return false;
+    spd::distance<Real>(device, *a, *b, {results, {static_cast<Index>(out.size())}},
+                        {.bad_items = bad_items});
+    return true;
+  });
 }
 
 }  // namespace
 
 void bind_spd_calls(nb::module_& module) {
-  bind_precision<double>(module);
-  bind_precision<float>(module);
+  nb::class_<Stream>(module, "Stream").def(nb::init<int, std::uintptr_t, nb::object>());
+  bind_function(module, "logm", [](auto&&... arguments) { spd::logm(arguments...); });
+  bind_function(module, "expm", [](auto&&... arguments) { spd::expm(arguments...); });
+  bind_function(module, "sqrtm", [](auto&&... arguments) { spd::sqrtm(arguments...); });
+  bind_function(module, "invsqrtm", [](auto&&... arguments) { spd::invsqrtm(arguments...); });
+  module.def("powm", power);
+  module.def("mean", mean);
+  module.def("distance", distance);
 }
 
 }  // namespace infogeo::python

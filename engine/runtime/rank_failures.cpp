@@ -53,26 +53,28 @@ void Ranks::share_failure(const std::function<void()>& work, bool name_the_rank,
     throw_if_interrupted();
     return work();
   }
-  enum Outcome : std::int64_t { fine, failed, bad_input };  // as exit statuses
-  Outcome mine = fine;
+  constexpr std::int64_t fine = -1;
+  std::int64_t mine = fine;  // or else an ErrorCode
   std::string message;
   try {
     work();
     throw_if_interrupted();
   } catch (const Error& error) {
-    mine = dynamic_cast<const InputError*>(&error) != nullptr ? bad_input : failed;
+    mine = static_cast<std::int64_t>(error.code());
     message = error.message();
   }
   MPI_Request everyone_done = MPI_REQUEST_NULL;
   MPI_Ibarrier(communicators_->world, &everyone_done);
   if (!sleep_until_done(everyone_done, mine == fine ? HUGE_VAL : patience))
-    end_job(message, mine, [&] { return sleep_until_done(everyone_done, 0); });
+    end_job(message, static_cast<ErrorCode>(mine) == ErrorCode::failure ? 1 : 2,
+            [&] { return sleep_until_done(everyone_done, 0); });
   const std::vector<std::int64_t> outcomes = from_each(mine);
   const auto first = std::ranges::find_if(outcomes, [](std::int64_t outcome) { return outcome != fine; });
   if (first == outcomes.end()) return;
   if (name_the_rank && std::ranges::count(outcomes, fine) > 0) message = whereabouts() + ", " + message;
   broadcast(message, static_cast<int>(first - outcomes.begin()));
-  if (*first == bad_input) throw InputError(message);
+  if (const auto code = static_cast<ErrorCode>(*first); code != ErrorCode::failure)
+    throw InputError(message, code);
   throw Error(message);
 }
 

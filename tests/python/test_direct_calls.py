@@ -1,5 +1,8 @@
 """Small plain arrays go straight to the typed calls, and must fare as they do in a command."""
 
+import inspect
+import os
+
 import numpy as np
 import pytest
 from infogeo import InputError, _core, spd
@@ -9,6 +12,11 @@ from numpy.testing import assert_array_equal
 def covariances(shape, n, seed=0):
     signals = np.random.default_rng(seed).normal(size=(*shape, n, 2 * n))
     return signals @ signals.mT / n
+
+
+def typed(call, shape, *arrays):
+    out = np.empty(shape, arrays[0].dtype)
+    return out if call(*arrays, out, 2) else None
 
 
 @pytest.mark.parametrize("kind", [np.float32, np.float64])
@@ -21,16 +29,16 @@ def test_a_result_has_the_bits_that_the_command_gives_it_in_any_batch(kind, n):
     ]:
         expected = getattr(spd, name)(*arrays, device="cpu")
         for count in (1, 2, 7, 18, 35):
-            assert_array_equal(
-                getattr(_core, name)(*(x[:count] for x in arrays), 2), expected[:count], strict=True
-            )
+            found = typed(getattr(_core, name), expected[:count].shape, *(x[:count] for x in arrays))
+            assert_array_equal(found, expected[:count], strict=True)
+    assert_array_equal(spd.powm(a, -0.3), spd.powm(a, -0.3, device="cpu"), strict=True)
 
 
 @pytest.mark.parametrize("kind", [np.float32, np.float64])
 @pytest.mark.parametrize("count", [1, 2, 700])
 def test_a_mean_has_the_commands_bits(count, kind):
     a = covariances((count,), 9).astype(kind)
-    assert_array_equal(_core.mean(a, 2), spd.mean(a, device="cpu"), strict=True)
+    assert_array_equal(typed(_core.mean, (9, 9), a), spd.mean(a, device="cpu"), strict=True)
     a[-1] *= -1
     with pytest.raises(InputError, match="X.*positive"):
         spd.mean(a)
@@ -48,8 +56,8 @@ def test_batch_axes_broadcast_as_in_the_command(first, second):
 
 def test_what_the_typed_calls_cannot_judge_goes_to_the_command():
     a = covariances((5,), 3)
-    assert _core.logm(a.round(5), None) is None
-    assert _core.logm(a.astype("f4").astype("f8"), None) is None
+    assert typed(_core.logm, a.shape, a.round(5)) is None
+    assert typed(_core.logm, a.shape, a.astype("f4").astype("f8")) is None
     assert_array_equal(spd.logm(a.astype(">f8")), spd.logm(a))
     assert_array_equal(spd.logm(a[:4, :2, :2].reshape(4, 4)), spd.logm(a[:4, :2, :2].copy()))
     a[3] *= -1
@@ -57,3 +65,95 @@ def test_what_the_typed_calls_cannot_judge_goes_to_the_command():
         spd.logm(a)
     with pytest.raises(InputError, match="threads"):
         spd.logm(a[0], threads=0)
+
+
+def test_a_signature_has_the_settings():
+    parameters = inspect.signature(spd.tangent).parameters
+    assert list(parameters)[:2] == ["X", "base"]
+    assert parameters["metric"].kind == inspect.Parameter.KEYWORD_ONLY
+    assert not {"on", "settings", "output"} & parameters.keys()
+
+
+@pytest.mark.parametrize(
+    ("call", "code", "setting"),
+    [
+        (lambda: spd.logm(np.eye(2), precision="f16"), "bad_setting", "precision"),
+        (lambda: spd.logm(np.eye(2), ridge=np.ones(2)), "bad_setting", "ridge"),
+        (lambda: spd.nearest(np.eye(2), np.eye(2), k=0), "bad_setting", "k"),
+        (lambda: spd.logm(np.full((1, 2, 2), np.nan)), "bad_input", "on_error"),
+        (lambda: spd.logm("absent.npy"), "unreadable", None),
+    ],
+)
+def test_an_error_has_a_code_and_a_setting(call, code, setting):
+    with pytest.raises(InputError) as caught:
+        call()
+    assert (caught.value.code, caught.value.setting) == (code, setting)
+
+
+def test_a_users_text_is_not_reworded():
+    with pytest.raises(InputError, match="cannot read my --ridge <A>.npy"):
+        spd.logm("my --ridge <A>.npy")
+
+
+@pytest.mark.skipif("INFOGEO_EMULATED_MODULE" not in os.environ, reason="needs the CUDA emulator")
+@pytest.mark.parametrize("library", ["torch", "cupy"])
+def test_a_tensor_is_computed_on_the_current_stream_into_its_librarys_memory(library, succeed):
+    np.save("a.npy", covariances((20,), 5))
+    code = f"""
+        import contextlib, sys, types
+        import pytest
+        from infogeo import _direct, spd
+        from infogeo._ranks import local_session
+
+        class Device(contextlib.nullcontext):
+            index = id = 1
+
+        class Tensor:
+            is_cuda, device, exports = True, Device(), []
+
+            def __init__(self, on_gpu):
+                self.on_gpu = on_gpu
+                self.shape, self.dtype, self.ndim = self.get().shape, self.get().dtype, self.get().ndim
+
+            def __dlpack__(self, stream):
+                self.exports.append(stream)
+                return self.on_gpu.__dlpack__()
+
+            def __dlpack_device__(self):
+                return self.on_gpu.__dlpack_device__()
+
+            def new_empty(self, shape):
+                return empty(shape, self.dtype)
+
+            def get(self):
+                return local_session().copy(self.on_gpu.__dlpack__(), None)
+
+        def upload(array):
+            return Tensor(local_session().copy(array, 1))
+
+        def empty(shape, dtype):
+            return upload(np.zeros(shape, dtype))
+
+        from_dlpack = Tensor
+        stream = lambda: types.SimpleNamespace(ptr=0, cuda_stream=0)
+        cuda = types.SimpleNamespace(current_stream=stream, get_current_stream=stream, device=lambda x: x)
+        sys.modules["{library}"] = types.SimpleNamespace(
+            Tensor=Tensor, ndarray=Tensor, empty=empty, cuda=cuda, float32=np.float32, float64=np.float64
+        )
+        a = np.load("a.npy")
+        calls = [spd.logm, spd.mean, lambda x, **more: spd.powm(x, 0.3, **more)]
+        calls.append(lambda x, **more: spd.distance(x, x, **more))
+        for array in (a, a.astype("f4")):
+            for call in calls:
+                assert np.array_equal(call(upload(array)).get(), call(array, device="cuda"))
+        assert np.allclose(spd.distance(upload(a[0]), upload(a)).get(), spd.distance(a[0], a), atol=1e-7)
+        assert set(Tensor.exports) == {{-1}} and list(_direct._streams.opened) == [(1, 0)]
+
+        bad = a.copy()
+        bad[5, 0, 0] = -1
+        with pytest.raises(infogeo.InputError, match=r"A\\[5\\]"):
+            spd.logm(upload(bad))
+        Tensor.exports.clear()
+        assert np.allclose(spd.logm(upload(a)).get(), spd.logm(a)) and set(Tensor.exports) == {{-1}}
+    """
+    succeed(code, INFOGEO_CUDA_MODULE=os.environ["INFOGEO_EMULATED_MODULE"], INFOGEO_EMULATOR_DEVICES="2")

@@ -1,21 +1,21 @@
 """What the modules of array functions share."""
 
 import functools
+import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from infogeo import _ranks
 from infogeo._commands import IN_MEMORY, Call, Result, takes_settings_of
+from infogeo._types import Array
 
-_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 _Arguments = ParamSpec("_Arguments")
 _Returned = TypeVar("_Returned")
 
 
 def like(command: str, *but: str) -> Callable[[_Returned], _Returned]:
-    """Documents a function with its command's settings."""
+    """Gives a function its command's settings, in its signature and its docstring."""
     return takes_settings_of(command, "output", "overwrite", *but)
 
 
@@ -34,22 +34,7 @@ def compute(
     return Call(command, given | dict(settings), names).run(function)
 
 
-def directly(call: Callable[..., Any], settings: Mapping[str, object], *arrays: Any) -> Any:
-    """What a typed call of the core makes of plain NumPy arrays, or None if the command is needed."""
-    threads = 1 if _ranks.has_lost_its_threads() else settings.get("threads")
-    if settings and not (
-        len(settings) == 1 and type(threads) is int and 0 < threads <= 1024 and "threads" in settings
-    ):
-        return None
-    for array in arrays:
-        if type(array) is not np.ndarray or array.dtype not in _FLOATS or array.dtype != arrays[0].dtype:
-            return None
-        if not array.flags.c_contiguous:
-            return None
-    return call(*arrays, threads) if _ranks.session().size == 1 else None
-
-
-def values(result: Result, part: str = "result") -> Any:
+def values(result: Result, part: str = "result") -> Array:
     return result[part][()] if getattr(result[part], "ndim", None) == 0 else result[part]
 
 
@@ -66,5 +51,8 @@ def on(manifold: str, function: Callable[_Arguments, _Returned]) -> Callable[_Ar
         settings["on"] = manifold
         return function(*arguments, **settings)
 
+    signature = inspect.signature(function)
+    others = [parameter for parameter in signature.parameters.values() if parameter.name != "on"]
+    on_manifold.__signature__ = signature.replace(parameters=others)  # type: ignore[attr-defined]
     on_manifold.__module__ = f"infogeo.{manifold}"
     return on_manifold

@@ -4,6 +4,7 @@ import difflib
 import functools
 import inspect
 import json
+import keyword
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -15,6 +16,7 @@ import numpy as np
 
 from infogeo import _core, _ranks
 from infogeo._errors import Error, InputError, warn
+from infogeo._types import Path as Path
 from infogeo._values import Corpus, File, InMemory, columns_of, is_on_gpu, is_path, like, to_engine
 
 if TYPE_CHECKING:
@@ -23,7 +25,6 @@ if TYPE_CHECKING:
 IN_MEMORY = InMemory()
 """In place of an output's path: the output is returned."""
 
-Path = str | os.PathLike[str]
 Documented = TypeVar("Documented")
 
 _OF_CORPORA = ("corpus", "lda", "hdp", "topics", "metric")
@@ -119,7 +120,7 @@ class Call:
     def result_of(self, outcome: "Outcome") -> Result:
         report, _, warnings, arrays, texts, files = outcome
         for warning in warnings:
-            warn(self._reword(warning))
+            warn(_core.worded(warning, self._keyword))
         return Result(
             json.loads(report),
             _with_texts({name: like(self._on_gpu, array) for name, array in arrays.items()}, texts),
@@ -131,27 +132,19 @@ class Call:
         try:
             yield
         except Error as error:
-            error.args = (self._reword(str(error)),)
+            # An objective's own call has worded its error already.
+            if (message := vars(error).pop("_message", None)) is not None:
+                error.args = (_core.worded(message, self._keyword),)
+                error.setting = error.setting and self.names.get(error.setting, error.setting)
             raise
 
-    def _reword(self, message: str) -> str:
-        known = settings_of(self.command)
-
-        def keyword(flag: re.Match[str]) -> str:
-            setting = "output" if flag[1] is None else flag[1].replace("-", "_")
-            if setting not in known:
-                return flag[0]
-            name, word = self.names.get(setting, setting), (flag[2] or "").strip()
-            return f"{name}={word!r}" if word in known[setting].choices else name + (flag[2] or "")
-
-        message = re.sub(r"(?<![\w/-])(?:--([a-z][a-z0-9-]*)|-o\b)( [a-z][\w-]*)?", keyword, message)
-        for _, value, label in self.options:
-            if not isinstance(value, bytes):
-                message = message.replace(f"not '<{label}>'", "not an array").replace(
-                    f"{label} <{label}>", label
-                )
-                message = message.replace(f"<{label}>", label)
-        return message
+    def _keyword(self, key: str, choice: str, flag: str) -> str:
+        """A setting as this call's caller would give it. That of another command stays a flag."""
+        setting = key.replace("-", "_")
+        if setting not in settings_of(self.command):
+            return flag
+        name = self.names.get(setting, setting)
+        return f"{name}={choice!r}" if choice else name
 
 
 def _in_doubles(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -220,8 +213,22 @@ def describe(command: str, names: Mapping[str, str]) -> str:
     return re.sub(r"--([a-z][a-z0-9-]*)", lambda flag: flag[1].replace("-", "_"), text)
 
 
+def _with_keywords(signature: inspect.Signature, settings: list[str]) -> inspect.Signature:
+    """The signature with these keywords in place of its **settings."""
+    Parameter = inspect.Parameter
+    named = [each for each in signature.parameters.values() if each.kind != Parameter.VAR_KEYWORD]
+    if len(named) == len(signature.parameters):
+        return signature
+    added = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=None)
+        for name in settings
+        if name not in signature.parameters and not keyword.iskeyword(name)
+    ]
+    return signature.replace(parameters=named + added)
+
+
 def takes_settings_of(command: str, *but: str) -> Callable[[Documented], Documented]:
-    """Adds a command's settings to a function's docstring."""
+    """Adds a command's settings to a function's signature and docstring."""
 
     def document(function: Documented) -> Documented:
         flags = [
@@ -229,6 +236,8 @@ def takes_settings_of(command: str, *but: str) -> Callable[[Documented], Documen
             for name, setting in settings_of(command).items()
             if not setting.is_positional and name not in but
         ]
+        if inspect.isfunction(function):
+            function.__signature__ = _with_keywords(inspect.signature(function), flags)  # type: ignore[attr-defined]
         function.__doc__ = (
             inspect.cleandoc(function.__doc__ or "")
             + "\n"

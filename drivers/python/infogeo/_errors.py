@@ -8,11 +8,19 @@ class Error(RuntimeError):
 
     __module__ = "infogeo"
 
+    code = "failure"
+    """What went wrong: "failure", "bad_input", "bad_setting", "unreadable" or "output_exists"."""
+    setting: str | None = None
+    """The keyword of the first setting that the message names."""
+    _message: bytes | None = None  # the engine's, before its settings are worded
+
 
 class InputError(Error, ValueError):
     """Bad settings or bad data, a damaged file included."""
 
     __module__ = "infogeo"
+
+    code = "bad_input"
 
 
 class InfogeoWarning(UserWarning):

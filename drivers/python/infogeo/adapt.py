@@ -3,9 +3,10 @@
 Arrays have a row of features for each item.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from infogeo._arrays import compute, like, values
+from infogeo._types import Array, Input
 
 __all__ = [
     "Adapted",
@@ -15,14 +16,14 @@ __all__ = [
 
 
 class Adapted(NamedTuple):
-    source: Any
-    target: Any
-    map: Any
+    source: Array
+    target: Array
+    map: Array
     """Scaled rows times this are the new features; map @ map.T is the kernel's matrix."""
 
 
 @like("adapt classify", "test_labels")
-def classify(source: Any, labels: Any, target: Any, **settings: object) -> Any:
+def classify(source: Input, labels: Input, target: Input, **settings: object) -> Array:
     """The label of each target item, by its nearest labelled items."""
     return values(
         compute(
@@ -36,7 +37,7 @@ def classify(source: Any, labels: Any, target: Any, **settings: object) -> Any:
 
 
 @like("adapt transform")
-def transform(source: Any, target: Any, **settings: object) -> Adapted:
+def transform(source: Input, target: Input, **settings: object) -> Adapted:
     """Features of both domains, for any classifier."""
     parts = compute("adapt transform", settings, source=("source", source), target=("target", target)).arrays
     return Adapted(parts["source"], parts["result"], parts.get("map"))

@@ -6,10 +6,11 @@
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from infogeo._arrays import as_array, compute, like, values
 from infogeo._commands import Result
+from infogeo._types import Array, Input
 from infogeo.manifold import Neighbours
 
 __all__ = [
@@ -33,8 +34,8 @@ Kind = str | Callable[[float], float]
 class Fit(NamedTuple):
     """The estimate, its Cramer-Rao covariance, and the samples' mean log-likelihood."""
 
-    parameters: Any
-    covariance: Any
+    parameters: Array
+    covariance: Array
     log_likelihood: float
 
 
@@ -49,7 +50,7 @@ def _compute(
 
 
 @like("family fit")
-def fit(family: str, samples: Any, **settings: object) -> Fit:
+def fit(family: str, samples: Input, **settings: object) -> Fit:
     """The most likely member."""
     result = _compute("fit", family, settings, samples=("samples", samples))
     parameters = result["result"].reshape(())[()] if family in ("bernoulli", "poisson") else result["result"]
@@ -57,26 +58,26 @@ def fit(family: str, samples: Any, **settings: object) -> Fit:
 
 
 @like("family convert")
-def convert(family: str, parameters: Any, to: str = "natural", **settings: object) -> Any:
+def convert(family: str, parameters: Input, to: str = "natural", **settings: object) -> Array:
     """The parameters in the coordinates `to`."""
     return values(_compute("convert", family, settings | {"to": to}, parameters=("parameters", parameters)))
 
 
 @like("family convert", "to")
-def potentials(family: str, parameters: Any, **settings: object) -> tuple[Any, Any]:
+def potentials(family: str, parameters: Input, **settings: object) -> tuple[Array, Array]:
     """The cumulant function psi, and its Legendre transform theta . eta - psi."""
     result = _compute("convert", family, settings | {"to": "source"}, parameters=("parameters", parameters))
     return values(result, "cumulant"), values(result, "dual_potential")
 
 
 @like("family fisher")
-def fisher(family: str, parameters: Any, **settings: object) -> Any:
+def fisher(family: str, parameters: Input, **settings: object) -> Array:
     """The Fisher matrix."""
     return values(_compute("fisher", family, settings, parameters=("parameters", parameters)))
 
 
 @like("family connection")
-def connection(family: str, parameters: Any, alpha: float = 0.0, **settings: object) -> Any:
+def connection(family: str, parameters: Input, alpha: float = 0.0, **settings: object) -> Array:
     """The symbols Gamma[i, j, k] of the alpha-connection, with k lowered. Its dual has -alpha."""
     return values(
         _compute("connection", family, settings | {"alpha": alpha}, parameters=("parameters", parameters))
@@ -84,13 +85,13 @@ def connection(family: str, parameters: Any, alpha: float = 0.0, **settings: obj
 
 
 @like("family jeffreys")
-def log_jeffreys(family: str, parameters: Any, **settings: object) -> Any:
+def log_jeffreys(family: str, parameters: Input, **settings: object) -> Array:
     """The logarithm of Jeffreys' prior, which is normalised only for bernoulli and categorical."""
     return values(_compute("jeffreys", family, settings, parameters=("parameters", parameters)))
 
 
 @like("family bound")
-def cramer_rao(family: str, parameters: Any, samples: int = 1, **settings: object) -> Any:
+def cramer_rao(family: str, parameters: Input, samples: int = 1, **settings: object) -> Array:
     """The least covariance of an unbiased estimator from that many samples."""
     return values(
         _compute("bound", family, settings | {"samples": samples}, parameters=("parameters", parameters))
@@ -98,7 +99,7 @@ def cramer_rao(family: str, parameters: Any, samples: int = 1, **settings: objec
 
 
 @like("family gradient")
-def natural_gradient(family: str, parameters: Any, partials: Any, **settings: object) -> Any:
+def natural_gradient(family: str, parameters: Input, partials: Input, **settings: object) -> Array:
     """The Fisher matrix's inverse on a function's partial derivatives."""
     return values(
         _compute(
@@ -112,19 +113,19 @@ def natural_gradient(family: str, parameters: Any, partials: Any, **settings: ob
 
 
 @like("family geodesic")
-def geodesic(family: str, A: Any, B: Any, at: float = 0.5, **settings: object) -> Any:
+def geodesic(family: str, A: Input, B: Input, at: float = 0.5, **settings: object) -> Array:
     """The point at time `at` from A to B."""
     return values(_compute("geodesic", family, settings | {"at": at}, A=("from", A), B=("to", B)))
 
 
 @like("family divergence", "command", "nearest")
-def divergence(family: str, A: Any, B: Any, kind: Kind = "kl", **settings: object) -> Any:
+def divergence(family: str, A: Input, B: Input, kind: Kind = "kl", **settings: object) -> Array:
     """From A[i] to B[i], or with pairwise=True to each of B. `kind` may be the f of an f-divergence."""
     return values(_compute("divergence", family, settings | {"kind": kind}, A=("first", A), B=("second", B)))
 
 
 @like("family divergence", "command", "pairwise", "nearest")
-def nearest(family: str, A: Any, B: Any, k: int = 1, kind: Kind = "kl", **settings: object) -> Neighbours:
+def nearest(family: str, A: Input, B: Input, k: int = 1, kind: Kind = "kl", **settings: object) -> Neighbours:
     """For each member of A, the k of B with the least divergence from it."""
     result = _compute(
         "divergence", family, settings | {"kind": kind, "nearest": k}, A=("first", A), B=("second", B)

@@ -5,13 +5,14 @@ Series, sets and curves are one array, or a list of arrays of any lengths, each 
 """
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from infogeo._arrays import compute, like, values
 from infogeo._commands import IN_MEMORY, Result, run
 from infogeo._errors import InputError
+from infogeo._types import Array, Input
 from infogeo._values import is_path
 
 __all__ = [
@@ -29,19 +30,19 @@ __all__ = [
 
 
 class Regions(NamedTuple):
-    matrices: Any
-    windows: Any
+    matrices: Array
+    windows: Array
     """Top, left, height and width."""
-    image: Any
-    tile: Any
-    labels: Any
+    image: Array
+    tile: Array
+    labels: Array
     """None for an array that was given without them."""
 
 
 class Systems(NamedTuple):
-    subspaces: Any
-    transition: Any
-    observation: Any
+    subspaces: Array
+    transition: Array
+    observation: Array
 
 
 def _with_commas(settings: Mapping[str, object]) -> dict[str, object]:
@@ -53,13 +54,13 @@ def _with_commas(settings: Mapping[str, object]) -> dict[str, object]:
     }
 
 
-def _of_images(command: str, images: Any, settings: Mapping[str, object]) -> Result:
+def _of_images(command: str, images: Input, settings: Mapping[str, object]) -> Result:
     if isinstance(images, list | tuple) and images and all(map(is_path, images)):
         return run(command, *images, output=IN_MEMORY, **_with_commas(settings))
     return compute(command, _with_commas(settings), images=("inputs", images))
 
 
-def _of_sequences(command: str, X: Any, settings: Mapping[str, object]) -> Result:
+def _of_sequences(command: str, X: Input, settings: Mapping[str, object]) -> Result:
     is_divided = any(settings.get(name) is not None for name in ("sample_axis", "offsets", "groups"))
     if isinstance(X, list | tuple) and X and not is_divided:
         pieces = [np.asarray(piece) for piece in X]
@@ -73,50 +74,50 @@ def _of_sequences(command: str, X: Any, settings: Mapping[str, object]) -> Resul
 
 
 @like("features regions")
-def regions(images: Any, **settings: object) -> Regions:
+def regions(images: Input, **settings: object) -> Regions:
     """Covariance descriptors of windows in images: points for on="spd"."""
     parts = _of_images("features regions", images, settings).arrays
     return Regions(parts["result"], parts["windows"], parts["image"], parts["tile"], parts.get("labels"))
 
 
 @like("features pixels", "labels")
-def pixels(images: Any, **settings: object) -> Any:
+def pixels(images: Input, **settings: object) -> Array:
     """The images in grey, as one array."""
     return values(_of_images("features pixels", images, settings))
 
 
 @like("features blur", "labels")
-def blur(images: Any, **settings: object) -> Any:
+def blur(images: Input, **settings: object) -> Array:
     """For each image, a subspace that blur changes little: points for on="grassmann"."""
     return values(_of_images("features blur", images, settings))
 
 
 @like("features dynamics", "labels")
-def dynamics(X: Any, **settings: object) -> Systems:
+def dynamics(X: Input, **settings: object) -> Systems:
     """A linear dynamical model of each time series. Its subspaces are points for on="grassmann"."""
     result = _of_sequences("features dynamics", X, settings)
     return Systems(result["result"], result["transition"], result["observation"])
 
 
 @like("features sets", "labels")
-def sets(X: Any, **settings: object) -> Any:
+def sets(X: Input, **settings: object) -> Array:
     """The subspace that fits each set best: points for on="grassmann"."""
     return values(_of_sequences("features sets", X, settings))
 
 
 @like("features outlines", "labels")
-def outlines(X: Any, **settings: object) -> Any:
+def outlines(X: Input, **settings: object) -> Array:
     """Curves with evenly spaced points: points for on="curve" or "kendall"."""
     return values(_of_sequences("features outlines", X, settings))
 
 
 @like("features landmarks")
-def landmarks(X: Any, **settings: object) -> Any:
+def landmarks(X: Input, **settings: object) -> Array:
     """For each shape, a subspace that affine maps do not change: points for on="grassmann"."""
     return values(compute("features landmarks", settings, X=("landmarks", X)))
 
 
 @like("features project", "projection")
-def projection(X: Any, labels: Any, **settings: object) -> Any:
+def projection(X: Input, labels: Input, **settings: object) -> Array:
     """Orthonormal columns W such that, among the rows of X @ W, neighbours tend to share their class."""
     return compute("features project", settings, X=("items", X), labels=("labels", labels))["projection"]

@@ -1,8 +1,9 @@
 """Functions of time, a row for each, sampled at the same evenly spaced times."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from infogeo._arrays import compute, like
+from infogeo._types import Array, Input
 
 __all__ = [
     "Alignment",
@@ -11,18 +12,18 @@ __all__ = [
 
 
 class Alignment(NamedTuple):
-    functions: Any
-    warps: Any
+    functions: Array
+    warps: Array
     """On [0, 1]. An aligned function is the given one at its warp."""
-    template: Any
-    distances: Any
+    template: Array
+    distances: Array
     """To the template, in amplitude."""
-    phases: Any
+    phases: Array
     """From each warp to the identity."""
 
 
 @like("functions align")
-def align(F: Any, **settings: object) -> Alignment:
+def align(F: Input, **settings: object) -> Alignment:
     """Warps each function in time to their elastic mean, or to a `template`."""
     result = compute("functions align", settings, F=("functions", F))
     return Alignment(*(result[part] for part in ("result", "warps", "template", "distance", "phase")))

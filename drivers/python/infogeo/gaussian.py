@@ -4,10 +4,9 @@ A point or a tangent vector has the shape (..., d, d + 1): the covariance, then 
 `chart`, `chart_transport` and `score` are for centred Gaussians, and take (..., d, d) matrices.
 """
 
-from typing import Any
-
 from infogeo import manifold
 from infogeo._arrays import compute, like, on, values
+from infogeo._types import Array, Input
 
 __all__ = [
     "chart",
@@ -33,32 +32,32 @@ __all__ = [
 
 
 @like("gaussian pack")
-def pack(covariances: Any, means: Any = None, **settings: object) -> Any:
+def pack(covariances: Input, means: Input | None = None, **settings: object) -> Array:
     """Points from covariances (..., d, d) and means (..., d)."""
     return values(
         compute("gaussian pack", settings, covariances=("covariances", covariances), means=("means", means))
     )
 
 
-def unpack(points: Any) -> tuple[Any, Any]:
+def unpack(points: Array) -> tuple[Array, Array]:
     """Views of the covariances and the means."""
     return points[..., :-1], points[..., -1]
 
 
 @like("gaussian inner")
-def inner(P: Any, U: Any, V: Any, **settings: object) -> Any:
+def inner(P: Input, U: Input, V: Input, **settings: object) -> Array:
     """The Fisher metric at P, on the tangent vectors U and V."""
     return values(compute("gaussian inner", settings, P=("points", P), U=("first", U), V=("second", V)))
 
 
 @like("gaussian gradient")
-def gradient(P: Any, partials: Any, **settings: object) -> Any:
+def gradient(P: Input, partials: Input, **settings: object) -> Array:
     """The Riemannian gradient, from a function's derivative in each entry of P."""
     return values(compute("gaussian gradient", settings, P=("points", P), partials=("partials", partials)))
 
 
 @like("gaussian derivative")
-def covariant_derivative(P: Any, velocity: Any, V: Any, rate: Any, **settings: object) -> Any:
+def covariant_derivative(P: Input, velocity: Input, V: Input, rate: Input, **settings: object) -> Array:
     """Levi-Civita's derivative of the field V along a curve through P, from V's own rate of change."""
     return values(
         compute(
@@ -73,19 +72,19 @@ def covariant_derivative(P: Any, velocity: Any, V: Any, rate: Any, **settings: o
 
 
 @like("gaussian chart")
-def chart(base: Any, X: Any, **settings: object) -> Any:
+def chart(base: Input, X: Input, **settings: object) -> Array:
     """The base's concentration less that of X; with inverse=True, the point of the vector X."""
     return values(compute("gaussian chart", settings, base=("base", base), X=("points", X)))
 
 
 @like("gaussian transport")
-def chart_transport(A: Any, B: Any, V: Any, **settings: object) -> Any:
+def chart_transport(A: Input, B: Input, V: Input, **settings: object) -> Array:
     """The chart's vector V at A, carried to B by the exponential or the mixture connection."""
     return values(compute("gaussian transport", settings, A=("from", A), B=("to", B), V=("vectors", V)))
 
 
 @like("gaussian score")
-def score(base: Any, V: Any, x: Any, **settings: object) -> Any:
+def score(base: Input, V: Input, x: Input, **settings: object) -> Array:
     """The chart's vector V as a random variable: tr(V (x x' - base)) / 2."""
     return values(
         compute("gaussian score", settings, base=("base", base), V=("vectors", V), x=("samples", x))

@@ -4,10 +4,14 @@ A tangent vector is a velocity, which sums to 0. A score is a velocity divided b
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from infogeo import manifold
 from infogeo._arrays import compute, like, on, values
+from infogeo._types import Array, Input
 
 __all__ = [
     "Flow",
@@ -35,22 +39,24 @@ __all__ = [
 class Flow(NamedTuple):
     """Where flows end. `path` is None unless `samples` were asked for."""
 
-    end: Any
-    path: Any
+    end: Array
+    path: Array
 
 
 class PolytopeFlow(NamedTuple):
     """The statistics' means, the natural parameters and the function's mean at the end, then on the way."""
 
-    end: Any
-    natural: Any
-    value: Any
-    path: Any
-    values: Any
+    end: Array
+    natural: Array
+    value: Array
+    path: Array
+    values: Array
 
 
 @like("simplex geodesic", "connection")
-def geodesic(A: Any, B: Any, at: float = 0.5, connection: str = "fisher-rao", **settings: object) -> Any:
+def geodesic(
+    A: Input, B: Input, at: float = 0.5, connection: str = "fisher-rao", **settings: object
+) -> Array:
     """The point at time `at` from A to B, along the "fisher-rao", "exponential" or "mixture" geodesic."""
     if connection == "fisher-rao":
         return manifold.geodesic(A, B, at, on="simplex", **settings)
@@ -59,31 +65,36 @@ def geodesic(A: Any, B: Any, at: float = 0.5, connection: str = "fisher-rao", **
 
 
 @like("simplex score")
-def score(P: Any, velocity: Any, **settings: object) -> Any:
+def score(P: Input, velocity: Input, **settings: object) -> Array:
     """The score of a curve through P: its velocity over P, and 0 where both are 0."""
     return values(compute("simplex score", settings, P=("points", P), velocity=("velocities", velocity)))
 
 
 @like("simplex gradient")
-def gradient(P: Any, partials: Any, **settings: object) -> Any:
+def gradient(P: Input, partials: Input, **settings: object) -> Array:
     """The statistical gradient: a function's partial derivatives, less their mean under P."""
     return values(compute("simplex gradient", settings, P=("points", P), partials=("partials", partials)))
 
 
 @like("simplex transport")
-def transport_score(A: Any, B: Any, U: Any, **settings: object) -> Any:
+def transport_score(A: Input, B: Input, U: Input, **settings: object) -> Array:
     """The score U at A, carried to B by the exponential or the mixture connection."""
     return values(compute("simplex transport", settings, A=("from", A), B=("to", B), U=("scores", U)))
 
 
 @like("simplex polarization")
-def polarization(P: Any, **settings: object) -> Any:
+def polarization(P: Input, **settings: object) -> Array:
     """Reynal-Querol's measure, 4 sum p^2 (1 - p)."""
     return values(compute("simplex polarization", settings, P=("points", P)))
 
 
 @like("simplex flow", "objective", "command")
-def flow(function: str | Callable[[Any], Any], P: Any, time: float = 1.0, **settings: object) -> Flow:
+def flow(
+    function: str | Callable[[NDArray[np.float64]], ArrayLike],
+    P: Input,
+    time: float = 1.0,
+    **settings: object,
+) -> Flow:
     """The gradient flow from each row of P.
 
     `function` is "polarization", "entropy", or takes a row and gives its partial derivatives or its value.
@@ -101,7 +112,7 @@ def flow(function: str | Callable[[Any], Any], P: Any, time: float = 1.0, **sett
 
 
 @like("simplex polytope")
-def polytope_flow(statistics: Any, f: Any, time: float = 1.0, **settings: object) -> PolytopeFlow:
+def polytope_flow(statistics: Input, f: Input, time: float = 1.0, **settings: object) -> PolytopeFlow:
     """The flow of the mean of f (states) in the exponential family with these statistics (states, n)."""
     result = compute(
         "simplex polytope",

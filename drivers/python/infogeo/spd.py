@@ -5,10 +5,12 @@ input's precision. A bad matrix raises InputError with its index, unless on_erro
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from functools import partial
 
 from infogeo import _core, manifold
-from infogeo._arrays import compute, directly, like, on, values
+from infogeo._arrays import compute, like, on, values
+from infogeo._direct import Shape, directly
+from infogeo._types import Array, Input
 
 __all__ = [
     "classify",
@@ -32,66 +34,79 @@ __all__ = [
 ]
 
 
-def _apply(call: Callable[..., Any], command: str, A: Any, settings: Mapping[str, object]) -> Any:
-    result = directly(call, settings, A)
-    return values(compute(command, settings, A=("array", A))) if result is None else result
+def _apply(
+    call: Callable[..., bool],
+    command: str,
+    A: Input,
+    settings: Mapping[str, object],
+    **more: tuple[str, object],
+) -> Array:
+    result = directly(call, tuple, settings, A)
+    return values(compute(command, settings, None, A=("array", A), **more)) if result is None else result
+
+
+def _shape_of_distances(a: Shape, b: Shape) -> Shape | None:
+    """Of equal batches, or of a batch and a lone matrix."""
+    return max(a, b, key=len)[:-2] if a == b or 2 in (len(a), len(b)) else None
 
 
 @like("spd log")
-def logm(A: Any, **settings: object) -> Any:
+def logm(A: Input, **settings: object) -> Array:
     """The logarithm of each matrix."""
     return _apply(_core.logm, "spd log", A, settings)
 
 
 @like("spd exp")
-def expm(A: Any, **settings: object) -> Any:
+def expm(A: Input, **settings: object) -> Array:
     """The exponential of each symmetric matrix."""
     return _apply(_core.expm, "spd exp", A, settings)
 
 
 @like("spd sqrt")
-def sqrtm(A: Any, **settings: object) -> Any:
+def sqrtm(A: Input, **settings: object) -> Array:
     """The square root of each matrix."""
     return _apply(_core.sqrtm, "spd sqrt", A, settings)
 
 
 @like("spd invsqrt")
-def invsqrtm(A: Any, **settings: object) -> Any:
+def invsqrtm(A: Input, **settings: object) -> Array:
     """The inverse square root of each matrix."""
     return _apply(_core.invsqrtm, "spd invsqrt", A, settings)
 
 
 @like("spd pow", "exponent")
-def powm(A: Any, exponent: float, **settings: object) -> Any:
+def powm(A: Input, exponent: float, **settings: object) -> Array:
     """Each matrix to a real power."""
+    if isinstance(exponent, int | float) and abs(exponent) <= 1e6 and not isinstance(exponent, bool):
+        return _apply(partial(_core.powm, exponent), "spd pow", A, settings, exponent=("exponent", exponent))
     return values(compute("spd pow", settings, A=("array", A), exponent=("exponent", exponent)))
 
 
 @like("spd covariance")
-def covariance(signals: Any, **settings: object) -> Any:
+def covariance(signals: Input, **settings: object) -> Array:
     """The covariance matrix of each signal, from an array of the shape (..., channels, samples)."""
     return values(compute("spd covariance", settings, signals=("signals", signals)))
 
 
 @like("spd transport-map")
-def transport_map(A: Any, B: Any, **settings: object) -> Any:
+def transport_map(A: Input, B: Input, **settings: object) -> Array:
     """The optimal-transport map between centred Gaussians: the T with T A T = B."""
     return values(compute("spd transport-map", settings, A=("from", A), B=("to", B)))
 
 
 @like("manifold distance", "on", "pairwise", "nearest")
-def distance(A: Any, B: Any, **settings: object) -> Any:
+def distance(A: Input, B: Input, **settings: object) -> Array:
     """The distance between A[i] and B[i], for each i."""
-    result = directly(_core.distance, settings, A, B)
+    result = directly(_core.distance, _shape_of_distances, settings, A, B)
     if result is None:
         return manifold.distance(A, B, **settings | {"on": "spd"})
-    return result if result.ndim else result[()]
+    return result[()] if result.ndim == 0 else result
 
 
 @like("manifold mean", "on", "weights")
-def mean(X: Any, weights: Any = None, **settings: object) -> Any:
+def mean(X: Input, weights: Input | None = None, **settings: object) -> Array:
     """The weighted Karcher mean."""
-    result = directly(_core.mean, settings, X) if weights is None else None
+    result = directly(_core.mean, lambda shape: shape[-2:], settings, X) if weights is None else None
     return manifold.mean(X, weights, **settings | {"on": "spd"}) if result is None else result
 
 

@@ -41,6 +41,8 @@ struct Result {
   std::map<std::string, std::vector<std::string>> texts;
   /// Other outputs, by the name of their option.
   std::map<std::string, File> files;
+  /// The warnings before their settings are worded, as Error::message has them.
+  std::vector<std::string> warning_messages;
 
   /// A key of `json`; null gives NaN. They throw if it is missing or of another type.
   double number(const std::string& key) const;
@@ -85,10 +87,10 @@ class Session {
 
   /// Runs a command of the program, such as "lda train". It shows no progress unless "quiet" is false.
   Result run(const std::string& command, const Options& options);
-  /// The same for "simplex flow" and "family divergence". An exception of the function comes out of this
-  /// call.
+  /// Runs "simplex flow" or "family divergence" with the caller's function. An exception of the function
+  /// comes out of this call.
   Result run(const std::string& command, const Options& options, const Function& function);
-  /// The same for "policy train", "policy eval" and "nes minimize", in place of --env.
+  /// Runs "policy train", "policy eval" or "nes minimize" in the caller's environment, in place of --env.
   Result play(const std::string& command, const Options& options, const Environment& environment);
   /// "nes minimize" of a function. An exception that it throws stops the search, and comes out of this call.
   Result minimize(const BatchObjective& objective, const Options& options);
