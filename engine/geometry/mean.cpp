@@ -44,11 +44,11 @@ Means<Real> mean_of(const Items& items, const std::vector<double>& weights, Mani
 
 template <class Real>
 std::vector<Real> lone_point(const Items& given, const Items& like, Manifold<Real>& manifold,
-                             const std::string& flag, Runtime& runtime) {
+                             const std::string& setting, Runtime& runtime) {
   like.require_like(given);
   if (given.size() != 1)
     throw InputError(
-        fmt::format("{} has {} points, and {} takes one", given.array().name(), given.size(), flag));
+        fmt::format("{} has {} points, and {} takes one", given.array().name(), given.size(), setting));
   Points<Real> points(given.unmended(), manifold, runtime);
   if (const Status status = points.load({{0, 1}, {}}).statuses[0]; status != Status::fine)
     throw InputError(points.complaint(0, status));

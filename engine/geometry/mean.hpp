@@ -34,11 +34,11 @@ template <class Real>
 Means<Real> mean_of(const Items& items, const std::vector<double>& weights, Manifold<Real>& manifold,
                     const MeanRequest& request, std::vector<BadItem>& bad, Runtime& runtime);
 
-/// The point that the user gave as `flag`. It is never regularised, since it may be the mean of points that
-/// were.
+/// The point that the user gave as the `setting`, which is a `key`. It is never regularised, since it may be
+/// the mean of points that were.
 template <class Real>
 std::vector<Real> lone_point(const Items& given, const Items& like, Manifold<Real>& manifold,
-                             const std::string& flag, Runtime& runtime);
+                             const std::string& setting, Runtime& runtime);
 
 /// A point in whose tangent space others become vectors.
 template <class Real>

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import h5py
 import infogeo
 import numpy as np
 import pandas as pd
@@ -37,6 +38,14 @@ def test_saved_points_know_their_columns(command):
         for name in ("turned.csv", "other.csv"):
             with pytest.raises(InputError, match="has the column"):
                 use(name)
+
+
+def test_a_classifier_that_names_no_manifold_is_refused(command):
+    run("manifold classify", FRAME, CLASSES, on="euclidean", save_model="model.h5")
+    with h5py.File("model.h5", "r+") as file:
+        del file.attrs["on"]
+    with pytest.raises(InputError, match="names no manifold"):
+        command("manifold predict", "model.h5", FRAME)
 
 
 def test_training_documents_are_neither_held_out_nor_new(counts):

@@ -62,7 +62,7 @@ class Algebra {
   /// These formulas put their result in `out` if it is given, and otherwise in fresh memory.
   Out product(Factor a, Factor b, Out out = {}) {
     out = given_or_fresh(out);
-    kernels_.multiply(count_, {a.rows, a.transposed, b.rows, b.transposed, out, n_, n_, n_});
+    kernels_.dense().gemm_batched(count_, {a.rows, a.transposed, b.rows, b.transposed, out, n_, n_, n_});
     return out;
   }
   Out combine(Real alpha, In a, Real beta, In b, Out out = {}) {

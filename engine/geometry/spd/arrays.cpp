@@ -110,7 +110,7 @@ ArrayResult estimate_as(const Items& items, const CovarianceEstimator& estimator
     algebra.run(CentreSignals<Real>{feed.take(turn).rows, n, samples, shape.samples_first,
                                     1 / std::sqrt(samples), x});
     const Rows<Real> products = algebra.fresh();
-    algebra.kernels().multiply(count, {x, false, x, true, products, n, n, samples});
+    algebra.kernels().dense().gemm_batched(count, {x, false, x, true, products, n, n, samples});
     algebra.run(FindLostVariance<Real>{x, products, n, samples, lost.resize(count).data});
     std::span<Real> estimated;
     if (!fixed) {
