@@ -2,26 +2,16 @@
 
 #include <fmt/format.h>
 
+#include "engine/neighbours/exact_search.hpp"
 #include "engine/runtime/progress.hpp"
 #include "engine/runtime/signals.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/core/parallel.hpp"
 #include "kernels/distributions.hpp"
-#include "kernels/matrices.hpp"
 
 namespace infogeo::embedding {
 
-void CloudSettings::declare(SettingList& list, Index usual_neighbours, bool needs_output) {
-  list.argument("points", points, "An array with a point in each row");
-  Setting& path = list.output(output, "The results: .h5, .npy, .csv or .csv.gz");
-  needs_output ? path.required() : path.by_default("none");
-  list.integer("k", neighbours, {2, 1 << 16}, "How many neighbours a point sees")
-      .by_default(fmt::format("{}, or all others", usual_neighbours));
-  list.choice("precision", arrays.precision,
-              "In which points are kept and neighbours are found, and of the result");
-}
-
-Cloud::Cloud(const std::string& array, const ArraySettings& settings, Runtime& runtime)
+Cloud::Cloud(const Source& array, const ArraySettings& settings, Runtime& runtime)
     : runtime_(runtime),
       items_(array, {.item_rank = ArrayForm::rest}, settings, runtime.ranks()),
       precision_(result_precision(settings, {items_})),
@@ -66,36 +56,24 @@ std::vector<Index> Cloud::find_neighbours(Index k) const {
 template <class Real>
 std::vector<Index> Cloud::search(const std::vector<Real>& values, Index k) const {
   Device& device = runtime_.device();
-  MatrixKernels<Real>& kernels = device.matrices<Real>();
+  DistributionKernels<Real>& kernels = device.matrices<Real>().distributions();
   const Buffer<Real> copy(device, device.is_host() ? std::span<const Real>() : values);
   const Rows<const Real> points{device.is_host() ? values.data() : copy.view().data, width()};
   const Index rows = std::min(device.is_host() ? Index{256} : 16384, ceil_div(Index{1} << 24, k));
   const Index columns = device.is_host() ? 448 * runtime_.threads() : 4096;
   const Index kept = k + 1;
-  const Buffer<Status> all_fine(device, std::vector<Status>(columns));
-  const Buffer<Real> tile(device, std::min(rows, size()) * std::min(columns, size()));
-  Buffer<Real> distances(device);
-  Buffer<std::int64_t> indices(device);
+  ExactSearch<Real> exact(device);
+  exact.reserve_tile(std::min(rows, size()) * std::min(columns, size()));
   std::vector<Index> found;
   Progress progress(runtime_, "finding neighbours", "points", share_.size());
   for (Index first = share_.first; first < share_.last; first += rows) {
     const Index count = std::min(rows, share_.last - first);
-    distances.resize(count * kept);
-    indices.resize(count * kept);
-    for (Index column = 0; column < size(); column += columns) {
-      const Index across = std::min(columns, size() - column);
-      kernels.distributions().sum_pairs({points.from(first), points.from(column), count * across, across},
-                                        {width()}, tile.view().data);
-      kernels.for_each_cell(count, KeepNearest<Real>{{tile.view().data, across},
-                                                     column,
-                                                     across,
-                                                     size(),
-                                                     all_fine.view().data,
-                                                     kept,
-                                                     distances.view().data,
-                                                     indices.view().data});
-    }
-    const std::vector<std::int64_t> nearest = indices.to_host();
+    const auto fill = [&](Range others, Real* tile) {
+      kernels.sum_pairs({points.from(first), points.from(others.first), count * others.size(), others.size()},
+                        {width()}, tile);
+    };
+    const std::vector<std::int64_t> nearest =
+        exact.nearest(count, kept, {{0, size()}, columns, fill}).indices;
     // Among its own copies, a point need not come first, or at all.
     for (Index i = 0; i < count; ++i) {
       for (Index place = i * kept, taken = 0; taken < k; ++place) {
@@ -137,35 +115,6 @@ void Cloud::for_share(const std::string& activity,
       throw_if_interrupted();
     }
   });
-}
-
-// Newton's method on log tau, kept inside a bracket.
-double calibrated_scale(const Vector& squared_distances, double perplexity) {
-  const Eigen::ArrayXd s = squared_distances.array() - squared_distances.minCoeff();
-  if (s.maxCoeff() == 0) return squared_distances[0] > 0 ? 1 / squared_distances[0] : 1;
-  double low = std::log(1e-9 / s.maxCoeff());
-  double high = std::log(60 / (s > 0).select(s, HUGE_VAL).minCoeff());
-  if (static_cast<double>((s == 0).count()) >= perplexity) return std::exp(high);
-  double now = -std::log(s.mean());
-  for (int steps = 0; steps < 200; ++steps) {
-    const Eigen::ArrayXd x = (std::exp(now) * s).min(600);
-    const Eigen::ArrayXd weights = (-x).exp();
-    const double mean = (weights * x).sum() / weights.sum();
-    const double excess = mean + std::log(weights.sum() / perplexity);
-    if (std::abs(excess) < 1e-13) break;
-    (excess > 0 ? low : high) = now;
-    now += excess * weights.sum() / (weights * (x - mean).square()).sum();
-    const bool inside = now > low && now < high;
-    if (!inside) now = (low + high) / 2;
-  }
-  return std::exp(now);
-}
-
-double perplexity_for(std::optional<double> wanted, double usual, Index k) {
-  if (wanted.value_or(usual) >= static_cast<double>(k))
-    throw InputError(
-        fmt::format("{} {} must be below the number of neighbours, {}", key("perplexity"), *wanted, k));
-  return wanted.value_or(usual);
 }
 
 }  // namespace infogeo::embedding

@@ -1,17 +1,17 @@
 #pragma once
 
 #include "engine/data/formula.hpp"
-#include "engine/embedding/commands.hpp"
 
 namespace infogeo::embedding {
 
-/// Points of a Euclidean space, all in each rank's memory. Its constructor and `find_neighbours` are
+/// Points of a Euclidean space, all in each rank's memory. The constructor and `find_neighbours` are
 /// collective.
 class Cloud {
  public:
-  Cloud(const std::string& array, const ArraySettings& settings, Runtime& runtime);
+  Cloud(const Source& array, const ArraySettings& settings, Runtime& runtime);
 
   const Items& items() const { return items_; }
+  Runtime& runtime() const { return runtime_; }
   Element precision() const { return precision_; }
   Index size() const { return items_.size(); }
   Index width() const { return items_.array().item_size(); }
@@ -42,12 +42,5 @@ class Cloud {
   std::vector<float> floats_;
   std::vector<double> doubles_;
 };
-
-/// The tau at which softmax(-tau s) has the entropy log(perplexity). If more neighbours than that tie for the
-/// nearest, it is large enough to leave only those.
-double calibrated_scale(const Vector& squared_distances, double perplexity);
-
-/// The perplexity that was asked for, which must be below k; or else `usual`.
-double perplexity_for(std::optional<double> wanted, double usual, Index k);
 
 }  // namespace infogeo::embedding

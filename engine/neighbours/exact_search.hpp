@@ -81,8 +81,8 @@ class ExactSearch {
   /// Allocates a tile of just this many distances, where room to grow would be a waste.
   void reserve_tile(Index pairs) { tile_.resize_exactly(pairs); }
 
-  /// Finds each query's k nearest. Ties go to the lower index. A candidate that is not fine, or whose distance
-  /// is infinite or NaN, is nobody's neighbour. Waits for the device.
+  /// Finds each query's k nearest. Ties go to the lower index. A candidate that is not fine, or whose
+  /// distance is infinite or NaN, is nobody's neighbour. Waits for the device.
   Neighbours<Real> nearest(Index queries, Index candidates, Index k, const Blocks& blocks) {
     if (candidates == 0)
       return {std::vector<Real>(queries * k, INFINITY), std::vector<std::int64_t>(queries * k, -1)};

@@ -7,15 +7,14 @@
 // through the saddle point, along which the integrand falls from its peak with little oscillation, so the
 // trapezoidal rule converges geometrically (Trefethen and Weideman, 2014).
 
-#include "engine/geometry/text/normaliser.hpp"
-
 #include <complex>
 #include <numbers>
 #include <utility>
 
 #include "engine/maths/special.hpp"
+#include "engine/text_metric/fit.hpp"
 
-namespace infogeo::geometry {
+namespace infogeo::text_metric {
 namespace {
 
 /// Where the integrand is least on the real axis, for lambda whose largest is 1. Newton's method falls
@@ -92,4 +91,4 @@ Normaliser lebanon_normaliser(const Vector& lambda) {
   return {constant + peak + std::log(integral * spacing / std::numbers::pi), 1.5 * moments / integral};
 }
 
-}  // namespace infogeo::geometry
+}  // namespace infogeo::text_metric

@@ -1,29 +1,21 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
-#include "engine/corpus/corpus_file.hpp"
-#include "engine/geometry/settings.hpp"
-#include "engine/runtime/shared_input.hpp"
+#include "engine/corpus/corpus.hpp"
+#include "kernels/core/range.hpp"
 
-namespace infogeo::geometry {
-
-/// Collective.
-inline std::unique_ptr<CorpusFile> open_shared_corpus(const std::string& path, const Ranks& ranks) {
-  require_same_on_all_ranks(ranks, path);
-  std::unique_ptr<CorpusFile> corpus;
-  ranks.on_each([&] { corpus = std::make_unique<CorpusFile>(path); });
-  return corpus;
-}
+namespace infogeo::text_metric {
 
 /// Some of a corpus's documents, for many passes. What fits in the cache is read only once.
 class CorpusPieces {
  public:
-  CorpusPieces(const Corpus& corpus, Range documents, const CacheSettings& cache)
+  CorpusPieces(const Corpus& corpus, Range documents, std::optional<Index> cache_mebibytes)
       : corpus_(corpus),
         documents_(documents),
         piece_(corpus.documents_holding(Index{1} << 18)),
-        room_(cache.mebibytes.value_or(1024) << 20) {}
+        room_(cache_mebibytes.value_or(1024) << 20) {}
 
   void for_each(const std::function<void(Index first, const DocumentSet&)>& use) {
     for (Index first = documents_.first, place = 0; first < documents_.last; first += piece_, ++place) {
@@ -48,4 +40,4 @@ class CorpusPieces {
   std::vector<DocumentSet> kept_;
 };
 
-}  // namespace infogeo::geometry
+}  // namespace infogeo::text_metric

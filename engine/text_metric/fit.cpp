@@ -1,28 +1,92 @@
+#include "engine/text_metric/fit.hpp"
+
 #include <fmt/format.h>
 
 #include <bit>
+#include <deque>
+#include <functional>
 
-#include "engine/data/formula.hpp"
-#include "engine/geometry/text/commands.hpp"
-#include "engine/geometry/text/corpus_pieces.hpp"
-#include "engine/geometry/text/metric_search.hpp"
-#include "engine/geometry/text/normaliser.hpp"
 #include "engine/runtime/progress.hpp"
+#include "engine/text_metric/corpus_pieces.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/core/parallel.hpp"
 
-namespace infogeo::geometry {
+namespace infogeo::text_metric {
 namespace {
+
+/// The penalised loss at some logarithms of lambda.
+struct MetricTrial {
+  Vector logarithms;
+  double loss = 0;
+  Vector gradient;
+  Vector curvature;  // roughly the Hessian's diagonal
+  double log_likelihood = 0;
+  double log_normaliser = 0;
+};
+
+/// L-BFGS (Nocedal, 1980).
+class Lbfgs {
+ public:
+  using Loss = std::function<MetricTrial(const Vector& logarithms)>;
+
+  Lbfgs(Loss loss, MetricTrial start) : loss_(std::move(loss)), now_(std::move(start)) {}
+
+  const MetricTrial& now() const { return now_; }
+  /// The largest change of a logarithm that the curvature suggests.
+  double remaining() const { return now_.gradient.cwiseQuotient(now_.curvature).cwiseAbs().maxCoeff(); }
+
+  /// False if no step lowers the loss.
+  bool step() {
+    const Vector downhill = direction();
+    const double slope = downhill.dot(now_.gradient);
+    double length = std::min(1.0, 2 / downhill.cwiseAbs().maxCoeff());
+    for (int cuts = 0; cuts < 20; ++cuts, length /= 3) {
+      MetricTrial trial = loss_(now_.logarithms + length * downhill);
+      if (!(trial.loss <= now_.loss + 1e-4 * length * slope + 1e-14 * std::abs(now_.log_normaliser)))
+        continue;
+      const Vector change = trial.gradient - now_.gradient;
+      if (change.dot(downhill) > 0) history_.emplace_back(length * downhill, change);
+      if (history_.size() > 10) history_.pop_front();
+      now_ = std::move(trial);
+      return true;
+    }
+    return false;
+  }
+
+ private:
+  Vector direction() const {
+    Vector q = -now_.gradient;
+    std::vector<double> coefficients(history_.size());
+    for (std::size_t k = history_.size(); k-- > 0;) {
+      const auto& [move, change] = history_[k];
+      coefficients[k] = move.dot(q) / move.dot(change);
+      q -= coefficients[k] * change;
+    }
+    q = q.cwiseQuotient(now_.curvature);
+    if (!history_.empty()) {
+      const auto& [move, change] = history_.back();
+      q *= move.dot(change) / change.dot(change.cwiseQuotient(now_.curvature));
+    }
+    for (std::size_t k = 0; const auto& [move, change] : history_)
+      q += (coefficients[k++] - change.dot(q) / move.dot(change)) * move;
+    return q;
+  }
+
+  Loss loss_;
+  MetricTrial now_;
+  std::deque<std::pair<Vector, Vector>> history_;
+};
 
 /// Each rank sums its documents' terms in fixed point, and one all-reduce adds them.
 class MetricLoss {
  public:
-  MetricLoss(const Corpus& corpus, const MetricFitSettings& settings, const Runtime& runtime)
+  MetricLoss(const Corpus& corpus, double penalty, std::optional<Index> cache_mebibytes,
+             const Runtime& runtime)
       : runtime_(runtime),
         pieces_(corpus, Range{0, corpus.documents()}.piece(runtime.ranks().rank(), runtime.ranks().size()),
-                settings.cache),
+                cache_mebibytes),
         terms_(corpus.terms()),
-        penalty_(settings.penalty),
+        penalty_(penalty),
         unit_(std::ldexp(1, 62 - std::bit_width(static_cast<std::uint64_t>(corpus.documents())))) {}
 
   Index documents() const { return documents_; }
@@ -30,14 +94,14 @@ class MetricLoss {
   /// Collective.
   MetricTrial at(const Vector& logarithms) {
     Vector lambda = softmax(logarithms.cwiseMax(logarithms.maxCoeff() - widest_span));
-    take_roots_values(lambda.data(), terms_);
+    broadcast_from_root(lambda.data(), terms_);
     const std::vector<std::int64_t> sums = sum_documents(lambda);
     documents_ = sums[terms_ + 1];
     const double factor = static_cast<double>(terms_) / 2 / (unit_ * static_cast<double>(documents_));
     const Vector observed = factor * Eigen::VectorX<std::int64_t>::Map(sums.data(), terms_).cast<double>();
     Normaliser normaliser = lebanon_normaliser(lambda);
-    take_roots_values(normaliser.shares.data(), terms_);
-    take_roots_values(&normaliser.logarithm, 1);
+    broadcast_from_root(normaliser.shares.data(), terms_);
+    broadcast_from_root(&normaliser.logarithm, 1);
     const double log_likelihood =
         factor * log_range * static_cast<double>(sums[terms_]) - normaliser.logarithm;
     return {logarithms,
@@ -53,7 +117,7 @@ class MetricLoss {
   static constexpr double log_range = 256;  // above any -log(x . lambda)
 
   /// Nodes may round exp and log differently, and must still leave the search together.
-  void take_roots_values(double* values, Index count) const {
+  void broadcast_from_root(double* values, Index count) const {
     runtime_.ranks().broadcast(std::as_writable_bytes(std::span(values, count)));
   }
 
@@ -100,45 +164,26 @@ class MetricLoss {
 
 }  // namespace
 
-void MetricFitSettings::declare(SettingList& list) {
-  list.argument("corpus", corpus, "From 'corpus import'");
-  list.output(output, "Each term's weight lambda: .h5, .npy, .csv or .csv.gz").required();
-  list.real("penalty", penalty, {1e-3, 1e12},
-            "The precision of a normal prior on each log lambda; without one, lambda runs to a vertex");
-  list.real("tolerance", tolerance, {1e-10, 1}, "Stop when no log lambda has further than about this to go");
-  list.integer("iterations", iterations, {1, 1'000'000}, "The most steps");
-  list.include(cache);
-}
-
-MetricFitResult fit_metric(const MetricFitSettings& settings, Runtime& runtime) {
-  const Ranks& ranks = runtime.ranks();
-  const auto corpus = open_shared_corpus(settings.corpus, ranks);
-  const Index terms = corpus->terms();
-  if (terms < 2)
-    throw InputError(fmt::format("{} has {} terms, and a metric needs 2 or more", corpus->name(), terms));
-  ResultLayout layout{{terms}, {{"result"}}, "item", {}, provenance(settings, "metric fit", {})};
-  ranks.on_root([&] { layout.ids = corpus->vocabulary(); });
-  ResultStream stream(runtime, settings.output, {settings.corpus}, layout);
-
-  MetricLoss loss(*corpus, settings, runtime);
-  const MetricTrial uniform = loss.at(Vector::Zero(terms));
-  if (loss.documents() == 0) throw InputError(fmt::format("{} has no document with a word", corpus->name()));
-  MetricSearch search([&](const Vector& logarithms) { return loss.at(logarithms); }, uniform);
-  MetricFitResult result{{corpus->documents(), 0, {terms}, Element::float64, std::nullopt}, loss.documents()};
+FittedMetric fit_metric(const Corpus& corpus, const FitOptions& options, std::optional<Index> cache_mebibytes,
+                        Runtime& runtime) {
+  MetricLoss loss(corpus, options.penalty, cache_mebibytes, runtime);
+  const MetricTrial uniform = loss.at(Vector::Zero(corpus.terms()));
+  if (loss.documents() == 0) throw InputError(fmt::format("{} has no document with a word", corpus.name()));
+  Lbfgs search([&](const Vector& logarithms) { return loss.at(logarithms); }, uniform);
+  FittedMetric result{.documents = loss.documents()};
   Progress progress(runtime, "fitting", "steps", 0);
-  while (search.remaining() > settings.tolerance && result.iterations < settings.iterations && search.step())
+  while (search.remaining() > options.tolerance && result.iterations < options.iterations && search.step())
     progress.update(++result.iterations);
-  result.converged = search.remaining() <= settings.tolerance;
+  result.converged = search.remaining() <= options.tolerance;
   // Whoever limits the steps asks for the metric as it then stands.
-  if (!result.converged && (result.iterations < settings.iterations ||
-                            settings.iterations == std::decay_t<decltype(settings)>().iterations))
+  if (!result.converged &&
+      (result.iterations < options.iterations || options.iterations == FitOptions().iterations))
     throw Error(fmt::format("the fit did not converge\nGive more {}, or a larger {} or {}.",
                             key("iterations"), key("penalty"), key("tolerance")));
   result.log_likelihood_gain = search.now().log_likelihood - uniform.log_likelihood;
   result.log_normaliser = search.now().log_normaliser;
-  write_as(Element::float64, stream, "result", softmax(search.now().logarithms));
-  stream.finish({{"converged", result.converged}, {"log_likelihood_gain", result.log_likelihood_gain}});
+  result.lambda = softmax(search.now().logarithms);
   return result;
 }
 
-}  // namespace infogeo::geometry
+}  // namespace infogeo::text_metric
