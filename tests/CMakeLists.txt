@@ -19,7 +19,8 @@ infogeo_add_tests(kernel_tests kernels
   kernels/backend.cpp kernels/core_test.cpp kernels/device_test.cpp kernels/distributions_test.cpp kernels/evolution_test.cpp
   kernels/gpu_shard_test.cpp kernels/scoring_test.cpp kernels/topic_tables_test.cpp
   kernels/networks_test.cpp kernels/policies_test.cpp kernels/postings_test.cpp kernels/shapes_test.cpp kernels/spd_problem.cpp kernels/spd_test.cpp
-  kernels/test_functions_test.cpp kernels/sampler_test.cpp kernels/topic_priors_test.cpp kernels/topic_problem.cpp kernels/topics_test.cpp)
+  kernels/test_functions_test.cpp kernels/sampler_test.cpp kernels/topic_priors_test.cpp kernels/topic_problem.cpp kernels/topics_test.cpp
+  kernels/top_k_test.cpp)
 target_link_libraries(kernel_tests PRIVATE infogeo_kernels test_reference ZLIB::ZLIB)
 target_include_directories(kernel_tests SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 target_compile_definitions(kernel_tests PRIVATE INFOGEO_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

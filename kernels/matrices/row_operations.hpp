@@ -188,9 +188,6 @@ struct TopK {
   }
 };
 
-template <class Real>
-using KeepNearest = TopK<Real>;
-
 /// A term of a weighted sum of rows.
 struct WeightedRow {
   Index row;

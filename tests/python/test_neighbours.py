@@ -83,6 +83,18 @@ def test_mistakes_are_named(points):
         manifold.search("mean.h5", queries)
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [("manifold search", "index.h5", "data.h5:/x"), ("manifold vote", "data.h5:/y", "data.h5:/y")],
+)
+def test_an_output_does_not_replace_the_file_of_a_named_dataset(points, arguments):
+    with h5py.File("data.h5", "w") as file:
+        file["x"], file["y"] = points[1], np.arange(200) % 3
+    infogeo.run("manifold index", "data.h5:/x", on="spd", output="index.h5")
+    with pytest.raises(InputError, match="both an input and the output"):
+        infogeo.run(*arguments, output="data.h5", overwrite=True)
+
+
 def test_groups_vote():
     votes = manifold.vote(["b", "a", "b", "c", "a"], [7, 7, 7, 2, 2])
     assert_array_equal(votes.groups, [2, 7])

@@ -27,6 +27,14 @@ def test_two_skew_lines_are_three_apart():
     assert (votes.labels[0], votes.neighbours[0], votes.distances[0]) == ("near", 0, pytest.approx(3))
 
 
+@pytest.mark.parametrize(("near", "far"), [("b", "a"), (10, 9)])
+def test_a_tied_vote_goes_to_the_label_that_sorts_first(near, far):
+    train, labels = [[0.0, 0], [3, 0], [9, 0]], [near, far, near]
+    votes = infogeo.tangent_neighbours(train, labels, [[1.0, 0]], k=2)
+    assert (votes.labels[0], votes.neighbours[0], votes.distances[0]) == (far, 0, pytest.approx(1))
+    assert infogeo.tangent_neighbours(train, labels, [[1.0, 0]], k=3).labels[0] == near
+
+
 @pytest.mark.parametrize(("ours", "theirs"), [(3, 2), (0, 4), (4, 0), (0, 0)])
 def test_distances_are_those_of_least_squares(ours, theirs):
     rng = np.random.default_rng(0)

@@ -94,10 +94,8 @@ struct CorpusPair {
       : queries(open_shared_corpus(first, runtime.ranks())),
         candidates(open_shared_corpus(second, runtime.ranks())),
         search(*queries, *candidates, settings.documents, settings.cache.mebibytes, runtime),
-        inputs{first, second},
-        skips_empty(settings.documents.on_error == OnError::nan) {
-    if (!settings.documents.weights.empty()) inputs.push_back(array_file(settings.documents.weights));
-  }
+        inputs{first, second, array_file(settings.documents.weights)},
+        skips_empty(settings.documents.on_error == OnError::nan) {}
 
   /// An item for each query, and /status if empty documents are skipped. Collective.
   ResultLayout layout(std::vector<ResultPart> parts, Attributes attributes, const Ranks& ranks) const {
@@ -215,9 +213,8 @@ Report classify_documents(const DocumentClassifySettings& settings, Runtime& run
   if (!truth && settings.output.label.empty())
     throw InputError(fmt::format("{} is needed for the labels, or {} for the accuracy", key("output"),
                                  key("test-labels")));
-  for (const Source* array : {&settings.labels, &settings.test_labels}) {
-    if (!array->empty()) corpora.inputs.push_back(array_file(*array));
-  }
+  corpora.inputs.insert(corpora.inputs.end(),
+                        {array_file(settings.labels), array_file(settings.test_labels)});
   geometry::PredictionFile file(corpora.layout({}, provenance(settings, "metric classify", {}), ranks),
                                 *labels, "", settings.output, corpora.inputs, runtime);
 

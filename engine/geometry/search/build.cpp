@@ -1,12 +1,9 @@
 #include <fmt/format.h>
 
-#include "engine/geometry/detail/pole.hpp"
-#include "engine/geometry/detail/row_by_row.hpp"
 #include "engine/geometry/manifolds.hpp"
-#include "engine/geometry/search/commands.hpp"
-#include "engine/geometry/search/index_file.hpp"
-#include "engine/geometry/search/projector.hpp"
-#include "engine/io/array/result_writer.hpp"
+#include "engine/geometry/mean.hpp"
+#include "engine/geometry/operations.hpp"
+#include "engine/geometry/search/index.hpp"
 #include "engine/runtime/progress.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/core/parallel.hpp"
@@ -17,40 +14,38 @@ namespace {
 template <class Real>
 class IndexBuilder {
  public:
-  IndexBuilder(const IndexSettings& settings, const Items& items, Runtime& runtime)
-      : settings_(settings),
+  IndexBuilder(const IndexOptions& options, const Items& items, Runtime& runtime)
+      : options_(options),
         items_(items),
         runtime_(runtime),
         ranks_(runtime.ranks()),
-        manifold_(open_manifold<Real>(settings.manifold, items.array(), runtime)),
+        manifold_(open_manifold<Real>(options.manifold, items.array(), runtime)),
         points_(items, *manifold_, runtime),
         share_(Range{0, items.size()}.piece(ranks_.rank(), ranks_.size())),
         chart_size_(manifold_->sizes().chart),
         charts_(runtime.device()) {}
 
-  IndexResult run() {
+  IndexSummary run(const Sink& sink, Attributes attributes) {
     // Points are kept as they were stored, since that says how far to trust their rank.
     const Element stored =
         items_.array().precision() == Element::float32 ? Element::float32 : element_of<Real>();
     const Index item_bytes = items_.array().item_size() * (stored == Element::float32 ? 4 : 8);
-    const Index tables = settings_.tables.value_or(std::clamp<Index>(item_bytes / 8, 1, 12));
+    const Index tables = options_.tables.value_or(std::clamp<Index>(item_bytes / 8, 1, 12));
     std::optional<OutputFile> output;
     ranks_.on_root([&] {
-      std::vector<std::string> paths;
-      for (const std::string& input : given({settings_.points, settings_.pole}))
-        paths.push_back(array_path(input));
-      output.emplace(settings_.output, paths).require_space(items_.size() * (item_bytes + 6 * tables));
+      std::vector<Source> inputs = {items_.array().file()};
+      if (!options_.base_point.empty()) inputs.push_back(array_file(options_.base_point));
+      output.emplace(sink, inputs).require_space(items_.size() * (item_bytes + 6 * tables));
     });
-    bad_ = points_.check(settings_.arrays);
-    const std::vector<Real> pole = choose_pole();
-    const HashFunctions hashes = HashFunctions::draw(settings_.hash == "sign", tables, chart_size_,
-                                                     take_charts(pole), runtime_.seed());
+    bad_ = points_.check(options_.arrays);
+    const std::vector<Real> base = choose_base_point();
+    const HashFunctions hashes = HashFunctions::draw(options_.hash == HashKind::sign, tables, chart_size_,
+                                                     take_charts(base), runtime_.seed());
 
     std::optional<IndexWriter> writer;
     ranks_.on_root([&] {
-      Attributes attributes = provenance(settings_, "index", {items_});
       attributes["seed"] = runtime_.seed();
-      writer.emplace(*output, attributes, items_, stored).add_hashes({pole.begin(), pole.end()}, hashes);
+      writer.emplace(*output, attributes, items_, stored).add_hashes({base.begin(), base.end()}, hashes);
     });
     add_tables(hashes, writer);
     ranks_.on_root([&] { writer->finish(); });
@@ -62,10 +57,10 @@ class IndexBuilder {
 
  private:
   /// Hashing needs the mean only roughly, so a sample of the points serves.
-  std::vector<Real> choose_pole() {
+  std::vector<Real> choose_base_point() {
     if (std::ssize(bad_) == items_.size()) throw InputError(items_.array().name() + " has no usable point");
-    if (!settings_.pole.empty())
-      return lone_point(Items(settings_.pole, point_form(settings_.manifold), settings_.arrays, ranks_),
+    if (!options_.base_point.empty())
+      return lone_point(Items(options_.base_point, point_form(options_.manifold), options_.arrays, ranks_),
                         items_, *manifold_, key("pole"), runtime_);
     const Index step = ceil_div(items_.size() - std::ssize(bad_), Index{4096});
     std::vector<Index> sample;
@@ -75,15 +70,15 @@ class IndexBuilder {
     std::vector<BadItem> none;
     const MeanRequest roughly{
         {.tolerance = std::max(1e-3, manifold_->traits().noise), .iterations = 20, .is_rough = true},
-        settings_.arrays,
+        options_.arrays,
         {}};
     return mean_of(items_.select(sample), {}, *manifold_, roughly, none, runtime_).points;
   }
 
-  /// Of this rank's share. Returns the largest norm on any rank.
+  /// Takes the logarithms of this rank's share. Returns the largest norm on any rank.
   double take_charts(const std::vector<Real>& point) {
     Device& device = runtime_.device();
-    Pole<Real> pole(point, *manifold_, device);
+    BasePoint<Real> base(point, *manifold_, device);
     Buffer<Real> squares(device);
     Progress progress(runtime_, "taking logarithms", "points", share_.size());
     double largest = 0;
@@ -91,7 +86,7 @@ class IndexBuilder {
       const Rows<Real> charts{charts_.resize_exactly(share_.size() * chart_size_).data, chart_size_};
       points_.for_batches(share_, [&](const PointBatch<Real>& batch) {
         const Index count = batch.range.size();
-        const Rows<const Real> some = pole.logarithms(batch, items_);
+        const Rows<const Real> some = base.logarithms(batch, items_);
         MatrixKernels<Real>& kernels = device.matrices<Real>();
         kernels.for_each_cell(
             count, Gather<Real>{some, nullptr, charts.from(batch.range.first - share_.first), chart_size_});
@@ -142,7 +137,7 @@ class IndexBuilder {
         std::vector<HashTable> built(entries.size());
         parallel_for(runtime_.threads(), std::ssize(built), 1, [&](Index from, Index to, int /*thread*/) {
           for (Index t = from; t < to; ++t)
-            built[t] = HashTable::build(std::move(entries[t]), hashes, first + t, settings_.bucket);
+            built[t] = HashTable::build(std::move(entries[t]), hashes, first + t, options_.bucket);
         });
         for (const HashTable& table : built) writer->add_table(table);
       });
@@ -150,7 +145,7 @@ class IndexBuilder {
     }
   }
 
-  const IndexSettings& settings_;
+  const IndexOptions& options_;
   const Items& items_;
   Runtime& runtime_;
   const Ranks& ranks_;
@@ -164,30 +159,14 @@ class IndexBuilder {
 
 }  // namespace
 
-void IndexSettings::declare(SettingList& list) {
-  list.argument("points", points, "An array of them");
-  list.output(output, "The index, which holds the points too: an HDF5 file").required();
-  list.include(manifold);
-  list.choice("hash", hash, {"quantised", "sign"},
-              "What is kept of a point's product with a random direction");
-  list.integer("tables", tables, {1, 4096},
-               "More find neighbours with fewer candidates, for 5 bytes a point each")
-      .by_default("12, or fewer for small points");
-  list.integer("bucket", bucket, {1, INT32_MAX},
-               "Keys are lengthened until no more points than this share one");
-  list.text("pole", pole, "ARRAY", "The point in whose tangent space to hash").by_default("the mean");
-  list.include(arrays);
-}
-
-IndexResult build_index(const IndexSettings& settings, Runtime& runtime) {
-  const Items items(settings.points, point_form(settings.manifold), settings.arrays, runtime.ranks());
-  if (names_csv(settings.output.label) || settings.output.label.ends_with(".npy"))
-    throw InputError(fmt::format("an index is an HDF5 file, so {} is no name for it", settings.output.label));
-  if (items.size() > INT32_MAX)
-    throw InputError(fmt::format("{} has {} points, and an index holds at most {}", items.array().name(),
-                                 items.size(), INT32_MAX));
-  return in_precision(settings.arrays, {items},
-                      [&]<class Real>(Real) { return IndexBuilder<Real>(settings, items, runtime).run(); });
+IndexSummary build_index(const Items& points, const IndexOptions& options, const Sink& output,
+                         const Attributes& attributes, Runtime& runtime) {
+  if (points.size() > INT32_MAX)
+    throw InputError(fmt::format("{} has {} points, and an index holds at most {}", points.array().name(),
+                                 points.size(), INT32_MAX));
+  return in_precision(options.arrays, {points}, [&]<class Real>(Real) {
+    return IndexBuilder<Real>(options, points, runtime).run(output, attributes);
+  });
 }
 
 }  // namespace infogeo::geometry

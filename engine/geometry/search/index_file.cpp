@@ -24,9 +24,9 @@ IndexWriter::IndexWriter(const OutputFile& output, const Attributes& attributes,
   copy_points(points, precision, file_, "/points");
 }
 
-void IndexWriter::add_hashes(const std::vector<double>& pole, const HashFunctions& hashes) {
+void IndexWriter::add_hashes(const std::vector<double>& base_point, const HashFunctions& hashes) {
   const Index size = std::ssize(hashes.directions) / std::ssize(hashes.offsets);
-  file_.write("/pole", pole, point_shape_);
+  file_.write("/pole", base_point, point_shape_);
   file_.write("/directions", hashes.directions, {hashes.tables, hashes.per_table(), size});
   file_.write("/offsets", hashes.offsets, {hashes.tables, hashes.per_table()});
   file_.set_attributes({{"tables", hashes.tables}, {"width", hashes.width}});
@@ -54,26 +54,18 @@ void IndexWriter::finish() {
   output_.publish();
 }
 
-IndexReader::IndexReader(const std::string& path) : file_(Hdf5File::open(path, index_format)) {}
+IndexReader::IndexReader(const Source& source) : file_(Hdf5File::open(source, index_format)) {}
 
-ManifoldSettings IndexReader::manifold() const {
-  ManifoldSettings settings;
-  SettingList list;
-  list.include(settings);
-  list.adopt(file_.attributes());
-  if (!settings.on) damaged("manifold");
-  return settings;
-}
-
-std::vector<double> IndexReader::pole(const Shape& point_shape) const {
-  const Dataset pole = file_.dataset("/pole");
-  pole.require_shape(point_shape);
-  return pole.read_all<double>();
+std::vector<double> IndexReader::base_point(const Shape& point_shape) const {
+  const Dataset stored = file_.dataset("/pole");
+  stored.require_shape(point_shape);
+  return stored.read_all<double>();
 }
 
 HashFunctions IndexReader::hashes(Index chart_size) const {
-  HashFunctions hashes{.are_signs = file_.attribute<std::string>("hash") == "sign",
-                       .tables = file_.attribute<std::int64_t>("tables")};
+  HashFunctions hashes{
+      .are_signs = choice_named<HashKind>(file_.attribute<std::string>("hash")) == HashKind::sign,
+      .tables = file_.attribute<std::int64_t>("tables")};
   if (hashes.tables < 1) damaged("number of tables");
   const Dataset directions = file_.dataset("/directions");
   directions.require_shape({hashes.tables, hashes.per_table(), chart_size});

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/data/items.hpp"
-#include "engine/geometry/search/forest.hpp"
+#include "engine/geometry/search/hash_tables.hpp"
 
 namespace infogeo::geometry {
 
@@ -12,7 +12,7 @@ class IndexWriter {
  public:
   IndexWriter(const OutputFile& output, const Attributes& attributes, const Items& points, Element precision);
 
-  void add_hashes(const std::vector<double>& pole, const HashFunctions& hashes);
+  void add_hashes(const std::vector<double>& base_point, const HashFunctions& hashes);
   void add_table(const HashTable& table);
   Index table_bytes() const { return table_bytes_; }
   void finish();
@@ -28,18 +28,19 @@ class IndexWriter {
 /// All that a rank needs of an index, but for the points.
 class IndexReader {
  public:
-  explicit IndexReader(const std::string& path);
+  explicit IndexReader(const Source& source);
 
-  ManifoldSettings manifold() const;
-  std::vector<double> pole(const Shape& point_shape) const;
-  /// Of the functions, all that a query needs.
+  /// The settings that it was built with, the manifold's among them.
+  Attributes attributes() const { return file_.attributes(); }
+  std::vector<double> base_point(const Shape& point_shape) const;
+  /// Reads only what a query needs of the functions: not their offsets or width.
   HashFunctions hashes(Index chart_size) const;
-  /// The points that are not bad.
+  /// How many points are in the tables, which leave out bad ones.
   Index indexed() const { return file_.dataset("/tables/0/order").size(); }
   Forest forest(const HashFunctions& hashes) const;
   std::vector<std::int32_t> order(Index table, Index points) const;
 
-  /// Of the points, at /item_ids, or of their /columns. Empty if they had none.
+  /// Reads the points' names at /item_ids, or their columns' at /columns. Empty if they had none.
   std::vector<std::string> names(const std::string& path) const;
   [[noreturn]] void damaged(const char* part) const;
 
