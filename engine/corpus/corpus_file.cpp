@@ -16,9 +16,9 @@ CorpusFile::Stored::Stored(const Source& source)
       data(file.dataset("/counts/data")) {}
 
 CorpusFile::CorpusFile(const Source& source)
-    : source_(source), name_(source.label()), lent_(source.memory<MemoryCounts>()) {
-  if (lent_ != nullptr) {
-    measure_loan();
+    : source_(source), name_(source.label()), memory_(source.memory<MemoryCounts>()) {
+  if (memory_ != nullptr) {
+    measure_memory();
   } else {
     stored_.emplace(source);
     measure_file();
@@ -46,20 +46,20 @@ void CorpusFile::measure_file() {
   nonzeros_ = stored_->indices.shape()[0];
 }
 
-void CorpusFile::measure_loan() {
-  documents_ = std::ssize(lent_->offsets) - 1;
-  terms_ = lent_->terms;
-  nonzeros_ = std::ssize(lent_->words);
+void CorpusFile::measure_memory() {
+  documents_ = std::ssize(memory_->offsets) - 1;
+  terms_ = memory_->terms;
+  nonzeros_ = std::ssize(memory_->words);
   if (terms_ < 1 || terms_ > max_terms)
     throw InputError(fmt::format("{} has {} terms; it must have 1 to {}", name(), terms_, max_terms));
-  if (documents_ < 0 || std::ssize(lent_->counts) != nonzeros_)
+  if (documents_ < 0 || std::ssize(memory_->counts) != nonzeros_)
     throw InputError(
         fmt::format("{} needs a count for each word, and one offset more than documents", name()));
-  if (const Index words = std::ssize(lent_->vocabulary); words != 0 && words != terms_)
+  if (const Index words = std::ssize(memory_->vocabulary); words != 0 && words != terms_)
     throw InputError(fmt::format("{} has {} terms, but its vocabulary has {} words", name(), terms_, words));
 }
 
-float CorpusFile::count_unit() const { return lent_ != nullptr ? lent_->unit : 1; }
+float CorpusFile::count_unit() const { return memory_ != nullptr ? memory_->unit : 1; }
 
 void CorpusFile::require_whole_counts() const {
   if (count_unit() != 1)
@@ -69,7 +69,7 @@ void CorpusFile::require_whole_counts() const {
 
 std::vector<std::string> CorpusFile::vocabulary() const {
   if (stored_) return stored_->file.dataset("/vocabulary").read_strings();
-  std::vector<std::string> words(lent_->vocabulary.begin(), lent_->vocabulary.end());
+  std::vector<std::string> words(memory_->vocabulary.begin(), memory_->vocabulary.end());
   while (std::ssize(words) < terms_) words.push_back(std::to_string(words.size()));
   return words;
 }
@@ -79,7 +79,7 @@ DocumentNotes CorpusFile::notes() const {
 }
 
 Index CorpusFile::offset_of(Index document) const {
-  if (!stored_) return lent_->offsets[document];
+  if (!stored_) return memory_->offsets[document];
   const Hdf5Turn turn;
   Index offset = 0;
   stored_->indptr.read({document}, {1}, &offset);
@@ -99,7 +99,7 @@ DocumentSet CorpusFile::read(Index first, Index last) const {
     const Hdf5Turn turn;
     stored_->indptr.read({first}, {std::ssize(set.offsets)}, set.offsets.data());
   } else {
-    std::ranges::copy(lent_->offsets.subspan(first, set.offsets.size()), set.offsets.begin());
+    std::ranges::copy(memory_->offsets.subspan(first, set.offsets.size()), set.offsets.begin());
   }
   Index previous = 0;
   for (Index d = 0; d < std::ssize(set.offsets); previous = set.offsets[d++]) {
@@ -119,8 +119,8 @@ DocumentSet CorpusFile::read(Index first, Index last) const {
     stored_->indices.read({first_entry}, {entries}, set.words.data());
     stored_->data.read({first_entry}, {entries}, set.counts.data());
   } else {
-    std::ranges::copy(lent_->words.subspan(first_entry, entries), set.words.begin());
-    std::ranges::copy(lent_->counts.subspan(first_entry, entries), set.counts.begin());
+    std::ranges::copy(memory_->words.subspan(first_entry, entries), set.words.begin());
+    std::ranges::copy(memory_->counts.subspan(first_entry, entries), set.counts.begin());
   }
   check_entries(set, first_entry);
   return set;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <filesystem>
+#include <optional>
 
 #include "engine/corpus/corpus.hpp"
 #include "engine/corpus/document_notes.hpp"
@@ -11,8 +11,8 @@ namespace infogeo {
 
 constexpr FileFormat corpus_format{"infogeo-corpus", 1, "a corpus"};
 
-/// A corpus in HDF5, or lent in its place. It checks what it reads. Documents may be read while other threads
-/// use HDF5.
+/// A corpus in HDF5, or in a caller's memory. It checks what it reads. Documents may be read while other
+/// threads use HDF5.
 class CorpusFile final : public Corpus {
  public:
   explicit CorpusFile(const Source& source);
@@ -25,10 +25,10 @@ class CorpusFile final : public Corpus {
   Attributes attributes() const override { return stored_ ? stored_->file.attributes() : Attributes(); }
   std::vector<std::string> vocabulary() const override;
   float count_unit() const override;
-  /// For whoever stores its counts, which files hold as whole numbers.
+  /// Throws if the counts have fractions, which a corpus file cannot hold.
   void require_whole_counts() const;
   DocumentNotes notes() const;
-  /// Null for a loan.
+  /// Null for a corpus in memory.
   const Hdf5File* file() const { return stored_ ? &stored_->file : nullptr; }
 
   Index entries_in(Index first, Index last) const override;
@@ -47,7 +47,7 @@ class CorpusFile final : public Corpus {
   };
 
   void measure_file();
-  void measure_loan();
+  void measure_memory();
   /// For messages.
   std::string name_of(const char* array) const { return name_ + (stored_ ? ":/counts/" : ".") + array; }
   Index offset_of(Index document) const;
@@ -55,7 +55,7 @@ class CorpusFile final : public Corpus {
 
   Source source_;
   std::string name_;
-  const MemoryCounts* lent_;
+  const MemoryCounts* memory_;
   std::optional<Stored> stored_;
   Index documents_ = 0;
   Index nonzeros_ = 0;

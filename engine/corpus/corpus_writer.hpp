@@ -25,7 +25,7 @@ class CorpusWriter {
 
   /// Sorts the entries by word, adds up a word that repeats, and leaves out counts of 0.
   void add(std::vector<Entry>& entries);
-  /// For one that is in that form already.
+  /// Adds a document whose words are already sorted and distinct.
   void add(const Document& document);
 
   /// For datasets of the caller's own.

@@ -20,8 +20,8 @@ DocumentBuilder::DocumentBuilder(const WordRules& rules)
     : rules_(rules), tokeniser_(rules.letter_case), stemmer_(open_stemmer(rules.stem)) {
   for (unsigned byte = 0; byte < 256; ++byte) {
     const bool is_letter = (byte | 32U) - 'a' < 26;
-    const bool in_word = is_letter || (rules.tokens == "words" && (byte - '0' < 10 || byte >= 0x80));
-    in_run_[byte] = static_cast<std::uint8_t>(rules.tokens == "spaces" ? byte > ' ' : in_word);
+    const bool in_word = is_letter || (rules.tokens == TokenRule::words && (byte - '0' < 10 || byte >= 0x80));
+    in_run_[byte] = static_cast<std::uint8_t>(rules.tokens == TokenRule::spaces ? byte > ' ' : in_word);
   }
 }
 
@@ -43,7 +43,7 @@ std::vector<std::int32_t> DocumentBuilder::terms_of(std::string_view run) {
   const auto part = [&] {
     if (rules_.phrases) terms.push_back(-1);
   };
-  rules_.tokens == "spaces" ? take(run) : tokeniser_.split(run, take, part);
+  rules_.tokens == TokenRule::spaces ? take(run) : tokeniser_.split(run, take, part);
   return terms;
 }
 

@@ -7,21 +7,29 @@
 
 #include "engine/corpus/corpus_writer.hpp"
 #include "engine/corpus/document_notes.hpp"
+#include "engine/corpus/text/word_table.hpp"
+#include "engine/io/choices.hpp"
 #include "engine/io/text/stemmer.hpp"
 #include "engine/io/text/tokeniser.hpp"
-#include "engine/io/text/word_table.hpp"
 
 namespace infogeo {
 
+/// What a word is: one of any script, a run of the letters a to z, or whatever stands between spaces.
+enum class TokenRule { words, a_to_z, spaces };
+constexpr auto names_of(TokenRule /*unused*/) { return std::array{"words", "a-z", "spaces"}; }
+
 /// How text becomes terms.
 struct WordRules {
-  std::string tokens = "words";  // or "a-z", or "spaces"
-  std::string stem = "none";
+  TokenRule tokens = TokenRule::words;
+  std::string stem = "none";  // one of stemmer_languages(), which depend on the installed Snowball
   LetterCase letter_case = LetterCase::usual;
   /// Documents keep their words in order, and which of them may be joined to the one before.
   bool phrases = false;
   /// These are neither stemmed nor paired.
   std::unordered_set<std::string> stop_words;
+
+  /// Whether terms are stems or phrases, which depend on the stop words.
+  bool shapes_terms() const { return phrases || stem != "none"; }
 };
 
 /// One thread's share of an import: it numbers terms for itself, and packs documents for the spool.

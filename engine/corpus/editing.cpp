@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 
 #include "engine/corpus/corpus_writer.hpp"
-#include "engine/io/text/line_reader.hpp"
-#include "engine/io/text/word_lists.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/core/random.hpp"
 
@@ -29,9 +27,9 @@ class Excerpt {
     if (size_ == 0) throw InputError(fmt::format("no document of {} is left", source.name()));
     attributes["made_from"] = source.name();
     attributes.merge(source.attributes());
-    for (const char* key :
+    for (const char* name :
          {"import_key", "input_checksum", "word_list_checksum", "format_version", "program_version"})
-      attributes.erase(key);
+      attributes.erase(name);
     notes_.write(writer_.file(), size_);
     return writer_.finish(words, attributes);
   }
@@ -58,43 +56,29 @@ std::vector<Term> terms_of(const CorpusFile& corpus) {
 
 }  // namespace
 
-void FilterSettings::declare(SettingList& list) {
-  list.argument("corpus", corpus, "From 'corpus import'");
-  list.output(output, "The corpus to write").required();
-  list.include(pruning);
-  list.text("like", like, "FILE", "Take the vocabulary of this corpus or model").by_default("none");
-  list.integer("min-tokens", min_tokens, {0}, "Drop documents that are left with fewer tokens");
-  list.text("encoding", encoding, "NAME", "Of a stop list that is not UTF-8").operational();
+Renumbering renumbering_to(const CorpusFile& corpus, std::vector<std::string> words) {
+  VocabularyChoice choice = listed_vocabulary(std::move(words), false);
+  std::vector<std::int32_t> ids(corpus.terms(), -1);
+  std::ranges::transform(corpus.vocabulary(), ids.begin(), choice.lookup);
+  return {std::move(choice.words), std::move(ids)};
 }
 
-CorpusSize filter_corpus(const FilterSettings& settings) {
-  std::vector<std::string> inputs = split_at(settings.pruning.stop_words, '\n');
-  inputs.insert(inputs.end(), {settings.corpus, settings.like});
-  const OutputFile output(settings.output, inputs);
-  const CorpusFile corpus(settings.corpus);
-  corpus.require_whole_counts();
-  std::vector<std::int32_t> ids(corpus.terms(), -1);
-  std::vector<std::string> words;
-  if (!settings.like.empty()) {
-    if (!recorded_settings(settings.pruning).empty())
-      throw InputError(fmt::format("{} fixes the vocabulary, so it cannot be pruned as well", key("like")));
-    VocabularyChoice choice =
-        listed_vocabulary(Hdf5File::open(settings.like).dataset("/vocabulary").read_strings(), false);
-    std::ranges::transform(corpus.vocabulary(), ids.begin(), choice.lookup);
-    words = std::move(choice.words);
-  } else {
-    const std::string& source = settings.pruning.stop_words;
-    const std::vector<std::string> listed =
-        read_stop_words(source.empty() ? "none" : source, settings.encoding);
-    const std::unordered_set stop_words(listed.begin(), listed.end());
-    Pruner pruner(settings.pruning, stop_words, corpus.documents());
-    for (const Term& term : terms_of(corpus)) pruner.offer(term);
-    for (Term& term : pruner.finish(false, corpus.name())) {
-      ids[term.id] = static_cast<std::int32_t>(words.size());
-      words.push_back(std::move(term.word));
-    }
+Renumbering renumbering_by_pruning(const CorpusFile& corpus, const PruningOptions& pruning,
+                                   const std::unordered_set<std::string>& stop_words) {
+  Pruner pruner(pruning, stop_words, corpus.documents());
+  for (const Term& term : terms_of(corpus)) pruner.offer(term);
+  Renumbering kept{.ids = std::vector<std::int32_t>(corpus.terms(), -1)};
+  for (Term& term : pruner.finish(false, corpus.name())) {
+    kept.ids[term.id] = static_cast<std::int32_t>(kept.words.size());
+    kept.words.push_back(std::move(term.word));
   }
+  return kept;
+}
 
+CorpusSize filter_corpus(const CorpusFile& corpus, const Renumbering& renumbering, Index min_tokens,
+                         const OutputFile& output, Attributes attributes) {
+  const std::vector<std::int32_t>& ids = renumbering.ids;
+  const std::vector<std::string>& words = renumbering.words;
   const DocumentNotes notes = corpus.notes();
   Excerpt kept(output, notes);
   std::vector<Entry> entries;
@@ -106,32 +90,19 @@ CorpusSize filter_corpus(const FilterSettings& settings) {
       entries.push_back({ids[document.words[k]], document.counts[k]});
       tokens += document.counts[k];
     }
-    if (tokens >= settings.min_tokens) kept.add(row, entries);
+    if (tokens >= min_tokens) kept.add(row, entries);
   });
-  Attributes attributes = recorded_settings(settings);
+
   if (corpus.attributes().contains("counted") && words != corpus.vocabulary())
     attributes["renumbered"] = true;
   return kept.finish(words, std::move(attributes), corpus);
 }
 
-void SplitSettings::declare(SettingList& list) {
-  list.argument("corpus", corpus, "From 'corpus import' or 'corpus generate'");
-  list.output(output, "The documents to train on").required();
-  list.text("test", test, "FILE", "The documents that are held out").required().operational();
-  list.integer("test-documents", test_documents, {1}, "How many, chosen at random")
-      .by_default("a tenth, at most 10,000");
-}
-
-std::array<CorpusSize, 2> split_corpus(const SplitSettings& settings, Index seed) {
-  if (std::filesystem::weakly_canonical(std::filesystem::absolute(settings.test)) ==
-      std::filesystem::weakly_canonical(std::filesystem::absolute(settings.output.label)))
-    throw InputError(fmt::format("{} and {} name the same file", key("output"), key("test")));
-  const OutputFile train_file(settings.output, {settings.corpus});
-  const OutputFile test_file({settings.test, settings.output.overwrite}, {settings.corpus});
-  const CorpusFile corpus(settings.corpus);
-  corpus.require_whole_counts();
+std::array<CorpusSize, 2> split_corpus(const CorpusFile& corpus, std::optional<Index> test_documents,
+                                       Index seed, const OutputFile& train_file,
+                                       const OutputFile& test_file) {
   const Index count = corpus.documents();
-  const Index held_out = settings.test_documents.value_or(std::clamp<Index>(count / 10, 1, 10'000));
+  const Index held_out = test_documents.value_or(std::clamp<Index>(count / 10, 1, 10'000));
   if (held_out >= count)
     throw InputError(
         fmt::format("holding out {} documents leaves none of the {} of {}", held_out, count, corpus.name()));

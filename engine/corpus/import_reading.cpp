@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "engine/corpus/import_identity.hpp"
-#include "engine/corpus/open_input.hpp"
+#include <cmath>
+#include <thread>
+
+#include "engine/runtime/progress.hpp"
 #include "engine/runtime/shared_input.hpp"
 #include "kernels/core/error.hpp"
 
@@ -16,7 +18,8 @@ bool is_same_place(const Bookmark& a, const Bookmark& b) {
   return a.point.bit == b.point.bit && a.offset - a.point.byte == b.offset - b.point.byte;
 }
 
-/// Another reader's `bookmark` as we count, if its `theirs` is the same place as our `ours`.
+/// Converts another reader's `bookmark` to our count of lines and bytes. `theirs` and `ours` are the same
+/// place, as each of us counts.
 Bookmark recounted(Bookmark bookmark, const Bookmark& theirs, const Bookmark& ours) {
   bookmark.line += ours.line - theirs.line;
   bookmark.offset += ours.offset - theirs.offset;
@@ -24,32 +27,53 @@ Bookmark recounted(Bookmark bookmark, const Bookmark& theirs, const Bookmark& ou
   return bookmark;
 }
 
-}  // namespace
+class ImportReading {
+ public:
+  ImportReading(const ImportInputs& inputs, const WordRules& rules, const ImportHooks& hooks,
+                const Runtime& runtime, Spool& spool, ImportState& state)
+      : inputs_(inputs),
+        rules_(rules),
+        hooks_(hooks),
+        runtime_(runtime),
+        spool_(spool),
+        state_(state),
+        progress_(runtime, "importing", "documents", 0, state.at.documents) {}
 
-ImportReading::ImportReading(const ImportSettings& settings, const Runtime& runtime,
-                             ImportVocabulary& vocabulary, Spool& spool, ImportState& state,
-                             ImportPauses pauses)
-    : settings_(settings),
-      runtime_(runtime),
-      vocabulary_(vocabulary),
-      spool_(spool),
-      state_(state),
-      pauses_(std::move(pauses)),
-      progress_(runtime, "importing", "documents", 0, state.at.documents) {}
+  int run(ShareReaders& readers, const std::filesystem::path& scratch);
+
+ private:
+  void read_wave(ShareReaders& readers, const std::filesystem::path& scratch);
+  void read_own_share(const Cut& end, const std::filesystem::path& scratch);
+  ShareReport await_report(const ShareReaders& readers, int rank) const;
+  bool take_over(ShareReaders& readers, int rank);
+  void end_input(Findings findings, const std::string& name);
+
+  const ImportInputs& inputs_;
+  const WordRules& rules_;
+  const ImportHooks& hooks_;
+  const Runtime& runtime_;
+  Spool& spool_;
+  ImportState& state_;
+  Progress progress_;
+  Stopwatch since_checkpoint_;
+  int reading_ranks_ = 1;
+  std::string remark_;
+  std::string warning_;  // about a rank whose share failed
+};
 
 int ImportReading::run(ShareReaders& readers, const std::filesystem::path& scratch) {
-  const Index inputs = std::ssize(settings_.inputs);
+  const Index inputs = std::ssize(inputs_.paths);
   while (state_.at.input < inputs)
     readers.size() > 0 ? read_wave(readers, scratch) : read_own_share({inputs}, scratch);
   readers.dismiss();
-  if (!complaint_.empty()) runtime_.warn(complaint_);
+  if (!warning_.empty()) runtime_.warn(warning_);
   return reading_ranks_;
 }
 
 void ImportReading::read_wave(ShareReaders& readers, const std::filesystem::path& scratch) {
-  const std::vector<std::string>& inputs = settings_.inputs;
-  const std::vector<Cut> ends = plan_wave(settings_, state_.at.input, state_.at.bookmark, 1 + readers.size());
-  if (state_.format.empty()) state_.format = OpenInput(inputs[0], settings_, 1).format().name;
+  const std::vector<std::string>& inputs = inputs_.paths;
+  const std::vector<Cut> ends = plan_wave(inputs_, state_.at.input, state_.at.bookmark, 1 + readers.size());
+  if (state_.format == Format::automatic) state_.format = OpenInput(inputs[0], inputs_, 1).format();
   for (int rank = 1; rank < std::ssize(ends); ++rank) {
     const Cut& from = ends[rank - 1];
     const Cut& to = ends[rank];
@@ -57,10 +81,10 @@ void ImportReading::read_wave(ShareReaders& readers, const std::filesystem::path
                          from.point,
                          to.point,
                          state_.format,
-                         setting_lines(recorded_settings(settings_.reading)),
-                         vocabulary_.named_terms(),
+                         inputs_.options_key,
+                         hooks_.named_terms(state_.format),
                          fmt::format("{}.{}", scratch.string(), rank),
-                         vocabulary_.rules()});
+                         rules_});
   }
   read_own_share(ends[0], scratch);
   // A share that does not go on where the one before has ended is left to the next wave.
@@ -73,10 +97,9 @@ void ImportReading::read_wave(ShareReaders& readers, const std::filesystem::path
 void ImportReading::read_own_share(const Cut& end, const std::filesystem::path& scratch) {
   const ImportState::Numbers before = state_.at;
   bool is_due = false;
-  Intake intake(spool_, vocabulary_.rules(), runtime_.threads(), [&] {
+  Intake intake(spool_, rules_, runtime_.threads(), [&] {
     progress_.update(before.documents + intake.documents());
-    is_due =
-        pauses_.must_stop() || since_checkpoint_.seconds() >= pauses_.checkpoint_every.value_or(HUGE_VAL);
+    is_due = hooks_.must_stop() || since_checkpoint_.seconds() >= hooks_.checkpoint_every.value_or(HUGE_VAL);
   });
   const auto end_segment = [&] {
     intake.end_segment();
@@ -86,27 +109,22 @@ void ImportReading::read_own_share(const Cut& end, const std::filesystem::path& 
   const auto pause = [&](const Bookmark& bookmark) {
     end_segment();
     state_.at.bookmark = bookmark;
-    pauses_.must_stop() ? pauses_.stop() : pauses_.save();
+    hooks_.must_stop() ? hooks_.stop() : hooks_.save();
     is_due = false;
     since_checkpoint_ = {};
   };
   try {
     while (state_.at.input < end.input + (end.point ? 1 : 0)) {
-      OpenInput input(settings_.inputs[state_.at.input], settings_, runtime_.threads());
-      const Format& format = input.format();
-      if (state_.at.input == 0) state_.format = format.name;
+      OpenInput input(inputs_.paths[state_.at.input], inputs_, runtime_.threads());
+      if (state_.at.input == 0) state_.format = input.format();
       input.require_format(state_.format);
-      const bool names_its_terms = format.name == "h5ad" && settings_.vocabulary.empty();
-      Reading reading{{},
-                      settings_.reading,
-                      intake,
-                      scratch,
-                      names_its_terms ? 0 : vocabulary_.named_terms(),
-                      state_.at.bookmark};
+      const bool can_pause = reader_of(state_.format).can_pause;
+      Reading reading{
+          {}, inputs_.options, intake, scratch, hooks_.named_terms(state_.format), state_.at.bookmark};
       reading.pause = pause;
       reading.must_pause = [&] {
-        if (!format.can_pause && pauses_.must_stop()) pauses_.stop();
-        return format.can_pause && is_due;
+        if (!can_pause && hooks_.must_stop()) hooks_.stop();
+        return can_pause && is_due;
       };
       if (state_.at.input == end.input) reading.exit = end.point;
       input.read(reading);
@@ -125,7 +143,7 @@ void ImportReading::read_own_share(const Cut& end, const std::filesystem::path& 
 
 ShareReport ImportReading::await_report(const ShareReaders& readers, int rank) const {
   while (true) {
-    if (pauses_.must_stop()) pauses_.stop();
+    if (hooks_.must_stop()) hooks_.stop();
     if (std::optional<ShareReport> report = readers.report(rank)) return std::move(*report);
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
@@ -134,13 +152,13 @@ ShareReport ImportReading::await_report(const ShareReaders& readers, int rank) c
 bool ImportReading::take_over(ShareReaders& readers, int rank) {
   ShareReport report = await_report(readers, rank);
   for (Index k = 0; k < std::ssize(report.hashes) && report.failure.empty(); ++k) {
-    const std::string& path = settings_.inputs[state_.at.input + k];
+    const std::string& path = inputs_.paths[state_.at.input + k];
     if (report.hashes[k] != sampled_hash(path)) report.failure = "it finds another file at " + path;
   }
   // If the input is at fault, the root now meets the same error, and knows its line.
   if (!report.failure.empty()) {
-    complaint_ = fmt::format("rank {} could not read its share, so rank 0 read the rest alone: {}", rank,
-                             report.failure);
+    warning_ = fmt::format("rank {} could not read its share, so rank 0 read the rest alone: {}", rank,
+                           report.failure);
     readers.dismiss();
     return false;
   }
@@ -151,8 +169,7 @@ bool ImportReading::take_over(ShareReaders& readers, int rank) {
   readers.collect(rank, spool_);
   state_.at.documents += report.documents;
   state_.at.skipped += report.skipped;
-  for (Findings& findings : report.findings)
-    end_input(std::move(findings), settings_.inputs[state_.at.input]);
+  for (Findings& findings : report.findings) end_input(std::move(findings), inputs_.paths[state_.at.input]);
   if (report.left_at)
     state_.at.bookmark = report.findings.empty() ? recounted(*report.left_at, theirs, ours) : *report.left_at;
   progress_.update(state_.at.documents);
@@ -160,16 +177,24 @@ bool ImportReading::take_over(ShareReaders& readers, int rank) {
 }
 
 void ImportReading::end_input(Findings findings, const std::string& name) {
-  const std::string& input = settings_.inputs[state_.at.input];
+  const std::string& input = inputs_.paths[state_.at.input];
   if (state_.at.input > 0 && findings.kind != state_.at.kind)
     throw InputError(
         fmt::format("{} and the inputs before it differ in whether their words are numbers", input));
   state_.at.kind = findings.kind;
   state_.at.declared_terms = std::max(state_.at.declared_terms, findings.declared_terms);
-  vocabulary_.accept(findings, input);
+  hooks_.accept(findings, input);
   if (findings.remark != remark_) runtime_.note(fmt::format("in {}, {}", name, remark_ = findings.remark));
   ++state_.at.input;
   state_.at.bookmark = {};
+}
+
+}  // namespace
+
+int spool_inputs(const ImportInputs& inputs, const WordRules& rules, const ImportHooks& hooks,
+                 const std::filesystem::path& scratch, const Runtime& runtime, ShareReaders& readers,
+                 Spool& spool, ImportState& state) {
+  return ImportReading(inputs, rules, hooks, runtime, spool, state).run(readers, scratch);
 }
 
 }  // namespace infogeo

@@ -1,48 +1,65 @@
 #pragma once
 
-#include "engine/corpus/import_vocabulary.hpp"
-#include "engine/corpus/share_readers.hpp"
-#include "engine/runtime/progress.hpp"
+// The first phase of an import, which brings the inputs into a spool. RawCorpus reads them back from there.
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "engine/corpus/shares.hpp"
 
 namespace infogeo {
 
-/// How an import heeds its clock.
-struct ImportPauses {
+/// How far an import has come. A checkpoint holds it.
+struct ImportState {
+  struct Numbers {
+    Index input = 0;
+    Bookmark bookmark;
+    Index documents = 0;
+    Index skipped = 0;
+    TermKind kind = TermKind::text;
+    Index declared_terms = 0;
+  };
+
+  std::string key;  // by which the caller knows its import again
+  Format format = Format::automatic;
+  Numbers at;
+
+  std::string packed() const {
+    std::string bytes;
+    pack_text(bytes, key);
+    pack_text(bytes, name_of(format));
+    pack(bytes, at);
+    return bytes;
+  }
+
+  static ImportState unpacked(std::string_view bytes) {
+    return {std::string(unpack_text(bytes)),
+            choice_named<Format>(unpack_text(bytes)).value_or(Format::automatic), unpack<Numbers>(bytes)};
+  }
+};
+
+/// What the reading asks of its caller.
+struct ImportHooks {
+  /// How many terms the ids of a count format may refer to; 0 for any number.
+  std::function<Index(Format format)> named_terms;
+  /// Is told what each input held, and throws if that does not suit the import.
+  std::function<void(Findings& findings, const std::string& input)> accept;
+
   std::function<bool()> must_stop;
-  std::optional<double> checkpoint_every;
+  std::optional<double> checkpoint_every;  // in seconds
   /// Saves the state, which the spool then matches.
   std::function<void()> save;
-  /// Saves it if the format has checkpoints, and throws.
+  /// Saves the state if the format has checkpoints, and throws.
   std::function<void()> stop;
 };
 
-/// The first phase of an import, on the root: brings all the inputs into the spool, in their order.
-class ImportReading {
- public:
-  ImportReading(const ImportSettings& settings, const Runtime& runtime, ImportVocabulary& vocabulary,
-                Spool& spool, ImportState& state, ImportPauses pauses);
-
-  /// `scratch` is a free name for a nameless file. Returns how many ranks have read a share.
-  int run(ShareReaders& readers, const std::filesystem::path& scratch);
-
- private:
-  void read_wave(ShareReaders& readers, const std::filesystem::path& scratch);
-  void read_own_share(const Cut& end, const std::filesystem::path& scratch);
-  ShareReport await_report(const ShareReaders& readers, int rank) const;
-  bool take_over(ShareReaders& readers, int rank);
-  void end_input(Findings findings, const std::string& name);
-
-  const ImportSettings& settings_;
-  const Runtime& runtime_;
-  ImportVocabulary& vocabulary_;
-  Spool& spool_;
-  ImportState& state_;
-  ImportPauses pauses_;
-  Progress progress_;
-  Stopwatch since_checkpoint_;
-  int reading_ranks_ = 1;
-  std::string remark_;
-  std::string complaint_;  // about a rank whose share failed
-};
+/// Appends the inputs to the spool in their order, from where `state` stands. The root calls it, while the
+/// other ranks are in `serve_shares`. `scratch` is a free name for a nameless file. Returns how many ranks
+/// have read a share.
+int spool_inputs(const ImportInputs& inputs, const WordRules& rules, const ImportHooks& hooks,
+                 const std::filesystem::path& scratch, const Runtime& runtime, ShareReaders& readers,
+                 Spool& spool, ImportState& state);
 
 }  // namespace infogeo

@@ -22,13 +22,13 @@ Intake::Intake(Spool& spool, const WordRules& rules, int threads, std::function<
 }
 
 void Intake::begin(std::string name, RecordParser parser) {
-  source_ = std::make_shared<const Source>(Source{std::move(name), std::move(parser)});
+  input_ = std::make_shared<const Input>(Input{std::move(name), std::move(parser)});
 }
 
 void Intake::add(std::string_view record, Index line, const Notes& notes) {
   constexpr std::size_t chunk_bytes = 1U << 17U;
-  if (chunk_.source != source_) submit();
-  chunk_.source = source_;
+  if (chunk_.input != input_) submit();
+  chunk_.input = input_;
   pack(chunk_.bytes, line);
   for (const std::string_view note : notes) pack_text(chunk_.bytes, note);
   pack_text(chunk_.bytes, record);
@@ -75,12 +75,12 @@ void Intake::parse_records(Chunk& chunk, DocumentBuilder& builder) {
     const auto line = unpack<Index>(rest);
     try {
       for (std::size_t note = 0; note < note_names.size(); ++note) builder.note(note, unpack_text(rest));
-      const bool is_document = chunk.source->parser(unpack_text(rest), builder);
+      const bool is_document = chunk.input->parser(unpack_text(rest), builder);
       is_document ? builder.end_document(documents) : builder.forget_notes();
       ++(is_document ? chunk.documents : chunk.skipped);
     } catch (const InputError& error) {
-      throw InputError(fmt::format("{}{}: {}", chunk.source->name, line > 0 ? fmt::format(":{}", line) : "",
-                                   error.what()));
+      throw InputError(fmt::format("{}{}: {}", chunk.input->name, line > 0 ? fmt::format(":{}", line) : "",
+                                   error.message()));
     }
   }
   chunk.bytes = std::move(documents);

@@ -27,26 +27,27 @@ class Intake {
   Intake(Spool& spool, const WordRules& rules, int threads, std::function<void()> after_round,
          Index most_terms = 1 << 22);
 
-  /// For the records that follow. Errors start with `name` and, if it is above 0, the record's line.
+  /// Sets the parser of the records that follow. Errors start with `name` and, if it is above 0, the record's
+  /// line.
   void begin(std::string name, RecordParser parser);
   void add(std::string_view record, Index line, const Notes& notes = {});
 
   /// Waits for all records so far, and throws the error of the first that has one.
   void drain();
-  /// The spool then holds all so far.
+  /// Writes out the terms, so that the spool holds all records so far.
   void end_segment();
 
-  /// Of the records that are known to be done.
+  /// These count the records that are known to be done.
   Index documents() const { return documents_; }
   Index skipped() const { return skipped_; }
 
  private:
-  struct Source {
+  struct Input {
     std::string name;
     RecordParser parser;
   };
   struct Chunk {
-    std::shared_ptr<const Source> source;
+    std::shared_ptr<const Input> input;
     std::string bytes;  // the records, and then their documents
     Index documents = 0;
     Index skipped = 0;
@@ -70,7 +71,7 @@ class Intake {
   std::vector<std::unique_ptr<DocumentBuilder>> builders_;
   std::mutex mutex_;
   std::vector<int> idle_builders_;  // a stack, so that a thread mostly gets the one in its cache
-  std::shared_ptr<const Source> source_;
+  std::shared_ptr<const Input> input_;
   Chunk chunk_;
   Index chunks_ = 0;
   Index parsing_bytes_ = 0;

@@ -1,21 +1,16 @@
-#include "engine/corpus/phrases.hpp"
+// Pairs of words that belong together. A text has many more distinct pairs than words, so pairs are found in
+// a pass of their own, as numbers, once the rare words are known.
 
 #include <cmath>
 
+#include "engine/corpus/text/word_table.hpp"
+#include "engine/corpus/vocabulary_choice.hpp"
 #include "kernels/core/parallel.hpp"
 
 namespace infogeo {
 namespace {
 
 constexpr Index least_phrase_tokens = 5;  // rarer pairs meet by chance
-
-struct WordPair {
-  std::int32_t first;
-  std::int32_t second;
-
-  /// For a WordTable.
-  std::string_view key() const { return {reinterpret_cast<const char*>(this), sizeof *this}; }
-};
 
 struct PairCount {
   WordPair pair;
@@ -150,39 +145,6 @@ std::vector<Term> terms_with_phrases(const RawCorpus& corpus, double threshold, 
   };
   corpus.replay(lookup, phrases, recount, nullptr);
   return terms;
-}
-
-PhraseJoiner::PhraseJoiner(const TermLookup& lookup, const std::vector<std::string>& phrases)
-    : lookup_(lookup) {
-  const auto add_part = [&](std::string_view word) {
-    if (parts_.intern(word) == std::ssize(id_of_part_)) id_of_part_.push_back(lookup(word));
-    return code_of(word);
-  };
-  for (const std::string_view phrase : phrases) {
-    const std::size_t joint = phrase.find('_');
-    const WordPair pair{add_part(phrase.substr(0, joint)), add_part(phrase.substr(joint + 1))};
-    if (pairs_.intern(pair.key()) == std::ssize(id_of_pair_)) id_of_pair_.push_back(lookup(phrase));
-  }
-}
-
-std::int32_t PhraseJoiner::code_of(std::string_view word) const {
-  const std::int32_t part = parts_.find(word);
-  return part < 0 ? lookup_(word) : -2 - part;
-}
-
-void PhraseJoiner::join(std::span<const Entry> codes, std::vector<Entry>& terms) const {
-  terms.clear();
-  for (std::size_t k = 0; k < codes.size(); ++k) {
-    const std::int32_t code = codes[k].word;
-    std::int32_t id = code < -1 ? id_of_part_[-2 - code] : code;
-    if (code < -1 && k + 1 < codes.size() && codes[k + 1].count > 0 && codes[k + 1].word < -1) {
-      if (const std::int32_t pair = pairs_.find(WordPair{code, codes[k + 1].word}.key()); pair >= 0) {
-        id = id_of_pair_[pair];
-        ++k;
-      }
-    }
-    terms.push_back({id, 1});
-  }
 }
 
 }  // namespace infogeo

@@ -5,7 +5,7 @@
 #include <deque>
 #include <queue>
 
-#include "engine/corpus/phrases.hpp"
+#include "engine/corpus/text/word_table.hpp"
 #include "engine/io/ordered_tasks.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/core/parallel.hpp"
@@ -40,6 +40,57 @@ class TermCursor {
   std::string bytes_;
   std::string_view rest_;
 };
+
+/// Turns a document's words into the terms of a vocabulary that has phrases.
+class PhraseJoiner {
+ public:
+  PhraseJoiner(const TermLookup& lookup, const std::vector<std::string>& phrases);
+
+  /// The word's id from `lookup`, or a code below -1 if the word is part of a phrase.
+  std::int32_t code_of(std::string_view word) const;
+  /// Turns a sequence of codes into ids, or -1, each with a count of 1.
+  void join(std::span<const Entry> codes, std::vector<Entry>& terms) const;
+
+ private:
+  const TermLookup& lookup_;
+  WordTable parts_;
+  std::vector<std::int32_t> id_of_part_;
+  WordTable pairs_;  // of two codes
+  std::vector<std::int32_t> id_of_pair_;
+};
+
+PhraseJoiner::PhraseJoiner(const TermLookup& lookup, const std::vector<std::string>& phrases)
+    : lookup_(lookup) {
+  const auto add_part = [&](std::string_view word) {
+    if (parts_.intern(word) == std::ssize(id_of_part_)) id_of_part_.push_back(lookup(word));
+    return code_of(word);
+  };
+  for (const std::string_view phrase : phrases) {
+    const std::size_t joint = phrase.find('_');
+    const WordPair pair{add_part(phrase.substr(0, joint)), add_part(phrase.substr(joint + 1))};
+    if (pairs_.intern(pair.key()) == std::ssize(id_of_pair_)) id_of_pair_.push_back(lookup(phrase));
+  }
+}
+
+std::int32_t PhraseJoiner::code_of(std::string_view word) const {
+  const std::int32_t part = parts_.find(word);
+  return part < 0 ? lookup_(word) : -2 - part;
+}
+
+void PhraseJoiner::join(std::span<const Entry> codes, std::vector<Entry>& terms) const {
+  terms.clear();
+  for (std::size_t k = 0; k < codes.size(); ++k) {
+    const std::int32_t code = codes[k].word;
+    std::int32_t id = code < -1 ? id_of_part_[-2 - code] : code;
+    if (code < -1 && k + 1 < codes.size() && codes[k + 1].count > 0 && codes[k + 1].word < -1) {
+      if (const std::int32_t pair = pairs_.find(WordPair{code, codes[k + 1].word}.key()); pair >= 0) {
+        id = id_of_pair_[pair];
+        ++k;
+      }
+    }
+    terms.push_back({id, 1});
+  }
+}
 
 struct Renumbered {
   DocumentSet documents;

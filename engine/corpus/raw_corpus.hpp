@@ -21,6 +21,15 @@ struct Term {
 /// A term's id in a vocabulary, or -1. Threads call it at once.
 using TermLookup = std::function<std::int32_t(std::string_view word)>;
 
+/// Two neighbouring words, as numbers.
+struct WordPair {
+  std::int32_t first;
+  std::int32_t second;
+
+  /// The pair's bytes, as a key for a WordTable.
+  std::string_view key() const { return {reinterpret_cast<const char*>(this), sizeof *this}; }
+};
+
 /// Some documents as they were spooled, with the ids that a TermLookup gives their terms.
 struct RawDocuments {
   /// With phrases, these are the words in their order, and a count of 1 says that a word may be joined to the
@@ -51,8 +60,9 @@ class RawCorpus {
   void for_each_document(const TermLookup& lookup,
                          const std::function<void(const RawDocuments&)>& take) const;
 
-  /// The same, as sorted counts. It returns how many tokens `lookup` left out. The `phrases` are the terms
-  /// "a_b" that `lookup` knows, and each replaces its two words, from left to right. `notes` may be null.
+  /// Hands over the documents in order, as sorted counts, and returns how many tokens `lookup` left out. The
+  /// `phrases` are the terms "a_b" that `lookup` knows, and each replaces its two words, from left to right.
+  /// `notes` may be null.
   Index replay(const TermLookup& lookup, const std::vector<std::string>& phrases,
                const std::function<void(const DocumentSet&)>& take, DocumentNotes* notes) const;
 

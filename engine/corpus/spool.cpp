@@ -18,7 +18,7 @@ bool starts_a_spool(std::string_view head) {
   return spool_signature.starts_with(head) || head == "infogeo-import 1\n";
 }
 
-/// Of the frame's other fields too.
+/// Covers the frame's other fields as well as its bytes.
 Index checksum_of_frame(Spool::Frame frame, std::string_view bytes) {
   frame.checksum = 0;
   std::string header;

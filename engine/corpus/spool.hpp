@@ -40,7 +40,7 @@ class Spool {
 
   /// Makes all so far durable.
   void save_checkpoint(std::string_view state);
-  /// That of a resumed spool, if it had one.
+  /// The state that was last saved, in this run or in the one that it resumes.
   const std::optional<std::string>& checkpoint() const { return checkpoint_; }
   void discard() { checkpoint_.reset(); }
 

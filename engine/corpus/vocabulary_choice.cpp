@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/corpus/text/word_table.hpp"
 #include "engine/io/text/tokeniser.hpp"
-#include "engine/io/text/word_table.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo {
@@ -18,27 +18,7 @@ bool is_more_frequent(const Term& a, const Term& b) {
 
 }  // namespace
 
-void PruningSettings::declare(SettingList& list, bool with_text_defaults) {
-  const auto usual = [&](const char* for_text) { return with_text_defaults ? for_text : "none"; };
-  list.text("stop-words", stop_words, "english|none|FILE", "Words to leave out")
-      .by_default(usual("english for text"))
-      .repeatable();
-  list.integer("min-length", min_length, {1}, "Drop words of fewer characters")
-      .by_default(usual("2 for text, but 1 for Chinese and Korean"))
-      .once();
-  list.integer("min-documents", min_documents, {0}, "Drop words that are in fewer documents")
-      .by_default(usual("for text 1 + documents/200, at most 5"))
-      .once();
-  list.real("max-share", max_share, {0, 1}, "Drop words that are in a larger share of the documents")
-      .by_default(usual("0.5 for text of 200 documents or more, unless they are its theme"))
-      .once();
-  list.integer("max-terms", max_terms, {1, infogeo::max_terms},
-               "Keep only this many words, the most frequent")
-      .by_default("all")
-      .once();
-}
-
-void PruningSettings::use_text_defaults(Index documents) {
+void PruningOptions::use_text_defaults(Index documents) {
   keeps_word_characters = !min_length;
   if (!min_length) min_length = 2;
   if (!min_documents) min_documents = std::clamp<Index>(1 + documents / 200, 1, 5);
@@ -46,11 +26,11 @@ void PruningSettings::use_text_defaults(Index documents) {
 }
 
 bool Pruner::admits(const Term& term) const {
-  return term.documents >= settings_.min_documents.value_or(0) &&
+  return term.documents >= options_.min_documents.value_or(0) &&
          static_cast<double>(term.documents) / static_cast<double>(documents_) <=
-             settings_.max_share.value_or(1) &&
-         (count_characters(term.word) >= settings_.min_length.value_or(0) ||
-          (settings_.keeps_word_characters && is_word_character(term.word))) &&
+             options_.max_share.value_or(1) &&
+         (count_characters(term.word) >= options_.min_length.value_or(0) ||
+          (options_.keeps_word_characters && is_word_character(term.word))) &&
          (stop_words_.empty() || !stop_words_.contains(normalise(term.word)));
 }
 
@@ -58,11 +38,11 @@ void Pruner::offer(const Term& term) {
   ++offered_;
   if (!admits(term)) return;
   kept_.push_back(term);
-  if (std::ssize(kept_) > 2 * settings_.max_terms.value_or(max_terms)) keep_most_frequent();
+  if (std::ssize(kept_) > 2 * options_.max_terms.value_or(max_terms)) keep_most_frequent();
 }
 
 void Pruner::keep_most_frequent() {
-  const Index most = std::min(std::ssize(kept_), settings_.max_terms.value_or(max_terms));
+  const Index most = std::min(std::ssize(kept_), options_.max_terms.value_or(max_terms));
   std::ranges::nth_element(kept_, kept_.begin() + most, is_more_frequent);
   kept_.resize(most);
 }
@@ -78,11 +58,11 @@ std::vector<Term> Pruner::finish(bool by_frequency, const std::string& source) {
   return std::move(kept_);
 }
 
-bool common_words_are_a_theme(const RawCorpus& corpus, const PruningSettings& settings,
+bool common_words_are_a_theme(const RawCorpus& corpus, const PruningOptions& options,
                               const std::unordered_set<std::string>& stop_words, Index documents) {
-  PruningSettings any_share = settings;
+  PruningOptions any_share = options;
   any_share.max_share = 1;
-  const Pruner strict(settings, stop_words, documents);
+  const Pruner strict(options, stop_words, documents);
   const Pruner lenient(any_share, stop_words, documents);
   WordTable words;
   std::vector<std::int32_t> is_common;

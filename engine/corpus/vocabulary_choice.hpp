@@ -1,17 +1,17 @@
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <unordered_set>
 #include <vector>
 
 #include "engine/corpus/raw_corpus.hpp"
-#include "engine/runtime/settings.hpp"
 
 namespace infogeo {
 
 /// Which terms stay. What is not given prunes nothing.
-struct PruningSettings {
+struct PruningOptions {
   std::string stop_words;
   std::optional<Index> min_length;
   std::optional<Index> min_documents;
@@ -19,36 +19,44 @@ struct PruningSettings {
   std::optional<Index> max_terms;
   bool keeps_word_characters = false;  // whatever `min_length` is
 
-  void declare(SettingList& list, bool with_text_defaults = false);
+  /// Whether any option is given.
+  bool prunes() const { return !stop_words.empty() || min_length || min_documents || max_share || max_terms; }
   /// A few documents cannot show which words are rare or common, so they keep more.
   void use_text_defaults(Index documents);
 };
 
-/// Is offered each term once, and holds only those that may stay.
+/// Chooses among terms that are offered once each. It holds only those that may stay.
 class Pruner {
  public:
-  Pruner(const PruningSettings& settings, const std::unordered_set<std::string>& stop_words, Index documents)
-      : settings_(settings), stop_words_(stop_words), documents_(documents) {}
+  Pruner(const PruningOptions& options, const std::unordered_set<std::string>& stop_words, Index documents)
+      : options_(options), stop_words_(stop_words), documents_(documents) {}
 
   void offer(const Term& term);
   bool admits(const Term& term) const;
-  /// The most frequent first, or in the order of their ids. Throws if there are none.
+  /// The terms that stay: the most frequent first, or in the order of their ids. Throws if there are none.
   std::vector<Term> finish(bool by_frequency, const std::string& source);
 
  private:
   void keep_most_frequent();
 
-  const PruningSettings& settings_;
+  const PruningOptions& options_;
   const std::unordered_set<std::string>& stop_words_;
   Index documents_;
   Index offered_ = 0;
   std::vector<Term> kept_;
 };
 
-/// Whether the words above `settings.max_share` are the main theme's, rather than a language's function
+/// Whether the words above `options.max_share` are the main theme's, rather than a language's function
 /// words. Those are spread over all documents, and nearly fill none.
-bool common_words_are_a_theme(const RawCorpus& corpus, const PruningSettings& settings,
+bool common_words_are_a_theme(const RawCorpus& corpus, const PruningOptions& options,
                               const std::unordered_set<std::string>& stop_words, Index documents);
+
+/// The words and the pairs whose normalised pointwise mutual information (Bouma, 2009) reaches `threshold`,
+/// with their counts once those pairs are joined. All are in `min_documents` before that. A pair in more than
+/// `max_documents` is not joined, so that its words are pruned by their whole counts. `scratch` is a free
+/// name for a nameless file.
+std::vector<Term> terms_with_phrases(const RawCorpus& corpus, double threshold, Index min_documents,
+                                     double max_documents, const std::filesystem::path& scratch);
 
 /// A corpus's words, and how raw terms become them.
 struct VocabularyChoice {

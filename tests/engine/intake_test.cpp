@@ -7,9 +7,9 @@
 #include <unordered_map>
 
 #include "engine/corpus/formats/formats.hpp"
-#include "engine/corpus/phrases.hpp"
 #include "engine/corpus/shares.hpp"
-#include "engine/io/text/wiki_markup.hpp"
+#include "engine/corpus/text/wiki_markup.hpp"
+#include "engine/corpus/vocabulary_choice.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/support/program.hpp"
 
@@ -209,7 +209,7 @@ TEST_F(Intakes, WavesAreEvenAndCutOnlyDumps) {
   write_file("text", std::string(1000, 'a'));
   const auto ends = [](const std::vector<std::string>& inputs, Index input, Index byte, int ranks) {
     std::vector<std::pair<Index, Index>> places;
-    for (const Cut& cut : plan_wave({.inputs = inputs}, input, {1, byte, {byte, 8 * byte}}, ranks, 2000))
+    for (const Cut& cut : plan_wave({.paths = inputs}, input, {1, byte, {byte, 8 * byte}}, ranks, 2000))
       places.emplace_back(cut.input, cut.point.value_or(SeekPoint()).byte);
     return places;
   };

@@ -5,8 +5,8 @@
 
 #include "engine/corpus/formats/formats.hpp"
 #include "engine/corpus/raw_corpus.hpp"
+#include "engine/corpus/text/wiki_markup.hpp"
 #include "engine/io/bunzip.hpp"
-#include "engine/io/text/wiki_markup.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::fuzz {
@@ -26,15 +26,16 @@ void import_bytes(const std::vector<std::string>& formats, std::string_view inpu
       std::filesystem::temp_directory_path() / ("infogeo-fuzz-" + std::to_string(getpid()));
 
   const WordRules rules{.phrases = flag(0) && (format == "lines" || format == "csv" || format == "wiki")};
-  const FormatSettings settings{.table = {.no_header = flag(1) ? "true" : "false"},
-                                .no_quotes = flag(2),
-                                .heading = flag(3) ? "^=" : "",
-                                .transpose = flag(1)};
+  const FormatOptions settings{.table = {.no_header = flag(1) ? "true" : "false"},
+                               .no_quotes = flag(2),
+                               .heading = flag(3) ? "^=" : "",
+                               .transpose = flag(1)};
   Spool spool(scratch, Spool::Use::nameless);
   Intake intake(spool, rules, 1, [] {});
   Reading reading{{}, settings, intake, scratch, 12};
   LineReader lines("/proc/self/fd/" + std::to_string(file.get()));
-  format_named(format.empty() ? guess_format(lines) : format).read_lines(lines, reading);
+  reader_of(format.empty() ? guess_format(lines) : choice_named<Format>(format).value())
+      .read_lines(lines, reading);
   intake.end_segment();
 
   const RawCorpus raw(spool, rules.phrases, 1);

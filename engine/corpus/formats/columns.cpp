@@ -8,7 +8,7 @@
 namespace infogeo {
 namespace {
 
-std::vector<std::string> names_of(const std::vector<Column>& columns) {
+std::vector<std::string> column_names(const std::vector<Column>& columns) {
   std::vector<std::string> names;
   for (const Column& column : columns) names.push_back(column.name);
   return names;
@@ -17,9 +17,9 @@ std::vector<std::string> names_of(const std::vector<Column>& columns) {
 class Chooser : public Headings {
  public:
   Chooser(const std::vector<Column>& columns, const std::string& file)
-      : Headings(file, names_of(columns)), columns_(columns), file_(file) {}
+      : Headings(file, column_names(columns)), columns_(columns), file_(file) {}
 
-  std::size_t obvious_text(const FormatSettings& settings) const {
+  std::size_t obvious_text(const FormatOptions& options) const {
     const auto most_words_beside = [&](std::size_t place) {
       Index most = 0;
       for (std::size_t k = 0; k < columns_.size(); ++k)
@@ -32,7 +32,7 @@ class Chooser : public Headings {
       return *text;
     std::vector<std::size_t> usual;
     for (std::size_t k = 0; k < columns_.size(); ++k) {
-      if (could_name_text(columns_[k].name, settings)) usual.push_back(k);
+      if (could_name_text(columns_[k].name, options)) usual.push_back(k);
     }
     if (usual.size() == 1 && 2 * columns_[usual[0]].words + few >= most_words_beside(usual[0]))
       return usual[0];
@@ -58,38 +58,38 @@ void Column::see(std::string_view value) {
            std::ranges::count_if(value, [](unsigned char c) { return c >= 0xE0; }) / 2;
 }
 
-bool could_name_text(std::string_view name, const FormatSettings& settings) {
+bool could_name_text(std::string_view name, const FormatOptions& options) {
   const std::string plain = folded(name);
-  if (!settings.text_column.empty())
-    return plain == folded(settings.text_column) ||
-           std::ranges::count(listed_names(settings.text_column), plain, folded) > 0;
+  if (!options.text_column.empty())
+    return plain == folded(options.text_column) ||
+           std::ranges::count(listed_names(options.text_column), plain, folded) > 0;
   const std::array usual = {"text",     "body",   "content",  "contents",  "abstract",
                             "article",  "review", "message",  "comment",   "description",
                             "document", "tweet",  "sentence", "full_text", "tokens"};
   return std::ranges::count(usual, plain) > 0;
 }
 
-std::vector<std::string> names_for_note(std::size_t note, const FormatSettings& settings) {
+std::vector<std::string> names_for_note(std::size_t note, const FormatOptions& options) {
   const std::array<std::vector<std::string>, note_names.size()> usual = {
       {{"id", "doc_id", "document_id", "_id"},
        {"title", "headline"},
        {"label", "category", "class", "target"}}};
-  const std::string& given = settings.note_columns[note];
+  const std::string& given = options.note_columns[note];
   if (given == "none") return {};
   return given.empty() ? usual[note] : std::vector{given};
 }
 
 ColumnChoice choose_columns(const std::vector<Column>& columns, const std::string& file, Reading& reading,
                             bool may_come_later) {
-  const FormatSettings& settings = reading.settings;
+  const FormatOptions& options = reading.options;
   const Chooser chooser(columns, file);
   ColumnChoice choice;
-  if (settings.text_column.empty()) {
-    choice.text = {chooser.obvious_text(settings)};
-  } else if (const auto whole = chooser.find(settings.text_column)) {
+  if (options.text_column.empty()) {
+    choice.text = {chooser.obvious_text(options)};
+  } else if (const auto whole = chooser.find(options.text_column)) {
     choice.text = {static_cast<std::size_t>(*whole)};
   } else {
-    for (const std::string& name : listed_names(settings.text_column))
+    for (const std::string& name : listed_names(options.text_column))
       choice.text.push_back(chooser.require(name));
   }
   reading.remark = "the text is";
@@ -97,9 +97,9 @@ ColumnChoice choose_columns(const std::vector<Column>& columns, const std::strin
     reading.remark += fmt::format(" '{}'", excerpt(columns[place].name));
 
   for (std::size_t note = 0; note < note_names.size(); ++note) {
-    const std::string& given = settings.note_columns[note];
+    const std::string& given = options.note_columns[note];
     std::optional<std::size_t>& place = choice.notes[note];
-    for (const std::string& name : names_for_note(note, settings)) {
+    for (const std::string& name : names_for_note(note, options)) {
       if (!place) place = given.empty() || may_come_later ? chooser.find(name) : chooser.require(name);
     }
     // pandas and R give their row names no heading.

@@ -19,13 +19,13 @@ struct ColumnChoice {
 };
 
 /// Whether the text is asked for under this name, or usually has it.
-bool could_name_text(std::string_view name, const FormatSettings& settings);
+bool could_name_text(std::string_view name, const FormatOptions& options);
 
 /// The names under which an id, a title or a label is looked for, in order.
-std::vector<std::string> names_for_note(std::size_t note, const FormatSettings& settings);
+std::vector<std::string> names_for_note(std::size_t note, const FormatOptions& options);
 
-/// Throws unless the settings say which has the text, or that is obvious. It leaves a remark. A note's column
-/// that is named must be there, unless it `may_come_later`.
+/// Throws unless the options name the column of text, or it is obvious. Leaves the choice in
+/// `reading.remark`. A note's column that is named must be there, unless it `may_come_later`.
 ColumnChoice choose_columns(const std::vector<Column>& columns, const std::string& file, Reading& reading,
                             bool may_come_later = false);
 

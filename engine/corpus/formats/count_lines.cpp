@@ -16,7 +16,7 @@ struct IdRange {
   Index slack = 0;
 
   static IdRange of(const Reading& reading) {
-    return {reading.settings.first_id.value_or(0), reading.term_limit(), reading.named_terms > 0};
+    return {reading.options.first_id.value_or(0), reading.term_limit(), reading.named_terms > 0};
   }
 
   void add(std::string_view field, DocumentBuilder& document, bool count_is_optional = false) const {
@@ -118,7 +118,7 @@ void read_ldac(LineReader& lines, Reading& reading) {
 void read_svmlight(LineReader& lines, Reading& reading) {
   reading.kind = TermKind::id;
   IdRange ids = IdRange::of(reading);
-  ids.slack = reading.settings.first_id ? 0 : 1;
+  ids.slack = reading.options.first_id ? 0 : 1;
   for (const std::string_view line : lines.peek(10)) {  // as scikit-learn writes
     if (line == "# Column indices are zero-based") reading.declared_first_id = 0;
     if (line == "# Column indices are one-based") reading.declared_first_id = 1;

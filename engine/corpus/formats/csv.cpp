@@ -15,11 +15,11 @@ class DocumentTable {
   DocumentTable(LineReader& lines, Reading& reading)
       : lines_(lines),
         reading_(reading),
-        choices_(reading.settings.table.for_file(lines.name())),
+        choices_(reading.options.table.for_file(lines.name())),
         scanner_(lines, choices_,
                  {TableContent::prose,
-                  [&reading](std::string_view cell) { return could_name_text(cell, reading.settings); },
-                  !reading.settings.no_quotes}) {}
+                  [&reading](std::string_view cell) { return could_name_text(cell, reading.options); },
+                  !reading.options.no_quotes}) {}
 
   void run() {
     TableRow row;
@@ -59,7 +59,7 @@ class DocumentTable {
   bool names_the_text() const {
     const TableRow& first = scanner_.sample().rows[0];
     for (Index column = 0; column < first.size(); ++column) {
-      if (could_name_text(first[column], reading_.settings)) return true;
+      if (could_name_text(first[column], reading_.options)) return true;
     }
     return first.size() == 2 && first[0].empty() && first[1] == "0";  // pandas' unnamed Series
   }
@@ -81,7 +81,7 @@ class DocumentTable {
     };
     for (Index column = 0; column < first.size(); ++column) {
       for (std::size_t note = 0; note < note_names.size(); ++note) {
-        if (std::ranges::count(names_for_note(note, reading_.settings), folded(first[column]), folded) > 0)
+        if (std::ranges::count(names_for_note(note, reading_.options), folded(first[column]), folded) > 0)
           return true;
       }
       const auto is_number_or_date = [&](const TableRow& row) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// The formats that `corpus import` reads. A reader cuts its file into records, which the Intake's threads
-// parse.
+// The formats of text and counts that an import reads. A reader cuts its file into records, which the
+// Intake's threads parse.
 
 #include <functional>
 #include <optional>
@@ -9,14 +9,38 @@
 #include <vector>
 
 #include "engine/corpus/intake.hpp"
+#include "engine/io/choices.hpp"
 #include "engine/io/input_path.hpp"
 #include "engine/io/table/options.hpp"
 #include "engine/io/text/line_reader.hpp"
-#include "engine/runtime/settings.hpp"
 
 namespace infogeo {
 
-struct FormatSettings {
+/// `automatic` stands for a format that is yet to be found out.
+enum class Format {
+  automatic,
+  lines,
+  jsonl,
+  csv,
+  folder,
+  wiki,
+  dictd,
+  mallet,
+  low,
+  ldac,
+  svmlight,
+  vw,
+  uci,
+  mm,
+  npz,
+  h5ad
+};
+constexpr auto names_of(Format /*unused*/) {
+  return std::array{"auto", "lines", "jsonl",    "csv", "folder", "wiki", "dictd", "mallet",
+                    "low",  "ldac",  "svmlight", "vw",  "uci",    "mm",   "npz",   "h5ad"};
+}
+
+struct FormatOptions {
   TableOptions table;  // its encoding serves every format
   std::string text_column;
   std::array<std::string, note_names.size()> note_columns;
@@ -28,10 +52,9 @@ struct FormatSettings {
   bool transpose = false;
   std::string layer;
 
-  void declare(SettingList& list);
   std::string encoding_of(const std::string& path) const { return table.for_file(path).encoding; }
-  /// Throws if one is given that `format` would ignore.
-  void require_used_by(const std::string& format) const;
+  /// Throws if an option is given that `format` would ignore.
+  void require_used_by(Format format) const;
 };
 
 /// Whether a format's terms are numbers, words to be taken as they are, or come from text.
@@ -48,7 +71,7 @@ struct Findings {
 
 /// What the reader of one input is given, beside what it finds.
 struct Reading : Findings {
-  const FormatSettings& settings;
+  const FormatOptions& options;
   Intake& intake;
   std::filesystem::path scratch;  // a free name for a nameless file
   Index named_terms = 0;          // of the vocabulary that ids refer to, if there is one
@@ -64,37 +87,65 @@ struct Reading : Findings {
   std::optional<Bookmark> entered_at;
   std::optional<Bookmark> left_at;
 
-  /// After the header, if any.
+  /// Goes to where a resumed import had stopped. A reader calls it after the header, if there is one.
   void skip_what_is_read(LineReader& lines) const { lines.skip_to(resume_from); }
-  /// Where all that has been read is in the intake.
+  /// Makes a checkpoint if one is due. A reader calls it when all that it has read is in the intake.
   void between_records(const LineReader& lines) const {
     if (must_pause()) pause(lines.bookmark());
   }
   Index term_limit() const { return named_terms > 0 ? named_terms : max_terms; }
 };
 
-struct Format {
-  std::string name;
-  bool can_pause;
+struct FormatReader {
+  bool can_pause;  // whether a checkpoint may fall inside an input
   void (*read_lines)(LineReader&, Reading&);
-  void (*read_path)(const std::string&, Reading&) = nullptr;  // if it is no single text file
+  void (*read_path)(const std::string&, Reading&) = nullptr;  // if the input is no single text file
 };
 
-const std::vector<Format>& all_formats();
-const Format& format_named(const std::string& name);
+FormatReader reader_of(Format format);
 
-/// Empty unless the name alone says which it is.
-std::string format_by_name(const std::string& path);
+/// The files of an import, and how to read them.
+struct ImportInputs {
+  std::vector<std::string> paths;  // "-" is standard input
+  Format format = Format::automatic;
+  FormatOptions options;
+  std::string options_key;  // any text that stands for the options, by which ranks compare theirs
+};
+
+/// One input of an import, opened, with the format that is given or guessed.
+class OpenInput {
+ public:
+  OpenInput(std::string path, const ImportInputs& inputs, int threads);
+
+  const std::string& name() const { return lines_ ? lines_->name() : path_; }
+  Format format() const { return format_; }
+  /// Throws unless the input has the format of the inputs before it.
+  void require_format(Format expected) const;
+
+  bool is_compressed() const { return lines_ && lines_->is_compressed(); }
+  /// Where a share may begin, at or soon after a byte of the file. Only a wiki's dump has such places.
+  std::optional<SeekPoint> entry_after(Index byte) const;
+
+  void read(Reading& reading);
+
+ private:
+  std::string path_;
+  std::optional<LineReader> lines_;
+  Format format_;
+};
+
+/// Format::automatic unless the name alone says which format it is.
+Format format_by_name(const std::string& path);
 /// Refuses a format that it knows but cannot read, rather than take it for prose.
-std::string guess_format(const LineReader& lines);
-/// A dump, or wikiextractor's output.
+Format guess_format(const LineReader& lines);
+/// Whether a file's first bytes are those of a dump, or of wikiextractor's output.
 bool starts_as_wiki(std::string_view head);
 inline bool is_from_wikiextractor(const LineReader& lines) { return lines.head().starts_with("<doc "); }
-/// In lower case, with its point.
+/// The suffix before any .gz or the like, in lower case and with its point.
 std::string suffix_under_compression(const std::string& name);
 
 /// Throws, naming them all, if any of a folder's `files` are not plain text.
-void require_plain_texts(const std::vector<std::string>& files, const FormatSettings& settings, int threads);
+void require_plain_texts(const std::vector<std::string>& files, const FormatOptions& options, int threads);
 /// A dictd dictionary's index and text.
 std::array<std::string, 2> dictd_files(const std::string& path);
 /// Whether `path` is a dictd dictionary's `.index`, its `.dict[.dz]`, or the name that they share.
@@ -115,12 +166,16 @@ void read_mallet(LineReader& lines, Reading& reading);
 void read_matrix_market(LineReader& lines, Reading& reading);
 void read_plain_lines(LineReader& lines, Reading& reading);
 void read_scipy(const std::string& path, Reading& reading);
-/// Unless --first-id says, its ids are kept as they are, and may be one above the limit.
+/// Without a `first_id`, the ids are kept as they are, and may be one above the limit.
 void read_svmlight(LineReader& lines, Reading& reading);
 void read_uci(LineReader& lines, Reading& reading);
 void read_vowpal_wabbit(LineReader& lines, Reading& reading);
 /// A MediaWiki dump, or what wikiextractor makes of one.
 void read_wiki(LineReader& lines, Reading& reading);
-void read_wikiextractor(LineReader& lines, Reading& reading);
+
+/// Writes and publishes the counts as Format::ldac, Format::mm or Format::npz.
+void write_counts(const CorpusFile& corpus, Format format, const OutputFile& output);
+/// Writes and publishes the documents' notes as CSV.
+void write_notes(const DocumentNotes& notes, Index documents, const OutputFile& output);
 
 }  // namespace infogeo

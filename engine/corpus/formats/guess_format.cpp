@@ -13,7 +13,7 @@ namespace {
 
 using Lines = std::vector<std::string_view>;
 
-/// Without blank ones, and one that may be cut.
+/// The first lines of a file, without blank ones and without a last one that may be cut short.
 Lines first_lines(std::string_view head) {
   Lines lines;
   while (!head.empty() && lines.size() < 50) {
@@ -36,7 +36,7 @@ bool is_mostly_numbers(const Lines& lines) {
   return digits > 4 * letters;
 }
 
-/// After any labels.
+/// Whether id:count pairs follow any labels of the line.
 bool has_pairs(std::string_view line) {
   std::string_view pair = take_field(line);
   if (pair.find_first_not_of("0123456789+-.,e") == std::string_view::npos) pair = take_field(line);
@@ -48,7 +48,7 @@ bool has_pairs(std::string_view line) {
 }
 
 /// LDA-C's first number counts the pairs, and svmlight's is a label.
-std::string format_of_pairs(const Lines& lines) {
+Format format_of_pairs(const Lines& lines) {
   Index counted = 0;
   for (std::string_view line : lines) {
     const std::optional<Index> first = parse_number<Index>(take_field(line));
@@ -56,7 +56,7 @@ std::string format_of_pairs(const Lines& lines) {
     while (!take_field(line).empty()) ++fields;
     counted += first == fields ? 1 : 0;
   }
-  return lines.size() > 1 && 2 * counted < std::ssize(lines) ? "svmlight" : "ldac";
+  return lines.size() > 1 && 2 * counted < std::ssize(lines) ? Format::svmlight : Format::ldac;
 }
 
 bool is_vowpal_wabbit(std::string_view line) {
@@ -96,8 +96,8 @@ bool is_table(const Lines& lines) {
          });
 }
 
-[[noreturn]] void refuse_format(const LineReader& lines, std::string_view what, std::string_view cure) {
-  throw InputError(fmt::format("{} looks like {}\n{}", lines.name(), what, cure));
+[[noreturn]] void refuse_format(const LineReader& lines, std::string_view what, std::string_view advice) {
+  throw InputError(fmt::format("{} looks like {}\n{}", lines.name(), what, advice));
 }
 
 void refuse_binary(const LineReader& lines, std::string_view head) {
@@ -122,18 +122,20 @@ std::string suffix_under_compression(const std::string& name) {
   return normalise(name_under_compression(name).extension().string());
 }
 
-std::string format_by_name(const std::string& path) {
+Format format_by_name(const std::string& path) {
   std::error_code ignored;
-  if (std::filesystem::is_directory(path, ignored)) return "folder";
-  if (names_dictd(path)) return "dictd";
-  static const std::map<std::string, std::string> formats = {
-      {".ldac", "ldac"}, {".lda-c", "ldac"},        {".blei", "ldac"},    {".mm", "mm"},
-      {".mtx", "mm"},    {".svmlight", "svmlight"}, {".svm", "svmlight"}, {".libsvm", "svmlight"},
-      {".vw", "vw"},     {".jsonl", "jsonl"},       {".ndjson", "jsonl"}, {".json", "jsonl"},
-      {".csv", "csv"},   {".tsv", "csv"},           {".low", "low"},      {".mallet", "mallet"},
-      {".uci", "uci"},   {".npz", "npz"},           {".h5ad", "h5ad"}};
+  if (std::filesystem::is_directory(path, ignored)) return Format::folder;
+  if (names_dictd(path)) return Format::dictd;
+  static const std::map<std::string, Format> formats = {
+      {".ldac", Format::ldac},     {".lda-c", Format::ldac},      {".blei", Format::ldac},
+      {".mm", Format::mm},         {".mtx", Format::mm},          {".svmlight", Format::svmlight},
+      {".svm", Format::svmlight},  {".libsvm", Format::svmlight}, {".vw", Format::vw},
+      {".jsonl", Format::jsonl},   {".ndjson", Format::jsonl},    {".json", Format::jsonl},
+      {".csv", Format::csv},       {".tsv", Format::csv},         {".low", Format::low},
+      {".mallet", Format::mallet}, {".uci", Format::uci},         {".npz", Format::npz},
+      {".h5ad", Format::h5ad}};
   const auto found = formats.find(suffix_under_compression(path));
-  return found == formats.end() ? "" : found->second;
+  return found == formats.end() ? Format::automatic : found->second;
 }
 
 bool starts_as_wiki(std::string_view head) {
@@ -144,39 +146,40 @@ bool starts_as_wiki(std::string_view head) {
           (head.starts_with("<doc id=\"") && head.find(" title=\"") < head.find('\n')));
 }
 
-std::string guess_format(const LineReader& lines) {
+Format guess_format(const LineReader& lines) {
   const std::string_view head = lines.head();
   refuse_binary(lines, head);
   const Lines first = first_lines(head);
-  if (first.empty()) return "lines";
+  if (first.empty()) return Format::lines;
   const std::string start = normalise(first[0].substr(0, 14));
   const std::string as_prose =
       fmt::format("To read each line as a document of plain text, give {}.", key("format", "lines"));
-  if (start == "%%matrixmarket") return "mm";
-  if (starts_as_wiki(head)) return "wiki";
+  if (start == "%%matrixmarket") return Format::mm;
+  if (starts_as_wiki(head)) return Format::wiki;
   for (const char* opening : {"<?xml", "<!doctype", "<html", "<doc>", "<doc "}) {
     if (start.starts_with(opening)) refuse_format(lines, "XML or HTML, and no MediaWiki dump", as_prose);
   }
   const std::size_t brace = head.find_first_not_of("[ \t\r\n");
   if (brace != std::string_view::npos && head[brace] == '{' &&
       head.find_first_not_of(" \t\r\n", brace + 1) == head.find('"'))
-    return "jsonl";
+    return Format::jsonl;
   if (start.starts_with("| ") ? !first[0].ends_with('|') : std::ranges::all_of(first, is_vowpal_wabbit))
-    return "vw";
+    return Format::vw;
 
   const auto is_integer = [&](std::size_t k) { return k < first.size() && parse_number<Index>(first[k]); };
   Lines uncommented = first;
   std::erase_if(uncommented, [](std::string_view line) { return line[0] == '#'; });
   const bool numbers = is_mostly_numbers(uncommented);
   if (numbers && head.find(':', uncommented[0].data() - head.data()) == std::string_view::npos) {
-    if (is_integer(0) && is_integer(1) && is_integer(2) && !is_integer(3) && first.size() > 3) return "uci";
+    if (is_integer(0) && is_integer(1) && is_integer(2) && !is_integer(3) && first.size() > 3)
+      return Format::uci;
     refuse_format(lines, "a table of numbers",
                   fmt::format("Counts need a header, as Matrix Market's; {} reads empty documents.",
                               key("format", "ldac")));
   }
-  if (!numbers && is_table(first)) return "csv";
+  if (!numbers && is_table(first)) return Format::csv;
   if (numbers || (!uncommented.empty() && has_pairs(uncommented[0])))
-    return first[0].starts_with("# Generated by dump_svmlight_file") ? "svmlight"
+    return first[0].starts_with("# Generated by dump_svmlight_file") ? Format::svmlight
                                                                      : format_of_pairs(uncommented);
   const bool could_count_lines =
       is_integer(0) &&
@@ -185,7 +188,7 @@ std::string guess_format(const LineReader& lines) {
   if (could_count_lines && first.size() > 1)
     refuse_format(lines, "a number of documents and then their words",
                   fmt::format("If so, give {}. {}", key("format", "low"), as_prose));
-  return "lines";
+  return Format::lines;
 }
 
 }  // namespace infogeo

@@ -9,6 +9,7 @@
 #include <unicode/utf8.h>
 
 #include <algorithm>
+#include <array>
 
 #include "engine/io/text/decoder.hpp"
 #include "kernels/core/error.hpp"
@@ -148,6 +149,14 @@ bool starts_in_lower_case(std::string_view text) {
 
 Index count_characters(std::string_view utf8) {
   return std::ranges::count_if(utf8, [](char byte) { return !U8_IS_TRAIL(byte); });
+}
+
+std::string utf8_of(char32_t code) {
+  if (code > UCHAR_MAX_VALUE || U_IS_SURROGATE(code)) return "";
+  std::array<std::uint8_t, 4> bytes{};
+  int length = 0;
+  U8_APPEND_UNSAFE(bytes, length, code);
+  return {bytes.begin(), bytes.begin() + length};
 }
 
 }  // namespace infogeo

@@ -47,5 +47,7 @@ bool is_word_character(std::string_view text);
 bool starts_in_lower_case(std::string_view text);
 
 Index count_characters(std::string_view utf8);
+/// A code point in UTF-8. Empty for a surrogate, and beyond Unicode's range.
+std::string utf8_of(char32_t code);
 
 }  // namespace infogeo

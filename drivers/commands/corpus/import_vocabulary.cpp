@@ -1,61 +1,60 @@
-#include "engine/corpus/import_vocabulary.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <set>
 
-#include "engine/corpus/import_inputs.hpp"
-#include "engine/corpus/phrases.hpp"
+#include "drivers/commands/corpus/import.hpp"
+#include "engine/corpus/text/word_lists.hpp"
 #include "engine/io/text/numbers.hpp"
-#include "engine/io/text/word_lists.hpp"
 #include "kernels/core/error.hpp"
 
-namespace infogeo {
+namespace infogeo::drivers {
 
 ImportVocabulary::ImportVocabulary(ImportSettings& settings, const Runtime& runtime)
     : settings_(settings), runtime_(runtime) {
   if (!settings.vocabulary.empty())
-    listed_words_ = read_vocabulary(settings.vocabulary, settings.reading.table.encoding);
+    listed_words_ = read_vocabulary(settings.vocabulary.path(), settings.inputs.options.table.encoding);
   if (std::ssize(listed_words_) > max_terms)
     throw InputError(
         fmt::format("the vocabulary has {} words, and the limit is {}", listed_words_.size(), max_terms));
   if (!settings.like.empty()) adopt_like();
   const WordSettings& words = settings.words;
-  if (!words.tokens.empty()) rules_.tokens = words.tokens;
+  rules_.tokens = words.tokens.value_or(TokenRule::words);
   if (!words.stem.empty()) rules_.stem = words.stem;
   rules_.phrases = words.phrases;
   const auto like_language = like_attributes_.find("language");
-  language_ =
-      like_language != like_attributes_.end() ? to_text(like_language->second) : declared_language(settings);
+  language_ = like_language != like_attributes_.end() ? to_text(like_language->second)
+                                                      : declared_language(settings.inputs);
   if (!language_.empty()) attributes_["language"] = language_;
-  if (rules_.tokens == "words" && (rules_.stem == "turkish" || language_ == "tr" || language_ == "az"))
+  if (rules_.tokens == TokenRule::words &&
+      (rules_.stem == "turkish" || language_ == "tr" || language_ == "az"))
     rules_.letter_case = LetterCase::turkish;
-  if (words.phrases && rules_.tokens == "spaces")
+  if (words.phrases && rules_.tokens == TokenRule::spaces)
     throw InputError(fmt::format("{} does not go with {}, whose words may hold a _", key("phrases"),
                                  key("tokens", "spaces")));
 
   // Stems and phrases depend on the stop words, so those are kept for --like.
-  const bool shapes_terms = rules_.phrases || rules_.stem != "none";
+
   if (const auto stored = like_attributes_.find("stop_list"); stored != like_attributes_.end()) {
     const std::string list = to_text(stored->second);
     for (std::string_view rest = list; !rest.empty();) rules_.stop_words.emplace(take_field(rest));
-  } else if (!settings.pruning.stop_words.empty() || (shapes_terms && rules_.tokens != "spaces")) {
+  } else if (!settings.pruning.stop_words.empty() ||
+             (rules_.shapes_terms() && rules_.tokens != TokenRule::spaces)) {
     use_stop_words(settings.pruning.stop_words);
   }
-  if (shapes_terms)
+  if (rules_.shapes_terms())
     attributes_["stop_list"] =
         fmt::format("{}", fmt::join(std::set(rules_.stop_words.begin(), rules_.stop_words.end()), " "));
 }
 
 void ImportVocabulary::use_stop_words(const std::string& source) {
   for (std::string& word : read_stop_words(source.empty() ? usual_stop_words() : source,
-                                           settings_.reading.table.encoding, rules_.letter_case))
+                                           settings_.inputs.options.table.encoding, rules_.letter_case))
     rules_.stop_words.insert(std::move(word));
 }
 
 void ImportVocabulary::adopt_like() {
-  refuse_pruning(key("like"));
+  refuse_pruning(settings_.pruning, "like");
   const Hdf5File like = Hdf5File::open(settings_.like);
   like_words_ = like.dataset("/vocabulary").read_strings();
   like_attributes_ = like.attributes(like.has("/corpus") ? "/corpus" : "/");  // a model remembers its corpus
@@ -67,9 +66,9 @@ void ImportVocabulary::adopt_like() {
   list.adopt(like_attributes_);
 }
 
-void ImportVocabulary::refuse_pruning(const std::string& because) const {
-  if (!recorded_settings(settings_.pruning).empty())
-    throw InputError(fmt::format("{} fixes the vocabulary, so it cannot be pruned as well", because));
+void refuse_pruning(const PruningOptions& pruning, std::string_view because) {
+  if (pruning.prunes())
+    throw InputError(fmt::format("{} fixes the vocabulary, so it cannot be pruned as well", key(because)));
 }
 
 Index ImportVocabulary::named_terms() const {
@@ -79,16 +78,16 @@ Index ImportVocabulary::named_terms() const {
 }
 
 void ImportVocabulary::accept(Findings& findings, const std::string& input) {
-  if (findings.kind != TermKind::text && (rules_.phrases || rules_.stem != "none" ||
-                                          (!settings_.words.tokens.empty() && settings_.like.empty())))
+  if (findings.kind != TermKind::text &&
+      (rules_.shapes_terms() || (settings_.words.tokens && settings_.like.empty())))
     throw InputError(fmt::format("{} holds counts, and {}, {} and {} are for text", input, key("tokens"),
                                  key("stem"), key("phrases")));
   if (findings.kind != TermKind::id && !listed_words_.empty()) {
     if (!like_words_.empty())
       throw InputError(fmt::format("for text, give {} or {}, not both", key("vocabulary"), key("like")));
-    refuse_pruning(key("vocabulary"));
+    refuse_pruning(settings_.pruning, "vocabulary");
   }
-  if (findings.declared_first_id && !settings_.reading.first_id) {
+  if (findings.declared_first_id && !settings_.inputs.options.first_id) {
     if (declared_first_id_.value_or(*findings.declared_first_id) != findings.declared_first_id)
       throw InputError(
           fmt::format("the ids of {} start otherwise than those before it\nImport it apart.", input));
@@ -111,7 +110,7 @@ std::vector<Term> ImportVocabulary::counted_terms(const RawCorpus& corpus, const
     terms.resize(std::max(std::ssize(terms), id + 1));
     terms[id] = term;
   });
-  const bool unsure_of_first_id = state.format == "svmlight" && !settings_.reading.first_id;
+  const bool unsure_of_first_id = state.format == Format::svmlight && !settings_.inputs.options.first_id;
   if (unsure_of_first_id) {
     const auto before = like_attributes_.find("first_id");
     const bool has_zero = !terms.empty() && !terms[0].word.empty();
@@ -142,7 +141,7 @@ std::vector<Term> ImportVocabulary::counted_terms(const RawCorpus& corpus, const
   constexpr std::array headings = {"word",  "words",      "term", "terms", "token",
                                    "vocab", "vocabulary", "gene", "x",     "0"};
   if (used + 1 == std::ssize(listed_words_) && !words_are_the_files_ &&
-      (state.format == "npz" || state.format == "mm" ||
+      (state.format == Format::npz || state.format == Format::mm ||
        std::ranges::count(headings, normalise(names[0])) > 0))
     throw InputError(
         fmt::format("{} has one word more than the counts, and starts with '{}'\nRemove that line if "
@@ -152,7 +151,7 @@ std::vector<Term> ImportVocabulary::counted_terms(const RawCorpus& corpus, const
   if (used < std::ssize(listed_words_))
     runtime_.note(fmt::format("the counts use only the first {} of the {} words of {}, in which id 0 is '{}'",
                               used, names.size(), settings_.vocabulary, names[0]));
-  terms.resize(state.format == "uci" ? used : std::max(used, std::ssize(names)));
+  terms.resize(state.format == Format::uci ? used : std::max(used, std::ssize(names)));
   for (Index id = 0; id < std::ssize(terms); ++id) {
     terms[id].word = names.empty() ? std::to_string(id) : names[id];
     terms[id].id = id;
@@ -233,4 +232,4 @@ VocabularyChoice ImportVocabulary::choose(const RawCorpus& corpus, const ImportS
   return listed_vocabulary(std::move(words), false);
 }
 
-}  // namespace infogeo
+}  // namespace infogeo::drivers

@@ -1,14 +1,12 @@
-#include "engine/corpus/import_identity.hpp"
-
 #include <fmt/format.h>
 
 #include <fstream>
 
-#include "engine/corpus/import_inputs.hpp"
+#include "drivers/commands/corpus/import.hpp"
 #include "engine/io/checksum.hpp"
 #include "kernels/core/error.hpp"
 
-namespace infogeo {
+namespace infogeo::drivers {
 namespace {
 
 namespace fs = std::filesystem;
@@ -20,10 +18,11 @@ constexpr char between_values = '\x1F';
 
 ImportIdentity::ImportIdentity(ImportSettings settings) : settings_(std::move(settings)) {
   std::packaged_task<Checksums(std::stop_token)> read([this](const std::stop_token& stop) {
-    std::uint32_t crc = crc_of_files(files_of(settings_.inputs, settings_.reading.files), stop);
-    for (const std::string& input : settings_.inputs) {
+    std::uint32_t crc = crc_of_files(files_of(settings_.inputs), stop);
+    for (const std::string& input : settings_.inputs.paths) {
       if (!fs::is_directory(input)) continue;
-      for (const fs::path file : files_under(input, settings_.reading.files))  // their paths become ids
+      for (const fs::path file :
+           files_under(input, settings_.inputs.options.files))  // their paths become ids
         crc = crc_of(file.lexically_relative(input).string(), crc);
     }
     std::vector<std::string> lists = word_lists_of(settings_);
@@ -48,7 +47,8 @@ std::string ImportIdentity::content_line() const {
   return fmt::format("\ncontent {:08x} {:08x}\n", checksums_.get().inputs, checksums_.get().word_lists);
 }
 
-/// What release 0.1.0 stored in its place: of the files' sizes, and their first and last bytes.
+/// What release 0.1.0 stored in place of the content line: a checksum of the files' sizes, and of their first
+/// and last bytes.
 std::string ImportIdentity::sampled_line() const {
   std::uint32_t crc = 0;
   Index files = 0;
@@ -64,14 +64,15 @@ std::string ImportIdentity::sampled_line() const {
       crc = crc_of(bytes, crc);
     }
   };
-  std::vector<std::string> inputs = settings_.inputs;
-  inputs.insert(inputs.end(), {settings_.vocabulary, settings_.like, settings_.pruning.stop_words});
+  std::vector<std::string> inputs = settings_.inputs.paths;
+  inputs.insert(inputs.end(), {path_if_file(settings_.vocabulary), path_if_file(settings_.like),
+                               settings_.pruning.stop_words});
   for (const std::string& input : inputs) {
     if (!fs::is_directory(input)) {
       if (!fs::is_other(input)) add(input);
       continue;
     }
-    for (const std::string& path : files_under(input, settings_.reading.files)) {
+    for (const std::string& path : files_under(input, settings_.inputs.options.files)) {
       crc = crc_of(fs::path(path).lexically_relative(input).string(), crc);
       add(path);
     }
@@ -79,13 +80,13 @@ std::string ImportIdentity::sampled_line() const {
   return fmt::format("\ninputs {:08x}\n", crc);
 }
 
-std::string ImportIdentity::key() const {
+std::string ImportIdentity::checkpoint_key() const {
   return content_line() + setting_lines(recorded_settings(settings_));
 }
 
 void ImportIdentity::require_key(const std::string& stored, const std::string& file) const {
-  const auto refuse = [&](const std::string& difference, std::string_view cure) {
-    throw InputError(fmt::format("cannot resume {}: {}\n{}, or remove that file.", file, difference, cure));
+  const auto refuse = [&](const std::string& difference, std::string_view advice) {
+    throw InputError(fmt::format("cannot resume {}: {}\n{}, or remove that file.", file, difference, advice));
   };
   const Attributes before = settings_in_key(stored);
   const Attributes now = settings_in_key(setting_lines(recorded_settings(settings_)));
@@ -122,9 +123,9 @@ bool ImportIdentity::has_made(const Attributes& corpus) const {
          (word_lists_of(settings_).empty() || has("word_list_checksum", checksums_.get().word_lists));
 }
 
-Attributes settings_in_key(const std::string& key) {
+Attributes settings_in_key(const std::string& checkpoint_key) {
   Attributes settings;
-  for (std::string& line : split_at(key, '\n')) {
+  for (std::string& line : split_at(checkpoint_key, '\n')) {
     std::ranges::replace(line, between_values, '\n');
     if (const std::size_t equals = line.find(" = "); equals != std::string::npos)
       settings.emplace(line.substr(0, equals), line.substr(equals + 3));
@@ -132,4 +133,4 @@ Attributes settings_in_key(const std::string& key) {
   return settings;
 }
 
-}  // namespace infogeo
+}  // namespace infogeo::drivers

@@ -1,4 +1,4 @@
-#include "engine/io/text/word_lists.hpp"
+#include "engine/corpus/text/word_lists.hpp"
 
 #include <fmt/format.h>
 

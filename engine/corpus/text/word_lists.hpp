@@ -7,7 +7,8 @@
 
 namespace infogeo {
 
-/// Line n holds the word with id n - 1, unless the file is gensim's or 10x's. `encodings` is as --encoding.
+/// Line n holds the word with id n - 1, unless the file is gensim's or 10x's. `encodings` is as in
+/// TableOptions.
 std::vector<std::string> read_vocabulary(const std::string& path, const std::string& encodings);
 
 /// Each line of `sources` is "english", "none" or a file of words, where # or | starts a comment.

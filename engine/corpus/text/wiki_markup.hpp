@@ -1,7 +1,5 @@
 #pragma once
 
-// What a wiki's links mean, in any language.
-
 #include <functional>
 #include <map>
 #include <string>
@@ -15,19 +13,17 @@ struct WikiNamespaces {
   static constexpr int file = 6;
   static constexpr int category = 14;
 
-  /// That of a title such as "Category:Birds"; 0 for an article.
+  /// The namespace of a title such as "Category:Birds"; 0 for an article.
   int of(std::string_view title) const;
 
   std::map<std::string, int, std::less<>> numbers;
 };
 
-/// Of a picture's parameters, "thumb|220px|A tower|left", the last that is no option; or nothing.
-std::string_view picture_caption(std::string_view parameters);
-
-/// What a reader sees of -{zh-hans:...; zh-hant:...}-, given what stands between the braces.
-std::string_view script_variant(std::string_view rule);
-
 /// Whether a page's text starts as #REDIRECT [[...]] does, with whatever word its wiki has for that.
 bool is_wiki_redirect(std::string_view text);
+
+/// The prose of a page: no templates, tables, references, formulas, categories or addresses. It takes linear
+/// time. What is never closed stays as text, as it does on the page.
+std::string strip_wiki_markup(std::string_view markup, const WikiNamespaces& namespaces);
 
 }  // namespace infogeo
