@@ -12,7 +12,8 @@
 namespace infogeo::networks {
 namespace {
 
-/// The same for every example and seed, so that a chart depends on its example alone.
+/// The start of the iteration. It is the same for every example and seed, so that a chart depends on its
+/// example alone.
 std::vector<float> random_frame(Index count, Index width) {
   std::vector<double> values(count * width);
   Random random(0, RandomUse::metric_examples, 0);
@@ -21,7 +22,7 @@ std::vector<float> random_frame(Index count, Index width) {
   return {values.begin(), values.end()};
 }
 
-/// From standard units to the features' own, with a common scale left out.
+/// The factors from standard units to the features' own, with a common scale left out.
 std::vector<float> relative_scales(const Scaling& scaling) {
   const double largest = std::ranges::max(scaling.scale);
   std::vector<float> scales;
@@ -31,7 +32,7 @@ std::vector<float> relative_scales(const Scaling& scaling) {
 }
 
 /// A constant column is ignored, so the codes are not sensitive to it.
-std::vector<float> heeded_weights(const Model& model) {
+std::vector<float> weights_without_constant_columns(const Model& model) {
   std::vector<float> weights = model.weights;
   const Block<float> first = model.architecture.part(weights.data(), 0).without_last_column();
   for (Index i = 0; i < first.rows; ++i) {
@@ -143,7 +144,7 @@ void write_atlas(const Model& model, const ExampleSource& source, const AtlasOpt
   const Ranks& ranks = runtime.ranks();
   const Architecture encoder = model.architecture.first_layers(options.layer);
   Device& device = runtime.device();
-  const Buffer<float> weights(device, heeded_weights(model));
+  const Buffer<float> weights(device, weights_without_constant_columns(model));
   const std::vector<float> scales = relative_scales(model.encoding.input);
   Charts charts(encoder, options.count, options.iterations, device);
   Upload<float> upload(device);

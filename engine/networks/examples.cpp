@@ -44,8 +44,8 @@ Batch Examples::take(std::span<const std::int32_t> chosen) {
   }
   const Index count = std::ssize(taken_);
   const std::int32_t* rows = count > 0 ? upload_.send(taken_).data : nullptr;
-  const auto gather = [&](Block<const float> all, Buffer<float>& room) {
-    const Block<float> out{room.resize(count * all.columns).data, count, all.columns};
+  const auto gather = [&](Block<const float> all, Buffer<float>& buffer) {
+    const Block<float> out{buffer.resize(count * all.columns).data, count, all.columns};
     runtime_.device().networks<float>().for_each_cell(cells::Gather<float>{{out}, all, rows});
     return out;
   };

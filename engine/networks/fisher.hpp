@@ -30,7 +30,7 @@ void add_arrays(FisherAssembly<Real>& assembly, const std::vector<ArrayReader>& 
 struct MatrixSummary {
   std::string name;
   Shape shape;
-  /// These count only the eigenvalues that rounding can tell from 0. The rank is -1 without spectra.
+  /// The rank and the condition count only eigenvalues above rounding. The rank is -1 without spectra.
   Index rank = -1;
   double largest = NAN;
   double condition = NAN;

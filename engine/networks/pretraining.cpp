@@ -20,14 +20,14 @@ class ContractiveLayer {
   const DeviceVector& parameters() const { return parameters_; }
 
   /// Rows end in a one, here and in the result, which is valid until the next call.
-  Block<const float> encode(Block<const float> inputs) { return codes_of(inputs, rooms_[0]); }
+  Block<const float> encode(Block<const float> inputs) { return codes_of(inputs, buffers_[0]); }
   /// An update by Adam, on the batch as this layer's `inputs`. `step` counts this layer's. Collective.
   void learn(Block<const float> inputs, const Batch& batch, Index step, double rate);
   /// The last batch's sum of losses, sum of errors and mean penalty, from before its update.
   Block<const float> scores() const { return gradient_.row().some_columns(size_, 3); }
 
  private:
-  Block<float> codes_of(Block<const float> inputs, Buffer<float>& room);
+  Block<float> codes_of(Block<const float> inputs, Buffer<float>& buffer);
   Block<float> jittered(Block<const float> inputs, const Batch& batch, Index step);
   void find_gradient(Block<const float> inputs, const Batch& batch, Index step);
 
@@ -45,7 +45,7 @@ class ContractiveLayer {
   DeviceVector mean_;
   DeviceVector square_;
   DeviceVector by_unit_;
-  std::array<Buffer<float>, 4> rooms_;
+  std::array<Buffer<float>, 4> buffers_;
 };
 
 ContractiveLayer::ContractiveLayer(const ContractiveSettings& settings, const Architecture& encoder,
@@ -62,8 +62,8 @@ ContractiveLayer::ContractiveLayer(const ContractiveSettings& settings, const Ar
       mean_(runtime.device(), size_),
       square_(runtime.device(), size_),
       by_unit_(runtime.device(), 2 * units_),
-      rooms_{Buffer<float>(runtime.device()), Buffer<float>(runtime.device()),
-             Buffer<float>(runtime.device()), Buffer<float>(runtime.device())} {
+      buffers_{Buffer<float>(runtime.device()), Buffer<float>(runtime.device()),
+               Buffer<float>(runtime.device()), Buffer<float>(runtime.device())} {
   std::vector<float> first(weights_.size());
   Random random(runtime.seed(), RandomUse::encoder_weights, layer);
   const double bound = std::sqrt(6 / static_cast<double>(width_ + units_));
@@ -75,8 +75,8 @@ ContractiveLayer::ContractiveLayer(const ContractiveSettings& settings, const Ar
   state.keep(fmt::format("mean_square_{}", layer), square_);
 }
 
-Block<float> ContractiveLayer::codes_of(Block<const float> inputs, Buffer<float>& room) {
-  const Block<float> rows = scratch_block(room, inputs.rows, units_ + 1);
+Block<float> ContractiveLayer::codes_of(Block<const float> inputs, Buffer<float>& buffer) {
+  const Block<float> rows = scratch_block(buffer, inputs.rows, units_ + 1);
   if (inputs.rows == 0) return rows;
   kernels_.dense().gemm(inputs, weights_.transposed(), rows.without_last_column());
   kernels_.for_each_cell(cells::Activate<float>{{rows.without_last_column()}, Activation::sigmoid});
@@ -85,7 +85,7 @@ Block<float> ContractiveLayer::codes_of(Block<const float> inputs, Buffer<float>
 }
 
 Block<float> ContractiveLayer::jittered(Block<const float> inputs, const Batch& batch, Index step) {
-  const Block<float> rows = scratch_block(rooms_[1], inputs.rows, width_ + 1);
+  const Block<float> rows = scratch_block(buffers_[1], inputs.rows, width_ + 1);
   const Block<float> noise = rows.without_last_column();
   const Random stream(runtime_.seed(), RandomUse::encoder_noise, 0, static_cast<std::uint32_t>(step));
   // A Gaussian's deltas are standard normal. Each layer has its own items of the stream.
@@ -101,7 +101,7 @@ void ContractiveLayer::find_gradient(Block<const float> inputs, const Batch& bat
   const float share = 1 / static_cast<float>(batch.size);
   const Block<const float> ones = inputs.some_columns(width_, 1);
   const Block<const float> matrix = weights_.without_last_column();
-  float* next = rooms_[3].resize(count * (2 * width_ + 3 * units_ + 2)).data;
+  float* next = buffers_[3].resize(count * (2 * width_ + 3 * units_ + 2)).data;
   const auto block = [&](Index columns) {
     return Block<float>{std::exchange(next, next + count * columns), count, columns};
   };
@@ -117,7 +117,7 @@ void ContractiveLayer::find_gradient(Block<const float> inputs, const Batch& bat
 
   const bool curves = settings_.curvature > 0;
   const Block<const float> noisy = curves ? jittered(inputs, batch, step) : inputs;
-  const Block<const float> noisy_codes = curves ? codes_of(noisy, rooms_[2]) : codes;
+  const Block<const float> noisy_codes = curves ? codes_of(noisy, buffers_[2]) : codes;
   const Block<float> squared_lengths{by_unit_.data(), units_, 1};
   kernels_.for_each_row(rows::Dots<float>{{squared_lengths}, matrix, matrix});
   const Block<float> deltas = block(units_);

@@ -21,7 +21,8 @@ class BatchNorm final : public Interposer<float> {
 
   BatchNorm(const Architecture& architecture, const float* parameters, State& state, Runtime& runtime);
 
-  /// For the next passes. The root alone writes its part of `gradient`, and the others zeros.
+  /// Prepares the next passes. The root alone writes the gains' and shifts' part of `gradient`, and the other
+  /// ranks write zeros.
   void begin(Index step, Index batch_size, float* gradient);
   void forward(Index layer, Block<float> values) override;
   void backward(Index layer, Block<float> deltas) override;

@@ -42,15 +42,15 @@ Probes::Probes(const PenaltyContext& context)
       kernels_(context.learner.kernels()),
       passes_(context.learner.architecture(), context.learner.runtime().device()),
       coefficients_(context.learner.runtime().device()),
-      direction_room_(context.learner.runtime().device()),
-      input_room_(context.learner.runtime().device()),
-      slope_room_(context.learner.runtime().device()) {}
+      direction_buffer_(context.learner.runtime().device()),
+      input_buffer_(context.learner.runtime().device()),
+      slope_buffer_(context.learner.runtime().device()) {}
 
 Block<const float> Probes::aim(const Batch& batch, const std::vector<float>& coefficients, Index used) {
   const Index examples = batch.inputs.rows;
   const Block<const float> mixes{coefficients_.send(coefficients).data, std::ssize(coefficients) / used,
                                  used};
-  directions_ = scratch_block(direction_room_, mixes.rows, batch.inputs.columns - 1);
+  directions_ = scratch_block(direction_buffer_, mixes.rows, batch.inputs.columns - 1);
   for (Index first = 0; first < mixes.rows; first += examples)
     kernels_.for_each_cell(cells::MixTangents<float>{{directions_.some_rows(first, examples)},
                                                      context_.tangents.rows(),
@@ -63,7 +63,7 @@ Block<float> Probes::measure(const Batch& batch, const float* weights, double le
   const Index count = directions_.rows;
   reach_ = static_cast<float>(*context_.settings.step * std::sqrt(directions_.columns) / length);
   context_.whitening.apply(directions_);
-  const Block<float> inputs = scratch_block(input_room_, 2 * count, batch.inputs.columns);
+  const Block<float> inputs = scratch_block(input_buffer_, 2 * count, batch.inputs.columns);
   for (Index first = 0; first < inputs.rows; first += batch.inputs.rows)
     kernels_.for_each_cell(
         cells::Scale<float>{{inputs.some_rows(first, batch.inputs.rows)}, 1, batch.inputs});
@@ -75,7 +75,7 @@ Block<float> Probes::measure(const Batch& batch, const float* weights, double le
   passes_.forward(inputs, weights);
   const Block<float> means = passes_.outputs();
   kernels_.for_each_row(rows::Score<float>{{means}, context_.learner.architecture().likelihood});
-  slopes_ = scratch_block(slope_room_, count, means.columns);
+  slopes_ = scratch_block(slope_buffer_, count, means.columns);
   kernels_.for_each_cell(cells::Scale<float>{{slopes_}, 1, means.some_rows(0, count)});
   const float factor = 1 / (2 * reach_);
   kernels_.for_each_cell(cells::Add<float>{{slopes_}, -1, means.some_rows(count, count)});

@@ -36,9 +36,9 @@ class Probes {
   NetworkKernels<float>& kernels_;
   Passes<float> passes_;
   Upload<float> coefficients_;
-  Buffer<float> direction_room_;
-  Buffer<float> input_room_;
-  Buffer<float> slope_room_;
+  Buffer<float> direction_buffer_;
+  Buffer<float> input_buffer_;
+  Buffer<float> slope_buffer_;
   Block<float> directions_;
   Block<float> slopes_;
   float reach_ = 0;

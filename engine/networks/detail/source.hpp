@@ -26,7 +26,7 @@ void require_finite(const ArrayReader& array, Index first, std::span<const doubl
 /// Reads a user's examples as a network takes them. No call is collective.
 class ExampleSource {
  public:
-  /// For a network that is yet to be made.
+  /// Opens training examples, for a network that is yet to be made.
   ExampleSource(const ExampleFiles& files, Likelihood likelihood, bool autoencoder,
                 const std::vector<std::string>& feature_names = {});
   /// Throws unless the examples suit the model.
@@ -36,7 +36,7 @@ class ExampleSource {
   const ArrayReader& features() const { return features_; }
   /// What a Bernoulli or Gaussian output is to give, or null.
   const ArrayReader* real_targets() const;
-  /// For softmax, or null.
+  /// A softmax's classes, or null.
   const Labels* labels() const { return labels_ ? &*labels_ : nullptr; }
 
   /// Standardises the features, and appends a one to each row. `targets` may be null.

@@ -83,9 +83,9 @@ class DeviceVector : public Buffer<float> {
   Block<float> row() const { return as_row(view()); }
 };
 
-/// A block of undefined values in `room`.
-inline Block<float> scratch_block(Buffer<float>& room, Index rows, Index columns) {
-  return {room.resize(rows * columns).data, rows, columns};
+/// A block of undefined values in `buffer`.
+inline Block<float> scratch_block(Buffer<float>& buffer, Index rows, Index columns) {
+  return {buffer.resize(rows * columns).data, rows, columns};
 }
 
 }  // namespace infogeo::networks

@@ -9,7 +9,7 @@ namespace infogeo::networks {
 /// factor once, rather than each gradient by the whole.
 class Whitening {
  public:
-  /// It does nothing unless it is `wanted`. Beyond 8,192 features, the factor is a multiple of the identity.
+  /// Does nothing unless it is `wanted`. Beyond 8,192 features, the factor is a multiple of the identity.
   Whitening(Index features, bool wanted, State& state, Runtime& runtime);
 
   /// Finds the factor from a sample of the `training` rows. Collective.

@@ -37,8 +37,8 @@ class InLearnedMetric : public UpdateRule {
 };
 
 /// The weights, dealt into buckets with random signs: a projection R with orthonormal rows.
-struct Deal {
-  Deal(Index weights, Index count, Index seed)
+struct CountSketch {
+  CountSketch(Index weights, Index count, Index seed)
       : members(all_rows(weights)), buckets(weights), entries(weights) {
     shuffle(members, Random(seed, RandomUse::metric_buckets, 0));
     Random signs(seed, RandomUse::metric_buckets, 1);
@@ -60,15 +60,15 @@ struct Deal {
 /// - I) R g.
 class BayesianMetric final : public InLearnedMetric {
  public:
-  BayesianMetric(const RuleContext& context, const Deal& deal)
+  BayesianMetric(const RuleContext& context, const CountSketch& sketch)
       : InLearnedMetric(context),
         learner_(context.learner),
         runtime_(learner_.runtime()),
         kernels_(learner_.kernels()),
         order_(*context.settings.buckets),
-        members_(runtime_.device(), deal.members),
-        buckets_(runtime_.device(), deal.buckets),
-        entries_(runtime_.device(), deal.entries),
+        members_(runtime_.device(), sketch.members),
+        buckets_(runtime_.device(), sketch.buckets),
+        entries_(runtime_.device(), sketch.entries),
         scatter_({{order_, order_}}, runtime_),
         inverse_({{order_, order_}}, runtime_),
         projected_(runtime_.device(), 2 * order_),
@@ -185,8 +185,8 @@ class DiagonalFisher final : public InLearnedMetric {
  private:
   void observe(float* scratch) override {
     NetworkKernels<float>& kernels = learner_.kernels();
-    const auto squared = [&](Block<const float> values, Buffer<float>& room) {
-      const Block<float> out = scratch_block(room, values.rows, values.columns);
+    const auto squared = [&](Block<const float> values, Buffer<float>& buffer) {
+      const Block<float> out = scratch_block(buffer, values.rows, values.columns);
       kernels.for_each_cell(cells::Fill<float>{{out}});
       kernels.for_each_cell(cells::AddSquare<float>{{out}, values});
       return out;
@@ -221,7 +221,7 @@ std::unique_ptr<UpdateRule> make_learned_metric_rule(const RuleContext& context)
     return std::make_unique<DiagonalFisher>(context);
   const Learner& learner = context.learner;
   return std::make_unique<BayesianMetric>(
-      context, Deal(learner.size(), *context.settings.buckets, learner.runtime().seed()));
+      context, CountSketch(learner.size(), *context.settings.buckets, learner.runtime().seed()));
 }
 
 }  // namespace infogeo::networks
