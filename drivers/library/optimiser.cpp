@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "drivers/commands/evolution/options.hpp"
 #include "drivers/library/call.hpp"
 #include "drivers/library/callers_place.hpp"
 #include "engine/evolution/optimiser.hpp"
@@ -30,13 +31,17 @@ evolution::SearchSettings settings_of(const SearchOptions& options) {
   library::require_within("restarts", options.restarts, 0, 1000);
   library::require_within("target", options.target.value_or(0), -1e308, 1e308);
   library::require_within("max_evaluations", options.max_evaluations.value_or(1), 1, Index{1} << 53);
-  constexpr std::array methods{"path-xnes", "xnes", "snes", "cauchy", "student", "search-gradient"};
-  return {.method = methods.at(static_cast<std::size_t>(options.method)),
-          .population = options.population,
-          .restarts = options.restarts,
-          .maximize = options.maximize,
-          .target = options.target,
-          .max_evaluations = options.max_evaluations};
+  library::require_within("method", static_cast<int>(options.method), 0,
+                          static_cast<int>(SearchMethod::search_gradient));
+  // The public enum lists the methods in the engine's order.
+  const evolution::SearchSettings settings{.method = static_cast<evolution::Method>(options.method),
+                                           .population = options.population,
+                                           .restarts = options.restarts,
+                                           .maximize = options.maximize,
+                                           .target = options.target,
+                                           .max_evaluations = options.max_evaluations};
+  require_in_range(settings);
+  return settings;
 }
 
 }  // namespace
@@ -74,7 +79,7 @@ Optimiser::Optimiser(Session& session, const Options& options) : search_(std::ma
   library::Call call(*session.state_, "Optimiser", declare, options, turn);
   search_->runtime = call.runtime();
   call.run([&] {
-    for (const std::string& path : space.paths()) require_same_on_all_ranks(call.ranks(), path);
+    for (const Source& source : space.sources()) require_same_on_all_ranks(call.ranks(), source);
     const evolution::SearchSpace read = read_search_space(space, {});
     search_->dimension = read.size();
     search_->engine.emplace(read, settings, *search_->runtime);
@@ -131,9 +136,9 @@ void Optimiser::restore(const State& state) {
 
 std::int64_t Optimiser::dimension() const { return search_->dimension; }
 std::string Optimiser::stop_reason() const { return search_->engine->stop_reason(); }
-std::int64_t Optimiser::evaluations() const { return search_->engine->standing().evaluations; }
-std::int64_t Optimiser::generations() const { return search_->engine->standing().generations; }
-double Optimiser::best_value() const { return search_->engine->standing().best_value; }
+std::int64_t Optimiser::evaluations() const { return search_->engine->progress().evaluations; }
+std::int64_t Optimiser::generations() const { return search_->engine->progress().generations; }
+double Optimiser::best_value() const { return search_->engine->progress().best_value; }
 std::vector<double> Optimiser::best_x() const {
   return search_->in_turn([](auto& engine) { return engine.best_x(); });
 }

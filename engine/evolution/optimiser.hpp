@@ -1,18 +1,48 @@
 #pragma once
 
 #include <cmath>
+#include <map>
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "engine/evolution/search_space.hpp"
-#include "engine/evolution/settings.hpp"
-#include "engine/evolution/state.hpp"
+#include "engine/io/choices.hpp"
 #include "engine/runtime/runtime.hpp"
 
 namespace infogeo::evolution {
 
+enum class Method { path_xnes, xnes, snes, cauchy, student, search_gradient };
+constexpr auto names_of(Method /*unused*/) {
+  return std::array{"path-xnes", "xnes", "snes", "cauchy", "student", "search-gradient"};
+}
+
+/// How a search goes, and when it ends. The caller keeps each value within its range.
+struct SearchSettings {
+  Method method = Method::path_xnes;
+  std::optional<Index> population;
+  std::optional<double> mean_rate;
+  std::optional<double> scale_rate;
+  std::optional<double> shape_rate;
+  bool adaptation_sampling = false;
+  Index restarts = 0;
+  bool maximize = false;
+  std::optional<double> target;
+  double tolerance = 1e-12;
+  std::optional<Index> max_evaluations;
+
+  /// Fills in the population and the budget. Throws if a setting does not go with the method or the
+  /// dimension.
+  void complete(Index dimension);
+};
+
+/// The variables of a search, by name.
+using StateArrays = std::map<std::string, std::vector<double>>;
+
 /// How far an optimiser has come. Values have the objective's own sign.
-struct Standing {
+struct SearchProgress {
   Index generations = 0;
   Index evaluations = 0;
   Index failures = 0;
@@ -39,19 +69,19 @@ class Optimiser {
   /// One candidate after another. Asking again gives the same ones.
   std::span<const double> ask();
   void tell(std::span<const double> values);
-  /// The same in the device's memory, on its stream.
+  /// Ask and tell in the device's memory, on its stream.
   View<const double, 2> ask_on_device();
   void tell_on_device(const double* values);
 
   /// Empty while it goes on; then `target`, `budget`, `converged`, `flat`, `diverged` or `failing`.
   std::string stop_reason() const;
-  const Standing& standing() const;
-  /// With their defaults filled in.
+  const SearchProgress& progress() const;
+  /// The settings, with their defaults filled in.
   const SearchSettings& settings() const;
   /// NaN until an evaluation succeeds.
   std::vector<double> best_x() const;
   std::vector<double> mean() const;
-  /// Of each parameter, or of its logarithm, as if there were no bounds.
+  /// The spread of each parameter, or of its logarithm, as if there were no bounds.
   std::vector<double> standard_deviations() const;
   /// What has gone through all-reduces since the last restart.
   Index reduced_bytes() const;

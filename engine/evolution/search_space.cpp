@@ -7,56 +7,180 @@
 #include <cfloat>
 #include <cmath>
 #include <filesystem>
+#include <map>
 #include <set>
+#include <unordered_map>
 
-#include "engine/evolution/objectives/parameter_table.hpp"
 #include "engine/io/array/array_reader.hpp"
+#include "engine/io/table/cell.hpp"
+#include "engine/io/table/cells.hpp"
+#include "engine/io/text/line_reader.hpp"
 #include "engine/io/text/numbers.hpp"
+#include "engine/io/text/spelling.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::evolution {
 namespace {
 
-constexpr double no_bound = std::numeric_limits<double>::infinity();
-constexpr Index most_parameters = Index{1} << 28;
+constexpr double left_out = std::numeric_limits<double>::quiet_NaN();
 
-std::optional<double> plain_value(std::string_view text) {
+struct ParameterTable {
+  SearchSpace space;         // with `left_out` for each empty cell
+  std::vector<Index> lines;  // of each parameter
+};
+
+bool is_for_people(const std::string& heading) {
+  return heading.starts_with('#') || heading.starts_with("unit") || heading.starts_with("note") ||
+         heading.starts_with("comment") || heading.starts_with("description");
+}
+
+/// Reads a table with a row for each parameter.
+class ParameterRows {
+ public:
+  explicit ParameterRows(const Source& table)
+      : cells_(table.path(), TableOptions::current().for_file(table.path()),
+               {.is_wanted = [](std::string_view cell) { return folded(cell) == "name"; }}, false),
+        marks_(cells_.decimal_marks()) {
+    find_header();
+    const std::vector<std::string> known{"name", "start", "sigma", "lower", "upper", "scale"};
+    for (Index column = 0; column < cells_.used(header_); ++column) {
+      const std::string heading = folded(trim(cells_.at(header_, column)));
+      if (heading.empty() || is_for_people(heading)) continue;
+      if (std::ranges::count(known, heading) == 0) {
+        cells_.fail(header_, fmt::format("unknown column '{}'\nDid you mean '{}'? Put # before the heading "
+                                         "of a column that is not to be read.",
+                                         excerpt(heading), nearest(heading, known)));
+      }
+      if (!columns_.emplace(heading, column).second)
+        cells_.fail(header_, fmt::format("two columns are called '{}'\nRemove one.", heading));
+    }
+  }
+
+  ParameterTable read() {
+    ParameterTable table;
+    SearchSpace& space = table.space;
+    for (Index row = header_ + 1; row < cells_.rows(); ++row) {
+      if (cells_.used(row) == 0) continue;
+      if (cells_.used(row) > cells_.used(header_)) {
+        cells_.fail(row, fmt::format("{} cells, under {} headings\nGive each column a heading, and write "
+                                     "decimal points.",
+                                     cells_.used(row), cells_.used(header_)));
+      }
+      space.names.push_back(name(row));
+      space.start.push_back(number(row, "start"));
+      space.sigma.push_back(number(row, "sigma"));
+      space.lower.push_back(number(row, "lower"));
+      space.upper.push_back(number(row, "upper"));
+      space.is_log.push_back(is_log(row));
+      table.lines.push_back(cells_.line(row));
+    }
+    if (space.names.empty()) cells_.fail(header_, "no parameter follows the header\nAdd a row for each.");
+    if (const std::optional<Index> row = marks_.row_in_doubt()) cells_.fail(*row, DecimalMarks::doubt);
+    return table;
+  }
+
+ private:
+  /// A title may stand above it.
+  void find_header() {
+    for (; header_ < cells_.rows(); ++header_) {
+      for (Index column = 0; column < cells_.used(header_); ++column) {
+        if (folded(trim(cells_.at(header_, column))) == "name") return;
+      }
+    }
+    cells_.fail(0, "no column is headed 'name'\nBegin with the line name,start,sigma,lower,upper,scale.");
+  }
+
+  std::string_view text(Index row, const std::string& heading) const {
+    const auto column = columns_.find(heading);
+    if (column == columns_.end() || column->second >= cells_.used(row)) return {};
+    return trim(cells_.at(row, column->second));
+  }
+
+  std::string name(Index row) {
+    const std::string_view given = text(row, "name");
+    if (given.empty()) cells_.fail(row, "a parameter has no name\nGive it one, or remove the row.");
+    if (given.find_first_of(std::string_view("{}\n\0", 4)) != std::string_view::npos)
+      cells_.fail(row, fmt::format("the name '{}' has a brace or a line break\nRemove it.", excerpt(given)));
+    if (given.starts_with('#') || given.starts_with("```") || folded(given) == "total") {
+      cells_.fail(row, fmt::format("'{}' does not look like a parameter\nRemove the row, begin it with '# ', "
+                                   "or give it another name.",
+                                   excerpt(given)));
+    }
+    if (const auto [earlier, is_new] = rows_of_names_.emplace(given, row); !is_new) {
+      cells_.fail(row, fmt::format("line {} has the name '{}' too\nRename one.", cells_.line(earlier->second),
+                                   excerpt(given)));
+    }
+    return std::string(given);
+  }
+
+  double number(Index row, const std::string& heading) {
+    const std::string_view cell = text(row, heading);
+    if (cell.empty() || cell == "NA") return left_out;  // as R writes an empty cell
+    const std::optional<double> value = cell_number(cell);
+    if (!value || std::isnan(*value)) {
+      cells_.fail(row, fmt::format("{} is '{}', which is not a number\nWrite one, or leave the cell empty.",
+                                   heading, excerpt(cell)));
+    }
+    marks_.see(cell, row);
+    return *value;
+  }
+
+  bool is_log(Index row) const {
+    const std::string scale = folded(text(row, "scale"));
+    if (scale == "log") return true;
+    if (scale.empty() || scale == "linear" || scale == "na") return false;
+    cells_.fail(row, fmt::format("the scale is '{}'\nWrite linear or log.", excerpt(scale)));
+  }
+
+  Cells cells_;
+  DecimalMarks marks_;
+  Index header_ = 0;
+  std::map<std::string, Index> columns_;
+  std::unordered_map<std::string_view, Index> rows_of_names_;
+};
+
+constexpr double no_bound = std::numeric_limits<double>::infinity();
+
+/// The number that a source is, if it is no array.
+std::optional<double> plain_value(const Source& source) {
+  if (source.is_memory()) return std::nullopt;
+  const std::string_view text = source.label();
   return parse_number<double>(text.starts_with('+') ? text.substr(1) : text);
 }
 
-/// A flag that gives one of a space's lists.
-struct ListFlag {
+/// A setting that gives one of a space's lists.
+struct ListSetting {
   std::string name;
-  const std::string& text;
+  const Source& source;
   std::vector<double> SearchSpace::* list;
   std::vector<double> values;  // none, one for all, or one each
 };
 
-std::vector<double> read_list(const ListFlag& flag, std::optional<Index> expected,
+std::vector<double> read_list(const ListSetting& setting, std::optional<Index> expected,
                               const std::vector<std::string>& names) {
-  if (flag.text.empty()) return {};
+  if (setting.source.empty()) return {};
   std::vector<double> values;
-  if (const std::optional<double> value = plain_value(flag.text)) {
+  if (const std::optional<double> value = plain_value(setting.source)) {
     values = {*value};
   } else {
-    if (!array_exists(flag.text)) {
+    if (!array_exists(setting.source)) {
       throw InputError(
           fmt::format("{} '{}' is neither a number nor a file\nGive one value for all "
                       "parameters, or an array with one for each, such as start.csv.",
-                      flag.name, flag.text));
+                      setting.name, setting.source));
     }
-    const ArrayReader array(flag.text, {.items = expected.value_or(-1)});
+    const ArrayReader array(setting.source, {.items = expected.value_or(-1)});
     const bool is_vector = std::ranges::count_if(array.batch_shape(), [](Index n) { return n != 1; }) <= 1;
-    if (!is_vector || array.items() < 1 || array.items() > most_parameters) {
+    if (!is_vector || array.items() < 1 || array.items() > SearchSpace::most_parameters) {
       throw InputError(fmt::format("{} {} is not a list of 1 to {} numbers\nGive one row or one column.",
-                                   flag.name, array.name(), most_parameters));
+                                   setting.name, array.name(), SearchSpace::most_parameters));
     }
     for (const std::vector<std::string>& given : {array.ids(), array.headings()}) {
       if (names.empty() || given == names ||
           std::set(given.begin(), given.end()) != std::set(names.begin(), names.end()))
         continue;
       throw InputError(fmt::format("{} {} has the parameters in another order\nPut them as {} has them.",
-                                   flag.name, array.name(), key("parameters")));
+                                   setting.name, array.name(), key("parameters")));
     }
     values.resize(array.items());
     array.read(0, array.items(), values.data());
@@ -64,7 +188,7 @@ std::vector<double> read_list(const ListFlag& flag, std::optional<Index> expecte
   if (const auto bad = std::ranges::find_if(values, [](double x) { return std::isnan(x); });
       bad != values.end()) {
     throw InputError(fmt::format("{} {} has no number for parameter {}\nWrite inf or -inf for no bound.",
-                                 flag.name, flag.text, bad - values.begin()));
+                                 setting.name, setting.source, bad - values.begin()));
   }
   return values;
 }
@@ -98,7 +222,7 @@ void complete_parameter(SearchSpace& space, Index i, SpaceDefaults defaults) {
   space.start[i] = space.is_fixed(i) ? space.lower[i] : start;
 }
 
-/// Empty if there is none.
+/// What is wrong with a parameter, or an empty text.
 std::string fault_of(const SearchSpace& space, Index i) {
   const double start = space.start[i];
   const double lower = space.lower[i];
@@ -162,30 +286,13 @@ void SearchSpace::check() const {
     throw InputError("every parameter is fixed by equal bounds, so there is nothing to search");
 }
 
-void SpaceSettings::declare(SettingList& list) {
-  list.integer("dim", dim, {1, most_parameters}, "Number of parameters")
-      .by_default("that of --parameters or an array")
-      .operational();
-  list.text("parameters", parameters, "FILE",
-            "CSV table with the columns name, start, sigma, lower, upper and scale (linear or log)")
-      .operational();
-  list.text("x0", x0, "VALUE|ARRAY", "Where the search starts")
-      .by_default("0, or a built-in objective's custom")
-      .operational();
-  list.text("sigma0", sigma0, "VALUE|ARRAY", "The first standard deviation")
-      .by_default("a quarter of the box, or of a start above 1000; else 1 or the custom")
-      .operational();
-  list.text("lower", lower, "VALUE|ARRAY", "Lower bounds").by_default("none").operational();
-  list.text("upper", upper, "VALUE|ARRAY", "Upper bounds").by_default("none").operational();
-}
-
-std::vector<std::string> SpaceSettings::paths() const {
-  std::vector<std::string> files;
-  if (!parameters.empty()) files.push_back(parameters);
-  for (const std::string& text : {x0, sigma0, lower, upper}) {
-    if (!text.empty() && !plain_value(text)) files.push_back(array_path(text));
+std::vector<Source> SpaceSettings::sources() const {
+  std::vector<Source> all;
+  if (!parameters.empty()) all.push_back(parameters);
+  for (const Source& list : {x0, sigma0, lower, upper}) {
+    if (!list.empty() && !plain_value(list)) all.push_back(array_file(list));
   }
-  return files;
+  return all;
 }
 
 SearchSpace read_search_space(const SpaceSettings& settings, SpaceDefaults defaults,
@@ -204,17 +311,17 @@ SearchSpace read_search_space(const SpaceSettings& settings, SpaceDefaults defau
   ParameterTable table;
   SearchSpace& space = table.space;
   if (!settings.parameters.empty()) {
-    table = read_parameter_table(settings.parameters);
-    agree_on(space.size(), settings.parameters);
+    table = ParameterRows(settings.parameters).read();
+    agree_on(space.size(), settings.parameters.label());
   }
-  std::array<ListFlag, 4> flags{{{key("x0"), settings.x0, &SearchSpace::start},
-                                 {key("sigma0"), settings.sigma0, &SearchSpace::sigma},
-                                 {key("lower"), settings.lower, &SearchSpace::lower},
-                                 {key("upper"), settings.upper, &SearchSpace::upper}}};
-  for (ListFlag& flag : flags) {
-    flag.values = read_list(flag, dim, space.names);
-    if (!flag.text.empty() && !plain_value(flag.text))
-      agree_on(std::ssize(flag.values), fmt::format("{} {}", flag.name, flag.text));
+  std::array<ListSetting, 4> lists{{{key("x0"), settings.x0, &SearchSpace::start},
+                                    {key("sigma0"), settings.sigma0, &SearchSpace::sigma},
+                                    {key("lower"), settings.lower, &SearchSpace::lower},
+                                    {key("upper"), settings.upper, &SearchSpace::upper}}};
+  for (ListSetting& setting : lists) {
+    setting.values = read_list(setting, dim, space.names);
+    if (!setting.source.empty() && !plain_value(setting.source))
+      agree_on(std::ssize(setting.values), fmt::format("{} {}", setting.name, setting.source));
   }
   if (earlier != nullptr && settings.parameters.empty() && dim.value_or(earlier->size()) == earlier->size()) {
     space = *earlier;
@@ -225,9 +332,9 @@ SearchSpace read_search_space(const SpaceSettings& settings, SpaceDefaults defau
                                  key("dim"), key("parameters")));
 
   space.is_log.resize(*dim);
-  for (ListFlag& flag : flags) {
-    std::vector<double>& list = space.*flag.list;
-    if (!flag.values.empty()) list = std::move(flag.values);
+  for (ListSetting& setting : lists) {
+    std::vector<double>& list = space.*setting.list;
+    if (!setting.values.empty()) list = std::move(setting.values);
     list.resize(*dim, list.empty() ? left_out : list[0]);
   }
   for (Index i = 0; i < *dim; ++i) {

@@ -5,12 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "engine/runtime/settings.hpp"
+#include "engine/io/source.hpp"
 
 namespace infogeo::evolution {
 
 /// Where a search starts and may go. Each list has an entry for each parameter, but `names` may be empty.
 struct SearchSpace {
+  static constexpr Index most_parameters = Index{1} << 28;
+
   std::vector<double> start;
   std::vector<double> sigma;  // the first standard deviation; of the natural logarithm, on a log scale
   std::vector<double> lower;  // -infinity for none
@@ -31,19 +33,17 @@ struct SearchSpace {
   void check() const;
 };
 
-/// How a command line gives one.
+/// A space in pieces, any of which may be left out.
 struct SpaceSettings {
   std::optional<Index> dim;
-  std::string parameters;  // a table
-  std::string x0;          // each a VALUE, an ARRAY or empty
-  std::string sigma0;
-  std::string lower;
-  std::string upper;
+  Source parameters;  // a table with a row for each
+  Source x0;          // this and the rest: an array, or a number as the label
+  Source sigma0;
+  Source lower;
+  Source upper;
 
-  /// All are operational, since a resumed run compares the space itself.
-  void declare(SettingList& list);
-  /// The files that it names.
-  std::vector<std::string> paths() const;
+  /// The files or memory that it reads.
+  std::vector<Source> sources() const;
 };
 
 /// An objective's customary start, for what the user leaves out.

@@ -2,35 +2,43 @@
 
 #include <fmt/format.h>
 
-#include "engine/io/array/array_reader.hpp"
-#include "engine/policies/detail/player.hpp"
-#include "engine/policies/detail/scoring.hpp"
-#include "engine/runtime/run_loop.hpp"
-#include "engine/runtime/shared_input.hpp"
+#include <algorithm>
+#include <numeric>
+
+#include "engine/runtime/progress.hpp"
+#include "engine/runtime/signals.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::policies {
 namespace {
 
-Hdf5File open_policy_file(const std::string& path, const Runtime& runtime) {
-  Hdf5File file = Hdf5File::open(path, policy_format);
-  warn_if_unfinished(file, runtime);
-  return file;
+/// Each episode's first `length + extra` rows of a log, and NaN up to `horizon + extra`.
+std::vector<double> padded(const Player& player, const Buffer<double>& log, Index width, Index extra) {
+  const std::vector<double> logged = log.to_host();
+  std::vector<double> values;
+  for (auto first = logged.begin(); const EpisodeSummary& episode : player.summaries()) {
+    values.insert(values.end(), first, first + (episode.length + extra) * width);
+    values.insert(values.end(), (player.pitch() - 1 - episode.length) * width, NAN);
+    first += player.pitch() * width;
+  }
+  return values;
 }
 
-/// What is not given is as in training. A file never makes us load a library, or read another file.
-void follow_training(TaskSettings& task, const Hdf5File& file) {
-  const auto trained_in = file.attribute<std::string>("environment");
-  if (!task.is_given() && !is_built_in(trained_in))
-    throw InputError(fmt::format("{} was not trained in a built-in environment\nGive {} or {} again.",
-                                 file.name(), key("env"), key("env-plugin")));
-  if (!task.is_given()) task.env = trained_in;
-  if (!task.horizon) task.horizon = file.attribute<Index>("horizon");
-  const Attributes stored = file.attributes();
-  if (task.is_table() && !task.start_state && stored.contains("start_state"))
-    task.start_state = file.attribute<Index>("start_state");
-  if (!task.plugin.empty() && task.plugin_argument.empty() && stored.contains("env_argument"))
-    task.plugin_argument = file.attribute<std::string>("env_argument");
+void write_trajectories(const Player& player, const Policy& policy, const Ranks& ranks,
+                        ResultWriter* writer) {
+  const Spaces& spaces = policy.spaces;
+  const std::vector observations =
+      ranks.gather(padded(player, player.observations(), spaces.observations, 1));
+  std::vector actions = ranks.gather(padded(player, player.actions(), spaces.action_size(), 0));
+  const std::vector rewards = ranks.gather(padded(player, player.rewards(), 1, 0));
+  const HostActor actor(policy);
+  for (Index k = 0; k < std::ssize(actions) && !spaces.is_discrete(); ++k)
+    actions[k] = actor.get().to_world(actions[k], static_cast<int>(k % spaces.outputs));
+  ranks.on_root([&] {
+    writer->append("observations", observations);
+    writer->append("actions", actions);
+    writer->append("rewards", rewards);
+  });
 }
 
 struct ObservationRow {
@@ -38,6 +46,69 @@ struct ObservationRow {
 
   double observation(int j) const { return values[j]; }
 };
+
+}  // namespace
+
+Returns Returns::of(std::span<const double> returns) {
+  const auto count = static_cast<double>(returns.size());
+  const double mean = std::accumulate(returns.begin(), returns.end(), 0.0) / count;
+  double squares = 0;
+  for (const double each : returns) squares += (each - mean) * (each - mean);
+  return {std::ssize(returns), mean, count > 1 ? std::sqrt(squares / (count - 1) / count) : NAN,
+          std::ranges::min(returns), std::ranges::max(returns)};
+}
+
+ResultLayout episode_layout(const Task& task, const Trial& trial) {
+  ResultLayout layout{
+      {trial.episodes}, {{.name = "result", .columns = {"return"}}, {"length", Element::int32}}, "episode"};
+  if (!trial.keeps_trajectories) return layout;
+  const Spaces& spaces = task.spaces;
+  const Index steps = task.horizon;
+  layout.parts.insert(
+      layout.parts.end(),
+      {{"observations", Element::float64, {steps + 1, spaces.observations}},
+       {"actions", Element::float64, spaces.is_discrete() ? Shape{steps} : Shape{steps, spaces.outputs}},
+       {"rewards", Element::float64, {steps}}});
+  return layout;
+}
+
+Returns score_policy(Task& task, const Policy& policy, const Trial& trial, Runtime& runtime) {
+  const Ranks& ranks = runtime.ranks();
+  Player player(task, policy, Purpose::evaluation, runtime);
+  Index on_a_rank = task.on_device() && !runtime.device().is_host() ? 1 << 18 : 1024;
+  if (trial.keeps_trajectories) {
+    const Index numbers = player.pitch() * (task.spaces.observations + task.spaces.action_size() + 1);
+    on_a_rank = ceil_div(1 << 24, numbers * ranks.size());
+  }
+  const Index at_once = on_a_rank * ranks.size();
+  std::vector<double> returns;
+  Index steps = 0;
+  Progress progress(runtime, "evaluating", "episodes", trial.episodes);
+  for (Index first = 0; first < trial.episodes; first += at_once) {
+    const Range some{first, std::min(first + at_once, trial.episodes)};
+    ranks.try_on_each([&] {
+      throw_if_interrupted();
+      player.play(as_one_row(policy.parameters), some.piece(ranks.rank(), ranks.size()), trial.is_greedy,
+                  trial.keeps_trajectories);
+    });
+    std::vector<std::int32_t> lengths;
+    for (const EpisodeSummary& episode : ranks.join(player.summaries())) {
+      returns.push_back(episode.total_reward);
+      lengths.push_back(episode.length);
+      steps += episode.length;
+    }
+    ranks.on_root([&] {
+      if (trial.writer == nullptr) return;
+      trial.writer->append("result", std::span(returns).subspan(first));
+      trial.writer->append("length", lengths);
+    });
+    if (trial.keeps_trajectories) write_trajectories(player, policy, ranks, trial.writer);
+    progress.update(some.last);
+  }
+  Returns summary = Returns::of(returns);
+  summary.mean_length = static_cast<double>(steps) / static_cast<double>(trial.episodes);
+  return summary;
+}
 
 void write_actions(const Policy& policy, const ArrayReader& observations, ResultWriter& writer) {
   const HostActor owner(policy);
@@ -50,9 +121,9 @@ void write_actions(const Policy& policy, const ArrayReader& observations, Result
     std::vector<std::int64_t> choices;
     std::vector<double> reals;
     for (Index i = 0; i < std::ssize(rows) / n; ++i) {
-      if (!std::isfinite(Vector(&rows[i * n], n).sum()))
+      if (!std::isfinite(Vector::Map(&rows[i * n], n).sum()))
         throw InputError(fmt::format("{} is not finite", observations.item_name(first + i)));
-      const double* weights = std::begin(policy.parameters);
+      const double* weights = policy.parameters.data();
       const worlds::Numbers outputs =
           actor.evaluate(ObservationRow{&rows[i * n]}, weights, {room.data()}, Soloist());
       const double shift = steps::Choices{{outputs.data, 1, actor.outputs()}, nullptr}.log_normaliser(0);
@@ -66,83 +137,21 @@ void write_actions(const Policy& policy, const ArrayReader& observations, Result
   writer.finish();
 }
 
-}  // namespace
-
-void EvalSettings::declare(SettingList& list) {
-  list.argument("policy", policy, "A file from policy train");
-  list.include(task);
-  list.integer("episodes", episodes, {1, 1 << 30}, "How many to play");
-  list.flag("greedy", greedy, "Take the likeliest action, in place of a random one");
-  list.flag("trajectories", trajectories, "Also write each step's observation, action and reward");
-  list.output(output, "Each episode's return and length: .h5, .npy, .csv or .csv.gz")
-      .optional()
-      .by_default("none");
+bool PolicyLossSettings::has_details() const {
+  return !hidden.empty() || episodes || task.horizon || task.start_state || !task.plugin_argument.empty();
 }
 
-Returns evaluate(EvalSettings settings, Runtime& runtime) {
-  const Ranks& ranks = runtime.ranks();
-  if (settings.trajectories && settings.output.label.empty())
-    throw InputError(fmt::format("{} needs {}", key("trajectories"), key("output")));
-  require_same_on_all_ranks(ranks, settings.policy);
-  Policy policy;
-  ranks.on_each([&] {
-    const Hdf5File file = open_policy_file(settings.policy, runtime);
-    policy = Policy::read(file);
-    follow_training(settings.task, file);
-  });
-  const std::unique_ptr<Task> task = open_task(settings.task, runtime);
-  if (task->spaces != policy.spaces)
-    throw InputError(fmt::format("{} is a policy for {}, but the environment has {}", settings.policy,
-                                 policy.spaces.describe(), task->spaces.describe()));
+PolicyLoss::PolicyLoss(const PolicyLossSettings& settings, Runtime& runtime)
+    : task_(open_task(settings.task, runtime)),
+      policy_(Policy::untrained(task_->spaces, settings.hidden.empty() ? "none" : settings.hidden, 0)),
+      player_(*task_, policy_, Purpose::search, runtime),
+      episodes_(settings.episodes.value_or(16)) {}
 
-  Trial trial{settings.episodes, settings.greedy, settings.trajectories};
-  std::unique_ptr<ResultWriter> writer;
-  ranks.on_root([&] {
-    if (settings.output.label.empty()) return;
-    ResultLayout layout = episode_layout(*task, trial);
-    layout.attributes = recorded_settings(settings);
-    layout.attributes.insert({{"environment", task->identity}, {"seed", runtime.seed()}});
-    std::vector<std::string> inputs = settings.task.paths();
-    inputs.push_back(settings.policy);
-    writer = ResultWriter::open(settings.output, inputs, std::move(layout));
-  });
-  trial.writer = writer.get();
-  const Returns returns = score_policy(*task, policy, trial, runtime);
-  ranks.on_root([&] {
-    if (writer) writer->finish();
-  });
-  return returns;
-}
-
-void ActSettings::declare(SettingList& list) {
-  list.argument("policy", policy, "A file from policy train");
-  list.argument("observations", observations, "An ARRAY with one in each row");
-  list.output(output, "The likeliest actions, with /probabilities if discrete: .h5, .npy, .csv or .csv.gz")
-      .required();
-}
-
-Index act(const ActSettings& settings, Runtime& runtime) {
-  Index count = 0;
-  runtime.ranks().on_root([&] {
-    const Policy policy = Policy::read(open_policy_file(settings.policy, runtime));
-    const Spaces& spaces = policy.spaces;
-    const ArrayReader observations(settings.observations, {.item_rank = 1});
-    if (observations.item_size() != spaces.observations)
-      throw InputError(
-          fmt::format("{} has {} numbers in a row, but {} takes {}\nA numbered state is a row of zeros with "
-                      "a 1 in its place.",
-                      observations.name(), observations.item_size(), settings.policy, spaces.observations));
-    ResultLayout layout{observations.batch_shape(), {{"result", Element::float64, {spaces.outputs}}}};
-    if (spaces.is_discrete())
-      layout.parts = {{"result", Element::int64}, {"probabilities", Element::float64, {spaces.outputs}}};
-    layout.ids = observations.ids();
-    layout.attributes = recorded_settings(settings);
-    write_actions(
-        policy, observations,
-        *ResultWriter::open(settings.output, {settings.policy, observations.path()}, std::move(layout)));
-    count = observations.items();
-  });
-  return runtime.ranks().sum(count);
+void PolicyLoss::evaluate(View<const double, 2> policies, double* losses) {
+  std::fill_n(losses, policies.extents[0], 0);
+  for (Index item = 0; const EpisodeSummary& episode : player_.play(policies, {0, episodes_}, true, false))
+    losses[item++ / episodes_] += episode.total_reward;
+  for (Index k = 0; k < policies.extents[0]; ++k) losses[k] /= -static_cast<double>(episodes_);
 }
 
 }  // namespace infogeo::policies

@@ -1,11 +1,15 @@
 #pragma once
 
-#include "engine/policies/task_settings.hpp"
-#include "engine/runtime/runtime.hpp"
+#include <memory>
+
+#include "engine/io/array/array_reader.hpp"
+#include "engine/io/array/result_writer.hpp"
+#include "engine/policies/detail/player.hpp"
+#include "engine/policies/policy.hpp"
 
 namespace infogeo::policies {
 
-/// Of episodes' sums of rewards, without discount.
+/// Statistics of episodes' sums of rewards, without discount.
 struct Returns {
   Index episodes = 0;
   double mean = 0;
@@ -14,34 +18,55 @@ struct Returns {
   double most = 0;
   double mean_length = 0;
 
-  /// All but the length, of one return or more.
+  /// Gives all but the mean length. Needs at least one return.
   static Returns of(std::span<const double> returns);
 };
 
-struct EvalSettings {
-  std::string policy;
+struct Trial {
+  Index episodes;
+  bool is_greedy = false;
+  bool keeps_trajectories = false;
+  /// On the root, it may take a result that is laid out by `episode_layout`.
+  ResultWriter* writer = nullptr;
+};
+
+ResultLayout episode_layout(const Task& task, const Trial& trial);
+/// Plays episodes that no training sees. Collective.
+Returns score_policy(Task& task, const Policy& policy, const Trial& trial, Runtime& runtime);
+
+/// Writes the likeliest action for each observation as "result", with "probabilities" if actions are
+/// discrete.
+void write_actions(const Policy& policy, const ArrayReader& observations, ResultWriter& writer);
+
+struct PolicyLossSettings {
   TaskSettings task;
-  Index episodes = 100;
-  bool greedy = false;
-  bool trajectories = false;
-  Sink output;
+  std::string hidden;
+  std::optional<Index> episodes;
 
-  void declare(SettingList& list);
+  /// Whether anything is set that needs an environment.
+  bool has_details() const;
 };
 
-/// Collective.
-Returns evaluate(EvalSettings settings, Runtime& runtime);
+/// Minus a policy's mean return as a function of its weights, for a search to minimise. Every policy acts
+/// greedily, in the same episodes.
+class PolicyLoss {
+ public:
+  /// Collective.
+  PolicyLoss(const PolicyLossSettings& settings, Runtime& runtime);
+  PolicyLoss(const PolicyLoss&) = delete;
+  PolicyLoss& operator=(const PolicyLoss&) = delete;
 
-struct ActSettings {
-  std::string policy;
-  std::string observations;
-  Sink output;
+  Index weights() const { return policy_.weights(); }
+  /// What must stay the same on resume.
+  const std::string& identity() const { return task_->identity; }
+  /// Gives a loss for each row of weights. The memory is the host's.
+  void evaluate(View<const double, 2> policies, double* losses);
 
-  void declare(SettingList& list);
+ private:
+  std::unique_ptr<Task> task_;
+  Policy policy_;
+  Player player_;
+  Index episodes_;
 };
-
-/// Writes the likeliest action for each observation, on the first rank's CPU. Returns their number.
-/// Collective.
-Index act(const ActSettings& settings, Runtime& runtime);
 
 }  // namespace infogeo::policies

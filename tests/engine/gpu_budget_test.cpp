@@ -174,7 +174,7 @@ TEST_F(GpuBudget, AGenerationAllocatesNothingAndKeepsItsPopulationOnTheGpu) {
   constexpr Index d = 6;
   for (const Index population : {5, 300}) {
     evolution::Optimiser optimiser(evolution::SearchSpace::around(std::vector<double>(d, 3), 2),
-                                   {.method = "xnes", .population = population}, runtime);
+                                   {.method = evolution::Method::xnes, .population = population}, runtime);
     const TestProblem problem = open_test_problem("rotated-ellipsoid", d, runtime.device());
     const Buffer<double> values(runtime.device(), population);
     const emulator::Counters spent = steady_cost(runtime.device(), [&] {

@@ -1,4 +1,4 @@
-#include "engine/evolution/objectives/export.hpp"
+#include "engine/evolution/objectives/journal.hpp"
 #include "engine/io/array/array_reader.hpp"
 #include "tests/engine/objective_fixture.hpp"
 
@@ -18,7 +18,7 @@ class Journalled : public OwnObjective {
     open(counting);
   }
 
-  const evolution::ObjectiveSettings counting{.command = "./count"};
+  const evolution::UserObjective counting{.command = "./count"};
   const std::string first_file = "state.h5.journal/rank-0.bin";
 };
 
@@ -80,7 +80,7 @@ TEST_F(Journalled, ExportsAreInTheOrderOfTheNumbers) {
   open(counting);
   evaluate({3.5, 0}, 7);
   evaluate({1, 0, 2, 1});
-  const auto summary = evolution::export_journal({"state.h5", {"all.csv"}}, runtime);
+  const auto summary = evolution::export_journal("state.h5", {"all.csv"}, runtime);
   EXPECT_EQ(summary.evaluations, 3);
   EXPECT_EQ(summary.failures, 1);
   EXPECT_THAT(read_file("all.csv"),
@@ -88,12 +88,12 @@ TEST_F(Journalled, ExportsAreInTheOrderOfTheNumbers) {
                                     "0,0,1,\"?ok\"?,[^,]+,1,0\n1,1,nan,\"?crashed\"?,[^,]+,2,1\n"
                                     "2,7,3.5,\"?ok\"?,[^,]+,3.5,0\n"));
   for (const auto& [file, points] : {std::pair("all.h5", "all.h5:/x"), {"all.npy", "all.x.npy"}}) {
-    evolution::export_journal({"state.h5", {file}}, runtime);
+    evolution::export_journal("state.h5", {file}, runtime);
     std::vector<double> read(6);
     ArrayReader(points, {1}).read(0, 3, read.data());
     EXPECT_THAT(read, ElementsAre(1, 0, 2, 1, 3.5, 0));
   }
-  EXPECT_THAT(input_error([&] { evolution::export_journal({"other.h5", {"none.csv"}}, runtime); }),
+  EXPECT_THAT(input_error([&] { evolution::export_journal("other.h5", {"none.csv"}, runtime); }),
               HasSubstr("no journal"));
 }
 

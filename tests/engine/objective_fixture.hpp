@@ -7,7 +7,7 @@
 #include <sstream>
 #include <thread>
 
-#include "engine/evolution/objectives/own_objective.hpp"
+#include "drivers/commands/evolution/options.hpp"
 #include "kernels/core/error.hpp"
 #include "tests/support/scratch.hpp"
 
@@ -52,10 +52,13 @@ class OwnObjective : public InScratchFolder {
     return true;
   }
 
-  void open(const evolution::ObjectiveSettings& settings) {
+  void open(const evolution::UserObjective& settings) {
     objective.reset();
-    settings.check();
-    objective = open_own_objective(settings, {space, 8, output, resumes, runtime, overwrite}).objective;
+    const evolution::ObjectiveChoice choice{.user = settings};
+    choice.check();
+    objective = open_user_objective(settings, {space, 8, output, resumes, runtime, overwrite, false, false,
+                                               recorded_settings(choice)})
+                    .objective;
   }
 
   /// Empty if it stopped.

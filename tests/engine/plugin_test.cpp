@@ -25,7 +25,7 @@ class Plugin : public OwnObjective {
   }
 
   void expect_valley_on_gpu(const std::string& library, Runtime& on_gpu) {
-    const auto opened = evolution::open_own_objective({.plugin = library}, {space, 8, "", false, on_gpu});
+    const auto opened = evolution::open_user_objective({.plugin = library}, {space, 8, "", false, on_gpu});
     ASSERT_TRUE(opened.objective->on_device());
     std::vector<double> host(2 * 130, 1);  // more than a block
     host[2 * 129] = 2;

@@ -19,7 +19,7 @@ TEST_F(ProgramObjective, LinesAreSplitAsByAShellButNeverRunByOne) {
 }
 
 TEST_F(ProgramObjective, MistakesAreRefusedAtOnce) {
-  const auto refusal = [&](const evolution::ObjectiveSettings& settings) {
+  const auto refusal = [&](const evolution::UserObjective& settings) {
     return input_error([&] { open(settings); });
   };
   write_file("plain", "echo 1\n");
@@ -35,13 +35,13 @@ TEST_F(ProgramObjective, MistakesAreRefusedAtOnce) {
 }
 
 TEST_F(ProgramObjective, UnsetTextsDoNotHinderAResume) {
-  evolution::ObjectiveSettings settings{.command = "cat", .workers = 2};
+  evolution::ObjectiveChoice settings{.user = {.command = "cat", .workers = 2}};
   SettingList list;
   settings.declare(list);
   const Attributes stored = list.recorded();
-  settings.workers = 3;
+  settings.user.workers = 3;
   EXPECT_NO_THROW(list.require_same(stored, "state.h5"));
-  settings.value_file = "out";
+  settings.user.value_file = "out";
   EXPECT_THROW(list.require_same(stored, "state.h5"), InputError);
 }
 
@@ -88,8 +88,8 @@ TEST_F(ProgramObjective, WhatHangsOrAbortsIsEndedWithItsChildrenAndTheRunGoesOn)
   write_script("loop", R"(while read -r x y; do set -- "$x" "$y"; . ./once; done)");
   output = "state.h5";
   overwrite = true;
-  for (evolution::ObjectiveSettings settings :
-       {evolution::ObjectiveSettings{.command = "./loop"}, {.run = "./once {x0} {x1}"}}) {
+  for (evolution::UserObjective settings :
+       {evolution::UserObjective{.command = "./loop"}, {.run = "./once {x0} {x1}"}}) {
     settings.workers = 2;
     settings.eval_timeout = 2;
     open(settings);
@@ -101,6 +101,13 @@ TEST_F(ProgramObjective, WhatHangsOrAbortsIsEndedWithItsChildrenAndTheRunGoesOn)
   }
   EXPECT_THAT(read_file("state.h5.runs/1/failure.txt"), HasSubstr("within 2 s"));
   EXPECT_FALSE(std::filesystem::exists("state.h5.runs/0"));
+}
+
+TEST_F(ProgramObjective, AFailuresFileNamesSettingsAsFlags) {
+  output = "state.h5";
+  open({.run = "echo {x0} {x1}", .value_regex = "cost = (.*)"});
+  EXPECT_THAT(evaluate({1, 0}), ElementsAre(IsNan()));
+  EXPECT_THAT(read_file("state.h5.runs/0/failure.txt"), HasSubstr("matches --value-regex to"));
 }
 
 TEST_F(ProgramObjective, BadOutputAndLongLinesNeitherHangNorKillUs) {
@@ -123,10 +130,10 @@ TEST_F(ProgramObjective, ASecondLineIsNeverTakenForTheNextValue) {
 TEST_F(ProgramObjective, FailuresMayBeRetriedOrEndTheJob) {
   write_script("flaky",
                R"sh(while read -r _; do echo >>tries; [ "$(wc -l <tries)" = 3 ] || exit 3; echo 7; done)sh");
-  open({.command = "./flaky", .on_failure = "retry"});
+  open({.command = "./flaky", .on_failure = evolution::OnFailure::retry});
   EXPECT_THAT(evaluate({0, 0, 0, 0}), ElementsAre(7, IsNan()));
   EXPECT_EQ(lines_in("tries"), 6);
-  open({.command = "./flaky", .on_failure = "stop"});
+  open({.command = "./flaky", .on_failure = evolution::OnFailure::stop});
   EXPECT_THAT([&] { evaluate({0, 0}, 5); },
               testing::ThrowsMessage<Error>(HasSubstr("evaluation 5: the program exited with status 3")));
 }

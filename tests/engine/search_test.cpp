@@ -5,23 +5,26 @@
 
 #include <numeric>
 
+#include "drivers/commands/evolution/options.hpp"
 #include "engine/evolution/detail/population.hpp"
-#include "engine/evolution/detail/search_trace.hpp"
-#include "engine/evolution/detail/student_fisher.hpp"
+#include "engine/evolution/detail/rule.hpp"
 #include "engine/evolution/optimiser.hpp"
+#include "engine/evolution/search_job.hpp"
 #include "kernels/core/error.hpp"
 #include "tests/support/geometry.hpp"
 
 namespace infogeo::test {
 namespace {
 
+using evolution::Method;
 using evolution::Optimiser;
 using evolution::SearchSettings;
 using evolution::SearchSpace;
 using Point = std::span<const double>;
 using Function = std::function<double(Point)>;
 
-const std::vector<std::string> natural_methods = {"path-xnes", "xnes", "snes", "cauchy", "student"};
+const std::vector<Method> natural_methods = {Method::path_xnes, Method::xnes, Method::snes, Method::cauchy,
+                                             Method::student};
 
 double distance_from_ones(Point x) {
   return std::accumulate(x.begin(), x.end(), 0.0,
@@ -53,7 +56,7 @@ class Search : public OnEachDevice {
   }
 
   /// Checks one generation of xNES, or of its Cauchy form, from a shape that is not symmetric.
-  void check_generation(int d, const std::vector<double>& values, const std::string& method) {
+  void check_generation(int d, const std::vector<double>& values, Method method) {
     const auto n = static_cast<int>(values.size());
     Optimiser optimiser(at_zero(d), {.method = method, .population = n, .scale_rate = 0.7, .shape_rate = 0.9},
                         runtime());
@@ -67,7 +70,7 @@ class Search : public OnEachDevice {
     const Point x = optimiser.ask();
 
     // With one degree of freedom, F(mean) = b I and F(M, M) = b tr(M^2) / 2 + (b - 1) tr(M)^2 / 4.
-    const double fisher = method == "cauchy" ? (d + 1.0) / (d + 3) : 1;
+    const double fisher = method == Method::cauchy ? (d + 1.0) / (d + 3) : 1;
     const double of_log_scale = 2 * fisher * d + (fisher - 1) * d * d;  // M = 2 I
     const std::vector<double> utilities = evolution::Utilities::shaped(n).for_mean;
     WideMatrix gradient(d);
@@ -76,7 +79,7 @@ class Search : public OnEachDevice {
       const double* s = &noise[k * d];
       const double u =
           utilities[std::ranges::count_if(values, [&](double other) { return other < values[k]; })];
-      const double w = method == "cauchy" ? (d + 1) / (1 + std::inner_product(s, s + d, s, 0.0)) : 1;
+      const double w = method == Method::cauchy ? (d + 1) / (1 + std::inner_product(s, s + d, s, 0.0)) : 1;
       for (int i = 0; i < d; ++i) {
         reference::Wide offset = 0;
         for (int j = 0; j < d; ++j) {
@@ -122,15 +125,18 @@ TEST(SearchFormulas, ALongTraceKeepsEvenlySpacedGenerations) {
 }
 
 TEST_P(Search, AProgramsSettingsAreCheckedLikeFlags) {
-  EXPECT_THROW(Optimiser(at_zero(3), {.method = "cma"}, runtime()), InputError);
-  EXPECT_THROW(Optimiser(at_zero(3), {.population = 1}, runtime()), InputError);
-  EXPECT_THROW(Optimiser(at_zero(3), {.mean_rate = NAN}, runtime()), InputError);
+  SearchSettings settings;
+  SettingList list;
+  list.include(settings);
+  EXPECT_THROW(list.adopt({{"method", "cma"}}), InputError);
+  EXPECT_THROW(evolution::require_in_range({.population = 1}), InputError);
+  EXPECT_THROW(evolution::require_in_range({.mean_rate = NAN}), InputError);
 }
 
 TEST_P(Search, AGenerationEqualsTheDenseMatrixExponential) {
   std::vector<double> many(131);  // in three blocks, the last of them not full
   for (int k = 0; k < 131; ++k) many[k] = k * 17 % 131;
-  for (const std::string method : {"xnes", "cauchy"}) {
+  for (const Method method : {Method::xnes, Method::cauchy}) {
     for (const int d : {1, 2, 3, 4, 5, 30}) check_generation(d, {3, 1, 4, 2}, method);
     check_generation(5, many, method);
   }
@@ -138,7 +144,7 @@ TEST_P(Search, AGenerationEqualsTheDenseMatrixExponential) {
 
 TEST_P(Search, ASeparableGenerationHasItsFormula) {
   for (const int n : {4, 131}) {
-    Optimiser optimiser(at_zero(10), {.method = "snes", .population = n}, runtime());
+    Optimiser optimiser(at_zero(10), {.method = Method::snes, .population = n}, runtime());
     const std::vector<double> utilities = evolution::Utilities::shaped(n).for_mean;
     double step = 0;
     double growth = 0;
@@ -163,30 +169,30 @@ TEST_P(Search, EqualValuesMoveNothingAndEndAsFlat) {
 }
 
 TEST_P(Search, FailedPointsAreCountedAndNeverTheBest) {
-  for (const std::string& method : is_emulated() ? std::vector<std::string>{"path-xnes"} : natural_methods) {
+  for (const Method method : is_emulated() ? std::vector{Method::path_xnes} : natural_methods) {
     Optimiser optimiser(at_zero(3), {.method = method, .target = 1e-8}, runtime());
     Index failed = 0;
     const auto function = [&](Point x) {
       return x[0] >= 0 ? distance_from_ones(x)
                        : std::array<double, 3>{NAN, INFINITY, -INFINITY}[failed++ % 3];
     };
-    EXPECT_EQ(finish(optimiser, function), "target") << method;
+    EXPECT_EQ(finish(optimiser, function), "target") << name_of(method);
     EXPECT_GT(failed, 0);
-    EXPECT_EQ(optimiser.standing().failures, failed);
-    EXPECT_EQ(optimiser.standing().best_value, distance_from_ones(optimiser.best_x()));
+    EXPECT_EQ(optimiser.progress().failures, failed);
+    EXPECT_EQ(optimiser.progress().best_value, distance_from_ones(optimiser.best_x()));
   }
 }
 
 class HostSearch : public Search {};
 
 TEST_P(HostSearch, ASlopeWithoutBoundsDivergesWithAFiniteState) {
-  for (const std::string& method : natural_methods) {
+  for (const Method method : natural_methods) {
     Optimiser optimiser(at_zero(2), {.method = method}, runtime());
     const auto slope = [](Point x) {
       EXPECT_TRUE(std::isfinite(x[0]) && std::isfinite(x[1]));
       return x[0];
     };
-    EXPECT_EQ(finish(optimiser, slope), "diverged") << method;
+    EXPECT_EQ(finish(optimiser, slope), "diverged") << name_of(method);
     for (const char* name : {"mean", "best_x"}) EXPECT_TRUE(std::isfinite(optimiser.save()[name][0]));
   }
 }
@@ -195,14 +201,14 @@ TEST_P(HostSearch, EveryPointLiesInTheBoxAndABoundIsReached) {
   SearchSpace space = at_zero(2);
   space.lower = {-1.5, -1.5};
   space.upper = {1.5, 1.5};
-  for (const std::string& method : natural_methods) {
+  for (const Method method : natural_methods) {
     Optimiser optimiser(space, {.method = method}, runtime());
     const auto slope = [](Point x) {
       EXPECT_LE(std::max(std::abs(x[0]), std::abs(x[1])), 1.5);
       return x[1];
     };
-    EXPECT_EQ(finish(optimiser, slope), "converged") << method;
-    EXPECT_EQ(slope(optimiser.best_x()), optimiser.standing().best_value);
+    EXPECT_EQ(finish(optimiser, slope), "converged") << name_of(method);
+    EXPECT_EQ(slope(optimiser.best_x()), optimiser.progress().best_value);
     EXPECT_NEAR(slope(optimiser.mean()), -1.5, 1e-12);
   }
 }
@@ -217,23 +223,23 @@ TEST_P(HostSearch, ALogScaleSpansDecadesAndMaximisingKeepsTheSign) {
              [](Point x) { return 5 - std::pow(std::log(x[0] / 1e-12), 2) - std::pow(x[1] / 2e9 - 1, 2); }),
       "target");
   EXPECT_NEAR(optimiser.best_x()[0], 1e-12, 1e-16);
-  EXPECT_NEAR(optimiser.standing().best_value, 5, 1e-10);
+  EXPECT_NEAR(optimiser.progress().best_value, 5, 1e-10);
 }
 
 TEST_P(HostSearch, ThePlainGradientStallsWhereTheNaturalOneConverges) {
-  Optimiser plain(at_zero(4), {.method = "search-gradient", .target = 1e-8, .max_evaluations = 20000},
+  Optimiser plain(at_zero(4), {.method = Method::search_gradient, .target = 1e-8, .max_evaluations = 20000},
                   runtime());
   EXPECT_NE(finish(plain, distance_from_ones), "target");
-  EXPECT_LT(plain.standing().best_value, 0.1);
+  EXPECT_LT(plain.progress().best_value, 0.1);
 }
 
 TEST_P(HostSearch, ARestoredOptimiserGoesOnWithTheSameBitsThroughRestarts) {
-  for (const std::string& method : natural_methods) {
+  for (const Method method : natural_methods) {
     const SearchSettings settings{
-        .method = method, .adaptation_sampling = method == "xnes", .restarts = 2, .tolerance = 0.01};
+        .method = method, .adaptation_sampling = method == Method::xnes, .restarts = 2, .tolerance = 0.01};
     Optimiser straight(at_zero(7), settings, runtime());
-    EXPECT_EQ(finish(straight, distance_from_ones), "converged") << method;
-    EXPECT_EQ(straight.standing().population, 4 * 9);
+    EXPECT_EQ(finish(straight, distance_from_ones), "converged") << name_of(method);
+    EXPECT_EQ(straight.progress().population, 4 * 9);
     auto stopping = std::make_unique<Optimiser>(at_zero(7), settings, runtime());
     while (stopping->stop_reason().empty()) {
       generation(*stopping, distance_from_ones);
@@ -241,7 +247,7 @@ TEST_P(HostSearch, ARestoredOptimiserGoesOnWithTheSameBitsThroughRestarts) {
       stopping = std::make_unique<Optimiser>(at_zero(7), settings, runtime());
       stopping->restore(state);
     }
-    EXPECT_EQ(stopping->mean(), straight.mean()) << method;
+    EXPECT_EQ(stopping->mean(), straight.mean()) << name_of(method);
   }
 }
 

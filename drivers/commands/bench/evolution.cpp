@@ -15,13 +15,13 @@ class NesWorkload final : public Workload {
         steps_(steps),
         problem_(open_test_problem("ellipsoid", dimension, runtime.device())),
         optimiser_(SearchSpace::around(std::vector<double>(dimension, 3), 2),
-                   {.method = "xnes", .population = population}, runtime),
+                   {.method = Method::xnes, .population = population}, runtime),
         start_(optimiser_.save()),
         values_(runtime.device(), optimiser_.share().size()) {}
 
   std::string item_name() const override { return "evaluations"; }
   Attributes problem() const override {
-    return {{"dim", dimension_}, {"batch", optimiser_.standing().population}, {"steps", steps_}};
+    return {{"dim", dimension_}, {"batch", optimiser_.progress().population}, {"steps", steps_}};
   }
   Index steps() const override { return steps_; }
 
@@ -36,7 +36,7 @@ class NesWorkload final : public Workload {
   }
   /// A sample takes two products with a d x d matrix, and its row is written or read ten times.
   StepWork work() const override {
-    const Index items = optimiser_.standing().generations * optimiser_.share().size();
+    const Index items = optimiser_.progress().generations * optimiser_.share().size();
     return {items, 4 * items * dimension_ * dimension_, 80 * items * dimension_,
             optimiser_.reduced_bytes() - reduced_before_, true};
   }

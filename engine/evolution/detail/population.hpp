@@ -14,7 +14,7 @@ struct Utilities {
   std::vector<double> for_shape;
   bool evens_negatives = false;
 
-  /// Those of Wierstra et al. (2014), which sum to 0.
+  /// The utilities of Wierstra et al. (2014), which sum to 0.
   static Utilities shaped(Index population);
 };
 
@@ -41,7 +41,7 @@ class Population {
   /// Normal, or with `freedom` above 0 a Student t.
   void draw(Index generation, double freedom);
 
-  /// From the values of this rank's share, on the device. `sign` is -1 to maximise. Collective.
+  /// Ranks the generation, given this rank's values on the device. `sign` is -1 to maximise. Collective.
   Ranking rank(const double* values, double sign);
   /// Copies a row of one rank's `candidates` to all. Collective.
   void spread_row(const double* candidates, Index sample, double* out);

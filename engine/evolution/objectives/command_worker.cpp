@@ -1,4 +1,4 @@
-// The worker of --command: a program that stays running, and answers a line with a line.
+// A program that stays running, and answers a line with a line.
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -19,8 +19,7 @@ constexpr std::size_t longest_answer = 4096;
 constexpr double seconds_to_leave = 1;
 constexpr double first_patience = 10;
 
-/// As `write`, but a reader that has gone does not kill us. The process's own handling of SIGPIPE stays as it
-/// is.
+/// Writes like `write`, but a reader that has gone does not kill us. The handling of SIGPIPE stays as it is.
 ssize_t write_without_sigpipe(int descriptor, std::string_view bytes) {
   sigset_t broken_pipe;
   sigset_t before;

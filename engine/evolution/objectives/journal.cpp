@@ -6,9 +6,12 @@
 #include <algorithm>
 #include <bit>
 #include <fstream>
+#include <map>
+#include <numeric>
 #include <sstream>
 
 #include "engine/evolution/objectives/program_files.hpp"
+#include "engine/io/array/result_writer.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::evolution {
@@ -52,15 +55,12 @@ void set_aside(const std::filesystem::path& folder, const Runtime& runtime) {
   runtime.note(fmt::format("the earlier objective's evaluations are now in {}", kept));
 }
 
-}  // namespace
+struct JournalIndex {
+  JournalHeader header;
+  std::vector<JournalEntry> entries;  // by number, and without repeats
+};
 
-void refuse_changed_objective(const std::string& resumed, const std::string& what) {
-  throw InputError(
-      fmt::format("cannot resume {}: the objective's {} has changed\nRestore it, or add {} to go on with the "
-                  "new one, or give {} another name.",
-                  resumed, what, key("accept-changes"), key("output")));
-}
-
+/// Reads every rank's file, and warns of damaged records.
 JournalIndex index_journal(const std::vector<std::filesystem::path>& files, const Runtime& runtime) {
   JournalIndex index;
   for (Index file = 0; file < std::ssize(files); ++file) {
@@ -87,6 +87,53 @@ JournalIndex index_journal(const std::vector<std::filesystem::path>& files, cons
   return index;
 }
 
+ResultLayout export_layout(const JournalIndex& index, bool is_table) {
+  const Index dimension = index.header.dimension;
+  const SearchSpace named{.names = index.header.names};
+  std::vector<std::string> names;
+  for (Index i = 0; i < dimension; ++i) names.push_back(named.name_of(i));
+  ResultLayout layout{
+      .batch_shape = {std::ssize(index.entries)},
+      .parts = {{.name = "result", .columns = {"value"}},
+                {.name = "number", .element = Element::int64},
+                {.name = "status", .texts = {evaluation_status_names.begin(), evaluation_status_names.end()}},
+                {.name = "seconds"},
+                {.name = "x", .shape = {dimension}, .columns = names}}};
+  if (is_table) {
+    std::swap(layout.parts[0], layout.parts[1]);
+  } else {
+    layout.parts.push_back(
+        {.name = "names", .shape = {dimension}, .per_item = false, .texts = std::move(names)});
+  }
+  return layout;
+}
+
+/// Reads the points of a stretch of entries, with one file open at a time however many ranks there were.
+std::vector<double> points_of(std::span<const JournalEntry> entries,
+                              const std::vector<std::filesystem::path>& files, Index dimension) {
+  std::map<Index, std::vector<Index>> rows_in_files;
+  for (Index row = 0; row < std::ssize(entries); ++row) rows_in_files[entries[row].file].push_back(row);
+  std::vector<double> points(entries.size() * dimension);
+  for (const auto& [file, rows] : rows_in_files) {
+    JournalReader reader(files[file]);
+    for (const Index row : rows) {
+      if (reader.header().dimension != dimension || !reader.read(entries[row].record))
+        throw Error(fmt::format("{} was replaced while it was read", files[file].string()));
+      std::ranges::copy(reader.point(), points.begin() + row * dimension);
+    }
+  }
+  return points;
+}
+
+}  // namespace
+
+void refuse_changed_objective(const std::string& resumed, const std::string& what) {
+  throw InputError(
+      fmt::format("cannot resume {}: the objective's {} has changed\nRestore it, or add {} to go on with the "
+                  "new one, or give {} another name.",
+                  resumed, what, key("accept-changes"), key("output")));
+}
+
 void clear_old_journal(const ObjectiveContext& context) {
   if (context.output.empty() || context.resumes) return;
   context.runtime.ranks().on_root([&] {
@@ -104,11 +151,12 @@ void clear_old_journal(const ObjectiveContext& context) {
   });
 }
 
-Journal::Journal(const ObjectiveContext& context, const Attributes& identity, std::string program_files)
+Journal::Journal(const ObjectiveContext& context, Attributes identity, std::string program_files)
     : runtime_(context.runtime),
       path_(journal_file(context.output, context.runtime.ranks().rank())),
       header_{context.space.size(), context.space.names},
       program_files_(std::move(program_files)) {
+  identity.insert(context.settings.begin(), context.settings.end());
   for (const auto& [key, value] : identity) header_.identity.push_back(key + "=" + to_text(value));
   const Ranks& ranks = context.runtime.ranks();
   ranks.on_root([&] {
@@ -163,6 +211,52 @@ void Journal::append(const Evaluation& evaluation, Point point) {
     if (!program_files_.empty() && !std::filesystem::exists(list)) std::ofstream(list) << program_files_;
   }
   writer_->append(evaluation, point);
+}
+
+ExportSummary export_journal(const std::string& state, const Sink& output, const Runtime& runtime) {
+  const std::vector<std::filesystem::path> files = journal_files(state);
+  if (files.empty()) {
+    throw InputError(
+        fmt::format("there is no journal in {}\nGive the {} file of a search with {}, {}, or {} and {}.",
+                    journal_folder(state).string(), key("output"), key("command"), key("run"), key("plugin"),
+                    key("journal")));
+  }
+  const JournalIndex index = index_journal(files, runtime);
+  const Index dimension = index.header.dimension;
+  const bool is_table = names_csv(output.label);
+  std::vector<Source> inputs(files.begin(), files.end());
+  inputs.emplace_back(state);
+  const auto writer = ResultWriter::open(output, inputs, export_layout(index, is_table));
+
+  ExportSummary summary{std::ssize(index.entries)};
+  const Index stretch = ceil_div(Index{1} << 22, dimension + 4);
+  for (Index first = 0; first < summary.evaluations; first += stretch) {
+    const auto entries =
+        std::span(index.entries).subspan(first, std::min(stretch, summary.evaluations - first));
+    std::vector<double> values;
+    std::vector<Index> numbers;
+    std::vector<std::int32_t> statuses;
+    std::vector<double> seconds;
+    for (const JournalEntry& entry : entries) {
+      values.push_back(entry.evaluation.value);
+      numbers.push_back(entry.evaluation.number);
+      statuses.push_back(static_cast<std::int32_t>(entry.evaluation.status));
+      seconds.push_back(entry.evaluation.seconds);
+      summary.failures += entry.evaluation.status != EvaluationStatus::ok;
+    }
+    writer->append("result", values);
+    writer->append("number", numbers);
+    writer->append("status", statuses);
+    writer->append("seconds", seconds);
+    writer->append("x", points_of(entries, files, dimension));
+  }
+  if (!is_table) {
+    std::vector<std::int32_t> places(dimension);
+    std::iota(places.begin(), places.end(), 0);
+    writer->append("names", places);
+  }
+  writer->finish();
+  return summary;
 }
 
 }  // namespace infogeo::evolution

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/evolution/objectives/choice.hpp"
 #include "engine/evolution/objectives/journal_file.hpp"
+#include "engine/evolution/objectives/objectives.hpp"
 
 namespace infogeo::evolution {
 
@@ -12,14 +12,6 @@ struct JournalEntry {
   Index file;  // a place in `journal_files`
   Index record;
 };
-
-struct JournalIndex {
-  JournalHeader header;
-  std::vector<JournalEntry> entries;  // by number, and without repeats
-};
-
-/// Reads every rank's file, and warns of damaged records.
-JournalIndex index_journal(const std::vector<std::filesystem::path>& files, const Runtime& runtime);
 
 /// Unless the run resumes, removes the journal of an earlier one, or refuses to without `overwrite`.
 /// Collective.
@@ -32,9 +24,9 @@ class Journal {
  public:
   /// Takes up what any rank of an earlier job has left, if that was for the same objective. If not, and
   /// changes are accepted, that journal is moved aside. Collective.
-  Journal(const ObjectiveContext& context, const Attributes& identity, std::string program_files = "");
+  Journal(const ObjectiveContext& context, Attributes identity, std::string program_files = "");
 
-  /// Among those of earlier jobs.
+  /// Looks among the evaluations of earlier jobs.
   std::optional<Evaluation> find(Index number, Point point);
   void append(const Evaluation& evaluation, Point point);
 
@@ -47,5 +39,14 @@ class Journal {
   std::vector<JournalEntry> earlier_;
   std::optional<JournalWriter> writer_;  // opened late, so that a job that never starts leaves nothing
 };
+
+struct ExportSummary {
+  Index evaluations = 0;
+  Index failures = 0;
+};
+
+/// Writes the journal beside a state file as a table, in the order of the evaluations' numbers. The job may
+/// still be running. Not collective.
+ExportSummary export_journal(const std::string& state, const Sink& output, const Runtime& runtime);
 
 }  // namespace infogeo::evolution

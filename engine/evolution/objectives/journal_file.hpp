@@ -10,7 +10,7 @@
 #include <thread>
 #include <vector>
 
-#include "engine/evolution/objectives/evaluation.hpp"
+#include "engine/evolution/objective.hpp"
 #include "engine/io/descriptor.hpp"
 
 namespace infogeo::evolution {
@@ -25,7 +25,7 @@ struct JournalHeader {
 
 std::filesystem::path journal_folder(const std::string& state);
 std::filesystem::path journal_file(const std::string& state, int rank);
-/// Those that exist, of any number of ranks.
+/// The files that exist, of any number of ranks.
 std::vector<std::filesystem::path> journal_files(const std::string& state);
 
 class JournalReader {
@@ -33,14 +33,14 @@ class JournalReader {
   explicit JournalReader(const std::filesystem::path& path);
 
   const JournalHeader& header() const { return header_; }
-  /// Without a torn last one.
+  /// The number of records, without a torn last one.
   Index records() const { return records_; }
   /// Where the last whole record ends.
   Index end() const;
 
   /// Nothing if the record is damaged.
   std::optional<Evaluation> read(Index record);
-  /// That of the record just read.
+  /// The point of the record just read.
   Point point() const;
 
  private:

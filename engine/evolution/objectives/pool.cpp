@@ -1,14 +1,17 @@
-#include "engine/evolution/objectives/pool.hpp"
-
 #include <fmt/format.h>
-
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <map>
 
+#include "engine/evolution/objectives/journal.hpp"
+#include "engine/evolution/objectives/program_files.hpp"
+#include "engine/evolution/objectives/worker.hpp"
+#include "engine/io/text/line_reader.hpp"
 #include "engine/io/text/numbers.hpp"
+#include "engine/runtime/command_line.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::evolution {
@@ -24,13 +27,54 @@ void allow_descriptors(rlim_t count) {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-}  // namespace
+/// One rank's programs. Each candidate goes to whichever is free.
+class WorkerPool final : public Objective {
+ public:
+  /// The journal may be null.
+  WorkerPool(Workers workers, const UserObjective& settings, std::unique_ptr<Journal> journal,
+             std::optional<SharedFiles> shared);
+  WorkerPool(const WorkerPool&) = delete;
+  WorkerPool& operator=(const WorkerPool&) = delete;
+  ~WorkerPool() override;
 
-WorkerPool::WorkerPool(std::vector<std::unique_ptr<Worker>> workers, const ObjectiveSettings& settings,
-                       std::unique_ptr<Journal> journal, std::optional<SharedFiles> shared)
+  bool runs_programs() const override { return true; }
+  bool evaluate(const Candidates& candidates, double* values) override;
+  void require_own_values(const Candidates& candidates, const double* values, const Ranks& ranks) override;
+  void finish() override;
+  std::string last_failure() const override { return last_failure_; }
+
+ private:
+  struct Seat {
+    std::unique_ptr<Worker> worker;
+    std::optional<Index> row;  // of the candidate in hand
+    Index attempt = 0;
+    Stopwatch clock;
+    bool has_news = false;
+  };
+
+  std::vector<Index> recall(const Candidates& candidates, double* values);
+  static void begin(Seat& seat, const Candidates& candidates, Index row, Index attempt);
+  void wait_for_news();
+  std::optional<Answer> answer_of(Seat& seat) const;
+  void settle(Seat& seat, const Answer& answer, const Candidates& candidates, double* values);
+  double value_alone(const Candidates& candidates, Index row);
+  void cancel_all();
+
+  std::vector<Seat> seats_;
+  double timeout_;
+  Index retries_;
+  bool stops_on_failure_;
+  std::unique_ptr<Journal> journal_;
+  std::optional<SharedFiles> shared_;  // if there are several workers
+  std::string last_failure_;
+  Index generations_ = 0;  // that were checked for shared values
+};
+
+WorkerPool::WorkerPool(Workers workers, const UserObjective& settings, std::unique_ptr<Journal> journal,
+                       std::optional<SharedFiles> shared)
     : timeout_(settings.eval_timeout.value_or(std::numeric_limits<double>::infinity())),
-      retries_(settings.on_failure == "retry" ? settings.retries.value_or(2) : 0),
-      stops_on_failure_(settings.on_failure == "stop"),
+      retries_(settings.on_failure == OnFailure::retry ? settings.retries.value_or(2) : 0),
+      stops_on_failure_(settings.on_failure == OnFailure::stop),
       journal_(std::move(journal)),
       shared_(std::move(shared)) {
   for (auto& worker : workers) seats_.push_back({std::move(worker)});
@@ -200,7 +244,7 @@ void WorkerPool::settle(Seat& seat, const Answer& answer, const Candidates& cand
   if (shared_) shared_->require_unwritten();
   if (answer.status != EvaluationStatus::ok) {
     last_failure_ = fmt::format("evaluation {}: {}", number, answer.failure);
-    // It stays out of the journal, so that the job can resume with it once the program is mended.
+    // It stays out of the journal, so that the job can resume with it once the program is fixed.
     if (stops_on_failure_)
       throw Error(last_failure_ +
                   fmt::format("\nMend the program and resume with {}, or use {} to go on past such points.",
@@ -217,6 +261,68 @@ void WorkerPool::cancel_all() {
     if (seat.row) seat.worker->cancel();
     seat.row.reset();
   }
+}
+
+}  // namespace
+
+Answer parse_answer(std::string_view text) {
+  text = trim(text);
+  std::string spelt(text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text);
+  std::ranges::replace_if(spelt, [](char c) { return c == 'd' || c == 'D'; }, 'e');  // Fortran's exponent
+  const std::size_t sign = spelt.find_last_of("+-");  // from which it drops the E if that has three digits
+  if (spelt.find('.') < sign && sign != std::string::npos && sign + 4 == spelt.size() &&
+      spelt.find_first_of("eE") == std::string::npos)
+    spelt.insert(sign, "e");
+  // The wider type takes what would overflow or underflow.
+  if (!parse_number<double>(spelt) && !parse_number<long double>(spelt)) {
+    return {no_value, EvaluationStatus::unreadable,
+            fmt::format("the program gave '{}', which is not a number", excerpt(text))};
+  }
+  const double value = parse_number<double>(spelt).value_or(std::strtod(spelt.c_str(), nullptr));
+  return {value, status_of(value), std::isfinite(value) ? "" : fmt::format("the program gave {}", value)};
+}
+
+OpenObjective open_programs(const UserObjective& settings, const ObjectiveContext& context) {
+  const Ranks& ranks = context.runtime.ranks();
+  OpenObjective opened;
+  Workers workers(settings.workers.value_or(1));
+  const Index all = ranks.sum(std::ssize(workers));
+  std::optional<SharedFiles> shared;
+  ranks.on_each([&] {
+    if (all > 1) shared.emplace(settings.program_files(true));
+    if (!context.output.empty() || ranks.size() > 1)
+      opened.program_files = describe_files(settings.program_files());
+    if (!settings.command.empty()) {
+      std::vector<std::string> words = split_words(settings.command);
+      words[0] = find_program(words[0]);
+      for (auto& worker : workers) worker = make_command_worker(words);
+      return;
+    }
+    std::string input;
+    if (!settings.input_template.empty()) {
+      input = whole_file(settings.input_template);
+      opened.identity["template_digest"] = content_digest(input);
+    }
+    workers = make_run_workers(settings, context, input);
+  });
+  const std::vector<std::string> seen = ranks.from_each(opened.program_files);
+  ranks.on_each([&] {
+    if (const std::optional<std::string> file = changed_file(seen[0], opened.program_files))
+      throw InputError(fmt::format(
+          "{} is not the same file here as on rank 0\nGive every rank the same objective.", *file));
+  });
+  if (all > context.population) {
+    context.runtime.warn(fmt::format(
+        "{0} workers outnumber the population of {1}, so {2} will be idle; {3} {0} would use them all", all,
+        context.population, all - context.population, key("population")));
+  }
+  clear_old_journal(context);
+  std::unique_ptr<Journal> journal;
+  if (!context.output.empty())
+    journal = std::make_unique<Journal>(context, opened.identity, opened.program_files);
+  opened.objective =
+      std::make_unique<WorkerPool>(std::move(workers), settings, std::move(journal), std::move(shared));
+  return opened;
 }
 
 }  // namespace infogeo::evolution

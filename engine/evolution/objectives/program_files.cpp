@@ -5,13 +5,26 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <sstream>
 
 #include "engine/io/checksum.hpp"
+#include "engine/io/input_path.hpp"
 #include "engine/io/text/line_reader.hpp"
 #include "engine/runtime/command_line.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo::evolution {
+
+std::string whole_file(const Source& file) {
+  require_readable_file(file.path());
+  std::ostringstream bytes;
+  bytes << std::ifstream(file.path(), std::ios::binary).rdbuf();
+  return std::move(bytes).str();
+}
+
+std::string content_digest(std::string_view bytes) {
+  return fmt::format("{:08x}-{}", crc_of(bytes), bytes.size());
+}
 
 std::vector<std::string> files_named_in(const std::string& command_line, bool with_absent) {
   if (command_line.empty()) return {};

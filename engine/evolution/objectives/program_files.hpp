@@ -6,11 +6,15 @@
 #include <string>
 #include <vector>
 
-#include "kernels/core/view.hpp"
+#include "engine/io/source.hpp"
 
 namespace infogeo::evolution {
 
-/// Those that exist, each once. `with_absent` adds absolute paths that do not exist yet.
+std::string whole_file(const Source& file);
+/// A checksum and the length. Stored runs hold these.
+std::string content_digest(std::string_view bytes);
+
+/// The files that exist, each once. `with_absent` adds absolute paths that do not exist yet.
 std::vector<std::string> files_named_in(const std::string& command_line, bool with_absent = false);
 
 /// A line for each file, with a digest of its content and its name.

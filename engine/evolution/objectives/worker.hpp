@@ -7,7 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/evolution/objectives/evaluation.hpp"
+#include "engine/evolution/objective.hpp"
+#include "engine/evolution/objectives/objectives.hpp"
 
 namespace infogeo::evolution {
 
@@ -45,9 +46,15 @@ class Worker {
   virtual void confirm_answers() {}
 };
 
-class Simulation;
+using Workers = std::vector<std::unique_ptr<Worker>>;
 
+/// A worker whose program stays running, and answers a line with a line.
 std::unique_ptr<Worker> make_command_worker(const std::vector<std::string>& words);
-std::unique_ptr<Worker> make_run_worker(std::shared_ptr<Simulation> simulation);
+/// A rank's workers that start a program for each candidate. `input` is the template's text.
+Workers make_run_workers(const UserObjective& settings, const ObjectiveContext& context,
+                         const std::string& input);
+
+/// A pool of workers of either kind as an objective, with its journal. Collective.
+OpenObjective open_programs(const UserObjective& settings, const ObjectiveContext& context);
 
 }  // namespace infogeo::evolution

@@ -46,27 +46,27 @@ void Batch::take(Index all_steps, double discount, double baseline) {
   gather(actions_, player_.actions());
   gather(rewards_, player_.rewards());
   const Actor& actor = player_.actor();
-  kernels_.policies().for_each_cell(count, steps::Standardise{{inputs_.resize(count)},
-                                                              player_.observations().view().data,
-                                                              logged,
-                                                              actor.offset,
-                                                              actor.scale,
-                                                              false});
+  device_.policies().for_each_cell(count, steps::Standardise{{inputs_.resize(count)},
+                                                             player_.observations().view().data,
+                                                             logged,
+                                                             actor.offset,
+                                                             actor.scale,
+                                                             false});
   kernels_.for_each_cell(cells::Add<double>{{rewards_.block()}, -baseline, ones()});
-  passes_.forward(inputs_.block(), refill(parameters_, policy_.parameters, device_).data);
+  passes_.forward(inputs_.block(), refill(parameters_, span_of(policy_.parameters), device_).data);
 }
 
 void Batch::observe(Block<double> out, bool next) const {
   if (rows() == 0) return;
   const double* log = player_.observations().view().data + (next ? policy_.spaces.observations : 0);
-  kernels_.policies().for_each_cell(
+  device_.policies().for_each_cell(
       rows(), steps::Standardise{
                   {out}, log, places_.view().data, player_.actor().offset, player_.actor().scale, true});
 }
 
 void Batch::trace(Block<double> values, double decay, bool backwards) const {
-  kernels_.policies().for_each_cell(std::ssize(host_firsts_) - 1,
-                                    steps::Traces{{values}, firsts_.view().data, decay, backwards});
+  device_.policies().for_each_cell(std::ssize(host_firsts_) - 1,
+                                   steps::Traces{{values}, firsts_.view().data, decay, backwards});
 }
 
 steps::Choices Batch::choices(const networks::Passes<double>& passes,
@@ -76,7 +76,7 @@ steps::Choices Batch::choices(const networks::Passes<double>& passes,
 }
 
 void Batch::find_scores(const double* weights) {
-  kernels_.policies().for_each_cell(
+  device_.policies().for_each_cell(
       rows(), steps::Scores{choices(passes_, parameters_), actions_.block(), weights, passes_.deltas().back(),
                             by_log_sigmas_.resize(rows())});
   passes_.backward();
@@ -100,32 +100,32 @@ Vector Batch::gradient(const double* advantages) {
   double* sums = sums_.resize(policy_.size()).data;
   passes_.gradient(sums);
   if (!policy_.spaces.is_discrete())
-    kernels_.multiply(ones().transposed(), by_log_sigmas_.block(),
-                      {sums + policy_.weights(), 1, policy_.spaces.outputs});
+    kernels_.dense().gemm(ones().transposed(), by_log_sigmas_.block(),
+                          {sums + policy_.weights(), 1, policy_.spaces.outputs});
   return mean_of_sums();
 }
 
 Vector Batch::times_fisher(const Vector& direction) {
-  passes_.push_forward(refill(other_, direction, device_).data);
-  kernels_.policies().for_each_cell(
+  passes_.push_forward(refill(other_, span_of(direction), device_).data);
+  device_.policies().for_each_cell(
       rows(), steps::TimesMetric{choices(passes_, parameters_), passes_.deltas().back()});
   passes_.backward();
   passes_.gradient(sums_.resize(policy_.weights()).data);
   Vector product = 2.0 * direction;  // which is right for the log standard deviations
-  product[std::slice(0, policy_.weights(), 1)] = mean_of_sums();
+  product.head(policy_.weights()) = mean_of_sums();
   return product;
 }
 
 double Batch::divergence_to(const Vector& other) {
-  other_passes_.forward(inputs_.block(), refill(other_, other, device_).data);
-  kernels_.policies().for_each_cell(
+  other_passes_.forward(inputs_.block(), refill(other_, span_of(other), device_).data);
+  device_.policies().for_each_cell(
       rows(), steps::Divergence{choices(passes_, parameters_), choices(other_passes_, other_),
                                 divergences_.resize(rows()).data});
   return mean_products(ones(), divergences_.block())[0];
 }
 
 Vector Batch::mean_products(Block<const double> a, Block<const double> b) {
-  kernels_.multiply(a.transposed(), b, {sums_.resize(a.columns * b.columns).data, a.columns, b.columns});
+  kernels_.dense().gemm(a.transposed(), b, {sums_.resize(a.columns * b.columns).data, a.columns, b.columns});
   return mean_of_sums();
 }
 

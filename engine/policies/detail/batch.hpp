@@ -38,6 +38,7 @@ class Batch {
   void take(Index all_steps, double discount, double baseline);
 
   Runtime& runtime() const { return runtime_; }
+  Device& device() const { return device_; }
   NetworkKernels<double>& kernels() const { return kernels_; }
   Index rows() const { return inputs_.block().rows; }
   Index all_steps() const { return all_steps_; }
@@ -54,12 +55,12 @@ class Batch {
 
   // The rest are collective, and give means over the steps of all ranks.
 
-  /// Of the scores times `advantages`, which are on the device.
+  /// The scores times `advantages`, which are on the device.
   Vector gradient(const double* advantages);
   Vector times_fisher(const Vector& direction);
   /// KL(policy, other)
   double divergence_to(const Vector& other);
-  /// Of the products of each column of a with each of b.
+  /// The products of each column of a with each of b.
   Vector mean_products(Block<const double> a, Block<const double> b);
 
  private:

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "engine/policies/detail/batch.hpp"
-#include "engine/policies/training.hpp"
+#include "engine/policies/learning.hpp"
 
 namespace infogeo::policies {
 
@@ -16,7 +16,7 @@ struct Evidence {
   Vector ridge;             // added to the diagonal, for each step
 };
 
-/// A way to solve them, which remembers earlier batches.
+/// A way to solve those equations, which remembers earlier batches.
 class CriticSolver {
  public:
   virtual ~CriticSolver() = default;
@@ -28,8 +28,6 @@ class CriticSolver {
   std::map<std::string, Vector> state;
 };
 
-std::unique_ptr<CriticSolver> make_critic_solver(const LearningSettings& settings, Index order);
-
 /// A value that is linear in features of the observation. For the natural actor-critic, also an advantage
 /// that is linear in the policy's scores, whose weights are the natural gradient (Peters and Schaal, 2008).
 class Critic {
@@ -38,7 +36,7 @@ class Critic {
 
   /// Collective.
   void fit(Batch& batch);
-  Vector score_weights() const { return weights_[std::slice(of_value_, order_ - of_value_, 1)]; }
+  Vector score_weights() const { return weights_.tail(order_ - of_value_); }
   /// On the device: each step's generalised advantage (Schulman, Moritz, Levine, Jordan and Abbeel, 2016).
   const double* advantages(Batch& batch);
 

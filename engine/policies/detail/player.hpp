@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/policies/detail/policy.hpp"
+#include "engine/policies/policy.hpp"
 #include "kernels/core/buffer.hpp"
 
 namespace infogeo::policies {
@@ -35,7 +35,7 @@ class Player {
   const std::vector<EpisodeSummary>& summaries() const { return summaries_; }
   /// The rows that each episode has in the log.
   Index pitch() const { return task_.horizon + 1; }
-  /// On the device.
+  /// The actor and the log are in the device's memory.
   const Actor& actor() const { return actor_; }
   const Buffer<double>& observations() const { return observations_; }
   const Buffer<double>& actions() const { return actions_; }

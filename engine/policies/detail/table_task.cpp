@@ -8,10 +8,9 @@
 
 #include "engine/io/array/array_reader.hpp"
 #include "engine/io/checksum.hpp"
-#include "engine/policies/detail/task.hpp"
+#include "engine/policies/task.hpp"
 #include "kernels/core/buffer.hpp"
 #include "kernels/core/error.hpp"
-#include "kernels/networks.hpp"
 
 namespace infogeo::policies {
 namespace {
@@ -68,11 +67,11 @@ void check_row(const TableRow& row, const ArrayReader& table, Index item) {
   require(std::abs(row[4]) <= 1e100, 4, "finite, and at most 1e100 in size");
 }
 
-/// Sorted, so that the order of the rows does not matter.
-std::vector<TableRow> read_transitions(const std::string& specification) {
+/// The rows are sorted, so that their order does not matter.
+std::vector<TableRow> read_transitions(const Source& source) {
   ArrayForm form{.item_rank = 1};
-  form.columns = headings_to_read(ArrayReader(specification, form));
-  const ArrayReader table(specification, form);
+  form.columns = headings_to_read(ArrayReader(source, form));
+  const ArrayReader table(source, form);
   if (table.item_size() != std::ssize(table_headings) || table.items() == 0)
     throw InputError(fmt::format("{} has {} rows of {} numbers\nGive a row for each transition: {}.",
                                  table.name(), table.items(), table.item_size(),
@@ -119,7 +118,7 @@ Process process_of(const std::vector<TableRow>& rows, const TaskSettings& settin
   for (Index state = 0; state < process.states; ++state) {
     if (process.is_terminal(state)) continue;
     for (Index action = 0; action < process.actions; ++action)
-      normalise(process, state, action, settings.env);
+      normalise(process, state, action, settings.env.label());
     if (settings.start_state.value_or(state) == state) process.starts.push_back(state);
   }
   if (process.actions < 2)
@@ -133,7 +132,7 @@ Process process_of(const std::vector<TableRow>& rows, const TaskSettings& settin
 class TableTask final : public Task {
  public:
   TableTask(const Process& process, Device& device)
-      : kernels_(device.networks<double>().policies()),
+      : kernels_(device.policies()),
         firsts_(device, process.firsts),
         transitions_(device, process.transitions),
         starts_(device, process.starts) {
