@@ -84,3 +84,11 @@ def test_an_objective_may_call_infogeo_from_any_thread(matrices):
             assert_allclose(
                 infogeo.minimize(f, [0], 1, target=1e-5, vectorized=vectorized).x, np.log(2), atol=1e-5
             )
+
+
+def test_a_search_into_memory_leaves_no_journal_on_the_disk(tmp_path, monkeypatch):
+    folder = tmp_path / "empty"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    infogeo.run("nes minimize", run="echo {x0}", dim=1, max_evaluations=8, output=infogeo.IN_MEMORY)
+    assert list(folder.iterdir()) == []
