@@ -1,3 +1,0 @@
-#pragma once
-
-#include "drivers/commands/bench/workload.hpp"  // IWYU pragma: export
