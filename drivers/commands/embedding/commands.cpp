@@ -108,7 +108,7 @@ Report measure_volumes(const VolumeSettings& settings, Runtime& runtime) {
   const ResultLayout layout =
       layout_for(cloud.items(), parts, {}, provenance(settings, "embedding volume", {cloud.items()}));
   std::vector<Source> inputs = sources_of({cloud.items()});
-  if (!scales.empty() && !settings.common_tau()) inputs.push_back(array_file(settings.tau));
+  if (!scales.empty() && !settings.common_tau()) inputs.push_back(settings.tau);
   ResultStream stream(runtime, settings.cloud.output, inputs, layout);
 
   const embedding::NeighbourModel model(cloud, k, perplexity, scales);

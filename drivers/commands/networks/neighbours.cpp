@@ -43,8 +43,8 @@ std::unique_ptr<ResultWriter> open_votes(const NeighbourSettings& settings, cons
                                          const Labels& labels) {
   return ResultWriter::open(
       settings.output,
-      {array_file(settings.train), array_file(settings.labels), array_file(settings.test),
-       array_file(settings.test_labels), array_file(settings.tangents), array_file(settings.test_tangents)},
+      {settings.train, settings.labels, settings.test, settings.test_labels, settings.tangents,
+       settings.test_tangents},
       {{test.items()},
        {label_part("result", labels), {"distance", Element::float64}, {"neighbour", Element::int64}},
        "item",

@@ -110,9 +110,7 @@ Report search_as(const IndexSearchSettings& settings, const geometry::IndexReade
   const ResultLayout layout =
       layout_for(queries, parts, settings.search.arrays, provenance(settings, "search", {points, queries}));
   ResultStream stream(runtime, settings.output,
-                      {settings.index, array_file(settings.queries), array_file(settings.labels),
-                       array_file(settings.test_labels)},
-                      layout);
+                      {settings.index, settings.queries, settings.labels, settings.test_labels}, layout);
 
   const geometry::IndexMatches<Real> result =
       geometry::search_index<Real>(index, points, stored_manifold(index), queries, settings.search, runtime);
@@ -228,9 +226,7 @@ Report vote_by_group(const VoteSettings& settings, Runtime& runtime) {
       {},
       attributes};
   ResultStream stream(runtime, settings.output,
-                      {array_file(settings.labels), array_file(settings.groups), array_file(settings.status),
-                       array_file(settings.test_labels)},
-                      layout);
+                      {settings.labels, settings.groups, settings.status, settings.test_labels}, layout);
 
   std::vector<std::vector<std::int64_t>> members(count);
   for (Index item = 0; const std::int32_t group : groups.codes) {

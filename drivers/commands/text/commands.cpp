@@ -94,7 +94,7 @@ struct CorpusPair {
       : queries(open_shared_corpus(first, runtime.ranks())),
         candidates(open_shared_corpus(second, runtime.ranks())),
         search(*queries, *candidates, settings.documents, settings.cache.mebibytes, runtime),
-        inputs{first, second, array_file(settings.documents.weights)},
+        inputs{first, second, settings.documents.weights},
         skips_empty(settings.documents.on_error == OnError::nan) {}
 
   /// An item for each query, and /status if empty documents are skipped. Collective.
@@ -213,8 +213,7 @@ Report classify_documents(const DocumentClassifySettings& settings, Runtime& run
   if (!truth && settings.output.label.empty())
     throw InputError(fmt::format("{} is needed for the labels, or {} for the accuracy", key("output"),
                                  key("test-labels")));
-  corpora.inputs.insert(corpora.inputs.end(),
-                        {array_file(settings.labels), array_file(settings.test_labels)});
+  corpora.inputs.insert(corpora.inputs.end(), {settings.labels, settings.test_labels});
   geometry::PredictionFile file(corpora.layout({}, provenance(settings, "metric classify", {}), ranks),
                                 *labels, "", settings.output, corpora.inputs, runtime);
 
