@@ -1,7 +1,7 @@
 #pragma once
 
 #include "drivers/commands/command.hpp"
-#include "engine/geometry/classify.hpp"
+#include "engine/geometry/predictions.hpp"
 
 namespace infogeo::drivers {
 

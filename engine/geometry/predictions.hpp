@@ -6,7 +6,6 @@
 
 #include "engine/data/result_stream.hpp"
 #include "engine/geometry/settings.hpp"
-#include "engine/neighbours/vote.hpp"
 
 namespace infogeo::geometry {
 
@@ -41,7 +40,7 @@ class PredictionFile {
   /// `extra` names one more whole number for each point, or is empty.
   /// `layout` has no parts yet, but for /status.
   PredictionFile(ResultLayout layout, const Labels& classes, std::string extra, const Sink& output,
-                 const InputList& inputs, Runtime& runtime)
+                 const std::vector<Source>& inputs, Runtime& runtime)
       : classes_(classes),
         extra_(std::move(extra)),
         with_status_(!layout.parts.empty()),

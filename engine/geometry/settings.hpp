@@ -15,7 +15,6 @@ struct Regularisation {
   double ridge = 0;
   double shrinkage = 0;
 
-  void declare(SettingList& list);
   bool is_on() const { return ridge != 0 || shrinkage != 0; }
 };
 
@@ -23,8 +22,6 @@ struct Regularisation {
 struct RowRules {
   bool normalise = false;
   bool is_signed = false;
-
-  void declare(SettingList& list, bool may_be_signed);
 };
 
 /// Options for manifolds of landmarks, curves and functions.
@@ -33,8 +30,6 @@ struct ShapeSettings {
   std::optional<double> stretch;
   std::optional<double> bend;
   std::optional<double> span;
-
-  void declare(SettingList& list);
 };
 
 /// A manifold, as its row in the table of manifolds.cpp.
@@ -70,7 +65,6 @@ struct ManifoldSettings {
   ShapeSettings shapes;
   std::optional<Index> item_axes;
 
-  void declare(SettingList& list);
   /// Empty if the manifold has no choice of metric and none was given.
   std::optional<Metric> metric_or_default() const;
 };
@@ -79,15 +73,11 @@ struct ManifoldSettings {
 struct Pairing {
   bool pairwise = false;
   std::optional<Index> nearest;
-
-  void declare(SettingList& list);
 };
 
 /// The memory for points, in work that goes over them more than once.
 struct CacheSettings {
   std::optional<Index> mebibytes;
-
-  void declare(SettingList& list);
 };
 
 struct MeanSettings {
@@ -95,8 +85,6 @@ struct MeanSettings {
   Index iterations = 200;
   bool is_rough = false;  // any point near a local mean will do
   std::optional<Index> starts;
-
-  void declare(SettingList& list);
 };
 
 struct MeanReport {

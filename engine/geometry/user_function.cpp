@@ -110,11 +110,6 @@ class AnsweringProgram {
 
 }  // namespace
 
-void UserFunctionSettings::declare(SettingList& list, const std::string& help) {
-  list.accepts(callers);
-  list.text("command", command, "'PROGRAM ARGS'", help).by_default("none");
-}
-
 UserFunction UserFunctionSettings::open(const Runtime& runtime) const {
   if (callers && !command.empty())
     throw InputError(fmt::format("give a function or {}, not both", key("command")));

@@ -17,7 +17,6 @@ struct UserFunctionSettings {
   std::string command;
   UserFunction callers;
 
-  void declare(SettingList& list, const std::string& help);
   bool is_given() const { return callers || !command.empty(); }
   /// Each rank starts its own program. Empty unless one `is_given`. Collective.
   UserFunction open(const Runtime& runtime) const;

@@ -9,21 +9,14 @@
 
 namespace infogeo::geometry {
 
-inline void declare(SettingList& list, Regularisation& settings) { settings.declare(list); }
-inline void declare(SettingList& list, ManifoldSettings& settings) { settings.declare(list); }
-inline void declare(SettingList& list, Pairing& settings) { settings.declare(list); }
-inline void declare(SettingList& list, CacheSettings& settings) { settings.declare(list); }
-inline void declare(SettingList& list, MeanSettings& settings) { settings.declare(list); }
-inline void declare(SettingList& list, RowRules& rules, bool may_be_signed) {
-  rules.declare(list, may_be_signed);
-}
-inline void declare(SettingList& list, UserFunctionSettings& function, const std::string& help) {
-  function.declare(list, help);
-}
-inline void declare(SettingList& list, ClassifierSettings& settings) {
-  list.include(settings.manifold);
-  list.choice("method", settings.method, "The class of the nearest mean, or of most of the k nearest points");
-  list.integer("k", settings.neighbours, {1, 1 << 20}, "knn: how many points vote");
-}
+void declare(SettingList& list, Regularisation& settings);
+void declare(SettingList& list, ShapeSettings& settings);
+void declare(SettingList& list, ManifoldSettings& settings);
+void declare(SettingList& list, RowRules& settings, bool may_be_signed);
+void declare(SettingList& list, Pairing& settings);
+void declare(SettingList& list, CacheSettings& settings);
+void declare(SettingList& list, MeanSettings& settings);
+void declare(SettingList& list, UserFunctionSettings& settings, const std::string& help);
+void declare(SettingList& list, ClassifierSettings& settings);
 
 }  // namespace infogeo::geometry

@@ -3,7 +3,6 @@
 // The factories of this folder's manifolds, which the table in manifolds.cpp names.
 
 #include "engine/geometry/manifolds.hpp"
-#include "engine/geometry/shapes/curves.hpp"
 
 namespace infogeo::geometry {
 

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "engine/geometry/operations.hpp"
