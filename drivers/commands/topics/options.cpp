@@ -1,7 +1,5 @@
 #include "drivers/commands/topics/options.hpp"
 
-#include <fmt/format.h>
-
 #include "engine/topics/completion.hpp"
 #include "engine/topics/generate.hpp"
 #include "engine/topics/training.hpp"
@@ -9,10 +7,10 @@
 
 namespace infogeo {
 
-void declare(SettingList& list, SviSettings& svi, const std::string& items) {
-  list.integer("batch", svi.batch, {1, INT32_MAX}, fmt::format("The {} of an update, over all ranks", items))
-      .by_default(fmt::format("{0}/50 up to 16384, or {0}/10 up to 64", items));
-  list.integer("epochs", svi.epochs, {1, most_epochs}, "Passes over the " + items)
+void declare(SettingList& list, SviSettings& svi) {
+  list.integer("batch", svi.batch, {1, INT32_MAX}, "The documents of an update, over all ranks")
+      .by_default("documents/50 up to 16384, or documents/10 up to 64");
+  list.integer("epochs", svi.epochs, {1, most_epochs}, "Passes over the documents")
       .by_default("enough for 200 updates, at most 100")
       .budget();
   list.real("kappa", svi.kappa, {0, 1}, "Forgetting rate: update t has size (tau + t)^-kappa");

@@ -2,15 +2,12 @@
 
 // The flags of the engine's option structs that several commands take. Add them with `list.include(options)`.
 
-#include <string>
-
 #include "engine/runtime/settings.hpp"
 #include "engine/svi/schedule.hpp"
 
 namespace infogeo {
 
-/// `items` is what the help calls the things in a batch.
-void declare(SettingList& list, SviSettings& svi, const std::string& items = "documents");
+void declare(SettingList& list, SviSettings& svi);
 
 }  // namespace infogeo
 
