@@ -78,7 +78,7 @@ inline std::int32_t DocumentBuilder::spelling_of(const Run& run) {
 }
 
 // Each look-up is made for all the runs before the next, so that their cache misses overlap.
-void DocumentBuilder::add_runs(const char*& end_before) {
+[[gnu::noinline]] void DocumentBuilder::add_runs(const char*& end_before) {
   for (Run& run : runs_) run.spelling = spelling_of(run);
   for (const Run& run : runs_) {
     if (run.spelling >= 0 && term_of_spelling_[run.spelling] >= 0)
@@ -105,7 +105,8 @@ void DocumentBuilder::add_runs(const char*& end_before) {
 }
 
 // A mask of 64 bytes gives the ends of the runs, so that no branch depends on a single byte.
-void DocumentBuilder::add_text(std::string_view text) {
+// Without `flatten`, GCC leaves calls in this loop when the folder is compiled as one unit.
+[[gnu::flatten]] void DocumentBuilder::add_text(std::string_view text) {
   std::size_t edge = 0;
   bool inside = false;
   const char* end_before = text.data();

@@ -78,7 +78,8 @@ std::int32_t PhraseJoiner::code_of(std::string_view word) const {
 }
 
 void PhraseJoiner::join(std::span<const Entry> codes, std::vector<Entry>& terms) const {
-  terms.clear();
+  terms.resize(codes.size());
+  std::size_t used = 0;
   for (std::size_t k = 0; k < codes.size(); ++k) {
     const std::int32_t code = codes[k].word;
     std::int32_t id = code < -1 ? id_of_part_[-2 - code] : code;
@@ -88,8 +89,9 @@ void PhraseJoiner::join(std::span<const Entry> codes, std::vector<Entry>& terms)
         ++k;
       }
     }
-    terms.push_back({id, 1});
+    terms[used++] = {id, 1};
   }
+  terms.resize(used);
 }
 
 struct Renumbered {

@@ -75,7 +75,7 @@ class WordTable {
     return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64U);
   }
 
-  static std::uint64_t hash_of(std::string_view word) {
+  [[gnu::always_inline]] static std::uint64_t hash_of(std::string_view word) {
     const std::size_t n = word.size();
     std::uint64_t hash = mix(head_of(word) + n);
     for (std::size_t at = 8; at < n; at += 8)
