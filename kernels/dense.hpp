@@ -70,7 +70,7 @@ class BuiltOnDense {
 
   DenseKernels<Real>& dense() const { return device_.dense<Real>(); }
 
- protected:
+ private:
   Device& device_;
 };
 

@@ -22,12 +22,6 @@ struct EvolutionKernels : BuiltOnDense<double> {
   using BuiltOnDense::BuiltOnDense;
   virtual ~EvolutionKernels() = default;
 
-  // BEGIN FORWARDS
-  void multiply(Index items, const Product<double>& product, double alpha, double beta) {
-    dense().gemm_batched(items, product, GemmRounding::by_tile, alpha, beta);
-  }
-  // END FORWARDS
-
   /// Standard normal numbers, with the resolution of f32. Row r is item `first + r` of the stream.
   virtual void draw(const Random& stream, Index first, View<double, 2> noise) = 0;
   /// Ascending, with equal keys in their first order. No key is NaN.

@@ -38,10 +38,6 @@ struct MatrixKernels : SpdKernels<Real>, BuiltOnDense<Real> {
   /// The promises are those of SpdKernels.
   virtual void for_each_cell(Index items, const CellOperation<Real>& operation) = 0;
 
-  // BEGIN FORWARDS
-  void multiply(Index items, const Product<Real>& product) { this->dense().gemm_batched(items, product); }
-  // END FORWARDS
-
   virtual DistributionKernels<Real>& distributions() = 0;
   virtual ShapeKernels<Real>& shapes() = 0;
 };

@@ -34,21 +34,6 @@ struct NetworkKernels : BuiltOnDense<Real> {
   using BuiltOnDense<Real>::BuiltOnDense;
   virtual ~NetworkKernels() = default;
 
-  // BEGIN FORWARDS
-  using In = Block<const Real>;
-  using Out = Block<Real>;
-  void multiply(In a, In b, Out out, Real alpha = 1, Real beta = 0) {
-    this->dense().gemm(a, b, out, alpha, beta);
-  }
-  void add_gram(In a, Out out, Real alpha = 1, Real beta = 1) { this->dense().syrk(a, out, alpha, beta); }
-  void cholesky(Out matrix, int* status) { this->dense().potrf(matrix, status); }
-  void divide(Out rows, In lower) { this->dense().trsm(rows, lower); }
-  void eigen(Out matrix, bool with_vectors, Real* values, int* status) {
-    this->dense().eigh(matrix, with_vectors, values, status);
-  }
-  PolicyKernels& policies() { return this->device_.policies(); }
-  // END FORWARDS
-
   virtual void dot(View<const Real> a, const Real* b, double* out) = 0;
   virtual void for_each_cell(const NetworkCells<Real>& operation) = 0;
   virtual void for_each_row(const NetworkRows<Real>& operation) = 0;
