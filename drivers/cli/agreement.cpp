@@ -1,9 +1,8 @@
 #include "drivers/cli/agreement.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -37,10 +36,10 @@ void require_agreement(const std::vector<std::string>& settings, const Ranks& ra
   for (const std::string& setting : settings) {
     if (const std::optional<int> rank = first_to_differ(setting)) {
       const std::vector<std::string> all = ranks.from_each(setting);
-      throw InputError(fmt::format(
-          "rank {} has '{}', and rank 0 has '{}'\n"
-          "The ranks of a launch are one job. For separate runs, launch each by itself, as in a Slurm array.",
-          *rank, all[*rank], all[0]));
+      throw input_error(
+          "rank {} has '{}', and rank 0 has '{}'\nThe ranks of a launch are one job. For separate runs, "
+          "launch each by itself, as in a Slurm array.",
+          *rank, all[*rank], all[0]);
     }
   }
 }

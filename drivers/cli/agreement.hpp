@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "drivers/commands/settings.hpp"
 #include "engine/runtime/ranks.hpp"
-#include "engine/runtime/settings.hpp"
 
 namespace infogeo::drivers {
 

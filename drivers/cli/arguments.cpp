@@ -1,15 +1,13 @@
 #include "drivers/cli/arguments.hpp"
 
-#include <fmt/format.h>
-
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <filesystem>
 #include <map>
 
 #include "drivers/cli/config_file.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/text/spelling.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -37,7 +35,7 @@ void refuse_unknown_flags(const std::vector<std::string>& arguments, const Setti
     if (!argument.starts_with("--")) continue;
     const std::string name = argument.substr(2, argument.find('=') - 2);
     if (std::ranges::find(names, name) == names.end()) {
-      throw InputError(fmt::format("unknown flag --{}\nDid you mean --{}?", name, nearest(name, names)));
+      throw input_error("unknown flag --{}\nDid you mean --{}?", name, nearest(name, names));
     }
   }
 }
@@ -79,7 +77,7 @@ std::optional<std::string> parse_arguments(const Usage& usage, const SettingList
   } catch (const CLI::CallForHelp&) {
     return app.help();
   } catch (const CLI::ParseError& error) {
-    throw InputError(fmt::format("{}\nSee 'infogeo {} --help'.", error.what(), usage.name));
+    throw input_error("{}\nSee 'infogeo {} --help'.", error.what(), usage.name);
   }
 
   for (const Setting& setting : settings.all()) {
@@ -88,13 +86,12 @@ std::optional<std::string> parse_arguments(const Usage& usage, const SettingList
   if (app.count("--config") > 0) apply_config_file(config, settings);
   for (const Setting& setting : settings.all()) {
     if (!setting.is_given && setting.is_required) {
-      throw InputError(
-          fmt::format("{} is required\nSee 'infogeo {} --help'.", spelling(setting), usage.name));
+      throw input_error("{} is required\nSee 'infogeo {} --help'.", spelling(setting), usage.name);
     }
     const std::optional<Value> value = setting.value ? setting.value() : std::nullopt;
     if (std::error_code absent; value && std::filesystem::equivalent(to_text(*value), config, absent))
-      throw InputError(fmt::format("{} is both an input and the output\nGive {} another name.", config,
-                                   spelling(setting)));
+      throw input_error("{} is both an input and the output\nGive {} another name.", config,
+                        spelling(setting));
   }
   settings.adopt_record();
   return std::nullopt;

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/runtime/settings.hpp"
+#include "drivers/commands/settings.hpp"
 
 namespace infogeo::drivers {
 

@@ -1,13 +1,12 @@
 #include "drivers/cli/config_file.hpp"
 
-#include <fmt/format.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
 
+#include "engine/io/errors.hpp"
 #include "engine/io/text/line_reader.hpp"
 #include "engine/io/text/spelling.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -41,7 +40,7 @@ const Setting& setting_named(std::string name, const SettingList& settings) {
     if (!name.empty() && setting.alias == name) return setting;
     names.push_back(setting.name);
   }
-  throw InputError(fmt::format("unknown key '{}'\nDid you mean '{}'?", as_written, nearest(name, names)));
+  throw input_error("unknown key '{}'\nDid you mean '{}'?", as_written, nearest(name, names));
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "engine/runtime/settings.hpp"
+#include "drivers/commands/settings.hpp"
 
 namespace infogeo::drivers {
 

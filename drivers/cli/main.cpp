@@ -1,5 +1,4 @@
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -12,10 +11,10 @@
 #include "drivers/cli/arguments.hpp"
 #include "drivers/cli/completion.hpp"
 #include "drivers/commands/command.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/text/spelling.hpp"
-#include "engine/runtime/launcher.hpp"
+#include "engine/runtime/placement.hpp"
 #include "engine/runtime/signals.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -95,8 +94,8 @@ struct Request {
   void read(const std::vector<std::string>& words);
   void read_flags(const std::vector<std::string>& arguments) {
     SettingList settings;
-    command.declare(settings);
-    common.declare(settings);
+    settings.include(command);
+    settings.include(common);
     settings.flag("json", json, "Print the result as one JSON object");
     text = parse_arguments({command.name, command.summary, command.example}, settings, arguments);
     shared = shared_settings(command.name, settings);
@@ -138,8 +137,8 @@ void Request::read(const std::vector<std::string>& words) {
     if (second.empty()) throw InputError("a command is needed\n" + list);
   }
   const std::string typed = second.empty() || second.starts_with('-') ? first : first + " " + second;
-  throw InputError(fmt::format("unknown command '{}'\nDid you mean '{}'? 'infogeo --help' lists them all.",
-                               typed, nearest(typed, names)));
+  throw input_error("unknown command '{}'\nDid you mean '{}'? 'infogeo --help' lists them all.", typed,
+                    nearest(typed, names));
 }
 
 ExitStatus run_command(const Request& request, const Ranks& ranks, const ResultOutput& output,

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "drivers/commands/formatting.hpp"
+#include "drivers/commands/options.hpp"
 #include "engine/corpus/corpus_file.hpp"
 #include "engine/evolution/objective.hpp"
 #include "engine/geometry/user_function.hpp"
@@ -44,7 +45,7 @@ Command make_command(std::string name, std::string summary, std::string example,
           [settings, run](Runtime& runtime) { return run(*settings, runtime); }};
 }
 
-/// Gives a command the table flags if it reads an ARRAY, and puts them in force while it runs.
+/// Gives a command the table flags if it reads an ARRAY, and hands them to its sources.
 Command reading_tables(Command command);
 
 /// Each call gives commands with settings of their own.
@@ -76,6 +77,6 @@ Command bench_command();
 Command nes_minimize_command(evolution::HostFunction function = {});
 
 Report describe_corpus(const std::string& path, const CorpusSize& size);
-Report describe_mixture(const std::string& path, const Runtime& runtime);
+Report describe_mixture(const Source& source, const Runtime& runtime);
 
 }  // namespace infogeo::drivers

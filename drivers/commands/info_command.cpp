@@ -1,17 +1,16 @@
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "drivers/commands/command.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/mixtures/model.hpp"
 #include "engine/runtime/run_loop.hpp"
 #include "engine/topics/model_file.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 namespace {
 
 struct InfoSettings {
-  std::string file;
+  Source file;
 
   void declare(SettingList& list) { list.argument("file", file, "A corpus, a model or a result"); }
 };
@@ -23,11 +22,11 @@ std::string to_lines(const char* title, const Attributes& attributes) {
   return text;
 }
 
-Report describe_model(const std::string& path, const Runtime& runtime) {
-  const topics::ModelFile model(path);
+Report describe_model(const Source& source, const Runtime& runtime) {
+  const topics::ModelFile model(source);
   warn_if_unfinished(model.file(), runtime);
-  Report report{{{"file", path}, {"topics", model.topics()}, {"terms", model.terms()}},
-                fmt::format("{}: {} topics over {} terms\n", path, model.topics(), model.terms())};
+  Report report{{{"file", source.label()}, {"topics", model.topics()}, {"terms", model.terms()}},
+                fmt::format("{}: {} topics over {} terms\n", source, model.topics(), model.terms())};
   if (model.file().has("/corpus")) {
     const Attributes corpus = model.file().attributes("/corpus");
     report.json["corpus"] = to_json(corpus);
@@ -37,18 +36,18 @@ Report describe_model(const std::string& path, const Runtime& runtime) {
   return report;
 }
 
-Report describe(const std::string& path, const Runtime& runtime) {
-  const Hdf5File file = Hdf5File::open(path);
+Report describe(const Source& source, const Runtime& runtime) {
+  const Hdf5File file = Hdf5File::open(source);
   const Attributes attributes = file.attributes();
   const std::string format = attributes.contains("format") ? to_text(attributes.at("format")) : "";
   if (!format.starts_with("infogeo-"))
-    throw InputError(fmt::format("{} is an HDF5 file, but not one of infogeo's", path));
+    throw input_error("{} is an HDF5 file, but not one of infogeo's", source);
 
   file.verify();
-  Report report{{{"file", path}}, fmt::format("{}\n", path)};
-  if (format == corpus_format.name) report = describe_corpus(path, CorpusFile(path).measure());
-  if (format == topics::model_format.name) report = describe_model(path, runtime);
-  if (format == mixtures::model_format.name) report = describe_mixture(path, runtime);
+  Report report{{{"file", source.label()}}, fmt::format("{}\n", source)};
+  if (format == corpus_format.name) report = describe_corpus(source.label(), CorpusFile(source).measure());
+  if (format == topics::model_format.name) report = describe_model(source, runtime);
+  if (format == mixtures::model_format.name) report = describe_mixture(source, runtime);
   const Json settings = to_json(attributes);
   report.json.insert(settings.begin(), settings.end());  // keeps a key that it has already
   report.text += to_lines("Attributes", attributes) + "Datasets\n";

@@ -1,13 +1,14 @@
 #include <algorithm>
 
 #include "drivers/commands/command.hpp"
-#include "engine/runtime/table_settings.hpp"
+#include "drivers/commands/options.hpp"
 
 namespace infogeo::drivers {
 
 Command reading_tables(Command command) {
   const auto options = std::make_shared<TableOptions>();
   command.declare = [options, declare = std::move(command.declare)](SettingList& list) {
+    list.read_tables_with(options);
     declare(list);
     if (std::ranges::none_of(list.all(), [](const Setting& setting) {
           return setting.is_positional() || setting.placeholder.ends_with("ARRAY");
@@ -15,10 +16,6 @@ Command reading_tables(Command command) {
       return;
     declare_table_layout(list, *options, Setting::Role::operational);
     declare_table_columns(list, *options);
-  };
-  command.run = [options, run = std::move(command.run)](Runtime& runtime) {
-    const TableOptions::Scope scope(*options);
-    return run(runtime);
   };
   return command;
 }
@@ -40,7 +37,7 @@ std::vector<Command> all_commands() {
 
 Report run_on(const Command& command, const RuntimeSettings& common, Runtime& runtime) {
   // Even a command that needs no GPU must not ignore the request.
-  if (common.device == "cuda" && command.name != "doctor") runtime.device();
+  if (common.device == DeviceChoice::cuda && command.name != "doctor") runtime.device();
   return command.run(runtime);
 }
 

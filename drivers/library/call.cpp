@@ -1,13 +1,11 @@
 #include "drivers/library/call.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "engine/io/errors.hpp"
 #include "engine/io/text/numbers.hpp"
 #include "engine/io/text/spelling.hpp"
-#include "kernels/core/error.hpp"
 #include "kernels/cuda_module.hpp"
 
 namespace infogeo::library {
@@ -23,25 +21,17 @@ std::span<std::byte> bytes_of(const Array& array) {
           static_cast<std::size_t>(array.size() * array.type.bytes)};
 }
 
-[[noreturn]] void refuse_memory(const Setting& setting, const std::string& label, const char* given) {
+[[noreturn]] void refuse_memory(const Setting& setting, const std::string& label) {
   const bool is_path = setting.is_positional() || setting.placeholder == "FILE";
-  throw InputError(is_path ? fmt::format("{} must be a path, not {}", label, given)
-                           : fmt::format("{} takes one value, not {}", key(setting.name), given),
+  throw InputError(is_path ? fmt::format("{} must be a path, not an array", label)
+                           : fmt::format("{} must be a single value, not an array", key(setting.name)),
                    ErrorCode::bad_setting);
 }
 
 std::shared_ptr<Source::Memory> take_input(const Setting& setting, const std::string& label,
                                            Source::Memory given) {
   auto memory = std::make_shared<Source::Memory>(std::move(given));
-  if (!setting.take_input && setting.output == nullptr &&
-      (setting.is_positional() || setting.placeholder.ends_with("ARRAY") ||
-       setting.placeholder == "FILE")) {  // TRANSITIONAL
-    const std::string name = "<" + label + ">";
-    named_sources[name] = Source(name, memory);
-    setting.give({name});
-    return memory;
-  }
-  if (!setting.take_input) refuse_memory(setting, label, "an array");
+  if (!setting.take_input) refuse_memory(setting, label);
   setting.is_given = true;
   setting.take_input({label, memory});
   return memory;
@@ -88,20 +78,20 @@ MemoryArray memory_of(const ArrayView& view, const std::string& label) {
   const bool has_strides = view.strides.empty() || view.strides.size() == view.shape.size();
   const Index least_extent = view.shape.empty() ? 1 : std::ranges::min(view.shape);
   if (!is_known || !has_strides || least_extent < 0 || (view.data == nullptr && least_extent > 0))
-    throw InputError(fmt::format("the type, shape, strides or address of {} makes no array", label));
+    throw input_error("the type, shape, strides or address of {} makes no array", label);
   if (!view.columns.empty() && (view.shape.empty() || std::ssize(view.columns) != view.shape.back()))
-    throw InputError(fmt::format("{} needs a heading for each column, or none", label));
+    throw input_error("{} needs a heading for each column, or none", label);
 
-  MemoryArray lent{static_cast<const std::byte*>(view.data),
-                   {static_cast<arrays::NumberType::Kind>(view.type.kind), bytes},
-                   view.shape,
-                   view.shape,
-                   nullptr,
-                   view.columns};
+  MemoryArray given{static_cast<const std::byte*>(view.data),
+                    {static_cast<arrays::NumberType::Kind>(view.type.kind), bytes},
+                    view.shape,
+                    view.shape,
+                    nullptr,
+                    view.columns};
   Index packed = 1;
   for (auto axis = view.shape.size(); axis-- > 0; packed *= view.shape[axis])
-    lent.strides[axis] = bytes * (view.strides.empty() ? packed : view.strides[axis]);
-  return lent;
+    given.strides[axis] = bytes * (view.strides.empty() ? packed : view.strides[axis]);
+  return given;
 }
 
 MemoryCounts memory_of(const Counts& counts) {
@@ -125,7 +115,6 @@ Array new_array(ValueType type, std::vector<std::int64_t> shape, const std::shar
 Call::Call(SessionState& session, const std::string& name, const std::function<void(SettingList&)>& declare,
            const Options& options, EngineTurn& turn)
     : ranks_(session.ranks()), name_(name) {
-  named_sources.clear();
   SettingList list;
   declare(list);
   list.include(common_);
@@ -160,15 +149,18 @@ std::string Call::apply_all(const Options& options, const SettingList& list) {
     const bool is_given = std::ranges::any_of(options, is_for_it);
     if (setting.is_required && !is_given)
       throw InputError(fmt::format("'{}' needs {}", name_, key(setting.name)), ErrorCode::bad_setting);
-    if (is_given && setting.name != "quiet") settings += setting.name + numbers[setting.name];
+    if (!is_given || setting.name == "quiet") continue;
+    settings += setting.name + numbers[setting.name];
+    if (setting.form == Setting::Form::flag || !setting.choices.empty())
+      settings += to_text(*setting.value());
   }
   list.adopt_record();
-  if (common_.gpu && common_.device == "cpu")
-    throw InputError(fmt::format("the arrays lie on a GPU, so {} cannot be cpu\nCopy them to the host first.",
-                                 key("device")));
-  if (common_.gpu) common_.device = "cuda";
-  for (const auto& [key, value] : list.recorded()) settings += key + to_text(value);
-  return settings + common_.device;
+  if (common_.gpu && common_.device == DeviceChoice::cpu)
+    throw input_error("the arrays lie on a GPU, so {} cannot be cpu\nCopy them to the host first.",
+                      key("device"));
+  if (common_.gpu) common_.device = DeviceChoice::cuda;
+  for (const auto& [name, value] : list.recorded()) settings += name + to_text(value);
+  return settings + name_of(common_.device);
 }
 
 /// Returns the value's text, if it has one.
@@ -177,14 +169,15 @@ std::string Call::apply(const Option& option, const SettingList& list) {
   const std::string label = option.label.empty() ? "<" + option.name + ">" : option.label;
   const auto give = [&]<class Kind>(const Kind& value) -> std::string {
     if constexpr (std::is_same_v<Kind, InMemory>) {
-      if (setting.output == nullptr) refuse_memory(setting, label, "an output in memory");
+      if (setting.output == nullptr)
+        throw InputError(label + " is no output, so it cannot be kept in memory", ErrorCode::bad_setting);
       setting.give({"<" + option.name + ">"});
       setting.output->memory = outputs_[option.name] = std::make_shared<MemoryOutput>();
     } else if constexpr (std::is_same_v<Kind, ArrayView>) {
       const auto memory = take_input(setting, label, memory_of(value, label));
       if (!value.gpu) return {};
       if (std::exchange(common_.gpu, value.gpu).value_or(*value.gpu) != *value.gpu)
-        throw InputError(fmt::format("{} lies on another GPU than the arrays before it", label));
+        throw input_error("{} lies on another GPU than the arrays before it", label);
       on_gpu_.emplace_back(memory, &std::get<MemoryArray>(*memory));
     } else if constexpr (std::is_same_v<Kind, std::vector<std::string>>) {
       if (setting.joiner == 0) {

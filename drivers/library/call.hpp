@@ -39,7 +39,7 @@ class Call {
   std::vector<std::shared_ptr<MemoryArray>> on_gpu_;
   std::map<std::string, std::shared_ptr<MemoryOutput>> outputs_;
   std::shared_ptr<Runtime> runtime_;
-  std::shared_ptr<Device> gpu_;  // if arrays were lent from it
+  std::shared_ptr<Device> gpu_;  // if arrays were given from it
 };
 
 /// Throws if the view makes no sense. Its `gpu` is left for the caller to set.

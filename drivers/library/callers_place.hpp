@@ -1,13 +1,11 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <optional>
 #include <string>
 
 #include "drivers/library/session_state.hpp"
+#include "engine/io/errors.hpp"
 #include "infogeo/communicator.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::library {
 
@@ -15,7 +13,7 @@ namespace infogeo::library {
 template <class T>
 void require_within(const char* name, T value, std::type_identity_t<T> least, std::type_identity_t<T> most) {
   if (value >= least && value <= most) return;
-  throw InputError(fmt::format("{} is {}, and must be from {} to {}", name, value, least, most));
+  throw input_error("{} is {}, and must be from {} to {}", name, value, least, most);
 }
 
 /// Runs the engine on a caller's device and ranks.

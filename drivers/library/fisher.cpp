@@ -1,11 +1,10 @@
 #include "infogeo/fisher.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "drivers/library/callers_place.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/networks/assembly.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::fisher {
 namespace {
@@ -17,9 +16,9 @@ Shapes shapes_of_layers(std::span<const Layer> layers) {
   Shapes shapes;
   for (const auto [outputs, inputs] : layers) {
     if (std::min(outputs, inputs) < 1 || std::max(outputs, inputs) > Index{1} << 24)
-      throw InputError(
-          fmt::format("fisher::Assembly: layer {} has {} outputs and {} inputs, and needs 1 to 2^24 of each",
-                      shapes.size(), outputs, inputs));
+      throw input_error(
+          "fisher::Assembly: layer {} has {} outputs and {} inputs, and needs 1 to 2^24 of each",
+          shapes.size(), outputs, inputs);
     shapes.push_back({outputs, inputs});
   }
   return shapes;
@@ -34,15 +33,14 @@ template <class T>
 void require_shapes(const char* name, std::span<const View<T, 2>> views, std::size_t count,
                     const auto& shape_of) {
   if (views.size() != count)
-    throw InputError(
-        fmt::format("fisher::Assembly: {} has {} matrices, and needs {}", name, views.size(), count));
+    throw input_error("fisher::Assembly: {} has {} matrices, and needs {}", name, views.size(), count);
   for (std::size_t k = 0; k < count; ++k) {
     const std::array<Index, 2> shape = shape_of(k);
     if (!std::ranges::equal(views[k].extents, shape))
-      throw InputError(fmt::format("fisher::Assembly: {}[{}] has the shape [{}], and needs {}", name, k,
-                                   fmt::join(views[k].extents, ", "), shape));
+      throw input_error("fisher::Assembly: {}[{}] has the shape [{}], and needs {}", name, k,
+                        fmt::join(views[k].extents, ", "), shape);
     if (views[k].data == nullptr && views[k].size() > 0)
-      throw InputError(fmt::format("fisher::Assembly: {}[{}] has no memory", name, k));
+      throw input_error("fisher::Assembly: {}[{}] has no memory", name, k);
   }
 }
 

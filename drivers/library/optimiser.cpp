@@ -1,12 +1,12 @@
 #include "infogeo/optimiser.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "drivers/commands/evolution/options.hpp"
 #include "drivers/library/call.hpp"
 #include "drivers/library/callers_place.hpp"
 #include "engine/evolution/optimiser.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/runtime/shared_input.hpp"
 
 namespace infogeo {
@@ -121,8 +121,7 @@ void Optimiser::tell_on_device(View<const double> values) {
   search_->in_turn([&](auto& engine) {
     search_->agree_to_tell(values.size());
     if (values.size() != engine.share().size())
-      throw InputError(
-          fmt::format("tell was given {} values for {} candidates", values.size(), engine.share().size()));
+      throw input_error("tell was given {} values for {} candidates", values.size(), engine.share().size());
     engine.tell_on_device(values.data);
   });
 }

@@ -1,9 +1,8 @@
 #include "infogeo/session.hpp"
 
-#include <fmt/format.h>
-
 #include "drivers/commands/command.hpp"
 #include "drivers/library/call.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/text/spelling.hpp"
 #include "engine/runtime/signals.hpp"
 
@@ -19,8 +18,7 @@ Command find_command(const std::string& name) {
   for (Command& command : drivers::all_commands()) {
     if (command.name == name) return std::move(command);
   }
-  throw InputError(
-      fmt::format("unknown command '{}'\nDid you mean '{}'?", name, nearest(name, command_names())));
+  throw input_error("unknown command '{}'\nDid you mean '{}'?", name, nearest(name, command_names()));
 }
 
 /// Where the command keeps a callback of this type.
@@ -28,8 +26,8 @@ template <class Callback>
 Callback& place_of(const Command& command, const char* noun) {
   SettingList list;
   command.declare(list);
-  Callback* place = list.accepted<Callback>();
-  if (place == nullptr) throw InputError(fmt::format("'{}' takes no {}", command.name, noun));
+  auto* place = list.accepted<Callback>();
+  if (place == nullptr) throw input_error("'{}' takes no {}", command.name, noun);
   return *place;
 }
 
@@ -44,7 +42,7 @@ Result run_call(const Command& command, Call& call, SessionState& session) {
 
 /// The caller's function may change this thread's GPU.
 void hold_gpu(Call& call, EngineTurn& turn) {
-  if (call.common().device == "cpu") return;
+  if (call.common().device == DeviceChoice::cpu) return;
   call.run([&] { call.runtime()->device(); });
   turn.use_gpu_of(*call.runtime());
 }
@@ -99,7 +97,7 @@ T json_value(const Result& result, const std::string& key, const char* kind) {
     }
     return value.get<T>();
   } catch (const drivers::Json::exception&) {
-    throw InputError(fmt::format("the result has no {} '{}'", kind, key));
+    throw input_error("the result has no {} '{}'", kind, key);
   }
 }
 

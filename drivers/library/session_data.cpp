@@ -60,25 +60,25 @@ void Session::save(const File& file, const std::string& path, bool overwrite) {
 
 void Session::save(const Counts& corpus, const std::string& path, bool overwrite) {
   save_on_root(*state_, {path, overwrite}, [&](const OutputFile& output) {
-    const CorpusFile lent({"<corpus>", std::make_shared<Source::Memory>(library::memory_of(corpus))});
-    lent.require_whole_counts();
+    const CorpusFile given({"<corpus>", std::make_shared<Source::Memory>(library::memory_of(corpus))});
+    given.require_whole_counts();
     CorpusWriter writer(output);
     std::vector<Entry> entries;
-    for_each_document(lent, [&](Index /*row*/, const Document& document) {
+    for_each_document(given, [&](Index /*row*/, const Document& document) {
       entries.clear();
       for (Index i = 0; i < document.size(); ++i) entries.push_back({document.words[i], document.counts[i]});
       writer.add(entries);
     });
-    writer.finish(lent.vocabulary(), {});
+    writer.finish(given.vocabulary(), {});
   });
 }
 
 Array Session::copy(const ArrayView& array, std::optional<int> gpu) {
-  const MemoryArray lent = library::memory_of(array, "<array>");
-  if (!lent.is_packed()) throw InputError("only an array in row-major order can be copied");
+  const MemoryArray given = library::memory_of(array, "<array>");
+  if (!given.is_packed()) throw InputError("only an array in row-major order can be copied");
   if (array.gpu && gpu && array.gpu != gpu) throw InputError("a copy between GPUs must go through the host");
   library::EngineTurn turn;
-  const Index bytes = lent.reach().second;
+  const Index bytes = given.reach().second;
   const std::optional<int> ordinal = gpu ? gpu : array.gpu;
   if (!ordinal) {
     Array copy = library::new_array(array.type, array.shape);
@@ -87,7 +87,7 @@ Array Session::copy(const ArrayView& array, std::optional<int> gpu) {
   }
   turn.use_gpu(ordinal, true);
   const auto runtime =
-      state_->take_runtime({.device = "cuda", .quiet = true, .gpu = ordinal}, state_->alone());
+      state_->take_runtime({.device = DeviceChoice::cuda, .quiet = true, .gpu = ordinal}, state_->alone());
   const std::shared_ptr<Device> device(runtime, &runtime->device());
   Array copy = library::new_array(array.type, array.shape, gpu ? device : nullptr);
   if (!gpu) {

@@ -1,11 +1,10 @@
 #include "drivers/library/session_state.hpp"
 
-#include <fmt/format.h>
 #include <pthread.h>
 
 #include <algorithm>
 
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 #include "kernels/cuda_module.hpp"
 
 namespace infogeo::library {
@@ -32,10 +31,10 @@ void SessionState::agree_on(const std::string& call, const Ranks& ranks) {
   const auto left = std::ranges::find(calls, has_left);
   const auto other = std::ranges::find_if(calls, [&](std::int64_t each) { return each != calls[0]; });
   if (other == calls.end()) return;
-  throw InputError(fmt::format(
-      "{}\nEvery rank must make the same calls with the same settings, or else work alone.",
-      left != calls.end() ? fmt::format("rank {} has ended", left - calls.begin())
-                          : fmt::format("rank {} makes another call than rank 0", other - calls.begin())));
+  throw input_error("{}\nEvery rank must make the same calls with the same settings, or else work alone.",
+                    left != calls.end()
+                        ? fmt::format("rank {} has ended", left - calls.begin())
+                        : fmt::format("rank {} makes another call than rank 0", other - calls.begin()));
 }
 
 void SessionState::close() {

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 
+#include "drivers/commands/options.hpp"
 #include "engine/runtime/runtime.hpp"
 #include "kernels/callers_context.hpp"
 #include "kernels/cpu_device.hpp"

@@ -1,13 +1,12 @@
 #include "infogeo/spd.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 #include <optional>
 
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 #include "kernels/cpu_device.hpp"
 #include "kernels/matrices.hpp"
 
@@ -36,7 +35,7 @@ class Call {
   }
 
   [[noreturn]] void refuse(const std::string& reason) const {
-    throw InputError(fmt::format("spd::{}: {}", name_, reason));
+    throw input_error("spd::{}: {}", name_, reason);
   }
 
   /// One matrix serves every item.

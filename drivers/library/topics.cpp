@@ -1,11 +1,11 @@
 #include "infogeo/topics.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "drivers/library/callers_place.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/topics/lda.hpp"
 
 namespace infogeo::topics {
@@ -32,21 +32,20 @@ TrainSettings lda_settings(const LdaOptions& options) {
 std::vector<Document> documents_of(const Batch& batch, Index terms) {
   const Index entries = std::ssize(batch.words);
   if (std::ssize(batch.counts) != entries)
-    throw InputError(fmt::format("the batch has {} words and {} counts", entries, batch.counts.size()));
+    throw input_error("the batch has {} words and {} counts", entries, batch.counts.size());
   std::vector<Document> documents;
   for (std::size_t d = 0; d + 1 < batch.offsets.size(); ++d) {
     const Range own{batch.offsets[d], batch.offsets[d + 1]};
     if (own.first < 0 || own.last < own.first || own.last > entries)
-      throw InputError(
-          fmt::format("document {} has the entries {} to {}, of {}", d, own.first, own.last, entries));
+      throw input_error("document {} has the entries {} to {}, of {}", d, own.first, own.last, entries);
     const auto words = batch.words.subspan(own.first, own.size());
     const auto counts = batch.counts.subspan(own.first, own.size());
     if (std::ranges::adjacent_find(words, std::greater_equal()) != words.end())
-      throw InputError(fmt::format("the words of document {} do not rise", d));
+      throw input_error("the words of document {} do not rise", d);
     if (!words.empty() && (words.front() < 0 || words.back() >= terms))
-      throw InputError(fmt::format("document {} has a word outside 0 to {}", d, terms - 1));
+      throw input_error("document {} has a word outside 0 to {}", d, terms - 1);
     if (!counts.empty() && std::ranges::min(counts) < 1)
-      throw InputError(fmt::format("document {} has a count below 1", d));
+      throw input_error("document {} has a count below 1", d);
     documents.push_back({words, counts});
   }
   return documents;
@@ -108,8 +107,7 @@ std::vector<float> Lda::lambda(Index first, Index last) const {
   state_->begin(fmt::format("lambda {} {}", first, last), [&] {
     state_->require_topics();
     if (first < 0 || last < first || last > state_->options.terms)
-      throw InputError(
-          fmt::format("there are no words {} to {} among {}", first, last, state_->options.terms));
+      throw input_error("there are no words {} to {} among {}", first, last, state_->options.terms);
   });
   return state_->engine.lambda({first, last});
 }
@@ -119,8 +117,8 @@ void Lda::restore(std::span<const float> lambda, Index steps) {
     const LdaOptions& options = state_->options;
     library::require_within("steps", steps, 1, Index{1} << 53);
     if (std::ssize(lambda) != options.terms * options.topics)
-      throw InputError(fmt::format("lambda has {} values, and needs {} x {}", lambda.size(), options.terms,
-                                   options.topics));
+      throw input_error("lambda has {} values, and needs {} x {}", lambda.size(), options.terms,
+                        options.topics);
     if (!std::ranges::all_of(lambda, [](float cell) { return cell > 0 && std::isfinite(cell); }))
       throw InputError("lambda has a value that is not positive and finite");
   });

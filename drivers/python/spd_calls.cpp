@@ -13,7 +13,7 @@
 #include "drivers/python/conversions.hpp"
 #include "drivers/python/gil.hpp"
 #include "engine/io/table/printed_digits.hpp"
-#include "engine/runtime/cpus.hpp"
+#include "engine/runtime/placement.hpp"
 #include "infogeo/error.hpp"
 #include "infogeo/spd.hpp"
 #include "kernels/callers_context.hpp"
@@ -34,6 +34,18 @@ class Stream {
     cuda_module().make_current(ordinal);
     device_ = open_gpu(reinterpret_cast<void*>(handle));  // NOLINT(performance-no-int-to-ptr)
     bad_items_.emplace(*device_, std::span(&reported_, 1));
+  }
+
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream() {
+    const CallersContext context;
+    try {
+      cuda_module().make_current(ordinal_);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the driver has gone, and the memory with it
+    }
+    bad_items_.reset();
+    device_.reset();
   }
 
   /// Whether `work(device, bad_items)` succeeds with no bad item. It waits for this stream alone.
@@ -149,14 +161,16 @@ bool mean(const AnyArray& given, const Output& out, Place place) {
 }
 
 bool distance(const AnyArray& first, const AnyArray& second, const Output& out, Place place) {
-  return run_at(place, out, [&]<class Real>(Device& device, Real* results, std::int64_t* bad_items) {
-    const auto a = plain_matrices<Real>(first, device);
-    const auto b = plain_matrices<Real>(second, device);
-    if (!a || !b || a->extents[1] != b->extents[1]) return false;
-    spd::distance<Real>(device, *a, *b, {results, {static_cast<Index>(out.size())}},
-                        {.bad_items = bad_items});
-    return true;
-  });
+  return run_at(place, out,
+                [&]<class Real>(Device& device, Real* results,
+                                std::int64_t* bad_items) {  // NOLINT(*-non-const-parameter)
+                  const auto a = plain_matrices<Real>(first, device);
+                  const auto b = plain_matrices<Real>(second, device);
+                  if (!a || !b || a->extents[1] != b->extents[1]) return false;
+                  spd::distance<Real>(device, *a, *b, {results, {static_cast<Index>(out.size())}},
+                                      {.bad_items = bad_items});
+                  return true;
+                });
 }
 
 }  // namespace

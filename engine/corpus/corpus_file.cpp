@@ -1,11 +1,10 @@
 #include "engine/corpus/corpus_file.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo {
 
@@ -26,16 +25,16 @@ CorpusFile::CorpusFile(const Source& source)
   const Index start = offset_of(0);
   const Index end = offset_of(documents());
   if (start != 0 || end != nonzeros()) {
-    throw InputError(fmt::format("{} runs from {} to {}, but must run from 0 to {}, the number of entries",
-                                 name_of("indptr"), start, end, nonzeros()));
+    throw input_error("{} runs from {} to {}, but must run from 0 to {}, the number of entries",
+                      name_of("indptr"), start, end, nonzeros());
   }
 }
 
 void CorpusFile::measure_file() {
   const Shape shape = stored_->file.array_attribute("/counts", "shape");
   if (shape.size() != 2 || shape[0] < 0 || shape[1] < 1 || shape[1] > max_terms) {
-    throw InputError(fmt::format("{}:/counts has the shape ({}); it must be (documents, 1 to {} terms)",
-                                 name(), fmt::join(shape, ", "), max_terms));
+    throw input_error("{}:/counts has the shape ({}); it must be (documents, 1 to {} terms)", name(),
+                      fmt::join(shape, ", "), max_terms);
   }
   documents_ = shape[0];
   terms_ = shape[1];
@@ -51,20 +50,19 @@ void CorpusFile::measure_memory() {
   terms_ = memory_->terms;
   nonzeros_ = std::ssize(memory_->words);
   if (terms_ < 1 || terms_ > max_terms)
-    throw InputError(fmt::format("{} has {} terms; it must have 1 to {}", name(), terms_, max_terms));
+    throw input_error("{} has {} terms; it must have 1 to {}", name(), terms_, max_terms);
   if (documents_ < 0 || std::ssize(memory_->counts) != nonzeros_)
-    throw InputError(
-        fmt::format("{} needs a count for each word, and one offset more than documents", name()));
+    throw input_error("{} needs a count for each word, and one offset more than documents", name());
   if (const Index words = std::ssize(memory_->vocabulary); words != 0 && words != terms_)
-    throw InputError(fmt::format("{} has {} terms, but its vocabulary has {} words", name(), terms_, words));
+    throw input_error("{} has {} terms, but its vocabulary has {} words", name(), terms_, words);
 }
 
 float CorpusFile::count_unit() const { return memory_ != nullptr ? memory_->unit : 1; }
 
 void CorpusFile::require_whole_counts() const {
   if (count_unit() != 1)
-    throw InputError(fmt::format(
-        "{} has fractions, and a corpus file holds whole counts\nFit the matrix itself.", name()));
+    throw input_error("{} has fractions, and a corpus file holds whole counts\nFit the matrix itself.",
+                      name());
 }
 
 std::vector<std::string> CorpusFile::vocabulary() const {
@@ -104,8 +102,8 @@ DocumentSet CorpusFile::read(Index first, Index last) const {
   Index previous = 0;
   for (Index d = 0; d < std::ssize(set.offsets); previous = set.offsets[d++]) {
     if (set.offsets[d] < previous || set.offsets[d] > nonzeros()) {
-      throw InputError(fmt::format("{}[{}] is {}; offsets must rise from 0 to {}", name_of("indptr"),
-                                   first + d, set.offsets[d], nonzeros()));
+      throw input_error("{}[{}] is {}; offsets must rise from 0 to {}", name_of("indptr"), first + d,
+                        set.offsets[d], nonzeros());
     }
   }
   const Index first_entry = set.offsets.front();
@@ -135,12 +133,12 @@ void CorpusFile::check_entries(const DocumentSet& set, Index first_entry) const 
   if (bad == 0) return;
   for (Index i = 0; i < std::ssize(set.words); ++i) {
     if (set.words[i] < 0 || set.words[i] >= terms_) {
-      throw InputError(fmt::format("{}[{}] is word id {}, but the vocabulary has {} terms (ids 0 to {})",
-                                   name_of("indices"), first_entry + i, set.words[i], terms_, terms_ - 1));
+      throw input_error("{}[{}] is word id {}, but the vocabulary has {} terms (ids 0 to {})",
+                        name_of("indices"), first_entry + i, set.words[i], terms_, terms_ - 1);
     }
     if (set.counts[i] < 0) {
-      throw InputError(fmt::format("{}[{}] is {}; a count cannot be negative", name_of("data"),
-                                   first_entry + i, set.counts[i]));
+      throw input_error("{}[{}] is {}; a count cannot be negative", name_of("data"), first_entry + i,
+                        set.counts[i]);
     }
   }
 }

@@ -1,10 +1,8 @@
 #include "engine/corpus/corpus_writer.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo {
 namespace {
@@ -36,8 +34,7 @@ void CorpusWriter::add(std::vector<Entry>& entries) {
     } else if (counts_.back() <= max_count - entry.count) {
       counts_.back() += entry.count;
     } else {
-      throw InputError(
-          fmt::format("word id {} occurs more than {} times in one document", entry.word, max_count));
+      throw input_error("word id {} occurs more than {} times in one document", entry.word, max_count);
     }
   }
   end_document(start);

@@ -1,12 +1,10 @@
 #include "engine/corpus/document_builder.hpp"
 
-#include <fmt/format.h>
-
 #include <bit>
 
 #include "engine/corpus/spool.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/text/line_reader.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo {
 namespace {
@@ -29,7 +27,7 @@ std::int32_t DocumentBuilder::term_of(std::string_view word) {
   const std::int32_t term = terms_.intern(word);
   if (term < std::ssize(tallies_)) return term;
   if (word.size() > longest_string)
-    throw InputError(fmt::format("the word '{}' has more than {} bytes", excerpt(word), longest_string));
+    throw input_error("the word '{}' has more than {} bytes", excerpt(word), longest_string);
   tallies_.push_back({.is_stop_word = rules_.phrases && rules_.stop_words.contains(std::string(word))});
   return term;
 }
@@ -50,8 +48,7 @@ std::vector<std::int32_t> DocumentBuilder::terms_of(std::string_view run) {
 inline void DocumentBuilder::count(std::int32_t term, Index count) {
   std::int32_t& so_far = tallies_[term].in_document;
   if (count > max_count - so_far)
-    throw InputError(
-        fmt::format("the counts of word {} add up to more than {}", excerpt(terms_[term]), max_count));
+    throw input_error("the counts of word {} add up to more than {}", excerpt(terms_[term]), max_count);
   if (so_far == 0 && count > 0) entries_.push_back({term, 0});
   so_far += static_cast<std::int32_t>(count);
 }
@@ -139,9 +136,8 @@ void DocumentBuilder::add_id(std::int32_t id, Index count) {
 void DocumentBuilder::note(std::size_t which, std::string_view text) {
   std::size_t end = std::min(text.size(), longest_string);
   if (end < text.size() && which != title_note)
-    throw InputError(fmt::format("the {0} '{1}' has more than {2} bytes\nGive another {3}, or none.",
-                                 note_names[which], excerpt(text), longest_string,
-                                 key(fmt::format("{}-column", note_names[which]))));
+    throw input_error("the {0} '{1}' has more than {2} bytes\nGive another {3}, or none.", note_names[which],
+                      excerpt(text), longest_string, key(fmt::format("{}-column", note_names[which])));
   while (end > 0 && end < text.size() && (static_cast<unsigned char>(text[end]) & 0xC0U) == 0x80U) --end;
   notes_[which] = which == label_note ? composed(text) : text.substr(0, end);
 }

@@ -1,9 +1,7 @@
 #include "engine/corpus/editing.hpp"
 
-#include <fmt/format.h>
-
 #include "engine/corpus/corpus_writer.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 #include "kernels/core/random.hpp"
 
 namespace infogeo {
@@ -24,7 +22,7 @@ class Excerpt {
   }
 
   CorpusSize finish(const std::vector<std::string>& words, Attributes attributes, const CorpusFile& source) {
-    if (size_ == 0) throw InputError(fmt::format("no document of {} is left", source.name()));
+    if (size_ == 0) throw input_error("no document of {} is left", source.name());
     attributes["made_from"] = source.name();
     attributes.merge(source.attributes());
     for (const char* name :
@@ -104,8 +102,7 @@ std::array<CorpusSize, 2> split_corpus(const CorpusFile& corpus, std::optional<I
   const Index count = corpus.documents();
   const Index held_out = test_documents.value_or(std::clamp<Index>(count / 10, 1, 10'000));
   if (held_out >= count)
-    throw InputError(
-        fmt::format("holding out {} documents leaves none of the {} of {}", held_out, count, corpus.name()));
+    throw input_error("holding out {} documents leaves none of the {} of {}", held_out, count, corpus.name());
   train_file.require_space(8 * (corpus.nonzeros() + count));
 
   const DocumentNotes notes = corpus.notes();

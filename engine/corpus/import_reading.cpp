@@ -1,13 +1,11 @@
 #include "engine/corpus/import_reading.hpp"
 
-#include <fmt/format.h>
-
 #include <cmath>
 #include <thread>
 
+#include "engine/io/errors.hpp"
 #include "engine/runtime/progress.hpp"
 #include "engine/runtime/shared_input.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo {
 namespace {
@@ -179,8 +177,7 @@ bool ImportReading::take_over(ShareReaders& readers, int rank) {
 void ImportReading::end_input(Findings findings, const std::string& name) {
   const std::string& input = inputs_.paths[state_.at.input];
   if (state_.at.input > 0 && findings.kind != state_.at.kind)
-    throw InputError(
-        fmt::format("{} and the inputs before it differ in whether their words are numbers", input));
+    throw input_error("{} and the inputs before it differ in whether their words are numbers", input);
   state_.at.kind = findings.kind;
   state_.at.declared_terms = std::max(state_.at.declared_terms, findings.declared_terms);
   hooks_.accept(findings, input);

@@ -1,8 +1,6 @@
 #include "engine/corpus/intake.hpp"
 
-#include <fmt/format.h>
-
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 #include "kernels/core/parallel.hpp"
 
 namespace infogeo {
@@ -79,8 +77,8 @@ void Intake::parse_records(Chunk& chunk, DocumentBuilder& builder) {
       is_document ? builder.end_document(documents) : builder.forget_notes();
       ++(is_document ? chunk.documents : chunk.skipped);
     } catch (const InputError& error) {
-      throw InputError(fmt::format("{}{}: {}", chunk.input->name, line > 0 ? fmt::format(":{}", line) : "",
-                                   error.message()));
+      throw input_error("{}{}: {}", chunk.input->name, line > 0 ? fmt::format(":{}", line) : "",
+                        error.message());
     }
   }
   chunk.bytes = std::move(documents);

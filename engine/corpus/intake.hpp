@@ -8,7 +8,7 @@
 
 #include "engine/corpus/document_builder.hpp"
 #include "engine/corpus/spool.hpp"
-#include "engine/io/ordered_tasks.hpp"
+#include "engine/io/background.hpp"
 
 namespace infogeo {
 

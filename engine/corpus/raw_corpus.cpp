@@ -1,13 +1,11 @@
 #include "engine/corpus/raw_corpus.hpp"
 
-#include <fmt/format.h>
-
 #include <deque>
 #include <queue>
 
 #include "engine/corpus/text/word_table.hpp"
-#include "engine/io/ordered_tasks.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/background.hpp"
+#include "engine/io/errors.hpp"
 #include "kernels/core/parallel.hpp"
 
 namespace infogeo {
@@ -123,7 +121,7 @@ void add_sorted(const std::vector<Entry>& entries, DocumentSet& documents) {
     Index count = 0;
     for (; k < entries.size() && entries[k].word == word; ++k) count += entries[k].count;
     if (count > max_count)
-      throw InputError(fmt::format("word id {} occurs more than {} times in one document", word, max_count));
+      throw input_error("word id {} occurs more than {} times in one document", word, max_count);
     documents.add_entry(word, static_cast<std::int32_t>(count));
   }
   documents.end_document();

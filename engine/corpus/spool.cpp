@@ -1,12 +1,11 @@
 #include "engine/corpus/spool.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 
 #include <cerrno>
 
 #include "engine/io/checksum.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo {
 namespace {
@@ -41,9 +40,9 @@ Spool::Spool(std::filesystem::path path, Use use)
   check(file_.is_open());
   if (!has_name_) unlink(path_.c_str());
   if (!starts_a_spool(read_at(0, std::ssize(spool_signature))))
-    throw InputError(fmt::format(
+    throw input_error(
         "{} is in the way, and is no checkpoint of this release's\nMove it, or give {} another name.",
-        path_.string(), key("output")));
+        path_.string(), key("output"));
   write(spool_signature);
   if (use == Use::resumed) find_frames();
   for (const Frame& frame : frames_) read(frame);  // damage must show before more work is added
@@ -94,8 +93,7 @@ std::string Spool::read_at(Index offset, Index size) const {
 std::string Spool::read(const Frame& frame) const {
   std::string bytes = read_at(frame.offset, frame.size);
   if (checksum_of_frame(frame, bytes) != frame.checksum)
-    throw InputError(
-        fmt::format("{} is damaged at byte {}\nRemove it, and import again.", path_.string(), frame.offset));
+    throw input_error("{} is damaged at byte {}\nRemove it, and import again.", path_.string(), frame.offset);
   return bytes;
 }
 

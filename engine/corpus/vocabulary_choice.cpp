@@ -1,13 +1,11 @@
 #include "engine/corpus/vocabulary_choice.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "engine/corpus/text/word_table.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/text/tokeniser.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo {
 namespace {
@@ -48,11 +46,11 @@ void Pruner::keep_most_frequent() {
 }
 
 std::vector<Term> Pruner::finish(bool by_frequency, const std::string& source) {
-  if (offered_ == 0) throw InputError(fmt::format("{} has no words", source));
+  if (offered_ == 0) throw input_error("{} has no words", source);
   if (kept_.empty())
-    throw InputError(fmt::format(
-        "pruning leaves none of the {} distinct words of {}\nTry {} 1 {} 1 {} 1 {} none.", offered_, source,
-        key("min-documents"), key("max-share"), key("min-length"), key("stop-words")));
+    throw input_error("pruning leaves none of the {} distinct words of {}\nTry {} 1 {} 1 {} 1 {} none.",
+                      offered_, source, key("min-documents"), key("max-share"), key("min-length"),
+                      key("stop-words"));
   keep_most_frequent();
   by_frequency ? std::ranges::sort(kept_, is_more_frequent) : std::ranges::sort(kept_, {}, &Term::id);
   return std::move(kept_);

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
+#include "engine/io/choices.hpp"
 #include "engine/io/hdf5.hpp"
-#include "engine/runtime/settings.hpp"
 
 namespace infogeo {
 
@@ -14,7 +14,6 @@ struct ArraySettings {
   Precision precision = Precision::input;
   OnError on_error = OnError::fail;
 
-  void declare(SettingList& list);
   bool skips_bad_items() const { return on_error == OnError::nan; }
 };
 

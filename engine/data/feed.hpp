@@ -4,27 +4,41 @@
 #include <array>
 
 #include "engine/data/items.hpp"
-#include "engine/data/raw_items.hpp"
 #include "engine/io/background.hpp"
 #include "kernels/core/buffer.hpp"
 #include "kernels/core/host_buffer.hpp"
+#include "kernels/matrices/rounding.hpp"
+#include "kernels/matrices/rows.hpp"
 
 namespace infogeo {
 
+/// Items as users store them, in a device's memory.
+template <class Real>
+struct RawItems {
+  Rows<const Real> rows;
+  Index count = 0;
+  /// The spacing of the numbers that they were stored in or are computed in, whichever is wider.
+  Real epsilon = 0;
+  /// Whether the user's regularisation applies. It does not to points that we made.
+  bool regularise = false;
+  Status* statuses = nullptr;  // one for each, overwritten
+  Rounding rounding;
+};
+
 /// A rank's items now, and those that it will want next.
-struct Turn {
+struct BatchRanges {
   Range now;
   Range next;
 
   /// A `batch` from `first` on, and the next a `stride` later; both cut off at `end`.
-  static Turn at(Index first, Index batch, Index stride, Index end) {
+  static BatchRanges at(Index first, Index batch, Index stride, Index end) {
     const auto from = [&](Index start) { return Range{std::min(start, end), std::min(start + batch, end)}; };
     return {from(first), from(first + stride)};
   }
 };
 
-/// Brings batches of Items to the device, reading the next while the last is in use. What is lent there is
-/// used in place.
+/// Brings batches of Items to the device, reading the next while the last is in use. What lies there already
+/// is used in place.
 template <class Real>
 class Feed {
  public:
@@ -39,18 +53,18 @@ class Feed {
   /// The message for an item that was refused, which the manifold explains.
   std::string complaint(const auto& manifold, Index item, Status status) const {
     return items_.name_of(item) + " " +
-           manifold.explain(items_.read_one(item), status, items_.epsilon<Real>(), items_.is_mended()) +
+           manifold.explain(items_.read_one(item), status, items_.epsilon<Real>(), items_.is_regularised()) +
            items_.note_on_rounding(status);
   }
 
   /// Valid until the next call.
-  RawItems<Real> take(Turn turn) {
+  RawItems<Real> take(BatchRanges turn) {
     const Index width = items_.array().item_size();
-    const Real* lent = items_.in_place<Real>(device_);
-    return {{lent != nullptr ? lent + turn.now.first * width : bring(turn), width},
+    const Real* in_place = items_.in_place<Real>(device_);
+    return {{in_place != nullptr ? in_place + turn.now.first * width : bring(turn), width},
             turn.now.size(),
             items_.epsilon<Real>(),
-            items_.is_mended(),
+            items_.is_regularised(),
             statuses_.resize(turn.now.size()).data,
             items_.rounding()};
   }
@@ -59,7 +73,7 @@ class Feed {
   std::vector<Status> statuses() const { return statuses_.to_host(); }
 
  private:
-  const Real* bring(Turn turn) {
+  const Real* bring(BatchRanges turn) {
     const Index width = items_.array().item_size();
     if (reading_.valid()) reading_.get();
     side_ = 1 - side_;

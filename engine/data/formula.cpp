@@ -1,10 +1,9 @@
 #include "engine/data/formula.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "engine/data/item_results.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 #include "kernels/core/parallel.hpp"
 
 namespace infogeo {
@@ -117,12 +116,12 @@ ArrayResult apply_formula(const ItemFormula& formula, const Sink& output, const 
   for (const auto& [name, shape] : formula.parts) parts.push_back({name, precision, shape});
   ResultLayout layout = layout_for(leader, parts, arrays, attributes);
   record_rounding(formula.rounding, layout.attributes);
-  ResultStream stream(runtime, output, paths_of(formula.inputs), layout);
+  ResultStream stream(runtime, output, sources_of(formula.inputs), layout);
   FormulaBatch batch(formula, precision);
   const Index each =
       std::min<Index>(ceil_div(Index{1} << 19, batch.row_bytes()), formula.is_slow ? 8 : 1 << 12);
   Index failed = 0;
-  stream.for_batches("computing", leader.size(), each * runtime.threads(), [&](Turn turn) {
+  stream.for_batches("computing", leader.size(), each * runtime.threads(), [&](BatchRanges turn) {
     batch.compute(turn.now, runtime.threads());
     failed += batch.stage(stream, arrays.skips_bad_items());
   });
@@ -132,9 +131,9 @@ ArrayResult apply_formula(const ItemFormula& formula, const Sink& output, const 
 
 void require_item_shape(const Items& items, const Shape& shape, const Items& beside) {
   if (items.array().item_shape() == shape) return;
-  throw InputError(fmt::format("the items of {} have the shape ({}), but to go with {} they need ({})",
-                               items.array().name(), fmt::join(items.array().item_shape(), ", "),
-                               beside.array().name(), fmt::join(shape, ", ")));
+  throw input_error("the items of {} have the shape ({}), but to go with {} they need ({})",
+                    items.array().name(), fmt::join(items.array().item_shape(), ", "), beside.array().name(),
+                    fmt::join(shape, ", "));
 }
 
 Element result_precision(const ArraySettings& arrays, const std::vector<Items>& inputs) {

@@ -28,13 +28,6 @@ struct ItemFormula {
 ArrayResult apply_formula(const ItemFormula& formula, const Sink& output, const ArraySettings& arrays,
                           const Attributes& attributes, Runtime& runtime);
 
-template <class Settings>
-ArrayResult apply_formula(const ItemFormula& formula, const std::string& name, const Settings& settings,
-                          Runtime& runtime) {
-  return apply_formula(formula, settings.output, settings.arrays, provenance(settings, name, formula.inputs),
-                       runtime);
-}
-
 /// Throws unless the items have the shape that goes with those of `beside`.
 void require_item_shape(const Items& items, const Shape& shape, const Items& beside);
 

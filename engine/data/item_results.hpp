@@ -69,7 +69,7 @@ class ItemResults {
     judge(statuses, complain);
   }
 
-  /// The same for distances, of which one that does not exist is negative or NaN.
+  /// Judges a batch of distances. One that does not exist is negative or NaN.
   void judge_distances(bool may_be_infinite, const Complain& complain) {
     may_be_infinite ? judge(find<FindNegative<Real>>(), complain) : judge_values(complain);
   }

@@ -1,15 +1,14 @@
 #include "engine/data/items.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <unordered_set>
 
+#include "engine/io/errors.hpp"
 #include "engine/io/table/cell.hpp"
 #include "engine/io/text/line_reader.hpp"
 #include "engine/runtime/shared_input.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo {
 
@@ -86,11 +85,13 @@ void require_same_columns(const std::string& name, const std::vector<std::string
     if (heading == folded(own[j]) ||
         !(known.contains(heading) || (saved && is_name(heading) && is_name(own[j]))))
       continue;
-    throw InputError(
-        fmt::format("{0} has the column '{1}' where {2} has '{3}'\nColumns are paired by position, so give "
-                    "them the same names in the same order. {5} {4}=A,B,... reorders them.",
-                    other.array().name(), excerpt(theirs[j]), name, excerpt(own[j]), other.array().path(),
-                    key("columns")));
+    throw input_error(
+        "{0} has the column '{1}' where {2} has '{3}'\nColumns are paired by position, so give them the same "
+        "names in the same order.{4}",
+        other.array().name(), excerpt(theirs[j]), name, excerpt(own[j]),
+        other.array().file().is_memory()
+            ? ""
+            : fmt::format(" {} {}=A,B,... reorders them.", key("columns"), other.array().file()));
   }
 }
 
@@ -102,9 +103,9 @@ void Items::require_like(const Items& other) const {
 
 void Items::require_same_shape(const Items& other) const {
   if (array().item_shape() == other.array().item_shape()) return;
-  throw InputError(fmt::format("the items of {} have the shape ({}), but those of {} have ({})",
-                               other.array().name(), fmt::join(other.array().item_shape(), ", "),
-                               array().name(), fmt::join(array().item_shape(), ", ")));
+  throw input_error("the items of {} have the shape ({}), but those of {} have ({})", other.array().name(),
+                    fmt::join(other.array().item_shape(), ", "), array().name(),
+                    fmt::join(array().item_shape(), ", "));
 }
 
 void copy_points(const Items& points, Element precision, Hdf5File& file, const std::string& path) {
@@ -125,12 +126,6 @@ void copy_points(const Items& points, Element precision, Hdf5File& file, const s
 Index batch_size(Runtime& runtime, Index item_bytes) {
   if (!runtime.device().is_host()) return ceil_div(Index{64} << 20, item_bytes);
   return runtime.threads() * ceil_div(Index{1} << 20, item_bytes);
-}
-
-void ArraySettings::declare(SettingList& list) {
-  list.batch_axis(batch_axis, "items");
-  list.choice("precision", precision, "Of the arithmetic and the result");
-  list.choice("on-error", on_error, "At a bad item: stop and name it, or do the rest and write /status");
 }
 
 void refuse_item(const std::string& complaint) {
@@ -164,12 +159,11 @@ Items leader_of(const std::vector<Items>& arrays) {
       if (batch[axis] == 1) batch[axis] = own[axis];
       if (own[axis] == 1 || own[axis] == batch[axis]) continue;
       const Items& other = items.array().name() == leader.array().name() ? arrays.front() : leader;
-      throw InputError(
-          fmt::format("{} has {} items in the shape ({}), but {} has {} in ({})\nRow by row, the batches "
-                      "must broadcast as in "
-                      "NumPy: each axis as long as the other's, or 1.",
-                      other.array().name(), other.size(), fmt::join(other.array().batch_shape(), ", "),
-                      items.array().name(), items.size(), fmt::join(items.array().batch_shape(), ", ")));
+      throw input_error(
+          "{} has {} items in the shape ({}), but {} has {} in ({})\nRow by row, the batches must broadcast "
+          "as in NumPy: each axis as long as the other's, or 1.",
+          other.array().name(), other.size(), fmt::join(other.array().batch_shape(), ", "),
+          items.array().name(), items.size(), fmt::join(items.array().batch_shape(), ", "));
     }
   }
   for (const Items& items : arrays) {

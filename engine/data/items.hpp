@@ -13,23 +13,23 @@
 
 namespace infogeo {
 
-/// A user's array, or some of its items. Copies share the file, and any thread may read unless it is lent
-/// from a GPU.
+/// A user's array, or some of its items. Copies share the file, and any thread may read unless it lies
+/// on a GPU.
 class Items {
  public:
   /// Collective.
   Items(const Source& source, ArrayForm form, const ArraySettings& settings, const Ranks& ranks);
 
-  /// Those at `places`, which ascend.
+  /// The items at `places`, which ascend.
   Items select(const std::vector<Index>& places) const;
 
-  /// The same items, read without applying --ridge or --shrinkage.
-  Items unmended() const {
+  /// These items, to be read without the ridge or the shrinkage.
+  Items unregularised() const {
     Items same = *this;
-    same.mended_ = false;
+    same.is_regularised_ = false;
     return same;
   }
-  bool is_mended() const { return mended_; }
+  bool is_regularised() const { return is_regularised_; }
 
   const ArrayReader& array() const { return file_->array; }
   Index size() const { return selection_ ? std::ssize(*selection_) : array().items(); }
@@ -56,7 +56,7 @@ class Items {
   /// What to add to the message for an item that may have been refused for that.
   std::string note_on_rounding(Status status) const;
 
-  /// As ArrayReader's. They change every copy, and come before any reading.
+  /// See ArrayReader. Both change every copy, so call them before any reading.
   void pair_with(const Items& leader, bool must_match) const {
     file_->array.pair_with(leader.array().row_names(), must_match);
   }
@@ -77,7 +77,7 @@ class Items {
 
   std::shared_ptr<File> file_;
   std::shared_ptr<const std::vector<Index>> selection_;
-  bool mended_ = true;
+  bool is_regularised_ = true;
 };
 
 /// Throws unless the other's columns go with `own`, those of `name`. If these are `saved`, they must be the
@@ -91,7 +91,7 @@ inline void record_rounding(Rounding rounding, Attributes& result) {
     result.insert({{"absolute_rounding", rounding.absolute}, {"relative_rounding", rounding.relative}});
 }
 
-/// As a dataset of a file of ours.
+/// Writes the points as the dataset `path` of one of our files.
 void copy_points(const Items& points, Element precision, Hdf5File& file, const std::string& path);
 
 struct BadItem {
@@ -102,12 +102,6 @@ struct BadItem {
 /// `bad` is in order.
 inline bool is_among(const std::vector<BadItem>& bad, Index item) {
   return std::ranges::binary_search(bad, item, {}, &BadItem::item);
-}
-
-/// TRANSITIONAL: an empty Source among the inputs does no harm.
-inline std::vector<std::string> given(std::vector<std::string> specifications) {
-  std::erase(specifications, "");
-  return specifications;
 }
 
 /// Calls `work(Real{})` in the precision that the user chose, or else the widest of the inputs'.
@@ -132,5 +126,15 @@ std::optional<Labels> labels_of(const Items& items, const Source& source, const 
 /// Pairs the arrays' rows by their ids and broadcasts their batches. Returns the one that gives a result its
 /// rows.
 Items leader_of(const std::vector<Items>& arrays);
+
+/// `form`, leaving out a table's columns that the `others`, such as labels, name in the same file.
+inline ArrayForm form_without(const Source& source, const std::vector<Source>& others,
+                              ArrayForm form = {.item_rank = ArrayForm::rest}) {
+  for (const Source& other : others) {
+    if (array_member(source).empty() && !array_member(other).empty() && are_in_one_file(source, other))
+      form.left_out.push_back(array_member(other));
+  }
+  return form;
+}
 
 }  // namespace infogeo

@@ -4,7 +4,8 @@
 
 namespace infogeo {
 
-ResultStream::ResultStream(Runtime& runtime, const Sink& output, const InputList& inputs, ResultLayout layout)
+ResultStream::ResultStream(Runtime& runtime, const Sink& output, const std::vector<Source>& inputs,
+                           ResultLayout layout)
     : runtime_(runtime) {
   for (const ResultPart& part : layout.parts) parts_.push_back(part.name);
   if (!output.label.empty())
@@ -12,13 +13,18 @@ ResultStream::ResultStream(Runtime& runtime, const Sink& output, const InputList
 }
 
 void ResultStream::for_batches(const std::string& activity, Index items, Index batch,
-                               const std::function<void(Turn)>& compute) {
+                               const std::function<void(BatchRanges)>& compute) {
+  const Index share = ceil_div(items, runtime_.ranks().size());
+  for_whole_batches(activity, "items", items, std::max<Index>(std::min(batch, share), 1), compute);
+}
+
+void ResultStream::for_whole_batches(const std::string& activity, const std::string& unit, Index items,
+                                     Index batch, const std::function<void(BatchRanges)>& compute) {
   const Ranks& ranks = runtime_.ranks();
-  batch = std::max<Index>(std::min(batch, ceil_div(items, ranks.size())), 1);
   const Index round = batch * ranks.size();
-  Progress progress(runtime_, activity, "items", items);
+  Progress progress(runtime_, activity, unit, items);
   for (Index first = 0; first < items; first += round) {
-    const Turn turn = Turn::at(first + batch * ranks.rank(), batch, round, items);
+    const BatchRanges turn = BatchRanges::at(first + batch * ranks.rank(), batch, round, items);
     for (const std::string& part : parts_) stage<std::byte>(part, 0);
     ranks.on_each([&] {
       if (turn.now.size() > 0) compute(turn);
@@ -92,12 +98,6 @@ Shape result_shape(const ResultLayout& layout) {
   Shape shape = result.per_item ? layout.batch_shape : Shape{};
   shape.insert(shape.end(), result.shape.begin(), result.shape.end());
   return shape.empty() ? Shape{1} : shape;
-}
-
-std::vector<std::string> paths_of(const std::vector<Items>& inputs) {
-  std::vector<std::string> paths;
-  for (const Items& items : inputs) paths.push_back(items.array().path());
-  return paths;
 }
 
 }  // namespace infogeo

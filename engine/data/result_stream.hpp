@@ -14,12 +14,17 @@ namespace infogeo {
 class ResultStream {
  public:
   /// Writes nothing if the output has no path.
-  ResultStream(Runtime& runtime, const Sink& output, const InputList& inputs, ResultLayout layout);
+  ResultStream(Runtime& runtime, const Sink& output, const std::vector<Source>& inputs, ResultLayout layout);
 
   /// Deals out `items` in batches, and writes in order what `compute` stages for each. It makes no collective
   /// call.
   void for_batches(const std::string& activity, Index items, Index batch,
-                   const std::function<void(Turn)>& compute);
+                   const std::function<void(BatchRanges)>& compute);
+
+  /// Like `for_batches`, but it never shrinks the batch to give every rank a share. So the batches are the
+  /// same on any number of ranks, and with them the rounding of a product. Progress counts in `unit`.
+  void for_whole_batches(const std::string& activity, const std::string& unit, Index items, Index batch,
+                         const std::function<void(BatchRanges)>& compute);
 
   /// Room for this rank's next values of a part.
   template <class T>
@@ -34,7 +39,9 @@ class ResultStream {
     return writer_ && runtime_.ranks().size() == 1 ? writer_->hand_over_result(runtime_.device()) : nullptr;
   }
 
-  /// Values that the root has.
+  /// Calls `use` on the root, if there is an output, to append values that the root has.
+  void with_writer(const std::function<void(ResultWriter&)>& use);
+  /// Appends one part so.
   template <class Values>
   void write(const std::string& part, const Values& values) {
     with_writer([&](ResultWriter& writer) { writer.append(part, values); });
@@ -53,7 +60,6 @@ class ResultStream {
   };
 
   void send();
-  void with_writer(const std::function<void(ResultWriter&)>& use);
 
   Runtime& runtime_;
   std::vector<std::string> parts_;
@@ -68,21 +74,9 @@ class ResultStream {
 ResultLayout layout_for(const Items& items, std::vector<ResultPart> parts, const ArraySettings& settings,
                         Attributes attributes);
 
-/// The attributes that say how a result was made.
-template <class Settings>
-Attributes provenance(const Settings& settings, const std::string& operation,
-                      const std::vector<Items>& inputs) {
-  Attributes attributes = recorded_settings(settings);
-  attributes["operation"] = operation;
-  for (int place = 1; const Items& items : inputs)
-    attributes["input_" + std::to_string(place++)] = items.array().name();
-  return attributes;
-}
-
 /// The shape of the whole of /result.
 Shape result_shape(const ResultLayout& layout);
 
-std::vector<std::string> paths_of(const std::vector<Items>& inputs);  // TRANSITIONAL
 inline std::vector<Source> sources_of(const std::vector<Items>& inputs) {
   std::vector<Source> sources;
   for (const Items& items : inputs) sources.push_back(items.array().file());

@@ -1,8 +1,6 @@
 #include "engine/data/whole_array.hpp"
 
-#include <fmt/format.h>
-
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo {
 
@@ -21,8 +19,7 @@ WholeArray::WholeArray(const Items& items, const ArraySettings& settings, const 
       bad.push_back({i, Status::not_finite});
     }
     places = places_without(bad, items.size());
-    if (places.empty() || rows.cols() == 0)
-      throw InputError(fmt::format("{} has no usable item", items.array().name()));
+    if (places.empty() || rows.cols() == 0) throw input_error("{} has no usable item", items.array().name());
     if (!bad.empty()) rows = Matrix(rows(places, Eigen::all));
   });
 }
@@ -36,7 +33,7 @@ std::vector<Index> places_without(const std::vector<BadItem>& bad, Index items) 
 }
 
 Vector with_gaps(const Matrix& rows, const std::vector<Index>& places, Index items) {
-  Vector all = not_numbers(items * rows.cols());
+  Vector all = nan_vector(items * rows.cols());
   for (Index i = 0; i < rows.rows(); ++i) all.segment(places[i] * rows.cols(), rows.cols()) = rows.row(i);
   return all;
 }

@@ -1,11 +1,9 @@
 #include "engine/embedding/cloud.hpp"
 
-#include <fmt/format.h>
-
+#include "engine/io/errors.hpp"
 #include "engine/neighbours/exact_search.hpp"
 #include "engine/runtime/progress.hpp"
 #include "engine/runtime/signals.hpp"
-#include "kernels/core/error.hpp"
 #include "kernels/core/parallel.hpp"
 #include "kernels/distributions.hpp"
 
@@ -29,19 +27,19 @@ void Cloud::load(std::vector<Real>& values) {
   for (Index place = 0; place < std::ssize(values); ++place) {
     largest = std::max<double>(largest, std::abs(values[place]));
     if (!(std::abs(values[place]) < limit))
-      throw InputError(fmt::format("{} has the value {} in place {}, but all must be finite and below {:.0e}",
-                                   items_.name_of(place / width()), values[place], place % width(), limit));
+      throw input_error("{} has the value {} in place {}, but all must be finite and below {:.0e}",
+                        items_.name_of(place / width()), values[place], place % width(), limit);
   }
   if (largest > 0 && largest < 1 / limit)
-    throw InputError(fmt::format("the values of {} are all below {:.0e}\nRescale them.",
-                                 items_.array().name(), 1 / limit));
+    throw input_error("the values of {} are all below {:.0e}\nRescale them.", items_.array().name(),
+                      1 / limit);
 }
 
 Index Cloud::neighbours_for(std::optional<Index> wanted, Index usual) const {
   const Index k = wanted.value_or(std::clamp<Index>(size() - 1, 2, usual));
   if (k >= size())
-    throw InputError(fmt::format("{} has {} points, too few for each to have {} neighbours",
-                                 items_.array().name(), size(), k));
+    throw input_error("{} has {} points, too few for each to have {} neighbours", items_.array().name(),
+                      size(), k);
   return k;
 }
 

@@ -1,14 +1,12 @@
 #include "engine/evolution/optimiser.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <span>
 
 #include "engine/evolution/detail/coordinates.hpp"
 #include "engine/evolution/search_space.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::evolution {
 namespace {
@@ -144,30 +142,28 @@ void StopCriteria::exchange(const StateExchange& state) {
 
 void SearchSettings::complete(Index dimension) {
   const auto refuse_if = [&](bool given, const char* setting) {
-    if (given)
-      throw InputError(fmt::format("{} does not go with {}", key(setting), key("method", name_of(method))));
+    if (given) throw input_error("{} does not go with {}", key(setting), key("method", name_of(method)));
   };
   refuse_if(adaptation_sampling && method != Method::xnes, "adaptation-sampling");
   refuse_if(scale_rate && (method == Method::path_xnes || method == Method::search_gradient), "scale-rate");
   refuse_if(shape_rate && (method == Method::path_xnes || method == Method::snes), "shape-rate");
   constexpr Index largest_full = 20000;
   if (method != Method::snes && dimension > largest_full)
-    throw InputError(fmt::format("{} keeps a d x d matrix, so d may be at most {}, not {}\nUse {}.",
-                                 key("method", name_of(method)), largest_full, dimension,
-                                 key("method", "snes")));
+    throw input_error("{} keeps a d x d matrix, so d may be at most {}, not {}\nUse {}.",
+                      key("method", name_of(method)), largest_full, dimension, key("method", "snes"));
 
   if (!population) population = 4 + static_cast<Index>(3 * std::log(dimension));
   if (!max_evaluations) max_evaluations = std::max(100'000 * dimension, 1000 * *population);
   if (*max_evaluations < *population)
-    throw InputError(fmt::format("{} {} is less than one generation of {}", key("max-evaluations"),
-                                 *max_evaluations, *population));
+    throw input_error("{} {} is less than one generation of {}", key("max-evaluations"), *max_evaluations,
+                      *population);
 }
 
 /// One search after another, until a restart is no longer allowed.
 class Optimiser::Search {
  public:
-  Search(const SearchSpace& space, SearchSettings chosen, Runtime& where)
-      : settings(std::move(chosen)),
+  Search(const SearchSpace& space, const SearchSettings& chosen, Runtime& where)
+      : settings(chosen),
         runtime(where),
         device(where.device()),
         free(space),
@@ -305,7 +301,7 @@ class Optimiser::Search {
 Optimiser::Optimiser(const SearchSpace& space, SearchSettings settings, Runtime& runtime) {
   space.check();
   settings.complete(space.size());
-  search_ = std::make_unique<Search>(space, std::move(settings), runtime);
+  search_ = std::make_unique<Search>(space, settings, runtime);
 }
 
 Optimiser::~Optimiser() = default;
@@ -324,8 +320,7 @@ std::span<const double> Optimiser::ask() {
 
 void Optimiser::tell(std::span<const double> values) {
   if (std::ssize(values) != share().size())
-    throw InputError(
-        fmt::format("tell was given {} values for {} candidates", values.size(), share().size()));
+    throw input_error("tell was given {} values for {} candidates", values.size(), share().size());
   search_->device.write(search_->values.resize(std::ssize(values)).data, values.data(), values.size_bytes());
   search_->tell(search_->values.view().data);
 }

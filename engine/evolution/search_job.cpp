@@ -1,13 +1,11 @@
 #include "engine/evolution/search_job.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "engine/evolution/objectives/journal.hpp"
 #include "engine/evolution/objectives/program_files.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/runtime/signals.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::evolution {
 namespace {
@@ -36,8 +34,7 @@ SearchSpace stored_space(const Hdf5File& file) {
 
 void require_same_space(const SearchSpace& space, const Hdf5File& file) {
   const auto refuse = [&](const std::string& what, const auto& before, const auto& now) {
-    throw InputError(
-        fmt::format("cannot resume {}: {} was {} and is now {}", file.name(), what, before, now));
+    throw input_error("cannot resume {}: {} was {} and is now {}", file.name(), what, before, now);
   };
   for (const auto& [column, values] : columns_of(space)) {
     const std::vector<double> stored = file.dataset("/space/" + column).read_all<double>();
@@ -69,7 +66,7 @@ Index SearchJob::items_in(Index steps) const {
   return now.evaluations + std::min(steps - now.generations, affordable) * now.population;
 }
 
-void SearchJob::step(Ballot& ballot) {
+void SearchJob::step(StopVotes& votes) {
   // Each rank draws and evaluates its share.
   Objective& objective = *objective_.objective;
   const Range share = optimiser_.share();
@@ -85,9 +82,9 @@ void SearchJob::step(Ballot& ballot) {
 
   runtime_.phases().enter(Phase::all_reduce);
   if (objective.runs_programs()) runtime_.ranks().sleep_until_all_arrive();
-  if (stop_requested()) ballot.signalled = 1;
-  if (!finished) ballot.out_of_time = 1;
-  if (ballot.count_with(runtime_.ranks(), finished ? 0 : 1) > 0) return;
+  if (stop_requested()) votes.signalled = 1;
+  if (!finished) votes.out_of_time = 1;
+  if (votes.count_with(runtime_.ranks(), finished ? 0 : 1) > 0) return;
   objective.require_own_values(candidates, values, runtime_.ranks());
 
   // The values are exchanged and ranked, and every rank takes the same step.
@@ -125,10 +122,10 @@ void SearchJob::resume(const Hdf5File& file, bool accepts_changes) {
   if (changed) {
     optimiser_.forget_values();
     if (const std::string reason = optimiser_.stop_reason(); !reason.empty())
-      throw InputError(
-          fmt::format("cannot resume {0} with a changed objective: it has ended ({1})\nGive a larger budget, "
-                      "or start a new search with {2} {0}:/best_x.",
-                      file.name(), reason, key("x0")));
+      throw input_error(
+          "cannot resume {0} with a changed objective: it has ended ({1})\nGive a larger budget, or start a "
+          "new search with {2} {0}:/best_x.",
+          file.name(), reason, key("x0"));
   }
   const Dataset trace = file.dataset("/trace");
   trace.require_shape({-1, SearchTrace::columns});

@@ -6,6 +6,7 @@
 #include "engine/evolution/objectives/objectives.hpp"
 #include "engine/evolution/optimiser.hpp"
 #include "engine/runtime/run_loop.hpp"
+#include "kernels/core/buffer.hpp"
 
 namespace infogeo::evolution {
 
@@ -67,7 +68,7 @@ class SearchJob final : public Job {
   std::string item_name() const override { return "evaluations"; }
   Index items_in(Index steps) const override;
 
-  void step(Ballot& ballot) override;
+  void step(StopVotes& votes) override;
   std::function<void(const OutputFile&)> snapshot(const RunStatus& status) override;
 
  private:

@@ -1,23 +1,20 @@
 #include "engine/evolution/search_space.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <cfloat>
 #include <cmath>
-#include <filesystem>
 #include <map>
 #include <set>
 #include <unordered_map>
 
 #include "engine/io/array/array_reader.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/table/cell.hpp"
 #include "engine/io/table/cells.hpp"
 #include "engine/io/text/line_reader.hpp"
 #include "engine/io/text/numbers.hpp"
 #include "engine/io/text/spelling.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::evolution {
 namespace {
@@ -38,8 +35,7 @@ bool is_for_people(const std::string& heading) {
 class ParameterRows {
  public:
   explicit ParameterRows(const Source& table)
-      : cells_(table.path(), TableOptions::current().for_file(table.path()),
-               {.is_wanted = [](std::string_view cell) { return folded(cell) == "name"; }}, false),
+      : cells_(table, {.is_wanted = [](std::string_view cell) { return folded(cell) == "name"; }}, false),
         marks_(cells_.decimal_marks()) {
     find_header();
     const std::vector<std::string> known{"name", "start", "sigma", "lower", "upper", "scale"};
@@ -156,6 +152,11 @@ struct ListSetting {
   std::vector<double> values;  // none, one for all, or one each
 };
 
+/// A setting with what it was given. An array in memory already has the setting's name.
+std::string described(const ListSetting& setting, const std::string& given) {
+  return setting.source.is_memory() ? given : fmt::format("{} {}", setting.name, given);
+}
+
 std::vector<double> read_list(const ListSetting& setting, std::optional<Index> expected,
                               const std::vector<std::string>& names) {
   if (setting.source.empty()) return {};
@@ -164,31 +165,31 @@ std::vector<double> read_list(const ListSetting& setting, std::optional<Index> e
     values = {*value};
   } else {
     if (!array_exists(setting.source)) {
-      throw InputError(
-          fmt::format("{} '{}' is neither a number nor a file\nGive one value for all "
-                      "parameters, or an array with one for each, such as start.csv.",
-                      setting.name, setting.source));
+      throw input_error(
+          "{} '{}' is neither a number nor a file\nGive one value for all parameters, or an array with one "
+          "for each, such as start.csv.",
+          setting.name, setting.source);
     }
     const ArrayReader array(setting.source, {.items = expected.value_or(-1)});
     const bool is_vector = std::ranges::count_if(array.batch_shape(), [](Index n) { return n != 1; }) <= 1;
     if (!is_vector || array.items() < 1 || array.items() > SearchSpace::most_parameters) {
-      throw InputError(fmt::format("{} {} is not a list of 1 to {} numbers\nGive one row or one column.",
-                                   setting.name, array.name(), SearchSpace::most_parameters));
+      throw input_error("{} is not a list of 1 to {} numbers\nGive one row or one column.",
+                        described(setting, array.name()), SearchSpace::most_parameters);
     }
     for (const std::vector<std::string>& given : {array.ids(), array.headings()}) {
       if (names.empty() || given == names ||
           std::set(given.begin(), given.end()) != std::set(names.begin(), names.end()))
         continue;
-      throw InputError(fmt::format("{} {} has the parameters in another order\nPut them as {} has them.",
-                                   setting.name, array.name(), key("parameters")));
+      throw input_error("{} has the parameters in another order\nPut them as {} has them.",
+                        described(setting, array.name()), key("parameters"));
     }
     values.resize(array.items());
     array.read(0, array.items(), values.data());
   }
   if (const auto bad = std::ranges::find_if(values, [](double x) { return std::isnan(x); });
       bad != values.end()) {
-    throw InputError(fmt::format("{} {} has no number for parameter {}\nWrite inf or -inf for no bound.",
-                                 setting.name, setting.source, bad - values.begin()));
+    throw input_error("{} has no number for parameter {}\nWrite inf or -inf for no bound.",
+                      described(setting, setting.source.label()), bad - values.begin());
   }
   return values;
 }
@@ -270,8 +271,8 @@ void SearchSpace::check() const {
   if (start.empty()) throw InputError("a search needs at least one parameter");
   const auto require_all = [&](const char* list, std::size_t length) {
     if (length == start.size()) return;
-    throw InputError(fmt::format("the search has {} parameters, but '{}' has {} entries\nGive one for each.",
-                                 size(), list, length));
+    throw input_error("the search has {} parameters, but '{}' has {} entries\nGive one for each.", size(),
+                      list, length);
   };
   require_all("sigma", sigma.size());
   require_all("lower", lower.size());
@@ -280,7 +281,7 @@ void SearchSpace::check() const {
   if (!names.empty()) require_all("names", names.size());
   for (Index i = 0; i < size(); ++i) {
     if (const std::string fault = fault_of(*this, i); !fault.empty())
-      throw InputError(fmt::format("parameter '{}' {}", name_of(i), fault));
+      throw input_error("parameter '{}' {}", name_of(i), fault);
   }
   if (lower == upper)
     throw InputError("every parameter is fixed by equal bounds, so there is nothing to search");
@@ -301,8 +302,8 @@ SearchSpace read_search_space(const SpaceSettings& settings, SpaceDefaults defau
   std::string dim_source = key("dim");
   const auto agree_on = [&](Index count, const std::string& source) {
     if (dim && *dim != count) {
-      throw InputError(fmt::format("{} gives {} parameters, but {} gives {}\nMake them agree.", dim_source,
-                                   *dim, source, count));
+      throw input_error("{} gives {} parameters, but {} gives {}\nMake them agree.", dim_source, *dim, source,
+                        count);
     }
     dim = count;
     dim_source = source;
@@ -321,15 +322,15 @@ SearchSpace read_search_space(const SpaceSettings& settings, SpaceDefaults defau
   for (ListSetting& setting : lists) {
     setting.values = read_list(setting, dim, space.names);
     if (!setting.source.empty() && !plain_value(setting.source))
-      agree_on(std::ssize(setting.values), fmt::format("{} {}", setting.name, setting.source));
+      agree_on(std::ssize(setting.values), described(setting, setting.source.label()));
   }
   if (earlier != nullptr && settings.parameters.empty() && dim.value_or(earlier->size()) == earlier->size()) {
     space = *earlier;
     dim = earlier->size();
   }
   if (!dim)
-    throw InputError(fmt::format("the number of parameters is not known\nGive {} D or {} FILE.csv.",
-                                 key("dim"), key("parameters")));
+    throw input_error("the number of parameters is not known\nGive {} D or {} FILE.csv.", key("dim"),
+                      key("parameters"));
 
   space.is_log.resize(*dim);
   for (ListSetting& setting : lists) {
@@ -346,7 +347,7 @@ SearchSpace read_search_space(const SpaceSettings& settings, SpaceDefaults defau
     if (fault.empty()) continue;
     const std::string place =
         table.lines.empty() ? "" : fmt::format("{}:{}: ", settings.parameters, table.lines[i]);
-    throw InputError(fmt::format("{}parameter '{}' {}", place, space.name_of(i), fault));
+    throw input_error("{}parameter '{}' {}", place, space.name_of(i), fault);
   }
   return std::move(space);
 }

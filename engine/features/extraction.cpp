@@ -114,8 +114,9 @@ ArrayResult extract(const Collection& items, const Extraction& extraction, const
   }
   Index failed = 0;
   const Index threads = std::ranges::min(runtime.ranks().from_each(runtime.threads()));
-  stream.for_batches("computing", items.count, extraction.batch * threads,
-                     [&](Turn turn) { failed += extractor.stage(turn.now, stream, runtime.threads()); });
+  stream.for_batches("computing", items.count, extraction.batch * threads, [&](BatchRanges turn) {
+    failed += extractor.stage(turn.now, stream, runtime.threads());
+  });
   stream.finish();
   return {layout.batch_shape[0], runtime.ranks().sum(failed), result_shape(layout), extractor.precision(),
           std::nullopt};

@@ -1,16 +1,14 @@
 // Gradient ascent on the Stiefel manifold (Liu, Srivastava and Gallivan, 2004), for the soft
 // nearest-neighbour score of Goldberger and others (2004).
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <map>
 
 #include "engine/data/whole_array.hpp"
 #include "engine/features/features.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/maths/decompositions.hpp"
 #include "engine/runtime/progress.hpp"
-#include "kernels/core/error.hpp"
 #include "kernels/core/parallel.hpp"
 
 namespace infogeo::features {
@@ -161,8 +159,8 @@ LearnedProjection learn_projection(const Matrix& rows, const std::vector<std::in
   const Index dimension = options.dimension;
   const SingularSystem axes = principal_axes(centred(rows), epsilon);
   if (axes.values.size() < dimension)
-    throw InputError(fmt::format("the items of {} vary in {} directions, too few for {} {}", name,
-                                 axes.values.size(), key("dimension"), dimension));
+    throw input_error("the items of {} vary in {} directions, too few for {} {}", name, axes.values.size(),
+                      key("dimension"), dimension);
   // The search works on the principal axes, the largest first.
   const Matrix scores = axes.left * (axes.values / axes.values[0]).asDiagonal();
   NeighbourScore score(scores, classes, runtime.threads());

@@ -1,16 +1,14 @@
 #include "engine/geometry/classifier.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <numeric>
 
 #include "engine/geometry/detail/karcher.hpp"
 #include "engine/geometry/detail/neighbours.hpp"
 #include "engine/geometry/manifolds.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/neighbours/vote.hpp"
 #include "engine/runtime/progress.hpp"
-#include "kernels/core/error.hpp"
 #include "kernels/core/random.hpp"
 
 namespace infogeo::geometry {
@@ -30,10 +28,10 @@ std::vector<Index> places_where(Index items, const Condition& holds) {
 Folds folds_by_split(const Labels& split) {
   const bool by_name = split.names == std::vector<std::string>{"test", "train"};
   if (!by_name && split.names != std::vector<std::string>{"0", "1"}) {
-    throw InputError(
-        fmt::format("{} is not a split: it has {} distinct values\nIt needs both 1 or 'test' for the "
-                    "points to test, and 0 or 'train' for the others.",
-                    split.source, split.names.size()));
+    throw input_error(
+        "{} is not a split: it has {} distinct values\nIt needs both 1 or 'test' for the points to test, and "
+        "0 or 'train' for the others.",
+        split.source, split.names.size());
   }
   Folds folds = split.codes;
   for (std::int32_t& fold : folds) fold = by_name ? -fold : fold - 1;
@@ -93,8 +91,8 @@ Classifier Classification<Real>::fit(const Training& training, Index left_out) c
     return training.fold_of[item] != left_out && !is_among(training.bad, item);
   });
   if (std::ssize(places) < settings.neighbours)
-    throw InputError(fmt::format("{} leaves {} usable points to train on, and {} or more are needed",
-                                 points.array().name(), places.size(), settings.neighbours));
+    throw input_error("{} leaves {} usable points to train on, and {} or more are needed",
+                      points.array().name(), places.size(), settings.neighbours);
   Classifier classifier{settings, {labels.source, labels.names, labels.are_numbers}};
   std::vector<std::int32_t>& voters = classifier.labels.codes;
   for (const Index place : places) voters.push_back(labels.codes[place]);
@@ -140,7 +138,7 @@ Predictions Classification<Real>::predict(const Classifier& classifier, const It
   std::vector<std::int32_t> votes;
   ranks.on_each([&] {
     for (Index first = share.first; first < share.last; first += batch) {
-      const PointBatch<Real> now = queries.load(Turn::at(first, batch, batch, share.last));
+      const PointBatch<Real> now = queries.load(BatchRanges::at(first, batch, batch, share.last));
       const Neighbours<Real> nearest =
           examples ? tiles.nearest(now, *examples, kept) : tiles.nearest(now, means, kept);
       for (Index i = 0; i < now.range.size(); ++i) {
@@ -150,11 +148,10 @@ Predictions Classification<Real>::predict(const Classifier& classifier, const It
                                      : -1);
         found.distances.push_back(fine ? nearest.distances[i * kept] : NAN);
         if (fine && found.classes.back() < 0)
-          throw InputError(
-              fmt::format("every distance from {} is {}", points.name_of(first + i),
-                          manifold.traits().may_be_infinite
-                              ? fmt::format("infinite\nTry {} or {}.", key("ridge"), key("shrinkage"))
-                              : fmt::format("out of range\nTry {}.", key("precision", "f64"))));
+          throw input_error("every distance from {} is {}", points.name_of(first + i),
+                            manifold.traits().may_be_infinite
+                                ? fmt::format("infinite\nTry {} or {}.", key("ridge"), key("shrinkage"))
+                                : fmt::format("out of range\nTry {}.", key("precision", "f64")));
       }
       progress.update(std::min(now.range.last * ranks.size(), queries.size()));
     }
@@ -220,10 +217,10 @@ void save_classifier(const Classifier& classifier, const Attributes& attributes,
 Classifier load_classifier(const Source& source, const ClassifierSettings& settings, const Ranks& ranks) {
   Classifier classifier{settings};
   const Items voters(source.member("/points"), stored_point_form(settings.manifold), {}, ranks);
-  classifier.examples = settings.method == Voters::knn ? voters : voters.unmended();
+  classifier.examples = settings.method == Voters::knn ? voters : voters.unregularised();
   ranks.on_each([&] { classifier.labels = read_labels(source.member("/labels"), voters.size()); });
   if (voters.size() < settings.neighbours)
-    throw InputError(fmt::format("{} has too few points for its k\nThe file is damaged.", source));
+    throw input_error("{} has too few points for its k\nThe file is damaged.", source);
   return classifier;
 }
 

@@ -1,12 +1,10 @@
 #include "engine/geometry/k_means.hpp"
 
-#include <fmt/format.h>
-
 #include "engine/geometry/detail/karcher.hpp"
 #include "engine/geometry/detail/neighbours.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/runtime/progress.hpp"
 #include "engine/runtime/reproducible_sum.hpp"
-#include "kernels/core/error.hpp"
 #include "kernels/core/random.hpp"
 
 namespace infogeo::geometry {
@@ -89,9 +87,8 @@ class KMeans {
         const auto label =
             static_cast<std::int32_t>(batch.statuses[i] == Status::fine ? nearest.indices[i] : -1);
         if (needs_centres && label < 0 && batch.statuses[i] == Status::fine)
-          throw InputError(fmt::format("the distance from {} to every centre {}",
-                                       points_.items().name_of(batch.range.first + i),
-                                       manifold_.traits().failure));
+          throw input_error("the distance from {} to every centre {}",
+                            points_.items().name_of(batch.range.first + i), manifold_.traits().failure);
         changed += std::exchange(clustering.labels[place], label) != label ? 1 : 0;
         clustering.distances[place] = label < 0 ? not_a_number<Real> : nearest.distances[i];
       }

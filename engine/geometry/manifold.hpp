@@ -1,15 +1,13 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <cmath>
 #include <functional>
 #include <optional>
 #include <span>
 #include <string>
 
-#include "engine/data/raw_items.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/data/feed.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::geometry {
 
@@ -50,6 +48,7 @@ class Manifold {
   virtual ManifoldSizes sizes() const = 0;
   virtual DistanceTraits traits() const { return {}; }
   /// If results are found by iteration, the largest residual so far. Waits for the device.
+  // NOLINTNEXTLINE(portability-template-virtual-member-function): it suits every Real
   virtual std::optional<double> residual() const { return std::nullopt; }
 
   /// Gives each point a status, and works out what the other calls need of each, such as its factors.
@@ -96,9 +95,8 @@ class DistancesOnly : public Manifold<Real> {
 
  private:
   [[noreturn]] static void refuse() {
-    throw InputError(
-        fmt::format("this {} has no geodesics or means\nIt serves distances and {}. For the rest, use {}.",
-                    key("metric"), key("method", "knn"), key("metric", "fisher-rao")));
+    throw input_error("this {} has no geodesics or means\nIt serves distances and {}. For the rest, use {}.",
+                      key("metric"), key("method", "knn"), key("metric", "fisher-rao"));
   }
 };
 

@@ -1,6 +1,5 @@
 #include "engine/geometry/manifolds.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -9,7 +8,7 @@
 #include "engine/geometry/spd/affine.hpp"
 #include "engine/geometry/spd/log_euclidean.hpp"
 #include "engine/geometry/spd/wasserstein.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::geometry {
 namespace {
@@ -31,12 +30,12 @@ const ManifoldKind& kind_of(const ManifoldSettings& settings) {
 void check_metric(const ManifoldSettings& settings) {
   const ManifoldKind& kind = kind_of(settings);
   if (settings.metric && std::ranges::count(kind.metrics, *settings.metric) == 0)
-    throw InputError(fmt::format("{} has no {}\nIt has {}.", key("on", kind.name),
-                                 key("metric", name_of(*settings.metric)),
-                                 kind.metrics.empty() ? "one metric, so leave that out"
-                                                      : fmt::format("{}", fmt::join(kind.metrics, ", "))));
+    throw input_error("{} has no {}\nIt has {}.", key("on", kind.name),
+                      key("metric", name_of(*settings.metric)),
+                      kind.metrics.empty() ? "one metric, so leave that out"
+                                           : fmt::format("{}", fmt::join(kind.metrics, ", ")));
   if (settings.alpha && settings.metric != Metric::alpha)
-    throw InputError(fmt::format("{} needs {}", key("alpha"), key("metric", "alpha")));
+    throw input_error("{} needs {}", key("alpha"), key("metric", "alpha"));
 }
 
 void check_setting(const ManifoldSettings& settings, const std::string& name, bool is_given) {
@@ -46,7 +45,8 @@ void check_setting(const ManifoldSettings& settings, const std::string& name, bo
     if (std::ranges::count(kind.keys, name) > 0) takers.emplace_back(kind.name);
   }
   std::ranges::sort(takers);
-  throw InputError(fmt::format("{} needs {} {}", key(name), key("on"), fmt::join(takers, " or ")));
+  takers[0] = key("on", takers[0]);
+  throw input_error("{} needs {}", key(name), fmt::join(takers, " or "));
 }
 
 }  // namespace
@@ -102,15 +102,15 @@ ArrayForm point_form(const ManifoldSettings& settings, bool row_by_row) {
   check_setting(settings, "item-axes", settings.item_axes.has_value());
   ArrayForm form = kind_of(settings).form;
   if (settings.item_axes) form.item_rank = static_cast<int>(*settings.item_axes);
-  form.doubts_batch_axes = form.flattens && !settings.item_axes && !row_by_row;
+  form.refuses_several_batch_axes = form.flattens && !settings.item_axes && !row_by_row;
   return form;
 }
 
 int matrix_order(const ArrayReader& matrices) {
   const Index n = matrices.item_shape()[0];
   if (n < 1 || n > largest_matrix)
-    throw InputError(fmt::format("{} has matrices of {} rows, and they may have 1 to {}", matrices.name(), n,
-                                 largest_matrix));
+    throw input_error("{} has matrices of {} rows, and they may have 1 to {}", matrices.name(), n,
+                      largest_matrix);
   return static_cast<int>(n);
 }
 

@@ -1,10 +1,8 @@
 #include "engine/geometry/mean.hpp"
 
-#include <fmt/format.h>
-
 #include "engine/geometry/detail/karcher.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/runtime/progress.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {
 
@@ -14,19 +12,19 @@ std::vector<double> read_weights(const Source& source, const Items& points, cons
   const Items items(source, {.items = points.size()}, arrays, ranks);
   items.pair_with(points, true);
   if (items.size() != points.size())
-    throw InputError(fmt::format("{} has {} weights, but {} has {} points", items.array().name(),
-                                 items.size(), points.array().name(), points.size()));
+    throw input_error("{} has {} weights, but {} has {} points", items.array().name(), items.size(),
+                      points.array().name(), points.size());
   if (const Shape& shape = items.array().batch_shape();
       shape.size() > 1 && !are_alike(shape, points.array().batch_shape()))
-    throw InputError(fmt::format("{} has other axes than the batch of {}\nGive it those, or one.",
-                                 items.array().name(), points.array().name()));
+    throw input_error("{} has other axes than the batch of {}\nGive it those, or one.", items.array().name(),
+                      points.array().name());
   std::vector<double> weights(items.size());
   items.read({0, items.size()}, weights.data());
   double largest = 0;
   for (Index item = 0; item < items.size(); ++item) {
     if (!std::isfinite(weights[item]) || weights[item] < 0)
-      throw InputError(fmt::format("{} is {}, and a weight must be finite and not negative",
-                                   items.name_of(item), weights[item]));
+      throw input_error("{} is {}, and a weight must be finite and not negative", items.name_of(item),
+                        weights[item]);
     largest = std::max(largest, weights[item]);
   }
   for (double& weight : weights) weight /= binade(largest);
@@ -47,9 +45,8 @@ std::vector<Real> lone_point(const Items& given, const Items& like, Manifold<Rea
                              const std::string& setting, Runtime& runtime) {
   like.require_like(given);
   if (given.size() != 1)
-    throw InputError(
-        fmt::format("{} has {} points, and {} takes one", given.array().name(), given.size(), setting));
-  Points<Real> points(given.unmended(), manifold, runtime);
+    throw input_error("{} has {} points, and {} takes one", given.array().name(), given.size(), setting);
+  Points<Real> points(given.unregularised(), manifold, runtime);
   if (const Status status = points.load({{0, 1}, {}}).statuses[0]; status != Status::fine)
     throw InputError(points.complaint(0, status));
   std::vector<Real> point(manifold.sizes().raw);
@@ -69,8 +66,8 @@ Rows<const Real> BasePoint<Real>::logarithms(const PointBatch<Real>& batch, cons
   device_.matrices<Real>().for_each_cell(count, FindNotFinite<Real>{out, width, found_.resize(count).data});
   for (Index i = 0; const Status status : found_.to_host()) {
     if (status != Status::fine && batch.statuses[i] == Status::fine)
-      throw InputError(fmt::format("the logarithm of {} at the mean {}", items.name_of(batch.range.first + i),
-                                   manifold_.traits().failure));
+      throw input_error("the logarithm of {} at the mean {}", items.name_of(batch.range.first + i),
+                        manifold_.traits().failure);
     ++i;
   }
   return out;

@@ -1,6 +1,5 @@
 #include "engine/geometry/operations.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <bit>
@@ -8,7 +7,7 @@
 
 #include "engine/geometry/detail/neighbours.hpp"
 #include "engine/geometry/spd/wasserstein.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::geometry {
 namespace {
@@ -45,9 +44,8 @@ ArrayResult cross_distances(const Comparison& settings, const RowInputs& inputs,
   runtime.ranks().on_each([&] { candidates.keep({0, candidates.size()}, settings.cache); });
   const std::vector<BadItem> bad = candidates.check(settings.arrays);
   if (const Index good = candidates.size() - std::ssize(bad); good < settings.pairing.nearest.value_or(1)) {
-    throw InputError(fmt::format("{} has {} usable points, and {} or more are needed",
-                                 candidates.items().array().name(), good,
-                                 settings.pairing.nearest.value_or(1)));
+    throw input_error("{} has {} usable points, and {} or more are needed", candidates.items().array().name(),
+                      good, settings.pairing.nearest.value_or(1));
   }
 
   TiledDistances<Real> tiles(manifold, runtime);
@@ -55,7 +53,7 @@ ArrayResult cross_distances(const Comparison& settings, const RowInputs& inputs,
   ItemResults<Real> results(stream, width, settings.arrays, runtime, on_host);
   stream.for_batches(
       "measuring", queries.size(), std::min(queries.batch(), tiles.queries_for(candidates.size(), width)),
-      [&](Turn turn) {
+      [&](BatchRanges turn) {
         const PointBatch<Real> batch = queries.load(turn);
         const Rows<Real> out = results.start(turn.now);
         results.judge(batch.statuses,
@@ -156,10 +154,12 @@ ArrayResult map_rows(const RowInputs& inputs, Manifold<Real>& manifold, const Ro
     for (const Items& items : inputs.all()) names.push_back(items.name_of(items.size() == 1 ? 0 : row));
     return fmt::format("the result for {} {}", fmt::join(names, " and "), manifold.traits().failure);
   };
-  stream.for_batches("computing", count, arrays.front().batch(), [&](Turn turn) {
+  stream.for_batches("computing", count, arrays.front().batch(), [&](BatchRanges turn) {
     const Rows<Real> out = results.start(turn.now);
     std::vector<Rows<const Real>> rows;
-    const auto turn_of = [&](const Items& items) { return items.size() == 1 ? Turn{{0, 1}, {}} : turn; };
+    const auto turn_of = [&](const Items& items) {
+      return items.size() == 1 ? BatchRanges{{0, 1}, {}} : turn;
+    };
     const auto add = [&](const Feed<Real>& feed, Rows<const Real> values, std::span<const Status> statuses) {
       const bool shared = feed.items().size() == 1;
       rows.push_back({values.data, shared ? 0 : values.stride});
@@ -194,7 +194,7 @@ ArrayResult compare(const Comparison& settings, const RowInputs& inputs, Manifol
                     Runtime& runtime) {
   const Pairing& pairing = settings.pairing;
   if (pairing.pairwise && pairing.nearest)
-    throw InputError(fmt::format("{} and {} do not go together", key("pairwise"), key("nearest")));
+    throw input_error("{} and {} do not go together", key("pairwise"), key("nearest"));
   ArrayResult result =
       (pairing.pairwise || pairing.nearest ? cross_distances<Real> : row_distances<Real>)(settings, inputs,
                                                                                           manifold, runtime);

@@ -1,11 +1,9 @@
 #include "engine/geometry/predictions.hpp"
 
-#include <fmt/format.h>
-
 #include <unordered_set>
 
+#include "engine/io/errors.hpp"
 #include "engine/io/text/line_reader.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {
 
@@ -24,9 +22,8 @@ void require_related(const std::optional<Labels>& truth, const Labels& classes) 
   if (!truth || truth->names.empty() || classes.names.empty()) return;
   const std::unordered_set<std::string_view> known(classes.names.begin(), classes.names.end());
   if (std::ranges::none_of(truth->names, [&](const std::string& name) { return known.contains(name); }))
-    throw InputError(fmt::format("no label of {} is a class of {}\nOne is '{}', and a class is '{}'.",
-                                 truth->source, classes.source, excerpt(truth->names[0]),
-                                 excerpt(classes.names[0])));
+    throw input_error("no label of {} is a class of {}\nOne is '{}', and a class is '{}'.", truth->source,
+                      classes.source, excerpt(truth->names[0]), excerpt(classes.names[0]));
 }
 
 }  // namespace infogeo::geometry

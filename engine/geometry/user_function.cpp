@@ -1,16 +1,14 @@
 #include "engine/geometry/user_function.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <poll.h>
 #include <sys/socket.h>
 
+#include "engine/io/errors.hpp"
 #include "engine/io/text/line_reader.hpp"
 #include "engine/io/text/numbers.hpp"
 #include "engine/runtime/child.hpp"
-#include "engine/runtime/command_line.hpp"
 #include "engine/runtime/signals.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {
 namespace {
@@ -24,10 +22,10 @@ std::vector<double> parse_answer_line(std::string_view line) {
     if (word.starts_with('+')) word.remove_prefix(1);
     const std::optional<double> number = parse_number<double>(word);
     if (!number)
-      throw InputError(
-          fmt::format("the program answered '{}', which is not a line of numbers\nHave it write all else to "
-                      "standard error.",
-                      excerpt(line)));
+      throw input_error(
+          "the program answered '{}', which is not a line of numbers\nHave it write all else to standard "
+          "error.",
+          excerpt(line));
     numbers.push_back(*number);
     at = line.find_first_not_of(blanks, end);
   }
@@ -62,10 +60,10 @@ class AnsweringProgram {
     }
     is_trusted_ = true;
     if (!unsent.empty() || answer.find('\n') != answer.size() - 1)
-      throw InputError(
-          fmt::format("the program wrote '{}', which is not one line in answer to one\nHave it write all "
-                      "else to standard error.",
-                      excerpt(answer)));
+      throw input_error(
+          "the program wrote '{}', which is not one line in answer to one\nHave it write all else to "
+          "standard error.",
+          excerpt(answer));
     answer.pop_back();
     return parse_answer_line(answer);
   }
@@ -97,9 +95,8 @@ class AnsweringProgram {
     const ssize_t count = recv(socket_.get(), bytes, sizeof bytes, MSG_DONTWAIT);
     if (count > 0) answer.append(bytes, count);
     if (count > 0 || (count < 0 && (errno == EAGAIN || errno == EINTR))) return;
-    throw InputError(
-        fmt::format("the program {} without an answer\nIt must stay running, and answer each line.",
-                    child_->exits_within(1) ? child_->fate() : "closed its output"));
+    throw input_error("the program {} without an answer\nIt must stay running, and answer each line.",
+                      child_->exits_within(1) ? child_->fate() : "closed its output");
   }
 
   std::vector<std::string> words_;
@@ -111,8 +108,7 @@ class AnsweringProgram {
 }  // namespace
 
 UserFunction UserFunctionSettings::open(const Runtime& runtime) const {
-  if (callers && !command.empty())
-    throw InputError(fmt::format("give a function or {}, not both", key("command")));
+  if (callers && !command.empty()) throw input_error("give a function or {}, not both", key("command"));
   if (command.empty()) return callers;
   std::shared_ptr<AnsweringProgram> program;
   runtime.ranks().on_each([&] { program = std::make_shared<AnsweringProgram>(command); });

@@ -1,11 +1,9 @@
 #include "engine/ica/signals.hpp"
 
-#include <fmt/format.h>
-
 #include <cfloat>
 
 #include "engine/io/checksum.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 #include "kernels/networks.hpp"
 
 namespace infogeo::ica {
@@ -15,8 +13,8 @@ void require_usable_samples(const ArrayReader& array, Index first, std::span<con
   const Index channels = array.item_size();
   for (Index k = 0; k < std::ssize(values); ++k) {
     if (std::isnan(values[k]) || std::abs(values[k]) > 1e140)
-      throw InputError(fmt::format("{} has {} in channel {}\nA value must be finite, and 1e140 at most.",
-                                   array.item_name(first + k / channels), values[k], k % channels));
+      throw input_error("{} has {} in channel {}\nA value must be finite, and 1e140 at most.",
+                        array.item_name(first + k / channels), values[k], k % channels);
   }
 }
 

@@ -1,10 +1,8 @@
 #include "engine/ica/unmixing.hpp"
 
-#include <fmt/format.h>
-
 #include <numeric>
 
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 #include "kernels/core/random.hpp"
 
 namespace infogeo::ica {
@@ -24,7 +22,7 @@ RowMatrix read_matrix(const Dataset& dataset, const Shape& shape) {
   const Eigen::Map<const RowMatrix> matrix(values.data(), dataset.shape()[0],
                                            shape.size() > 1 ? dataset.shape()[1] : 1);
   if (values.empty() || !matrix.allFinite())
-    throw InputError(fmt::format("{} is empty or not finite\nThe file is damaged.", dataset.name()));
+    throw input_error("{} is empty or not finite\nThe file is damaged.", dataset.name());
   return matrix;
 }
 
@@ -43,11 +41,11 @@ RowMatrix whitening_of(const Signals& signals, std::optional<Index> components, 
   Index rank = 0;
   while (rank < n && variances[n - 1 - rank] > std::max(1e-11 * variances[n - 1], 4 * noise[n - 1 - rank]))
     ++rank;
-  if (rank == 0) throw InputError(fmt::format("no channel of {} varies", name));
+  if (rank == 0) throw input_error("no channel of {} varies", name);
   const Index kept = components.value_or(rank);
   if (kept > rank)
-    throw InputError(fmt::format("the channels of {} vary in {} directions, too few for {} {}", name, rank,
-                                 key("components"), kept));
+    throw input_error("the channels of {} vary in {} directions, too few for {} {}", name, rank,
+                      key("components"), kept);
   return variances.tail(kept).cwiseSqrt().cwiseInverse().asDiagonal() *
          axes.vectors.rightCols(kept).transpose() * scales.asDiagonal();
 }
@@ -169,8 +167,8 @@ UnmixingJob::UnmixingJob(const TrainOptions& options, const ArrayReader& array, 
       runtime_(runtime),
       trace_(std::move(start.trace)) {}
 
-void UnmixingJob::step(Ballot& ballot) {
-  ballot.count_with(runtime_.ranks(), 0);
+void UnmixingJob::step(StopVotes& votes) {
+  votes.count_with(runtime_.ranks(), 0);
   has_stalled_ = !unmixing_.improve();
   if (!has_stalled_) trace_.insert(trace_.end(), {unmixing_.loss(), unmixing_.largest_gradient()});
 }

@@ -81,7 +81,7 @@ class UnmixingJob final : public Job {
   }
   std::string item_name() const override { return "iterations"; }
   Index items_in(Index steps) const override { return steps; }
-  void step(Ballot& ballot) override;
+  void step(StopVotes& votes) override;
   std::function<void(const OutputFile&)> snapshot(const RunStatus& status) override;
 
  private:

@@ -11,7 +11,7 @@ namespace infogeo {
 using Value = std::variant<bool, std::int64_t, double, std::string>;
 using Attributes = std::map<std::string, Value, std::less<>>;
 
-/// As a user would type it; a real number keeps every digit.
+/// The value as a user would type it; a real number keeps every digit.
 std::string to_text(const Value& value);
 
 }  // namespace infogeo

@@ -1,13 +1,12 @@
 #include "engine/io/bunzip.hpp"
 
 #include <bzlib.h>
-#include <fmt/format.h>
 
 #include <bit>
 #include <bitset>
 #include <utility>
 
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo {
 namespace {
@@ -77,7 +76,7 @@ Bunzip::Bunzip(std::string name, std::function<bool(std::string&)> read, int thr
     : name_(std::move(name)), read_(std::move(read)), texts_(threads) {}
 
 void Bunzip::fail(const char* reason) const {
-  throw InputError(fmt::format("cannot read {}: {}\nThe file is cut short or damaged.", name_, reason));
+  throw input_error("cannot read {}: {}\nThe file is cut short or damaged.", name_, reason);
 }
 
 bool Bunzip::has_bits(Index end) {

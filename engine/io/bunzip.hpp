@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "engine/io/background.hpp"
 #include "engine/io/byte_source.hpp"
-#include "engine/io/ordered_tasks.hpp"
 
 namespace infogeo {
 

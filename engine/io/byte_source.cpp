@@ -1,7 +1,6 @@
 #include "engine/io/byte_source.hpp"
 
 #include <archive.h>
-#include <fmt/format.h>
 #include <zlib.h>
 
 #include <array>
@@ -11,8 +10,8 @@
 #include <utility>
 
 #include "engine/io/bunzip.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/input_path.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo {
 
@@ -23,7 +22,7 @@ class ByteSource::Gunzip {
   explicit Gunzip(const std::string& path)
       : file_(path == "-" ? stdin : std::fopen(path.c_str(), "rbe"),
               [](FILE* file) { return file == stdin ? 0 : std::fclose(file); }) {
-    if (!file_) throw InputError(fmt::format("cannot read {}: {}", path, std::strerror(errno)));
+    if (!file_) throw input_error("cannot read {}: {}", path, std::strerror(errno));
     if (inflateInit2(&stream_, 16 + MAX_WBITS) != Z_OK) throw std::bad_alloc();
     is_gzip_ = refill() && stream_.avail_in >= 2 && input_[0] == 0x1F && input_[1] == 0x8B;
   }
@@ -31,7 +30,7 @@ class ByteSource::Gunzip {
   Gunzip& operator=(const Gunzip&) = delete;
   ~Gunzip() { inflateEnd(&stream_); }
 
-  /// As libarchive asks: the size of the next block, 0 at the end, or -1.
+  /// A callback of libarchive. Returns the size of the next block, 0 at the end, or -1.
   la_ssize_t read(const void** block) {
     unsigned size = 0;
     while (size == 0 && failure_.empty() && (refill() || inside_member_)) {
@@ -55,7 +54,7 @@ class ByteSource::Gunzip {
   bool append_to(std::string& bytes, const std::string& name) {
     const void* block = nullptr;
     const la_ssize_t size = read(&block);
-    if (size < 0) throw InputError(fmt::format("cannot read {}: {}", name, failure_));
+    if (size < 0) throw input_error("cannot read {}: {}", name, failure_);
     if (size > 0) bytes.append(static_cast<const char*>(block), size);
     return size > 0;
   }
@@ -137,9 +136,9 @@ bool ByteSource::append_to(std::string& bytes) {
   }
   delivered_ += std::ssize(bytes) - before;
   if (delivered_ > Index{1} << 27 && delivered_ > 900 * file_->consumed())
-    throw InputError(fmt::format(
+    throw input_error(
         "{} unpacks to more than 900 times its size, as real data does not\nIf it is sound, unpack it first.",
-        name_));
+        name_);
   return !ended_;
 }
 
@@ -189,7 +188,7 @@ void ByteSource::check(int archive_status) {
     reason = "other bytes follow its compressed data";
   }
   if (!reason.empty())
-    throw InputError(fmt::format("cannot read {}: {}\nThe file is cut short or damaged.", name_, reason));
+    throw input_error("cannot read {}: {}\nThe file is cut short or damaged.", name_, reason);
 }
 
 }  // namespace infogeo

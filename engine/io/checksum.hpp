@@ -15,7 +15,7 @@ inline std::uint32_t crc_of(std::string_view bytes, std::uint32_t before = 0) {
   return bytes.empty() ? before : crc32_z(before, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
-/// Of all their bytes, and of where each ends. Their names do not count.
+/// The CRC of the files' bytes, and of where each ends. Their names do not count.
 std::uint32_t crc_of_files(const std::vector<std::string>& paths, const std::stop_token& stop = {});
 
 }  // namespace infogeo

@@ -65,7 +65,7 @@ class Hdf5Turn {
   std::unique_lock<std::recursive_mutex> lock_;
 };
 
-/// As in "1.10.8".
+/// A text such as "1.10.8".
 std::string hdf5_version();
 
 /// Names an object in messages. A failure to read is bad input; a failure to write is not.
@@ -82,7 +82,7 @@ class Dataset {
   Dataset(Hdf5Id id, Hdf5Place place);
 
   const Shape& shape() const { return shape_; }
-  /// As in "file.h5:/x".
+  /// The name for messages, such as "file.h5:/x".
   const std::string& name() const { return place_.name; }
   /// The type that holds its numbers, or nothing for strings.
   std::optional<Element> element() const;
@@ -157,7 +157,7 @@ class Hdf5File {
   /// Messages call the file `name`.
   static Hdf5File create(const std::filesystem::path& path, const std::string& name,
                          const FileFormat& format);
-  /// As the output's draft.
+  /// Creates the output's draft.
   static Hdf5File create(const OutputFile& output, const FileFormat& format);
 
   void flush();
@@ -177,7 +177,7 @@ class Hdf5File {
     for (const std::string& path : dataset_names()) dataset(path).verify();
   }
 
-  /// Its group is made if need be. An empty `chunk` picks one of about 1 MiB.
+  /// Makes its group too if need be. An empty `chunk` picks one of about 1 MiB.
   Dataset create_dataset(const std::string& path, Element element, const Shape& shape, Shape chunk = {});
   Dataset create_growing(const std::string& path, Element element, Index chunk);
   template <class T>

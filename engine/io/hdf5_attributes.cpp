@@ -1,9 +1,8 @@
-#include <fmt/format.h>
 
 #include <optional>
 
 #include "engine/io/detail/hdf5_types.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo {
 namespace {
@@ -72,8 +71,7 @@ Value Hdf5File::attribute_like(const std::string& object, const std::string& key
   const Attributes all = attributes(object);
   const auto found = all.find(key);
   if (found == all.end() || found->second.index() != example.index()) {
-    throw InputError(
-        fmt::format("{} lacks a usable attribute '{}'\nThe file is damaged.", place_of(object).name, key));
+    throw input_error("{} lacks a usable attribute '{}'\nThe file is damaged.", place_of(object).name, key);
   }
   return found->second;
 }

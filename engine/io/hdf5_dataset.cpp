@@ -1,13 +1,11 @@
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstring>
 
 #include "engine/io/detail/checked_chunks.hpp"
-#include "engine/io/detail/fletcher32.hpp"
 #include "engine/io/detail/hdf5_types.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo {
 namespace {
@@ -43,8 +41,8 @@ Dataset::Dataset(Hdf5Id id, Hdf5Place place) : id_(std::move(id)), place_(std::m
   for (const hsize_t extent : extents) claimed *= static_cast<double>(extent);
   const hsize_t stored = H5Dget_storage_size(id_);
   if (claimed > 1100.0 * static_cast<double>(stored)) {
-    throw InputError(fmt::format("{} has the shape ({}) but only {} bytes of data\nThe file is damaged.",
-                                 name(), fmt::join(shape_, ", "), stored));
+    throw input_error("{} has the shape ({}) but only {} bytes of data\nThe file is damaged.", name(),
+                      fmt::join(shape_, ", "), stored);
   }
 }
 
@@ -67,8 +65,8 @@ void Dataset::require_shape(const Shape& expected) const {
   if (std::ranges::equal(shape_, expected, matches)) return;
   std::vector<std::string> wanted;
   for (const Index extent : expected) wanted.push_back(extent < 0 ? "any" : std::to_string(extent));
-  throw InputError(fmt::format("{} has the shape ({}), but ({}) is needed", name(), fmt::join(shape_, ", "),
-                               fmt::join(wanted, ", ")));
+  throw input_error("{} has the shape ({}), but ({}) is needed", name(), fmt::join(shape_, ", "),
+                    fmt::join(wanted, ", "));
 }
 
 Index Dataset::grow(Index extra) {

@@ -1,20 +1,91 @@
 #include <fcntl.h>
-#include <fmt/format.h>
+#include <hdf5.h>
 #include <unistd.h>
-
 #include <algorithm>
+#include <cerrno>
+#include <cstdint>
 #include <cstring>
+#include <utility>
 
-#include "engine/io/detail/hdf5_images.hpp"
+extern "C" {
+#include <lzf.h>
+}
+
 #include "engine/io/detail/hdf5_types.hpp"
-#include "engine/io/detail/lzf_filter.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/input_path.hpp"
 #include "engine/io/output_file.hpp"
+#include "engine/io/source.hpp"
 #include "kernels/core/address_space.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo {
 namespace {
+
+// h5py's own compression, which AnnData offers and HDF5 lacks. It is only read.
+
+/// An HDF5 filter. It returns the size of the chunk that replaces `buffer`, or 0 for a failure.
+std::size_t unpack_lzf(unsigned flags, std::size_t count, const unsigned* values, std::size_t bytes,
+                       std::size_t* room, void** buffer) {
+  if ((flags & H5Z_FLAG_REVERSE) == 0) return 0;
+  const std::size_t most = std::min<std::size_t>(100 * bytes, UINT32_MAX);  // LZF packs no tighter
+  // h5py notes a chunk's size, though too small a one for strings.
+  for (std::size_t size = std::clamp<std::size_t>(count > 2 ? values[2] : 0, bytes, most);;
+       size = std::min(2 * size, most)) {
+    void* plain = H5allocate_memory(size, false);
+    if (plain == nullptr) return 0;
+    const std::size_t made = lzf_decompress(*buffer, bytes, plain, size);
+    const bool lacks_room = errno == E2BIG;
+    H5free_memory(made > 0 ? std::exchange(*buffer, plain) : plain);
+    if (made > 0) *room = size;
+    if (made > 0 || !lacks_room || size == most) return made;
+  }
+}
+
+void register_lzf() {
+  constexpr H5Z_filter_t lzf = 32000;
+  static const H5Z_class2_t filter{H5Z_CLASS_T_VERS, lzf, 0, 1, "lzf", nullptr, nullptr, unpack_lzf};
+  // A program that shares this HDF5 may have its own, which also writes.
+  static const bool is_there = H5Zfilter_avail(lzf) > 0 || H5Zregister(&filter) >= 0;
+  static_cast<void>(is_there);
+}
+
+// HDF5's core driver on memory that is not its own, so that a file in memory is never copied.
+
+/// What both directions share. HDF5 copies its property lists, and with them `owner`, which is ours.
+H5FD_file_image_callbacks_t callbacks_that_keep(void* owner) {
+  H5FD_file_image_callbacks_t callbacks{};
+  callbacks.image_free = [](void*, H5FD_file_image_op_t, void*) -> herr_t { return 0; };
+  callbacks.udata_copy = [](void* same) { return same; };
+  callbacks.udata_free = [](void*) -> herr_t { return 0; };
+  callbacks.udata = owner;
+  return callbacks;
+}
+
+void read_from_memory(hid_t access, FileImage file) {
+  void* bytes = const_cast<std::byte*>(file.data());
+  H5FD_file_image_callbacks_t callbacks = callbacks_that_keep(bytes);
+  callbacks.image_malloc = [](std::size_t, H5FD_file_image_op_t, void* image) { return image; };
+  callbacks.image_memcpy = [](void* to, const void*, std::size_t, H5FD_file_image_op_t, void*) { return to; };
+  H5Pset_fapl_core(access, 4096, false);
+  H5Pset_file_image_callbacks(access, &callbacks);
+  H5Pset_file_image(access, bytes, file.size());
+}
+
+void write_to_memory(hid_t access, MemoryOutput& output) {
+  output.file.reset();
+  output.file_bytes = 0;
+  H5FD_file_image_callbacks_t callbacks = callbacks_that_keep(&output);
+  callbacks.image_realloc = [](void*, std::size_t bytes, H5FD_file_image_op_t, void* owner) {
+    MemoryOutput& growing = *static_cast<MemoryOutput*>(owner);
+    void* before = growing.file.release();
+    void* grown = std::realloc(before, bytes);
+    growing.file.reset(grown != nullptr ? grown : before);
+    if (grown != nullptr) growing.file_bytes = bytes;
+    return grown;
+  };
+  H5Pset_fapl_core(access, 4096, false);
+  H5Pset_file_image_callbacks(access, &callbacks);
+}
 
 constexpr Index chunk_bytes = Index{1} << 20;
 /// HDF5 crashes if some of its own allocations fail.
@@ -105,14 +176,12 @@ std::int64_t Hdf5Place::check(std::int64_t status) const {
   if (writing) throw Error(fmt::format("cannot write {}: {}", name, hdf5_reason()));
   const std::string reason = hdf5_reason();
   if (reason.find("version number") != std::string::npos) {
-    throw InputError(
-        fmt::format("cannot read {}: its format is newer than this build's HDF5 {} knows ({})\n"
-                    "Save it again in the default format (in h5py, without libver=\"latest\"), or build "
-                    "against a newer HDF5.",
-                    name, hdf5_version(), reason));
+    throw input_error(
+        "cannot read {}: its format is newer than this build's HDF5 {} knows ({})\nSave it again in the "
+        "default format (in h5py, without libver=\"latest\"), or build against a newer HDF5.",
+        name, hdf5_version(), reason);
   }
-  throw InputError(
-      fmt::format("cannot read {}: {}\nThe file is damaged, or not the kind expected here.", name, reason));
+  throw input_error("cannot read {}: {}\nThe file is damaged, or not the kind expected here.", name, reason);
 }
 
 Hdf5File Hdf5File::open(const Source& source) {
@@ -126,10 +195,10 @@ Hdf5File Hdf5File::open(const Source& source) {
   require_readable_file(source);
   const std::filesystem::path path = source.path();
   if (H5Fis_hdf5(path.c_str()) == 0) {
-    throw InputError(
-        fmt::format("{} is not an HDF5 file, or is damaged\nIf it holds documents, 'infogeo corpus import' "
-                    "makes a corpus of it.",
-                    path.string()));
+    throw input_error(
+        "{} is not an HDF5 file, or is damaged\nIf it holds documents, 'infogeo corpus import' makes a "
+        "corpus of it.",
+        path.string());
   }
   Hdf5Id id(place.check(open_to_read(path, access)));
   return {std::move(id), std::move(place)};
@@ -140,15 +209,14 @@ Hdf5File Hdf5File::open(const Source& source, const FileFormat& format) {
   const Attributes attributes = file.attributes();
   const auto found = attributes.find("format");
   if (found == attributes.end() || found->second != Value(format.name)) {
-    throw InputError(
-        fmt::format("{} is not {}: its attribute 'format' is {}, not '{}'", file.name(), format.description,
-                    found == attributes.end() ? "missing" : "'" + to_text(found->second) + "'", format.name));
+    throw input_error("{} is not {}: its attribute 'format' is {}, not '{}'", file.name(), format.description,
+                      found == attributes.end() ? "missing" : "'" + to_text(found->second) + "'",
+                      format.name);
   }
   const auto version = file.attribute<std::int64_t>("format_version");
   if (version < 1 || version > format.version) {
-    throw InputError(
-        fmt::format("{} has format version {}, and this program reads up to {}\nUse a newer infogeo.",
-                    file.name(), version, format.version));
+    throw input_error("{} has format version {}, and this program reads up to {}\nUse a newer infogeo.",
+                      file.name(), version, format.version);
   }
   return file;
 }
@@ -225,7 +293,7 @@ std::vector<std::string> Hdf5File::dataset_names() const {
 }
 
 Dataset Hdf5File::dataset(const std::string& path) const {
-  if (!has(path)) throw InputError(fmt::format("{} has no dataset {}\nThe file is damaged.", name(), path));
+  if (!has(path)) throw input_error("{} has no dataset {}\nThe file is damaged.", name(), path);
   const Hdf5Place place = place_of(path);
   return {Hdf5Id(place.check(H5Dopen2(id_, path.c_str(), H5P_DEFAULT))), place};
 }

@@ -1,6 +1,5 @@
 #include "engine/io/input_path.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <fnmatch.h>
 #include <strings.h>
@@ -11,8 +10,8 @@
 #include <cerrno>
 #include <cstring>
 
+#include "engine/io/errors.hpp"
 #include "engine/io/text/line_reader.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo {
 
@@ -23,7 +22,7 @@ void require_readable_file(const Source& source) {
                      ErrorCode::unreadable);
   }
   if (std::filesystem::is_directory(path)) {
-    throw InputError(fmt::format("{} is a folder, and a file is needed", path.string()));
+    throw input_error("{} is a folder, and a file is needed", path.string());
   }
 }
 
@@ -68,19 +67,18 @@ std::vector<std::string> files_under(const std::string& folder, const FolderFilt
       } else if (!entry->is_directory() && !is_of_ours(name) &&
                  (wanted.empty() || fits_any(wanted, inside))) {
         if (!entry->is_regular_file())
-          throw InputError(
-              fmt::format("{} is not a file, or a link to none\nRemove it, or leave it out with {}.",
-                          entry->path().string(), key("exclude")));
+          throw input_error("{} is not a file, or a link to none\nRemove it, or leave it out with {}.",
+                            entry->path().string(), key("exclude"));
         files.push_back(entry->path());
       }
     }
   } catch (const fs::filesystem_error& error) {
-    throw InputError(fmt::format("cannot read the folder {}: {}", folder, error.code().message()));
+    throw InputError(fmt::format("cannot read the folder {}: {}", folder, error.code().message()),
+                     ErrorCode::unreadable);
   }
   if (files.empty())
-    throw InputError(
-        fmt::format("the folder {} has no files{}", folder,
-                    wanted.empty() ? "" : fmt::format(" that match {}", fmt::join(wanted, " or "))));
+    throw input_error("the folder {} has no files{}", folder,
+                      wanted.empty() ? "" : fmt::format(" that match {}", fmt::join(wanted, " or ")));
   std::ranges::sort(files);
   return files;
 }

@@ -1,7 +1,6 @@
 #include "engine/io/output_file.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
@@ -15,7 +14,7 @@
 #include <random>
 #include <thread>
 
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo {
 namespace {
@@ -47,11 +46,11 @@ bool is_still_at(const Descriptor& file, const fs::path& path) {
 
 }  // namespace
 
-OutputFile::OutputFile(const Sink& sink, const InputList& inputs) : name_(sink.label), memory_(sink.memory) {
+OutputFile::OutputFile(const Sink& sink, const std::vector<Source>& inputs)
+    : name_(sink.label), memory_(sink.memory) {
   if (memory_) return;
   if (name_ == "-")
-    throw InputError(
-        fmt::format("{} needs the name of a file; it cannot write to standard output", key("output")));
+    throw input_error("{} needs the name of a file; it cannot write to standard output", key("output"));
   std::error_code failure;
   target_ = fs::absolute(name_, failure);
   // Write through symbolic links, even to a file that is not there yet.
@@ -59,7 +58,7 @@ OutputFile::OutputFile(const Sink& sink, const InputList& inputs) : name_(sink.l
     target_ = target_.parent_path() / fs::read_symlink(target_);
   }
   target_ = fs::weakly_canonical(target_, failure);
-  if (failure) throw InputError(fmt::format("cannot write {}: {}", name_, failure.message()));
+  if (failure) throw input_error("cannot write {}: {}", name_, failure.message());
   check_target(sink.overwrite, inputs);
 
   std::random_device entropy;
@@ -100,15 +99,13 @@ void OutputFile::remove_leftovers() {
   }
 }
 
-void OutputFile::check_target(bool overwrite, const InputList& inputs) const {
+void OutputFile::check_target(bool overwrite, const std::vector<Source>& inputs) const {
   std::error_code ignored;
   if (!fs::exists(target_, ignored)) return;
-  if (!fs::is_regular_file(target_))
-    throw InputError(fmt::format("cannot write {}: it is not a file", name_));
+  if (!fs::is_regular_file(target_)) throw input_error("cannot write {}: it is not a file", name_);
   for (const Source& input : inputs) {
     if (!input.is_memory() && fs::equivalent(input.path(), target_, ignored)) {
-      throw InputError(
-          fmt::format("{} is both an input and the output\nGive {} another name.", name_, key("output")));
+      throw input_error("{} is both an input and the output\nGive {} another name.", name_, key("output"));
     }
   }
   if (!overwrite)
@@ -123,7 +120,7 @@ void OutputFile::take_lock() {
     const int opened = open(lock_path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
     if (opened < 0) {
       const std::string reason = errno == ENOENT ? "its folder does not exist" : std::strerror(errno);
-      throw InputError(fmt::format("cannot write {}: {}", name_, reason));
+      throw input_error("cannot write {}: {}", name_, reason);
     }
     lock_ = Descriptor(opened);
     if (flock(lock_.get(), LOCK_EX | LOCK_NB) == 0) {
@@ -133,8 +130,8 @@ void OutputFile::take_lock() {
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
   }
-  throw InputError(fmt::format("another job is writing {}\nWait for it to end, or give {} another name.",
-                               name_, key("output")));
+  throw input_error("another job is writing {}\nWait for it to end, or give {} another name.", name_,
+                    key("output"));
 }
 
 /// All zeros unless the lock file is still ours and holds a token. Safe in a signal handler.
@@ -154,7 +151,7 @@ void OutputFile::sign_lock() const {
   if (write(copy.get(), token_.data(), token_.size()) != std::ssize(token_)) {
     const std::string reason = std::strerror(errno);
     unlink(lock_path_.c_str());
-    throw InputError(fmt::format("cannot write {}: {}", name_, reason));
+    throw input_error("cannot write {}: {}", name_, reason);
   }
   if (earlier != Token{}) unlink(draft_of(target_, earlier).c_str());
 }
@@ -172,8 +169,8 @@ void OutputFile::require_space(Index bytes) const {
   std::error_code unknown;
   const std::uintmax_t available = fs::space(target_.parent_path(), unknown).available;
   if (!unknown && static_cast<std::uintmax_t>(bytes) > available) {
-    throw InputError(fmt::format("{} needs {:.1f} MiB, and its disk has {:.1f} MiB free", name_,
-                                 bytes / 0x1p20, available / 0x1p20));
+    throw input_error("{} needs {:.1f} MiB, and its disk has {:.1f} MiB free", name_, bytes / 0x1p20,
+                      available / 0x1p20);
   }
 }
 

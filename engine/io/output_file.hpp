@@ -21,7 +21,7 @@ class OutputFile {
   using Token = std::array<char, 16>;
 
   /// Refuses a target that cannot be written, that exists without `overwrite`, or that is one of `inputs`.
-  OutputFile(const Sink& sink, const InputList& inputs);
+  OutputFile(const Sink& sink, const std::vector<Source>& inputs);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
@@ -43,7 +43,7 @@ class OutputFile {
   static void remove_leftovers();
 
  private:
-  void check_target(bool overwrite, const InputList& inputs) const;
+  void check_target(bool overwrite, const std::vector<Source>& inputs) const;
   void take_lock();
   Token token_in_lock() const;
   void sign_lock() const;

@@ -1,6 +1,5 @@
 #include "engine/io/source.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <sys/mman.h>
 
@@ -8,8 +7,8 @@
 #include <numeric>
 #include <utility>
 
+#include "engine/io/errors.hpp"
 #include "kernels/core/device.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo {
 namespace {
@@ -83,15 +82,6 @@ std::pair<Index, Index> MemoryArray::reach() const {
   return ends;
 }
 
-Source::Source(std::string path) : label_(std::move(path)) {
-  for (const auto& [name, source] : named_sources) {  // TRANSITIONAL
-    if (label_ == name)
-      *this = source;
-    else if (label_.starts_with(name + ":"))
-      *this = source.member(label_.substr(name.size() + 1));
-  }
-}
-
 const std::string& Source::path() const {
   if (is_memory()) refuse("a path, since this command cannot read it from memory");
   return label_;
@@ -104,16 +94,22 @@ Source Source::member(const std::string& name) const {
   return part;
 }
 
+Source Source::beside(std::string path) const {
+  Source other(std::move(path));
+  other.table_ = table_;
+  return other;
+}
+
 std::pair<Source, std::string> Source::split_memory() const {
-  if (member_.empty()) return {*this, ""};
-  return {Source(label_.substr(0, label_.size() - member_.size() - 1), memory_), member_};
+  Source whole = *this;
+  if (!member_.empty()) whole.label_.resize(label_.size() - member_.size() - 1);
+  whole.member_.clear();
+  return {whole, member_};
 }
 
 std::string Source::sample() const { return std::visit(Sampler(), *memory_); }
 
-void Source::refuse(const char* needed) const {
-  throw InputError(fmt::format("{} must be {}", label_, needed));
-}
+void Source::refuse(const char* needed) const { throw input_error("{} must be {}", label_, needed); }
 
 Source Sink::as_source() const {
   if (!memory) return Source(label);

@@ -20,6 +20,7 @@
 namespace infogeo {
 
 class Device;
+struct TableOptions;
 
 struct MemoryArray {
   const std::byte* data = nullptr;  // the value whose indices are all 0
@@ -75,7 +76,7 @@ class Source {
   /// An input that was not given.
   Source() = default;
   /// A file. For an array, the path may be followed by a colon and a dataset, variable or column.
-  Source(std::string path);                                             // NOLINT(google-explicit-constructor)
+  Source(std::string path) : label_(std::move(path)) {}                 // NOLINT(google-explicit-constructor)
   Source(const char* path) : Source(std::string(path)) {}               // NOLINT(google-explicit-constructor)
   Source(const std::filesystem::path& path) : Source(path.string()) {}  // NOLINT(google-explicit-constructor)
   Source(std::string label, std::shared_ptr<const Memory> memory)
@@ -101,12 +102,18 @@ class Source {
   }
   /// A dataset, variable or column of this input.
   Source member(const std::string& name) const;
+  /// Another file, to be read in the same way.
+  Source beside(std::string path) const;
   /// For memory: the input that `member` was called on and the name that it was given, or else this and "".
   std::pair<Source, std::string> split_memory() const;
   /// For memory: its size and pieces from all over it, by which ranks can compare their copies.
   std::string sample() const;
 
-  bool operator==(const Source& other) const = default;
+  /// How to read it if it is a table; null for the defaults.
+  const TableOptions* table() const { return table_.get(); }
+  void read_tables_with(std::shared_ptr<const TableOptions> options) { table_ = std::move(options); }
+
+  bool operator==(const Source& other) const { return label_ == other.label_ && memory_ == other.memory_; }
 
  private:
   [[noreturn]] void refuse(const char* needed) const;
@@ -114,6 +121,7 @@ class Source {
   std::string label_;
   std::shared_ptr<const Memory> memory_;
   std::string member_;
+  std::shared_ptr<const TableOptions> table_;
 };
 
 /// An output: a file, or a caller's memory.
@@ -126,15 +134,6 @@ struct Sink {
   /// What was written there, to be read again.
   Source as_source() const;
 };
-
-/// TRANSITIONAL: the lead replaces it by std::vector<Source>. Do not name it.
-struct InputList : std::vector<Source> {
-  using vector::vector;
-  InputList(std::vector<Source> all) : vector(std::move(all)) {}
-  InputList(const std::vector<std::string>& all) : vector(all.begin(), all.end()) {}
-};
-/// TRANSITIONAL: memory by name.
-inline thread_local std::map<std::string, Source> named_sources;
 
 /// Uninitialised, and on large pages where that pays.
 std::shared_ptr<void> allocate_on_host(std::size_t bytes);

@@ -38,7 +38,7 @@ Index SingularSystem::rank(double fraction) const { return (values.array() > fra
 SingularSystem singular_system(const Matrix& a) {
   const Index count = std::min(a.rows(), a.cols());
   if (!a.allFinite())
-    return {Matrix::Constant(a.rows(), count, NAN), not_numbers(count),
+    return {Matrix::Constant(a.rows(), count, NAN), nan_vector(count),
             Matrix::Constant(a.cols(), count, NAN)};
   if (a.rows() >= a.cols()) return of_tall(a);
   SingularSystem system = of_tall(a.transpose());

@@ -20,7 +20,7 @@ struct SingularSystem {
 
 SingularSystem singular_system(const Matrix& a);
 
-/// The same for a data matrix of any size, without the values that rounding hides: those below about 1e-6
+/// The SVD of a data matrix of any size, without the values that rounding hides: those below about 1e-6
 /// of the largest, or below what numbers with a spacing of `epsilon` can tell. Each right vector's largest
 /// entry is positive.
 SingularSystem principal_axes(const Matrix& rows, double epsilon);
@@ -44,7 +44,7 @@ struct RotationLogarithm {
   Matrix skew;
   double largest_angle = 0;
 };
-/// Of I + gap, so that tiny angles keep their digits.
+/// The logarithm of the rotation I + gap. Given so, tiny angles keep their digits.
 RotationLogarithm log_of_rotation(const Matrix& gap);
 
 /// The X with G X + X G = right, for a symmetric G. It has no part where that equation is singular.

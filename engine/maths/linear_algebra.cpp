@@ -66,7 +66,7 @@ double log_abs_determinant(const RowMatrix& a) {
 Eigensystem eigensystem(const Matrix& symmetric, bool with_vectors) {
   const Eigen::SelfAdjointEigenSolver<Matrix> solver(
       symmetric, with_vectors ? Eigen::ComputeEigenvectors : Eigen::EigenvaluesOnly);
-  return {solver.info() == Eigen::Success ? solver.eigenvalues() : not_numbers(symmetric.rows()),
+  return {solver.info() == Eigen::Success ? solver.eigenvalues() : nan_vector(symmetric.rows()),
           with_vectors ? solver.eigenvectors() : Matrix()};
 }
 

@@ -19,7 +19,7 @@ Vector flat(const Matrix& matrix);
 Matrix unflat(const Vector& values, Index rows);
 Vector joined(const Vector& first, const Vector& second);
 inline Vector lone(double value) { return Vector::Constant(1, value); }
-inline Vector not_numbers(Index size) { return Vector::Constant(size, NAN); }
+inline Vector nan_vector(Index size) { return Vector::Constant(size, NAN); }
 inline Matrix symmetrised(const Matrix& a) { return (a + a.transpose()) / 2; }
 
 /// Products that are not written out anew in each file.

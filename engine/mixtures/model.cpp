@@ -1,11 +1,9 @@
 #include "engine/mixtures/model.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::mixtures {
 namespace {
@@ -15,7 +13,7 @@ std::vector<double> read_finite(const Hdf5File& file, const std::string& path, c
   dataset.require_shape(shape);
   std::vector<double> values = dataset.read_all<double>();
   if (values.empty() || !std::ranges::all_of(values, [](double value) { return std::isfinite(value); }))
-    throw InputError(fmt::format("{} is damaged: it is empty, or not finite", dataset.name()));
+    throw input_error("{} is damaged: it is empty, or not finite", dataset.name());
   return values;
 }
 

@@ -1,14 +1,12 @@
 #include "engine/mixtures/posterior.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <numbers>
 #include <numeric>
 
+#include "engine/io/errors.hpp"
 #include "engine/maths/linear_algebra.hpp"
 #include "engine/maths/special.hpp"
-#include "kernels/core/error.hpp"
 #include "kernels/core/parallel.hpp"
 
 namespace infogeo::mixtures {
@@ -51,10 +49,10 @@ Component::Component(const Prior& prior, std::span<const double> sums)
   std::vector<double> inverse = scatter;
   log_det_scatter = invert_scatter(layout, inverse);
   if (!std::isfinite(log_det_scatter)) {
-    throw InputError(
-        fmt::format("a component's covariance is singular: some columns are constant, or follow from "
-                    "others\nRaise {}, or leave those columns out.",
-                    key("ridge")));
+    throw input_error(
+        "a component's covariance is singular: some columns are constant, or follow from others\nRaise {}, "
+        "or leave those columns out.",
+        key("ridge"));
   }
   layout.for_each_product([&](Index i, Index j, Index place) {
     const double coefficient = (i == j ? 1 : 2) * inverse[cell(i, j)];

@@ -1,15 +1,13 @@
 #include "engine/mixtures/prediction.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 
+#include "engine/io/errors.hpp"
 #include "engine/maths/special.hpp"
 #include "engine/mixtures/detail/tiles.hpp"
 #include "engine/runtime/progress.hpp"
-#include "kernels/core/error.hpp"
 #include "kernels/core/parallel.hpp"
 
 namespace infogeo::mixtures {
@@ -117,9 +115,9 @@ class RowPredictor {
     const auto far = std::ranges::find_if(values, [](double z) { return std::abs(z) > farthest; });
     if (far == values.end()) return values;
     const Index place = far - values.begin();
-    throw InputError(fmt::format("{} of {} is far from all that the mixture was trained on\nCheck its unit.",
-                                 column_name(array, place % array.item_size()),
-                                 array.item_name(rows.first + place / array.item_size())));
+    throw input_error("{} of {} is far from all that the mixture was trained on\nCheck its unit.",
+                      column_name(array, place % array.item_size()),
+                      array.item_name(rows.first + place / array.item_size()));
   }
 
   const Model& model_;
@@ -144,8 +142,8 @@ ResultLayout prediction_layout(const Model& model, const ArrayReader& array, Ele
           .ids = array.ids()};
 }
 
-double predict(const Model& model, const ArrayReader& array, bool is_written, ResultWriter* writer,
-               Element precision, Runtime& runtime) {
+double predict(const Model& model, const ArrayReader& array, ResultStream* stream, Element precision,
+               Runtime& runtime) {
   const Ranks& ranks = runtime.ranks();
   const Index width = array.item_size();
   runtime.note_host_work();
@@ -166,13 +164,13 @@ double predict(const Model& model, const ArrayReader& array, bool is_written, Re
     const std::vector<double> log_densities = ranks.gather(mine.log_densities);
     for (const double log_density : log_densities) sum += log_density;
     progress.update(rows.last);
-    if (!is_written) continue;
+    if (stream == nullptr) continue;
     const std::vector<std::int64_t> components = ranks.gather(mine.components);
     const std::vector<double> responsibilities = ranks.gather(mine.responsibilities);
-    ranks.on_root([&] {
-      writer->append("result", components);
-      append_reals(*writer, "log_density", log_densities, precision);
-      append_reals(*writer, "responsibilities", responsibilities, precision);
+    stream->with_writer([&](ResultWriter& writer) {
+      writer.append("result", components);
+      append_reals(writer, "log_density", log_densities, precision);
+      append_reals(writer, "responsibilities", responsibilities, precision);
     });
   }
   return ranks.join(std::vector{sum})[0] / array.items();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/io/array/result_writer.hpp"
+#include "engine/data/result_stream.hpp"
 #include "engine/mixtures/model.hpp"
 
 namespace infogeo::mixtures {
@@ -9,8 +9,8 @@ namespace infogeo::mixtures {
 ResultLayout prediction_layout(const Model& model, const ArrayReader& array, Element precision);
 
 /// Returns the rows' mean log density under the posterior predictive. It computes on CPUs. Collective.
-/// If `is_written`, the root appends the rows' parts to its `writer`, which has that layout and `precision`.
-double predict(const Model& model, const ArrayReader& array, bool is_written, ResultWriter* writer,
-               Element precision, Runtime& runtime);
+/// The rows' parts go to the `stream`, if there is one, which has that layout and `precision`.
+double predict(const Model& model, const ArrayReader& array, ResultStream* stream, Element precision,
+               Runtime& runtime);
 
 }  // namespace infogeo::mixtures

@@ -1,15 +1,13 @@
 #include "engine/mixtures/rows.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
 #include "engine/io/checksum.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/text/line_reader.hpp"
 #include "engine/runtime/progress.hpp"
-#include "kernels/core/error.hpp"
 #include "kernels/core/random.hpp"
 
 namespace infogeo::mixtures {
@@ -41,10 +39,10 @@ void require_usable(const ArrayReader& array, Index first, std::span<const doubl
   if (bad == values.end()) return;
   const Index width = array.item_size();
   const Index place = bad - values.begin();
-  throw InputError(fmt::format("{} has {} in {}\n{}", array.item_name(first + place / width), *bad,
-                               column_name(array, place % width),
-                               std::isfinite(*bad) ? "Change its unit: a value may be 1e140 at most."
-                                                   : "Fill in what is missing, or remove the row."));
+  throw input_error("{} has {} in {}\n{}", array.item_name(first + place / width), *bad,
+                    column_name(array, place % width),
+                    std::isfinite(*bad) ? "Change its unit: a value may be 1e140 at most."
+                                        : "Fill in what is missing, or remove the row.");
 }
 
 /// Passes this rank's blocks to `visit`, and shows the progress. Returns the fingerprint.

@@ -1,13 +1,12 @@
 #include "engine/mixtures/training.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <mutex>
 #include <set>
 
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::mixtures {
 namespace {
@@ -17,21 +16,19 @@ constexpr Index most_statistics = Index{1} << 26;
 void require_feasible(const TrainOptions& options, const ArrayReader& array) {
   const Moments layout = options.layout(array.item_size());
   if (array.items() < options.components) {
-    throw InputError(fmt::format("{} has {} row{}, fewer than the {} components\nLower {}.", array.name(),
-                                 array.items(), array.items() == 1 ? "" : "s", options.components,
-                                 key("components")));
+    throw input_error("{} has {} row{}, fewer than the {} components\nLower {}.", array.name(), array.items(),
+                      array.items() == 1 ? "" : "s", options.components, key("components"));
   }
   if (layout.columns > most_statistics || layout.size() > most_statistics / options.components) {
-    throw InputError(
-        fmt::format("{} components over the {} columns of {} would have more than {} parameters\n"
-                    "Use fewer of either{}. The first axis must count the rows.",
-                    options.components, layout.columns, array.name(), most_statistics,
-                    layout.diagonal ? "" : fmt::format(", or {}", key("covariance", "diagonal"))));
+    throw input_error(
+        "{} components over the {} columns of {} would have more than {} parameters\nUse fewer of either{}. "
+        "The first axis must count the rows.",
+        options.components, layout.columns, array.name(), most_statistics,
+        layout.diagonal ? "" : fmt::format(", or {}", key("covariance", "diagonal")));
   }
   if (*options.degrees_of_freedom <= layout.block() - 1) {
-    throw InputError(fmt::format("{} is {}, but with {} columns it must be above {}",
-                                 key("degrees-of-freedom"), *options.degrees_of_freedom, layout.columns,
-                                 layout.block() - 1));
+    throw input_error("{} is {}, but with {} columns it must be above {}", key("degrees-of-freedom"),
+                      *options.degrees_of_freedom, layout.columns, layout.block() - 1);
   }
 }
 
@@ -118,7 +115,7 @@ MixtureJob::MixtureJob(TrainOptions& options, const ArrayReader& array, Survey s
 }
 
 // One natural-gradient step on the weights and components (Hoffman, Blei, Wang and Paisley, 2013).
-void MixtureJob::step(Ballot& ballot) {
+void MixtureJob::step(StopVotes& votes) {
   const Minibatch batch = schedule_.minibatch(steps_done_);
   const Index count = std::ssize(model_.statistics);
   const Ranks& ranks = runtime_.ranks();
@@ -132,7 +129,7 @@ void MixtureJob::step(Ballot& ballot) {
 
   // The ranks sum them, as integers.
   runtime_.phases().enter(Phase::all_reduce);
-  ballot.count_with(ranks, 0);
+  votes.count_with(ranks, 0);
   const std::vector<double> sums = mine.statistics.totals(ranks);
   const double bound = mine.log_normaliser.totals(ranks)[0] / batch.positions.size() -
                        posterior_->divergence() / array_.items() - model_.units.log_volume();
@@ -337,10 +334,10 @@ void require_trained_on(const Hdf5File& checkpoint, const ArrayReader& array,
       (!fingerprint ||
        checkpoint.attribute<std::string>("fingerprint", "/data") == fingerprint_text(*fingerprint)))
     return;
-  throw InputError(fmt::format(
+  throw input_error(
       "cannot resume {}: {} has other content than {}, on which it was trained\nGive that array, or give {} "
       "another name.",
-      checkpoint.name(), array.name(), checkpoint.attribute<std::string>("path", "/data"), key("output")));
+      checkpoint.name(), array.name(), checkpoint.attribute<std::string>("path", "/data"), key("output"));
 }
 
 }  // namespace infogeo::mixtures

@@ -54,7 +54,7 @@ class MixtureJob final : public Job {
   std::string ending() const override;
   std::string item_name() const override { return "rows"; }
   Index items_in(Index steps) const override { return schedule_.items_in(steps); }
-  void step(Ballot& ballot) override;
+  void step(StopVotes& votes) override;
   std::function<void(const OutputFile&)> snapshot(const RunStatus& status) override;
 
   Index components_in_use() const { return posterior_->in_use(); }

@@ -1,10 +1,8 @@
 #include "engine/networks/assembly.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::networks {
 namespace {
@@ -21,9 +19,9 @@ LayerShapes shapes_of(FisherForm form, const LayerShapes& layers) {
   }
   constexpr Index largest = 20000;  // LAPACK counts its workspace in 32 bits
   if (const Index order = std::ranges::max(orders); order > largest) {
-    throw InputError(fmt::format(
+    throw input_error(
         "this form of the Fisher needs a matrix of {} rows, and the limit is {}\nUse the form {}.", order,
-        largest, form == FisherForm::kronecker ? "diagonal" : "kronecker or diagonal"));
+        largest, form == FisherForm::kronecker ? "diagonal" : "kronecker or diagonal");
   }
   return MatrixSet<float>::squares(orders);
 }

@@ -1,12 +1,10 @@
 #include "engine/networks/atlas.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "engine/networks/detail/tangent_source.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/networks/prediction.hpp"
-#include "engine/runtime/progress.hpp"
+#include "engine/networks/tangent_source.hpp"
 #include "engine/runtime/signals.hpp"
 
 namespace infogeo::networks {
@@ -140,8 +138,7 @@ void Charts::orthonormalise(bool is_last) {
 }
 
 void write_atlas(const Model& model, const ExampleSource& source, const AtlasOptions& options,
-                 ResultWriter* writer, Runtime& runtime) {
-  const Ranks& ranks = runtime.ranks();
+                 ResultStream& stream, Runtime& runtime) {
   const Architecture encoder = model.architecture.first_layers(options.layer);
   Device& device = runtime.device();
   const Buffer<float> weights(device, weights_without_constant_columns(model));
@@ -149,40 +146,32 @@ void write_atlas(const Model& model, const ExampleSource& source, const AtlasOpt
   Charts charts(encoder, options.count, options.iterations, device);
   Upload<float> upload(device);
   Buffer<float> packed(device);
-  const auto fetch = [&](Block<const float> block) {
+  const auto stage = [&](const std::string& part, Block<const float> block) {
     device.networks<float>().for_each_cell(
         cells::Scale<float>{{scratch_block(packed, block.rows, block.columns)}, 1, block});
-    return packed.to_host();
+    const std::span staged = stream.stage<float>(part, block.size());
+    device.read(staged.data(), packed.view().data, staged.size_bytes());
+    return staged;
   };
   const Index at_once =
       ceil_div(device.is_host() ? 1 << 21 : 1 << 25, charts.carried() * std::ranges::max(encoder.widths));
-  Progress progress(runtime, "finding tangents", "examples", source.rows());
-  for (const Range rows : rounds_of(ranks, source.rows(), std::min<Index>(at_once, 4096))) {
-    std::vector<float> tangents;
-    std::vector<float> values;
-    ranks.on_each([&] {
-      throw_if_interrupted();
-      if (rows.size() == 0) return;
-      source.read<float>(rows, model.encoding, upload.stage(rows.size() * encoder.inputs(0)).data(), nullptr);
-      tangents = fetch(
-          charts.find_tangents({upload.send().data, rows.size(), encoder.inputs(0)}, weights.view().data));
-      values = fetch(charts.values());
-      const auto bad = std::ranges::find_if(values, [](float value) { return !std::isfinite(value); });
-      if (bad != values.end())
-        throw InputError(
-            fmt::format("the network overflows on {}\nCheck its units.",
-                        source.features().item_name(rows.first + (bad - values.begin()) / options.count)));
-      for (auto row = tangents.begin(); row != tangents.end(); row += std::ssize(scales))
-        std::ranges::transform(scales, std::span(row, scales.size()), row, std::multiplies());
-    });
-    tangents = ranks.gather(tangents);
-    values = ranks.gather(values);
-    ranks.on_root([&] {
-      writer->append("result", tangents);
-      writer->append("singular_values", values);
-    });
-    progress.update(rows.last);
-  }
+  stream.for_whole_batches(
+      "finding tangents", "examples", source.rows(), std::min<Index>(at_once, 4096), [&](BatchRanges batch) {
+        const Range rows = batch.now;
+        throw_if_interrupted();
+        source.read<float>(rows, model.encoding, upload.stage(rows.size() * encoder.inputs(0)).data(),
+                           nullptr);
+        const std::span tangents = stage(
+            "result",
+            charts.find_tangents({upload.send().data, rows.size(), encoder.inputs(0)}, weights.view().data));
+        const std::span values = stage("singular_values", charts.values());
+        const auto bad = std::ranges::find_if(values, [](float value) { return !std::isfinite(value); });
+        if (bad != values.end())
+          throw input_error("the network overflows on {}\nCheck its units.",
+                            source.features().item_name(rows.first + (bad - values.begin()) / options.count));
+        for (auto row = tangents.begin(); row != tangents.end(); row += std::ssize(scales))
+          std::ranges::transform(scales, std::span(row, scales.size()), row, std::multiplies());
+      });
 }
 
 }  // namespace infogeo::networks

@@ -2,10 +2,10 @@
 
 #include <array>
 
-#include "engine/io/array/result_writer.hpp"
-#include "engine/networks/detail/source.hpp"
+#include "engine/data/result_stream.hpp"
 #include "engine/networks/detail/state.hpp"
 #include "engine/networks/passes.hpp"
+#include "engine/networks/source.hpp"
 #include "engine/runtime/runtime.hpp"
 #include "kernels/matrices.hpp"
 
@@ -66,9 +66,9 @@ struct AtlasOptions {
   Index iterations;
 };
 
-/// Finds the directions at each example to which the network's codes are most sensitive. Appends them as
-/// "result", with their "singular_values", to the `writer`, which only the root has. Collective.
+/// Finds the directions at each example to which the network's codes are most sensitive. Writes them as
+/// "result", with their "singular_values", to the `stream`. Collective.
 void write_atlas(const Model& model, const ExampleSource& source, const AtlasOptions& options,
-                 ResultWriter* writer, Runtime& runtime);
+                 ResultStream& stream, Runtime& runtime);
 
 }  // namespace infogeo::networks

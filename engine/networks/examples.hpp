@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/networks/detail/source.hpp"
+#include "engine/networks/source.hpp"
 #include "engine/runtime/runtime.hpp"
 #include "kernels/core/buffer.hpp"
 #include "kernels/core/range.hpp"

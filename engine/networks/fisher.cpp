@@ -1,13 +1,11 @@
 #include "engine/networks/fisher.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <numeric>
 
+#include "engine/io/errors.hpp"
 #include "engine/networks/prediction.hpp"
 #include "engine/runtime/progress.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::networks {
 namespace {
@@ -91,10 +89,9 @@ FisherMatrices<Real>::FisherMatrices(const FisherAssembly<Real>& assembly, std::
   if (assembly.form() == FisherForm::diagonal) return;
   if (damping_) {
     if (const auto failed = inverses_.emplace(matrices_.shapes(), runtime_).invert(matrices_, dampings())) {
-      throw InputError(
-          fmt::format("{} is singular to rounding, even with {} {}\nRaise that{}.", assembly_.name(*failed),
-                      key("damping"), *damping_,
-                      sizeof(Real) == 4 ? fmt::format(", or use {}", key("precision", "f64")) : ""));
+      throw input_error("{} is singular to rounding, even with {} {}\nRaise that{}.", assembly_.name(*failed),
+                        key("damping"), *damping_,
+                        sizeof(Real) == 4 ? fmt::format(", or use {}", key("precision", "f64")) : "");
     }
   }
   if (with_spectra_) {
@@ -110,9 +107,8 @@ void FisherMatrices<Real>::require_finite_sums() const {
     for (Index k = 0; k < matrices_.count(); ++k) {
       if (std::ranges::all_of(matrices_.to_host(k), [](Real value) { return std::isfinite(value); }))
         continue;
-      throw InputError(
-          fmt::format("{} overflows\nScale the inputs down{}.", assembly_.name(k),
-                      sizeof(Real) == 4 ? fmt::format(", or use {}", key("precision", "f64")) : ""));
+      throw input_error("{} overflows\nScale the inputs down{}.", assembly_.name(k),
+                        sizeof(Real) == 4 ? fmt::format(", or use {}", key("precision", "f64")) : "");
     }
   });
 }

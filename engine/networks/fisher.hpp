@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/networks/assembly.hpp"
-#include "engine/networks/detail/source.hpp"
+#include "engine/networks/source.hpp"
 
 namespace infogeo::networks {
 

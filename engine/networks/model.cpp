@@ -1,14 +1,13 @@
 #include "engine/networks/model.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <ranges>
 
+#include "engine/io/errors.hpp"
 #include "engine/io/text/line_reader.hpp"
 #include "engine/io/text/numbers.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::networks {
 namespace {
@@ -17,7 +16,7 @@ template <Choice Enum>
 Enum stored_choice(const Hdf5File& file, const std::string& attribute) {
   const auto name = file.attribute<std::string>(attribute);
   if (const std::optional<Enum> choice = choice_named<Enum>(name)) return *choice;
-  throw InputError(fmt::format("'{}' is none of {}", name, fmt::join(names_of(Enum()), ", ")));
+  throw input_error("'{}' is none of {}", name, fmt::join(names_of(Enum()), ", "));
 }
 
 std::string layer_path(Index layer, const char* name) { return fmt::format("/layers/{}/{}", layer, name); }
@@ -27,7 +26,7 @@ std::vector<T> finite_values(const Dataset& dataset, const Shape& shape) {
   dataset.require_shape(shape);
   std::vector<T> values = dataset.read_all<T>();
   if (values.empty() || !std::ranges::all_of(values, [](T value) { return std::isfinite(value); }))
-    throw InputError(fmt::format("{} is empty or not finite\nThe file is damaged.", dataset.name()));
+    throw input_error("{} is empty or not finite\nThe file is damaged.", dataset.name());
   return values;
 }
 
@@ -115,16 +114,15 @@ std::vector<Index> hidden_widths(const std::string& text) {
     widths.push_back(parse_number<Index>(trim(std::string_view(part.begin(), part.end()))).value_or(0));
   }
   if (widths.empty() || std::ranges::min(widths) < 1 || std::ranges::max(widths) > widest_layer)
-    throw InputError(
-        fmt::format("{} '{}' is not a list of widths from 1 to {}\nWrite it as in 256,128, or as none.",
-                    key("hidden"), text, widest_layer));
+    throw input_error("{} '{}' is not a list of widths from 1 to {}\nWrite it as in 256,128, or as none.",
+                      key("hidden"), text, widest_layer);
   return widths;
 }
 
 void require_few_parameters(Index parameters) {
   if (parameters > Index{1} << 30)
-    throw InputError(fmt::format("the network would have {} parameters, and the limit is 2^30\nNarrow {}.",
-                                 parameters, key("hidden")));
+    throw input_error("the network would have {} parameters, and the limit is 2^30\nNarrow {}.", parameters,
+                      key("hidden"));
 }
 
 std::vector<float> initial_weights(const Architecture& architecture, Index seed) {
@@ -153,16 +151,15 @@ void take_first_layers(const Model& from, const std::string& name, Model& model)
   const Encoding& theirs = from.encoding;
   const Encoding& ours = model.encoding;
   if (from.architecture.widths[0] != model.architecture.widths[0])
-    throw InputError(
-        fmt::format("{} takes {} features, but the examples have {}\nIf it took in a column of labels, "
-                    "pretrain it {} that.",
-                    name, from.architecture.widths[0], model.architecture.widths[0], key("without")));
+    throw input_error(
+        "{} takes {} features, but the examples have {}\nIf it took in a column of labels, pretrain it {} "
+        "that.",
+        name, from.architecture.widths[0], model.architecture.widths[0], key("without"));
   if (!theirs.feature_names.empty() && !ours.feature_names.empty() &&
       theirs.feature_names != ours.feature_names) {
     const auto [its, mine] = std::ranges::mismatch(theirs.feature_names, ours.feature_names);
-    throw InputError(
-        fmt::format("{} has the column '{}' where the examples have '{}'\nGive them its columns, in order.",
-                    name, excerpt(*its), excerpt(*mine)));
+    throw input_error("{} has the column '{}' where the examples have '{}'\nGive them its columns, in order.",
+                      name, excerpt(*its), excerpt(*mine));
   }
   std::copy_n(from.weights.begin(), from.architecture.parameters_before(from.code_layer()),
               model.weights.begin());

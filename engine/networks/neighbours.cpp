@@ -1,14 +1,12 @@
 #include "engine/networks/neighbours.hpp"
 
-#include <fmt/format.h>
-
+#include "engine/io/errors.hpp"
 #include "engine/neighbours/exact_search.hpp"
 #include "engine/neighbours/vote.hpp"
 #include "engine/networks/detail/state.hpp"
-#include "engine/networks/detail/survey.hpp"
+#include "engine/networks/survey.hpp"
 #include "engine/runtime/progress.hpp"
 #include "engine/runtime/signals.hpp"
-#include "kernels/core/error.hpp"
 #include "kernels/dense.hpp"
 #include "kernels/networks.hpp"
 
@@ -187,22 +185,21 @@ Model model_for_distances(const ExampleSource& train, const Ranks& ranks) {
   Model model{Architecture{{train.features().item_size(), std::ssize(train.labels()->names)}},
               survey_examples(train, Likelihood::softmax, FeatureScaling::shared, ranks).encoding};
   if (model.encoding.input.scale[0] == 0)
-    throw InputError(fmt::format("the examples of {} are all the same", train.features().name()));
+    throw input_error("the examples of {} are all the same", train.features().name());
   return model;
 }
 
 std::optional<Index> classify_by_tangents(const TangentExamples& train, const TangentExamples& test,
                                           const Encoding& encoding, const TangentSearchOptions& options,
-                                          Runtime& runtime,
-                                          const std::function<void(const TangentVote&)>& take) {
+                                          ResultStream& stream, Runtime& runtime) {
   const Ranks& ranks = runtime.ranks();
+  const Labels& labels = *train.examples.labels();
   const Labels* truth = test.examples.labels();
   Planes mine(train, encoding, runtime.device());
   Planes queries(test, encoding, runtime.device());
   if (mine.count() + queries.count() >= train.examples.features().item_size())
-    throw InputError(
-        fmt::format("planes with {} and {} tangents always meet among {} features\nGive fewer tangents.",
-                    mine.count(), queries.count(), train.examples.features().item_size()));
+    throw input_error("planes with {} and {} tangents always meet among {} features\nGive fewer tangents.",
+                      mine.count(), queries.count(), train.examples.features().item_size());
   ranks.on_each([&] { mine.load(Range{0, train.examples.rows()}.piece(ranks.rank(), ranks.size())); });
   PlaneSearch search(mine, runtime);
   const Index kept = std::clamp(options.candidates, options.voters, train.examples.rows());
@@ -218,17 +215,22 @@ std::optional<Index> classify_by_tangents(const TangentExamples& train, const Ta
       queries.load(rows);
     });
     const std::vector<Neighbour<double>> nearest = search.nearest(queries, kept);
-    ranks.on_each([&] {
-      std::vector<std::int64_t> voters(options.voters);
-      std::vector<std::int32_t> votes;
-      for (Index i = 0; i < rows.size(); ++i) {
-        const auto own = std::span(nearest).subspan(i * kept, options.voters);
-        std::ranges::transform(own, voters.begin(), &Neighbour<double>::index);
-        const std::int32_t winner = count_votes(voters, train.examples.labels()->codes, votes);
-        correct += truth != nullptr && truth->codes[first + i] == winner ? 1 : 0;
-        take({winner, encoding.input.scale[0] * own[0].distance, own[0].index});
-      }
-    });
+    std::vector<std::int64_t> voters(options.voters);
+    std::vector<std::int32_t> votes;
+    std::vector<std::int32_t> winners;
+    std::vector<double> distances;
+    std::vector<std::int64_t> neighbours;
+    for (Index i = 0; i < rows.size(); ++i) {
+      const auto own = std::span(nearest).subspan(i * kept, options.voters);
+      std::ranges::transform(own, voters.begin(), &Neighbour<double>::index);
+      winners.push_back(count_votes(voters, labels.codes, votes));
+      distances.push_back(encoding.input.scale[0] * own[0].distance);
+      neighbours.push_back(own[0].index);
+      correct += truth != nullptr && truth->codes[first + i] == winners.back() ? 1 : 0;
+    }
+    write_labels(stream, "result", winners, labels);
+    stream.write("distance", distances);
+    stream.write("neighbour", neighbours);
     progress.update(rows.last);
   }
   return truth != nullptr ? std::optional(correct) : std::nullopt;

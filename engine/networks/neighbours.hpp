@@ -2,9 +2,8 @@
 
 // Classification by the distance between examples' tangent planes (Simard, LeCun and Denker, 1993).
 
-#include <functional>
-
-#include "engine/networks/detail/tangent_source.hpp"
+#include "engine/data/result_stream.hpp"
+#include "engine/networks/tangent_source.hpp"
 
 namespace infogeo::networks {
 
@@ -19,21 +18,15 @@ struct TangentSearchOptions {
   Index candidates = 100;
 };
 
-struct TangentVote {
-  std::int32_t winner;  // a class of the training labels
-  double distance;      // of the nearest plane, in the features' units
-  Index neighbour;      // the training example that has that plane
-};
-
 /// Returns a model without weights, which has the training examples' classes and the encoding in which
 /// examples are compared. Collective.
 Model model_for_distances(const ExampleSource& train, const Ranks& ranks);
 
-/// Gives each test example's vote to `take`, in order and on every rank. A tie goes to the label that sorts
-/// first. Returns how many votes match the test's labels, if it has any. Collective.
+/// Writes each test example's vote as "result", the training example with the nearest plane as "neighbour",
+/// and that plane's "distance" in the features' units. A tie goes to the label that sorts first. Returns how
+/// many votes match the test's labels, if it has any. Collective.
 std::optional<Index> classify_by_tangents(const TangentExamples& train, const TangentExamples& test,
                                           const Encoding& encoding, const TangentSearchOptions& options,
-                                          Runtime& runtime,
-                                          const std::function<void(const TangentVote&)>& take);
+                                          ResultStream& stream, Runtime& runtime);
 
 }  // namespace infogeo::networks

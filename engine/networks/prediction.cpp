@@ -1,36 +1,38 @@
 #include "engine/networks/prediction.hpp"
 
-#include <fmt/format.h>
-
+#include "engine/io/errors.hpp"
 #include "engine/io/text/numbers.hpp"
-#include "engine/runtime/progress.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::networks {
 namespace {
 
 template <class Real>
-void write_predictions(const Model& model, std::vector<Real>& means, ResultWriter& writer) {
+void to_own_units(const Scaling& scaling, std::span<Real> means) {
+  const std::size_t width = scaling.scale.size();
+  for (std::size_t k = 0; k < means.size(); ++k)
+    means[k] = static_cast<Real>(scaling.offset[k % width] + scaling.scale[k % width] * means[k]);
+}
+
+template <class Real>
+void stage_labels(const Model& model, std::span<Real> probabilities, ResultStream& stream) {
   const Encoding& encoding = model.encoding;
-  const std::size_t width = model.architecture.widths.back();
-  if (!model.classifies()) {
-    for (std::size_t k = 0; k < means.size(); ++k)
-      means[k] =
-          static_cast<Real>(encoding.output.offset[k % width] + encoding.output.scale[k % width] * means[k]);
-    return writer.append("result", means);
-  }
-  writer.append("probabilities", means);
-  std::vector<std::int64_t> numbers;
   if (encoding.classes.empty()) {
-    for (const Real mean : means) numbers.push_back(2 * mean > 1 ? 1 : 0);
-    return writer.append("result", numbers);
+    std::ranges::transform(probabilities,
+                           stream.stage<std::int64_t>("result", std::ssize(probabilities)).begin(),
+                           [](Real probability) { return 2 * probability > 1 ? 1 : 0; });
+    return;
   }
+  const Index width = model.architecture.widths.back();
   std::vector<std::int32_t> codes;
-  for (auto row = means.begin(); row != means.end(); row += width) {
+  for (auto row = probabilities.begin(); row != probabilities.end(); row += width)
     codes.push_back(static_cast<std::int32_t>(std::max_element(row, row + width) - row));
-    numbers.push_back(parse_number<std::int64_t>(encoding.classes[codes.back()]).value_or(-1));
+  if (encoding.classes_are_numbers) {
+    std::ranges::transform(
+        codes, stream.stage<std::int64_t>("result", std::ssize(codes)).begin(),
+        [&](std::int32_t code) { return parse_number<std::int64_t>(encoding.classes[code]).value_or(-1); });
+  } else {
+    std::ranges::copy(codes, stream.stage<std::int32_t>("result", std::ssize(codes)).begin());
   }
-  encoding.classes_are_numbers ? writer.append("result", numbers) : writer.append("result", codes);
 }
 
 }  // namespace
@@ -59,38 +61,36 @@ ResultLayout prediction_layout(const Model& model, const ArrayReader& features, 
 
 template <class Real>
 void predict(const Model& model, const ExampleSource& source, std::optional<Index> layer,
-             ResultWriter* writer, Runtime& runtime) {
-  const Ranks& ranks = runtime.ranks();
+             ResultStream& stream, Runtime& runtime) {
   Device& device = runtime.device();
   Inference<Real> inference(model, source, device);
   Buffer<Real> packed(device);
-  Progress progress(runtime, "predicting", "examples", source.rows());
-  for (const Range rows : rounds_of(ranks, source.rows(), inference.at_once())) {
-    std::vector<Real> means;
-    ranks.on_each([&] {
-      if (rows.size() == 0) return;
-      inference.forward(rows, false);
-      const Block<const Real> outputs =
-          layer ? inference.passes().inputs()[*layer].without_last_column() : inference.passes().outputs();
-      const Block<Real> out{packed.resize(outputs.size()).data, outputs.rows, outputs.columns};
-      device.networks<Real>().for_each_cell(cells::Scale<Real>{{out}, 1, outputs});
-      means = packed.to_host();
-      const auto bad = std::ranges::find_if(means, [](Real mean) { return !std::isfinite(mean); });
-      if (bad != means.end())
-        throw InputError(
-            fmt::format("the network overflows on {}\nCheck its units.",
-                        source.features().item_name(rows.first + (bad - means.begin()) / out.columns)));
-    });
-    means = ranks.gather(means);
-    ranks.on_root(
-        [&] { layer ? writer->append("result", means) : write_predictions(model, means, *writer); });
-    progress.update(rows.last);
-  }
+  const bool gives_labels = !layer && model.classifies();
+  stream.for_whole_batches(
+      "predicting", "examples", source.rows(), inference.at_once(), [&](BatchRanges batch) {
+        const Range rows = batch.now;
+        inference.forward(rows, false);
+        const Block<const Real> outputs =
+            layer ? inference.passes().inputs()[*layer].without_last_column() : inference.passes().outputs();
+        const Block<Real> out{packed.resize(outputs.size()).data, outputs.rows, outputs.columns};
+        device.networks<Real>().for_each_cell(cells::Scale<Real>{{out}, 1, outputs});
+        const std::span means = stream.stage<Real>(gives_labels ? "probabilities" : "result", out.size());
+        device.read(means.data(), out.data, means.size_bytes());
+        const auto bad = std::ranges::find_if(means, [](Real mean) { return !std::isfinite(mean); });
+        if (bad != means.end())
+          throw input_error("the network overflows on {}\nCheck its units.",
+                            source.features().item_name(rows.first + (bad - means.begin()) / out.columns));
+        if (gives_labels) {
+          stage_labels(model, means, stream);
+        } else if (!layer) {
+          to_own_units(model.encoding.output, means);
+        }
+      });
 }
 
-template void predict<float>(const Model&, const ExampleSource&, std::optional<Index>, ResultWriter*,
+template void predict<float>(const Model&, const ExampleSource&, std::optional<Index>, ResultStream&,
                              Runtime&);
-template void predict<double>(const Model&, const ExampleSource&, std::optional<Index>, ResultWriter*,
+template void predict<double>(const Model&, const ExampleSource&, std::optional<Index>, ResultStream&,
                               Runtime&);
 
 }  // namespace infogeo::networks

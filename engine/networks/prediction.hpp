@@ -2,25 +2,15 @@
 
 #include <algorithm>
 #include <optional>
+#include <string>
 #include <vector>
 
-#include "engine/io/array/result_writer.hpp"
-#include "engine/networks/detail/source.hpp"
+#include "engine/data/result_stream.hpp"
 #include "engine/networks/passes.hpp"
+#include "engine/networks/source.hpp"
 #include "engine/runtime/runtime.hpp"
 
 namespace infogeo::networks {
-
-/// The rows that this rank takes in each round; the last range may be empty. The pieces are the same on any
-/// number of ranks, and so are the bits.
-inline std::vector<Range> rounds_of(const Ranks& ranks, Index rows, Index at_once) {
-  std::vector<Range> rounds;
-  for (Index start = 0; start < rows; start += ranks.size() * at_once) {
-    const Index first = std::min(start + ranks.rank() * at_once, rows);
-    rounds.push_back({first, std::min(first + at_once, rows)});
-  }
-  return rounds;
-}
 
 /// How many rows keep a device busy, in bounded memory.
 inline Index rows_at_once(Index width, const Device& device) {
@@ -74,14 +64,14 @@ class Inference {
   Buffer<Real> scores_;
 };
 
-/// The parts that `predict` appends: a classifier's labels and probabilities, or else the outputs' means.
+/// The parts that `predict` writes: a classifier's labels and probabilities, or else the outputs' means.
 /// With a `layer`, they are that hidden layer's codes. `real` is float32 or float64.
 ResultLayout prediction_layout(const Model& model, const ArrayReader& features, std::optional<Index> layer,
                                Element real);
 
-/// Appends every example's prediction to the `writer`, which only the root has. Collective.
+/// Writes every example's prediction to the `stream`. Collective.
 template <class Real>
 void predict(const Model& model, const ExampleSource& source, std::optional<Index> layer,
-             ResultWriter* writer, Runtime& runtime);
+             ResultStream& stream, Runtime& runtime);
 
 }  // namespace infogeo::networks

@@ -205,8 +205,8 @@ class LayerwiseJob final : public PretrainingJob {
   std::string item_name() const override { return "examples"; }
   Index items_in(Index steps) const override { return curriculum_.examples_before(steps); }
 
-  void step(Ballot& ballot) override {
-    ballot.count_with(runtime_.ranks(), 0);
+  void step(StopVotes& votes) override {
+    votes.count_with(runtime_.ranks(), 0);
     const Index step = steps_done_++;
     const Range segment = curriculum_.segment(step);
     const Index layer = segment.first / segment.size();

@@ -3,8 +3,8 @@
 #include <memory>
 #include <optional>
 
-#include "engine/networks/detail/survey.hpp"
 #include "engine/networks/examples.hpp"
+#include "engine/networks/survey.hpp"
 #include "engine/runtime/run_loop.hpp"
 
 namespace infogeo::networks {

@@ -1,10 +1,8 @@
 #include "engine/networks/settings.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::networks {
 namespace {
@@ -34,8 +32,8 @@ void LearningSettings::complete(const Architecture& architecture, Index examples
   if (optimizer == Optimizer::kfac)
     usual.damping = std::max(*usual.damping, 0.25 / static_cast<double>(std::min(*batch, examples)));
   const auto refuse = [&](const char* flag) {
-    throw InputError(fmt::format("{} does not go with {}\nLeave it out.", key(flag),
-                                 key("optimizer", name_of(optimizer))));
+    throw input_error("{} does not go with {}\nLeave it out.", key(flag),
+                      key("optimizer", name_of(optimizer)));
   };
   const auto take = [&](auto& value, const auto& by_default, const char* flag) {
     if (value && !by_default) refuse(flag);
@@ -57,40 +55,40 @@ void LearningSettings::complete(const Architecture& architecture, Index examples
   }
   if (batch_norm && is_natural()) refuse("batch-norm");
   if ((optimizer != Optimizer::sgd || batch_norm) && (learn_metric || accelerate))
-    throw InputError(fmt::format("{} and {} need {}, without {}", key("learn-metric"), key("accelerate"),
-                                 key("optimizer", "sgd"), key("batch-norm")));
+    throw input_error("{} and {} need {}, without {}", key("learn-metric"), key("accelerate"),
+                      key("optimizer", "sgd"), key("batch-norm"));
   if (learn_metric == LearnedMetric::tangents && architecture.layers() < 2)
-    throw InputError(fmt::format("{} needs a hidden layer\nGive {} a width.", key("learn-metric", "tangents"),
-                                 key("hidden")));
+    throw input_error("{} needs a hidden layer\nGive {} a width.", key("learn-metric", "tangents"),
+                      key("hidden"));
   if (learn_metric == LearnedMetric::tangents || learn_metric == LearnedMetric::random) {
     buckets = std::min(buckets.value_or(32), architecture.parameters());
   } else if (buckets) {
-    throw InputError(fmt::format("{} needs {} or {}", key("buckets"), key("learn-metric", "tangents"),
-                                 key("learn-metric", "random")));
+    throw input_error("{} needs {} or {}", key("buckets"), key("learn-metric", "tangents"),
+                      key("learn-metric", "random"));
   }
 
   const Index enough_updates = 50'000 * *usual.epochs / *usual.batch;
   if (!epochs)
     epochs = std::clamp<Index>(ceil_div(enough_updates, ceil_div(examples, *batch)), *usual.epochs, 200);
   if (batch_norm && examples / ceil_div(examples, *batch) < 2)
-    throw InputError(fmt::format("{} needs two examples or more in every batch\nRaise {}.", key("batch-norm"),
-                                 key("batch")));
+    throw input_error("{} needs two examples or more in every batch\nRaise {}.", key("batch-norm"),
+                      key("batch"));
 }
 
 void TangentSettings::check(bool has_tangents, const LearningSettings& learning,
                             Likelihood likelihood) const {
   if (!has_tangents) {
     if (weight || step || pairs)
-      throw InputError(fmt::format("{}, {} and {} need {}", key("tangent-weight"), key("tangent-step"),
-                                   key("pairs"), key("tangents")));
+      throw input_error("{}, {} and {} need {}", key("tangent-weight"), key("tangent-step"), key("pairs"),
+                        key("tangents"));
     return;
   }
   if (learning.batch_norm || learning.accelerate || usual_for(learning.optimizer).iterations)
-    throw InputError(fmt::format(
+    throw input_error(
         "{} does not go with {}, {} or the Krylov optimisers\nUse kfac, prong, sgd, rmsprop or adam alone.",
-        key("tangents"), key("batch-norm"), key("accelerate")));
+        key("tangents"), key("batch-norm"), key("accelerate"));
   if (pairs && likelihood != Likelihood::softmax)
-    throw InputError(fmt::format("{} needs classes\nUse {}.", key("pairs"), key("likelihood", "softmax")));
+    throw input_error("{} needs classes\nUse {}.", key("pairs"), key("likelihood", "softmax"));
 }
 
 void TangentSettings::complete(Index features, Index count) {

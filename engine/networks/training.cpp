@@ -48,8 +48,8 @@ std::string TrainingJob::ending() const {
   return patience_ && idle_epochs >= *patience_ ? "early-stopping" : "";
 }
 
-void TrainingJob::step(Ballot& ballot) {
-  ballot.count_with(runtime_.ranks(), 0);
+void TrainingJob::step(StopVotes& votes) {
+  votes.count_with(runtime_.ranks(), 0);
   trainer_.step(steps_done_++);
   const auto row_of = [&](Index steps) {
     return steps * trace_rows_per_epoch / curriculum_.steps_per_epoch();
@@ -156,7 +156,7 @@ double weight_decay_by_trial(LearningSettings settings, Model model, const Examp
       curriculum.extend_to(*settings.epochs);
       TrainingJob job(settings, std::nullopt, model, 0, examples, curriculum, runtime);
       job.prepare(nullptr, false);
-      for (Ballot none; job.steps_done() < job.last_step();) job.step(none);
+      for (StopVotes none; job.steps_done() < job.last_step();) job.step(none);
       const Scores scores = *job.evaluate(nullptr).validation;
       sum.loss += scores.loss;
       sum.error += scores.error;

@@ -40,7 +40,7 @@ class TrainingJob final : public Job {
   std::string ending() const override;
   std::string item_name() const override { return "examples"; }
   Index items_in(Index steps) const override { return curriculum_.examples_before(steps); }
-  void step(Ballot& ballot) override;
+  void step(StopVotes& votes) override;
   std::function<void(const OutputFile&)> snapshot(const RunStatus& status) override;
 
   /// Scores the network that is saved. `test` may be null. Collective.

@@ -1,13 +1,11 @@
 #include "engine/policies/evaluation.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <numeric>
 
+#include "engine/io/errors.hpp"
 #include "engine/runtime/progress.hpp"
 #include "engine/runtime/signals.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::policies {
 namespace {
@@ -25,20 +23,15 @@ std::vector<double> padded(const Player& player, const Buffer<double>& log, Inde
 }
 
 void write_trajectories(const Player& player, const Policy& policy, const Ranks& ranks,
-                        ResultWriter* writer) {
+                        ResultStream& stream) {
   const Spaces& spaces = policy.spaces;
-  const std::vector observations =
-      ranks.gather(padded(player, player.observations(), spaces.observations, 1));
+  stream.write("observations", ranks.gather(padded(player, player.observations(), spaces.observations, 1)));
   std::vector actions = ranks.gather(padded(player, player.actions(), spaces.action_size(), 0));
-  const std::vector rewards = ranks.gather(padded(player, player.rewards(), 1, 0));
   const HostActor actor(policy);
   for (Index k = 0; k < std::ssize(actions) && !spaces.is_discrete(); ++k)
     actions[k] = actor.get().to_world(actions[k], static_cast<int>(k % spaces.outputs));
-  ranks.on_root([&] {
-    writer->append("observations", observations);
-    writer->append("actions", actions);
-    writer->append("rewards", rewards);
-  });
+  stream.write("actions", actions);
+  stream.write("rewards", ranks.gather(padded(player, player.rewards(), 1, 0)));
 }
 
 struct ObservationRow {
@@ -97,12 +90,11 @@ Returns score_policy(Task& task, const Policy& policy, const Trial& trial, Runti
       lengths.push_back(episode.length);
       steps += episode.length;
     }
-    ranks.on_root([&] {
-      if (trial.writer == nullptr) return;
-      trial.writer->append("result", std::span(returns).subspan(first));
-      trial.writer->append("length", lengths);
-    });
-    if (trial.keeps_trajectories) write_trajectories(player, policy, ranks, trial.writer);
+    if (trial.stream != nullptr) {
+      trial.stream->write("result", std::span(returns).subspan(first));
+      trial.stream->write("length", lengths);
+      if (trial.keeps_trajectories) write_trajectories(player, policy, ranks, *trial.stream);
+    }
     progress.update(some.last);
   }
   Returns summary = Returns::of(returns);
@@ -122,7 +114,7 @@ void write_actions(const Policy& policy, const ArrayReader& observations, Result
     std::vector<double> reals;
     for (Index i = 0; i < std::ssize(rows) / n; ++i) {
       if (!std::isfinite(Vector::Map(&rows[i * n], n).sum()))
-        throw InputError(fmt::format("{} is not finite", observations.item_name(first + i)));
+        throw input_error("{} is not finite", observations.item_name(first + i));
       const double* weights = policy.parameters.data();
       const worlds::Numbers outputs =
           actor.evaluate(ObservationRow{&rows[i * n]}, weights, {room.data()}, Soloist());

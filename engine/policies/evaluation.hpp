@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "engine/data/result_stream.hpp"
 #include "engine/io/array/array_reader.hpp"
 #include "engine/io/array/result_writer.hpp"
 #include "engine/policies/detail/player.hpp"
@@ -26,8 +27,8 @@ struct Trial {
   Index episodes;
   bool is_greedy = false;
   bool keeps_trajectories = false;
-  /// On the root, it may take a result that is laid out by `episode_layout`.
-  ResultWriter* writer = nullptr;
+  /// If given, it takes a result that is laid out by `episode_layout`.
+  ResultStream* stream = nullptr;
 };
 
 ResultLayout episode_layout(const Task& task, const Trial& trial);

@@ -1,10 +1,8 @@
 #include "engine/policies/policy.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::policies {
 namespace {
@@ -22,8 +20,8 @@ Policy Policy::untrained(const Spaces& spaces, const std::string& hidden, Index 
   architecture.widths.insert(architecture.widths.begin(), spaces.observations);
   architecture.widths.push_back(spaces.outputs);
   if (policy.weights() > most_weights)
-    throw InputError(fmt::format("the policy would have {} weights, and the limit is 2^24\nNarrow {}.",
-                                 policy.weights(), key("hidden")));
+    throw input_error("the policy would have {} weights, and the limit is 2^24\nNarrow {}.", policy.weights(),
+                      key("hidden"));
   policy.parameters.setZero(policy.size());
   std::copy_n(networks::initial_weights(architecture, seed).begin(),
               architecture.parameters_before(architecture.layers() - 1), policy.parameters.data());
@@ -33,7 +31,7 @@ Policy Policy::untrained(const Spaces& spaces, const std::string& hidden, Index 
 
 Policy Policy::read(const Hdf5File& file) {
   const auto require = [&](bool holds) {
-    if (!holds) throw InputError(fmt::format("{} holds no sound policy\nThe file is damaged.", file.name()));
+    if (!holds) throw input_error("{} holds no sound policy\nThe file is damaged.", file.name());
   };
   const auto list = [&](const char* path, Index size) {
     file.dataset(path).require_shape({size});

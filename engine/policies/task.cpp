@@ -1,11 +1,10 @@
 #include "engine/policies/task.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "engine/io/array/array_reader.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/runtime/shared_input.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::policies {
 namespace {
@@ -36,20 +35,20 @@ class ClassicTask final : public Task {
 void check_choice(const TaskSettings& settings) {
   const int chosen = !settings.env.empty() + !settings.plugin.empty() + settings.callers.has_value();
   if (chosen != 1)
-    throw InputError(fmt::format("{}\nGive one of {} and {}.",
-                                 chosen == 0 ? "there is no environment" : "several environments are given",
-                                 key("env"), key("env-plugin")));
+    throw input_error("{}\nGive one of {} and {}.",
+                      chosen == 0 ? "there is no environment" : "several environments are given", key("env"),
+                      key("env-plugin"));
   if (!settings.plugin_argument.empty() && settings.plugin.empty())
-    throw InputError(fmt::format("{} is only for {}\nLeave it out.", key("env-argument"), key("env-plugin")));
+    throw input_error("{} is only for {}\nLeave it out.", key("env-argument"), key("env-plugin"));
   if (settings.start_state && !settings.is_table())
-    throw InputError(fmt::format("{} is only for a table of transitions\nLeave it out.", key("start-state")));
+    throw input_error("{} is only for a table of transitions\nLeave it out.", key("start-state"));
 }
 
 void require_table_file(const Source& env) {
   if (!array_exists(env))
-    throw InputError(fmt::format(
+    throw input_error(
         "{} '{}' is neither built in nor a file\nGive cartpole, pendulum, or a table of transitions.",
-        key("env"), env));
+        key("env"), env);
 }
 
 }  // namespace
@@ -96,8 +95,7 @@ std::unique_ptr<Task> open_task(const TaskSettings& settings, Runtime& runtime) 
       ranks.from_each(fmt::format("{}, for {} steps", task->spaces.describe(), task->horizon));
   for (std::size_t rank = 1; rank < seen.size(); ++rank) {
     if (seen[rank] != seen[0])
-      throw InputError(
-          fmt::format("the environment has {} on rank 0, but {} on rank {}", seen[0], seen[rank], rank));
+      throw input_error("the environment has {} on rank 0, but {} on rank {}", seen[0], seen[rank], rank);
   }
   return task;
 }

@@ -1,14 +1,13 @@
 #include "engine/policies/training.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <numeric>
 
 #include "engine/io/array/array_reader.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/policies/evaluation.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::policies {
 namespace {
@@ -77,8 +76,7 @@ double step_within(const TrustRegion& region, const Vector& direction, Vector& p
 
 void LearningSettings::complete(bool is_table) {
   const auto take = [](auto& value, bool is_used, auto usual, const char* setting, const std::string& rival) {
-    if (value && !is_used)
-      throw InputError(fmt::format("{} does not go with {}\nLeave it out.", key(setting), rival));
+    if (value && !is_used) throw input_error("{} does not go with {}\nLeave it out.", key(setting), rival);
     if (is_used && !value) value = usual;
   };
   take(discount, reward == Reward::discounted, 0.99, "discount", key("reward", "average"));
@@ -93,14 +91,15 @@ void LearningSettings::complete(bool is_table) {
 
 void start_from(const Source& initial, Policy& policy) {
   const ArrayReader array(initial, {});
+  const std::string setting = initial.is_memory() ? "" : key("initial") + " ";
   if (array.items() != policy.weights() && array.items() != policy.size())
-    throw InputError(fmt::format(
-        "{} {} has {} numbers, but a {} policy has {} weights\nCheck {}.", key("initial"), array.name(),
-        array.items(), fmt::join(policy.architecture.widths, "-"), policy.weights(), key("hidden")));
+    throw input_error("{}{} has {} numbers, but a {} policy has {} weights\nCheck {}.", setting, array.name(),
+                      array.items(), fmt::join(policy.architecture.widths, "-"), policy.weights(),
+                      key("hidden"));
   array.read(0, array.items(), policy.parameters.data());
   for (Index j = 0; j < array.items(); ++j) {
     if (!std::isfinite(policy.parameters[j]))
-      throw InputError(fmt::format("{} {} is not finite", key("initial"), array.item_name(j)));
+      throw input_error("{}{} is not finite", setting, array.item_name(j));
   }
 }
 
@@ -178,7 +177,7 @@ Index PolicyJob::items_in(Index steps) const {
   return steps > steps_done() ? goal_.max_environment_steps : environment_steps_;
 }
 
-void PolicyJob::step(Ballot& ballot) {
+void PolicyJob::step(StopVotes& votes) {
   // Each rank plays its share of the episodes.
   const Ranks& ranks = runtime_.ranks();
   const Range all{steps_done() * learning_.episodes, (steps_done() + 1) * learning_.episodes};
@@ -188,17 +187,16 @@ void PolicyJob::step(Ballot& ballot) {
       const auto& played =
           player_.play(as_one_row(policy_.parameters), all.piece(ranks.rank(), ranks.size()), false, true);
       if (!learning_.discount && std::ranges::any_of(played, &EpisodeSummary::is_terminal))
-        throw InputError(
-            fmt::format("an episode has come to an end, but {} needs a task that goes on\nLeave it out.",
-                        key("reward", "average")));
+        throw input_error("an episode has come to an end, but {} needs a task that goes on\nLeave it out.",
+                          key("reward", "average"));
     });
   } catch (const Error&) {
     if (steps_done() == 0) throw;  // nothing is learnt yet that should replace an earlier file
     failure_ = std::current_exception();
-    ballot.signalled = 1;
+    votes.signalled = 1;
   }
   runtime_.phases().enter(Phase::all_reduce);
-  ballot.count_with(ranks, 0);
+  votes.count_with(ranks, 0);
   if (failure_) return;
 
   Index steps = 0;
@@ -257,8 +255,8 @@ std::function<void(const OutputFile&)> PolicyJob::snapshot(const RunStatus& stat
                      {"environment", task_.identity},
                      {"environment_steps", environment_steps_},
                      {"device", runtime_.device().name()}});
-  return [this, attributes, policy = policy_, state = critic_.state(), streak = streak_,
-          direction = direction_, trace = trace_](const OutputFile& output) {
+  return [attributes, policy = policy_, state = critic_.state(), streak = streak_, direction = direction_,
+          trace = trace_](const OutputFile& output) {
     Hdf5File file = Hdf5File::create(output, policy_format);
     file.set_attributes(attributes);
     policy.write(file);

@@ -36,7 +36,7 @@ class PolicyJob final : public Job {
   std::string ending() const override;
   std::string item_name() const override { return "environment steps"; }
   Index items_in(Index steps) const override;
-  void step(Ballot& ballot) override;
+  void step(StopVotes& votes) override;
   std::function<void(const OutputFile&)> snapshot(const RunStatus& status) override;
 
   Index environment_steps() const { return environment_steps_; }

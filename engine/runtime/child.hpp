@@ -4,12 +4,20 @@
 
 #include <atomic>
 #include <string>
+#include <string_view>
 #include <thread>
 #include <vector>
 
 #include "engine/io/descriptor.hpp"
 
 namespace infogeo {
+
+/// Splits at blanks, with a shell's quotes, backslashes and `~/`. Refuses what only a shell could do, and a
+/// line without a word.
+std::vector<std::string> split_words(std::string_view line);
+
+/// The absolute path of a program, which is looked for in PATH unless its name has a slash.
+std::string find_program(const std::string& name);
 
 struct Pipe {
   Pipe();
@@ -42,7 +50,7 @@ class Child {
 
   /// These are for a program that has exited.
   bool succeeded() const { return status_ == 0 && signal_ == 0; }
-  /// As in "exited with status 3".
+  /// How it ended, such as "exited with status 3".
   std::string fate() const;
   /// Whether it was ended by a signal that schedulers send to every process of a job.
   bool was_told_to_stop() const;

@@ -1,16 +1,14 @@
 #include "engine/runtime/collective.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <random>
 #include <utility>
 
+#include "engine/io/errors.hpp"
 #include "engine/runtime/detail/mpi_library.hpp"
 #include "engine/runtime/detail/staged_sum.hpp"
-#include "engine/runtime/gpu_choice.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/runtime/placement.hpp"
 
 namespace infogeo {
 namespace {
@@ -43,42 +41,41 @@ std::vector<std::int64_t> total_of(std::vector<std::int64_t> terms, FixedPointSu
 
 }  // namespace
 
-Collective::Collective(const Ranks& ranks, Device& device, Gpu* gpu, const std::string& wanted)
+Collective::Collective(const Ranks& ranks, Device& device, Gpu* gpu, SumMethod wanted)
     : ranks_(ranks), device_(device), gpu_(gpu), staging_(device), method_(wanted) {
-  if (wanted == "nccl") {
+  if (wanted == SumMethod::nccl) {
     start_nccl();
   } else if (ranks.size() == 1) {
-    method_ = "none";
-  } else if (wanted == "auto") {
+    method_ = SumMethod::none;
+  } else if (wanted == SumMethod::automatic) {
     method_ = fastest_method();
-  } else if (wanted == "mpi" && !mpi_reaches_device()) {
-    throw InputError(fmt::format(
+  } else if (wanted == SumMethod::mpi && !mpi_reaches_device()) {
+    throw input_error(
         "{} on GPUs needs a CUDA-aware MPI, which this one is not\nLoad one, or use {} or staged.",
-        key("collective", "mpi"), key("collective", "nccl")));
+        key("collective", "mpi"), key("collective", "nccl"));
   }
-  if (gpu_ != nullptr && (method_ == "nccl" || method_ == "mpi")) check_against_staged();
+  if (gpu_ != nullptr && (method_ == SumMethod::nccl || method_ == SumMethod::mpi)) check_against_staged();
 }
 
-std::string Collective::fastest_method() {
-  if (gpu_ == nullptr) return "staged";
+SumMethod Collective::fastest_method() {
+  if (gpu_ == nullptr) return SumMethod::staged;
   try {
     start_nccl();
-    return "nccl";
+    return SumMethod::nccl;
   } catch (const Error& error) {
     why_not_nccl_ = error.what();
   }
-  return mpi_reaches_device() ? "mpi" : "staged";
+  return mpi_reaches_device() ? SumMethod::mpi : SumMethod::staged;
 }
 
 /// Throws on every rank or on none.
 void Collective::start_nccl() {
   if (gpu_ == nullptr)
-    throw InputError(fmt::format("{} needs GPUs, and this job runs on CPUs\nLeave the flag out.",
-                                 key("collective", "nccl")));
+    throw input_error("{} needs GPUs, and this job runs on CPUs\nLeave the flag out.",
+                      key("collective", "nccl"));
   if (const auto shared = ranks_sharing_a_gpu(ranks_.from_each(gpu_->card().uuid)); !shared.empty()) {
-    throw InputError(
-        fmt::format("ranks {} and {} share a GPU, which NCCL does not allow\nStart one rank for each GPU.",
-                    shared[0][0], shared[0][1]));
+    throw input_error("ranks {} and {} share a GPU, which NCCL does not allow\nStart one rank for each GPU.",
+                      shared[0][0], shared[0][1]);
   }
   // A rank without the library would leave the others waiting inside NCCL.
   ranks_.try_on_each([] { cuda_module().find(CudaLibrary::nccl); });
@@ -99,11 +96,11 @@ bool Collective::mpi_reaches_device() const {
 }
 
 std::unique_ptr<FixedPointSum> Collective::open_sum() const {
-  if (method_ == "staged") return std::make_unique<StagedSum>(ranks_, device_);
+  if (method_ == SumMethod::staged) return std::make_unique<StagedSum>(ranks_, device_);
   return std::make_unique<InPlaceSum>(device_, [this](View<std::int64_t> values) {
     if (nccl_) {
       nccl_->sum(values);
-    } else if (method_ == "mpi") {
+    } else if (method_ == SumMethod::mpi) {
       device_.synchronize();  // MPI knows nothing of streams
       ranks_.sum(std::span(values.data, values.size()));
     }
@@ -113,8 +110,8 @@ std::unique_ptr<FixedPointSum> Collective::open_sum() const {
 template <std::floating_point Real>
 void Collective::sum(View<Real> values) const {
   if (nccl_) return nccl_->sum(values);
-  if (method_ == "none") return;
-  if (gpu_ == nullptr || method_ == "mpi") {
+  if (method_ == SumMethod::none) return;
+  if (gpu_ == nullptr || method_ == SumMethod::mpi) {
     device_.synchronize();
     return ranks_.sum(std::span(values.data, values.size()));
   }
@@ -147,7 +144,7 @@ void Collective::shift(std::span<const Parcel> parcels, const std::function<void
   // MPI knows nothing of streams. A CPU's work would push the parcels out of the cache, and a copy to the
   // host would wait for a GPU's.
   device_.synchronize();
-  const bool overlaps = gpu_ != nullptr && method_ == "mpi";
+  const bool overlaps = gpu_ != nullptr && method_ == SumMethod::mpi;
   if (overlaps) meanwhile();
   for (const Parcel& parcel : away) shift_by_mpi(parcel);
   if (!overlaps) meanwhile();
@@ -155,7 +152,7 @@ void Collective::shift(std::span<const Parcel> parcels, const std::function<void
 
 void Collective::shift_by_mpi(const Parcel& parcel) const {
   const auto& [sent, received, distance] = parcel;
-  if (gpu_ == nullptr || method_ == "mpi")
+  if (gpu_ == nullptr || method_ == SumMethod::mpi)
     return ranks_.shift({sent.data, sent.bytes()}, {received.data, received.bytes()}, distance);
   const std::span<std::byte> on_host = staging_.resize(sent.size() + received.size());
   device_.read(on_host.data(), sent.data, sent.bytes());
@@ -164,7 +161,7 @@ void Collective::shift_by_mpi(const Parcel& parcel) const {
 }
 
 void Collective::connect_pairs() const {
-  if (gpu_ == nullptr || method_ == "staged" || std::exchange(has_pairs_, true)) return;
+  if (gpu_ == nullptr || method_ == SumMethod::staged || std::exchange(has_pairs_, true)) return;
   const auto letter_of = [](int rank) {
     std::vector<std::int64_t> values(test_size);
     std::ranges::generate(values, std::mt19937_64(rank));

@@ -1,14 +1,29 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 
-#include "engine/runtime/fixed_point_sum.hpp"
+#include "engine/io/choices.hpp"
 #include "engine/runtime/ranks.hpp"
 #include "kernels/core/host_buffer.hpp"
+#include "kernels/core/view.hpp"
 #include "kernels/cuda_module.hpp"
 
 namespace infogeo {
+
+/// The all-reduce of a step's statistics, from device memory to device memory. The terms are integers, so
+/// every way of adding them gives the same bits.
+class FixedPointSum {
+ public:
+  virtual ~FixedPointSum() = default;
+
+  /// Where this rank's kernels put their terms. Collective, with the same size on every rank.
+  virtual View<std::int64_t> terms(Index size) = 0;
+
+  /// The sum over ranks, for work queued until `terms` is called again. Collective.
+  virtual View<const std::int64_t> total() = 0;
+};
 
 /// What goes to the rank `distance` places on, and what comes from the one as many places back. Each pair
 /// must agree on the size.
@@ -25,16 +40,19 @@ struct Parcel {
   int distance;
 };
 
+/// By NCCL; by MPI, on the device's memory; staged, through the host's; or not at all, on one rank.
+enum class SumMethod { automatic, nccl, mpi, staged, none };
+constexpr auto names_of(SumMethod /*unused*/) { return std::array{"auto", "nccl", "mpi", "staged", "none"}; }
+
 /// The way in which a job's devices sum their statistics, and send each other arrays.
 class Collective {
  public:
-  /// Collective. `wanted` is a method or "auto", which takes the fastest that works. A method that bypasses
+  /// Collective. The automatic choice is the fastest that works. A method that bypasses
   /// the host is checked against the staged one. `gpu` is `device`, or null on a CPU.
-  Collective(const Ranks& ranks, Device& device, Gpu* gpu, const std::string& wanted);
+  Collective(const Ranks& ranks, Device& device, Gpu* gpu, SumMethod wanted);
 
-  /// "nccl"; "mpi", on the device's memory; "staged", through the host's; or "none", on one rank.
-  const std::string& method() const { return method_; }
-  /// Why "auto" passed over NCCL on several GPUs, or nothing.
+  SumMethod method() const { return method_; }
+  /// Why the automatic choice passed over NCCL on several GPUs, or nothing.
   const std::string& why_not_nccl() const { return why_not_nccl_; }
 
   /// Must not outlive this object.
@@ -52,7 +70,7 @@ class Collective {
 
  private:
   void shift_by_mpi(const Parcel& parcel) const;
-  std::string fastest_method();
+  SumMethod fastest_method();
   void start_nccl();
   bool mpi_reaches_device() const;
   void check_against_staged() const;
@@ -64,7 +82,7 @@ class Collective {
   mutable HostBuffer<std::byte> staging_;
   mutable bool has_pairs_ = false;
   std::string why_not_nccl_;
-  std::string method_;
+  SumMethod method_;
 };
 
 }  // namespace infogeo

@@ -1,16 +1,14 @@
 #include "engine/runtime/held_out.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <unordered_map>
 
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo {
 
 void require_held_out(const ArrayReader& training, const ArrayReader& test, const Ranks& ranks,
-                      std::string_view cure) {
+                      std::string_view advice) {
   const Index width = training.item_size();
   const Index at_once = ceil_div(Index{1} << 16, width);
   std::vector<float> values(at_once * width);
@@ -38,8 +36,8 @@ void require_held_out(const ArrayReader& training, const ArrayReader& test, cons
   ranks.sum(copies);
   const bool may_be_chance = test.items() < std::min<Index>(training.items(), 8);
   if (may_be_chance || 5 * std::ranges::count(copies, 1) <= 3 * std::ssize(copies)) return;
-  throw InputError(fmt::format("{} holds training items, from {}, so its score would be no test\n{}",
-                               test.name(), training.name(), cure));
+  throw input_error("{} holds training items, from {}, so its score would be no test\n{}", test.name(),
+                    training.name(), advice);
 }
 
 std::optional<Labels> groups_to_keep_whole(const Source& source, const ArrayReader& items,

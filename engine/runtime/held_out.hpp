@@ -11,7 +11,7 @@ namespace infogeo {
 /// Throws, and advises the `cure`, if most of the test items are training items, in any order and in either
 /// precision. Items that recur in training, as a few patterns of bits would, do not count. Collective.
 void require_held_out(const ArrayReader& training, const ArrayReader& test, const Ranks& ranks,
-                      std::string_view cure);
+                      std::string_view advice);
 
 /// The `recorded_groups`, with a note for the user. Collective.
 std::optional<Labels> groups_to_keep_whole(const Source& source, const ArrayReader& items,

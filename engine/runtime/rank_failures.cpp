@@ -7,7 +7,7 @@
 #include <cstdio>
 
 #include "engine/io/output_file.hpp"
-#include "engine/runtime/detail/sleeping_wait.hpp"
+#include "engine/runtime/detail/communicators.hpp"
 #include "engine/runtime/ranks.hpp"
 #include "engine/runtime/signals.hpp"
 #include "kernels/core/error.hpp"

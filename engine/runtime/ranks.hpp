@@ -22,7 +22,7 @@ class Ranks {
   Ranks();
   /// For a calling program: this process alone, or the ranks of a communicator as MPI_Comm_c2f gives it.
   explicit Ranks(std::optional<int> communicator);
-  /// Its world, if it has started MPI or has a launcher. MPI that is started here ends when the process does.
+  /// The caller's world, if it has started MPI or has a launcher. MPI started here ends with the process.
   static std::optional<int> callers_world();
   Ranks(const Ranks&) = delete;
   Ranks& operator=(const Ranks&) = delete;
@@ -79,7 +79,7 @@ class Ranks {
     }
     return lists;
   }
-  /// The same of one number for each.
+  /// An all-to-all of one number for each rank.
   std::vector<std::int64_t> trade(std::vector<std::int64_t> for_each) const;
 
   /// The ranks' values end to end on the root, and nothing on the others.
@@ -89,7 +89,7 @@ class Ranks {
     gather<T>(values, all);
     return all;
   }
-  /// The same, into memory that may be used again.
+  /// This form fills memory that may be used again.
   template <class T>
   void gather(std::span<const T> values, std::vector<T>& all) const {
     const std::vector<std::int64_t> sizes = from_each(static_cast<Index>(values.size_bytes()));
@@ -112,16 +112,16 @@ class Ranks {
   /// some seconds after one has failed, it ends the job as `fail` does.
   void on_each(const std::function<void()>& work) const;
   void on_root(const std::function<void()>& work) const;
-  /// As `on_each`, for work that may fail without ending the job: it waits for the others however long.
+  /// Like `on_each`, for work that may fail without ending the job: it waits for the others however long.
   void try_on_each(const std::function<void()>& work) const;
-  /// As `try_on_each`, for work in which the ranks wait for each other outside MPI. The work gets a function
+  /// Like `try_on_each`, for work in which ranks wait for each other outside MPI. The work gets a function
   /// that says whether another rank has failed, and should return once it does.
   void try_together(const std::function<void(const std::function<bool()>&)>& work) const;
 
   /// Ends a job that has failed on this rank, and has `message` printed once. Returns if all ranks failed
   /// together; otherwise it ends every rank, this one too, with `status`.
   void fail(const std::string& message, int status) const;
-  /// The same, but silent if it returns.
+  /// Like `fail`, but silent if it returns.
   void end_job_unless_all_failed(const std::string& message, int status) const;
   /// False once the calling program has ended MPI.
   bool can_communicate() const;

@@ -1,49 +1,75 @@
 #include "engine/runtime/run_loop.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <filesystem>
+#include <functional>
+#include <future>
 
+#include "engine/io/background.hpp"
+#include "engine/io/errors.hpp"
+#include "engine/io/hdf5.hpp"
+#include "engine/io/output_file.hpp"
 #include "engine/io/source.hpp"
+#include "engine/runtime/clock.hpp"
 #include "engine/runtime/progress.hpp"
 #include "engine/runtime/shared_input.hpp"
 #include "engine/runtime/signals.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo {
 
-Setting& RunSettings::declare(SettingList& list) {
-  Setting& path = list.output(output, "The result, which is also the checkpoint").required();
-  list.flag("resume", resume, "Continue from the output file, or start afresh if there is none")
-      .operational();
-  list.integer("steps", steps, {0}, "Stop when this many updates are done in all")
-      .by_default("no limit")
-      .budget();
-  list.duration("time-limit", time_limit, "Checkpoint and exit 75 before this much time has passed")
-      .by_default("none")
-      .operational();
-  list.duration("checkpoint-every", checkpoint_every,
-                "Time between checkpoints: 90s, 10m, 4h or [D-]HH:MM:SS")
-      .by_default("10m")
-      .operational();
-  list.integer("checkpoint-steps", checkpoint_steps, {1}, "Also checkpoint after every N updates")
-      .by_default("never")
-      .operational();
-  list.resumes_from([this] {
+/// Writes one checkpoint at a time, while the job goes on.
+class CheckpointWriter {
+ public:
+  /// `expected_seconds` stands until a write has been timed.
+  CheckpointWriter(const OutputFile& output, double expected_seconds)
+      : output_(output), seconds_(expected_seconds) {}
+
+  /// `write_draft` makes the file, which is then published. Call `wait` first.
+  void start(std::function<void(const OutputFile&)> write_draft);
+  /// Throws what the last write threw.
+  void wait();
+
+  bool is_busy() const;
+  bool has_failed() const { return failed_; }
+  /// How long a write takes.
+  double seconds() const { return seconds_; }
+
+ private:
+  const OutputFile& output_;
+  std::atomic<double> seconds_;
+  std::atomic<bool> failed_ = false;
+  std::future<void> writing_;
+  Background background_;
+};
+
+void CheckpointWriter::start(std::function<void(const OutputFile&)> write_draft) {
+  writing_ = background_.submit([this, write = std::move(write_draft)] {
+    const Stopwatch writing;
     try {
-      return std::pair(output.label,
-                       resume && !output.memory ? Hdf5File::open(output.label).attributes() : Attributes());
-    } catch (const InputError&) {
-      return std::pair(output.label, Attributes());  // there is none yet, or Run says what is wrong
+      {
+        const Hdf5Turn turn;
+        write(output_);
+      }
+      output_.publish();
+    } catch (...) {
+      failed_ = true;
+      throw;
     }
+    seconds_ = writing.seconds();
   });
-  return path;
 }
 
-Index Ballot::count_with(const Ranks& ranks, Index number) {
+void CheckpointWriter::wait() {
+  if (writing_.valid()) writing_.get();
+}
+
+bool CheckpointWriter::is_busy() const {
+  return writing_.valid() && writing_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+}
+
+Index StopVotes::count_with(const Ranks& ranks, Index number) {
   std::array values = {signalled, out_of_time, checkpoint_due, number};
   ranks.sum(values);
   *this = {values[0], values[1], values[2]};
@@ -62,22 +88,22 @@ void warn_if_unfinished(const Hdf5File& checkpoint, const Runtime& runtime) {
   }
 }
 
-Run::Run(Runtime& runtime, RunSettings settings, const InputList& inputs)
+Run::Run(Runtime& runtime, RunSettings settings, const std::vector<Source>& inputs)
     : runtime_(runtime),
       settings_(std::move(settings)),
       deadline_(runtime, settings_.time_limit, settings_.output.memory == nullptr) {
   const std::string& path = settings_.output.label;
-  const bool is_lent = settings_.output.memory != nullptr;  // then a checkpoint would save nothing
-  if (is_lent) {
+  const bool is_memory = settings_.output.memory != nullptr;  // then a checkpoint would save nothing
+  if (is_memory) {
     settings_.checkpoint_every.reset();
   } else {
     stop_on_signals();
   }
-  if ((path.empty() || is_lent) && settings_.resume)
-    throw InputError(fmt::format("{} needs {}", key("resume"), key("output")));
+  if ((path.empty() || is_memory) && settings_.resume)
+    throw input_error("{} needs {}", key("resume"), key("output"));
   runtime_.ranks().on_root([&] {
     std::error_code ignored;
-    if (!is_lent && std::filesystem::is_regular_file(path, ignored) && !settings_.resume &&
+    if (!is_memory && std::filesystem::is_regular_file(path, ignored) && !settings_.resume &&
         !settings_.output.overwrite) {
       throw InputError(fmt::format("{} already exists\nAdd {} to continue it, or {} to replace it.", path,
                                    key("resume"), key("overwrite")),
@@ -98,19 +124,13 @@ const Hdf5File* Run::open_checkpoint(const FileFormat& format) {
   return &*checkpoint_;
 }
 
-void Run::require_same_with_seed(SettingList& list) const {
-  Index seed = runtime_.seed();
-  list.integer("seed", seed, {0}, "");
-  list.require_same(checkpoint_->attributes(), checkpoint_->name());
-}
-
-Index Run::resumed_budget(const std::string& flag, std::optional<Index> given) const {
-  std::string attribute = flag;
+Index Run::resumed_budget(const std::string& name, std::optional<Index> given) const {
+  std::string attribute = name;
   std::ranges::replace(attribute, '-', '_');
   const auto before = checkpoint_->attribute<Index>(attribute);
   if (given.value_or(before) < before)
-    throw InputError(fmt::format("cannot resume {}: {} was {} and is now {}\nA budget can only grow.",
-                                 checkpoint_->name(), key(flag), before, *given));
+    throw input_error("cannot resume {}: {} was {} and is now {}\nA budget can only grow.",
+                      checkpoint_->name(), key(name), before, *given);
   return given.value_or(before);
 }
 
@@ -128,21 +148,21 @@ void Run::plan_checkpoints(Index bytes) {
 }
 
 /// The root, which alone has a writer, keeps the time.
-Ballot Run::vote(double step_seconds, const CheckpointWriter* writer) const {
-  Ballot ballot;
-  ballot.signalled = stop_requested() ? 1 : 0;
+StopVotes Run::vote(double step_seconds, const CheckpointWriter* writer) const {
+  StopVotes votes;
+  votes.signalled = stop_requested() ? 1 : 0;
   if (runtime_.ranks().is_root()) {
     // A vote acts after this step. If we wait, the next step must fit too, and those still queued on a GPU,
     // and a checkpoint under way, the last one, and the exit.
     const double steps = runtime_.device().is_host() ? 3 : 6;
     const double saves = 3 * (snapshot_seconds_ + (writer != nullptr ? writer->seconds() : 0));
-    ballot.out_of_time = deadline_.is_within(steps * step_seconds + saves, 1) ? 1 : 0;
+    votes.out_of_time = deadline_.is_within(steps * step_seconds + saves, 1) ? 1 : 0;
   }
-  if (writer == nullptr) return ballot;
+  if (writer == nullptr) return votes;
   const bool due = settings_.checkpoint_every && since_save_.seconds() >= *settings_.checkpoint_every;
   // The next save is where all ranks learn of a failed one.
-  ballot.checkpoint_due = (due && !writer->is_busy()) || writer->has_failed() ? 1 : 0;
-  return ballot;
+  votes.checkpoint_due = (due && !writer->is_busy()) || writer->has_failed() ? 1 : 0;
+  return votes;
 }
 
 void Run::save(Job& job, RunStatus status, CheckpointWriter* writer) {
@@ -174,8 +194,8 @@ RunResult Run::finish(Job& job, Attributes settings) {
   const Index first_step = job.steps_done();
   const Index last_step = std::min(job.last_step(), settings_.steps.value_or(job.last_step()));
   if (last_step < first_step) {
-    throw InputError(fmt::format("cannot resume {}: it has done {} steps, and {} is now {}",
-                                 settings_.output.label, first_step, key("steps"), last_step));
+    throw input_error("cannot resume {}: it has done {} steps, and {} is now {}", settings_.output.label,
+                      first_step, key("steps"), last_step);
   }
   if (stored.complete && (first_step == last_step || !job.ending().empty())) {
     runtime_.note(fmt::format("{} is already finished", settings_.output.label));
@@ -193,18 +213,18 @@ RunResult Run::finish(Job& job, Attributes settings) {
     double longest_step = 0;
     while (job.steps_done() < last_step && job.ending().empty()) {
       const Stopwatch stepping;
-      Ballot ballot = vote(job.stops_within_a_step() ? 0 : longest_step, writer.get());
-      job.step(ballot);
+      StopVotes votes = vote(job.stops_within_a_step() ? 0 : longest_step, writer.get());
+      job.step(votes);
       longest_step = std::max(longest_step, stepping.seconds());
       progress.update(job.items_in(job.steps_done()));
 
       if (job.steps_done() == last_step || !job.ending().empty()) break;
-      if (ballot.signalled > 0 || ballot.out_of_time > 0) {
-        status = {false, ballot.signalled > 0 ? "signal" : "time-limit"};
+      if (votes.signalled > 0 || votes.out_of_time > 0) {
+        status = {false, votes.signalled > 0 ? "signal" : "time-limit"};
         break;
       }
       const bool step_due = settings_.checkpoint_steps && job.steps_done() % *settings_.checkpoint_steps == 0;
-      if (step_due || ballot.checkpoint_due > 0) save(job, {}, writer.get());
+      if (step_due || votes.checkpoint_due > 0) save(job, {}, writer.get());
     }
   }
   if (!job.ending().empty()) status = {true, job.ending()};

@@ -5,11 +5,12 @@
 
 #include "engine/io/hdf5.hpp"
 #include "engine/io/output_file.hpp"
-#include "engine/runtime/checkpoint_writer.hpp"
 #include "engine/runtime/deadline.hpp"
 #include "engine/runtime/runtime.hpp"
 
 namespace infogeo {
+
+class CheckpointWriter;
 
 /// What every long job takes.
 struct RunSettings {
@@ -19,13 +20,10 @@ struct RunSettings {
   std::optional<double> time_limit;
   std::optional<double> checkpoint_every = 600;
   std::optional<Index> checkpoint_steps;
-
-  /// Returns -o.
-  Setting& declare(SettingList& list);
 };
 
 /// Clocks and signals differ between ranks, so each votes, and the votes ride in a collective of the step.
-struct Ballot {
+struct StopVotes {
   Index signalled = 0;
   Index out_of_time = 0;
   Index checkpoint_due = 0;
@@ -70,8 +68,8 @@ class Job {
   virtual std::string item_name() const = 0;
   virtual Index items_in(Index steps) const = 0;
 
-  /// Must call `ballot.count_with` once.
-  virtual void step(Ballot& ballot) = 0;
+  /// Must call `votes.count_with` once.
+  virtual void step(StopVotes& votes) = 0;
 
   /// Before each snapshot, for state that is spread over the ranks. Collective.
   virtual void collect() {}
@@ -104,22 +102,14 @@ inline std::vector<std::string> recorded_columns(const Hdf5File* checkpoint, con
 class Run {
  public:
   /// Claims the output, before any long work. Without one, nothing is saved. Collective.
-  Run(Runtime& runtime, RunSettings settings, const InputList& inputs);
+  Run(Runtime& runtime, RunSettings settings, const std::vector<Source>& inputs);
 
   /// The output file, if the job is to continue from it, or else null. It is open until `finish`. Collective.
   const Hdf5File* open_checkpoint(const FileFormat& format);
   const Hdf5File* checkpoint() const { return checkpoint_ ? &*checkpoint_ : nullptr; }
   Index seed() const { return runtime_.seed(); }
-  /// TRANSITIONAL: see drivers/commands/run_report.hpp.
-  template <class Settings>
-  void require_same(Settings& settings) const {
-    SettingList list;
-    list.include(settings);
-    require_same_with_seed(list);
-  }
-  void require_same_with_seed(SettingList& list) const;
-  /// The value of a budget's flag, which is the checkpoint's unless it is given, and may only grow.
-  Index resumed_budget(const std::string& flag, std::optional<Index> given) const;
+  /// The value of a budget's setting, which is the checkpoint's unless it is given, and may only grow.
+  Index resumed_budget(const std::string& name, std::optional<Index> given) const;
 
   /// Whether a signal has come to this rank, or the time is all but up.
   bool must_stop() const;
@@ -132,7 +122,7 @@ class Run {
 
  private:
   void save(Job& job, RunStatus status, CheckpointWriter* writer);
-  Ballot vote(double step_seconds, const CheckpointWriter* writer) const;
+  StopVotes vote(double step_seconds, const CheckpointWriter* writer) const;
 
   Runtime& runtime_;
   RunSettings settings_;

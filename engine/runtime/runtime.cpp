@@ -1,31 +1,16 @@
 #include "engine/runtime/runtime.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cstdio>
 
-#include "engine/runtime/cpus.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/runtime/environment.hpp"
-#include "engine/runtime/gpu_choice.hpp"
+#include "engine/runtime/placement.hpp"
 #include "engine/runtime/slurm.hpp"
-#include "kernels/core/error.hpp"
 #include "kernels/cpu_device.hpp"
 #include "kernels/cuda_module.hpp"
 
 namespace infogeo {
-
-void RuntimeSettings::declare(SettingList& list) {
-  list.choice("device", device, {"auto", "cpu", "cuda"},
-              "Where kernels run; auto takes a GPU if there is one")
-      .operational();
-  list.choice("collective", collective, {"auto", "nccl", "mpi", "staged"},
-              "How ranks sum: by NCCL, by MPI on the device's memory, or through the host's")
-      .operational();
-  list.integer("threads", threads, {1, 1024}, "Threads per rank").by_default("the rank's CPUs").operational();
-  list.integer("seed", seed, {0}, "Seed of the random numbers");
-  list.flag("quiet", quiet, "Show no progress").also('q').operational();
-}
 
 Runtime::Runtime(const Ranks& ranks, RuntimeSettings settings, Stopwatch since_start)
     : ranks_(ranks),
@@ -54,13 +39,13 @@ bool Runtime::reuse_for(const RuntimeSettings& settings) {
 
 Device& Runtime::device() {
   if (device_ != nullptr) return *device_;
-  if (settings_.device != "cpu") open_gpu();
+  if (settings_.device != DeviceChoice::cpu) open_gpu();
   if (!opened_) {
-    if (settings_.device == "cuda") {
-      throw InputError(fmt::format("{} has no GPU to use: {}\nRun on a GPU node, or use {}.",
-                                   key("device", "cuda"), why_no_gpu_, key("device", "cpu")));
+    if (settings_.device == DeviceChoice::cuda) {
+      throw input_error("{} has no GPU to use: {}\nRun on a GPU node, or use {}.", key("device", "cuda"),
+                        why_no_gpu_, key("device", "cpu"));
     }
-    if (settings_.device == "auto" && ranks_.sum(slurm_allocated_a_gpu() ? 1 : 0) > 0) {
+    if (settings_.device == DeviceChoice::automatic && ranks_.sum(slurm_allocated_a_gpu() ? 1 : 0) > 0) {
       throw Error(fmt::format("Slurm allocated a GPU that cannot be used: {}\nTo go without it, use {}.",
                               why_no_gpu_, key("device", "cpu")));
     }
@@ -92,8 +77,8 @@ const Collective& Runtime::collective() {
   if (const std::string& why_not = collective_->why_not_nccl(); !why_not.empty()) {
     note(fmt::format("collective: {}; no NCCL: {}", collective_->method(),
                      why_not.substr(0, why_not.find('\n'))));
-  } else if (gpu_ != nullptr && collective_->method() != "none") {
-    note("collective: " + collective_->method());
+  } else if (gpu_ != nullptr && collective_->method() != SumMethod::none) {
+    note(fmt::format("collective: {}", collective_->method()));
   }
   return *collective_;
 }

@@ -4,28 +4,31 @@
 #include <optional>
 #include <string>
 
+#include "engine/io/attributes.hpp"
+#include "engine/io/choices.hpp"
+#include "engine/io/output_file.hpp"
 #include "engine/runtime/clock.hpp"
 #include "engine/runtime/collective.hpp"
 #include "engine/runtime/phases.hpp"
 #include "engine/runtime/ranks.hpp"
-#include "engine/runtime/settings.hpp"
 #include "kernels/core/device.hpp"
 
 namespace infogeo {
 
+enum class DeviceChoice { automatic, cpu, cuda };
+constexpr auto names_of(DeviceChoice /*unused*/) { return std::array{"auto", "cpu", "cuda"}; }
+
 /// What every command takes.
 struct RuntimeSettings {
-  std::string device = "auto";
+  DeviceChoice device = DeviceChoice::automatic;
   std::optional<Index> threads;
   Index seed = 0;
   bool quiet = false;
-  std::string collective = "auto";
+  SumMethod collective = SumMethod::automatic;
   /// For a calling program: the GPU that holds its arrays, and what takes warnings in place of standard
   /// error.
   std::optional<int> gpu;
   std::function<void(const std::string&)> on_warning;
-
-  void declare(SettingList& list);
 };
 
 /// Where a command runs: its ranks, this rank's threads and device, and the way to its user.

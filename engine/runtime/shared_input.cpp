@@ -1,12 +1,10 @@
 #include "engine/runtime/shared_input.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <fstream>
 
+#include "engine/io/errors.hpp"
 #include "engine/io/input_path.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo {
 
@@ -30,17 +28,17 @@ void require_same_on_all_ranks(const Ranks& ranks, const Source& source) {
   if (source.is_memory()) {
     const auto hash = static_cast<std::int64_t>(std::hash<std::string>()(source.sample()));
     if (const std::optional<int> rank = ranks.first_to_differ(hash)) {
-      throw InputError(fmt::format(
-          "rank {} has another {} than rank 0\nEach rank gives all of it, and takes its own share. "
-          "For data that differ, let each rank work alone.",
-          *rank, source));
+      throw input_error(
+          "rank {} has another {} than rank 0\nEach rank gives all of it, and takes its own share. For data "
+          "that differ, let each rank work alone.",
+          *rank, source);
     }
     return;
   }
   ranks.on_each([&] { require_readable_file(source); });
   if (const std::optional<int> rank = ranks.first_to_differ(sampled_hash(source.path()))) {
-    throw InputError(fmt::format(
-        "rank {} finds another file at {} than rank 0 does\nEvery rank needs the same copy.", *rank, source));
+    throw input_error("rank {} finds another file at {} than rank 0 does\nEvery rank needs the same copy.",
+                      *rank, source);
   }
 }
 

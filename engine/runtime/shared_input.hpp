@@ -7,7 +7,7 @@
 
 namespace infogeo {
 
-/// Of a file's size and of samples of its bytes.
+/// A hash of a file's size and of samples of its bytes.
 std::int64_t sampled_hash(const std::string& path);
 
 /// Collective. Throws unless every rank can read `source` and finds the same file there, as a stale copy on

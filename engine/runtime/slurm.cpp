@@ -8,8 +8,8 @@
 #include <ctime>
 #include <string>
 
+#include "engine/runtime/clock.hpp"
 #include "engine/runtime/environment.hpp"
-#include "engine/runtime/settings.hpp"
 
 namespace infogeo {
 

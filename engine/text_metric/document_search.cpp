@@ -1,14 +1,12 @@
 #include "engine/text_metric/document_search.hpp"
 
-#include <fmt/format.h>
-
 #include <numbers>
 
+#include "engine/io/errors.hpp"
 #include "engine/neighbours/vote.hpp"
 #include "engine/runtime/progress.hpp"
 #include "engine/runtime/signals.hpp"
 #include "engine/topics/model_file.hpp"
-#include "kernels/core/error.hpp"
 #include "kernels/distributions.hpp"
 
 namespace infogeo::text_metric {
@@ -17,9 +15,8 @@ DistanceKernel diffusion_kernel(double time, bool with_prefactor, Index terms) {
   const double logarithm =
       with_prefactor ? -static_cast<double>(terms - 1) / 2 * std::log(4 * std::numbers::pi * time) : 0;
   if (std::abs(logarithm) > 600)
-    throw InputError(
-        fmt::format("with {} terms the prefactor is exp({:.0f}), which is out of range\nLeave out {}.", terms,
-                    logarithm, key("prefactor")));
+    throw input_error("with {} terms the prefactor is exp({:.0f}), which is out of range\nLeave out {}.",
+                      terms, logarithm, key("prefactor"));
   return [=](double distance) { return std::exp(logarithm - distance * distance / (4 * time)); };
 }
 
@@ -34,9 +31,9 @@ DocumentSearch::DocumentSearch(const CorpusFile& queries, const CorpusFile& cand
       weights_(candidates.terms(), 1),
       search_(device_) {
   if (metric_.inverse && metric_.weights.empty())
-    throw InputError(fmt::format("{} needs {}", key("inverse"), key("weights")));
+    throw input_error("{} needs {}", key("inverse"), key("weights"));
   if (metric_.metric != Metric::fisher_rao && !metric_.weights.empty())
-    throw InputError(fmt::format("{} needs {}", key("weights"), key("metric", "fisher-rao")));
+    throw input_error("{} needs {}", key("weights"), key("metric", "fisher-rao"));
   runtime.ranks().on_root([&] {
     topics::require_vocabulary(queries_.vocabulary(), queries_.name(), candidates_.vocabulary(),
                                candidates_.name());
@@ -76,28 +73,28 @@ void DocumentSearch::read_weights() {
   const Items given(metric_.weights, {.items = candidates_.terms()}, {}, runtime_.ranks());
   const ArrayReader& array = given.array();
   if (given.size() != candidates_.terms())
-    throw InputError(fmt::format("{} has {} weights, but {} has {} terms", array.name(), given.size(),
-                                 candidates_.name(), candidates_.terms()));
+    throw input_error("{} has {} weights, but {} has {} terms", array.name(), given.size(),
+                      candidates_.name(), candidates_.terms());
   runtime_.ranks().on_each([&] {
     if (!array.ids().empty() && array.ids() != candidates_.vocabulary())
-      throw InputError(
-          fmt::format("the terms of {} are not those of {}\nFit the metric to a corpus with this vocabulary.",
-                      array.name(), candidates_.name()));
+      throw input_error(
+          "the terms of {} are not those of {}\nFit the metric to a corpus with this vocabulary.",
+          array.name(), candidates_.name());
     given.read({0, given.size()}, weights_.data());
   });
   for (Index j = 0; j < given.size(); ++j) {
     const bool usable = weights_[j] >= 1e-140 && weights_[j] <= 1e140;
     if (!usable)
-      throw InputError(fmt::format("{} is {}, but a weight must be positive: from 1e-140 to 1e140",
-                                   given.name_of(j), weights_[j]));
+      throw input_error("{} is {}, but a weight must be positive: from 1e-140 to 1e140", given.name_of(j),
+                        weights_[j]);
     if (metric_.inverse) weights_[j] = 1 / weights_[j];
   }
 }
 
 void DocumentSearch::require_candidates(Index count) const {
   if (const Index usable = candidates_.documents() - std::ssize(empty_candidates_); usable < count)
-    throw InputError(fmt::format("{} has {} documents with words, and {} or more are needed",
-                                 candidates_.name(), usable, count));
+    throw input_error("{} has {} documents with words, and {} or more are needed", candidates_.name(), usable,
+                      count);
 }
 
 Index DocumentSearch::batch(Index results) const {

@@ -1,14 +1,12 @@
 #include "engine/text_metric/fit.hpp"
 
-#include <fmt/format.h>
-
 #include <bit>
 #include <deque>
 #include <functional>
 
+#include "engine/io/errors.hpp"
 #include "engine/runtime/progress.hpp"
 #include "engine/text_metric/corpus_pieces.hpp"
-#include "kernels/core/error.hpp"
 #include "kernels/core/parallel.hpp"
 
 namespace infogeo::text_metric {
@@ -168,7 +166,7 @@ FittedMetric fit_metric(const Corpus& corpus, const FitOptions& options, std::op
                         Runtime& runtime) {
   MetricLoss loss(corpus, options.penalty, cache_mebibytes, runtime);
   const MetricTrial uniform = loss.at(Vector::Zero(corpus.terms()));
-  if (loss.documents() == 0) throw InputError(fmt::format("{} has no document with a word", corpus.name()));
+  if (loss.documents() == 0) throw input_error("{} has no document with a word", corpus.name());
   Lbfgs search([&](const Vector& logarithms) { return loss.at(logarithms); }, uniform);
   FittedMetric result{.documents = loss.documents()};
   Progress progress(runtime, "fitting", "steps", 0);

@@ -1,18 +1,16 @@
 #include "engine/topics/completion.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 #include <numeric>
 #include <vector>
 
 #include "engine/corpus/corpus.hpp"
+#include "engine/io/array/array_reader.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/runtime/shared_input.hpp"
 #include "engine/topics/detail/corpus_shard.hpp"
 #include "engine/topics/inference.hpp"
-#include "kernels/core/error.hpp"
 #include "kernels/core/random.hpp"
 
 namespace infogeo::topics {
@@ -68,15 +66,13 @@ CompletionTest::CompletionTest(const Source& test, const SplitSettings& split, R
   open(test);
   if (split.heldout.empty()) return;
   open(split.heldout);
-  if (std::error_code ignored; !test.is_memory() && !split.heldout.is_memory() &&
-                               std::filesystem::equivalent(split.heldout.path(), test.path(), ignored)) {
-    throw InputError(
-        fmt::format("{} is both the observed and the held-out half\nWithout {}, it is split in two.",
-                    split.heldout, key("heldout")));
+  if (are_in_one_file(split.heldout, test)) {
+    throw input_error("{} is both the observed and the held-out half\nWithout {}, it is split in two.",
+                      split.heldout, key("heldout"));
   }
   if (files_[1].documents() != documents()) {
-    throw InputError(fmt::format("{} has {} documents but {} has {}; they must be halves of the same ones",
-                                 files_[0].name(), documents(), files_[1].name(), files_[1].documents()));
+    throw input_error("{} has {} documents but {} has {}; they must be halves of the same ones",
+                      files_[0].name(), documents(), files_[1].name(), files_[1].documents());
   }
 }
 

@@ -1,12 +1,10 @@
 #include "engine/topics/inference.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
+#include "engine/io/errors.hpp"
 #include "engine/runtime/progress.hpp"
 #include "engine/topics/training.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::topics {
 namespace {
@@ -42,7 +40,7 @@ Inferrer::Inferrer(std::unique_ptr<TopicTable> loaded, const TopicTable* lent, R
     : runtime_(runtime),
       method_(method),
       loaded_(std::move(loaded)),
-      table_(loaded_ ? *loaded_ : *lent),
+      table_(loaded_ ? *loaded_ : *lent),  // NOLINT(*NullDereference): one of them is given
       alpha_(runtime.device()),
       packer_(runtime.device(), table_.terms(), runtime.threads()),
       batch_(runtime.device(), table_.terms()),
@@ -127,7 +125,7 @@ std::vector<double> Inferrer::log_likelihoods(const DocumentSet& seen, const Doc
 Inferrer proportion_inferrer(const ModelFile& model, const InferenceSettings& fit, Runtime& runtime) {
   if (fit.is_collapsed()) {
     if (fit.tolerance)
-      throw InputError(fmt::format("{} is for {}", key("doc-tolerance"), key("inference", "mean-field")));
+      throw input_error("{} is for {}", key("doc-tolerance"), key("inference", "mean-field"));
     return {model, runtime, DocumentMethod::collapsed(fit.iterations.value_or(collapsed_sweeps))};
   }
   const auto weighting = choice_named<WordWeighting>(to_text(model.file().attributes()["word_weights"]));

@@ -1,13 +1,11 @@
 #include "engine/topics/model_file.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
+#include "engine/io/errors.hpp"
 #include "engine/topics/detail/model_state.hpp"
-#include "kernels/core/error.hpp"
 #include "kernels/topics.hpp"
 
 namespace infogeo::topics {
@@ -16,8 +14,8 @@ ModelFile::ModelFile(const Source& source)
     : file_(Hdf5File::open(source, model_format)), lambda_(file_.dataset("/lambda")) {
   lambda_.require_shape({-1, -1});
   if (topics() < 1 || topics() > max_topics || terms() < 1) {
-    throw InputError(fmt::format("{} has {} topics of {} words; it needs 1 to {} topics, and a word",
-                                 lambda_.name(), topics(), terms(), max_topics));
+    throw input_error("{} has {} topics of {} words; it needs 1 to {} topics, and a word", lambda_.name(),
+                      topics(), terms(), max_topics);
   }
 }
 
@@ -33,7 +31,7 @@ std::vector<float> ModelFile::alpha() const {
   std::vector<float> alpha = dataset.read_all<float>();
   for (Index k = 0; k < topics(); ++k) {
     if (!std::isfinite(alpha[k]) || alpha[k] <= 0) {
-      throw InputError(fmt::format("{}[{}] is {}, and must be positive", dataset.name(), k, alpha[k]));
+      throw input_error("{}[{}] is {}, and must be positive", dataset.name(), k, alpha[k]);
     }
     alpha[k] = std::max(alpha[k], least_weight);
   }
@@ -64,8 +62,8 @@ void ModelFile::read_lambda(Range words, std::vector<float>& rows) const {
   const auto bad =
       std::ranges::find_if(by_topic, [](float value) { return !std::isfinite(value) || value < 0; });
   if (const Index place = bad - by_topic.begin(); bad != by_topic.end()) {
-    throw InputError(fmt::format("{}[{}, {}] is {}, and must be finite and not negative", lambda_.name(),
-                                 place / words.size(), words.first + place % words.size(), *bad));
+    throw input_error("{}[{}, {}] is {}, and must be finite and not negative", lambda_.name(),
+                      place / words.size(), words.first + place % words.size(), *bad);
   }
   constexpr Index tile = 16;  // topics, of which each word takes a cache line
   for (Index first = 0; first < count; first += tile) {
@@ -99,8 +97,8 @@ void require_vocabulary(const std::vector<std::string>& words, const std::string
     difference +=
         fmt::format("; id {} is '{}' there and '{}' in {}", ours - expected.begin(), *theirs, *ours, owner);
   }
-  throw InputError(fmt::format("{} does not have the vocabulary of {}: {}\nImport the documents with {} {}.",
-                               name, owner, difference, key("like"), owner));
+  throw input_error("{} does not have the vocabulary of {}: {}\nImport the documents with {} {}.", name,
+                    owner, difference, key("like"), owner);
 }
 
 std::vector<TopicSummary> summarise_topics(const ModelFile& model, Index top) {

@@ -38,9 +38,9 @@ class SamplerJob final : public Job {
   std::string item_name() const override { return "documents"; }
   Index items_in(Index steps) const override { return steps * chain_.shard().size.documents; }
 
-  void step(Ballot& ballot) override {
+  void step(StopVotes& votes) override {
     const double log_probability = chain_.sweep();
-    ballot.count_with(runtime_.ranks(), 0);
+    votes.count_with(runtime_.ranks(), 0);
     record_.trace().record(steps_done(), items_in(steps_done()), 1, log_probability);
     record_.validate(steps_done(), items_in(steps_done()), chain_.table(), chain_.device_alpha());
   }

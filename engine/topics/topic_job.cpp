@@ -67,11 +67,11 @@ TopicJob::TopicJob(const TrainSettings& settings, TopicModel& model, const Corpu
       record_(settings, corpus, shard_.size(), shard_.sketch(), runtime),
       flops_(runtime.device()) {}
 
-void TopicJob::step(Ballot& ballot) {
+void TopicJob::step(StopVotes& votes) {
   if (settings_.full_batch) {
-    full_batch_step(ballot);
+    full_batch_step(votes);
   } else {
-    stochastic_step(ballot);
+    stochastic_step(votes);
   }
   count_step();
   if (ageing_.review_is_due()) model_.review(table_, ageing_);
@@ -90,7 +90,7 @@ void TopicJob::count_step() {
 }
 
 // One natural-gradient step on the topics (Hoffman, Blei, Wang and Paisley, 2013).
-void TopicJob::stochastic_step(Ballot& ballot) {
+void TopicJob::stochastic_step(StopVotes& votes) {
   const Index step = steps_done();
   const Minibatch minibatch = schedule_.minibatch(step);
   Phases& phases = runtime_.phases();
@@ -100,7 +100,7 @@ void TopicJob::stochastic_step(Ballot& ballot) {
   if (!next_is_loaded_) shard_.load(minibatch);
   const Index my_tokens = take_loaded();
   phases.enter(Phase::all_reduce);
-  const Index tokens = corpus_.tokens_in(ballot.count_with(runtime_.ranks(), my_tokens));
+  const Index tokens = corpus_.tokens_in(votes.count_with(runtime_.ranks(), my_tokens));
 
   // A kernel turns it into statistics, which are summed over the ranks. The step goes toward the topics that
   // a corpus of such batches would give.
@@ -117,7 +117,7 @@ void TopicJob::stochastic_step(Ballot& ballot) {
 }
 
 // The pieces are fitted under the old topics, and added to the new ones as they come.
-void TopicJob::full_batch_step(Ballot& ballot) {
+void TopicJob::full_batch_step(StopVotes& votes) {
   const Index step = steps_done();
   const Index pieces = ceil_div(corpus_.documents(), documents_per_piece);
   const auto piece = [&](Index number) -> std::optional<Minibatch> {
@@ -139,7 +139,7 @@ void TopicJob::full_batch_step(Ballot& ballot) {
     log_likelihood += of_piece;
     std::ranges::transform(statistics, counts_->statistics(), statistics.begin(), std::plus());
   }
-  ballot.count_with(runtime_.ranks(), 0);
+  votes.count_with(runtime_.ranks(), 0);
   record_.trace().record(
       step + 1, items_in(step + 1), 1,
       static_cast<double>(log_likelihood) * log_likelihood_unit(scale, shard_.size().tokens));

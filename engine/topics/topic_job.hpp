@@ -40,7 +40,7 @@ class TopicJob final : public Job {
   std::string item_name() const override { return "documents"; }
   Index items_in(Index steps) const override { return schedule_.items_in(steps); }
 
-  void step(Ballot& ballot) override;
+  void step(StopVotes& votes) override;
 
   std::function<void(const OutputFile&)> snapshot(const RunStatus& status) override;
   bool is_sharded() const override { return owned_.is_sharded; }
@@ -51,8 +51,8 @@ class TopicJob final : public Job {
   StepWork work() const;
 
  private:
-  void stochastic_step(Ballot& ballot);
-  void full_batch_step(Ballot& ballot);
+  void stochastic_step(StopVotes& votes);
+  void full_batch_step(StopVotes& votes);
   /// Makes what the shard has loaded the current batch, and returns the sum of its counts.
   Index take_loaded();
   /// The E-step of the current batch, and the update. `next` is loaded meanwhile.

@@ -1,7 +1,5 @@
 #include "kernels/cpu/blas_setup.hpp"
 
-#include <fmt/format.h>
-
 #include <cblas.h>
 #include <dlfcn.h>
 #include <omp.h>
@@ -65,9 +63,8 @@ void reserve_blas_memory(int threads) {
     return;
   constexpr std::size_t buffer_bytes = std::size_t{129} << 20U;
   if (!has_address_space((threads - reserved) * buffer_bytes))
-    throw Error(fmt::format(
-        "out of memory: OpenBLAS maps 128 MiB for each thread\nRaise 'ulimit -v', or give fewer {}.",
-        key("threads")));
+    throw Error("out of memory: OpenBLAS maps 128 MiB for each thread\nRaise 'ulimit -v', or give fewer " +
+                key("threads") + ".");
   std::vector<void*> buffers(threads);
   for (void*& buffer : buffers) buffer = take(0);
   for (void* buffer : buffers) give_back(buffer);

@@ -1,7 +1,5 @@
 #include "kernels/cuda/nccl.hpp"
 
-#include <fmt/format.h>
-
 #include <chrono>
 #include <exception>
 #include <future>
@@ -31,7 +29,7 @@ struct Nccl {
 
   std::string describe(int status, const char* action) const {
     return std::string("NCCL failed to ") + action + ": " + error_string(status) +
-           fmt::format("\nNCCL_DEBUG=WARN shows why; {} goes without NCCL.", key("collective", "staged"));
+           "\nNCCL_DEBUG=WARN shows why; " + key("collective", "staged") + " goes without NCCL.";
   }
   void check(int status, const char* action) const {
     if (status != 0) throw Error(describe(status, action));

@@ -172,7 +172,7 @@ TEST_F(Failure, WithoutLocksAnOustedJobLeavesTheOthersFinishedResult) {
 }
 
 TEST_F(Failure, AJobThatWaitedForTheLockDoesNotReplaceTheResult) {
-  std::optional<OutputFile> first(std::in_place, Sink{"m.h5"}, std::vector<std::string>{});
+  std::optional<OutputFile> first(std::in_place, Sink{"m.h5"}, std::vector<Source>{});
   Process second("exec" + train("-o m.h5"));
   std::this_thread::sleep_for(std::chrono::milliseconds(500));
   write_file(first->draft(), "the first job's");

@@ -135,7 +135,7 @@ TEST_F(Arrays, PathsMayHoldColonsAndAnyExtension) {
   write_file("12:30/c", zip({{"x:y.npy", one}}, false));
   EXPECT_EQ(values_of("12:30/a:b.csv", scalars), counting(2));
   EXPECT_EQ(values_of("12:30/c:x:y", scalars), counting(2));
-  EXPECT_EQ(array_path("12:30/c:x:y"), "12:30/c");
+  EXPECT_EQ(array_file("12:30/c:x:y").path(), "12:30/c");
   EXPECT_THAT(refusal("gone.h5:/x"), HasSubstr("cannot read gone.h5: No such file"));
   EXPECT_THAT(refusal("12:30/a:b.csv:x"), HasSubstr("Leave out ':x'"));
 }

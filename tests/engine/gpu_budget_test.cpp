@@ -32,7 +32,7 @@ class GpuBudget : public InScratchFolder {
 
   /// What the fourth epoch of ten steps costs, when the buffers have grown and the graphs are built.
   emulator::Counters cost_of_an_epoch(topics::Resident resident, Index waits = 0) {
-    Runtime runtime(ranks, {"cuda", 1, 0, true});
+    Runtime runtime(ranks, {DeviceChoice::cuda, 1, 0, true});
     size = topics::generate_corpus({{"c.h5", true}, 160, 5000, 12, 20}, runtime);
     settings.fit.iterations = 3;
     settings.svi = {16, 5};
@@ -43,8 +43,8 @@ class GpuBudget : public InScratchFolder {
     job.start();
     for (int step = 0; step < 40; ++step) {
       if (step == 30) emulator::reset_counters();
-      Ballot ballot;
-      job.step(ballot);
+      StopVotes votes;
+      job.step(votes);
     }
     const emulator::Counters spent = emulator::counters();
     EXPECT_EQ(spent.device_allocations + spent.pinned_allocations, 0);
@@ -113,7 +113,7 @@ TEST_F(GpuBudget, AStepOfShardedTopicsWaitsOnceAndKeepsItsPostingsOnTheGpu) {
 }
 
 TEST_F(GpuBudget, ASweepIsOneGraphAndOneWaitAndTheTokensStayOnTheGpu) {
-  Runtime runtime(ranks, {"cuda", 1, 0, true});
+  Runtime runtime(ranks, {DeviceChoice::cuda, 1, 0, true});
   size = topics::generate_corpus({{"c.h5"}, 20, 10, 200, 2}, runtime);
   const CorpusFile corpus("c.h5");
   topics::Chain chain({.topics = 3, .alpha = 0.1, .eta = 0.01, .learns_alpha = true, .learns_eta = true},
@@ -133,7 +133,7 @@ TEST_F(GpuBudget, ASweepIsOneGraphAndOneWaitAndTheTokensStayOnTheGpu) {
 }
 
 TEST_F(GpuBudget, AModelThatDoesNotFitSaysSo) {
-  Runtime runtime(ranks, {"cuda", 1, 0, true});
+  Runtime runtime(ranks, {DeviceChoice::cuda, 1, 0, true});
   topics::generate_corpus({{"c.h5"}, 5, 100000, 5, 2}, runtime);
   settings.topics = 8192;
   settings.run.output.label = "m.h5";
@@ -153,7 +153,7 @@ emulator::Counters steady_cost(Device& device, const Call& call) {
 }
 
 TEST_F(GpuBudget, SmallMatricesTakeOneLaunchAndLargeOnesNeverWait) {
-  Runtime runtime(ranks, {"cuda", 1, 0, true});
+  Runtime runtime(ranks, {DeviceChoice::cuda, 1, 0, true});
   Device& device = runtime.device();
   for (const int n : {3, 32, 33}) {
     const Buffer<double> in(device, planted_matrices<double>(n, 2));
@@ -170,7 +170,7 @@ TEST_F(GpuBudget, SmallMatricesTakeOneLaunchAndLargeOnesNeverWait) {
 }
 
 TEST_F(GpuBudget, AGenerationAllocatesNothingAndKeepsItsPopulationOnTheGpu) {
-  Runtime runtime(ranks, {"cuda", 1, 0, true});
+  Runtime runtime(ranks, {DeviceChoice::cuda, 1, 0, true});
   constexpr Index d = 6;
   for (const Index population : {5, 300}) {
     evolution::Optimiser optimiser(evolution::SearchSpace::around(std::vector<double>(d, 3), 2),
@@ -189,7 +189,7 @@ TEST_F(GpuBudget, AGenerationAllocatesNothingAndKeepsItsPopulationOnTheGpu) {
 }
 
 TEST_F(GpuBudget, AKroneckerStepSendsItsRowNumbersAndWaitsOnlyForInverses) {
-  Runtime runtime(ranks, {"cuda", 1, 0, true});
+  Runtime runtime(ranks, {DeviceChoice::cuda, 1, 0, true});
   const networks::Architecture architecture{{3, 4, 4, 2}};
   const networks::Model model{architecture, {}, networks::initial_weights(architecture, 0)};
   networks::LearningSettings learning{.batch = 8};

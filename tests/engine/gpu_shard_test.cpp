@@ -55,7 +55,7 @@ class ShardOnGpu : public InScratchFolder {
 };
 
 TEST_F(ShardOnGpu, ItsBatchesAreThoseOfTheOrder) {
-  Runtime runtime(ranks, {"cuda", 3, 5, true});
+  Runtime runtime(ranks, {DeviceChoice::cuda, 3, 5, true});
   const OneWordDocuments corpus(1);
   topics::CorpusShard shard(corpus, runtime, topics::Resident::yes, 0);
   ASSERT_EQ(shard.home_name(), "gpu");
@@ -77,7 +77,7 @@ TEST_F(ShardOnGpu, ItsBatchesAreThoseOfTheOrder) {
 }
 
 TEST_F(ShardOnGpu, AnEntryTakesFourBytesUnlessACountIsTooLarge) {
-  Runtime runtime(ranks, {"cuda", 3, 0, true});
+  Runtime runtime(ranks, {DeviceChoice::cuda, 3, 0, true});
   constexpr Index size = OneWordDocuments::size;
   for (const auto& [count, room, home] :
        {std::tuple((1 << 18) - 1, 25, "gpu"), {1, 23, "host"}, {1 << 18, 29, "gpu"}, {1 << 18, 25, "host"}}) {
@@ -95,7 +95,7 @@ TEST_F(ShardOnGpu, AnEntryTakesFourBytesUnlessACountIsTooLarge) {
 }
 
 TEST_F(ShardOnGpu, LoadingReusesAFewPinnedBuffers) {
-  Runtime runtime(ranks, {"cuda", 3, 0, true});
+  Runtime runtime(ranks, {DeviceChoice::cuda, 3, 0, true});
   runtime.device();
   const OneWordDocuments corpus(1);
   emulator::reset_counters();

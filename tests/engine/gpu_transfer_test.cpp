@@ -29,7 +29,7 @@ class GpuTransfers : public InScratchFolder {
   /// topic, but the last topic is a smaller copy of the first.
   void compare_devices(double tolerance, const auto& work) {
     std::vector<std::vector<double>> results;
-    for (const char* device : {"cpu", "cuda"}) {
+    for (const DeviceChoice device : {DeviceChoice::cpu, DeviceChoice::cuda}) {
       Runtime runtime(ranks, {device, 1, 0, true});
       topics::TopicTable table(runtime.device(), {terms}, count, 0.01);
       table.load([](Range words, std::vector<float>& rows) {
@@ -92,7 +92,7 @@ TEST_F(GpuTransfers, InferenceReturnsTheProportionsAlone) {
 }
 
 TEST_F(GpuTransfers, ARandomStartSendsAlphaAlone) {
-  Runtime runtime(ranks, {"cuda", 1, 0, true});
+  Runtime runtime(ranks, {DeviceChoice::cuda, 1, 0, true});
   topics::generate_corpus({{"c.h5"}, 20, terms, 12, 2}, runtime);
   const CorpusFile corpus("c.h5");
   topics::TrainSettings settings;

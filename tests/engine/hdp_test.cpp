@@ -27,7 +27,7 @@ class HdpTest : public InScratchFolder {
   }
 
   Ranks ranks;
-  Runtime runtime{ranks, {"cpu", 2, 0, true}};
+  Runtime runtime{ranks, {DeviceChoice::cpu, 2, 0, true}};
   drivers::HdpTrainSettings settings;
 };
 

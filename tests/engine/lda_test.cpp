@@ -33,7 +33,7 @@ class LdaTest : public InScratchFolder {
   }
 
   Ranks ranks;
-  Runtime runtime{ranks, {"cpu", 2, 0, true}};
+  Runtime runtime{ranks, {DeviceChoice::cpu, 2, 0, true}};
   drivers::LdaTrainSettings settings;
 };
 

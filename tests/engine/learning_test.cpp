@@ -21,9 +21,9 @@ using Table = std::vector<Numbers>;
 /// Given examples and weights, and all that trains on them in one batch.
 struct Lesson {
   Lesson(const Architecture& architecture, const std::vector<float>& weights, const Table& inputs,
-         const Numbers& targets, LearningSettings chosen, Runtime& runtime)
+         const Numbers& targets, const LearningSettings& chosen, Runtime& runtime)
       : model{architecture, {.output = {{}, Numbers(architecture.widths.back(), 1)}}, weights},
-        settings(std::move(chosen)),
+        settings(chosen),
         examples(std::ssize(inputs), architecture, runtime),
         curriculum(std::ssize(inputs), 0, std::ssize(inputs), 0) {
     std::vector<float> values;
@@ -75,7 +75,9 @@ class Learning : public OnEachDevice {
   Runtime& runtime() {
     if (is_emulated()) setenv("INFOGEO_CUDA_MODULE", INFOGEO_TEST_MODULES "/libinfogeo_cuda_emulated.so", 1);
     return runtime_ ? *runtime_
-                    : runtime_.emplace(ranks_, RuntimeSettings{is_emulated() ? "cuda" : "cpu", 1, 0, true});
+                    : runtime_.emplace(
+                          ranks_, RuntimeSettings{is_emulated() ? DeviceChoice::cuda : DeviceChoice::cpu, 1,
+                                                  0, true});
   }
 
   /// With columns of mean 0.

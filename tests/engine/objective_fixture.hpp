@@ -71,7 +71,7 @@ class OwnObjective : public InScratchFolder {
   }
 
   Ranks ranks;
-  Runtime runtime{ranks, {"cpu", 1, 0, true}};
+  Runtime runtime{ranks, {DeviceChoice::cpu, 1, 0, true}};
   evolution::SearchSpace space = evolution::SearchSpace::around({0, 0}, 1);
   std::string output;
   bool resumes = false;

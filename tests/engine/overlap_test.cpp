@@ -47,7 +47,7 @@ class NumberedCorpus final : public Corpus {
 class Overlap : public InScratchFolder {
  protected:
   Ranks ranks;
-  Runtime runtime{ranks, {"cpu", 1, 0, true}};
+  Runtime runtime{ranks, {DeviceChoice::cpu, 1, 0, true}};
 };
 
 TEST_F(Overlap, EachBlockIsReadBeforeItsBatchAsksForIt) {
@@ -83,7 +83,7 @@ class SlowToSave final : public Job {
   std::string budget_name() const override { return "steps"; }
   std::string item_name() const override { return "steps"; }
   Index items_in(Index steps) const override { return steps; }
-  void step(Ballot& ballot) override { steps_ += ballot.count_with(ranks_, 1); }
+  void step(StopVotes& votes) override { steps_ += votes.count_with(ranks_, 1); }
 
   std::function<void(const OutputFile&)> snapshot(const RunStatus& /*status*/) override {
     saved.push_back(steps_);

@@ -4,8 +4,8 @@
 
 #include <numeric>
 
-#include "engine/doctor/findings.hpp"
-#include "engine/runtime/gpu_choice.hpp"
+#include "drivers/commands/doctor/findings.hpp"
+#include "engine/runtime/placement.hpp"
 
 namespace infogeo::test {
 namespace {
@@ -52,7 +52,7 @@ RankFacts on_gpu(int cpu, const std::string& uuid, int visible, const std::strin
 std::vector<std::string> problems(const std::vector<RankFacts>& ranks) {
   std::vector<std::string> found;
   for (const Finding& finding : judge_placement(ranks)) {
-    EXPECT_NE(finding.cure, "");
+    EXPECT_NE(finding.advice, "");
     found.push_back(finding.problem);
   }
   return found;

@@ -72,13 +72,13 @@ TEST_F(Plugin, TheDeviceExampleRunsInTheEmulatorButNotOnACpu) {
   if (!std::filesystem::exists(library)) GTEST_SKIP() << "built without CUDA";
   EXPECT_THAT(input_error([&] { open({.plugin = library}); }), HasSubstr("on a GPU alone"));
   setenv("INFOGEO_CUDA_MODULE", INFOGEO_TEST_MODULES "/libinfogeo_cuda_emulated.so", 1);
-  Runtime emulated(ranks, {"cuda", 1, 0, true});
+  Runtime emulated(ranks, {DeviceChoice::cuda, 1, 0, true});
   expect_valley_on_gpu(library, emulated);
   unsetenv("INFOGEO_CUDA_MODULE");
 }
 
 TEST_F(Plugin, TheDeviceExampleRunsOnARealGpu) {
-  Runtime real(ranks, {"auto", 1, 0, true});
+  Runtime real(ranks, {DeviceChoice::automatic, 1, 0, true});
   if (real.gpu() == nullptr) GTEST_SKIP() << real.why_no_gpu();
   expect_valley_on_gpu(INFOGEO_TEST_MODULES "/libdevice_plugin.so", real);
 }

@@ -1,5 +1,5 @@
 #include "engine/evolution/objectives/worker.hpp"
-#include "engine/runtime/command_line.hpp"
+#include "engine/runtime/child.hpp"
 #include "tests/engine/objective_fixture.hpp"
 
 namespace infogeo::test {

@@ -37,7 +37,8 @@ class Search : public OnEachDevice {
     OnEachDevice::SetUp();
     if (IsSkipped()) return;
     setenv("INFOGEO_CUDA_MODULE", INFOGEO_TEST_MODULES "/libinfogeo_cuda_emulated.so", 1);
-    runtime_.emplace(ranks_, RuntimeSettings{is_emulated() ? "cuda" : "cpu", 1, 0, true});
+    runtime_.emplace(ranks_,
+                     RuntimeSettings{is_emulated() ? DeviceChoice::cuda : DeviceChoice::cpu, 1, 0, true});
   }
 
   Runtime& runtime() { return runtime_.value(); }

@@ -37,7 +37,7 @@ std::vector<Neighbour<Real>> nearest_by_sorting(const std::vector<Real>& distanc
       const Real distance = distances[query * candidates + j];
       if (statuses[j] == Status::fine && std::isfinite(distance)) row.push_back({distance, j});
     }
-    std::ranges::stable_sort(row, {}, &Neighbour<Real>::distance);
+    std::ranges::sort(row);  // by distance, and then by index
     row.resize(k);
     nearest.insert(nearest.end(), row.begin(), row.end());
   }
@@ -75,7 +75,7 @@ class TopKTest : public Backend {
   }
 };
 
-TEST_P(TopKTest, AgreesWithAStableSortHoweverTheCandidatesAreTiled) {
+TEST_P(TopKTest, AgreesWithASortHoweverTheCandidatesAreTiled) {
   for (const Index candidates : {0, 1, 130}) {
     compare_with_sort<float>(candidates, true);
     compare_with_sort<double>(candidates, false);

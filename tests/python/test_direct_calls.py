@@ -3,7 +3,9 @@
 import inspect
 import os
 
+import infogeo
 import numpy as np
+import pandas as pd
 import pytest
 from infogeo import InputError, _core, spd
 from numpy.testing import assert_array_equal
@@ -90,6 +92,29 @@ def test_an_error_has_a_code_and_a_setting(call, code, setting):
     assert (caught.value.code, caught.value.setting) == (code, setting)
 
 
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: infogeo.Optimiser(np.ones(3), np.ones(2)), "^x0 gives 3 parameters, but sigma0 gives 2"),
+        (lambda: infogeo.policy.train("cartpole", initial=np.ones(3)), "^initial has 3 numbers"),
+        (lambda: spd.logm(np.ones((3, 3, 4))), "give batch_axis='last'"),
+        (lambda: spd.mean(np.ones((1, 1, 1)), closed=True), "closed needs on='curve'"),
+        (lambda: spd.logm(infogeo.IN_MEMORY), "A is no output"),
+    ],
+)
+def test_a_message_names_arrays_and_choices_as_the_caller_does(call, message):
+    with pytest.raises(InputError, match=message):
+        call()
+
+
+def test_a_setting_for_a_file_does_not_reach_a_frame_of_its_name():
+    frame = pd.DataFrame({"b": [0.5], "c": [0.5]})
+    pd.DataFrame({"b": [3.5], "c": [4.5], "d": [9.5]}).to_csv("A", index=False)
+    assert infogeo.manifold.distance(frame, "A", columns="A=b,c", on="euclidean") == pytest.approx(5)
+    with pytest.raises(InputError, match="shape"):
+        infogeo.manifold.distance(frame, "A", columns="A=b", on="euclidean")
+
+
 def test_a_users_text_is_not_reworded():
     with pytest.raises(InputError, match="cannot read my --ridge <A>.npy"):
         spd.logm("my --ridge <A>.npy")
@@ -122,6 +147,9 @@ def test_a_tensor_is_computed_on_the_current_stream_into_its_librarys_memory(lib
             def __dlpack_device__(self):
                 return self.on_gpu.__dlpack_device__()
 
+            def resolve_neg(self):
+                return upload(-self.get()) if hasattr(self, "is_negated") else self
+
             def new_empty(self, shape):
                 return empty(shape, self.dtype)
 
@@ -148,6 +176,11 @@ def test_a_tensor_is_computed_on_the_current_stream_into_its_librarys_memory(lib
                 assert np.array_equal(call(upload(array)).get(), call(array, device="cuda"))
         assert np.allclose(spd.distance(upload(a[0]), upload(a)).get(), spd.distance(a[0], a), atol=1e-7)
         assert set(Tensor.exports) == {{-1}} and list(_direct._streams.opened) == [(1, 0)]
+
+        negated = upload(-a)
+        negated.is_negated = True
+        for settings in ({{}}, {{"device": "cuda"}}):
+            assert np.allclose(spd.expm(negated, **settings).get(), spd.expm(a))
 
         bad = a.copy()
         bad[5, 0, 0] = -1

@@ -67,6 +67,8 @@ def test_errors_are_exceptions_on_every_rank_and_the_job_goes_on(matrices, succe
             infogeo.minimize("sphere", [1, 1], seed=me)
         with pytest.raises(infogeo.InputError, match="rank 1 makes another call"):
             infogeo.Optimiser(me, dim=2)
+        with pytest.raises(infogeo.InputError, match="rank 1 makes another call"):
+            infogeo.spd.logm(a, collective="mpi" if me else "staged")
         with pytest.raises(infogeo.InputError, match=r"A\\[60\\]"):
             infogeo.spd.logm(np.r_[a, -a[:1]])
         with pytest.raises(ZeroDivisionError) if me else pytest.raises(infogeo.Error, match="on rank 1"):

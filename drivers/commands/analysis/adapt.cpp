@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include <map>
 #include <set>
@@ -6,9 +5,9 @@
 #include "drivers/commands/analysis/commands.hpp"
 #include "drivers/commands/array_report.hpp"
 #include "engine/data/formula.hpp"
-#include "engine/data/table_columns.hpp"
+#include "engine/data/items.hpp"
 #include "engine/geometry/analysis/analysis.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -88,10 +87,10 @@ Labels labels_of_voters(const std::vector<std::pair<const Labels*, const Domain*
 
 Report run_adapt_classify(const AdaptClassifySettings& settings, Runtime& runtime) {
   if (settings.output.empty() && settings.test_labels.empty())
-    throw InputError(fmt::format("{} is needed for the classes, or {} for the accuracy", key("output"),
-                                 key("test-labels")));
+    throw input_error("{} is needed for the classes, or {} for the accuracy", key("output"),
+                      key("test-labels"));
   if (settings.examples.empty() != settings.example_labels.empty())
-    throw InputError(fmt::format("{} and {} go together", key("examples"), key("example-labels")));
+    throw input_error("{} and {} go together", key("examples"), key("example-labels"));
   const Ranks& ranks = runtime.ranks();
   Domain source = open_domain(settings.source, settings.labels, settings, ranks);
   Domain target = open_domain(settings.target, settings.test_labels, settings, ranks);
@@ -112,8 +111,7 @@ Report run_adapt_classify(const AdaptClassifySettings& settings, Runtime& runtim
   geometry::require_related(truth, voters);
   const Index kept = settings.neighbours;
   if (kept > std::ssize(voters.codes))
-    throw InputError(
-        fmt::format("there are {} labelled items, too few for {} {}", voters.codes.size(), key("k"), kept));
+    throw input_error("there are {} labelled items, too few for {} {}", voters.codes.size(), key("k"), kept);
   geometry::PredictionFile file(layout_for(target.items, {}, settings.arrays,
                                            provenance(settings, "adapt", {source.items, target.items})),
                                 voters, "", settings.output,

@@ -1,11 +1,10 @@
-#include <fmt/format.h>
 
 #include "drivers/commands/analysis/commands.hpp"
 #include "drivers/commands/array_report.hpp"
 #include "engine/data/formula.hpp"
 #include "engine/geometry/analysis/analysis.hpp"
 #include "engine/geometry/shapes/curves.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -35,9 +34,9 @@ std::optional<Vector> given_template(const AlignSettings& settings, const Items&
   if (settings.pattern.empty()) return std::nullopt;
   const Items items(settings.pattern, {.item_rank = 0}, {}, ranks);  // a row or a column
   if (items.size() != functions.array().item_size())
-    throw InputError(fmt::format(
-        "{} has {} values, but {} takes one function of {} samples, like those of {}", items.array().name(),
-        items.size(), key("template"), functions.array().item_size(), functions.array().name()));
+    throw input_error("{} has {} values, but {} takes one function of {} samples, like those of {}",
+                      items.array().name(), items.size(), key("template"), functions.array().item_size(),
+                      functions.array().name());
   return WholeArray(items, {}, ranks).rows.col(0);
 }
 
@@ -46,10 +45,10 @@ Report run_alignment(const AlignSettings& settings, Runtime& runtime) {
   const Items items(settings.functions, {.item_rank = 1}, settings.arrays, ranks);
   const Index samples = items.array().item_size();
   if (samples < 3 || samples > geometry::most_warped_points)
-    throw InputError(
-        fmt::format("the functions of {} have {} samples, and need 3 to {}\nGive a row for each function, or "
-                    "a column with {}.",
-                    items.array().name(), samples, geometry::most_warped_points, key("batch-axis", "last")));
+    throw input_error(
+        "the functions of {} have {} samples, and need 3 to {}\nGive a row for each function, or a column "
+        "with {}.",
+        items.array().name(), samples, geometry::most_warped_points, key("batch-axis", "last"));
   const std::optional<Vector> chosen = given_template(settings, items, ranks);
   const Element precision = result_precision(settings.arrays, {items});
   const ResultLayout layout = layout_for(items,

@@ -1,15 +1,14 @@
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "drivers/commands/analysis/commands.hpp"
 #include "drivers/commands/array_report.hpp"
 #include "drivers/commands/geometry/options.hpp"
 #include "engine/data/formula.hpp"
-#include "engine/data/table_columns.hpp"
+#include "engine/data/items.hpp"
 #include "engine/geometry/analysis/analysis.hpp"
 #include "engine/geometry/manifolds.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/runtime/held_out.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -128,8 +127,8 @@ Items values_for(const Items& points, const Source& source, const Ranks& ranks) 
     values = Items(source, {.items = points.size()}, {}, ranks);
   values.pair_with(points, true);
   if (values.size() != points.size())
-    throw InputError(fmt::format("{} has {} values, but {} has {} points\nGive a number, or a row, for each.",
-                                 values.array().name(), values.size(), points.array().name(), points.size()));
+    throw input_error("{} has {} values, but {} has {} points\nGive a number, or a row, for each.",
+                      values.array().name(), values.size(), points.array().name(), points.size());
   return values;
 }
 
@@ -151,10 +150,10 @@ void describe_errors(const char* name, const std::string& title, const geometry:
 
 Report run_regression(const RegressSettings& settings, Runtime& runtime) {
   if (settings.test.empty() && !settings.test_values.empty())
-    throw InputError(fmt::format("{} needs test points", key("test-values")));
+    throw input_error("{} needs test points", key("test-values"));
   if (!settings.test.empty() && settings.test_values.empty() && settings.output.empty())
-    throw InputError(fmt::format("{} is needed for the predictions, or {} for their errors", key("output"),
-                                 key("test-values")));
+    throw input_error("{} is needed for the predictions, or {} for their errors", key("output"),
+                      key("test-values"));
   const Ranks& ranks = runtime.ranks();
   const Items train(settings.train,
                     form_without(settings.train, {settings.values}, point_form(settings.manifold)),
@@ -181,8 +180,8 @@ Report run_regression(const RegressSettings& settings, Runtime& runtime) {
   const TangentSample sample(train, test, settings.manifold, {settings.mean, settings.arrays, settings.cache},
                              false, runtime);
   if (sample.train.places.size() < 3)
-    throw InputError(fmt::format("{} has {} usable points, and a regression needs 3", train.array().name(),
-                                 sample.train.places.size()));
+    throw input_error("{} has {} usable points, and a regression needs 3", train.array().name(),
+                      sample.train.places.size());
   if (sample.queries().places.empty()) throw InputError(predicted.array().name() + " has no usable point");
 
   const std::optional<Labels> groups = groups_to_keep_whole(settings.train, train.array(), runtime);

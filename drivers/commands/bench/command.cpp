@@ -1,10 +1,9 @@
-#include <fmt/format.h>
 
 #include "drivers/commands/bench/report.hpp"
 #include "drivers/commands/bench/workloads.hpp"
 #include "engine/io/byte_sink.hpp"
 #include "engine/io/choices.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -71,8 +70,7 @@ Benchmark run_benchmark(const BenchSettings& settings, const std::optional<Basel
     bool comparable = false;
     for (const auto& [name, workload] : chosen)
       comparable |= earlier->require_problem(name, workload->problem());
-    if (!comparable)
-      throw InputError(fmt::format("the baseline {} has none of these workloads", settings.baseline));
+    if (!comparable) throw input_error("the baseline {} has none of these workloads", settings.baseline);
   });
   Benchmark benchmark = Benchmark::of_machine(runtime);
   for (const auto& [name, workload] : chosen) {
@@ -86,8 +84,7 @@ Benchmark run_benchmark(const BenchSettings& settings, const std::optional<Basel
 
 Report bench(const BenchSettings& settings, Runtime& runtime) {
   if (runtime.gpu() != nullptr && runtime.gpu()->card().is_emulated())
-    throw InputError(
-        fmt::format("the emulated GPU is never timed\nUse {}, or a real GPU.", key("device", "cpu")));
+    throw input_error("the emulated GPU is never timed\nUse {}, or a real GPU.", key("device", "cpu"));
   runtime.collective();
   std::optional<OutputFile> output;
   std::optional<BaselineFile> earlier;

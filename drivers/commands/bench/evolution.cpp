@@ -1,8 +1,7 @@
-#include <fmt/format.h>
 
 #include "drivers/commands/bench/workloads.hpp"
 #include "engine/evolution/optimiser.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 #include "kernels/test_functions.hpp"
 
 namespace infogeo::evolution {
@@ -62,8 +61,7 @@ std::unique_ptr<Workload> open_nes_workload(const NesBenchSettings& settings, co
   const bool on_cpu = runtime.device().is_host();
   const Index population = size.batch.value_or(Index{on_cpu ? 4096 : 65536} * runtime.ranks().size());
   if (population < 2 || population > Index{1} << 24)
-    throw InputError(
-        fmt::format("{} is nes's population, from 2 to {}, not {}", key("batch"), 1 << 24, population));
+    throw input_error("{} is nes's population, from 2 to {}, not {}", key("batch"), 1 << 24, population);
   return std::make_unique<NesWorkload>(settings.dimension, population, size.steps.value_or(on_cpu ? 16 : 100),
                                        runtime);
 }

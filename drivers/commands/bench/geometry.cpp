@@ -1,8 +1,7 @@
-#include <fmt/format.h>
 
 #include "drivers/commands/bench/workloads.hpp"
+#include "engine/io/errors.hpp"
 #include "kernels/core/buffer.hpp"
-#include "kernels/core/error.hpp"
 #include "kernels/matrices.hpp"
 #include "kernels/matrices/planted.hpp"
 
@@ -85,8 +84,8 @@ std::unique_ptr<Workload> open_spd_workload(const SpdBenchSettings& settings, co
   const Index batch = size.batch.value_or(ceil_div(Index{1} << (on_cpu ? 19 : 25), width) * ranks);
   constexpr Index most_values_on_a_rank = Index{1} << 31;
   if (ceil_div(batch, ranks) * width > most_values_on_a_rank)
-    throw InputError(fmt::format("{} {} with {} {} gives a rank more than {} values", key("batch"), batch,
-                                 key("size"), settings.size, most_values_on_a_rank));
+    throw input_error("{} {} with {} {} gives a rank more than {} values", key("batch"), batch, key("size"),
+                      settings.size, most_values_on_a_rank);
   const Index steps = size.steps.value_or(on_cpu ? 16 : 100);
   if (settings.precision == Precision::f32)
     return std::make_unique<SpdWorkload<float>>(settings, batch, steps, runtime);

@@ -1,9 +1,7 @@
 #include "drivers/commands/bench/report.hpp"
 
-#include <fmt/format.h>
-
+#include "engine/io/errors.hpp"
 #include "engine/io/text/line_reader.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -154,7 +152,7 @@ Json bench_json(const Benchmark& benchmark, Runtime& runtime) {
                {"program_version", INFOGEO_VERSION}};
   json.update(bench_setup(runtime));
   json["threads"] = runtime.threads();
-  json["collective"] = runtime.collective().method();
+  json["collective"] = name_of(runtime.collective().method());
   json["ceilings"] = json_of(benchmark.total_ceilings());
   json["median_rank_ceilings"] = json_of(benchmark.median_ceilings());
   if (benchmark.link) {
@@ -174,8 +172,7 @@ Json bench_json(const Benchmark& benchmark, Runtime& runtime) {
 
 BaselineFile::BaselineFile(std::string path) : path_(std::move(path)) {
   const auto refuse = [this](const std::string& why) {
-    throw InputError(
-        fmt::format("{} is not a benchmark: {}\n'infogeo bench -o FILE' writes one.", path_, why));
+    throw input_error("{} is not a benchmark: {}\n'infogeo bench -o FILE' writes one.", path_, why);
   };
   try {
     json_ = Json::parse(read_text(path_), [&](int depth, Json::parse_event_t, Json&) {
@@ -189,8 +186,7 @@ BaselineFile::BaselineFile(std::string path) : path_(std::move(path)) {
   if (!json_.is_object() || json_["format"] != bench_format)
     refuse(fmt::format("its 'format' is not '{}'", bench_format));
   if (figure("/format_version") > bench_format_version)
-    throw InputError(
-        fmt::format("{} has a newer format than this program reads\nUse a newer infogeo.", path_));
+    throw input_error("{} has a newer format than this program reads\nUse a newer infogeo.", path_);
   if (!json_["workloads"].is_object()) refuse("it has no 'workloads'");
 
   for (const auto& [key, ceiling] : ceiling_keys) {
@@ -207,7 +203,7 @@ BaselineFile::BaselineFile(std::string path) : path_(std::move(path)) {
 double BaselineFile::figure(const std::string& pointer) const {
   const Json::json_pointer at(pointer);
   if (json_.contains(at) && json_[at].is_number() && json_[at] > 0) return json_[at];
-  throw InputError(fmt::format("{}: {} must be a positive number", path_, printable(pointer)));
+  throw input_error("{}: {} must be a positive number", path_, printable(pointer));
 }
 
 bool BaselineFile::require_problem(const std::string& workload, const Attributes& problem) const {
@@ -225,8 +221,8 @@ void BaselineFile::require_same(const Json& now, const Json& then) const {
           fmt::format("\n{} was {} and is now {}", item.key(), excerpt(stored.dump()), item.value().dump());
   }
   if (differences.empty()) return;
-  throw InputError(fmt::format(
-      "the baseline {} timed another job{}\nRun the same job, or make a new baseline.", path_, differences));
+  throw input_error("the baseline {} timed another job{}\nRun the same job, or make a new baseline.", path_,
+                    differences);
 }
 
 }  // namespace infogeo::drivers

@@ -1,13 +1,12 @@
-#include <fmt/format.h>
 
 #include "drivers/commands/bench/workloads.hpp"
 #include "drivers/commands/topics/options.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/runtime/shared_input.hpp"
 #include "engine/topics/generate.hpp"
 #include "engine/topics/lda.hpp"
 #include "engine/topics/sampler.hpp"
 #include "engine/topics/topic_job.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::topics {
 namespace {
@@ -16,16 +15,15 @@ std::unique_ptr<Corpus> open_bench_corpus(const LdaBenchSettings& settings, Inde
                                           const Runtime& runtime) {
   if (!settings.corpus.empty()) {
     if (settings.terms || settings.length)
-      throw InputError(fmt::format("{} and {} shape generated documents, so they do not go with {}",
-                                   key("terms"), key("length"), key("corpus")));
+      throw input_error("{} and {} shape generated documents, so they do not go with {}", key("terms"),
+                        key("length"), key("corpus"));
     require_same_on_all_ranks(runtime.ranks(), settings.corpus);
     auto file = std::make_unique<CorpusFile>(settings.corpus);
-    if (file->documents() == 0) throw InputError(fmt::format("{} has no documents", file->name()));
+    if (file->documents() == 0) throw input_error("{} has no documents", file->name());
     return file;
   }
   if (settings.resident == Resident::no)
-    throw InputError(
-        fmt::format("{} needs a file to stream\nGive one with {}.", key("resident", "no"), key("corpus")));
+    throw input_error("{} needs a file to stream\nGive one with {}.", key("resident", "no"), key("corpus"));
   GenerateSettings planted{.topics = settings.topics};
   planted.terms = settings.terms.value_or(planted.terms);
   planted.length = settings.length.value_or(planted.length);
@@ -34,8 +32,8 @@ std::unique_ptr<Corpus> open_bench_corpus(const LdaBenchSettings& settings, Inde
   const Index batches_that_fit =
       most_tokens_on_a_rank / (ceil_div(batch, runtime.ranks().size()) * planted.length);
   if (batches_that_fit == 0) {
-    throw InputError(fmt::format("{} {} with {} {} gives a rank more than {} tokens a step", key("batch"),
-                                 batch, key("length"), planted.length, most_tokens_on_a_rank));
+    throw input_error("{} {} with {} {} gives a rank more than {} tokens a step", key("batch"), batch,
+                      key("length"), planted.length, most_tokens_on_a_rank);
   }
   planted.documents = batch * std::min({steps, batches_that_fit, Index{16}});
   return std::make_unique<PlantedCorpus>(planted, runtime.seed(), runtime.threads());
@@ -91,8 +89,8 @@ class LdaWorkload final : public Workload {
     job_->count_work();
   }
   void step() override {
-    Ballot ballot;
-    job_->step(ballot);
+    StopVotes votes;
+    job_->step(votes);
   }
   StepWork work() const override { return job_->work(); }
 

@@ -7,8 +7,8 @@
 #include <string>
 
 #include "drivers/commands/bench/workload.hpp"
+#include "drivers/commands/settings.hpp"
 #include "engine/runtime/runtime.hpp"
-#include "engine/runtime/settings.hpp"
 #include "engine/topics/training.hpp"
 
 namespace infogeo::topics {

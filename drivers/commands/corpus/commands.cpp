@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <deque>
@@ -10,8 +9,8 @@
 #include "engine/corpus/formats/formats.hpp"
 #include "engine/corpus/text/word_lists.hpp"
 #include "engine/io/byte_sink.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/topics/generate.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -92,7 +91,7 @@ Report split(const SplitSettings& settings, Runtime& runtime) {
   std::array<CorpusSize, 2> sizes;
   runtime.ranks().on_root([&] {
     if (are_one_file(settings.output, settings.test))
-      throw InputError(fmt::format("{} and {} name the same file", key("output"), key("test")));
+      throw input_error("{} and {} name the same file", key("output"), key("test"));
     const OutputFile train(settings.output, {settings.corpus});
     const OutputFile test({settings.test.label, settings.output.overwrite, settings.test.memory},
                           {settings.corpus});
@@ -128,9 +127,9 @@ std::vector<std::string> export_corpus(const ExportSettings& settings) {
   const bool is_text = format == Format::ldac || format == Format::mm;
   if ((!is_text && (format != Format::npz || stem != path)) || stem.ends_with(".bz2") ||
       stem.ends_with(".xz") || stem.ends_with(".zst"))
-    throw InputError(fmt::format(
+    throw input_error(
         "cannot tell how to write {}\nEnd its name in .ldac, .mm or .mtx, with or without .gz, or in .npz.",
-        path));
+        path);
   const CorpusFile corpus(settings.corpus);
   corpus.require_whole_counts();
   const DocumentNotes notes = corpus.notes();
@@ -146,7 +145,7 @@ std::vector<std::string> export_corpus(const ExportSettings& settings) {
   ByteSink words(outputs[1]);
   for (const std::string& word : corpus.vocabulary()) {
     if (word.find_first_of("\r\n") != std::string::npos)
-      throw InputError(fmt::format("a word of {} holds a line break", corpus.name()));
+      throw input_error("a word of {} holds a line break", corpus.name());
     words.write(word + '\n');
   }
   // The counts may prove damaged, and then older counts must keep their words.

@@ -1,13 +1,12 @@
 #include "drivers/commands/corpus/import.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "drivers/commands/options.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/text/stemmer.hpp"
 #include "engine/runtime/progress.hpp"
 #include "engine/runtime/run_loop.hpp"
-#include "engine/runtime/table_settings.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo {
 
@@ -65,8 +64,9 @@ void WordSettings::declare(SettingList& list) {
               "Words of any script, runs of those letters, or whatever stands between spaces, as it is")
       .by_default("words")
       .stored_as("tokeniser");
-  list.choice("stem", stem, stemmer_languages(),
-              "Cut words to their stems, by Snowball's rules for this language")
+  list.named_choice(
+          "stem", stemmer_languages(), "Cut words to their stems, by Snowball's rules for this language",
+          [this](std::string_view name) { stem = name; }, [this] { return stem.c_str(); })
       .by_default("none");
   list.flag("phrases", phrases, "Join pairs of words that belong together, as in new_york");
 }
@@ -140,14 +140,13 @@ class Importer {
     if (settings_.resume && is_on_disk(settings_.output.label)) {
       if (is_finished()) return finished_before();
       if (!settings_.output.overwrite)
-        throw InputError(
-            fmt::format("cannot resume {}: it was made from other inputs or settings\nAdd {} to replace it.",
-                        settings_.output.label, key("overwrite")));
+        throw input_error(
+            "cannot resume {}: it was made from other inputs or settings\nAdd {} to replace it.",
+            settings_.output.label, key("overwrite"));
     }
     if (!settings_.resume && !settings_.output.overwrite && is_on_disk(partial_))
-      throw InputError(
-          fmt::format("{} is left from an unfinished import\nAdd {} to continue it, or {} to start afresh.",
-                      partial_, key("resume"), key("overwrite")));
+      throw input_error("{} is left from an unfinished import\nAdd {} to continue it, or {} to start afresh.",
+                        partial_, key("resume"), key("overwrite"));
     ImportVocabulary vocabulary(settings_, runtime_);
     const Spool::Use use = settings_.resume ? Spool::Use::resumed : Spool::Use::fresh;
     Spool spool(clock_ != nullptr ? fs::path(partial_) : output_.draft(),
@@ -160,9 +159,8 @@ class Importer {
     try {
       const int reading_ranks = read(readers, vocabulary, spool);
       if (state_.at.documents == 0)
-        throw InputError(
-            fmt::format("{} has no {}", input_names(),
-                        state_.at.skipped > 0 ? "articles, only redirects and other pages" : "documents"));
+        throw input_error("{} has no {}", input_names(),
+                          state_.at.skipped > 0 ? "articles, only redirects and other pages" : "documents");
       ImportResult result = write(spool, vocabulary);
       result.reading_ranks = reading_ranks;
       spool.discard();
@@ -281,9 +279,8 @@ ImportResult import_corpus(ImportSettings settings, Runtime& runtime) {
   const bool resumable =
       ranks.sum(ranks.is_root() && std::ranges::all_of(settings.inputs.paths, can_be_read_again) ? 1 : 0) > 0;
   if (!resumable && (settings.resume || settings.time_limit))
-    throw InputError(
-        fmt::format("a pipe cannot be read again, so it takes no {} or {}\nGive the file itself.",
-                    key("resume"), key("time-limit")));
+    throw input_error("a pipe cannot be read again, so it takes no {} or {}\nGive the file itself.",
+                      key("resume"), key("time-limit"));
   std::optional<Run> clock;
   if (resumable) clock.emplace(runtime, RunSettings{.time_limit = settings.time_limit}, settings.sources);
   ImportResult result;

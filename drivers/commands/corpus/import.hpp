@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "drivers/commands/command.hpp"
+#include "drivers/commands/settings.hpp"
 #include "engine/corpus/import_reading.hpp"
 #include "engine/corpus/vocabulary_choice.hpp"
-#include "engine/runtime/settings.hpp"
 
 namespace infogeo {
 

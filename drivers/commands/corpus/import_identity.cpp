@@ -1,10 +1,9 @@
-#include <fmt/format.h>
 
 #include <fstream>
 
 #include "drivers/commands/corpus/import.hpp"
 #include "engine/io/checksum.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -86,7 +85,7 @@ std::string ImportIdentity::checkpoint_key() const {
 
 void ImportIdentity::require_key(const std::string& stored, const std::string& file) const {
   const auto refuse = [&](const std::string& difference, std::string_view advice) {
-    throw InputError(fmt::format("cannot resume {}: {}\n{}, or remove that file.", file, difference, advice));
+    throw input_error("cannot resume {}: {}\n{}, or remove that file.", file, difference, advice);
   };
   const Attributes before = settings_in_key(stored);
   const Attributes now = settings_in_key(setting_lines(recorded_settings(settings_)));

@@ -1,9 +1,8 @@
-#include <fmt/format.h>
 
 #include "drivers/commands/corpus/import.hpp"
 #include "engine/corpus/text/word_lists.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/input_path.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 
@@ -92,8 +91,8 @@ void find_vocabulary(ImportSettings& settings, const Runtime& runtime) {
     if (settings.vocabulary.empty()) settings.vocabulary = words;
     if (read_vocabulary(words, settings.inputs.options.table.encoding) !=
         read_vocabulary(settings.vocabulary.path(), settings.inputs.options.table.encoding))
-      throw InputError(fmt::format("{} and {} differ\nImport their counts apart, with {}.",
-                                   settings.vocabulary, words, key("like")));
+      throw input_error("{} and {} differ\nImport their counts apart, with {}.", settings.vocabulary, words,
+                        key("like"));
   }
   if (!settings.vocabulary.empty())
     runtime.note(fmt::format("the words are those of {}", settings.vocabulary));

@@ -1,12 +1,11 @@
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <set>
 
 #include "drivers/commands/corpus/import.hpp"
 #include "engine/corpus/text/word_lists.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/text/numbers.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 
@@ -15,8 +14,7 @@ ImportVocabulary::ImportVocabulary(ImportSettings& settings, const Runtime& runt
   if (!settings.vocabulary.empty())
     listed_words_ = read_vocabulary(settings.vocabulary.path(), settings.inputs.options.table.encoding);
   if (std::ssize(listed_words_) > max_terms)
-    throw InputError(
-        fmt::format("the vocabulary has {} words, and the limit is {}", listed_words_.size(), max_terms));
+    throw input_error("the vocabulary has {} words, and the limit is {}", listed_words_.size(), max_terms);
   if (!settings.like.empty()) adopt_like();
   const WordSettings& words = settings.words;
   rules_.tokens = words.tokens.value_or(TokenRule::words);
@@ -30,8 +28,8 @@ ImportVocabulary::ImportVocabulary(ImportSettings& settings, const Runtime& runt
       (rules_.stem == "turkish" || language_ == "tr" || language_ == "az"))
     rules_.letter_case = LetterCase::turkish;
   if (words.phrases && rules_.tokens == TokenRule::spaces)
-    throw InputError(fmt::format("{} does not go with {}, whose words may hold a _", key("phrases"),
-                                 key("tokens", "spaces")));
+    throw input_error("{} does not go with {}, whose words may hold a _", key("phrases"),
+                      key("tokens", "spaces"));
 
   // Stems and phrases depend on the stop words, so those are kept for --like.
 
@@ -59,8 +57,8 @@ void ImportVocabulary::adopt_like() {
   like_words_ = like.dataset("/vocabulary").read_strings();
   like_attributes_ = like.attributes(like.has("/corpus") ? "/corpus" : "/");  // a model remembers its corpus
   if (recorded_settings(settings_.words) != recorded_settings(WordSettings()))
-    throw InputError(fmt::format("{} brings its own {}, {} and {}\nLeave them out.", key("like"),
-                                 key("tokens"), key("stem"), key("phrases")));
+    throw input_error("{} brings its own {}, {} and {}\nLeave them out.", key("like"), key("tokens"),
+                      key("stem"), key("phrases"));
   SettingList list;
   list.include(settings_.words);
   list.adopt(like_attributes_);
@@ -68,7 +66,7 @@ void ImportVocabulary::adopt_like() {
 
 void refuse_pruning(const PruningOptions& pruning, std::string_view because) {
   if (pruning.prunes())
-    throw InputError(fmt::format("{} fixes the vocabulary, so it cannot be pruned as well", key(because)));
+    throw input_error("{} fixes the vocabulary, so it cannot be pruned as well", key(because));
 }
 
 Index ImportVocabulary::named_terms() const {
@@ -80,23 +78,22 @@ Index ImportVocabulary::named_terms() const {
 void ImportVocabulary::accept(Findings& findings, const std::string& input) {
   if (findings.kind != TermKind::text &&
       (rules_.shapes_terms() || (settings_.words.tokens && settings_.like.empty())))
-    throw InputError(fmt::format("{} holds counts, and {}, {} and {} are for text", input, key("tokens"),
-                                 key("stem"), key("phrases")));
+    throw input_error("{} holds counts, and {}, {} and {} are for text", input, key("tokens"), key("stem"),
+                      key("phrases"));
   if (findings.kind != TermKind::id && !listed_words_.empty()) {
     if (!like_words_.empty())
-      throw InputError(fmt::format("for text, give {} or {}, not both", key("vocabulary"), key("like")));
+      throw input_error("for text, give {} or {}, not both", key("vocabulary"), key("like"));
     refuse_pruning(settings_.pruning, "vocabulary");
   }
   if (findings.declared_first_id && !settings_.inputs.options.first_id) {
     if (declared_first_id_.value_or(*findings.declared_first_id) != findings.declared_first_id)
-      throw InputError(
-          fmt::format("the ids of {} start otherwise than those before it\nImport it apart.", input));
+      throw input_error("the ids of {} start otherwise than those before it\nImport it apart.", input);
     declared_first_id_ = findings.declared_first_id;
   }
   if (findings.words.empty() || !settings_.vocabulary.empty()) return;
   if (words_are_the_files_ && findings.words != listed_words_)
-    throw InputError(fmt::format("{} has other terms than the inputs before it\nImport it apart, with {}.",
-                                 input, key("like")));
+    throw input_error("{} has other terms than the inputs before it\nImport it apart, with {}.", input,
+                      key("like"));
   listed_words_ = std::move(findings.words);
   words_are_the_files_ = true;
   attributes_["vocabulary"] = input;
@@ -118,9 +115,9 @@ std::vector<Term> ImportVocabulary::counted_terms(const RawCorpus& corpus, const
       declared_first_id_ = to_text(before->second) == "0" ? 0 : 1;
     // The words would then be named wrongly, each by its neighbour.
     if (!has_zero && !declared_first_id_ && std::ssize(terms) <= named_terms())
-      throw InputError(fmt::format(
+      throw input_error(
           "{} uses neither the id 0 nor the id {}, so its ids could count from 0 or from 1\nGive {}.", source,
-          named_terms(), key("first-id")));
+          named_terms(), key("first-id"));
     shift_ = has_zero ? 0 : declared_first_id_.value_or(1);
     if (shift_ == 1 && !terms.empty()) terms.erase(terms.begin());
     attributes_["first_id"] = shift_;
@@ -130,23 +127,23 @@ std::vector<Term> ImportVocabulary::counted_terms(const RawCorpus& corpus, const
 
   if (listed_words_.empty() && like_attributes_.contains("renumbered") &&
       like_attributes_.contains("vocabulary"))
-    throw InputError(fmt::format("{} was pruned, so its ids are no longer those of the counts\nGive {} too.",
-                                 settings_.like, key("vocabulary")));
+    throw input_error("{} was pruned, so its ids are no longer those of the counts\nGive {} too.",
+                      settings_.like, key("vocabulary"));
   const std::vector<std::string>& names =
       listed_words_.empty() && named_terms() > 0 ? like_words_ : listed_words_;
   if (!names.empty() && terms.size() > names.size())
-    throw InputError(fmt::format("{} has word ids from {} to {}, but the vocabulary has {} terms", source,
-                                 shift_, terms.size() - 1 + shift_, names.size()));
+    throw input_error("{} has word ids from {} to {}, but the vocabulary has {} terms", source, shift_,
+                      terms.size() - 1 + shift_, names.size());
   const Index used = std::max(std::ssize(terms), state.at.declared_terms);
   constexpr std::array headings = {"word",  "words",      "term", "terms", "token",
                                    "vocab", "vocabulary", "gene", "x",     "0"};
   if (used + 1 == std::ssize(listed_words_) && !words_are_the_files_ &&
       (state.format == Format::npz || state.format == Format::mm ||
        std::ranges::count(headings, normalise(names[0])) > 0))
-    throw InputError(
-        fmt::format("{} has one word more than the counts, and starts with '{}'\nRemove that line if "
-                    "it is a header, and otherwise the last.",
-                    settings_.vocabulary, names[0]));
+    throw input_error(
+        "{} has one word more than the counts, and starts with '{}'\nRemove that line if it is a header, and "
+        "otherwise the last.",
+        settings_.vocabulary, names[0]);
   // This is how another corpus's vocabulary shows.
   if (used < std::ssize(listed_words_))
     runtime_.note(fmt::format("the counts use only the first {} of the {} words of {}, in which id 0 is '{}'",

@@ -1,11 +1,10 @@
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "drivers/commands/array_report.hpp"
 #include "drivers/commands/geometry/options.hpp"
 #include "engine/data/formula.hpp"
 #include "engine/geometry/families/families.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -43,8 +42,8 @@ void require_as_recorded(const Source& array, const FamilyOptions& family) {
   if (operation != "family fit" && operation != "family convert" && operation != "family geodesic") return;
   const std::string coordinates = text(operation == "family convert" ? "to" : "coordinates");
   if (text("family") != name_of(family.kind) || coordinates != name_of(family.coordinates))
-    throw InputError(fmt::format("{0} holds {1} parameters of the {2} family\nUse {3} {2} {4} {1}.", array,
-                                 coordinates, text("family"), key("family"), key("coordinates")));
+    throw input_error("{0} holds {1} parameters of the {2} family\nUse {3} {2} {4} {1}.", array, coordinates,
+                      text("family"), key("family"), key("coordinates"));
 }
 
 /// Opens an array of parameters, or of vectors. Collective.
@@ -83,18 +82,17 @@ Report run_family_fit(const FamilyFitSettings& settings, Runtime& runtime) {
   const Ranks& ranks = runtime.ranks();
   const FamilyKind kind = settings.family.kind;
   if (settings.categories && kind != FamilyKind::categorical)
-    throw InputError(fmt::format("{} needs {}", key("categories"), key("family", "categorical")));
+    throw input_error("{} needs {}", key("categories"), key("family", "categorical"));
   const Items samples(
       settings.samples,
       {.item_rank = kind == FamilyKind::dirichlet || kind == FamilyKind::multivariate_normal ? 1 : 0},
       settings.arrays, ranks);
   if (samples.array().item_shape().empty() && samples.array().batch_shape().size() > 1)
-    throw InputError(
-        fmt::format("{} has several columns, but a sample of the {} family is one number\nGive one column.",
-                    samples.array().name(), kind));
+    throw input_error("{} has several columns, but a sample of the {} family is one number\nGive one column.",
+                      samples.array().name(), kind);
   if (samples.array().batch_shape().empty() && !samples.array().item_shape().empty())
-    throw InputError(fmt::format("{} has one axis, but the {} family needs a row for each sample",
-                                 samples.array().name(), kind));
+    throw input_error("{} has one axis, but the {} family needs a row for each sample",
+                      samples.array().name(), kind);
   Index size = samples.array().item_size();
   if (kind == FamilyKind::categorical)
     size = settings.categories ? *settings.categories : geometry::count_categories(samples, ranks);
@@ -238,8 +236,8 @@ ArrayResult run_family_operation(const FamilySettings& settings, Runtime& runtim
   const Index n = coordinates.family().dimension();
   constexpr Index most_for_connections = 256;
   if (settings.operation == FamilySettings::Operation::connection && n > most_for_connections)
-    throw InputError(fmt::format("{} has {} coordinates, and connections are written for up to {}",
-                                 first.array().name(), n, most_for_connections));
+    throw input_error("{} has {} coordinates, and connections are written for up to {}", first.array().name(),
+                      n, most_for_connections);
   choose_family_formula(formula, settings, coordinates);
   return apply_formula(formula, settings.name, settings, runtime);
 }
@@ -278,9 +276,9 @@ struct DivergenceSettings {
 
 ArrayResult measure_divergences(const DivergenceSettings& settings, Runtime& runtime) {
   if (settings.alpha && settings.kind != DivergenceKind::alpha)
-    throw InputError(fmt::format("{} needs {}", key("alpha"), key("kind", "alpha")));
+    throw input_error("{} needs {}", key("alpha"), key("kind", "alpha"));
   if (settings.function.is_given() != (settings.kind == DivergenceKind::f))
-    throw InputError(fmt::format("{} and its function, {}, go together", key("kind", "f"), key("command")));
+    throw input_error("{} and its function, {}, go together", key("kind", "f"), key("command"));
   geometry::RowInputs inputs;
   for (const Source& source : {settings.first, settings.second})
     inputs.points.push_back(

@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include <array>
 
@@ -7,7 +6,7 @@
 #include "engine/data/formula.hpp"
 #include "engine/geometry/simplex/bundle.hpp"
 #include "engine/geometry/simplex/point.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -98,12 +97,11 @@ struct FlowSettings {
 
 ArrayResult follow_flow(const FlowSettings& settings, Runtime& runtime) {
   if (settings.objective.has_value() == settings.function.is_given())
-    throw InputError(fmt::format("give one function: {}, or {}", key("objective"), key("command")));
+    throw input_error("give one function: {}, or {}", key("objective"), key("command"));
   const Items points(settings.points, {.item_rank = 1}, settings.arrays, runtime.ranks());
   const Index states = points.array().item_size();
   if (states < 2)
-    throw InputError(
-        fmt::format("the rows of {} have one entry, and a flow needs 2 or more", points.array().name()));
+    throw input_error("the rows of {} have one entry, and a flow needs 2 or more", points.array().name());
   const geometry::UserFunction function = settings.function.open(runtime);
   ItemFormula formula{{points}, {{"result", {states}}}};
   if (settings.flow.samples > 0) formula.parts.push_back({"path", {settings.flow.samples + 1, states}});

@@ -2,12 +2,10 @@
 
 #include "drivers/commands/embedding/commands.hpp"
 
-#include <fmt/format.h>
-
 #include "drivers/commands/array_report.hpp"
 #include "engine/embedding/scores.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/text/numbers.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -35,8 +33,7 @@ struct CloudSettings {
 /// Returns the perplexity that was asked for, which must be below k; or else `usual`.
 double perplexity_for(std::optional<double> wanted, double usual, Index k) {
   if (wanted.value_or(usual) >= static_cast<double>(k))
-    throw InputError(
-        fmt::format("{} {} must be below the number of neighbours, {}", key("perplexity"), *wanted, k));
+    throw input_error("{} {} must be below the number of neighbours, {}", key("perplexity"), *wanted, k);
   return wanted.value_or(usual);
 }
 
@@ -72,23 +69,22 @@ struct VolumeSettings {
 /// Returns each point's tau, or nothing if they follow from the perplexity.
 std::vector<double> given_scales(const VolumeSettings& settings, const Cloud& cloud, const Ranks& ranks) {
   if (settings.tau.empty()) return {};
-  if (settings.perplexity)
-    throw InputError(fmt::format("{} and {} do not go together", key("tau"), key("perplexity")));
+  if (settings.perplexity) throw input_error("{} and {} do not go together", key("tau"), key("perplexity"));
   const std::optional<double> same = settings.common_tau();
   std::vector<double> scales(cloud.size(), same.value_or(0));
   if (!same) {
     const Items array(settings.tau, {.items = cloud.size()}, {}, ranks);
     if (array.size() != cloud.size())
-      throw InputError(fmt::format("{} has {} values, but {} has {} points", array.array().name(),
-                                   array.size(), cloud.items().array().name(), cloud.size()));
+      throw input_error("{} has {} values, but {} has {} points", array.array().name(), array.size(),
+                        cloud.items().array().name(), cloud.size());
     array.pair_with(cloud.items(), true);
     array.read({0, array.size()}, scales.data());
   }
   for (Index i = 0; i < cloud.size(); ++i) {
     const bool usable = scales[i] > 0 && scales[i] < 1e80;
     if (!usable)
-      throw InputError(fmt::format("{} is {} for {}, but it must be positive and finite", key("tau"),
-                                   scales[i], cloud.items().name_of(i)));
+      throw input_error("{} is {} for {}, but it must be positive and finite", key("tau"), scales[i],
+                        cloud.items().name_of(i));
   }
   return scales;
 }
@@ -99,8 +95,8 @@ Report measure_volumes(const VolumeSettings& settings, Runtime& runtime) {
   const Index width = cloud.width();
   const Index dimension = settings.dimension.value_or(std::min({Index{10}, k - 1, width}));
   if (dimension > std::min(k, width))
-    throw InputError(fmt::format("{} {} is more than the {} neighbours or the {} columns of {}",
-                                 key("dimension"), dimension, k, width, cloud.items().array().name()));
+    throw input_error("{} {} is more than the {} neighbours or the {} columns of {}", key("dimension"),
+                      dimension, k, width, cloud.items().array().name());
   const double perplexity = perplexity_for(settings.perplexity, 1 + static_cast<double>(k - 1) / 3, k);
   const std::vector<double> scales = given_scales(settings, cloud, runtime.ranks());
   std::vector<ResultPart> parts = {{"result", cloud.precision()}};
@@ -115,7 +111,7 @@ Report measure_volumes(const VolumeSettings& settings, Runtime& runtime) {
   Index flat_points = 0;
   const Index entries = settings.tensors ? width * width : 0;
   const Index batch = runtime.threads() * std::min<Index>(256, ceil_div(1 << 20, entries + 1));
-  stream.for_batches("measuring", cloud.size(), batch, [&](Turn turn) {
+  stream.for_batches("measuring", cloud.size(), batch, [&](BatchRanges turn) {
     const embedding::Volumes volumes = model.volumes(turn.now, dimension, settings.tensors);
     flat_points += std::ranges::count(volumes.logarithms, -HUGE_VAL);
     stage_as(cloud.precision(), stream, "result", volumes.logarithms);
@@ -182,11 +178,11 @@ Report measure_gaps(const GapSettings& settings, Runtime& runtime) {
     const Items& items =
         inputs.emplace_back(embeddings.emplace_back(source, settings.cloud.arrays, runtime).items());
     if (items.size() != data.size())
-      throw InputError(fmt::format("{} has {} points, but {} has {}", items.array().name(), items.size(),
-                                   data.items().array().name(), data.size()));
+      throw input_error("{} has {} points, but {} has {}", items.array().name(), items.size(),
+                        data.items().array().name(), data.size());
     if (!pair_rows(data.items().array().row_names(), items.array().row_names(), false).empty())
-      throw InputError(fmt::format("{} has the ids of {} in another order\nPut them in the same order.",
-                                   items.array().name(), data.items().array().name()));
+      throw input_error("{} has the ids of {} in another order\nPut them in the same order.",
+                        items.array().name(), data.items().array().name());
   }
   const Index count = std::ssize(embeddings);
   ResultLayout layout{{count}, {{"result"}}, "item", {}, provenance(settings, "embedding gap", inputs)};

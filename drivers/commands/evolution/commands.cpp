@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -6,8 +5,8 @@
 #include "drivers/commands/run_report.hpp"
 #include "engine/evolution/objectives/journal.hpp"
 #include "engine/evolution/search_job.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/runtime/shared_input.hpp"
-#include "kernels/core/error.hpp"
 #include "kernels/test_functions.hpp"
 
 namespace infogeo::drivers {
@@ -129,8 +128,8 @@ Report minimize(const MinimizeSettings& given, Runtime& runtime) {
   if (settings.objective.policy.task.is_given()) {
     const Index weights = loss.emplace(settings.objective.policy, runtime).weights();
     if (settings.space.dim.value_or(weights) != weights)
-      throw InputError(fmt::format("{} is {}, but the policy has {} weights\nLeave it out.", key("dim"),
-                                   *settings.space.dim, weights));
+      throw input_error("{} is {}, but the policy has {} weights\nLeave it out.", key("dim"),
+                        *settings.space.dim, weights);
     settings.space.dim = weights;
   }
   ranks.on_each(

@@ -1,9 +1,7 @@
 #include "drivers/commands/evolution/options.hpp"
 
-#include <fmt/format.h>
-
 #include "drivers/commands/policies/options.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::evolution {
 
@@ -101,15 +99,13 @@ void ObjectiveChoice::check() const {
   const int chosen = !name.empty() + !user.plugin.empty() + !user.command.empty() + !user.run.empty() +
                      bool{function} + policy.task.is_given();
   if (chosen != 1) {
-    throw InputError(
-        fmt::format("{}\nGive one of {}, {}, {}, {} and {}.",
-                    chosen == 0 ? "there is nothing to minimise" : "several objectives are given",
-                    key("objective"), key("plugin"), key("command"), key("run"), key("env")));
+    throw input_error("{}\nGive one of {}, {}, {}, {} and {}.",
+                      chosen == 0 ? "there is nothing to minimise" : "several objectives are given",
+                      key("objective"), key("plugin"), key("command"), key("run"), key("env"));
   }
   const auto only_with = [](const std::string& owner, bool has_owner, const std::string& flag,
                             bool has_flag) {
-    if (has_flag && !has_owner)
-      throw InputError(fmt::format("{} is only for {}\nLeave it out.", flag, owner));
+    if (has_flag && !has_owner) throw input_error("{} is only for {}\nLeave it out.", flag, owner);
   };
   const bool is_program = !user.command.empty() || !user.run.empty();
   only_with(key("plugin"), !user.plugin.empty(), key("plugin-argument"), !user.plugin_argument.empty());
@@ -129,12 +125,11 @@ void ObjectiveChoice::check() const {
   only_with(key("on-failure", "retry"), user.on_failure == OnFailure::retry, key("retries"),
             user.retries.has_value());
   if (user.eval_timeout == 0.0)
-    throw InputError(
-        fmt::format("{} is 0\nGive a longer time, or leave it out for no limit.", key("eval-timeout")));
+    throw input_error("{} is 0\nGive a longer time, or leave it out for no limit.", key("eval-timeout"));
   if (user.value_file.starts_with('/'))
-    throw InputError(fmt::format(
+    throw input_error(
         "{} is an absolute path, which candidates would share\nName a file in the candidate's folder.",
-        key("value-file")));
+        key("value-file"));
 }
 
 }  // namespace infogeo::evolution

@@ -2,10 +2,10 @@
 
 // The settings of a search, which `nes minimize` and the library's Optimiser share.
 
+#include "drivers/commands/settings.hpp"
 #include "engine/evolution/objectives/objectives.hpp"
 #include "engine/evolution/optimiser.hpp"
 #include "engine/policies/evaluation.hpp"
-#include "engine/runtime/settings.hpp"
 
 namespace infogeo::evolution {
 

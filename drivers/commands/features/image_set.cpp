@@ -1,15 +1,14 @@
 #include "drivers/commands/features/image_set.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <fnmatch.h>
 
 #include <set>
 
 #include "engine/data/items.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/input_path.hpp"
 #include "engine/io/text/decoder.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -47,7 +46,7 @@ std::vector<Index> rows_named(const std::vector<std::string>& files, const Label
     std::string path = id;
     std::ranges::replace(path, '\\', '/');
     if (!rows.emplace(fs::path(path).lexically_normal(), row++).second)
-      throw InputError(fmt::format("{} has two rows for '{}'", labels.source, id));
+      throw input_error("{} has two rows for '{}'", labels.source, id);
   }
   const auto row_of = [&](const std::string& file) {
     const std::string path = file_name_text(fs::absolute(file).lexically_normal().string());
@@ -68,7 +67,7 @@ std::vector<Index> rows_named(const std::vector<std::string>& files, const Label
       continue;
     }
     if (are_row_numbers) return {};
-    throw InputError(fmt::format("{} has no row of its own for {}", labels.source, files[file]));
+    throw input_error("{} has no row of its own for {}", labels.source, files[file]);
   }
   return places;
 }
@@ -91,8 +90,8 @@ ImageSet::ImageSet(const ImageSettings& settings, const ArraySettings& arrays, R
     ranks.on_each([&] { list_files(settings.inputs, runtime); });
     if (const auto other = ranks.first_to_differ(
             static_cast<Index>(std::hash<std::string>{}(fmt::format("{}", collection_.ids)))))
-      throw InputError(fmt::format(
-          "rank {} sees other image files than rank 0\nPut them on a shared file system.", *other));
+      throw input_error("rank {} sees other image files than rank 0\nPut them on a shared file system.",
+                        *other);
     ranks.on_each([&] { label_files(settings.labels); });
   }
   if (!settings.labels.empty()) collection_.inputs.push_back(settings.labels);
@@ -107,10 +106,10 @@ void ImageSet::open_array(const Source& source, const ArraySettings& arrays, con
   if (std::ssize(batch) > (is_batch_last ? 1 : 0) && (channels == 1 || channels == 3 || channels == 4))
     items = Items(source, {.item_rank = 3}, arrays, ranks);
   if (items.array().batch_shape().size() > 1)
-    throw InputError(
-        fmt::format("{} has too many axes for images, or its colours come first\nGive count x height x "
-                    "width, and then 1, 3 or 4 channels if there are any.",
-                    items.array().name()));
+    throw input_error(
+        "{} has too many axes for images, or its colours come first\nGive count x height x width, and then "
+        "1, 3 or 4 channels if there are any.",
+        items.array().name());
   if (items.size() * items.array().item_size() == 0)
     throw InputError(items.array().name() + " has no pixels");
   collection_ = {
@@ -128,8 +127,7 @@ void ImageSet::list_files(const std::vector<Source>& inputs, const Runtime& runt
     const std::size_t before = files_.size();
     std::vector<std::string> others;
     for (const std::string& file : files_under(input)) (is_picture(file) ? files_ : others).push_back(file);
-    if (files_.size() == before)
-      throw InputError(fmt::format("the folder {} has no PNG or JPEG files", input));
+    if (files_.size() == before) throw input_error("the folder {} has no PNG or JPEG files", input);
     if (!others.empty())
       runtime.warn(
           fmt::format("left out {} files that are not images, such as {}", others.size(), others[0]));

@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include <numeric>
 #include <ranges>
@@ -8,8 +7,8 @@
 #include "drivers/commands/features/image_set.hpp"
 #include "engine/data/whole_array.hpp"
 #include "engine/features/features.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/text/numbers.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -26,7 +25,7 @@ std::vector<Index> whole_numbers(const std::string& text, const char* setting, s
     numbers.push_back(parse_whole_number({piece.begin(), piece.end()}).value_or(-1));
   if (std::ssize(numbers) != std::ranges::count(form, ',') + 1 || std::ranges::min(numbers) < 0 ||
       std::ranges::max(numbers) > INT32_MAX)
-    throw InputError(fmt::format("{} takes {}, in whole numbers, not '{}'", key(setting), form, text));
+    throw input_error("{} takes {}, in whole numbers, not '{}'", key(setting), form, text);
   return numbers;
 }
 
@@ -130,10 +129,10 @@ class WindowPlan {
   void require_fit(Index image, const Window& area, Index height, Index width) const {
     const ImageSize size = sizes_[image];
     const auto refuse = [&](const std::string& why) {
-      throw InputError(
-          fmt::format("{} is {} pixels high and {} wide; the region of {} x {} from row {} and column {} {}",
-                      collection_.name_of(image), size.height, size.width, area.height, area.width, area.top,
-                      area.left, why));
+      throw input_error(
+          "{} is {} pixels high and {} wide; the region of {} x {} from row {} and column {} {}",
+          collection_.name_of(image), size.height, size.width, area.height, area.width, area.top, area.left,
+          why);
     };
     if (area.top + area.height > size.height || area.left + area.width > size.width) refuse("leaves it");
     if (area.height * area.width < 2) refuse("is too small for a covariance");
@@ -168,8 +167,8 @@ class WindowPlan {
       const Eigen::ArrayX<Index> box = row.tail(4).cast<Index>();
       const auto image = static_cast<Index>(columns == 5 ? row[0] : 0);
       if (image >= collection_.count)
-        throw InputError(fmt::format("{} is of image {}, but they count from 0 to {}", items.name_of(i),
-                                     image, collection_.count - 1));
+        throw input_error("{} is of image {}, but they count from 0 to {}", items.name_of(i), image,
+                          collection_.count - 1);
       if (columns == 5 && i > 0 && row[0] < rows(i - 1, 0))
         throw InputError(items.name_of(i) + " is out of order\nSort the boxes by image, as the results are.");
       boxes_[image].push_back({box[0], box[1], box[2], box[3]});
@@ -207,10 +206,10 @@ void write_windows(const WindowPlan& plan, const Collection& collection, ResultS
 
 Report extract_regions(const RegionSettings& settings, Runtime& runtime) {
   if (!settings.crop.empty() && !settings.boxes.empty())
-    throw InputError(fmt::format("give {} or {}, not both", key("crop"), key("boxes")));
+    throw input_error("give {} or {}, not both", key("crop"), key("boxes"));
   if (settings.smallest > settings.largest)
-    throw InputError(fmt::format("{} {} is above {} {}", key("smallest"), settings.smallest, key("largest"),
-                                 settings.largest));
+    throw input_error("{} {} is above {} {}", key("smallest"), settings.smallest, key("largest"),
+                      settings.largest);
   const ImageSet images(settings.images, settings.arrays, runtime);
   Collection collection = images.collection();
   if (!settings.boxes.empty()) collection.inputs.push_back(settings.boxes);
@@ -270,7 +269,7 @@ class GreyImages {
       const std::vector<Index> numbers = whole_numbers(settings.size, "size", "HEIGHT,WIDTH");
       size_ = {numbers[0], numbers[1]};
       if (size_.height * size_.width == 0 || size_.height * size_.width > Index{1} << 27)
-        throw InputError(fmt::format("{} {} gives no pixels, or more than 2^27", key("size"), settings.size));
+        throw input_error("{} {} gives no pixels, or more than 2^27", key("size"), settings.size);
     }
     runtime.ranks().on_each([&] {
       for (Index i = 0; size_.height == 0 && i < collection().count; ++i)
@@ -315,7 +314,7 @@ Report extract_pixels(const PixelSettings& settings, Runtime& runtime) {
 struct BlurSettings : PixelSettings {
   Index kernel = 5;
 
-  void declare(SettingList& list) {
+  void declare(SettingList& list) {  // NOLINT(*-shadowing-base-method): it extends that one
     PixelSettings::declare(list);
     list.integer("kernel", kernel, {2, 31}, "The side of the largest blur, in pixels");
   }
@@ -328,10 +327,9 @@ Report extract_blur_subspaces(const BlurSettings& settings, Runtime& runtime) {
   const Index width = images.size().width - side + 1;
   if (height < 1 || width < 1 || height * width <= side * side ||
       height * width * side * side > Index{1} << 26)
-    throw InputError(fmt::format("images of {} x {} pixels are too {} for {} {}\nChoose another {}.",
-                                 images.size().height, images.size().width,
-                                 std::min(height, width) > side ? "large" : "small", key("kernel"), side,
-                                 key("size")));
+    throw input_error("images of {} x {} pixels are too {} for {} {}\nChoose another {}.",
+                      images.size().height, images.size().width,
+                      std::min(height, width) > side ? "large" : "small", key("kernel"), side, key("size"));
   Extraction extraction{.parts = {{"result", {height * width, side * side}}}};
   extraction.load = [&](Index i) -> Extraction::Task {
     return [side, grey = images.load(i)] { return Parts{flat(features::blur_subspace(grey(), side))}; };

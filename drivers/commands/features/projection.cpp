@@ -1,10 +1,9 @@
-#include <fmt/format.h>
 
 #include "drivers/commands/features/commands.hpp"
-#include "engine/data/table_columns.hpp"
+#include "engine/data/items.hpp"
 #include "engine/data/whole_array.hpp"
 #include "engine/features/features.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 #include "kernels/core/random.hpp"
 
 namespace infogeo::drivers {
@@ -52,8 +51,8 @@ SampledProjection learn_from_sample(const Items& items, const Labels& labels,
   std::vector<std::int32_t> classes;
   for (const Index place : sample.places) classes.push_back(labels.codes[places[place]]);
   if (std::ranges::min(classes) == std::ranges::max(classes))
-    throw InputError(fmt::format("the {} items sampled from {} are all of one class", classes.size(),
-                                 items.array().name()));
+    throw input_error("the {} items sampled from {} are all of one class", classes.size(),
+                      items.array().name());
 
   SampledProjection fit;
   std::vector<double> values;
@@ -76,17 +75,16 @@ Matrix stored_projection(const Items& items, const Source& source, const Ranks& 
   if (stored.array().has_saved_headings())  // of its rows
     require_same_columns(source.label(), stored.array().headings(), true, items);
   if (stored.size() != items.array().item_size())
-    throw InputError(fmt::format(
-        "{} has {} rows, but the items of {} have {} values\n"
-        "Name the projection, as in FILE.h5:/projection, and any column of labels, as in FILE.csv:kind.",
-        stored.array().name(), stored.size(), items.array().name(), items.array().item_size()));
+    throw input_error(
+        "{} has {} rows, but the items of {} have {} values\nName the projection, as in FILE.h5:/projection, "
+        "and any column of labels, as in FILE.csv:kind.",
+        stored.array().name(), stored.size(), items.array().name(), items.array().item_size());
   return WholeArray(stored, {}, ranks).rows;
 }
 
 Report project_features(const ProjectionSettings& settings, Runtime& runtime) {
   if (settings.labels.empty() && settings.projection.empty())
-    throw InputError(
-        fmt::format("labels are needed to learn a projection, or {} to apply one", key("projection")));
+    throw input_error("labels are needed to learn a projection, or {} to apply one", key("projection"));
   const Ranks& ranks = runtime.ranks();
   const Items items(settings.items, form_without(settings.items, {settings.labels}), settings.arrays, ranks);
   const Collection collection{items.size(),

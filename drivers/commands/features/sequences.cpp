@@ -1,15 +1,14 @@
 // The commands whose items are sequences of samples: sets, time series, outlines and landmarks.
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <numeric>
 
 #include "drivers/commands/features/commands.hpp"
-#include "engine/data/table_columns.hpp"
+#include "engine/data/items.hpp"
 #include "engine/data/whole_array.hpp"
 #include "engine/features/features.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -84,10 +83,9 @@ Sequences::Sequences(const SequenceSettings& settings, bool samples_come_first, 
                   .precision = items_.array().precision()} {
   if ((!settings.offsets.empty() && !settings.groups.empty()) ||
       (settings.sample_axis && !(settings.offsets.empty() && settings.groups.empty())))
-    throw InputError(
-        fmt::format("give one of {}, {} and {}", key("sample-axis"), key("offsets"), key("groups")));
+    throw input_error("give one of {}, {} and {}", key("sample-axis"), key("offsets"), key("groups"));
   if (!settings.labels.empty() && settings.groups.empty())
-    throw InputError(fmt::format("{} goes with {}", key("labels"), key("groups")));
+    throw input_error("{} goes with {}", key("labels"), key("groups"));
   if (items_.size() * width_ == 0) throw InputError(items_.array().name() + " is empty");
   if (!settings.offsets.empty()) {
     split_at_offsets(settings.offsets, ranks);
@@ -103,15 +101,15 @@ void Sequences::split_by_axis(const SequenceSettings& settings, bool samples_com
   const Shape& shape = items_.array().item_shape();
   const Index last = std::ssize(shape);
   if (!settings.sample_axis && !samples_come_first && last > 0)
-    throw InputError(fmt::format(
+    throw input_error(
         "{} has the shape ({}, {}), and which axis is time is not known\nGive {}: 0 for one series, 1 for "
         "series x time x channels, 2 for series x channels x time. Rows of several series need {} or {}.",
         items_.array().name(), items_.size(), fmt::join(shape, ", "), key("sample-axis"), key("offsets"),
-        key("groups")));
+        key("groups"));
   const Index axis = settings.sample_axis.value_or(last > 1 ? 1 : 0);
   if (axis > 1 && axis != last)
-    throw InputError(fmt::format("{} has {} axes, and {} is 0, 1 or the last", items_.array().name(),
-                                 last + 1, key("sample-axis")));
+    throw input_error("{} has {} axes, and {} is 0, 1 or the last", items_.array().name(), last + 1,
+                      key("sample-axis"));
   if (axis == 0 || last == 0) {
     members_ = {places_in({0, items_.size()})};
     collection_.name_of = [items = items_](Index /*sequence*/) { return items.array().name(); };
@@ -128,13 +126,12 @@ void Sequences::split_at_offsets(const Source& source, const Ranks& ranks) {
   const Vector offsets = WholeArray(given, {}, ranks).rows.col(0);
   const Index count = offsets.size() - 1;
   if (offsets[0] != 0 || offsets[count] != static_cast<double>(items_.size()))
-    throw InputError(fmt::format("{} runs from {} to {}, but must run from 0 to {}, the number of rows in {}",
-                                 given.array().name(), offsets[0], offsets[count], items_.size(),
-                                 items_.array().name()));
+    throw input_error("{} runs from {} to {}, but must run from 0 to {}, the number of rows in {}",
+                      given.array().name(), offsets[0], offsets[count], items_.size(), items_.array().name());
   for (Index i = 1; i <= count; ++i) {
     if (offsets[i] < offsets[i - 1] || offsets[i] > offsets[count] || offsets[i] != std::floor(offsets[i]))
-      throw InputError(fmt::format("{} is {}, but offsets are whole numbers that never fall",
-                                   given.name_of(i), offsets[i]));
+      throw input_error("{} is {}, but offsets are whole numbers that never fall", given.name_of(i),
+                        offsets[i]);
     members_.push_back(places_in({static_cast<Index>(offsets[i - 1]), static_cast<Index>(offsets[i])}));
   }
   collection_.name_of = [name = items_.array().name(), offsets](Index i) {
@@ -155,8 +152,8 @@ void Sequences::split_by_groups(const SequenceSettings& settings, const Ranks& r
     std::vector<Index>& rows = members_[sequence_of[group]];
     rows.push_back(row++);
     if (classes && classes->codes[rows.back()] != classes->codes[rows[0]])
-      throw InputError(fmt::format("{}[{}] and [{}] differ, but both are in the group '{}'", classes->source,
-                                   rows[0], rows.back(), groups.names[group]));
+      throw input_error("{}[{}] and [{}] differ, but both are in the group '{}'", classes->source, rows[0],
+                        rows.back(), groups.names[group]);
   }
   if (classes) {
     collection_.labels = Labels{classes->source, classes->names, classes->are_numbers};
@@ -213,8 +210,8 @@ struct SetSettings {
 Report extract_set_subspaces(const SetSettings& settings, Runtime& runtime) {
   const Sequences sets(settings.sequences, true, settings.arrays, runtime.ranks());
   if (settings.dimension > sets.width())
-    throw InputError(fmt::format("samples have {} values, too few for {} {}", sets.width(), key("dimension"),
-                                 settings.dimension));
+    throw input_error("samples have {} values, too few for {} {}", sets.width(), key("dimension"),
+                      settings.dimension);
   const Extraction extraction =
       sets.extraction({{"result", {sets.width(), settings.dimension}}}, [&](const Matrix& samples) {
         return Parts{
@@ -252,8 +249,8 @@ Report extract_dynamics(const DynamicsSettings& settings, Runtime& runtime) {
   const Index delays = settings.delays.value_or(ceil_div(d, series.width()));
   const Index p = delays * series.width();
   if (p < d)
-    throw InputError(fmt::format("frames have {} values, too few for {} {}\nGive more {}.", p, key("order"),
-                                 d, key("delays")));
+    throw input_error("frames have {} values, too few for {} {}\nGive more {}.", p, key("order"), d,
+                      key("delays"));
   const Extraction extraction = series.extraction(
       {{"result", {settings.blocks * p, d}}, {"transition", {d, d}}, {"observation", {p, d}}},
       [&](const Matrix& samples) {
@@ -305,10 +302,10 @@ Report extract_landmark_subspaces(const LandmarkSettings& settings, Runtime& run
   const Items items(settings.landmarks, {.item_rank = 2}, settings.arrays, runtime.ranks());
   const Shape shape = items.array().item_shape();
   if (shape[1] < 1 || shape[0] < shape[1] + 2)
-    throw InputError(fmt::format(
-        "the shapes of {} have {} landmarks of {} coordinates, so all are affinely alike\nGive a row "
-        "for each landmark, and at least 2 more rows than columns.",
-        items.array().name(), shape[0], shape[1]));
+    throw input_error(
+        "the shapes of {} have {} landmarks of {} coordinates, so all are affinely alike\nGive a row for "
+        "each landmark, and at least 2 more rows than columns.",
+        items.array().name(), shape[0], shape[1]);
   ItemFormula formula{{items}, {{"result", shape}}};
   formula.compute = [&](const Operands& in) {
     return Parts{flat(features::landmark_subspace(unflat(in[0].finite(), shape[0]), in[0].epsilon))};

@@ -1,15 +1,15 @@
 // `manifold classify`, `predict` and `cluster`.
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "drivers/commands/array_report.hpp"
 #include "drivers/commands/geometry/commands.hpp"
 #include "drivers/commands/geometry/options.hpp"
-#include "engine/data/table_columns.hpp"
+#include "engine/data/items.hpp"
 #include "engine/geometry/classifier.hpp"
 #include "engine/geometry/k_means.hpp"
 #include "engine/geometry/manifolds.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/runtime/held_out.hpp"
 
 namespace infogeo::drivers {
@@ -64,18 +64,18 @@ void check_choices(const ClassifySettings& settings) {
   const int ways = (settings.test.empty() ? 0 : 1) + (settings.split.empty() ? 0 : 1) +
                    (settings.folds || !settings.groups.empty() ? 1 : 0);
   if (ways > 1 || (ways == 0 && (settings.model.empty() || !settings.output.empty())))
-    throw InputError(fmt::format(
+    throw input_error(
         "give one way to test: an array of points, or {}, or {} and {}\nOnly to train, use {} with no {}.",
-        key("split"), key("folds"), key("groups"), key("save-model"), key("output")));
+        key("split"), key("folds"), key("groups"), key("save-model"), key("output"));
   if (settings.test.empty() && !settings.test_labels.empty())
-    throw InputError(fmt::format("{} needs an array of points to test", key("test-labels")));
+    throw input_error("{} needs an array of points to test", key("test-labels"));
   if (!settings.test.empty() && settings.test_labels.empty() && settings.output.empty())
-    throw InputError(fmt::format("{} is needed for the labels, or {} for the accuracy", key("output"),
-                                 key("test-labels")));
+    throw input_error("{} is needed for the labels, or {} for the accuracy", key("output"),
+                      key("test-labels"));
   if (settings.classifier.method == Voters::mean && settings.classifier.neighbours != 1)
-    throw InputError(fmt::format("{} needs {}", key("k"), key("method", "knn")));
+    throw input_error("{} needs {}", key("k"), key("method", "knn"));
   if (!settings.model.empty() && settings.model.label == settings.output.label)
-    throw InputError(fmt::format("{} and {} name the same file", key("output"), key("save-model")));
+    throw input_error("{} and {} name the same file", key("output"), key("save-model"));
 }
 
 Folds choose_folds(const ClassifySettings& settings, const Items& train, const Labels& labels,
@@ -89,9 +89,8 @@ Folds choose_folds(const ClassifySettings& settings, const Items& train, const L
   const Index most = groups ? std::ssize(groups->names) : train.size();
   const Index folds = settings.folds.value_or(std::max<Index>(most, 2));
   if (folds > most)
-    throw InputError(fmt::format("{} has {} {}, too few for {} folds",
-                                 groups ? groups->source : train.array().name(), most,
-                                 groups ? "groups" : "points", folds));
+    throw input_error("{} has {} {}, too few for {} folds", groups ? groups->source : train.array().name(),
+                      most, groups ? "groups" : "points", folds);
   return groups ? folds_by_group(*groups, folds) : stratified_folds(labels, folds, runtime.seed());
 }
 
@@ -204,8 +203,7 @@ Report predict(const PredictSettings& settings, Runtime& runtime) {
     SettingList list;
     list.include(stored);
     list.adopt(Hdf5File::open(settings.model, classifier_format).attributes());
-    if (!stored.manifold.on)
-      throw InputError(fmt::format("{} names no manifold\nThe file is damaged.", settings.model));
+    if (!stored.manifold.on) throw input_error("{} names no manifold\nThe file is damaged.", settings.model);
   });
   const Classifier classifier = load_classifier(settings.model, stored, runtime.ranks());
   ArrayForm form =
@@ -294,8 +292,8 @@ Report cluster_as(const ClusterSettings& settings, const Items& items, Runtime& 
 Report cluster(const ClusterSettings& settings, Runtime& runtime) {
   const Items items(settings.input, point_form(settings.manifold), settings.k_means.arrays, runtime.ranks());
   if (items.size() < settings.k_means.clusters)
-    throw InputError(fmt::format("{} has {} points, too few for {} {}", items.array().name(), items.size(),
-                                 key("k"), settings.k_means.clusters));
+    throw input_error("{} has {} points, too few for {} {}", items.array().name(), items.size(), key("k"),
+                      settings.k_means.clusters);
   return in_precision(settings.k_means.arrays, {items},
                       [&]<class Real>(Real) { return cluster_as<Real>(settings, items, runtime); });
 }

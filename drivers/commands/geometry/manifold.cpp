@@ -1,13 +1,12 @@
 // The `manifold` commands for means, distances and the operations that go row by row.
 
-#include <fmt/format.h>
-
 #include "drivers/commands/array_report.hpp"
 #include "drivers/commands/geometry/commands.hpp"
 #include "drivers/commands/geometry/options.hpp"
 #include "engine/geometry/manifolds.hpp"
 #include "engine/geometry/mean.hpp"
 #include "engine/geometry/operations.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -110,8 +109,7 @@ Average write_coordinates(const AverageSettings& settings, const std::vector<Ite
 
 Report average(const AverageSettings& settings, Runtime& runtime) {
   if (!settings.base.empty() && !settings.weights.empty())
-    throw InputError(
-        fmt::format("{} shape the mean, so they do not go with {}", key("weights"), key("base")));
+    throw input_error("{} shape the mean, so they do not go with {}", key("weights"), key("base"));
   std::vector<Items> inputs;
   inputs.emplace_back(settings.input, point_form(settings.manifold), settings.arrays, runtime.ranks());
   if (!settings.base.empty())
@@ -204,11 +202,11 @@ ArrayResult run_operation(const OperationSettings& settings, Runtime& runtime) {
   };
   RowInputs inputs{{open(settings.first)}};
   if (settings.operation == Operation::exp) {
-    inputs.vectors = open(settings.second).unmended();
+    inputs.vectors = open(settings.second).unregularised();
   } else {
     inputs.points.push_back(open(settings.second));
   }
-  if (settings.operation == Operation::transport) inputs.vectors = open(settings.third).unmended();
+  if (settings.operation == Operation::transport) inputs.vectors = open(settings.third).unregularised();
   return in_precision(settings.arrays, inputs.all(), [&]<class Real>(Real) {
     const Items leader = inputs.leader();
     const auto manifold = open_manifold<Real>(settings.manifold, leader.array(), runtime);

@@ -2,10 +2,10 @@
 
 // The flags of geometry's option structs, for `SettingList::include`.
 
+#include "drivers/commands/settings.hpp"
 #include "engine/geometry/classifier.hpp"
 #include "engine/geometry/settings.hpp"
 #include "engine/geometry/user_function.hpp"
-#include "engine/runtime/settings.hpp"
 
 namespace infogeo::geometry {
 

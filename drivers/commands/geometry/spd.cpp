@@ -1,12 +1,11 @@
 // The `spd` commands.
 
-#include <fmt/format.h>
-
 #include "drivers/commands/array_report.hpp"
 #include "drivers/commands/geometry/commands.hpp"
 #include "drivers/commands/geometry/options.hpp"
 #include "engine/data/result_stream.hpp"
 #include "engine/geometry/spd/arrays.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/text/numbers.hpp"
 
 namespace infogeo::drivers {
@@ -59,8 +58,7 @@ std::variant<double, ShrinkageEstimator> parse_shrinkage(const std::string& text
   if (const auto estimator = choice_named<ShrinkageEstimator>(text)) return *estimator;
   const std::optional<double> fraction = parse_number<double>(text);
   if (fraction && *fraction >= 0 && *fraction <= 1) return *fraction;
-  throw InputError(
-      fmt::format("{} must be ledoit-wolf, oas or a number from 0 to 1, not '{}'", key("shrinkage"), text));
+  throw input_error("{} must be ledoit-wolf, oas or a number from 0 to 1, not '{}'", key("shrinkage"), text);
 }
 
 Report estimate(const CovarianceSettings& settings, Runtime& runtime) {

@@ -1,12 +1,11 @@
-#include <fmt/format.h>
 
 #include "drivers/commands/run_report.hpp"
 #include "engine/ica/unmixing.hpp"
 #include "engine/io/array/result_writer.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/text/numbers.hpp"
 #include "engine/runtime/shared_input.hpp"
 #include "engine/runtime/signals.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -33,9 +32,9 @@ struct IcaTrainSettings : ica::TrainOptions {
 void match_ica_checkpoint(IcaTrainSettings& settings, const ica::Signals& signals, const Run& run,
                           const Hdf5File& file) {
   if (file.attribute<Index>("fingerprint") != signals.fingerprint())
-    throw InputError(
-        fmt::format("cannot resume {}: it was trained on other signals\nGive those, or give {} another name.",
-                    file.name(), key("output")));
+    throw input_error(
+        "cannot resume {}: it was trained on other signals\nGive those, or give {} another name.",
+        file.name(), key("output"));
   require_same(run, settings);
   settings.iterations = run.resumed_budget("iterations", settings.iterations);
 }
@@ -49,16 +48,16 @@ ArrayReader open_signals(const IcaTrainSettings& settings, const Hdf5File* check
                                               .columns = recorded_columns(checkpoint, "/columns")});
   });
   if (array->batch_shape().size() > 1)
-    throw InputError(
-        fmt::format("{} has more than two axes, so either of the last could count the channels\nJoin its "
-                    "parts into one array of samples by channels.",
-                    array->name()));
+    throw input_error(
+        "{} has more than two axes, so either of the last could count the channels\nJoin its parts into one "
+        "array of samples by channels.",
+        array->name());
   const Index channels = array->item_size();
   if (channels < 1 || channels > most_channels || array->items() <= settings.components.value_or(channels))
-    throw InputError(
-        fmt::format("{} has {} samples of {} channels\nThere may be up to {} channels, and there must be "
-                    "more samples than components. If a row is a channel, change {}.",
-                    array->name(), array->items(), channels, most_channels, key("batch-axis")));
+    throw input_error(
+        "{} has {} samples of {} channels\nThere may be up to {} channels, and there must be more samples "
+        "than components. If a row is a channel, change {}.",
+        array->name(), array->items(), channels, most_channels, key("batch-axis"));
   return std::move(*array);
 }
 
@@ -129,8 +128,7 @@ std::vector<std::string> source_columns(const ArrayReader& table, const std::vec
   if (std::ranges::find_first_of(names, table.headings()) != names.end()) return names;
   const auto is_number = [](const std::string& name) { return parse_number<Index>(name).has_value(); };
   if (!std::ranges::all_of(channels, is_number) && table.headings() == channels)
-    throw InputError(
-        fmt::format("{} has the channels' names, but {} takes sources", table.name(), key("inverse")));
+    throw input_error("{} has the channels' names, but {} takes sources", table.name(), key("inverse"));
   return {};
 }
 
@@ -146,8 +144,8 @@ Index write_separation(const IcaSeparateSettings& settings, const Runtime& runti
       settings.inverse ? source_columns(ArrayReader(settings.signals, form), channels, map.cols()) : channels;
   const ArrayReader array(settings.signals, form);
   if (array.item_size() != map.cols())
-    throw InputError(fmt::format("{} has {} columns, but {} has {} {}", array.name(), array.item_size(),
-                                 settings.model, map.cols(), settings.inverse ? "sources" : "channels"));
+    throw input_error("{} has {} columns, but {} has {} {}", array.name(), array.item_size(), settings.model,
+                      map.cols(), settings.inverse ? "sources" : "channels");
   ResultLayout layout{array.batch_shape(),
                       {{"result", array.precision(), {map.rows()}}},
                       "item",

@@ -1,13 +1,12 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "drivers/commands/run_report.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/mixtures/prediction.hpp"
 #include "engine/mixtures/training.hpp"
 #include "engine/runtime/shared_input.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -18,7 +17,7 @@ ArrayReader open_rows(const Source& source, const std::vector<std::string>& colu
   require_same_on_all_ranks(ranks, array_file(source));
   std::optional<ArrayReader> array;
   ranks.on_each([&] { array.emplace(source, ArrayForm{.item_rank = ArrayForm::rest, .columns = columns}); });
-  if (array->items() == 0) throw InputError(fmt::format("{} has no rows", array->name()));
+  if (array->items() == 0) throw input_error("{} has no rows", array->name());
   return std::move(*array);
 }
 
@@ -150,25 +149,17 @@ Report predict_mixture(const MixturePredictSettings& settings, Runtime& runtime)
   const ArrayReader array = open_rows(settings.array, model.column_names, ranks);
   const Index width = model.prior.layout.columns;
   if (array.item_size() != width) {
-    throw InputError(fmt::format("{} has {} values in each of its {} rows, but {} was trained on {}",
-                                 array.name(), array.item_size(), array.items(), settings.model, width));
+    throw input_error("{} has {} values in each of its {} rows, but {} was trained on {}", array.name(),
+                      array.item_size(), array.items(), settings.model, width);
   }
   Element precision = settings.precision == MixturePrecision::f32 ? Element::float32 : Element::float64;
   if (settings.precision == MixturePrecision::automatic) precision = array.precision();
-  std::unique_ptr<ResultWriter> writer;
-  ranks.on_root([&] {
-    if (settings.output.empty()) return;
-    ResultLayout layout = mixtures::prediction_layout(model, array, precision);
-    layout.attributes = recorded_settings(settings);
-    writer = ResultWriter::open(settings.output, {settings.model, array.file()}, std::move(layout));
-  });
+  ResultLayout layout = mixtures::prediction_layout(model, array, precision);
+  layout.attributes = recorded_settings(settings);
+  ResultStream stream(runtime, settings.output, {settings.model, array.file()}, std::move(layout));
   const double mean =
-      mixtures::predict(model, array, !settings.output.empty(), writer.get(), precision, runtime);
-  ranks.on_root([&] {
-    if (!writer) return;
-    writer->add_attributes({{"mean_log_density", mean}});
-    writer->finish();
-  });
+      mixtures::predict(model, array, settings.output.empty() ? nullptr : &stream, precision, runtime);
+  stream.finish({{"mean_log_density", mean}});
 
   Report report{{{"rows", array.items()}, {"mean_log_density", mean}}};
   if (!settings.output.empty()) {
@@ -232,11 +223,11 @@ Report show_mixture(const MixtureShowSettings& settings, Runtime& runtime) {
 
 }  // namespace
 
-Report describe_mixture(const std::string& path, const Runtime& runtime) {
-  const mixtures::Model model = read_mixture(path, runtime);
+Report describe_mixture(const Source& source, const Runtime& runtime) {
+  const mixtures::Model model = read_mixture(source, runtime);
   return {
-      {{"file", path}, {"columns", model.prior.layout.columns}},
-      fmt::format("{}: a Gaussian mixture over {} columns, with {} of {} components in use\n", path,
+      {{"file", source.label()}, {"columns", model.prior.layout.columns}},
+      fmt::format("{}: a Gaussian mixture over {} columns, with {} of {} components in use\n", source,
                   model.prior.layout.columns, model.summarise(runtime.threads()).size(), model.components())};
 }
 

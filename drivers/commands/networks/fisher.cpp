@@ -1,12 +1,10 @@
 // net fisher and net assemble
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "drivers/commands/networks/commands.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/networks/fisher.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -92,9 +90,9 @@ Report write_fisher(const FisherFileSettings& settings, const FisherTask& task, 
   runtime.collective();
   runtime.ranks().on_root([&] {
     if (name.ends_with(".npy") || name.ends_with(".csv") || name.ends_with(".csv.gz"))
-      throw InputError(fmt::format(
+      throw input_error(
           "{} {} names a format for one array, but there are several\nGive a name that ends in .h5.",
-          key("output"), name));
+          key("output"), name);
     output.emplace(settings.output, task.inputs)
         .require_space(static_cast<Index>(assembly.matrices().memory().view().bytes()) *
                        (settings.damping ? 2 : 1));
@@ -122,10 +120,10 @@ Report network_fisher(const FisherSettings& settings, Runtime& runtime) {
   const ReadingSettings& reading = settings.reading;
   const networks::Model model = open_model(reading.network, runtime);
   if (settings.kind == FisherKind::empirical && settings.labels.empty() && !model.encoding.autoencoder)
-    throw InputError(fmt::format("{} needs {}", key("kind", "empirical"), key("labels")));
+    throw input_error("{} needs {}", key("kind", "empirical"), key("labels"));
   if (settings.kind != FisherKind::empirical && !settings.labels.empty())
-    throw InputError(fmt::format("the true Fisher does not depend on labels\nLeave out {}, or add {}.",
-                                 key("labels"), key("kind", "empirical")));
+    throw input_error("the true Fisher does not depend on labels\nLeave out {}, or add {}.", key("labels"),
+                      key("kind", "empirical"));
   const networks::ExampleFiles files{reading.features, settings.labels,
                                      reading.batch_axis == BatchAxis::last};
   const networks::ExampleSource source = open_on_each(runtime.ranks(), files, model);
@@ -144,9 +142,8 @@ Report network_fisher(const FisherSettings& settings, Runtime& runtime) {
 
 Report assemble_fisher(const AssembleSettings& settings, Runtime& runtime) {
   if (settings.arrays.empty() || settings.arrays.size() % 2 != 0)
-    throw InputError(
-        fmt::format("{} arrays are given\nGive each layer's activations, and then its output gradients.",
-                    settings.arrays.size()));
+    throw input_error("{} arrays are given\nGive each layer's activations, and then its output gradients.",
+                      settings.arrays.size());
   std::vector<Source> inputs;
   for (const Source& array : settings.arrays)
     require_same_on_all_ranks(runtime.ranks(), inputs.emplace_back(array_file(array)));
@@ -156,20 +153,19 @@ Report assemble_fisher(const AssembleSettings& settings, Runtime& runtime) {
     for (const Source& source : settings.arrays) {
       const ArrayReader& array = arrays.emplace_back(source, ArrayForm{.item_rank = 1});
       if (array.batch_shape().empty() || array.items() == 0)
-        throw InputError(fmt::format("{} has no rows\nGive it the shape (examples, width).", array.name()));
+        throw input_error("{} has no rows\nGive it the shape (examples, width).", array.name());
       // PyTorch puts a convolution's channels second, and TensorFlow last.
       if (array.batch_shape().size() > 2)
-        throw InputError(
-            fmt::format("{} has {} axes, so its features could lie along the second or the last\nGive "
-                        "it the shape (rows, width); for a convolution, a row for each patch.",
-                        array.name(), array.batch_shape().size() + 1));
+        throw input_error(
+            "{} has {} axes, so its features could lie along the second or the last\nGive it the shape "
+            "(rows, width); for a convolution, a row for each patch.",
+            array.name(), array.batch_shape().size() + 1);
       if (array.batch_shape() != arrays[0].batch_shape() && array.items() == arrays[0].items())
-        throw InputError(
-            fmt::format("{} and {} have other axes before their last\nGive each the shape (rows, width).",
-                        array.name(), arrays[0].name()));
+        throw input_error("{} and {} have other axes before their last\nGive each the shape (rows, width).",
+                          array.name(), arrays[0].name());
       if (array.items() != arrays[0].items())
-        throw InputError(fmt::format("{} has {} rows, but {} has {}\nGive each a row for every example.",
-                                     array.name(), array.items(), arrays[0].name(), arrays[0].items()));
+        throw input_error("{} has {} rows, but {} has {}\nGive each a row for every example.", array.name(),
+                          array.items(), arrays[0].name(), arrays[0].items());
       precision = std::max(precision, array.precision());
     }
   });

@@ -1,10 +1,8 @@
 #include "engine/networks/neighbours.hpp"
 
-#include <fmt/format.h>
-
 #include "drivers/commands/command.hpp"
 #include "engine/data/result_stream.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -39,39 +37,18 @@ struct NeighbourSettings {
   }
 };
 
-std::unique_ptr<ResultWriter> open_votes(const NeighbourSettings& settings, const ArrayReader& test,
-                                         const Labels& labels) {
-  return ResultWriter::open(
-      settings.output,
-      {settings.train, settings.labels, settings.test, settings.test_labels, settings.tangents,
-       settings.test_tangents},
-      {{test.items()},
-       {label_part("result", labels), {"distance", Element::float64}, {"neighbour", Element::int64}},
-       "item",
-       test.ids(),
-       recorded_settings(settings)});
-}
-
-void append_vote(ResultWriter& writer, const networks::TangentVote& vote, const Labels& labels) {
-  labels.are_numbers
-      ? writer.append("result", std::array<std::int64_t, 1>{std::stoll(labels.names[vote.winner])})
-      : writer.append("result", std::array{vote.winner});
-  writer.append("distance", std::array{vote.distance});
-  writer.append("neighbour", std::array{vote.neighbour});
-}
-
 Report classify_by_neighbours(const NeighbourSettings& settings, Runtime& runtime) {
   using namespace networks;
   if (settings.test_labels.empty() && settings.output.label.empty())
-    throw InputError(fmt::format("{} is needed for the labels, or {} for the accuracy", key("output"),
-                                 key("test-labels")));
+    throw input_error("{} is needed for the labels, or {} for the accuracy", key("output"),
+                      key("test-labels"));
   const Ranks& ranks = runtime.ranks();
   const bool batch_last = settings.batch_axis == BatchAxis::last;
   const ExampleSource train =
       open_on_each(ranks, {settings.train, settings.labels, batch_last}, Likelihood::softmax, false);
   if (settings.search.voters > train.rows())
-    throw InputError(fmt::format("{} is {}, but {} has {} examples", key("k"), settings.search.voters,
-                                 train.features().name(), train.rows()));
+    throw input_error("{} is {}, but {} has {} examples", key("k"), settings.search.voters,
+                      train.features().name(), train.rows());
   const Labels& labels = *train.labels();
   const Model model = model_for_distances(train, ranks);
   const ExampleSource test = open_on_each(ranks, {settings.test, settings.test_labels, batch_last}, model);
@@ -81,19 +58,19 @@ Report classify_by_neighbours(const NeighbourSettings& settings, Runtime& runtim
   };
   const auto train_tangents = tangents_of(settings.tangents, train);
   const auto test_tangents = tangents_of(settings.test_tangents, test);
-  std::unique_ptr<ResultWriter> writer;
-  ranks.on_root([&] {
-    if (!settings.output.label.empty()) writer = open_votes(settings, test.features(), labels);
-  });
-
+  ResultStream stream(
+      runtime, settings.output,
+      {settings.train, settings.labels, settings.test, settings.test_labels, settings.tangents,
+       settings.test_tangents},
+      {{test.rows()},
+       {label_part("result", labels), {"distance", Element::float64}, {"neighbour", Element::int64}},
+       "item",
+       test.features().ids(),
+       recorded_settings(settings)});
   const std::optional<Index> correct =
       classify_by_tangents({train, train_tangents.get()}, {test, test_tangents.get()}, model.encoding,
-                           settings.search, runtime, [&](const TangentVote& vote) {
-                             if (writer) append_vote(*writer, vote, labels);
-                           });
-  ranks.on_root([&] {
-    if (writer) writer->finish();
-  });
+                           settings.search, stream, runtime);
+  stream.finish();
 
   Report report;
   report.json["tested"] = test.rows();

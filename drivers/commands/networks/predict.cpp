@@ -1,14 +1,12 @@
 // net predict and net atlas, which stream examples through a trained network.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "drivers/commands/networks/commands.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/networks/atlas.hpp"
-#include "engine/networks/detail/tangent_source.hpp"
 #include "engine/networks/prediction.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/networks/tangent_source.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -18,8 +16,8 @@ using networks::Model;
 
 void require_hidden_layer(const Model& model, Index layer, const Source& network) {
   if (layer < 1 || layer >= model.architecture.layers())
-    throw InputError(fmt::format("{} has {} hidden layers, so it has no codes in layer {}", network,
-                                 model.architecture.layers() - 1, std::max<Index>(layer, 1)));
+    throw input_error("{} has {} hidden layers, so it has no codes in layer {}", network,
+                      model.architecture.layers() - 1, std::max<Index>(layer, 1));
 }
 
 struct PredictSettings {
@@ -43,17 +41,14 @@ Report predict_with_network(const PredictSettings& settings, Runtime& runtime) {
   const ExampleSource source =
       open_on_each(ranks, {reading.features, {}, reading.batch_axis == BatchAxis::last}, model);
   const bool in_floats = wants_floats(reading.precision, source.features().precision());
-  std::unique_ptr<ResultWriter> writer;
-  ranks.on_root([&] {
-    ResultLayout layout = prediction_layout(model, source.features(), settings.layer,
-                                            in_floats ? Element::float32 : Element::float64);
-    layout.attributes = recorded_settings(settings);
-    writer =
-        ResultWriter::open(settings.output, {reading.network, source.features().file()}, std::move(layout));
-  });
-  (in_floats ? networks::predict<float> : networks::predict<double>)(model, source, settings.layer,
-                                                                     writer.get(), runtime);
-  ranks.on_root([&] { writer->finish(); });
+  ResultLayout layout = prediction_layout(model, source.features(), settings.layer,
+                                          in_floats ? Element::float32 : Element::float64);
+  layout.attributes = recorded_settings(settings);
+  ResultStream stream(runtime, settings.output, {reading.network, source.features().file()},
+                      std::move(layout));
+  (in_floats ? networks::predict<float> : networks::predict<double>)(model, source, settings.layer, stream,
+                                                                     runtime);
+  stream.finish();
   return {{{"output", settings.output.label}, {"examples", source.rows()}},
           fmt::format("Wrote {}: predictions for {} examples\n", settings.output.label, source.rows())};
 }
@@ -87,8 +82,8 @@ void complete_atlas(AtlasSettings& settings, const Model& model) {
   const Index narrowest = std::ranges::min(model.architecture.first_layers(*settings.layer).widths);
   settings.count = settings.count.value_or(std::clamp<Index>(narrowest / 2, 1, 10));
   if (*settings.count > narrowest)
-    throw InputError(fmt::format("{} has a width of {}, so it has no {} tangents\nLower {}.",
-                                 settings.network, narrowest, *settings.count, key("count")));
+    throw input_error("{} has a width of {}, so it has no {} tangents\nLower {}.", settings.network,
+                      narrowest, *settings.count, key("count"));
 }
 
 Report chart_examples(const AtlasSettings& given, Runtime& runtime) {
@@ -100,21 +95,17 @@ Report chart_examples(const AtlasSettings& given, Runtime& runtime) {
       open_on_each(ranks, {settings.features, {}, settings.batch_axis == BatchAxis::last}, model);
   const ArrayReader& features = source.features();
   networks::require_own_order(features);
-  std::unique_ptr<ResultWriter> writer;
-  ranks.on_root([&] {
-    Shape shape = features.item_shape();
-    shape.insert(shape.begin(), *settings.count);
-    writer = ResultWriter::open(
-        settings.output, {settings.network, features.file()},
-        {{source.rows()},
-         {{"result", Element::float32, shape}, {"singular_values", Element::float32, {*settings.count}}},
-         "item",
-         features.ids(),
-         recorded_settings(settings)});
-  });
-
-  write_atlas(model, source, {*settings.layer, *settings.count, settings.iterations}, writer.get(), runtime);
-  ranks.on_root([&] { writer->finish(); });
+  Shape shape = features.item_shape();
+  shape.insert(shape.begin(), *settings.count);
+  ResultStream stream(
+      runtime, settings.output, {settings.network, features.file()},
+      {{source.rows()},
+       {{"result", Element::float32, shape}, {"singular_values", Element::float32, {*settings.count}}},
+       "item",
+       features.ids(),
+       recorded_settings(settings)});
+  write_atlas(model, source, {*settings.layer, *settings.count, settings.iterations}, stream, runtime);
+  stream.finish();
   return {{{"output", settings.output.label}, {"examples", source.rows()}, {"tangents", *settings.count}},
           fmt::format("Wrote {}: {} tangents at each of {} examples\n", settings.output.label,
                       *settings.count, source.rows())};

@@ -1,12 +1,11 @@
 // net pretrain
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "drivers/commands/networks/commands.hpp"
 #include "drivers/commands/run_report.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/networks/pretraining.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -49,9 +48,9 @@ struct PretrainSettings {
 void match_encoder_file(PretrainSettings& settings, Survey& survey, const Run& run, const Hdf5File& file) {
   if (file.attribute<std::string>("optimizer") != "contractive" ||
       file.attribute<Index>("fingerprint") != survey.fingerprint)
-    throw InputError(fmt::format(
+    throw input_error(
         "cannot resume {}: it was not pretrained on these examples\nGive its own, or give {} another name.",
-        file.name(), key("output")));
+        file.name(), key("output"));
   require_same(run, settings);
   survey.encoding = networks::Model::read(file).encoding;  // other ranks would round it otherwise
 }
@@ -61,7 +60,7 @@ Report pretrain_encoder(const PretrainSettings& given, Runtime& runtime) {
   const Ranks& ranks = runtime.ranks();
   Architecture encoder{networks::hidden_widths(settings.hidden), Activation::sigmoid, settings.likelihood};
   if (encoder.widths.empty())
-    throw InputError(fmt::format("an encoder needs a hidden layer\nGive {} a width.", key("hidden")));
+    throw input_error("an encoder needs a hidden layer\nGive {} a width.", key("hidden"));
   settings.hidden = fmt::format("{}", fmt::join(encoder.widths, ","));
   const networks::ExampleFiles files{settings.features, {}, settings.batch_axis == BatchAxis::last};
   Run run(runtime, settings.run, files.sources());

@@ -1,18 +1,17 @@
 // net train
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "drivers/commands/networks/commands.hpp"
 #include "drivers/commands/run_report.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/text/tokeniser.hpp"
-#include "engine/networks/detail/survey.hpp"
-#include "engine/networks/detail/tangent_source.hpp"
+#include "engine/networks/survey.hpp"
+#include "engine/networks/tangent_source.hpp"
 #include "engine/networks/training.hpp"
 #include "engine/runtime/held_out.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -151,18 +150,17 @@ void apply_defaults(TrainSettings& settings) {
   if (!settings.likelihood)
     settings.likelihood = settings.autoencoder ? Likelihood::gaussian : Likelihood::softmax;
   if (settings.autoencoder && settings.likelihood == Likelihood::softmax)
-    throw InputError(fmt::format("an auto-encoder's outputs are not classes\nUse {} or bernoulli.",
-                                 key("likelihood", "gaussian")));
+    throw input_error("an auto-encoder's outputs are not classes\nUse {} or bernoulli.",
+                      key("likelihood", "gaussian"));
   if (settings.labels.empty() && !settings.autoencoder)
-    throw InputError(
-        fmt::format("there is nothing to learn\nGive {}, or {}.", key("labels"), key("autoencoder")));
+    throw input_error("there is nothing to learn\nGive {}, or {}.", key("labels"), key("autoencoder"));
   if (settings.test_features.empty() ? !settings.test_labels.empty()
                                      : settings.test_labels.empty() && !settings.autoencoder)
-    throw InputError(fmt::format("{} and {} go together", key("test-images"), key("test-labels")));
+    throw input_error("{} and {} go together", key("test-images"), key("test-labels"));
   if (settings.autoencoder && !settings.learning.weight_decay) settings.learning.weight_decay = 0;
   if (!settings.validation) settings.validation = settings.patience || settings.penalty.pairs ? 0.1 : 0;
   if (settings.patience && *settings.validation == 0)
-    throw InputError(fmt::format("{} needs a {} above 0", key("patience"), key("validation")));
+    throw input_error("{} needs a {} above 0", key("patience"), key("validation"));
   if (const std::vector<Index> widths = networks::hidden_widths(settings.hidden); !widths.empty())
     settings.hidden = fmt::format("{}", fmt::join(widths, ","));
   settings.penalty.check(!settings.tangents.empty(), settings.learning, *settings.likelihood);
@@ -174,16 +172,15 @@ std::optional<Model> open_start(TrainSettings& settings, const Runtime& runtime)
   Model start = open_model(settings.start_from, runtime);
   const auto first = start.architecture.widths.begin() + 1;
   const std::vector<Index> widths(first, first + start.code_layer());
-  if (widths.empty())
-    throw InputError(fmt::format("{} has no hidden layer to start from", settings.start_from));
+  if (widths.empty()) throw input_error("{} has no hidden layer to start from", settings.start_from);
   const std::string hidden = fmt::format("{}", fmt::join(widths, ","));
   const Activation activation = start.architecture.activation;
   if (settings.hidden.empty()) settings.hidden = hidden;
   if (!settings.activation) settings.activation = activation;
   if (settings.activation != activation ||
       std::ranges::mismatch(widths, networks::hidden_widths(settings.hidden)).in1 != widths.end())
-    throw InputError(fmt::format("{} has the {} layers {}\nLeave out {}, and {} or start it so.",
-                                 settings.start_from, activation, hidden, key("activation"), key("hidden")));
+    throw input_error("{} has the {} layers {}\nLeave out {}, and {} or start it so.", settings.start_from,
+                      activation, hidden, key("activation"), key("hidden"));
   return start;
 }
 
@@ -195,12 +192,11 @@ Architecture architecture_for(const TrainSettings& settings, const Encoding& enc
   architecture.widths.push_back(outputs);
   if (outputs > networks::widest_layer &&
       (settings.learning.optimizer == networks::Optimizer::kfac || !encoding.classes.empty())) {
-    throw InputError(fmt::format(
-        "there are {} outputs, and the limit for softmax and for kfac is {}\n{}", outputs,
-        networks::widest_layer,
-        encoding.classes.empty()
-            ? fmt::format("Use another {}.", key("optimizer"))
-            : fmt::format("If the labels are quantities, use {}.", key("likelihood", "gaussian"))));
+    throw input_error("there are {} outputs, and the limit for softmax and for kfac is {}\n{}", outputs,
+                      networks::widest_layer,
+                      encoding.classes.empty() ? fmt::format("Use another {}.", key("optimizer"))
+                                               : fmt::format("If the labels are quantities, use {}.",
+                                                             key("likelihood", "gaussian")));
   }
   networks::require_few_parameters(architecture.parameters());
   return architecture;
@@ -212,10 +208,10 @@ std::vector<Index> match_checkpoint(TrainSettings& settings, std::optional<Index
                                     const Hdf5File& file) {
   if (file.attribute<Index>("fingerprint") != survey.fingerprint ||
       !std::ranges::equal(stored.classes, survey.encoding.classes, {}, composed))
-    throw InputError(
-        fmt::format("cannot resume {}: it was trained on other examples, labels or tangents\nGive those, or "
-                    "give {} another name.",
-                    file.name(), key("output")));
+    throw input_error(
+        "cannot resume {}: it was trained on other examples, labels or tangents\nGive those, or give {} "
+        "another name.",
+        file.name(), key("output"));
   require_same(run, settings);
   settings.learning.epochs = run.resumed_budget("epochs", given_epochs);
   return file.dataset("/segment_ends").read_all<Index>();
@@ -273,7 +269,7 @@ Report train_network(const TrainSettings& given, Runtime& runtime) {
           ? std::max<Index>(std::llround(*settings.validation * static_cast<double>(count)), 1)
           : 0;
   if (held_out >= count)
-    throw InputError(fmt::format("{} leaves none of the {} examples to train on", key("validation"), count));
+    throw input_error("{} leaves none of the {} examples to train on", key("validation"), count);
   const std::optional<Index> given_epochs = settings.learning.epochs;
   const bool chooses_decay = !settings.learning.weight_decay;
   settings.learning.complete(model.architecture, count - held_out);

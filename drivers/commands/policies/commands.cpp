@@ -1,11 +1,10 @@
-#include <fmt/format.h>
 
 #include "drivers/commands/policies/options.hpp"
 #include "drivers/commands/run_report.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/policies/evaluation.hpp"
 #include "engine/policies/training.hpp"
 #include "engine/runtime/shared_input.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -74,11 +73,11 @@ void complete(PolicyTrainSettings& settings, const Task& task, int ranks) {
     settings.scaling =
         is_table || !settings.initial.empty() ? ObservationScaling::none : ObservationScaling::columns;
   if (settings.target && settings.no_target)
-    throw InputError(fmt::format("{} and {} are both given", key("target"), key("no-target")));
+    throw input_error("{} and {} are both given", key("target"), key("no-target"));
   if (!settings.target && !settings.no_target) settings.target = task.solved_at;
   if (ceil_div(settings.learning.episodes, ranks) * (task.horizon + 1) > INT32_MAX)
-    throw InputError(fmt::format("a rank could have over 2^31 steps in an update\nLower {} or {}.",
-                                 key("episodes"), key("horizon")));
+    throw input_error("a rank could have over 2^31 steps in an update\nLower {} or {}.", key("episodes"),
+                      key("horizon"));
 }
 
 /// Refuses a resume that would change the run, and returns the stored policy.
@@ -86,10 +85,10 @@ Policy match_policy_file(PolicyTrainSettings& settings, const Task& task, const 
                          const Hdf5File& file) {
   Policy policy = Policy::read(file);
   if (file.attribute<std::string>("environment") != task.identity || policy.spaces != task.spaces)
-    throw InputError(fmt::format(
+    throw input_error(
         "cannot resume {}: it was trained in another environment ({}, with {})\nGive that, or give {} "
         "another name.",
-        file.name(), file.attribute<std::string>("environment"), policy.spaces.describe(), key("output")));
+        file.name(), file.attribute<std::string>("environment"), policy.spaces.describe(), key("output"));
   require_same(run, settings);
   settings.max_environment_steps =
       run.resumed_budget("max-environment-steps", settings.max_environment_steps);
@@ -180,8 +179,8 @@ Hdf5File open_policy_file(const Source& source, const Runtime& runtime) {
 void follow_training(TaskSettings& task, const Hdf5File& file) {
   const auto trained_in = file.attribute<std::string>("environment");
   if (!task.is_given() && !policies::is_built_in(trained_in))
-    throw InputError(fmt::format("{} was not trained in a built-in environment\nGive {} or {} again.",
-                                 file.name(), key("env"), key("env-plugin")));
+    throw input_error("{} was not trained in a built-in environment\nGive {} or {} again.", file.name(),
+                      key("env"), key("env-plugin"));
   if (!task.is_given()) task.env = trained_in;
   if (!task.horizon) task.horizon = file.attribute<Index>("horizon");
   const Attributes stored = file.attributes();
@@ -195,7 +194,7 @@ Report evaluate_policy(const PolicyEvalSettings& given, Runtime& runtime) {
   PolicyEvalSettings settings = given;
   const Ranks& ranks = runtime.ranks();
   if (settings.trajectories && settings.output.empty())
-    throw InputError(fmt::format("{} needs {}", key("trajectories"), key("output")));
+    throw input_error("{} needs {}", key("trajectories"), key("output"));
   require_same_on_all_ranks(ranks, settings.policy);
   Policy policy;
   ranks.on_each([&] {
@@ -205,25 +204,19 @@ Report evaluate_policy(const PolicyEvalSettings& given, Runtime& runtime) {
   });
   const std::unique_ptr<Task> task = open_task(settings.task, runtime);
   if (task->spaces != policy.spaces)
-    throw InputError(fmt::format("{} is a policy for {}, but the environment has {}", settings.policy,
-                                 policy.spaces.describe(), task->spaces.describe()));
+    throw input_error("{} is a policy for {}, but the environment has {}", settings.policy,
+                      policy.spaces.describe(), task->spaces.describe());
 
   policies::Trial trial{settings.episodes, settings.greedy, settings.trajectories};
-  std::unique_ptr<ResultWriter> writer;
-  ranks.on_root([&] {
-    if (settings.output.empty()) return;
-    ResultLayout layout = episode_layout(*task, trial);
-    layout.attributes = recorded_settings(settings);
-    layout.attributes.insert({{"environment", task->identity}, {"seed", runtime.seed()}});
-    std::vector<Source> inputs = settings.task.sources();
-    inputs.push_back(settings.policy);
-    writer = ResultWriter::open(settings.output, inputs, std::move(layout));
-  });
-  trial.writer = writer.get();
+  ResultLayout layout = episode_layout(*task, trial);
+  layout.attributes = recorded_settings(settings);
+  layout.attributes.insert({{"environment", task->identity}, {"seed", runtime.seed()}});
+  std::vector<Source> inputs = settings.task.sources();
+  inputs.push_back(settings.policy);
+  ResultStream stream(runtime, settings.output, inputs, std::move(layout));
+  trial.stream = &stream;
   const policies::Returns returns = score_policy(*task, policy, trial, runtime);
-  ranks.on_root([&] {
-    if (writer) writer->finish();
-  });
+  stream.finish();
 
   Report report{{{"episodes", settings.episodes}, {"greedy", settings.greedy}}};
   report_returns(returns, report);
@@ -252,10 +245,10 @@ Report act_by_policy(const PolicyActSettings& settings, Runtime& runtime) {
     const policies::Spaces& spaces = policy.spaces;
     const ArrayReader observations(settings.observations, {.item_rank = 1});
     if (observations.item_size() != spaces.observations)
-      throw InputError(
-          fmt::format("{} has {} numbers in a row, but {} takes {}\nA numbered state is a row of zeros with "
-                      "a 1 in its place.",
-                      observations.name(), observations.item_size(), settings.policy, spaces.observations));
+      throw input_error(
+          "{} has {} numbers in a row, but {} takes {}\nA numbered state is a row of zeros with a 1 in its "
+          "place.",
+          observations.name(), observations.item_size(), settings.policy, spaces.observations);
     ResultLayout layout{observations.batch_shape(), {{"result", Element::float64, {spaces.outputs}}}};
     if (spaces.is_discrete())
       layout.parts = {{"result", Element::int64}, {"probabilities", Element::float64, {spaces.outputs}}};

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "drivers/commands/settings.hpp"
 #include "engine/policies/learning.hpp"
 #include "engine/policies/task.hpp"
-#include "engine/runtime/settings.hpp"
 
 namespace infogeo::policies {
 

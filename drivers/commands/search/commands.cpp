@@ -1,7 +1,5 @@
 // Indexes of points on a manifold, searches in them, and votes by group.
 
-#include <fmt/format.h>
-
 #include <numeric>
 
 #include "drivers/commands/array_report.hpp"
@@ -9,9 +7,9 @@
 #include "engine/geometry/manifolds.hpp"
 #include "engine/geometry/predictions.hpp"
 #include "engine/geometry/search/index.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/neighbours/vote.hpp"
 #include "engine/runtime/shared_input.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -41,7 +39,7 @@ Report index_points(const IndexSettings& settings, Runtime& runtime) {
   const Items items(settings.points, geometry::point_form(settings.index.manifold), settings.index.arrays,
                     runtime.ranks());
   if (names_csv(settings.output.label) || settings.output.label.ends_with(".npy"))
-    throw InputError(fmt::format("an index is an HDF5 file, so {} is no name for it", settings.output.label));
+    throw input_error("an index is an HDF5 file, so {} is no name for it", settings.output.label);
   const geometry::IndexSummary result = geometry::build_index(
       items, settings.index, settings.output, provenance(settings, "index", {items}), runtime);
   Report report = describe_array(result.array, settings.output, runtime);
@@ -150,17 +148,17 @@ Report search_as(const IndexSearchSettings& settings, const geometry::IndexReade
 
 Report search_points(const IndexSearchSettings& settings, Runtime& runtime) {
   if (settings.labels.empty() && !settings.test_labels.empty())
-    throw InputError(fmt::format("{} needs {}", key("test-labels"), key("labels")));
+    throw input_error("{} needs {}", key("test-labels"), key("labels"));
   if (settings.output.label.empty() && settings.search.recall == 0 && settings.test_labels.empty())
-    throw InputError(fmt::format("{} is needed for the neighbours, or {} or {} to judge them", key("output"),
-                                 key("recall"), key("test-labels")));
+    throw input_error("{} is needed for the neighbours, or {} or {} to judge them", key("output"),
+                      key("recall"), key("test-labels"));
   std::optional<geometry::IndexReader> index;
   ArrayForm form;
   runtime.ranks().on_each([&] {
     form = geometry::point_form(stored_manifold(index.emplace(settings.index)));
     if (index->indexed() < settings.search.neighbours)
-      throw InputError(fmt::format("{} has {} usable points, too few for {} {}", settings.index,
-                                   index->indexed(), key("k"), settings.search.neighbours));
+      throw input_error("{} has {} usable points, too few for {} {}", settings.index, index->indexed(),
+                        key("k"), settings.search.neighbours);
   });
   const Items points(settings.index.member("/points"), geometry::stored_point_form(stored_manifold(*index)),
                      {}, runtime.ranks());
@@ -203,8 +201,8 @@ void leave_out_skipped(Labels& labels, const Source& statuses) {
 
 Report vote_by_group(const VoteSettings& settings, Runtime& runtime) {
   if (settings.output.label.empty() && settings.test_labels.empty())
-    throw InputError(fmt::format("{} is needed for the labels, or {} for the accuracy", key("output"),
-                                 key("test-labels")));
+    throw input_error("{} is needed for the labels, or {} for the accuracy", key("output"),
+                      key("test-labels"));
   Labels labels;
   Labels groups;
   std::optional<Labels> truth;
@@ -231,8 +229,8 @@ Report vote_by_group(const VoteSettings& settings, Runtime& runtime) {
   std::vector<std::vector<std::int64_t>> members(count);
   for (Index item = 0; const std::int32_t group : groups.codes) {
     if (truth && !members[group].empty() && truth->codes[item] != truth->codes[members[group][0]])
-      throw InputError(fmt::format("{}[{}] and [{}] differ, but both are in the group '{}'", truth->source,
-                                   members[group][0], item, groups.names[group]));
+      throw input_error("{}[{}] and [{}] differ, but both are in the group '{}'", truth->source,
+                        members[group][0], item, groups.names[group]);
     members[group].push_back(item++);
   }
   const GroupVotes votes = count_group_votes(members, labels.codes);

@@ -1,16 +1,14 @@
 // Lebanon's learned metric on documents.
 
-#include <fmt/format.h>
-
-#include "drivers/commands/array_report.hpp"
 #include "drivers/commands/embedding/commands.hpp"
+#include "drivers/commands/array_report.hpp"
 #include "drivers/commands/geometry/options.hpp"
 #include "engine/data/formula.hpp"
 #include "engine/geometry/predictions.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/runtime/shared_input.hpp"
 #include "engine/text_metric/document_search.hpp"
 #include "engine/text_metric/fit.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -45,8 +43,7 @@ Report learn_metric(const MetricFitSettings& settings, Runtime& runtime) {
   const Ranks& ranks = runtime.ranks();
   const auto corpus = open_shared_corpus(settings.corpus, ranks);
   const Index terms = corpus->terms();
-  if (terms < 2)
-    throw InputError(fmt::format("{} has {} terms, and a metric needs 2 or more", corpus->name(), terms));
+  if (terms < 2) throw input_error("{} has {} terms, and a metric needs 2 or more", corpus->name(), terms);
   ResultLayout layout{{terms}, {{"result"}}, "item", {}, provenance(settings, "metric fit", {})};
   ranks.on_root([&] { layout.ids = corpus->vocabulary(); });
   ResultStream stream(runtime, settings.output, {settings.corpus}, layout);
@@ -137,9 +134,9 @@ struct DocumentDistanceSettings {
 
 Report measure_documents(const DocumentDistanceSettings& settings, Runtime& runtime) {
   if (settings.diffusion && settings.metric.documents.metric != text_metric::Metric::fisher_rao)
-    throw InputError(fmt::format("{} needs {}", key("diffusion"), key("metric", "fisher-rao")));
+    throw input_error("{} needs {}", key("diffusion"), key("metric", "fisher-rao"));
   if (settings.prefactor && !settings.diffusion)
-    throw InputError(fmt::format("{} needs {}", key("prefactor"), key("diffusion")));
+    throw input_error("{} needs {}", key("prefactor"), key("diffusion"));
   CorpusPair corpora(settings.first, settings.second, settings.metric, runtime);
   text_metric::DocumentSearch& search = corpora.search;
   search.require_candidates(settings.nearest.value_or(1));
@@ -154,7 +151,7 @@ Report measure_documents(const DocumentDistanceSettings& settings, Runtime& runt
       corpora.layout(parts, provenance(settings, "metric distance", {}), runtime.ranks());
   ResultStream stream(runtime, settings.output, corpora.inputs, layout);
 
-  stream.for_batches("measuring", count, search.batch(width), [&](Turn turn) {
+  stream.for_batches("measuring", count, search.batch(width), [&](BatchRanges turn) {
     const std::vector<std::int64_t> indices = search.measure(
         turn.now, settings.nearest, kernel, stream.stage<double>("result", turn.now.size() * width));
     if (settings.nearest)
@@ -208,11 +205,10 @@ Report classify_documents(const DocumentClassifySettings& settings, Runtime& run
   corpora.search.require_candidates(settings.neighbours);
   const std::optional<Labels> labels = document_labels(settings.labels, *corpora.candidates, ranks);
   const std::optional<Labels> truth = document_labels(settings.test_labels, *corpora.queries, ranks);
-  if (!labels)
-    throw InputError(fmt::format("{} has no labels\nGive {}.", corpora.candidates->name(), key("labels")));
+  if (!labels) throw input_error("{} has no labels\nGive {}.", corpora.candidates->name(), key("labels"));
   if (!truth && settings.output.label.empty())
-    throw InputError(fmt::format("{} is needed for the labels, or {} for the accuracy", key("output"),
-                                 key("test-labels")));
+    throw input_error("{} is needed for the labels, or {} for the accuracy", key("output"),
+                      key("test-labels"));
   corpora.inputs.insert(corpora.inputs.end(), {settings.labels, settings.test_labels});
   geometry::PredictionFile file(corpora.layout({}, provenance(settings, "metric classify", {}), ranks),
                                 *labels, "", settings.output, corpora.inputs, runtime);

@@ -1,13 +1,11 @@
 #include "drivers/commands/topics/commands.hpp"
 
-#include <fmt/format.h>
-
 #include <cmath>
 
 #include "engine/io/array/result_writer.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/runtime/run_loop.hpp"
 #include "engine/runtime/shared_input.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 
@@ -36,7 +34,7 @@ void claim_topic_table(const Sink& output, const std::vector<Source>& inputs,
                        std::optional<OutputFile>& file) {
   if (output.empty()) return;
   if (!names_csv(output.label))
-    throw InputError(fmt::format("the name given to {} must end in .csv or .csv.gz", key("output")));
+    throw input_error("the name given to {} must end in .csv or .csv.gz", key("output"));
   file.emplace(output, inputs);
 }
 

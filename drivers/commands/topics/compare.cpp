@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -6,8 +5,8 @@
 #include "drivers/commands/topics/commands.hpp"
 #include "drivers/commands/topics/options.hpp"
 #include "engine/io/byte_sink.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/topics/compare.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -50,10 +49,10 @@ void require_one_vocabulary(const std::vector<ModelFile>& models) {
         words.size() == first.size()
             ? fmt::format("id {} is '{}' in one and '{}' in the other", ours - first.begin(), *ours, *theirs)
             : fmt::format("{} terms and {}", first.size(), words.size());
-    throw InputError(
-        fmt::format("{0} and {1} have different vocabularies: {2}\nTheir scores and topics cannot be "
-                    "compared. Train both on one corpus, or import the second with {3} {0}.",
-                    models[0].file().name(), model.file().name(), difference, key("like")));
+    throw input_error(
+        "{0} and {1} have different vocabularies: {2}\nTheir scores and topics cannot be compared. Train "
+        "both on one corpus, or import the second with {3} {0}.",
+        models[0].file().name(), model.file().name(), difference, key("like"));
   }
 }
 

@@ -5,11 +5,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <ranges>
 
 #include "drivers/commands/topics/commands.hpp"
 #include "drivers/commands/topics/options.hpp"
 #include "engine/corpus/document_notes.hpp"
-#include "engine/io/array/result_writer.hpp"
+#include "engine/data/result_stream.hpp"
 #include "engine/io/byte_sink.hpp"
 #include "engine/runtime/run_loop.hpp"
 #include "engine/topics/completion.hpp"
@@ -85,36 +87,38 @@ struct InferSettings {
   }
 };
 
+/// The proportions, and then the documents' titles and labels, if there are any and the format has text.
+ResultLayout proportion_layout(const InferSettings& settings, Index topics, const CorpusFile& corpus) {
+  ResultPart part{"result", Element::float32, {topics}};
+  for (Index k = 0; k < topics; ++k) part.columns.push_back(fmt::format("topic_{}", k));
+  DocumentNotes notes = corpus.notes();
+  ResultLayout layout{{corpus.documents()},
+                      {part},
+                      "document",
+                      std::move(notes.columns[id_note]),
+                      recorded_settings(settings)};
+  for (const Note note : {title_note, label_note}) {
+    if (notes.columns[note].empty() || settings.output.label.ends_with(".npy")) continue;
+    layout.parts.push_back({.name = DocumentNotes::dataset_of(note).substr(1),
+                            .element = Element::int32,
+                            .columns = {note_names[note]},
+                            .texts = std::move(notes.columns[note])});
+  }
+  layout.attributes.insert({{"model", settings.model.label()}, {"corpus", settings.corpus.label()}});
+  return layout;
+}
+
 /// Writes each document's topic proportions; an empty document gets the prior.
 Report infer(const InferSettings& settings, Runtime& runtime) {
   const Ranks& ranks = runtime.ranks();
   const topics::ModelFile model = open_topic_model(settings.model, runtime);
   const CorpusFile corpus = open_corpus_for(model, settings.corpus, runtime);
 
-  std::unique_ptr<ResultWriter> table;
+  ResultLayout layout;  // only the root reads the notes
+  ranks.on_root([&] { layout = proportion_layout(settings, model.topics(), corpus); });
   std::vector<std::string> text_parts;
-  std::int32_t rows_done = 0;
-  ranks.on_root([&] {
-    ResultPart part{"result", Element::float32, {model.topics()}, true, {}, {}};
-    for (Index k = 0; k < model.topics(); ++k) part.columns.push_back(fmt::format("topic_{}", k));
-    DocumentNotes notes = corpus.notes();
-    ResultLayout layout{{corpus.documents()},
-                        {part},
-                        "document",
-                        std::move(notes.columns[id_note]),
-                        recorded_settings(settings)};
-    for (const Note note : {title_note, label_note}) {
-      if (notes.columns[note].empty() || settings.output.label.ends_with(".npy")) continue;
-      layout.parts.push_back({text_parts.emplace_back(DocumentNotes::dataset_of(note).substr(1)),
-                              Element::int32,
-                              {},
-                              true,
-                              {note_names[note]},
-                              std::move(notes.columns[note])});
-    }
-    layout.attributes.insert({{"model", settings.model.label()}, {"corpus", settings.corpus.label()}});
-    table = ResultWriter::open(settings.output, {settings.model, settings.corpus}, std::move(layout));
-  });
+  for (const ResultPart& part : layout.parts | std::views::drop(1)) text_parts.push_back(part.name);
+  ResultStream stream(runtime, settings.output, {settings.model, settings.corpus}, std::move(layout));
 
   topics::Inferrer inferrer = topics::proportion_inferrer(model, settings.fit, runtime);
   CorpusSize seen;
@@ -122,14 +126,15 @@ Report infer(const InferSettings& settings, Runtime& runtime) {
     const DocumentSet documents = corpus.read(share.first, share.last);
     for (Index d = 0; d < documents.size(); ++d) seen.count(documents[d]);
     const std::vector<float> theta = ranks.gather(inferrer.proportions(documents));
-    ranks.on_root([&] {
-      table->append("result", theta);
-      std::vector<std::int32_t> rows(text_parts.empty() ? 0 : theta.size() / model.topics());
-      for (std::int32_t& row : rows) row = rows_done++;
-      for (const std::string& part : text_parts) table->append(part, rows);
+    stream.with_writer([&](ResultWriter& writer) {
+      writer.append("result", theta);
+      std::vector<std::int32_t> rows(theta.size() / model.topics());
+      std::iota(rows.begin(), rows.end(),
+                static_cast<std::int32_t>(share.first));  // the root's share is first
+      for (const std::string& part : text_parts) writer.append(part, rows);
     });
   });
-  ranks.on_root([&] { table->finish(); });
+  stream.finish();
   const Index empty = ranks.sum(seen.empty_documents);
   return {{{"file", settings.output.label},
            {"documents", corpus.documents()},

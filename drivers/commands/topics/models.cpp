@@ -1,15 +1,13 @@
 // The flags and the priors of lda train and of hdp train.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <numeric>
 
 #include "drivers/commands/topics/commands.hpp"
 #include "drivers/commands/topics/training.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/topics/hdp.hpp"
 #include "engine/topics/lda.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -20,15 +18,13 @@ using topics::ModelFile;
 
 void adopt_earlier_model(LdaTrainSettings& settings, const ModelFile& earlier) {
   if (earlier.file().attribute<std::string>("model") != "lda")
-    throw InputError(
-        fmt::format("{} needs a model of 'lda train', which {} is not", key("from"), earlier.file().name()));
+    throw input_error("{} needs a model of 'lda train', which {} is not", key("from"), earlier.file().name());
   if (settings.alpha || settings.eta || settings.learn_eta)
-    throw InputError(fmt::format("{} takes the priors from its model, so {}, {} and {} do not go with it",
-                                 key("from"), key("alpha"), key("eta"), key("learn-eta")));
+    throw input_error("{} takes the priors from its model, so {}, {} and {} do not go with it", key("from"),
+                      key("alpha"), key("eta"), key("learn-eta"));
   if (settings.topics && *settings.topics != earlier.topics()) {
-    throw InputError(fmt::format("{} is {}, but {} has {}\nWith {}, leave {} out.", key("topics"),
-                                 *settings.topics, earlier.file().name(), earlier.topics(), key("from"),
-                                 key("topics")));
+    throw input_error("{} is {}, but {} has {}\nWith {}, leave {} out.", key("topics"), *settings.topics,
+                      earlier.file().name(), earlier.topics(), key("from"), key("topics"));
   }
   settings.topics = earlier.topics();
 }
@@ -145,7 +141,7 @@ Report train_hdp(const HdpTrainSettings& given, Runtime& runtime) {
   HdpTrainSettings settings = given;
   settings.topics = settings.topics.value_or(300);
   if (!settings.from.empty() && !settings.online)
-    throw InputError(fmt::format("an HDP takes {} only with {}", key("from"), key("online")));
+    throw input_error("an HDP takes {} only with {}", key("from"), key("online"));
   TopicTraining training(settings, "hdp", runtime);
   if (!settings.from.empty() && training.checkpoint() == nullptr)
     adopt_priors(settings, open_topic_model(settings.from, runtime));

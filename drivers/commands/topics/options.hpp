@@ -2,7 +2,7 @@
 
 // The flags of the engine's option structs that several commands take. Add them with `list.include(options)`.
 
-#include "engine/runtime/settings.hpp"
+#include "drivers/commands/settings.hpp"
 #include "engine/svi/schedule.hpp"
 
 namespace infogeo {

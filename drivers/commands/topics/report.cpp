@@ -1,12 +1,11 @@
-#include <fmt/format.h>
 
 #include <cctype>
 
 #include "drivers/commands/topics/commands.hpp"
 #include "drivers/commands/topics/options.hpp"
 #include "engine/io/byte_sink.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/topics/report.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -32,7 +31,7 @@ void require_page_name(const std::string& path) {
   for (const char* ending : {".html", ".htm", ".html.gz"}) {
     if (name.ends_with(ending)) return;
   }
-  throw InputError(fmt::format("the report is a web page, so its name must end in .html, unlike {}", path));
+  throw input_error("the report is a web page, so its name must end in .html, unlike {}", path);
 }
 
 Report report_on_model(const ReportSettings& settings, Runtime& runtime) {

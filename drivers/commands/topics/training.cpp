@@ -1,14 +1,12 @@
 #include "drivers/commands/topics/training.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "drivers/commands/run_report.hpp"
 #include "drivers/commands/topics/commands.hpp"
 #include "drivers/commands/topics/options.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/runtime/shared_input.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -32,7 +30,7 @@ std::vector<Source> training_inputs(const TopicTrainSettings& settings) {
 CorpusFile open_training_corpus(const Source& source, const Runtime& runtime) {
   require_same_on_all_ranks(runtime.ranks(), source);
   CorpusFile corpus(source);
-  if (corpus.documents() == 0) throw InputError(fmt::format("{} has no documents", corpus.name()));
+  if (corpus.documents() == 0) throw input_error("{} has no documents", corpus.name());
   return corpus;
 }
 
@@ -106,8 +104,8 @@ TopicTraining::TopicTraining(TopicTrainSettings& settings, const std::string& mo
   if (earlier != nullptr) {
     const Hdf5File& file = checkpoint_.emplace(settings.run.output.as_source()).file();
     if (const auto stored = file.attribute<std::string>("model"); stored != model_name) {
-      throw InputError(fmt::format("cannot resume {}: it comes from '{} train'\nGive {} another name.",
-                                   file.name(), stored, key("output")));
+      throw input_error("cannot resume {}: it comes from '{} train'\nGive {} another name.", file.name(),
+                        stored, key("output"));
     }
   }
   choose_method();
@@ -126,8 +124,8 @@ TopicTraining::TopicTraining(TopicTrainSettings& settings, const std::string& mo
   if (!validation.corpus.empty()) {
     validation.every = validation.every.value_or(settings_.full_batch ? 1 : 10);
   } else if (validation.every || validation.patience) {
-    throw InputError(fmt::format("{} and {} need {}\n'corpus split' holds documents out for it.",
-                                 key("validate-every"), key("patience"), key("validation")));
+    throw input_error("{} and {} need {}\n'corpus split' holds documents out for it.", key("validate-every"),
+                      key("patience"), key("validation"));
   }
 }
 
@@ -142,9 +140,8 @@ void TopicTraining::choose_method() {
   if (checkpoint_) {
     const Method stored = checkpoint_->is_sampled() ? Method::gibbs : Method::svi;
     if (method != Method::automatic && method != stored)
-      throw InputError(
-          fmt::format("cannot resume {}: {} was {} and is now {}\nLeave it out, or give {} another name.",
-                      checkpoint_->file().name(), key("method"), stored, method, key("output")));
+      throw input_error("cannot resume {}: {} was {} and is now {}\nLeave it out, or give {} another name.",
+                        checkpoint_->file().name(), key("method"), stored, method, key("output"));
     method = stored;
   } else if (method == Method::automatic && settings_.sweeps) {
     method = Method::gibbs;
@@ -161,15 +158,14 @@ void TopicTraining::choose_method() {
                  : Method::svi;
   }
   if (method == Method::svi && settings_.sweeps)
-    throw InputError(fmt::format("{} is for the sampler, and this run is by SVI\nGive {} instead.",
-                                 key("sweeps"), key("epochs")));
+    throw input_error("{} is for the sampler, and this run is by SVI\nGive {} instead.", key("sweeps"),
+                      key("epochs"));
   if (method == Method::gibbs && !settings_.svi_flag.empty())
-    throw InputError(
-        fmt::format("{} is for SVI, and this run is by the sampler\nLeave it out, or start a run with {}.",
-                    key(settings_.svi_flag), key("method", "svi")));
+    throw input_error("{} is for SVI, and this run is by the sampler\nLeave it out, or start a run with {}.",
+                      key(settings_.svi_flag), key("method", "svi"));
   if (method == Method::gibbs && is_too_sparse)
-    throw InputError(fmt::format("the sampler needs an {} of at least {}\nRaise it, or give {}.", key("eta"),
-                                 least_sampled_eta, key("method", "svi")));
+    throw input_error("the sampler needs an {} of at least {}\nRaise it, or give {}.", key("eta"),
+                      least_sampled_eta, key("method", "svi"));
 }
 
 void TopicTraining::choose_schedule() {
@@ -177,18 +173,18 @@ void TopicTraining::choose_schedule() {
   if (settings_.full_batch) {
     const bool is_recorded = settings_.run.resume && svi.batch && svi.kappa == 0;
     if (!is_recorded && (svi.batch || svi.kappa != SviSettings().kappa || svi.tau != SviSettings().tau))
-      throw InputError(fmt::format("{} takes whole steps, so {}, {} and {} do not go with it",
-                                   key("full-batch"), key("batch"), key("kappa"), key("tau")));
+      throw input_error("{} takes whole steps, so {}, {} and {} do not go with it", key("full-batch"),
+                        key("batch"), key("kappa"), key("tau"));
     svi.batch = corpus_.documents();
     svi.kappa = 0;
   }
   if (settings_.online) {
     if (settings_.full_batch)
-      throw InputError(fmt::format("{} and {} do not go together", key("online"), key("full-batch")));
+      throw input_error("{} and {} do not go together", key("online"), key("full-batch"));
     svi.batch = svi.batch.value_or(std::clamp<Index>(corpus_.documents() / 50, 256, largest_default_batch));
     svi.epochs = svi.epochs.value_or(1);
   } else if (settings_.total_documents) {
-    throw InputError(fmt::format("{} needs {}", key("total-documents"), key("online")));
+    throw input_error("{} needs {}", key("total-documents"), key("online"));
   }
   svi.choose_defaults(corpus_.documents(), settings_.run.steps);
 }
@@ -196,8 +192,7 @@ void TopicTraining::choose_schedule() {
 void TopicTraining::choose_start() {
   const bool can_sample = settings_.from.empty() && corpus_.count_unit() == 1;
   if (settings_.start == Start::sampled && !can_sample)
-    throw InputError(
-        fmt::format("{} needs whole counts, and does not go with {}", key("start", "sampled"), key("from")));
+    throw input_error("{} needs whole counts, and does not go with {}", key("start", "sampled"), key("from"));
   if (checkpoint_ || settings_.start || !can_sample ||
       settings_.word_weights != WordWeighting::posterior_mean)
     return;
@@ -220,9 +215,8 @@ Attributes TopicTraining::recorded() const {
 void TopicTraining::require_same_settings() const {
   const Hdf5File& file = checkpoint_->file();
   if (!file.has("/validation") && !settings_.validation.corpus.empty())
-    throw InputError(
-        fmt::format("cannot resume {}: it was trained without {}\nLeave that out, or give {} another name.",
-                    file.name(), key("validation"), key("output")));
+    throw input_error("cannot resume {}: it was trained without {}\nLeave that out, or give {} another name.",
+                      file.name(), key("validation"), key("output"));
   SettingList list;
   list.include(settings_);
   require_same(run_, list);
@@ -238,7 +232,7 @@ void TopicTraining::require_new(const CorpusSketch& sketch) const {
 void TopicTraining::match_earlier_part(const ModelFile& earlier) const {
   const Hdf5File& file = earlier.file();
   const auto refuse = [&](const std::string& reason) {
-    throw InputError(fmt::format("{} cannot go on from {}: {}", key("online"), file.name(), reason));
+    throw input_error("{} cannot go on from {}: {}", key("online"), file.name(), reason);
   };
   if (const auto kind = file.attribute<std::string>("model"); kind != model_name_)
     refuse(fmt::format("it comes from '{} train'", kind));
@@ -330,7 +324,7 @@ Report TopicTraining::describe(const RunResult& run, const topics::TrainingRecor
                  {"device_name", runtime_.device().name()},
                  {"ranks", runtime_.ranks().size()},
                  {"threads", runtime_.threads()},
-                 {"collective", runtime_.collective().method()},
+                 {"collective", name_of(runtime_.collective().method())},
                  {"complete", run.status.complete},
                  {"stop_reason", run.status.stop_reason},
                  {"topics", *settings_.topics},

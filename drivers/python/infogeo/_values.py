@@ -90,6 +90,11 @@ def is_on_gpu(value: Any) -> bool:
     )
 
 
+def as_stored(tensor: Any) -> Any:
+    """PyTorch may keep a negation as a mere mark on a view, which DLPack would drop."""
+    return tensor.resolve_neg() if hasattr(tensor, "resolve_neg") else tensor
+
+
 def to_engine(value: Any, label: str) -> "Value":
     if isinstance(value, InMemory):
         return None
@@ -139,7 +144,7 @@ def _numbers(value: Any, label: str) -> Any:
     if is_on_gpu(value):
         torch = sys.modules.get("torch")  # which exports only from its current GPU
         with torch.cuda.device(value.device) if torch and isinstance(value, torch.Tensor) else nullcontext():
-            return value.__dlpack__(stream=_DEFAULT_STREAM)  # the engine waits for every stream
+            return as_stored(value).__dlpack__(stream=_DEFAULT_STREAM)  # the engine waits for every stream
     array = _on_host(value)
     kind = array.dtype.kind
     if kind not in "biufO":

@@ -1,9 +1,7 @@
 #include "engine/corpus/formats/columns.hpp"
 
-#include <fmt/format.h>
-
+#include "engine/io/errors.hpp"
 #include "engine/io/table/cell.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo {
 namespace {
@@ -41,8 +39,8 @@ class Chooser : public Headings {
     if (!columns_.empty() && !columns_[longest].name.empty() &&
         columns_[longest].words > 3 * most_words_beside(longest))
       return longest;
-    throw InputError(fmt::format("{} has no obvious column of text\nGive {}, with one or more of {}.", file_,
-                                 key("text-column"), listed()));
+    throw input_error("{} has no obvious column of text\nGive {}, with one or more of {}.", file_,
+                      key("text-column"), listed());
   }
 
  private:

@@ -1,10 +1,8 @@
 // Formats with a line of id:count pairs for each document.
 
-#include <fmt/format.h>
-
 #include "engine/corpus/formats/formats.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/text/numbers.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo {
 namespace {
@@ -23,11 +21,11 @@ struct IdRange {
     const std::size_t colon = field.find(':');
     const std::optional<Index> id = parse_number<Index>(field.substr(0, colon));
     if (!id || (colon == std::string_view::npos && !count_is_optional))
-      throw InputError(fmt::format("expected id:count, found '{}'", excerpt(field)));
+      throw input_error("expected id:count, found '{}'", excerpt(field));
     if (*id < first || *id >= first + terms + slack)
-      throw InputError(fmt::format("word id {} is out of range: {} {} terms, with ids from {} to {}", *id,
-                                   are_named ? "the vocabulary has" : "a corpus has at most", terms,
-                                   first + slack, first + slack + terms - 1));
+      throw input_error("word id {} is out of range: {} {} terms, with ids from {} to {}", *id,
+                        are_named ? "the vocabulary has" : "a corpus has at most", terms, first + slack,
+                        first + slack + terms - 1);
     document.add_id(static_cast<std::int32_t>(*id - first),
                     colon == std::string_view::npos ? 1 : parse_count(field.substr(colon + 1), field));
   }
@@ -63,9 +61,9 @@ void for_each_feature(std::string_view rest, const Take& take) {
     const std::string_view name = take_field(space);
     if (const std::size_t colon = name.find(':');
         colon != std::string_view::npos && parse_number<double>(name.substr(colon + 1)) != 1.0)
-      throw InputError(fmt::format(
+      throw input_error(
           "'{}' weighs a namespace, which counts cannot be\nIf it is a word, put a space after the bar.",
-          excerpt(name)));
+          excerpt(name));
     for (auto field = take_field(space); !field.empty(); field = take_field(space)) take(field);
   }
 }
@@ -89,30 +87,29 @@ bool has_numbered_features(std::string_view head) {
 Index parse_count(std::string_view text, std::string_view field) {
   const std::optional<Index> count = parse_whole_number(text);
   if (!count || *count < 0 || *count > max_count)
-    throw InputError(
-        fmt::format("the count in '{}' must be a whole number from 0 to {}\nTopic models take counts, not "
-                    "weights such as tf-idf.",
-                    excerpt(field), max_count));
+    throw input_error(
+        "the count in '{}' must be a whole number from 0 to {}\nTopic models take counts, not weights such "
+        "as tf-idf.",
+        excerpt(field), max_count);
   return *count;
 }
 
 void read_ldac(LineReader& lines, Reading& reading) {
   reading.kind = TermKind::id;
-  read_count_lines(
-      lines, reading, "0", false,
-      [ids = IdRange::of(reading)](std::string_view line, DocumentBuilder& document) {
-        const std::string_view first = take_field(line);
-        const std::optional<Index> declared = parse_number<Index>(first);
-        if (!declared)
-          throw InputError(fmt::format("expected 'N id:count ...' with N the number of pairs, found '{}'",
-                                       excerpt(first)));
-        Index pairs = 0;
-        for (auto field = take_field(line); !field.empty(); field = take_field(line), ++pairs)
-          ids.add(field, document);
-        if (*declared != pairs)
-          throw InputError(fmt::format("the line announces {} id:count pairs but has {}", *declared, pairs));
-        return true;
-      });
+  read_count_lines(lines, reading, "0", false,
+                   [ids = IdRange::of(reading)](std::string_view line, DocumentBuilder& document) {
+                     const std::string_view first = take_field(line);
+                     const std::optional<Index> declared = parse_number<Index>(first);
+                     if (!declared)
+                       throw input_error("expected 'N id:count ...' with N the number of pairs, found '{}'",
+                                         excerpt(first));
+                     Index pairs = 0;
+                     for (auto field = take_field(line); !field.empty(); field = take_field(line), ++pairs)
+                       ids.add(field, document);
+                     if (*declared != pairs)
+                       throw input_error("the line announces {} id:count pairs but has {}", *declared, pairs);
+                     return true;
+                   });
 }
 
 void read_svmlight(LineReader& lines, Reading& reading) {
@@ -149,7 +146,7 @@ void read_vowpal_wabbit(LineReader& lines, Reading& reading) {
       [numbered, ids = IdRange::of(reading)](std::string_view line, DocumentBuilder& document) {
         const std::size_t bar = line.find('|');
         if (bar == std::string_view::npos)
-          throw InputError(fmt::format("expected '| word:count ...', found '{}'", excerpt(line)));
+          throw input_error("expected '| word:count ...', found '{}'", excerpt(line));
         // A label and its weights, and a tag that has a quote in front or touches the bar.
         std::string_view front = line.substr(0, bar);
         bool first = true;
@@ -161,7 +158,7 @@ void read_vowpal_wabbit(LineReader& lines, Reading& reading) {
         for_each_feature(line.substr(bar), [&](std::string_view field) {
           if (numbered) return ids.add(field, document, true);
           const std::size_t colon = field.find(':');
-          if (colon == 0) throw InputError(fmt::format("expected word:count, found '{}'", excerpt(field)));
+          if (colon == 0) throw input_error("expected word:count, found '{}'", excerpt(field));
           document.add_token(field.substr(0, colon), colon == std::string_view::npos
                                                          ? 1
                                                          : parse_count(field.substr(colon + 1), field));

@@ -1,11 +1,9 @@
 // A table with a document in each row, as spreadsheets, pandas and R write it.
 
-#include <fmt/format.h>
-
 #include "engine/corpus/formats/columns.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/table/cell.hpp"
 #include "engine/io/table/scanner.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo {
 namespace {
@@ -65,10 +63,10 @@ class DocumentTable {
   }
 
   [[noreturn]] void ask_for_header(std::string_view finding) const {
-    throw InputError(
-        fmt::format("{} {} no header\nIf so, give {}; the columns are then 1, 2, ... Otherwise give {}, and "
-                    "{} for any titles above it.",
-                    lines_.name(), finding, key("no-header"), key("header"), key("skip-lines")));
+    throw input_error(
+        "{} {} no header\nIf so, give {}; the columns are then 1, 2, ... Otherwise give {}, and {} for any "
+        "titles above it.",
+        lines_.name(), finding, key("no-header"), key("header"), key("skip-lines"));
   }
 
   /// Short cells alone do not make the first row a header, since a text may be short too.

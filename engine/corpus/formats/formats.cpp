@@ -1,8 +1,6 @@
 #include "engine/corpus/formats/formats.hpp"
 
-#include <fmt/format.h>
-
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo {
 
@@ -48,8 +46,8 @@ void FormatOptions::require_used_by(Format format) const {
   using enum Format;
   const auto require = [&](bool given, const std::string& flag, std::initializer_list<Format> users) {
     if (given && std::ranges::count(users, format) == 0)
-      throw InputError(fmt::format("{} does not go with the format {}\nLeave it out, or give {}.", key(flag),
-                                   format, key("format")));
+      throw input_error("{} does not go with the format {}\nLeave it out, or give {}.", key(flag), format,
+                        key("format"));
   };
   require(!text_column.empty(), "text-column", {csv, jsonl});
   for (std::size_t note = 0; note < note_names.size(); ++note)
@@ -77,9 +75,8 @@ OpenInput::OpenInput(std::string path, const ImportInputs& inputs, int threads)
 
 void OpenInput::require_format(Format expected) const {
   if (format_ != expected)
-    throw InputError(
-        fmt::format("{} looks like {}, but the inputs before it like {}\nGive {}, or import them apart.",
-                    path_, format_, expected, key("format")));
+    throw input_error("{} looks like {}, but the inputs before it like {}\nGive {}, or import them apart.",
+                      path_, format_, expected, key("format"));
 }
 
 std::optional<SeekPoint> OpenInput::entry_after(Index byte) const {

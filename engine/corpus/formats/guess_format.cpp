@@ -1,12 +1,11 @@
-#include <fmt/format.h>
 
 #include <map>
 #include <ranges>
 
 #include "engine/corpus/formats/columns.hpp"
-#include "engine/io/table/row.hpp"
+#include "engine/io/errors.hpp"
+#include "engine/io/table/scanner.hpp"
 #include "engine/io/text/numbers.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo {
 namespace {
@@ -97,7 +96,7 @@ bool is_table(const Lines& lines) {
 }
 
 [[noreturn]] void refuse_format(const LineReader& lines, std::string_view what, std::string_view advice) {
-  throw InputError(fmt::format("{} looks like {}\n{}", lines.name(), what, advice));
+  throw input_error("{} looks like {}\n{}", lines.name(), what, advice);
 }
 
 void refuse_binary(const LineReader& lines, std::string_view head) {

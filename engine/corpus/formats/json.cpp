@@ -1,15 +1,13 @@
 // A JSON object for each document: one a line, spread over lines, or in an array.
 
-#include <fmt/format.h>
-
 #include <atomic>
 #include <charconv>
 #include <map>
 #include <nlohmann/json.hpp>
 
 #include "engine/corpus/formats/columns.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/table/cell.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo {
 namespace {
@@ -63,7 +61,7 @@ json parse_object(std::string_view record) {
     reason = reason.substr(0, reason.find("; last read")).substr(0, 200);
     if (const std::size_t dash = reason.find(" - "); dash != std::string_view::npos)
       reason.remove_prefix(dash + 3);
-    throw InputError(fmt::format("the object that starts here is not valid JSON: {}", reason));
+    throw input_error("the object that starts here is not valid JSON: {}", reason);
   }
 }
 
@@ -106,10 +104,10 @@ bool has_only_lists_of_texts(const json& object) {
 }
 
 [[noreturn]] void refuse_columns(const std::string& file) {
-  throw InputError(
-      fmt::format("{} seems to hold columns, not records\nWrite an object for each document, as pandas does "
-                  "with to_json(orient=\"records\").",
-                  file));
+  throw input_error(
+      "{} seems to hold columns, not records\nWrite an object for each document, as pandas does with "
+      "to_json(orient=\"records\").",
+      file);
 }
 
 /// The keys of all the records, in the order in which they first come.
@@ -173,8 +171,7 @@ RecordParser json_parser(const std::vector<JsonRecord>& first, const LineReader&
       const json* value = value_at(object, name);
       const std::optional<std::string> text = value == nullptr ? std::nullopt : text_of(*value, " ");
       if (!text)
-        throw InputError(
-            fmt::format("the object has no text under '{}'\nEach needs one, or null.", excerpt(name)));
+        throw input_error("the object has no text under '{}'\nEach needs one, or null.", excerpt(name));
       document.add_text(*text);
     }
     for (std::size_t note = 0; note < note_names.size(); ++note) {
@@ -272,7 +269,7 @@ class ObjectCutter {
       if (name.empty() || name == "none") continue;
       reading_.intake.drain();
       if (!(*seen_)[note])
-        throw InputError(fmt::format("{} has no column '{}'\nNo object has that key.", lines_.name(), name));
+        throw input_error("{} has no column '{}'\nNo object has that key.", lines_.name(), name);
     }
   }
 

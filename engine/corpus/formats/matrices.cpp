@@ -1,15 +1,13 @@
 // Sparse matrices of counts. Matrix Market and UCI's bags of words give a size, and then a line for each
 // entry, counting from 1. SciPy's save_npz and AnnData's .h5ad hold the same three arrays.
 
-#include <fmt/format.h>
-
 #include <cmath>
 
 #include "engine/corpus/formats/formats.hpp"
 #include "engine/io/array/array_reader.hpp"
 #include "engine/io/array/labels.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/text/numbers.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo {
 namespace {
@@ -52,15 +50,14 @@ Triples::Triples(std::string name, Index rows, Index columns, Index entries, Rea
       spool_(reading.scratch, Spool::Use::nameless),
       buckets_(std::clamp<Index>(entries >> 23, 1, 1024)) {
   if (documents_ < 0 || documents_ > Index{1} << 40 || terms_ < 0 || terms_ > max_terms)
-    throw InputError(fmt::format(
+    throw input_error(
         "{} claims {} documents of {} terms, and the limit for terms is {}\nIf its rows are words, give {}.",
-        name_, documents_, terms_, max_terms, key("transpose")));
+        name_, documents_, terms_, max_terms, key("transpose"));
   const Index named = reading.named_terms;
   if (named > 0 && named != terms_ && (named < terms_ || named == documents_))
-    throw InputError(fmt::format(
+    throw input_error(
         "{} has {} documents of {} terms, but the vocabulary has {} words{}", name_, documents_, terms_,
-        named,
-        named == documents_ ? fmt::format("\nIf its rows are words, give {}.", key("transpose")) : ""));
+        named, named == documents_ ? fmt::format("\nIf its rows are words, give {}.", key("transpose")) : "");
   bucket_rows_ = documents_ / std::ssize(buckets_) + 1;
   reading.kind = TermKind::id;
   reading.declared_terms = terms_;
@@ -95,9 +92,8 @@ void Triples::finish(const DocumentNotes& notes) {
   // Empty rows and unused words cost nothing in the file, but they would in ours.
   const bool are_named = reading_.named_terms > 0 || !reading_.words.empty();
   if (documents_ > 100'000 + 100 * entries_ || (!are_named && terms_ > (1 << 21) + 100 * entries_))
-    throw InputError(
-        fmt::format("{} claims {} documents of {} terms, but has only {} entries\nIts header is damaged.",
-                    name_, documents_, terms_, entries_));
+    throw input_error("{} claims {} documents of {} terms, but has only {} entries\nIts header is damaged.",
+                      name_, documents_, terms_, entries_);
   reading_.intake.begin(name_, [](std::string_view record, DocumentBuilder& document) {
     while (!record.empty()) {
       const auto entry = unpack<Entry>(record);
@@ -180,15 +176,15 @@ class WholeNumbers {
   Index next(Index least, Index most) {
     constexpr Index at_once = 1 << 16;
     if (place_ == array_.items())
-      throw InputError(fmt::format("{} has only {} values\nThe file is damaged.", array_.name(), place_));
+      throw input_error("{} has only {} values\nThe file is damaged.", array_.name(), place_);
     if (place_ % at_once == 0) {
       values_.resize(std::min(at_once, array_.items() - place_));
       array_.read(place_, std::ssize(values_), values_.data());
     }
     const double value = values_[place_ % at_once];
     if (value != std::floor(value) || value < static_cast<double>(least) || value > static_cast<double>(most))
-      throw InputError(fmt::format("{} is {}, and must be a whole number from {} to {}\n{}",
-                                   array_.item_name(place_), value, least, most, advice_));
+      throw input_error("{} is {}, and must be a whole number from {} to {}\n{}", array_.item_name(place_),
+                        value, least, most, advice_);
     ++place_;
     return static_cast<Index>(value);
   }
@@ -207,7 +203,7 @@ void read_sparse(const std::string& name, const std::string& prefix, const std::
                  const Shape& shape, const std::string& advice, const DocumentNotes& notes,
                  Reading& reading) {
   if (layout != "csr" && layout != "csc" && layout != "coo")
-    throw InputError(fmt::format("{} has the layout '{}'\nSave it after .tocsr().", name, excerpt(layout)));
+    throw input_error("{} has the layout '{}'\nSave it after .tocsr().", name, excerpt(layout));
   WholeNumbers counts(prefix + "data", advice);
   const Index entries = counts.array().items();
   Triples triples(name, shape[0], shape[1], entries, reading);
@@ -236,7 +232,7 @@ void read_sparse(const std::string& name, const std::string& prefix, const std::
 std::vector<std::string> frame_column(const Hdf5File& file, const std::string& frame, const std::string& name,
                                       Index rows) {
   const std::string column = frame + "/" + name;
-  if (!file.has(column)) throw InputError(fmt::format("{} has no {}", file.name(), column));
+  if (!file.has(column)) throw input_error("{} has no {}", file.name(), column);
   const auto texts_of = [&](const std::string& path, Index count) {
     const Labels labels =
         read_labels(file.name() + ":" + path, count, {.allows_gaps = true, .is_verbatim = true});
@@ -305,8 +301,7 @@ void read_scipy(const std::string& path, Reading& reading) {
     layout = read_labels(path + ":format", 1).names[0];
   } catch (const InputError& error) {
     const std::string_view reason = error.message();
-    throw InputError(
-        fmt::format("{}\nGive a file from scipy.sparse.save_npz.", reason.substr(0, reason.find('\n'))));
+    throw input_error("{}\nGive a file from scipy.sparse.save_npz.", reason.substr(0, reason.find('\n')));
   }
   WholeNumbers extents(path + ":shape", damaged);
   const Shape shape = {extents.next(0, Index{1} << 40), extents.next(0, Index{1} << 40)};
@@ -318,16 +313,16 @@ void read_h5ad(const std::string& path, Reading& reading) {
   const FormatOptions& options = reading.options;
   const Hdf5File file = Hdf5File::open(path);
   if (file.has("/var") && !file.attributes("/var").contains("_index"))
-    throw InputError(fmt::format(
-        "{} has the layout of anndata before 0.7\nRead it with a newer anndata, and write it again.", path));
+    throw input_error(
+        "{} has the layout of anndata before 0.7\nRead it with a newer anndata, and write it again.", path);
   std::string matrix = options.layer.empty() || options.layer == "X" ? "/X" : "/layers/" + options.layer;
   if (options.layer == "raw" && !file.has(matrix)) matrix = "/raw/X";
   if (!file.has(matrix))
-    throw InputError(fmt::format("{} has no {}\nGive an AnnData file, and {} if its counts are in one.", path,
-                                 matrix, key("layer")));
+    throw input_error("{} has no {}\nGive an AnnData file, and {} if its counts are in one.", path, matrix,
+                      key("layer"));
   const bool is_sparse = file.has(matrix + "/indptr");
   const Shape shape = is_sparse ? file.array_attribute(matrix, "shape") : file.dataset(matrix).shape();
-  if (shape.size() != 2) throw InputError(fmt::format("{}:{} is not a matrix", path, matrix));
+  if (shape.size() != 2) throw input_error("{}:{} is not a matrix", path, matrix);
 
   const std::array<std::string, 2> frames = {"/obs", matrix == "/raw/X" ? "/raw/var" : "/var"};
   const auto column_of = [&](int axis, const std::string& name) {

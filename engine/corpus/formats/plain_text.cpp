@@ -1,6 +1,5 @@
 // Formats of plain text: in lines, in a folder of files, or in a dictd dictionary.
 
-#include <fmt/format.h>
 #include <regex.h>
 
 #include <algorithm>
@@ -8,8 +7,8 @@
 #include <map>
 
 #include "engine/corpus/formats/formats.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/text/numbers.hpp"
-#include "kernels/core/error.hpp"
 #include "kernels/core/parallel.hpp"
 
 namespace infogeo {
@@ -18,8 +17,7 @@ namespace {
 void read_sections(LineReader& lines, Reading& reading) {
   regex_t pattern;
   if (regcomp(&pattern, reading.options.heading.c_str(), REG_EXTENDED | REG_NOSUB) != 0)
-    throw InputError(
-        fmt::format("{} '{}' is no extended regular expression", key("heading"), reading.options.heading));
+    throw input_error("{} '{}' is no extended regular expression", key("heading"), reading.options.heading);
   const std::unique_ptr<regex_t, void (*)(regex_t*)> owner(&pattern, regfree);
   std::string text;
   std::string title;
@@ -42,8 +40,7 @@ void read_sections(LineReader& lines, Reading& reading) {
       lines.fail(fmt::format("the document is longer than 256 MiB\nCheck {}.", key("heading")), start);
   }
   if (start > 0 && title.empty() && reading.resume_from.line == 0)
-    throw InputError(
-        fmt::format("no line of {} matches {} '{}'", lines.name(), key("heading"), reading.options.heading));
+    throw input_error("no line of {} matches {} '{}'", lines.name(), key("heading"), reading.options.heading);
   end_section();
 }
 
@@ -169,10 +166,10 @@ void require_plain_texts(const std::vector<std::string>& files, const FormatOpti
   std::string message = faults[0];
   for (std::size_t k = 1; k < std::min(faults.size(), most_listed); ++k)
     message += "\nAlso " + faults[k].substr(0, faults[k].find('\n'));
-  throw InputError(
-      fmt::format("{}\n{} of the {} files cannot be read. Choose the documents, as in {} '*.txt', or leave "
-                  "some out with {}.",
-                  message, faults.size(), files.size(), key("match"), key("exclude")));
+  throw input_error(
+      "{}\n{} of the {} files cannot be read. Choose the documents, as in {} '*.txt', or leave some out with "
+      "{}.",
+      message, faults.size(), files.size(), key("match"), key("exclude"));
 }
 
 /// Each file is a document. Its path is its id, and the first folder of that path its label.
@@ -229,8 +226,8 @@ void read_dictd(const std::string& path, Reading& reading) {
     return entry.first.first == 0 || text[entry.first.first - 1] == '\n';
   };
   if (2 * std::ranges::count_if(entries, starts_a_line) < std::ssize(entries)) {
-    throw InputError(fmt::format("{} is not the index of {}: most of its entries start inside a line",
-                                 index.name(), source.name()));
+    throw input_error("{} is not the index of {}: most of its entries start inside a line", index.name(),
+                      source.name());
   }
   reading.intake.begin(source.name(), parse_plain_text);
   Decoder decoder(encoding);
@@ -240,9 +237,8 @@ void read_dictd(const std::string& path, Reading& reading) {
     decoded.clear();
     decoder.decode(std::string_view(text).substr(place.first, place.second), true, decoded);
     if (!is_utf8(decoded))
-      throw InputError(
-          fmt::format("{}: the entry '{}' is not valid {}\nName its encoding, as in {} windows-1252.",
-                      source.name(), excerpt(entry.headword), encoding, key("encoding")));
+      throw input_error("{}: the entry '{}' is not valid {}\nName its encoding, as in {} windows-1252.",
+                        source.name(), excerpt(entry.headword), encoding, key("encoding"));
     reading.intake.add(decoded, 0, {entry.headword});
     reading.must_pause();
   }

@@ -2,12 +2,11 @@
 // pages can be cut apart unparsed. Each goes to expat alone, which leaves no way to declare an entity.
 
 #include <expat.h>
-#include <fmt/format.h>
 
 #include "engine/corpus/formats/formats.hpp"
 #include "engine/corpus/text/wiki_markup.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/text/numbers.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo {
 namespace {
@@ -30,9 +29,9 @@ class WikiElement {
       if (std::string* target = static_cast<WikiElement*>(self)->target_) target->append(bytes, size);
     });
     if (XML_Parse(parser.get(), xml.data(), static_cast<int>(xml.size()), 1) != XML_STATUS_OK)
-      throw InputError(fmt::format("the XML that starts here is not valid, {} lines on: {}",
-                                   XML_GetCurrentLineNumber(parser.get()) - 1,
-                                   XML_ErrorString(XML_GetErrorCode(parser.get()))));
+      throw input_error("the XML that starts here is not valid, {} lines on: {}",
+                        XML_GetCurrentLineNumber(parser.get()) - 1,
+                        XML_ErrorString(XML_GetErrorCode(parser.get())));
   }
 
   std::string title;

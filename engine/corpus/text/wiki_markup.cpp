@@ -270,7 +270,7 @@ class Stripper {
     return skip(2);
   }
 
-  /// As in __NOTOC__ and __KEIN_INHALTSVERZEICHNIS__.
+  /// Skips a switch such as __NOTOC__ and __KEIN_INHALTSVERZEICHNIS__.
   bool take_switch() {
     const std::size_t end = rest_.substr(0, 64).find("__", 2);
     return end != nowhere && end > 2 &&

@@ -1,14 +1,12 @@
 #include "engine/corpus/text/word_lists.hpp"
 
-#include <fmt/format.h>
-
 #include <filesystem>
 #include <map>
 
+#include "engine/io/errors.hpp"
 #include "engine/io/table/options.hpp"
 #include "engine/io/text/line_reader.hpp"
 #include "engine/io/text/numbers.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo {
 namespace {
@@ -47,8 +45,8 @@ std::vector<std::string> read_numbered_words(LineReader& lines) {
   std::vector<std::string> words;
   for (auto& [id, word] : by_id) {
     if (id != std::ssize(words))
-      throw InputError(fmt::format("{} has no word with the id {}\nSave the dictionary after compactify().",
-                                   lines.name(), words.size()));
+      throw input_error("{} has no word with the id {}\nSave the dictionary after compactify().",
+                        lines.name(), words.size());
     words.push_back(std::move(word));
   }
   return words;
@@ -89,7 +87,7 @@ std::vector<std::string> read_vocabulary(const std::string& path, const std::str
     }
     words.push_back(parts[lists_genes ? 1 : 0]);
   }
-  if (words.empty()) throw InputError(fmt::format("the vocabulary {} is empty", path));
+  if (words.empty()) throw input_error("the vocabulary {} is empty", path);
   return words;
 }
 

@@ -12,7 +12,7 @@ namespace infogeo {
 std::vector<std::string> read_vocabulary(const std::string& path, const std::string& encodings);
 
 /// Each line of `sources` is "english", "none" or a file of words, where # or | starts a comment.
-/// They come back as the tokeniser would give them.
+/// Returns the words as the tokeniser would give them.
 std::vector<std::string> read_stop_words(const std::string& sources, const std::string& encodings,
                                          LetterCase letter_case = LetterCase::usual);
 

@@ -1,10 +1,8 @@
 #include "engine/evolution/detail/strategy.hpp"
 
-#include <fmt/format.h>
-
 #include <cmath>
 
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::evolution {
 namespace {
@@ -73,8 +71,7 @@ void StateExchange::keep(const std::string& name, std::vector<double>& values) c
   }
   const auto found = stored_.find(name);
   if (found == stored_.end() || found->second.size() != values.size())
-    throw InputError(
-        fmt::format("the stored state has no '{}' of {} values\nThe file is damaged.", name, values.size()));
+    throw input_error("the stored state has no '{}' of {} values\nThe file is damaged.", name, values.size());
   values = found->second;
 }
 

@@ -1,16 +1,15 @@
 // A program that stays running, and answers a line with a line.
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <csignal>
 
 #include "engine/evolution/objectives/worker.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/text/line_reader.hpp"
 #include "engine/runtime/child.hpp"
 #include "engine/runtime/clock.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::evolution {
 namespace {
@@ -179,10 +178,10 @@ class CommandWorker final : public Worker {
 
   void refuse_surplus() const {
     if (received_.empty()) return;
-    throw InputError(
-        fmt::format("the program wrote '{}' after its answer, so values could go to the wrong "
-                    "candidates\nHave it write one line for each candidate, and all else to standard error.",
-                    excerpt(received_.substr(0, received_.find('\n')))));
+    throw input_error(
+        "the program wrote '{}' after its answer, so values could go to the wrong candidates\nHave it write "
+        "one line for each candidate, and all else to standard error.",
+        excerpt(received_.substr(0, received_.find('\n'))));
   }
 
   std::vector<std::string> words_;

@@ -1,6 +1,5 @@
 #include "engine/evolution/objectives/journal.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -12,7 +11,7 @@
 
 #include "engine/evolution/objectives/program_files.hpp"
 #include "engine/io/array/result_writer.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::evolution {
 namespace {
@@ -67,9 +66,9 @@ JournalIndex index_journal(const std::vector<std::filesystem::path>& files, cons
     JournalReader reader(files[file]);
     if (file == 0) index.header = reader.header();
     if (reader.header() != index.header) {
-      throw InputError(fmt::format(
-          "{} is of another objective than {}: {}\nRemove the one that does not belong.",
-          files[file].string(), files[0].string(), header_difference(reader.header(), index.header)));
+      throw input_error("{} is of another objective than {}: {}\nRemove the one that does not belong.",
+                        files[file].string(), files[0].string(),
+                        header_difference(reader.header(), index.header));
     }
     Index damaged = 0;
     for (Index record = 0; record < reader.records(); ++record) {
@@ -128,10 +127,10 @@ std::vector<double> points_of(std::span<const JournalEntry> entries,
 }  // namespace
 
 void refuse_changed_objective(const std::string& resumed, const std::string& what) {
-  throw InputError(
-      fmt::format("cannot resume {}: the objective's {} has changed\nRestore it, or add {} to go on with the "
-                  "new one, or give {} another name.",
-                  resumed, what, key("accept-changes"), key("output")));
+  throw input_error(
+      "cannot resume {}: the objective's {} has changed\nRestore it, or add {} to go on with the new one, or "
+      "give {} another name.",
+      resumed, what, key("accept-changes"), key("output"));
 }
 
 void clear_old_journal(const ObjectiveContext& context) {
@@ -141,9 +140,8 @@ void clear_old_journal(const ObjectiveContext& context) {
     if (files.empty()) return;
     const std::filesystem::path folder = journal_folder(context.output);
     if (!context.overwrite) {
-      throw InputError(
-          fmt::format("{} holds an earlier run's evaluations\nAdd {} to use them, or {} to replace them.",
-                      folder.string(), key("resume"), key("overwrite")));
+      throw input_error("{} holds an earlier run's evaluations\nAdd {} to use them, or {} to replace them.",
+                        folder.string(), key("resume"), key("overwrite"));
     }
     for (const std::filesystem::path& file : files) std::filesystem::remove(file);
     std::filesystem::remove(folder / program_list);
@@ -163,8 +161,8 @@ Journal::Journal(const ObjectiveContext& context, Attributes identity, std::stri
     const std::filesystem::path folder = journal_folder(context.output);
     if (std::filesystem::exists(folder) &&
         (!std::filesystem::is_directory(folder) || access(folder.c_str(), W_OK) != 0))
-      throw InputError(fmt::format("cannot keep a journal in {}\nMove that away, or give {} another name.",
-                                   folder.string(), key("output")));
+      throw input_error("cannot keep a journal in {}\nMove that away, or give {} another name.",
+                        folder.string(), key("output"));
     const std::vector<std::filesystem::path> files = journal_files(context.output);
     if (files.empty() && context.resumes && std::filesystem::exists(context.output))
       context.runtime.warn(fmt::format(
@@ -178,10 +176,10 @@ Journal::Journal(const ObjectiveContext& context, Attributes identity, std::stri
       return set_aside(folder, context.runtime);
     if (changed) refuse_changed_objective(folder.string(), *changed);
     if (index.header != header_) {
-      throw InputError(
-          fmt::format("cannot resume {}, the journal of another objective: {}\nRepeat the first run's "
-                      "settings, or give {} another name.",
-                      folder.string(), header_difference(index.header, header_), key("output")));
+      throw input_error(
+          "cannot resume {}, the journal of another objective: {}\nRepeat the first run's settings, or give "
+          "{} another name.",
+          folder.string(), header_difference(index.header, header_), key("output"));
     }
     earlier_ = std::move(index.entries);
     context.runtime.note(fmt::format("{} holds {} evaluations", folder.string(), earlier_.size()));
@@ -216,10 +214,9 @@ void Journal::append(const Evaluation& evaluation, Point point) {
 ExportSummary export_journal(const std::string& state, const Sink& output, const Runtime& runtime) {
   const std::vector<std::filesystem::path> files = journal_files(state);
   if (files.empty()) {
-    throw InputError(
-        fmt::format("there is no journal in {}\nGive the {} file of a search with {}, {}, or {} and {}.",
-                    journal_folder(state).string(), key("output"), key("command"), key("run"), key("plugin"),
-                    key("journal")));
+    throw input_error("there is no journal in {}\nGive the {} file of a search with {}, {}, or {} and {}.",
+                      journal_folder(state).string(), key("output"), key("command"), key("run"),
+                      key("plugin"), key("journal"));
   }
   const JournalIndex index = index_journal(files, runtime);
   const Index dimension = index.header.dimension;

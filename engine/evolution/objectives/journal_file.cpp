@@ -1,7 +1,6 @@
 #include "engine/evolution/objectives/journal_file.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
@@ -10,8 +9,8 @@
 #include <mutex>
 
 #include "engine/io/checksum.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/input_path.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::evolution {
 namespace {
@@ -85,17 +84,16 @@ JournalReader::JournalReader(const std::filesystem::path& path) : name_(path), f
   require_readable_file(path);
   const auto require_intact = [&](bool intact) {
     if (intact) return;
-    throw InputError(
-        fmt::format("{} is damaged, or is no journal\nRemove it to go on without its evaluations.", name_));
+    throw input_error("{} is damaged, or is no journal\nRemove it to go on without its evaluations.", name_);
   };
   const auto size = static_cast<Index>(std::filesystem::file_size(path));
   JournalPreamble preamble;
   require_intact(file_.read(reinterpret_cast<char*>(&preamble), sizeof preamble) &&
                  preamble.magic == journal_magic);
   if (preamble.version != journal_version) {
-    throw InputError(fmt::format(
+    throw input_error(
         "{} has format version {}, and this program reads version {}\nUse the infogeo that wrote it.", name_,
-        preamble.version, journal_version));
+        preamble.version, journal_version);
   }
   require_intact(preamble.text_bytes >= 0 && preamble.text_bytes <= size && preamble.dimension > 0 &&
                  preamble.dimension < Index{1} << 40);

@@ -2,17 +2,15 @@
 
 #include "engine/evolution/objectives/objectives.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "engine/evolution/objectives/infogeo_plugin.h"
 #include "engine/evolution/objectives/journal.hpp"
 #include "engine/evolution/objectives/program_files.hpp"
 #include "engine/evolution/objectives/worker.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/runtime/plugin_library.hpp"
 #include "engine/runtime/shared_input.hpp"
-#include "kernels/core/error.hpp"
 #include "kernels/test_functions.hpp"
 
 namespace infogeo::evolution {
@@ -49,17 +47,17 @@ const infogeo_plugin& load_plugin(const std::string& path) {
       reinterpret_cast<decltype(&infogeo_get_plugin)>(load_from_plugin(path, "infogeo_get_plugin"));
   const infogeo_plugin* plugin = get != nullptr ? get() : nullptr;
   if (plugin == nullptr) {
-    throw InputError(fmt::format(
-        "{} offers no plug-in\nInclude infogeo_plugin.h, and return one from infogeo_get_plugin.", path));
+    throw input_error(
+        "{} offers no plug-in\nInclude infogeo_plugin.h, and return one from infogeo_get_plugin.", path);
   }
   if (plugin->version != INFOGEO_PLUGIN_VERSION) {
-    throw InputError(
-        fmt::format("{} is a plug-in of version {}, and this program takes version {}\nBuild it "
-                    "again with this program's infogeo_plugin.h.",
-                    path, plugin->version, INFOGEO_PLUGIN_VERSION));
+    throw input_error(
+        "{} is a plug-in of version {}, and this program takes version {}\nBuild it again with this "
+        "program's infogeo_plugin.h.",
+        path, plugin->version, INFOGEO_PLUGIN_VERSION);
   }
   if (plugin->evaluate_host == nullptr && plugin->evaluate_device == nullptr)
-    throw InputError(fmt::format("{} evaluates nothing\nSet its evaluate_host or evaluate_device.", path));
+    throw input_error("{} evaluates nothing\nSet its evaluate_host or evaluate_device.", path);
   return *plugin;
 }
 
@@ -105,11 +103,11 @@ PluginObjective::PluginObjective(const UserObjective& settings, const ObjectiveC
       device_(device),
       on_device_(plugin_.evaluate_device != nullptr && !device.is_host() && !settings.journal) {
   if (!on_device_ && plugin_.evaluate_host == nullptr) {
-    throw InputError(
-        fmt::format("{} evaluates on a GPU alone, {}, or give the plug-in an evaluate_host.", path_,
-                    device.is_host()
-                        ? fmt::format("and this job is on a CPU\nUse {} on a GPU node", key("device", "cuda"))
-                        : fmt::format("where there is no journal\nLeave out {}", key("journal"))));
+    throw input_error(
+        "{} evaluates on a GPU alone, {}, or give the plug-in an evaluate_host.", path_,
+        device.is_host()
+            ? fmt::format("and this job is on a CPU\nUse {} on a GPU node", key("device", "cuda"))
+            : fmt::format("where there is no journal\nLeave out {}", key("journal")));
   }
   if (plugin_.open == nullptr) return;
   std::vector<const char*> names;
@@ -122,7 +120,7 @@ PluginObjective::PluginObjective(const UserObjective& settings, const ObjectiveC
                             ranks.size(),
                             context.runtime.threads()};
   if (const char* refusal = plugin_.open(&setup, &state_))
-    throw InputError(fmt::format("the plug-in {} does not open: {}", path_, refusal));
+    throw input_error("the plug-in {} does not open: {}", path_, refusal);
 }
 
 PluginObjective::~PluginObjective() {
@@ -206,8 +204,8 @@ OpenObjective open_function(HostFunction function, Attributes identity, const Ob
 
 OpenObjective open_user_objective(const UserObjective& settings, const ObjectiveContext& context) {
   if (settings.journal && context.output.empty())
-    throw InputError(fmt::format("{} is kept beside the state file, and there is none\nAdd {} state.h5.",
-                                 key("journal"), key("output")));
+    throw input_error("{} is kept beside the state file, and there is none\nAdd {} state.h5.", key("journal"),
+                      key("output"));
   for (const Source& source : settings.sources()) require_same_on_all_ranks(context.runtime.ranks(), source);
   return settings.plugin.empty() ? open_programs(settings, context) : open_plugin(settings, context);
 }

@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -9,10 +8,10 @@
 #include "engine/evolution/objectives/journal.hpp"
 #include "engine/evolution/objectives/program_files.hpp"
 #include "engine/evolution/objectives/worker.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/text/line_reader.hpp"
 #include "engine/io/text/numbers.hpp"
-#include "engine/runtime/command_line.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/runtime/child.hpp"
 
 namespace infogeo::evolution {
 namespace {
@@ -149,10 +148,10 @@ void WorkerPool::require_own_values(const Candidates& candidates, const double* 
       const double alone = value_alone(candidates, row);
       if (alone == *twin || alone != value_alone(candidates, row) || alone != value_alone(candidates, row))
         continue;
-      throw InputError(
-          fmt::format("evaluation {} gave {} beside others, but gives {} alone, so the workers seem to share "
-                      "a file\nHave the program write only in its own folder, or give {} 1 on one rank.",
-                      candidates.first + row, *twin, alone, key("workers")));
+      throw input_error(
+          "evaluation {} gave {} beside others, but gives {} alone, so the workers seem to share a "
+          "file\nHave the program write only in its own folder, or give {} 1 on one rank.",
+          candidates.first + row, *twin, alone, key("workers"));
     }
   };
   for (int turn = 0; twin != all.end() && turn < ranks.size(); ++turn) {
@@ -308,8 +307,8 @@ OpenObjective open_programs(const UserObjective& settings, const ObjectiveContex
   const std::vector<std::string> seen = ranks.from_each(opened.program_files);
   ranks.on_each([&] {
     if (const std::optional<std::string> file = changed_file(seen[0], opened.program_files))
-      throw InputError(fmt::format(
-          "{} is not the same file here as on rank 0\nGive every rank the same objective.", *file));
+      throw input_error("{} is not the same file here as on rank 0\nGive every rank the same objective.",
+                        *file);
   });
   if (all > context.population) {
     context.runtime.warn(fmt::format(

@@ -1,17 +1,15 @@
 #include "engine/evolution/objectives/program_files.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
 
 #include "engine/io/checksum.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/input_path.hpp"
 #include "engine/io/text/line_reader.hpp"
-#include "engine/runtime/command_line.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/runtime/child.hpp"
 
 namespace infogeo::evolution {
 
@@ -102,11 +100,11 @@ void SharedFiles::require_unwritten() {
         before.is_original && before.size == std::ssize(before.start) && !std::filesystem::exists(copy) &&
         std::ofstream(copy, std::ios::binary) << before.start)
       rescue = fmt::format(" What it held is in {}.", copy);
-    throw InputError(
-        fmt::format("{} was written over while several workers shared it, so values could go to the wrong "
-                    "candidates\nFor an output of {}, give a relative name that no file here has; each "
-                    "candidate then has its own.{}",
-                    before.path, key("run"), rescue));
+    throw input_error(
+        "{} was written over while several workers shared it, so values could go to the wrong "
+        "candidates\nFor an output of {}, give a relative name that no file here has; each candidate then "
+        "has its own.{}",
+        before.path, key("run"), rescue);
   }
 }
 

@@ -1,7 +1,6 @@
 // A program that is started for each candidate, in a folder of its own: its input, its run and its answer.
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <re2/re2.h>
 
@@ -17,11 +16,10 @@
 #include <vector>
 
 #include "engine/evolution/objectives/worker.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/text/line_reader.hpp"
 #include "engine/runtime/child.hpp"
-#include "engine/runtime/command_line.hpp"
 #include "engine/runtime/environment.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::evolution {
 namespace {
@@ -144,9 +142,9 @@ ValueFinder::ValueFinder(const std::string& regex) {
   }
   const auto compiled = std::make_shared<const RE2>(regex, RE2::Quiet);
   if (!compiled->ok())
-    throw InputError(fmt::format(
+    throw input_error(
         "{} '{}' is not valid: {}\nWrite it in RE2's syntax, which has no look-ahead, as in 'cost = (\\S+)'.",
-        key("value-regex"), regex, compiled->error()));
+        key("value-regex"), regex, compiled->error());
   find_in_line_ = [compiled](std::string_view line) { return last_match(line, *compiled); };
 }
 

@@ -1,11 +1,10 @@
-#include <fmt/format.h>
 
 #include "engine/geometry/analysis/analysis.hpp"
 #include "engine/geometry/detail/neighbours.hpp"
 #include "engine/geometry/manifolds.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/maths/decompositions.hpp"
 #include "engine/neighbours/vote.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {
 namespace {
@@ -29,9 +28,9 @@ struct SubspacePath {
 SubspacePath path_between(const Matrix& from, const Matrix& to, double epsilon) {
   const SingularSystem cosines = singular_system(times(from.transpose(), to));
   if (cosines.values.minCoeff() <= 16 * epsilon)
-    throw InputError(fmt::format(
+    throw input_error(
         "the geodesic between the domains is not unique: their subspaces have a right angle\nTry another {}.",
-        key("dimension")));
+        key("dimension"));
   SubspacePath path{times(from, cosines.left), times(to, cosines.right), cosines.values};
   for (Index j = 0; j < from.cols(); ++j) {
     path.away.col(j) -= cosines.values[j] * path.start.col(j);
@@ -127,9 +126,9 @@ Matrix adapt_domains(Domain& source, Domain& target, const AdaptationOptions& op
   const auto usual = std::min({Index{20}, features / 2, most});
   const Index d = options.dimension.value_or(std::max<Index>(usual, 1));
   if (d > most)
-    throw InputError(fmt::format("the items of {} vary in {} directions, too few for {} {}",
-                                 (most == to.values.size() ? target : source).items.array().name(), most,
-                                 key("dimension"), d));
+    throw input_error("the items of {} vary in {} directions, too few for {} {}",
+                      (most == to.values.size() ? target : source).items.array().name(), most,
+                      key("dimension"), d);
   const SubspacePath path =
       path_between(from.right.leftCols(d), to.right.leftCols(d), std::numeric_limits<double>::epsilon());
   Matrix map =
@@ -153,7 +152,7 @@ Predictions classify_adapted(Domain source, Domain target, const Matrix& example
   std::vector<std::int32_t> votes;
   for (Index i = 0; const Index place : target.good.places) {
     if (!std::isfinite(nearest.distances[i * neighbours]))
-      throw InputError(fmt::format("the distances from {} overflow", target.items.name_of(place)));
+      throw input_error("the distances from {} overflow", target.items.name_of(place));
     predictions.classes[place] =
         count_votes(std::span(nearest.indices).subspan(i * neighbours, neighbours), voter_classes, votes);
     predictions.distances[place] = nearest.distances[i++ * neighbours];

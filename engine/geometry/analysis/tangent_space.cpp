@@ -1,13 +1,11 @@
 // Principal components and ridge regression in the tangent space at the mean.
 
-#include <fmt/format.h>
-
 #include <Eigen/Cholesky>
 
 #include "engine/geometry/analysis/analysis.hpp"
 #include "engine/geometry/manifolds.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/maths/decompositions.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {
 namespace {
@@ -128,13 +126,13 @@ PrincipalGeodesics principal_geodesics(const TangentSample& sample, std::optiona
   if (sample.train.rows.rows() > 1) axes = principal_axes(centred(sample.train.rows), sample.epsilon);
   const Index kept = components.value_or(std::clamp<Index>(axes.values.size(), 1, 10));
   if (kept > axes.values.size())
-    throw InputError(fmt::format("the points of {} vary in {} directions, too few for {} {}", name,
-                                 axes.values.size(), key("components"), kept));
+    throw input_error("the points of {} vary in {} directions, too few for {} {}", name, axes.values.size(),
+                      key("components"), kept);
 
   PrincipalGeodesics found;
   const Vector values = axes.values.head(kept);
   const TangentRows& queries = sample.queries();
-  found.scores = queries.rows.size() == 0 ? not_numbers(queries.items() * kept)
+  found.scores = queries.rows.size() == 0 ? nan_vector(queries.items() * kept)
                                           : with_gaps(times(queries.rows, axes.right.leftCols(kept)),
                                                       queries.places, queries.items());
   // Charts and users' vectors differ by a linear map, so the same sums of either give the same directions.
@@ -163,10 +161,10 @@ Regression regress(const TangentSample& sample, const Matrix& values, const std:
   fit.left_out = prediction_errors(fit.predictions, y);
   if (sample.test) fit.predictions = ridge.predict(sample.test->rows, fit.penalty);
   if (!fit.predictions.allFinite())
-    throw InputError(
-        fmt::format("with {} {}, the other points do not determine each prediction\nGive a larger one, or "
-                    "none to have it chosen.",
-                    key("penalty"), fit.penalty));
+    throw input_error(
+        "with {} {}, the other points do not determine each prediction\nGive a larger one, or none to have "
+        "it chosen.",
+        key("penalty"), fit.penalty);
   return fit;
 }
 

@@ -4,14 +4,12 @@
 
 #include "engine/geometry/detail/karcher.hpp"
 
-#include <fmt/format.h>
-
 #include <numeric>
 
 #include "engine/io/checksum.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/runtime/progress.hpp"
 #include "engine/runtime/reproducible_sum.hpp"
-#include "kernels/core/error.hpp"
 #include "kernels/core/random.hpp"
 
 namespace infogeo::geometry {
@@ -69,8 +67,8 @@ Means<Real> KarcherMeans<Real>::find_global(const Membership& membership, const 
                                             const MeanSettings& settings) {
   const std::vector<Real> first = first_members(membership, bad);
   if (first.empty())
-    throw InputError(fmt::format("{} has no usable point{} to average", points_.items().array().name(),
-                                 membership.weights.empty() ? "" : " with a weight above 0"));
+    throw input_error("{} has no usable point{} to average", points_.items().array().name(),
+                      membership.weights.empty() ? "" : " with a weight above 0");
   if (settings.is_rough) return find(membership, first, settings, true);
 
   Means<Real> means{first, std::vector<MeanReport>(membership.groups)};
@@ -331,11 +329,11 @@ Means<Real> KarcherMeans<Real>::search(const Membership& membership, const std::
     keep_better(found, best);
   }
   if (is_in_doubt()) {
-    throw InputError(
-        fmt::format("{} is spread so evenly that its mean cannot be told from other local minima of the "
-                    "variance: only {} of {} descents reached the best one\nGive {} N to take the best of N "
-                    "descents, or average smaller groups.",
-                    name, count_witnesses(), variances.size(), key("starts")));
+    throw input_error(
+        "{} is spread so evenly that its mean cannot be told from other local minima of the variance: only "
+        "{} of {} descents reached the best one\nGive {} N to take the best of N descents, or average "
+        "smaller groups.",
+        name, count_witnesses(), variances.size(), key("starts"));
   }
   // Each way of matching the curves has its own minimum, and the better ones lie near the good ones.
   for (Index k = most, fails = 0; !is_exact && !settings.starts && fails < witnesses; ++k) {

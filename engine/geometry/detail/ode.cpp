@@ -16,7 +16,7 @@ Vector integrate(const Field& field, const Vector& start, double time, double to
   const auto system = [&](const State& state, State& rate, double /*time*/) {
     const Vector x = Vector::Map(state.data(), size);
     is_finite = is_finite && x.allFinite();
-    Vector::Map(rate.data(), size) = is_finite ? Vector(sign * field(x)) : not_numbers(size);
+    Vector::Map(rate.data(), size) = is_finite ? Vector(sign * field(x)) : nan_vector(size);
   };
   Stepper stepper(Stepper::error_checker_type(tolerance, tolerance));
   State state(start.begin(), start.end());
@@ -24,7 +24,7 @@ Vector integrate(const Field& field, const Vector& start, double time, double to
   double left = std::abs(time);
   double step = std::min(left, 0.1);
   for (Index tries = 0; left > 0; ++tries) {
-    if (tries == most_steps || step < 1e-15 * (std::abs(time) - left) || step == 0) return not_numbers(size);
+    if (tries == most_steps || step < 1e-15 * (std::abs(time) - left) || step == 0) return nan_vector(size);
     const double tried = step = std::min(step, left);
     double now = 0;
     is_finite = true;

@@ -44,12 +44,12 @@ void Points<Real>::keep(Range range, const CacheSettings& cache) {
   if (range.size() > 1 && range.size() > room / (manifold_.sizes().prepared * Index{sizeof(Real)})) return;
   kept_.resize(range);
   for (Index first = range.first; first < range.last; first += batch_)
-    kept_.put(first, feed_.take(Turn::at(first, batch_, batch_, range.last)));
+    kept_.put(first, feed_.take(BatchRanges::at(first, batch_, batch_, range.last)));
   kept_range_ = range;
 }
 
 template <class Real>
-PointBatch<Real> Points<Real>::load(Turn turn) {
+PointBatch<Real> Points<Real>::load(BatchRanges turn) {
   if (kept_range_.contains(turn.now.first) && turn.now.last <= kept_range_.last)
     return kept_.all().part(turn.now);
   passing_.resize(turn.now);
@@ -61,7 +61,7 @@ template <class Real>
 void Points<Real>::for_batches(Range range, const Visit& visit, Index granule) {
   const Index batch = round_up(batch_, granule);
   for (Index first = range.first; first < range.last; first += batch)
-    visit(load(Turn::at(first, batch, batch, range.last)));
+    visit(load(BatchRanges::at(first, batch, batch, range.last)));
 }
 
 template <class Real>

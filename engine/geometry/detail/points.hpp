@@ -70,7 +70,7 @@ class Points {
 
   void keep(Range range, const CacheSettings& cache);
   /// Valid until the next call.
-  PointBatch<Real> load(Turn turn);
+  PointBatch<Real> load(BatchRanges turn);
   /// In batches that are a multiple of `granule` long, but for the last.
   void for_batches(Range range, const Visit& visit, Index granule = 1);
 

@@ -1,9 +1,8 @@
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "engine/geometry/families/families.hpp"
 #include "engine/geometry/gaussian/point.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::geometry {
 namespace {
@@ -47,24 +46,23 @@ FamilyCoordinates::FamilyCoordinates(const FamilyOptions& options, Index size, c
   constexpr Index most_parameters = 4096;
   const bool is_on_simplex = kind_ == FamilyKind::categorical || kind_ == FamilyKind::dirichlet;
   if (is_on_simplex && size < 2)
-    throw InputError(fmt::format("{} has one category, and the {} family needs 2 or more", name, kind_));
+    throw input_error("{} has one category, and the {} family needs 2 or more", name, kind_);
   const Index parameters =
       kind_ == FamilyKind::multivariate_normal && size <= most_parameters ? size * (size + 3) / 2 : size;
   if (parameters > most_parameters)
-    throw InputError(
-        fmt::format("{} needs more than {} parameters, which is the most for a family\n'manifold' takes "
-                    "larger Gaussians and simplices.",
-                    name, most_parameters));
+    throw input_error(
+        "{} needs more than {} parameters, which is the most for a family\n'manifold' takes larger Gaussians "
+        "and simplices.",
+        name, most_parameters);
   family_ = make_family(options, size);
 }
 
 FamilyCoordinates::FamilyCoordinates(const FamilyOptions& options, const ArrayReader& parameters)
     : FamilyCoordinates(options, family_size(options, parameters), parameters.name()) {
   if (shape() != parameters.item_shape())
-    throw InputError(
-        fmt::format("the items of {} have the shape ({}), but the {} parameters of the {} family have ({})",
-                    parameters.name(), fmt::join(parameters.item_shape(), ", "), system_, kind_,
-                    fmt::join(shape(), ", ")));
+    throw input_error("the items of {} have the shape ({}), but the {} parameters of the {} family have ({})",
+                      parameters.name(), fmt::join(parameters.item_shape(), ", "), system_, kind_,
+                      fmt::join(shape(), ", "));
 }
 
 FamilyCoordinates FamilyCoordinates::in(CoordinateSystem system) const {

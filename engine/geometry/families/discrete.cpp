@@ -41,7 +41,7 @@ class Categorical : public Family {
     const double rest = 1 - source.sum();
     const double rounding = n_ == 1 ? 0 : static_cast<double>(n_) * std::numeric_limits<double>::epsilon();
     return source.minCoeff() >= 0 && rest >= -rounding ? joined(source, lone(rest > rounding ? rest : 0))
-                                                       : not_numbers(n_ + 1);
+                                                       : nan_vector(n_ + 1);
   }
   Vector natural(const Vector& point) const final {
     if (point[n_] == 0 && n_ > 1)
@@ -84,7 +84,7 @@ class Categorical : public Family {
   }
   Vector mixture_between(const Vector& p, const Vector& q, double time) const final {
     const Vector point = (1 - time) * p + time * q;
-    return point.minCoeff() >= 0 ? point : not_numbers(n_ + 1);
+    return point.minCoeff() >= 0 ? point : nan_vector(n_ + 1);
   }
   std::optional<double> integral(const Vector& p, const Vector& q, const Integrand& f) const final {
     return logarithms(p).binaryExpr(logarithms(q), f).sum();
@@ -104,7 +104,7 @@ class Categorical : public Family {
   RowRules rules_;
 };
 
-/// Its first category is the outcome 1.
+/// A categorical distribution whose first category is the outcome 1.
 class Bernoulli final : public Categorical {
  public:
   Bernoulli() : Categorical(2, {}) {}
@@ -139,7 +139,7 @@ class Poisson final : public Family {
   Vector natural(const Vector& point) const override { return lone(std::log(point[0])); }
   Vector from_natural(const Vector& theta) const override { return lone(std::exp(theta[0])); }
   Vector expectation(const Vector& point) const override { return point; }
-  Vector from_expectation(const Vector& eta) const override { return eta[0] >= 0 ? eta : not_numbers(1); }
+  Vector from_expectation(const Vector& eta) const override { return eta[0] >= 0 ? eta : nan_vector(1); }
   double cumulant(const Vector& point) const override { return point[0]; }
 
   Matrix metric(const Vector& point) const override { return point.cwiseInverse(); }

@@ -1,11 +1,10 @@
-#include <fmt/format.h>
 
 #include <cstring>
 
 #include "engine/geometry/detail/on_host.hpp"
 #include "engine/geometry/families/families.hpp"
 #include "engine/geometry/manifold.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 #include "kernels/distributions.hpp"
 
 namespace infogeo::geometry {
@@ -42,10 +41,10 @@ class MemberDivergence {
       return value;
     });
     if (!sum)
-      throw InputError(
-          fmt::format("{} needs an integral, which is only taken over outcomes of one dimension\nThe other "
-                      "kinds have closed forms.",
-                      key("kind", name_of(kind_))));
+      throw input_error(
+          "{} needs an integral, which is only taken over outcomes of one dimension\nThe other kinds have "
+          "closed forms.",
+          key("kind", name_of(kind_)));
     return in_tails <= 1e-10 * largest + 1e-20 ? *sum : NAN;
   }
 
@@ -69,8 +68,7 @@ class MemberDivergence {
     const double log_ratio = std::clamp(log_q - log_p, -600.0, 600.0);
     const double ratio = std::exp(log_ratio);
     const std::vector<double> value = f_({&ratio, 1});
-    if (value.size() != 1)
-      throw InputError(fmt::format("the function gave {} numbers for one ratio", value.size()));
+    if (value.size() != 1) throw input_error("the function gave {} numbers for one ratio", value.size());
     const bool has_no_limit =
         std::isinf(value[0]) || (gap > 600 && std::abs(value[0]) / std::max(ratio, 1.0) > 100);
     if (has_no_limit && std::isinf(gap)) return HUGE_VAL;

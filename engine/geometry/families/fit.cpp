@@ -1,9 +1,8 @@
-#include <fmt/format.h>
 
 #include "engine/geometry/families/families.hpp"
 #include "engine/geometry/operations.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/runtime/reproducible_sum.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::geometry {
 namespace {
@@ -84,17 +83,17 @@ FamilyFit fit_family(const FamilyCoordinates& coordinates, const Items& samples,
   if (has_location) ranks.on_each([&] { origin = first_finite(samples); });
   const auto [means, bad] = mean_statistics(family, samples, origin, skips_bad_items, ranks);
   const Index count = samples.size() - std::ssize(bad);
-  const Vector centred = means.allFinite() ? family.from_expectation(means.head(n)) : not_numbers(1);
+  const Vector centred = means.allFinite() ? family.from_expectation(means.head(n)) : nan_vector(1);
   const Vector point = centred.allFinite() ? family.shifted(centred, origin).value_or(centred) : centred;
   FamilyFit fit{.covariance = Matrix::Constant(n, n, NAN), .bad = bad};
   try {
     family.checked({family.stored(Operand{point}.finite()), 0, std::numeric_limits<double>::epsilon()});
     fit.parameters = coordinates.write(point);
   } catch (const ItemFault&) {
-    throw InputError(
-        fmt::format("the {} usable samples of {} have no most likely {} distribution in {} coordinates: they "
-                    "are too few, too alike or too large",
-                    count, samples.array().name(), kind, coordinates.system()));
+    throw input_error(
+        "the {} usable samples of {} have no most likely {} distribution in {} coordinates: they are too "
+        "few, too alike or too large",
+        count, samples.array().name(), kind, coordinates.system());
   }
 
   fit.log_likelihood = family.dual_potential(centred) + means[n];

@@ -127,7 +127,7 @@ class MultivariateNormal : public Family {
     return log_determinant(p.covariance) + static_cast<double>(d_) * std::log(2 * std::numbers::pi);
   }
   Vector inside(const Gaussian& p) const {
-    return is_inside(p.stored()) ? p.stored() : not_numbers(d_ * (d_ + 1));
+    return is_inside(p.stored()) ? p.stored() : nan_vector(d_ * (d_ + 1));
   }
 
   /// `factor` multiplies the entries off the diagonal.
@@ -160,7 +160,7 @@ class MultivariateNormal : public Family {
   std::vector<std::pair<Index, Index>> triangle_;
 };
 
-/// Its source coordinates are the mean and the standard deviation.
+/// The normal family of one variable, whose source coordinates are the mean and the standard deviation.
 class Normal final : public MultivariateNormal {
  public:
   Normal() : MultivariateNormal(1) {}

@@ -40,7 +40,7 @@ class ShapeFamily : public Family {
       if (size < 1e-14 || (size < 1e-4 && size >= before)) return point;
       before = size;
     }
-    return not_numbers(dimension());
+    return nan_vector(dimension());
   }
 
   Vector symbols(const Vector& point, double alpha, const Vector& u, const Vector& v) const final {
@@ -56,7 +56,7 @@ class ShapeFamily : public Family {
   }
 
  protected:
-  Vector inside(const Vector& point) const { return is_inside(point) ? point : not_numbers(point.size()); }
+  Vector inside(const Vector& point) const { return is_inside(point) ? point : nan_vector(point.size()); }
 
  private:
   /// Not positive if no member has that mean.

@@ -21,7 +21,7 @@ class Shooter {
     const Index n = start_.size();
     const Field field = [&](const Vector& state) -> Vector {
       const Vector point = point_at(state.head(n).cwiseQuotient(units_));
-      if (!point.allFinite() || !family_.is_inside(point)) return not_numbers(2 * n);
+      if (!point.allFinite() || !family_.is_inside(point)) return nan_vector(2 * n);
       const Vector v = state.tail(n).cwiseQuotient(units_);
       return joined(state.tail(n), -family_.symbols(point, alpha_, v, v).cwiseProduct(units_));
     };
@@ -49,7 +49,7 @@ class Shooter {
       Vector step =
           times(directions_, least_squares(times(upper, sensitivity), gap)) * std::min(1.0, 0.7 / miss);
       for (int cuts = 0;; ++cuts, step /= 3) {
-        if (cuts == 8 || !step.allFinite()) return not_numbers(n);
+        if (cuts == 8 || !step.allFinite()) return nan_vector(n);
         const Vector trial = shoot(velocity + step, 1, tolerance);
         if (!(times(upper, target_ - trial).norm() < miss + 1e-7 * whole)) continue;
         velocity += step;
@@ -57,7 +57,7 @@ class Shooter {
         break;
       }
     }
-    return not_numbers(n);
+    return nan_vector(n);
   }
 
  private:

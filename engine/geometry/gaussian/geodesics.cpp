@@ -17,7 +17,7 @@ Gaussian gaussian_exp(const GaussianFrame& base, const Gaussian& velocity) {
   x.col(d).tail(d) = -velocity.mean;  // only the lower triangle is read
   const Eigensystem spectrum = eigensystem(x);
   // The eigenvectors' rounding would then outweigh the smallest terms.
-  if (!(spectrum.values.maxCoeff() < 50)) return {not_numbers(d), velocity.covariance};
+  if (!(spectrum.values.maxCoeff() < 50)) return {nan_vector(d), velocity.covariance};
   const Matrix f = (spectrum.values / 2).array().exp().matrix().asDiagonal() * spectrum.vectors.transpose();
   const Matrix root = times(base.lower, least_squares(f.leftCols(d), Matrix::Identity(2 * d + 1, 2 * d + 1)));
   return {base.mean + times(base.lower, least_squares(f.leftCols(d), f.col(d))), gram_of(root.transpose())};

@@ -1,13 +1,12 @@
 // The metrics on Gaussians, in batches: Kullback-Leibler, Wasserstein and Fisher-Rao.
 
-#include <fmt/format.h>
-
 #include <utility>
 
 #include "engine/geometry/detail/on_host.hpp"
 #include "engine/geometry/gaussian/geodesics.hpp"
 #include "engine/geometry/manifolds.hpp"
 #include "engine/geometry/spd/wasserstein.hpp"
+#include "engine/io/errors.hpp"
 #include "kernels/distributions.hpp"
 
 namespace infogeo::geometry {
@@ -350,9 +349,8 @@ AnyManifold open_gaussians(const ManifoldRequest& request) {
   if (metric == Metric::wasserstein) return request.make<GaussianWasserstein>(device, d, regularisation);
   constexpr int most_for_a_gpus_thread = 64;
   if (d > most_for_a_gpus_thread && !device.is_host())
-    throw InputError(
-        fmt::format("{} has Gaussians of {} dimensions, and a GPU finds geodesics in up to {}\nUse {}.",
-                    example.name(), d, most_for_a_gpus_thread, key("device", "cpu")));
+    throw input_error("{} has Gaussians of {} dimensions, and a GPU finds geodesics in up to {}\nUse {}.",
+                      example.name(), d, most_for_a_gpus_thread, key("device", "cpu"));
   return request.make<GaussianFisherRao>(request.runtime, d, regularisation);
 }
 

@@ -1,9 +1,7 @@
 #include "engine/geometry/gaussian/point.hpp"
 
-#include <fmt/format.h>
-
 #include "engine/geometry/spd/diagnosis.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 #include "kernels/matrices/symmetric_operations.hpp"
 
 namespace infogeo::geometry {
@@ -40,14 +38,13 @@ Vector Gaussian::stored() const {
 int gaussian_order(const ArrayReader& points) {
   const Shape& shape = points.item_shape();
   if (shape[1] != shape[0] + 1)
-    throw InputError(
-        fmt::format("the items of {} have the shape ({}, {}), but a Gaussian is (d, d + 1): its covariance, "
-                    "then its mean as the last column\n"
-                    "'gaussian pack' puts covariances and means together.",
-                    points.name(), shape[0], shape[1]));
+    throw input_error(
+        "the items of {} have the shape ({}, {}), but a Gaussian is (d, d + 1): its covariance, then its "
+        "mean as the last column\n'gaussian pack' puts covariances and means together.",
+        points.name(), shape[0], shape[1]);
   if (shape[0] > largest_gaussian)
-    throw InputError(fmt::format("{} has Gaussians of {} dimensions, and they may have 1 to {}",
-                                 points.name(), shape[0], largest_gaussian));
+    throw input_error("{} has Gaussians of {} dimensions, and they may have 1 to {}", points.name(), shape[0],
+                      largest_gaussian);
   return static_cast<int>(shape[0]);
 }
 

@@ -1,11 +1,10 @@
-#include <fmt/format.h>
 
 #include "engine/geometry/manifolds.hpp"
 #include "engine/geometry/mean.hpp"
 #include "engine/geometry/operations.hpp"
 #include "engine/geometry/search/index.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/runtime/progress.hpp"
-#include "kernels/core/error.hpp"
 #include "kernels/core/parallel.hpp"
 
 namespace infogeo::geometry {
@@ -162,8 +161,8 @@ class IndexBuilder {
 IndexSummary build_index(const Items& points, const IndexOptions& options, const Sink& output,
                          const Attributes& attributes, Runtime& runtime) {
   if (points.size() > INT32_MAX)
-    throw InputError(fmt::format("{} has {} points, and an index holds at most {}", points.array().name(),
-                                 points.size(), INT32_MAX));
+    throw input_error("{} has {} points, and an index holds at most {}", points.array().name(), points.size(),
+                      INT32_MAX);
   return in_precision(options.arrays, {points}, [&]<class Real>(Real) {
     return IndexBuilder<Real>(options, points, runtime).run(output, attributes);
   });

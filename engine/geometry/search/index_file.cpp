@@ -1,10 +1,8 @@
 #include "engine/geometry/search/index_file.hpp"
 
-#include <fmt/format.h>
-
 #include <cmath>
 
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::geometry {
 namespace {
@@ -107,7 +105,7 @@ std::vector<std::string> IndexReader::names(const std::string& path) const {
 }
 
 void IndexReader::damaged(const char* part) const {
-  throw InputError(fmt::format("{} is damaged: its {} cannot be right", file_.name(), part));
+  throw input_error("{} is damaged: its {} cannot be right", file_.name(), part);
 }
 
 }  // namespace infogeo::geometry

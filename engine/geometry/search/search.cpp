@@ -1,12 +1,11 @@
-#include <fmt/format.h>
 
 #include "engine/geometry/detail/neighbours.hpp"
 #include "engine/geometry/manifolds.hpp"
 #include "engine/geometry/mean.hpp"
 #include "engine/geometry/search/index.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/runtime/clock.hpp"
 #include "engine/runtime/progress.hpp"
-#include "kernels/core/error.hpp"
 #include "kernels/core/parallel.hpp"
 #include "kernels/core/random.hpp"
 
@@ -112,7 +111,7 @@ void Shard<Real>::load(const Items& points, const std::vector<bool>& is_indexed)
   const Index batch = batch_size(runtime_, manifold_.sizes().prepared * sizeof(Real));
   const Rows<Real> rows{rows_.view().data, width_};
   for (Index first = share_.first; first < share_.last; first += batch) {
-    const RawItems<Real> raw = feed.take(Turn::at(first, batch, batch, share_.last));
+    const RawItems<Real> raw = feed.take(BatchRanges::at(first, batch, batch, share_.last));
     const Index place = first - share_.first;
     const Index size = manifold_.sizes().prepared;
     manifold_.prepare(
@@ -282,7 +281,7 @@ class IndexSearch {
       PointBatch<Real> now;
       std::vector<Neighbour<Real>> mine;
       ranks_.on_each([&] {
-        now = queries.load(Turn::at(first, batch, batch, items.size()));
+        now = queries.load(BatchRanges::at(first, batch, batch, items.size()));
         if (is_exact) mine = shard_->rank_exactly(now, kept_);
       });
       if (!is_exact) mine = find_by_hashes(now, items);
@@ -411,8 +410,8 @@ IndexMatches<Real> search_index(const IndexReader& index, const Items& points,
     auto& [distances, indices] = result.nearest;
     for (const Neighbour<Real>& one : found) {
       if (std::isinf(one.distance))
-        throw InputError(fmt::format("a distance from {} {}", queries.name_of(std::ssize(indices) / kept),
-                                     manifold->traits().failure));
+        throw input_error("a distance from {} {}", queries.name_of(std::ssize(indices) / kept),
+                          manifold->traits().failure);
       distances.push_back(one.distance);
       indices.push_back(one.index);
     }

@@ -1,7 +1,6 @@
 #include "engine/geometry/shapes/frames.hpp"
 
-#include <fmt/format.h>
-
+#include "engine/io/errors.hpp"
 #include "kernels/core/buffer.hpp"
 #include "kernels/distributions.hpp"
 #include "kernels/matrices.hpp"
@@ -104,10 +103,10 @@ AnyManifold frame_manifold(std::unique_ptr<PointRules> rules, FrameDistance dist
 
 void require_unambiguous_shapes(const ArrayReader& shapes) {
   if (shapes.batch_shape().empty() && shapes.item_shape()[1] > 3)
-    throw InputError(fmt::format(
+    throw input_error(
         "{} could be one shape in {} dimensions, or a shape in each row\nGive an array of shapes x points x "
         "coordinates, even for one shape.",
-        shapes.name(), shapes.item_shape()[1]));
+        shapes.name(), shapes.item_shape()[1]);
 }
 
 }  // namespace infogeo::geometry

@@ -1,12 +1,12 @@
 #include "engine/geometry/shapes/ruled_manifold.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <mutex>
 
 #include "engine/geometry/detail/on_host.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
+#include "kernels/matrices/spd_rules.hpp"
 
 namespace infogeo::geometry {
 
@@ -22,8 +22,8 @@ RuleSettings RuleSettings::of(const ManifoldRequest& request) {
 
 void RuleSettings::require(bool holds, const std::string& needs) const {
   if (holds) return;
-  throw InputError(fmt::format("the items of {} have the shape ({}), but {} needs {}", name,
-                               fmt::join(shape, ", "), key("on", name_of(*manifold.on)), needs));
+  throw input_error("the items of {} have the shape ({}), but {} needs {}", name, fmt::join(shape, ", "),
+                    key("on", name_of(*manifold.on)), needs);
 }
 
 void not_unique(const std::string& why) { no_result("is not unique: " + why); }
@@ -40,7 +40,7 @@ void RuledManifold<Real>::fill(Index count, Out out, const std::function<Vector(
   std::mutex turn;
   Index first_failed = count;
   compute_on_host(runtime_, count, out, [&](Index item) {
-    Vector row = not_numbers(out.stride);
+    Vector row = nan_vector(out.stride);
     try {
       const Vector result = compute(item);
       if (result.size() > 0 && !result.allFinite()) no_result(DistanceTraits{}.failure);
@@ -84,7 +84,7 @@ void RuledManifold<Real>::prepare(const RawItems<Real>& points, Out prepared) {
       return rules_->prepare({rows[item], 0, points.epsilon});
     } catch (const ItemFault& fault) {
       statuses[item] = fault.status;
-      return not_numbers(sizes_.prepared);
+      return nan_vector(sizes_.prepared);
     }
   });
   device().write(points.statuses, statuses.data(), statuses.size() * sizeof(Status));

@@ -75,7 +75,7 @@ class RuledManifold : public Manifold<Real> {
 
   ManifoldSizes sizes() const final { return sizes_; }
   /// The failure is that of the first item without a result, in the last batch that had one.
-  DistanceTraits traits() const override { return {.failure = failure_.c_str(), .convex_radius = M_PI / 4}; }
+  DistanceTraits traits() const override { return {.failure = failure_, .convex_radius = M_PI / 4}; }
   std::optional<double> residual() const final { return rules_->residual(); }
 
   void prepare(const RawItems<Real>& points, Out prepared) final;

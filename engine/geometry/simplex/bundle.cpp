@@ -1,10 +1,8 @@
 #include "engine/geometry/simplex/bundle.hpp"
 
-#include <fmt/format.h>
-
 #include "engine/geometry/detail/ode.hpp"
 #include "engine/geometry/simplex/point.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 #include "kernels/distributions/simplex_operations.hpp"
 
 namespace infogeo::geometry {
@@ -65,9 +63,9 @@ class SimplexFunction {
   Vector ask(const Vector& p) const {
     const std::vector<double> answer = users_(std::span(p.data(), p.size()));
     if (answer.size() != 1 && std::ssize(answer) != p.size())
-      throw InputError(
-          fmt::format("the function gave {} numbers, but its value or its {} partial derivatives are needed",
-                      answer.size(), p.size()));
+      throw input_error(
+          "the function gave {} numbers, but its value or its {} partial derivatives are needed",
+          answer.size(), p.size());
     return Vector::Map(answer.data(), std::ssize(answer));
   }
 
@@ -131,8 +129,7 @@ Vector transport_score(const Vector& p, const Vector& q, const Operand& score, F
 Vector flat_geodesic(const Vector& p, const Vector& q, double time, FlatConnection connection,
                      bool is_signed) {
   const bool by_mixture = connection == FlatConnection::mixture;
-  if (!by_mixture && is_signed)
-    throw InputError(fmt::format("{} needs {}", key("signed"), key("connection", "mixture")));
+  if (!by_mixture && is_signed) throw input_error("{} needs {}", key("signed"), key("connection", "mixture"));
   if (!by_mixture) return exponential_geodesic(p, q, time);
   Vector point = (1 - time) * p + time * q;
   if (point.minCoeff() < 0 && !is_signed)
@@ -147,7 +144,7 @@ SimplexFlow simplex_flow(const Vector& start, std::optional<SimplexObjective> bu
   const Vector signs = start.array().sign();
   const auto point = [&](const Vector& state) -> Vector {
     const Vector p = signs.cwiseProduct(softmax((signs.array() == 0).select(-HUGE_VAL, state)));
-    return p.sum() > 1e-6 ? Vector(p / p.sum()) : not_numbers(p.size());
+    return p.sum() > 1e-6 ? Vector(p / p.sum()) : nan_vector(p.size());
   };
   const Field gradient = [&](const Vector& state) -> Vector {
     Vector p = point(state);

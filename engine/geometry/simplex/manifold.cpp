@@ -1,10 +1,9 @@
 // The metrics and divergences on the probability simplex, in batches.
 
-#include <fmt/format.h>
-
 #include "engine/geometry/detail/on_host.hpp"
 #include "engine/geometry/manifolds.hpp"
 #include "engine/geometry/simplex/point.hpp"
+#include "engine/io/errors.hpp"
 #include "kernels/core/buffer.hpp"
 #include "kernels/distributions.hpp"
 #include "kernels/matrices.hpp"
@@ -48,7 +47,7 @@ class SimplexDivergence : public DistancesOnly<Real> {
   }
 
   void prepare(const RawItems<Real>& points, Rows<Real> prepared) final {
-    const Regularisation regularisation = points.mend ? settings_.regularisation : Regularisation{};
+    const Regularisation regularisation = points.regularise ? settings_.regularisation : Regularisation{};
     // A weight that underflowed would drop a term that a negative power makes large.
     const double least =
         power_ < 0 ? std::pow(double{std::numeric_limits<Real>::min()}, 1 / (1 - power_)) : 0;
@@ -147,7 +146,7 @@ class SimplexFisherRao final : public SimplexDivergence<Real> {
     const HostRows<Real> x = on_host(base, count);
     const HostRows<Real> steps = on_host(charts(count, base, points), count);
     compute_on_host(runtime_, count, out, [&](Index i) -> Vector {
-      if ((x[i].array() == 0 && steps[i].array() != 0).any()) return not_numbers(width);
+      if ((x[i].array() == 0 && steps[i].array() != 0).any()) return nan_vector(width);
       return x[i].cwiseProduct(steps[i]);
     });
   }
@@ -194,8 +193,7 @@ class SimplexFisherRao final : public SimplexDivergence<Real> {
   Vector inside(const Vector& x, const Vector& chart) const {
     const Vector roots = along_great_circle(x, chart);
     constexpr double slack = sizeof(Real) == 4 ? 1e-5 : 1e-12;
-    return roots.minCoeff() >= -slack && chart.norm() < 4 ? squares_of(roots.cwiseMax(0))
-                                                          : not_numbers(width);
+    return roots.minCoeff() >= -slack && chart.norm() < 4 ? squares_of(roots.cwiseMax(0)) : nan_vector(width);
   }
 
   In charts(Index count, In base, In points) {
@@ -216,8 +214,8 @@ AnyManifold open_simplex(const ManifoldRequest& request) {
   const ArrayReader& example = request.example;
   const Index states = example.item_size();
   if (states < 2 || states > INT32_MAX)
-    throw InputError(fmt::format("the rows of {} have {} entries, and those of a simplex have 2 to {}",
-                                 example.name(), states, INT32_MAX));
+    throw input_error("the rows of {} have {} entries, and those of a simplex have 2 to {}", example.name(),
+                      states, INT32_MAX);
   if (request.settings.metric_or_default() == Metric::fisher_rao)
     return request.make<SimplexFisherRao>(request.runtime, states, request.settings);
   return request.make<SimplexDivergence>(request.runtime.device(), states, request.settings);

@@ -1,10 +1,8 @@
 #include "engine/geometry/spd/affine_mean.hpp"
 
-#include <fmt/format.h>
-
 #include "engine/geometry/detail/karcher_descent.hpp"
 #include "engine/geometry/spd/affine.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::geometry {
 
@@ -34,9 +32,9 @@ MeanReport affine_mean(View<const Real, 3> a, std::span<const double> weights, c
       if (const Status status = points.all().statuses[i]; status != Status::fine) {
         std::vector<Real> bad(size);
         device.read(bad.data(), a.data + i * size, size * sizeof(Real));
-        throw InputError(fmt::format(
+        throw input_error(
             "a[{}] {}", i,
-            metric.explain(std::vector<double>(bad.begin(), bad.end()), status, epsilon_of<Real>, false)));
+            metric.explain(std::vector<double>(bad.begin(), bad.end()), status, epsilon_of<Real>, false));
       }
       if (start.empty() && membership.weight(i) > 0)
         start = descent.moved(points.all().part({i, i + 1}), std::vector<Real>(size));

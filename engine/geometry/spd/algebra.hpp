@@ -100,7 +100,7 @@ class Algebra {
                              bool must_be_positive = true) {
     start(items.count);
     In rows = items.rows;
-    if (items.mend && regularisation.is_on()) {
+    if (items.regularise && regularisation.is_on()) {
       const Out regularised = fresh();
       run(Regularise<Real>{rows, n_, static_cast<Real>(regularisation.ridge),
                            static_cast<Real>(regularisation.shrinkage), nullptr, regularised});

@@ -1,12 +1,10 @@
 #include "engine/geometry/spd/arrays.hpp"
 
-#include <fmt/format.h>
-
 #include "engine/data/item_results.hpp"
 #include "engine/geometry/manifolds.hpp"
 #include "engine/geometry/spd/algebra.hpp"
 #include "engine/geometry/spd/diagnosis.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 #include "kernels/core/parallel.hpp"
 #include "kernels/matrices/planted.hpp"
 #include "kernels/matrices/row_operations.hpp"
@@ -41,7 +39,7 @@ ArrayResult generate_as(const RandomMatrices& settings, const Sink& output, cons
   for (Index label = 0; labelled && label < settings.classes; ++label)
     plant_matrix(n, std::sqrt(settings.condition), runtime.seed(), -1 - label, &roots[label * width]);
   stream.for_batches(
-      "generating", settings.count, runtime.threads() * ceil_div(1 << 17, width), [&](Turn turn) {
+      "generating", settings.count, runtime.threads() * ceil_div(1 << 17, width), [&](BatchRanges turn) {
         const std::span<Real> values = stream.stage<Real>("result", turn.now.size() * width);
         const std::span<std::int32_t> labels =
             labelled ? stream.stage<std::int32_t>("labels", turn.now.size()) : std::span<std::int32_t>();
@@ -103,7 +101,7 @@ ArrayResult estimate_as(const Items& items, const CovarianceEstimator& estimator
   Buffer<Status> lost(device);
 
   const Index batch = batch_size(runtime, std::max(width, algebra.size()) * sizeof(Real));
-  stream.for_batches("estimating", items.size(), batch, [&](Turn turn) {
+  stream.for_batches("estimating", items.size(), batch, [&](BatchRanges turn) {
     const Index count = turn.now.size();
     algebra.start(count);
     const Rows<Real> x{centred.resize(count * width).data, width};
@@ -157,7 +155,7 @@ ArrayResult apply_function_as(const Items& items, SpectralFunction function,
   ItemResults<Real> results(stream, algebra.size(), arrays, runtime);
 
   stream.for_batches(
-      "computing", items.size(), batch_size(runtime, algebra.size() * sizeof(Real)), [&](Turn turn) {
+      "computing", items.size(), batch_size(runtime, algebra.size() * sizeof(Real)), [&](BatchRanges turn) {
         const SymmetricInput<Real> input =
             algebra.input(feed.take(turn), regularisation, function.needs_positive());
         algebra.kernels().decompose(input, function, {results.start(turn.now)});
@@ -191,19 +189,19 @@ SignalShape signal_shape(const ArrayReader& signals, SampleAxis axis) {
   const Shape& shape = signals.item_shape();
   // Few samples of many channels is what shrinkage is for, so a tall signal cannot be told from a table.
   if (axis == SampleAxis::automatic && shape[0] > shape[1]) {
-    throw InputError(fmt::format(
+    throw input_error(
         "the signals of {} have the shape ({}, {}), with more rows than columns\nIf a row is a sample, use "
         "{}. If it is a channel, use {}.",
-        signals.name(), shape[0], shape[1], key("sample-axis", "first"), key("sample-axis", "last")));
+        signals.name(), shape[0], shape[1], key("sample-axis", "first"), key("sample-axis", "last"));
   }
   const bool samples_first = axis == SampleAxis::first;
   const SignalShape found{shape[samples_first ? 1 : 0], shape[samples_first ? 0 : 1], samples_first};
   if (found.channels < 1 || found.channels > largest_matrix || found.samples < 2 ||
       signals.item_size() > INT32_MAX) {
-    throw InputError(
-        fmt::format("the signals of {} have {} channels and {} samples\nThey may have 1 to {} channels, 2 "
-                    "samples or more, and 2^31 values each.",
-                    signals.name(), found.channels, found.samples, largest_matrix));
+    throw input_error(
+        "the signals of {} have {} channels and {} samples\nThey may have 1 to {} channels, 2 samples or "
+        "more, and 2^31 values each.",
+        signals.name(), found.channels, found.samples, largest_matrix);
   }
   return found;
 }

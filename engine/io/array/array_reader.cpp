@@ -1,17 +1,15 @@
 #include "engine/io/array/array_reader.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <ranges>
 #include <set>
 
 #include "engine/io/array/detail/item_reader.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/source.hpp"
 #include "engine/io/table/printed_digits.hpp"
 #include "kernels/core/device.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo {
 namespace {
@@ -69,26 +67,26 @@ int stored_item_rank(const StoredArray& array, const ArrayForm& form) {
   if (array.item_axes && *array.item_axes < std::ssize(shape) &&
       (form.flattens || form.item_rank == ArrayForm::rest))
     return static_cast<int>(*array.item_axes);
-  if (form.doubts_batch_axes && std::ssize(shape) > form.item_rank + 1)
-    throw InputError(fmt::format("{}, so an item could have 1 to {} of those axes\nGive {}.", found,
-                                 shape.size() - 1, key("item-axes")));
+  if (form.refuses_several_batch_axes && std::ssize(shape) > form.item_rank + 1)
+    throw input_error("{}, so an item could have 1 to {} of those axes\nGive {}.", found, shape.size() - 1,
+                      key("item-axes"));
   if (form.item_rank == ArrayForm::rest) return std::max(static_cast<int>(shape.size()) - 1, 0);
   if (!form.square) {
     if (std::ssize(shape) >= form.item_rank) return form.item_rank;
-    throw InputError(fmt::format("{}, but an item alone has {} {}", found, form.item_rank,
-                                 form.item_rank == 1 ? "axis" : "axes"));
+    throw input_error("{}, but an item alone has {} {}", found, form.item_rank,
+                      form.item_rank == 1 ? "axis" : "axes");
   }
   if (!holds_matrices(shape, form.batch_last)) {
-    std::string cure = form.batch_last ? "Give (n, n, batch), or one (n, n) matrix."
-                                       : "Give (batch, n, n), one (n, n) matrix, or a table with the n * n "
-                                         "values of a matrix in each row.";
+    std::string advice = form.batch_last ? "Give (n, n, batch), or one (n, n) matrix."
+                                         : "Give (batch, n, n), one (n, n) matrix, or a table with the n * n "
+                                           "values of a matrix in each row.";
     if (holds_matrices(shape, !form.batch_last)) {
-      cure = fmt::format("If the {0} axis counts the matrices, give {1} {0}.",
-                         form.batch_last ? "first" : "last", key("batch-axis"));
+      const char* other = form.batch_last ? "first" : "last";
+      advice = fmt::format("If the {} axis counts the matrices, give {}.", other, key("batch-axis", other));
     }
     if (shape.size() == 2 && shape[1] > 1 && whole_root(8 * shape[1] + 1) > 0)
-      cure += " If a row is a triangle, fill in the other half: its order cannot be guessed.";
-    throw InputError(fmt::format("{}, but square matrices are needed\n{}", found, cure));
+      advice += " If a row is a triangle, fill in the other half: its order cannot be guessed.";
+    throw input_error("{}, but square matrices are needed\n{}", found, advice);
   }
   if (shape.size() > 2) return 2;
   return shape[0] != shape[1] || is_square_of_flattened(array, form.batch_last) ? 1 : 2;
@@ -173,8 +171,8 @@ ArrayReader::ArrayReader(const Source& source, const ArrayForm& form) {
   if (form.flattens) item = {item_size()};
   if (item.empty() && batch.size() == 2 && (batch[0] == 1 || batch[1] == 1)) batch = {items()};
   if ((item_size() == 0 && items() > 0) || item_size() > (Index{1} << 32)) {
-    throw InputError(fmt::format("{} has the shape {}, so its items are {}", name(),
-                                 arrays::shape_text(array.shape), item_size() == 0 ? "empty" : "too large"));
+    throw input_error("{} has the shape {}, so its items are {}", name(), arrays::shape_text(array.shape),
+                      item_size() == 0 ? "empty" : "too large");
   }
   const bool rows_are_items = !batch.empty() && (!state_->form.batch_last || item.empty());
   if (!rows_are_items || std::ssize(array.rows.ids) != items()) array.rows = {};
@@ -298,7 +296,7 @@ Source recorded_part(const Source& source, const std::string& part) {
   const Source file = array_file(source);
   const bool is_npy = !file.is_memory() && file.path().ends_with(".npy");
   const Source candidate =
-      is_npy ? Source(std::filesystem::path(file.path()).replace_extension("." + part + ".npy"))
+      is_npy ? file.beside(std::filesystem::path(file.path()).replace_extension("." + part + ".npy"))
              : file.member(part);
   try {
     if (file.is_memory() ? file.memory<FileImage>() == nullptr

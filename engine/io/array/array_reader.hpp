@@ -26,16 +26,16 @@ struct ArrayForm {
   /// How many items are expected, if that is known. It only helps to tell a table's header from its first
   /// row.
   Index items = -1;
-  /// Of a table with a header, the columns to read, in this order. By default, all but `left_out`.
+  /// The columns to read from a table with a header, in this order. By default, all but `left_out`.
   std::vector<std::string> columns;
   std::vector<std::string> left_out;
-  /// An array lent from a GPU is left there, and only that GPU's thread reads it.
+  /// A caller's array on a GPU is left there, and only that GPU's thread reads it.
   bool stays_on_gpu = false;
   /// An item of any shape counts as the vector of its values, so no check of the values would show wrong
   /// axes. The axes that a file records then overrule `item_rank`.
   bool flattens = false;
   /// Without such a record, more than one batch axis is refused as ambiguous.
-  bool doubts_batch_axes = false;
+  bool refuses_several_batch_axes = false;
 };
 
 /// A user's array of numbers, in whatever type, byte order and axis order it is stored: `file.h5:/dataset`,
@@ -47,11 +47,10 @@ class ArrayReader {
   ArrayReader(ArrayReader&&) noexcept;
   ~ArrayReader();
 
-  /// As in "file.h5:/x", and "file.h5:/x[17]".
+  /// Names for messages, such as "file.h5:/x" and "file.h5:/x[17]".
   const std::string& name() const;
   std::string item_name(Index item) const;
   const Source& file() const;
-  const std::string& path() const { return file().label(); }  // TRANSITIONAL
 
   /// Empty for a lone item.
   const Shape& batch_shape() const;
@@ -63,11 +62,11 @@ class ArrayReader {
   Element precision() const;
   /// A table's row names, if it has them.
   const std::vector<std::string>& ids() const;
-  /// The same with plain row numbers, for pairing.
+  /// The row names, or else plain row numbers, for pairing.
   const RowNames& row_names() const;
   /// The headings of a table's values, if it has them.
   const std::vector<std::string>& headings() const;
-  /// The same if they can name an item's values, being distinct and not empty; else none.
+  /// The headings if they can name an item's values, being distinct and not empty; else none.
   std::vector<std::string> column_names() const;
   /// Whether columns that were read by name lie in another order in their table.
   bool is_rearranged() const;
@@ -83,7 +82,8 @@ class ArrayReader {
   /// Repeats items as NumPy would. The shapes must allow it.
   void broadcast_to(const Shape& batch);
 
-  /// The whole of a lent array, if it lies in the device's memory just as `read` would give it; else null.
+  /// The whole of a caller's array, if it lies in the device's memory just as `read` would give it; else
+  /// null.
   const void* in_place(Element element, const Device& device) const;
   bool is_on_gpu() const;
 
@@ -98,7 +98,6 @@ class ArrayReader {
 
 /// The file or memory that holds an array, without the dataset, variable or column.
 Source array_file(const Source& source);
-inline std::string array_path(const Source& source) { return array_file(source).label(); }  // TRANSITIONAL
 bool array_exists(const Source& source);
 bool are_in_one_file(const Source& one, const Source& other);
 /// Another part, such as "status", of the result that holds this array; or nothing.
@@ -106,7 +105,7 @@ Source recorded_part(const Source& source, const std::string& part);
 /// The dataset, variable or column that it names, or nothing.
 std::string array_member(const Source& source);
 
-/// The same, but for axes of length 1.
+/// Whether the shapes are equal, apart from axes of length 1.
 inline bool are_alike(Shape a, Shape b) {
   std::erase(a, 1);
   std::erase(b, 1);

@@ -1,16 +1,14 @@
 #include "engine/io/array/labels.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
 
 #include "engine/io/array/array_reader.hpp"
 #include "engine/io/array/detail/item_reader.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/text/line_reader.hpp"
 #include "engine/io/text/tokeniser.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo {
 namespace {
@@ -30,10 +28,10 @@ void encode_labels(const LabelValues<T>& values, const std::vector<Index>& rows,
     if (const std::optional<T>& value = values[row_of(item)]) {
       places.try_emplace(*value);
     } else if (!allows_gaps) {
-      throw InputError(
-          fmt::format("{}[{}] is missing\nGive every item a label. In a table, a class such as NA needs "
-                      "quotes around it.",
-                      labels.source, row_of(item)));
+      throw input_error(
+          "{}[{}] is missing\nGive every item a label. In a table, a class such as NA needs quotes around "
+          "it.",
+          labels.source, row_of(item));
     }
   }
   for (auto& [value, place] : places) {
@@ -116,20 +114,20 @@ Labels read_labels(const Source& source, std::int64_t items, const LabelRules& r
   const bool is_vector = std::ranges::count_if(array->shape, [](Index extent) { return extent > 1; }) <= 1;
   if (!is_vector && (count != items || array->texts ||
                      (rules.batch != nullptr && !are_alike(*rules.batch, array->shape)))) {
-    throw InputError(
-        fmt::format("{} has the shape {}, but {} labels are needed\nGive a vector with one for each item, or "
-                    "the shape of their batch.",
-                    array->name, arrays::shape_text(array->shape), items));
+    throw input_error(
+        "{} has the shape {}, but {} labels are needed\nGive a vector with one for each item, or the shape "
+        "of their batch.",
+        array->name, arrays::shape_text(array->shape), items);
   }
   if (std::ssize(array->rows.ids) != count) array->rows = {};
   const std::vector<Index> rows =
       rules.items == nullptr ? std::vector<Index>() : pair_rows(*rules.items, array->rows, true);
   if (rows.empty() && count != items) {
     const bool by_a_header = array->is_table && count == items + 1;
-    throw InputError(fmt::format(
+    throw input_error(
         "{} has {} labels, but there are {} items\nGive one for each item.{}", array->name, count, items,
         by_a_header ? fmt::format(" If its first row is a header, give {}=", key("header")) + request.path
-                    : ""));
+                    : "");
   }
 
   Labels labels{array->name, {}, !array->texts, {}, rows.empty() ? array->rows : *rules.items};

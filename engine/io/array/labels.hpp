@@ -31,7 +31,7 @@ struct NotLabels : InputError {
 };
 
 struct LabelRules {
-  /// Of the items. If the labels have ids too, each item gets the label with its id.
+  /// The items' ids. If the labels have ids too, each item gets the label with its id.
   const RowNames* items = nullptr;
   const std::vector<Index>* batch = nullptr;  // of the items, which labels of several axes must have
   bool allows_gaps = false;                   // a missing label has the code -1

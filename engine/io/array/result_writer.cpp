@@ -1,6 +1,5 @@
 #include "engine/io/array/result_writer.hpp"
 
-#include <fmt/format.h>
 #include <strings.h>
 
 #include <algorithm>
@@ -9,7 +8,7 @@
 
 #include "engine/io/array/detail/result_formats.hpp"
 #include "engine/io/array/detail/stored_array.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo {
 namespace {
@@ -23,13 +22,12 @@ bool has_suffix(const std::string& path, std::string_view suffix) {
 
 bool names_csv(const std::string& path) { return has_suffix(path, ".csv") || has_suffix(path, ".csv.gz"); }
 
-std::unique_ptr<ResultWriter> ResultWriter::open(const Sink& output, const InputList& inputs,
+std::unique_ptr<ResultWriter> ResultWriter::open(const Sink& output, const std::vector<Source>& inputs,
                                                  ResultLayout layout) {
-  if (output.memory) return arrays::open_lent_result(*output.memory, std::move(layout));
+  if (output.memory) return arrays::open_memory_result(*output.memory, std::move(layout));
   for (const char* other : {".npz", ".npy.gz", ".mat", ".txt", ".tsv", ".json", ".xlsx", ".parquet"}) {
     if (has_suffix(output.label, other)) {
-      throw InputError(
-          fmt::format("cannot write {} files\nEnd the output's name in .h5, .npy, .csv or .csv.gz.", other));
+      throw input_error("cannot write {} files\nEnd the output's name in .h5, .npy, .csv or .csv.gz.", other);
     }
   }
   std::vector<Source> paths;
@@ -149,9 +147,9 @@ std::vector<std::string> stale_side_files(const Sink& output, const Inputs& inpu
     if (!is_status && (!std::filesystem::exists(output.label, absent) || std::ranges::any_of(inputs, is_it)))
       continue;
     if (!is_status || !output.overwrite || std::ranges::any_of(inputs, is_it))
-      throw InputError(fmt::format(
+      throw input_error(
           "{} would seem part of {}, and this run does not write it\nRemove it, or give {} another name.",
-          path, output.label, key("output")));
+          path, output.label, key("output"));
     stale.push_back(path);
   }
   return stale;

@@ -40,7 +40,8 @@ struct ResultLayout {
 class ResultWriter {
  public:
   /// Checks that every file can be written, fits on the disk and is none of `inputs`.
-  static std::unique_ptr<ResultWriter> open(const Sink& output, const InputList& inputs, ResultLayout layout);
+  static std::unique_ptr<ResultWriter> open(const Sink& output, const std::vector<Source>& inputs,
+                                            ResultLayout layout);
   virtual ~ResultWriter() = default;
 
   /// The next values of a part, of its element type. Parts may take turns in any order.

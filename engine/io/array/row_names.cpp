@@ -1,13 +1,11 @@
 #include "engine/io/array/row_names.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <unordered_map>
 
+#include "engine/io/errors.hpp"
 #include "engine/io/text/line_reader.hpp"
 #include "engine/io/text/tokeniser.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo {
 namespace {
@@ -40,18 +38,18 @@ std::vector<Index> pair_rows(const RowNames& items, const RowNames& other, bool 
   const int fresh = static_cast<int>(are_fresh_numbers(items)) + static_cast<int>(are_fresh_numbers(other));
   if (fresh == 2 || (fresh == 1 && unpaired != rows.end())) return {};
   if (fresh == 1 && is_as_long && !items.are_declared && !other.are_declared) {
-    throw InputError(
-        fmt::format("{} and {} have the same row numbers in different orders\nTo pair the rows by those "
-                    "numbers, give {} 1. To pair them by position, give {} none.",
-                    items.source, other.source, key("id-column"), key("id-column")));
+    throw input_error(
+        "{} and {} have the same row numbers in different orders\nTo pair the rows by those numbers, give {} "
+        "1. To pair them by position, give {} none.",
+        items.source, other.source, key("id-column"), key("id-column"));
   }
   if (unpaired == rows.end()) return rows;
   if ((is_guess || !must_match) && std::ranges::count(rows, -1) == std::ssize(rows)) return {};
-  throw InputError(
-      fmt::format("{} has {} for the id '{}' of {}\nGive both the same ids, or leave out one's ids with {} "
-                  "FILE=COLUMN to pair the rows by position.",
-                  other.source, *unpaired == repeated ? "several rows" : "no row",
-                  excerpt(items.ids[unpaired - rows.begin()]), items.source, key("without")));
+  throw input_error(
+      "{} has {} for the id '{}' of {}\nGive both the same ids, or leave out one's ids with {} FILE=COLUMN "
+      "to pair the rows by position.",
+      other.source, *unpaired == repeated ? "several rows" : "no row",
+      excerpt(items.ids[unpaired - rows.begin()]), items.source, key("without"));
 }
 
 }  // namespace infogeo

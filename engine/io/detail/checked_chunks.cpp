@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "engine/io/detail/fletcher32.hpp"
 #include "engine/io/detail/hdf5_types.hpp"
 
 namespace infogeo {

@@ -1,14 +1,12 @@
 #include "engine/io/images/image.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <memory>
 
 #include "engine/io/array/detail/stored_array.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/images/decoders.hpp"
 #include "engine/io/input_path.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo {
 namespace {
@@ -68,7 +66,7 @@ Image decode_file(const std::string& path, bool with_pixels) {
     return upright(
         (head == png_signature ? images::decode_png : images::decode_jpeg)(file.get(), with_pixels));
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{} {}", path, error.what()));
+    throw input_error("{} {}", path, error.message());
   }
 }
 
@@ -77,8 +75,8 @@ Image decode_file(const std::string& path, bool with_pixels) {
 void images::require_bearable(ImageSize size) {
   constexpr Index most = Index{1} << 27;
   if (size.height * size.width > most)
-    throw InputError(fmt::format("has {} x {} pixels, and an image may have {}\nCut it into pieces.",
-                                 size.height, size.width, most));
+    throw input_error("has {} x {} pixels, and an image may have {}\nCut it into pieces.", size.height,
+                      size.width, most);
 }
 
 bool is_image_file(const std::string& path) {

@@ -1,15 +1,15 @@
-#include <fmt/format.h>
 
 #include <array>
 #include <csetjmp>
 
 #include "engine/io/images/decoders.hpp"
-#include "kernels/core/error.hpp"
 
 // These need <cstdio> first, and the second needs the first.
 // clang-format off
 #include <jpeglib.h>
 #include <jerror.h>
+
+#include "engine/io/errors.hpp"
 // clang-format on
 
 namespace infogeo::images {
@@ -49,7 +49,7 @@ class JpegReader {
   template <class Call>
   void guarded(const Call& call) {
     if (setjmp(exit_) != 0)  // NOLINT(cert-err52-cpp)
-      throw InputError(fmt::format("is a damaged or unusual JPEG image: {}", message_.data()));
+      throw input_error("is a damaged or unusual JPEG image: {}", message_.data());
     call();
   }
 
@@ -69,8 +69,7 @@ class JpegReader {
   void read_pixels(Image& image) {
     guarded([&] { jpeg_start_decompress(&state_); });
     const Index stored = state_.output_components;
-    if (stored != 1 && stored != 3 && stored != 4)
-      throw InputError(fmt::format("has {} colour components", stored));
+    if (stored != 1 && stored != 3 && stored != 4) throw input_error("has {} colour components", stored);
     image.channels = stored == 1 ? 1 : 3;
     image.values.reserve(image.size.height * image.size.width * image.channels);
     std::vector<JSAMPLE> line(image.size.width * stored);

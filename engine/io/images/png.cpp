@@ -1,11 +1,10 @@
-#include <fmt/format.h>
 #include <png.h>
 
 #include <array>
 #include <new>
 
+#include "engine/io/errors.hpp"
 #include "engine/io/images/decoders.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::images {
 namespace {
@@ -40,8 +39,7 @@ class PngReader {
   void guarded(const Call& call) {
     if (setjmp(png_jmpbuf(png_)) != 0) {  // NOLINT(cert-err52-cpp)
       const std::string_view why = message_.data();
-      throw InputError(
-          fmt::format("is a damaged PNG image: {}", why == "Read Error" ? "it is cut short" : why));
+      throw input_error("is a damaged PNG image: {}", why == "Read Error" ? "it is cut short" : why);
     }
     call();
   }

@@ -1,16 +1,15 @@
 #include "engine/io/table/cell.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
 #include <limits>
 
+#include "engine/io/errors.hpp"
 #include "engine/io/text/line_reader.hpp"
 #include "engine/io/text/numbers.hpp"
 #include "engine/io/text/tokeniser.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo {
 
@@ -93,17 +92,16 @@ std::optional<Index> Headings::find(const std::string& name) const {
   if (found.empty()) return std::nullopt;
   if (found.size() > 1) std::erase_if(found, [&](Index column) { return names_[column] != name; });
   if (found.size() != 1)
-    throw InputError(
-        fmt::format("{} has several columns called '{}'\nRename all but one.", table_, excerpt(name)));
+    throw input_error("{} has several columns called '{}'\nRename all but one.", table_, excerpt(name));
   return found[0];
 }
 
 Index Headings::require(const std::string& name) const {
   if (const std::optional<Index> column = find(name)) return *column;
   if (places_.empty())
-    throw InputError(fmt::format("{} has no header, so no column '{}'\nPut a line of names above the values.",
-                                 table_, excerpt(name)));
-  throw InputError(fmt::format("{} has no column '{}'\nIt has {}.", table_, excerpt(name), listed()));
+    throw input_error("{} has no header, so no column '{}'\nPut a line of names above the values.", table_,
+                      excerpt(name));
+  throw input_error("{} has no column '{}'\nIt has {}.", table_, excerpt(name), listed());
 }
 
 Index Headings::chosen(const std::string& name) const {

@@ -22,7 +22,7 @@ bool is_missing(std::string_view text);
 /// Neither a number nor a mistyped or missing one.
 bool is_word(std::string_view text);
 
-/// The same without marks for thousands, if it is a number that has them: 1.234,5 for the mark '.'.
+/// The text without marks for thousands, if it is a number that has them: 1.234,5 for the mark '.'.
 std::string without_thousands(std::string_view text, char mark);
 
 /// Sees a table's numbers, since 1,234 is a thousand times larger in some countries than in others.

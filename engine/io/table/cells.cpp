@@ -1,8 +1,6 @@
 #include "engine/io/table/cells.hpp"
 
-#include <fmt/format.h>
-
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo {
 
@@ -48,7 +46,7 @@ Index Cells::used(Index row) const {
 }
 
 void Cells::fail(Index row, const std::string& message) const {
-  throw InputError(fmt::format("{}:{}: {}", name_, line(row), message));
+  throw input_error("{}:{}: {}", name_, line(row), message);
 }
 
 }  // namespace infogeo

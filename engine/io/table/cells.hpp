@@ -15,6 +15,8 @@ class Cells {
   /// With `ids_may_start_with_hash`, a comment that could be a row is refused.
   Cells(const std::string& path, const TableChoices& choices, TableContent content,
         bool ids_may_start_with_hash = true);
+  Cells(const Source& table, TableContent content, bool ids_may_start_with_hash)
+      : Cells(table.path(), table_choices(table), std::move(content), ids_may_start_with_hash) {}
 
   const std::string& name() const { return name_; }
   DecimalMarks decimal_marks() const { return {separator_, thousands_}; }

@@ -1,20 +1,16 @@
 #include "engine/io/table/options.hpp"
 
-#include <fmt/format.h>
-
 #include <filesystem>
 #include <map>
 #include <utility>
 
+#include "engine/io/errors.hpp"
 #include "engine/io/input_path.hpp"
 #include "engine/io/text/line_reader.hpp"
 #include "engine/io/text/numbers.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo {
 namespace {
-
-thread_local const TableOptions* options_in_force = nullptr;
 
 bool is_same_file(const std::string& a, const std::string& b) {
   std::error_code absent;
@@ -41,9 +37,8 @@ struct FileValues {
   std::string only(const char* flag) const {
     for (const std::string& value : values) {
       if (value != values[0])
-        throw InputError(
-            fmt::format("{0} is both '{1}' and '{2}'\nFor one table of several, write {0} FILE={2}.",
-                        key(flag), values[0], value));
+        throw input_error("{0} is both '{1}' and '{2}'\nFor one table of several, write {0} FILE={2}.",
+                          key(flag), values[0], value);
     }
     return values.empty() ? "" : values[0];
   }
@@ -68,8 +63,7 @@ char separator_named(const std::string& name) {
       {"tab", '\t'}, {"\\t", '\t'}, {"blank", ' '}, {"none", 0}};
   if (const auto word = words.find(name); word != words.end()) return word->second;
   if (name.size() == 1 && name != "\"") return name[0];
-  throw InputError(
-      fmt::format("{} must be one character, tab, blank or none, not '{}'", key("separator"), name));
+  throw input_error("{} must be one character, tab, blank or none, not '{}'", key("separator"), name);
 }
 
 }  // namespace
@@ -81,19 +75,19 @@ TableChoices TableOptions::for_file(const std::string& path, bool holds_items) c
   const int with = weight_of_flag(header, path);
   const int lacking = weight_of_flag(no_header, path);
   if (with > 0 && with == lacking)
-    throw InputError(fmt::format("{} and {} do not go together\nFor one table, write {}=FILE.", key("header"),
-                                 key("no-header"), key("header")));
+    throw input_error("{} and {} do not go together\nFor one table, write {}=FILE.", key("header"),
+                      key("no-header"), key("header"));
   if (with != lacking) choices.has_header = with > lacking;
   if (const std::string name = FileValues(separator, path).only("separator"); !name.empty())
     choices.separator = separator_named(name);
   if (const std::string count = FileValues(skip_lines, path).only("skip-lines"); !count.empty()) {
     choices.skipped_lines = parse_number<std::uint32_t>(count);
     if (!choices.skipped_lines)
-      throw InputError(fmt::format("{} must be a whole number, not '{}'", key("skip-lines"), count));
+      throw input_error("{} must be a whole number, not '{}'", key("skip-lines"), count);
   }
   if (const std::string mark = FileValues(decimal, path).only("decimal"); !mark.empty()) {
     if (mark != "point" && mark != "comma")
-      throw InputError(fmt::format("{} must be point or comma, not '{}'", key("decimal"), mark));
+      throw input_error("{} must be point or comma, not '{}'", key("decimal"), mark);
     choices.thousands = mark == "point" ? ',' : '.';
   }
 
@@ -108,19 +102,19 @@ TableChoices TableOptions::for_file(const std::string& path, bool holds_items) c
       std::ranges::copy(listed_names(list), std::back_inserter(names));
   }
   choices.without_is_own = FileValues(without, path).are_own;
-  if (holds_items && this == options_in_force && first_table.empty()) first_table = path;
   choices.follows_another =
       holds_items && !first_table.empty() && first_table != path && !ids.are_own && !choices.without_is_own;
   return choices;
 }
 
-const TableOptions& TableOptions::current() {
-  static const TableOptions defaults;
-  return options_in_force != nullptr ? *options_in_force : defaults;
+TableChoices table_choices(const Source& file, bool holds_items) {
+  // What FILE=VALUE says of a file must not reach memory whose label is that file's name.
+  const std::string name = file.is_memory() ? fmt::format("<{}>", file) : file.path();
+  const TableOptions* options = file.table();
+  if (options == nullptr) return TableOptions().for_file(name, holds_items);
+  if (holds_items && options->first_table.empty()) options->first_table = name;
+  return options->for_file(name, holds_items);
 }
-
-TableOptions::Scope::Scope(const TableOptions& options) : outer_(std::exchange(options_in_force, &options)) {}
-TableOptions::Scope::~Scope() { options_in_force = outer_; }
 
 std::vector<std::string> listed_names(std::string_view list) {
   std::vector<std::string> names = split_at(list, ',');

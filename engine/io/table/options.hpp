@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/core/view.hpp"
+#include "engine/io/source.hpp"
 
 namespace infogeo {
 
@@ -38,21 +38,10 @@ struct TableOptions {
 
   /// Columns that are named without a file are those of the tables of `items`, not of labels or weights.
   TableChoices for_file(const std::string& path, bool holds_items = true) const;
-
-  /// Those of the innermost Scope on this thread, or else the defaults.
-  static const TableOptions& current();
-
-  class Scope {
-   public:
-    explicit Scope(const TableOptions& options);
-    Scope(const Scope&) = delete;
-    Scope& operator=(const Scope&) = delete;
-    ~Scope();
-
-   private:
-    const TableOptions* outer_;
-  };
 };
+
+/// What the options that a source carries say about it. They note the first table of items.
+TableChoices table_choices(const Source& file, bool holds_items = true);
 
 /// The names in "a, b".
 std::vector<std::string> listed_names(std::string_view list);

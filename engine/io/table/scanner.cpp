@@ -7,11 +7,76 @@
 #include <ranges>
 
 #include "engine/io/table/cell.hpp"
+#include "engine/io/text/line_reader.hpp"
 #include "engine/io/text/numbers.hpp"
 #include "engine/io/text/tokeniser.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo {
+
+Index TableRow::filled() const {
+  Index count = 0;
+  for (Index column = 0; column < size(); ++column) count += (*this)[column].empty() ? 0 : 1;
+  return count;
+}
+
+Index TableRow::used() const {
+  Index count = size();
+  while (count > 0 && (*this)[count - 1].empty() && !is_quoted[count - 1]) --count;
+  return count;
+}
+
+bool RowCutter::take(std::string_view line, TableRow& row) {
+  if (inside_) {
+    row.text += '\n';
+  } else {
+    row.text.clear();
+    row.ends.clear();
+    row.is_quoted.clear();
+    row.is_comment = false;
+  }
+  for (;;) {
+    const bool is_continued = inside_;
+    if (!is_continued) {
+      line.remove_prefix(std::min(line.find_first_not_of(separator_ == '\t' ? " " : " \t"), line.size()));
+      inside_ = heeds_quotes_ && line.starts_with('"');
+      row.is_quoted.push_back(inside_);
+      if (inside_) line.remove_prefix(1);
+    }
+    if (!take_quoted(line, row)) return false;
+    const std::size_t end = separator_ == ' ' ? line.find_first_of(" \t") : line.find(separator_);
+    const std::string_view rest = line.substr(0, end);
+    if (is_continued) {
+      const std::size_t start = row.ends.empty() ? 0 : row.ends.back();
+      has_stray_quote_ |=
+          !trim(rest).empty() || (separator_ == '\t' && row.text.find('\t', start) != std::string::npos);
+    }
+    row.text += rest.substr(0, rest.find_last_not_of(" \t\r") + 1);
+    row.ends.push_back(static_cast<std::uint32_t>(row.text.size()));
+    if (end == std::string_view::npos || (separator_ == ' ' && trim(line.substr(end)).empty())) return true;
+    line.remove_prefix(end + 1);
+  }
+}
+
+void RowCutter::take_comment(std::string_view line, TableRow& row) {
+  line.remove_prefix(std::min(line.find_first_not_of("# \t"), line.size()));
+  if (!take(line, row)) row.ends.push_back(static_cast<std::uint32_t>(row.text.size()));
+  inside_ = false;
+  row.is_comment = true;
+}
+
+bool RowCutter::take_quoted(std::string_view& line, TableRow& row) {
+  while (inside_) {
+    const std::size_t quote = line.find('"');
+    row.text += line.substr(0, quote);
+    if (quote == std::string_view::npos) return false;
+    inside_ = line.substr(quote).starts_with("\"\"");
+    if (inside_) row.text += '"';
+    line.remove_prefix(quote + (inside_ ? 2 : 1));
+  }
+  return true;
+}
+
 namespace {
 
 constexpr Index sampled_lines = 100;
@@ -210,7 +275,7 @@ TableScanner::TableScanner(LineReader& lines, const TableChoices& choices, Table
       first_line_(sample_.rows.empty() ? 0 : sample_.rows[0].line) {}
 
 bool TableScanner::next(TableRow& row) {
-  const auto cure = [&] {
+  const auto advice = [&] {
     return content_.kind == TableContent::prose
                ? fmt::format("\nIf such marks are ordinary text, give {}.", key("no-quotes"))
                : "\nDouble each mark inside a quoted cell.";
@@ -226,13 +291,13 @@ bool TableScanner::next(TableRow& row) {
     }
     const bool is_whole = cutter_.take(*line, row);
     if (cutter_.has_stray_quote())
-      lines_.fail(fmt::format("a quotation mark in this row seems to swallow the rows after it{}", cure()),
+      lines_.fail(fmt::format("a quotation mark in this row seems to swallow the rows after it{}", advice()),
                   row.line);
     if (is_whole) return true;
     if (std::ssize(row.text) > LineReader::longest_line) break;
   }
   if (cutter_.is_inside_quotes())
-    lines_.fail(fmt::format("a quotation mark is never closed{}", cure()), row.line);
+    lines_.fail(fmt::format("a quotation mark is never closed{}", advice()), row.line);
   return false;
 }
 

@@ -1,6 +1,5 @@
 #include "engine/io/text/decoder.hpp"
 
-#include <fmt/format.h>
 #include <unicode/ucnv.h>
 #include <unicode/unistr.h>
 #include <unicode/utf8.h>
@@ -8,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo {
 
@@ -18,8 +17,7 @@ Decoder::Decoder(const std::string& encoding, bool escapes) : converter_(nullptr
   ucnv_setToUCallBack(converter_.get(), escapes ? UCNV_TO_U_CALLBACK_ESCAPE : UCNV_TO_U_CALLBACK_STOP,
                       nullptr, nullptr, nullptr, &status);
   if (U_FAILURE(status)) {
-    throw InputError(
-        fmt::format("unknown encoding '{}'\nUsual ones are utf-8, utf-16le and windows-1252.", encoding));
+    throw input_error("unknown encoding '{}'\nUsual ones are utf-8, utf-16le and windows-1252.", encoding);
   }
 }
 

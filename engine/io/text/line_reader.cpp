@@ -1,12 +1,11 @@
 #include "engine/io/text/line_reader.hpp"
 
-#include <fmt/format.h>
 #include <strings.h>
 
 #include <algorithm>
 #include <ranges>
 
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo {
 namespace {
@@ -32,8 +31,7 @@ LineReader::LineReader(const std::string& path, const std::string& encoding, int
     const std::string_view whole_lines =
         std::string_view(head).substr(0, ended_ ? head.size() : head.rfind('\n'));
     if (decoder_->is_single_byte() && !is_ascii(whole_lines) && is_utf8(whole_lines))
-      throw InputError(
-          fmt::format("{0} is UTF-8, not {1}\nAdd {2} {0}=utf-8.", name(), encoding_, key("encoding")));
+      throw input_error("{0} is UTF-8, not {1}\nAdd {2} {0}=utf-8.", name(), encoding_, key("encoding"));
     decoder_->decode(head, ended_, text_);
   }
   if (text_.starts_with(byte_order_mark)) start_ = byte_order_mark.size();
@@ -149,7 +147,7 @@ void LineReader::skip_to(const Bookmark& bookmark) {
 }
 
 void LineReader::fail(const std::string& message, std::optional<Index> line) const {
-  throw InputError(fmt::format("{}:{}: {}", name(), line.value_or(line_number_), message));
+  throw input_error("{}:{}: {}", name(), line.value_or(line_number_), message);
 }
 
 std::string_view trim(std::string_view text) {

@@ -49,7 +49,7 @@ class LineReader {
   void skip_to(const Bookmark& bookmark);
 
   bool is_compressed() const { return source_.is_compressed(); }
-  /// As ByteSource's, for a file in UTF-8.
+  /// See ByteSource::entry_after. The file must be in UTF-8.
   std::optional<SeekPoint> entry_after(Index byte) const {
     return decoder_ ? std::nullopt : source_.entry_after(byte);
   }

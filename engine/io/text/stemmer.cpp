@@ -1,13 +1,11 @@
 #include "engine/io/text/stemmer.hpp"
 
-#include <fmt/format.h>
-
 #include <memory>
-
-#include "kernels/core/error.hpp"
 
 #ifdef INFOGEO_HAS_STEMMER
 #include <libstemmer.h>
+
+#include "engine/io/errors.hpp"
 #endif
 
 namespace infogeo {
@@ -34,7 +32,7 @@ Stemmer open_stemmer(const std::string& language) {
     };
   }
 #endif
-  throw InputError(fmt::format("there is no stemmer for '{}'", language));
+  throw input_error("there is no stemmer for '{}'", language);
 }
 
 }  // namespace infogeo

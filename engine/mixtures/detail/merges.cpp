@@ -1,14 +1,12 @@
 #include "engine/mixtures/detail/merges.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <set>
 #include <utility>
 
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::mixtures {
 namespace {
@@ -121,7 +119,7 @@ MergeRound MergeRound::read(const Hdf5File& checkpoint, Index components, Index 
     std::vector<Index>& group = round.groups.emplace_back(row, row + table.shape()[1]);
     std::erase(group, -1);
     if (group.size() < 2 || !std::ranges::all_of(group, [&](Index k) { return k >= 0 && k < components; }))
-      throw InputError(fmt::format("{} is damaged: it names a component that does not exist", table.name()));
+      throw input_error("{} is damaged: it names a component that does not exist", table.name());
   }
   const Dataset stored = checkpoint.dataset("/state/merge_sums");
   stored.require_shape({components * moments + round.size()});

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "engine/networks/detail/learner.hpp"
-#include "engine/networks/detail/tangent_source.hpp"
 #include "engine/networks/detail/whitening.hpp"
 #include "engine/networks/settings.hpp"
+#include "engine/networks/tangent_source.hpp"
 
 namespace infogeo::networks {
 

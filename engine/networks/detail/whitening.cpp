@@ -1,20 +1,17 @@
 #include "engine/networks/detail/whitening.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <numeric>
 
+#include "engine/io/errors.hpp"
 #include "engine/networks/matrix_set.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::networks {
 
 namespace {
 
 [[noreturn]] void refuse_large_features() {
-  throw InputError(
-      fmt::format("the features are too large to square\nLeave out {}.", key("scaling", "none")));
+  throw input_error("the features are too large to square\nLeave out {}.", key("scaling", "none"));
 }
 
 }  // namespace

@@ -1,9 +1,8 @@
 #include "engine/policies/detail/critic.hpp"
 
-#include <fmt/format.h>
 #include <Eigen/LU>
 
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::policies {
 namespace {
@@ -162,9 +161,8 @@ Critic::Critic(const LearningSettings& settings, const Policy& policy, Runtime& 
       advantages_(runtime.device(), 1),
       device_weights_(runtime.device()) {
   if (order_ > largest_critic)
-    throw InputError(
-        fmt::format("the critic would have {} features, and the limit is {}\nUse {}, or a smaller policy.",
-                    order_, largest_critic, key("method", "npg")));
+    throw input_error("the critic would have {} features, and the limit is {}\nUse {}, or a smaller policy.",
+                      order_, largest_critic, key("method", "npg"));
   solver_ = make_critic_solver(settings, order_);
 }
 

@@ -1,13 +1,11 @@
 // A user's environment, a caller's or a plug-in's, whose every answer is checked.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
+#include "engine/io/errors.hpp"
 #include "engine/policies/infogeo_environment.h"
 #include "engine/policies/task.hpp"
 #include "engine/runtime/plugin_library.hpp"
-#include "kernels/core/error.hpp"
 #include "kernels/core/parallel.hpp"
 
 namespace infogeo::policies {
@@ -16,8 +14,7 @@ namespace {
 Spaces spaces_of(const Environment& environment, const std::string& name) {
   const auto require_within = [&](Index count, Index least, Index most, const char* what) {
     if (count < least || count > most)
-      throw InputError(
-          fmt::format("{} has {} {}, but it needs from {} to {}", name, count, what, least, most));
+      throw input_error("{} has {} {}, but it needs from {} to {}", name, count, what, least, most);
   };
   const Spaces spaces{environment.observations,
                       environment.lower.empty() ? environment.actions : std::ssize(environment.lower),
@@ -26,13 +23,13 @@ Spaces spaces_of(const Environment& environment, const std::string& name) {
   require_within(spaces.outputs, spaces.is_discrete() ? 2 : 1, widest_space, "actions");
   require_within(environment.horizon, 0, INT32_MAX, "steps in an episode");
   if (spaces.lower.size() != spaces.upper.size() || (!spaces.is_discrete() && environment.actions != 0))
-    throw InputError(fmt::format("{} needs either discrete actions, or as many upper bounds as lower", name));
+    throw input_error("{} needs either discrete actions, or as many upper bounds as lower", name);
   for (std::size_t j = 0; j < spaces.lower.size(); ++j) {
     if (!(spaces.lower[j] < spaces.upper[j]))
-      throw InputError(fmt::format("action {} of {} has the bounds {} and {}\nThe lower must be less.", j,
-                                   name, spaces.lower[j], spaces.upper[j]));
+      throw input_error("action {} of {} has the bounds {} and {}\nThe lower must be less.", j, name,
+                        spaces.lower[j], spaces.upper[j]);
   }
-  if (!environment.reset || !environment.step) throw InputError(fmt::format("{} lacks reset or step", name));
+  if (!environment.reset || !environment.step) throw input_error("{} lacks reset or step", name);
   return spaces;
 }
 
@@ -68,8 +65,7 @@ class CheckedWorld {
       refuse(fmt::format("{} as observation {}", *bad, bad - observation_.begin()));
   }
   [[noreturn]] void refuse(const std::string& what) const {
-    throw InputError(
-        fmt::format("{} gave {}, {} steps after a reset with the seed {}", name_, what, steps_, seed_));
+    throw input_error("{} gave {}, {} steps after a reset with the seed {}", name_, what, steps_, seed_);
   }
 
   const Environment& environment_;
@@ -106,20 +102,20 @@ class HostTask final : public Task {
   std::string name_;
 };
 
-const infogeo_environment& load_environment(const std::string& path) {
-  const auto get =
-      reinterpret_cast<decltype(&infogeo_get_environment)>(load_from_plugin(path, "infogeo_get_environment"));
+const infogeo_environment& load_environment(const Source& library) {
+  const auto get = reinterpret_cast<decltype(&infogeo_get_environment)>(
+      load_from_plugin(library, "infogeo_get_environment"));
   const infogeo_environment* plugin = get != nullptr ? get() : nullptr;
   if (plugin == nullptr)
-    throw InputError(
-        fmt::format("{} offers no environment\nInclude infogeo_environment.h, and return one from "
-                    "infogeo_get_environment.",
-                    path));
+    throw input_error(
+        "{} offers no environment\nInclude infogeo_environment.h, and return one from "
+        "infogeo_get_environment.",
+        library);
   if (plugin->version != INFOGEO_ENVIRONMENT_VERSION)
-    throw InputError(fmt::format("{} is an environment of version {}, and this program takes version {}",
-                                 path, plugin->version, INFOGEO_ENVIRONMENT_VERSION));
+    throw input_error("{} is an environment of version {}, and this program takes version {}", library,
+                      plugin->version, INFOGEO_ENVIRONMENT_VERSION);
   if (plugin->open == nullptr || plugin->reset == nullptr || plugin->step == nullptr)
-    throw InputError(fmt::format("the environment of {} lacks open, reset or step", path));
+    throw input_error("the environment of {} lacks open, reset or step", library);
   return *plugin;
 }
 
@@ -127,7 +123,7 @@ Environment open_copy(const infogeo_environment& plugin, const TaskSettings& set
   infogeo_spaces spaces{};
   void* opened = nullptr;
   if (const char* refusal = plugin.open(settings.plugin_argument.c_str(), &spaces, &opened))
-    throw InputError(fmt::format("the plug-in {} does not open: {}", settings.plugin, refusal));
+    throw input_error("the plug-in {} does not open: {}", settings.plugin, refusal);
   const std::shared_ptr<void> state(opened, [&plugin](void* mine) {
     if (plugin.close != nullptr) plugin.close(mine);
   });
@@ -166,7 +162,7 @@ std::unique_ptr<Task> open_on_host(std::vector<Environment> copies, const std::s
 }
 
 std::unique_ptr<Task> open_plugin(const TaskSettings& settings, int threads) {
-  const infogeo_environment& plugin = load_environment(settings.plugin.path());
+  const infogeo_environment& plugin = load_environment(settings.plugin);
   std::vector<Environment> copies(plugin.is_parallel != 0 ? threads : 1);
   std::ranges::generate(copies, [&] { return open_copy(plugin, settings); });
   std::unique_ptr<Task> task = open_on_host(std::move(copies), "the plug-in " + settings.plugin.label());

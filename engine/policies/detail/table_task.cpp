@@ -1,6 +1,5 @@
 // A finite Markov decision process, from a table with a row for each transition.
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -8,9 +7,9 @@
 
 #include "engine/io/array/array_reader.hpp"
 #include "engine/io/checksum.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/policies/task.hpp"
 #include "kernels/core/buffer.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::policies {
 namespace {
@@ -37,16 +36,16 @@ std::vector<std::string> headings_to_read(const ArrayReader& table) {
   if (plain.empty()) return {};
   for (const char* ending : {"done", "terminated", "terminal"}) {
     if (std::ranges::count(plain, ending) > 0)
-      throw InputError(
-          fmt::format("{} has a column '{}', but a transition cannot end an episode\nRemove it, and lead "
-                      "those rows to a state that has none.",
-                      table.name(), ending));
+      throw input_error(
+          "{} has a column '{}', but a transition cannot end an episode\nRemove it, and lead those rows to a "
+          "state that has none.",
+          table.name(), ending);
   }
   std::vector<std::string> spellings;
   for (const std::string& wanted : table_headings) {
     if (std::ranges::count(plain, wanted) != 1)
-      throw InputError(fmt::format("{} needs one column of numbers named {}\nIts columns of numbers are {}.",
-                                   table.name(), wanted, fmt::join(table.headings(), ", ")));
+      throw input_error("{} needs one column of numbers named {}\nIts columns of numbers are {}.",
+                        table.name(), wanted, fmt::join(table.headings(), ", "));
     spellings.push_back(table.headings()[std::ranges::find(plain, wanted) - plain.begin()]);
   }
   return spellings;
@@ -55,8 +54,8 @@ std::vector<std::string> headings_to_read(const ArrayReader& table) {
 void check_row(const TableRow& row, const ArrayReader& table, Index item) {
   const auto require = [&](bool holds, int column, const std::string& needed) {
     if (!holds)
-      throw InputError(fmt::format("the {} of {} is {}, but it must be {}", table_headings[column],
-                                   table.item_name(item), row[column], needed));
+      throw input_error("the {} of {} is {}, but it must be {}", table_headings[column],
+                        table.item_name(item), row[column], needed);
   };
   for (int column = 0; column < 3; ++column) {
     const double x = row[column];
@@ -73,9 +72,8 @@ std::vector<TableRow> read_transitions(const Source& source) {
   form.columns = headings_to_read(ArrayReader(source, form));
   const ArrayReader table(source, form);
   if (table.item_size() != std::ssize(table_headings) || table.items() == 0)
-    throw InputError(fmt::format("{} has {} rows of {} numbers\nGive a row for each transition: {}.",
-                                 table.name(), table.items(), table.item_size(),
-                                 fmt::join(table_headings, ", ")));
+    throw input_error("{} has {} rows of {} numbers\nGive a row for each transition: {}.", table.name(),
+                      table.items(), table.item_size(), fmt::join(table_headings, ", "));
   std::vector<TableRow> rows;
   for (Index first = 0; first < table.items(); first += 4096) {
     std::vector<double> values(std::min<Index>(4096, table.items() - first) * table.item_size());
@@ -96,10 +94,10 @@ void normalise(Process& process, Index state, Index action, const std::string& n
   double sum = 0;
   for (auto& choice : choices) choice.cumulative = sum += choice.cumulative;
   if (std::abs(sum - 1) > 2e-3)  // thirds may be written as 0.333
-    throw InputError(fmt::format(
+    throw input_error(
         "in {}, the probabilities of state {} and action {} add up to {:g}, not 1\nStates and actions count "
         "from 0. A state has transitions for every action, or none if it is terminal.",
-        name, state, action, sum));
+        name, state, action, sum);
   for (auto& choice : choices) choice.cumulative /= sum;
 }
 
@@ -122,10 +120,10 @@ Process process_of(const std::vector<TableRow>& rows, const TaskSettings& settin
     if (settings.start_state.value_or(state) == state) process.starts.push_back(state);
   }
   if (process.actions < 2)
-    throw InputError(fmt::format("{} has only one action, so there is nothing to choose", settings.env));
+    throw input_error("{} has only one action, so there is nothing to choose", settings.env);
   if (process.starts.empty())
-    throw InputError(fmt::format("{} {} has no transitions in {}", key("start-state"), *settings.start_state,
-                                 settings.env));
+    throw input_error("{} {} has no transitions in {}", key("start-state"), *settings.start_state,
+                      settings.env);
   return process;
 }
 

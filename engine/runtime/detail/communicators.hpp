@@ -3,8 +3,11 @@
 #include <mpi.h>
 
 #include <algorithm>
+#include <chrono>
 #include <span>
+#include <thread>
 
+#include "engine/runtime/clock.hpp"
 #include "kernels/core/view.hpp"
 
 namespace infogeo {
@@ -30,6 +33,17 @@ void all_reduce(std::span<Word> words, MPI_Op operation, MPI_Comm among) {
     const auto count = static_cast<int>(std::min(most_items_per_message, std::ssize(words) - first));
     MPI_Allreduce(MPI_IN_PLACE, words.data() + first, count, type, operation, among);
   }
+}
+
+/// MPI's own waits spin, which would take a core from a rank that has work.
+inline bool sleep_until_done(MPI_Request& request, double most_seconds) {
+  const Stopwatch waited;
+  int done = 0;
+  for (MPI_Test(&request, &done, MPI_STATUS_IGNORE); done == 0 && waited.seconds() < most_seconds;
+       MPI_Test(&request, &done, MPI_STATUS_IGNORE)) {
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+  return done != 0;
 }
 
 }  // namespace infogeo

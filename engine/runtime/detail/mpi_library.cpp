@@ -49,13 +49,13 @@ void start_mpi() {
 }
 
 std::string launcher_mismatch(const Launcher& launcher) {
-  const char* cure =
+  const char* advice =
       open_mpi_release > 0
           ? "Launch with 'srun --mpi=pmix', or with Open MPI's mpirun if 'srun --mpi=list' lacks it."
           : "Launch with 'srun --mpi=pmi2', or with the mpiexec of that MPI.";
   if (launcher.protocol == Launcher::Protocol::none) {
     return fmt::format("this Slurm step has {} tasks but no {}, so each would run the whole job alone\n{}",
-                       *launcher.size, open_mpi_release > 0 ? "PMIx" : "PMI", cure);
+                       *launcher.size, open_mpi_release > 0 ? "PMIx" : "PMI", advice);
   }
   return fmt::format(
       "the launcher ({}) does not match this build's MPI ({}), so each process would run the whole job "
@@ -63,7 +63,7 @@ std::string launcher_mismatch(const Launcher& launcher) {
       "{}\nOr build infogeo against the launcher's MPI.",
       launcher.protocol == Launcher::Protocol::pmi ? "the mpiexec of MPICH or Intel MPI, or srun --mpi=pmi2"
                                                    : "Open MPI's mpirun, or srun --mpi=pmix",
-      mpi_version(), cure);
+      mpi_version(), advice);
 }
 
 bool may_speak(Launcher::Protocol protocol) {

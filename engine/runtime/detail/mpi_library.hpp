@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "engine/runtime/launcher.hpp"
+#include "engine/runtime/placement.hpp"
 
 namespace infogeo {
 

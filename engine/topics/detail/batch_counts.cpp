@@ -52,7 +52,7 @@ class ReplicatedCounts final : public BatchCounts {
     };
 
     // A graph is all in one phase, so timed steps do without.
-    const bool is_one_graph = !phases.is_timing() && runtime.collective().method() == "none";
+    const bool is_one_graph = !phases.is_timing() && runtime.collective().method() == SumMethod::none;
     if (phases.is_timing()) {
       phases.enter(Phase::update);
       if (!is_held_) weigh_words();

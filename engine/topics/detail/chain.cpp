@@ -1,15 +1,13 @@
 #include "engine/topics/detail/chain.hpp"
 
-#include <fmt/format.h>
-
 #include <cstring>
 #include <numbers>
 
+#include "engine/io/errors.hpp"
 #include "engine/maths/special.hpp"
 #include "engine/topics/detail/model_state.hpp"
 #include "engine/topics/detail/split_merge.hpp"
 #include "engine/topics/detail/word_prior.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::topics {
 namespace {
@@ -344,8 +342,7 @@ void Chain::resume(const Hdf5File& checkpoint) {
                 reinterpret_cast<const char*>(pairs.data()) + 2 * (tokens.first_token % 2),
                 2 * tokens.topics.size());
     if (std::ranges::max(tokens.topics) >= active_)
-      throw InputError(
-          fmt::format("{} names a topic that does not exist\nThe file is damaged.", stored.name()));
+      throw input_error("{} names a topic that does not exist\nThe file is damaged.", stored.name());
   });
   open_sampler();
   sampler_->set_topics(tokens);

@@ -4,8 +4,8 @@
 #include <array>
 #include <deque>
 
+#include "engine/io/background.hpp"
 #include "engine/io/hdf5.hpp"
-#include "engine/io/ordered_tasks.hpp"
 #include "engine/runtime/progress.hpp"
 #include "kernels/core/host_buffer.hpp"
 

@@ -1,12 +1,10 @@
 #include "engine/topics/detail/corpus_survey.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <bit>
 #include <charconv>
 
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::topics {
 namespace {
@@ -79,11 +77,11 @@ void CorpusSketch::require_unseen(const CorpusSketch& seen, const std::string& n
       std::count_if(least_.begin(), end, [&](std::int64_t hash) { return seen.least_.contains(hash); });
   const bool is_same = fingerprint_ == seen.fingerprint_;
   if (!is_same && (known < 8 || 2 * known <= sampled)) return;
-  throw InputError(
-      fmt::format("{} of the documents of {} are training documents of {}, so they are not {}\n'corpus "
-                  "split' holds documents out. To use them all the same, add {}.",
-                  is_same || known == sampled ? "all" : fmt::format("about {}%", 100 * known / sampled), name,
-                  owner, role, key("allow-seen")));
+  throw input_error(
+      "{} of the documents of {} are training documents of {}, so they are not {}\n'corpus split' holds "
+      "documents out. To use them all the same, add {}.",
+      is_same || known == sampled ? "all" : fmt::format("about {}%", 100 * known / sampled), name, owner,
+      role, key("allow-seen"));
 }
 
 }  // namespace infogeo::topics

@@ -1,13 +1,11 @@
 #include "engine/topics/detail/model_state.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <limits>
 #include <optional>
 
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::topics {
 namespace {
@@ -43,8 +41,7 @@ void transpose_lambda(const TopicSnapshot& state, const TopicRows& rows, Range t
 template <class T>
 void require_usable(const Dataset& dataset, const std::vector<T>& values) {
   if (all_usable(values)) return;
-  throw InputError(
-      fmt::format("{} holds a negative or infinite value\nThe file is damaged.", dataset.name()));
+  throw input_error("{} holds a negative or infinite value\nThe file is damaged.", dataset.name());
 }
 
 TopicTable::BlockVisitor block_reader(const Dataset& matrix, const TopicTable& table) {
@@ -116,8 +113,7 @@ void read_topic_state(const Hdf5File& file, TopicTable& table) {
 Index read_active_topics(const Hdf5File& file, Index topics) {
   const auto active = file.attribute<Index>("active_topics", "/state");
   if (active >= 1 && active <= topics) return active;
-  throw InputError(
-      fmt::format("{} has {} active topics of {}\nThe file is damaged.", file.name(), active, topics));
+  throw input_error("{} has {} active topics of {}\nThe file is damaged.", file.name(), active, topics);
 }
 
 void read_inherited(const Hdf5File& file, TopicTable& table) {

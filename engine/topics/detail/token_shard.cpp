@@ -1,14 +1,12 @@
 #include "engine/topics/detail/token_shard.hpp"
 
-#include <fmt/format.h>
-
 #include <array>
 #include <ranges>
 
-#include "engine/io/ordered_tasks.hpp"
+#include "engine/io/background.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/runtime/progress.hpp"
 #include "engine/topics/detail/corpus_survey.hpp"
-#include "kernels/core/error.hpp"
 #include "kernels/core/parallel.hpp"
 
 namespace infogeo::topics {
@@ -29,8 +27,7 @@ Range run_of_rank(const Corpus& corpus, const Ranks& ranks) {
 }
 
 [[noreturn]] void refuse_sampling(const Corpus& corpus, const std::string& reason) {
-  throw InputError(
-      fmt::format("{} cannot be sampled: {}\nGive {}.", corpus.name(), reason, key("method", "svi")));
+  throw input_error("{} cannot be sampled: {}\nGive {}.", corpus.name(), reason, key("method", "svi"));
 }
 
 /// Threads read, check and digest the documents, while this one gives `take` their blocks in order.

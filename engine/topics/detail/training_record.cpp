@@ -1,12 +1,10 @@
 #include "engine/topics/detail/training_record.hpp"
 
-#include <fmt/format.h>
-
 #include <cmath>
 
+#include "engine/io/errors.hpp"
 #include "engine/topics/detail/corpus_shard.hpp"
 #include "engine/topics/detail/model_state.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::topics {
 
@@ -44,7 +42,7 @@ Validation::Validation(const ValidationSettings& settings, const Corpus& trainin
   const CorpusShard survey(test_.files()[0], runtime, Resident::no, 0);
   sketch_ = survey.sketch();
   if (const CorpusSize size = survey.size(); size.nonzeros == size.documents - size.empty_documents)
-    throw InputError(fmt::format("no document of {} has two distinct words to split", settings.corpus));
+    throw input_error("no document of {} has two distinct words to split", settings.corpus);
 }
 
 bool Validation::has_stalled() const {
@@ -69,11 +67,11 @@ void Validation::after_step(Index steps, Index documents, const TopicTable& topi
 
 void Validation::resume(const Hdf5File& checkpoint) {
   if (checkpoint.attribute<std::string>("fingerprint", "/validation") != sketch_.fingerprint()) {
-    throw InputError(fmt::format(
+    throw input_error(
         "cannot resume {}: {} has other content than {}, on which it was scored\nGive that to {}, or give {} "
         "another name.",
         checkpoint.name(), settings_.corpus, checkpoint.attribute<std::string>("path", "/validation"),
-        key("validation"), key("output")));
+        key("validation"), key("output"));
   }
   const Dataset dataset = checkpoint.dataset("/validation");
   dataset.require_shape({-1, 3});
@@ -98,7 +96,7 @@ std::function<void(Hdf5File&)> Validation::snapshot() const {
 TrainingRecord::TrainingRecord(const TrainSettings& settings, const Corpus& corpus, const CorpusSize& size,
                                const CorpusSketch& sketch, Runtime& runtime)
     : corpus_(corpus), size_(size), sketch_(sketch), runtime_(runtime), trace_(runtime.device()) {
-  if (size.tokens == 0) throw InputError(fmt::format("every document of {} is empty", corpus.name()));
+  if (size.tokens == 0) throw input_error("every document of {} is empty", corpus.name());
   runtime.ranks().on_root([&] { vocabulary_ = corpus.vocabulary(); });
   if (settings.validation.corpus.empty()) return;
   validation_.emplace(settings.validation, corpus, vocabulary_, runtime);
@@ -123,10 +121,10 @@ std::vector<ValidationScore> TrainingRecord::validation_scores() const {
 Index TrainingRecord::resume(const ModelFile& checkpoint) {
   const Hdf5File& file = checkpoint.file();
   if (file.attribute<std::string>("fingerprint", "/corpus") != sketch_.fingerprint()) {
-    throw InputError(fmt::format(
-        "cannot resume {}: the corpus {} has other content than {}, on which it was trained\nGive that "
+    throw input_error(
+        "cannot resume {}: {} has other content than {}, on which it was trained\nGive that "
         "corpus, or give {} another name.",
-        file.name(), corpus_.name(), file.attribute<std::string>("path", "/corpus"), key("output")));
+        file.name(), corpus_.name(), file.attribute<std::string>("path", "/corpus"), key("output"));
   }
   require_vocabulary_of(checkpoint);
   // A file that is damaged anywhere is not to be replaced, or passed as finished.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "engine/topics/report/content.hpp"
@@ -23,7 +22,7 @@ double rounded(double value, int digits = 6) {
 }
 
 /// A page is passed around, so it names no folders.
-std::string without_folder(const std::string& path) { return std::filesystem::path(path).filename(); }
+std::string without_folder(const std::string& label) { return label.substr(label.rfind('/') + 1); }
 
 json model_json(const ModelFile& model) {
   json about = {

@@ -44,7 +44,7 @@ class Assembly {
   Assembly& operator=(Assembly&&) noexcept;
   ~Assembly();
 
-  /// Of the results.
+  /// The shape of each result.
   const std::vector<std::array<Index, 2>>& shapes() const;
   /// For each layer, [rows, inputs] and [rows, outputs].
   void add(Batch inputs, Batch deltas);

@@ -17,7 +17,7 @@ namespace infogeo {
 
 enum class SearchMethod : std::uint8_t { path_xnes, xnes, snes, cauchy, student, search_gradient };
 
-/// As the options of "nes minimize". A list has an entry for each parameter, or one for all.
+/// The options of "nes minimize". A list has an entry for each parameter, or one for all.
 struct SearchOptions {
   std::vector<double> start;
   std::vector<double> sigma{1.0};  // the first standard deviations
@@ -55,7 +55,7 @@ class Optimiser {
   std::span<const double> ask();
   /// A value that is not finite is a failure, and ranks last.
   void tell(std::span<const double> values);
-  /// The same in the device's memory, in the order of its stream: [candidates, dimension] and [candidates].
+  /// Ask and tell in the device's memory, in its stream's order: [candidates, dimension] and [candidates].
   /// Neither leaves the device, though `tell` waits for a few numbers from it.
   View<const double, 2> ask_on_device();
   void tell_on_device(View<const double> values);

@@ -18,7 +18,7 @@
 
 namespace infogeo::spd {
 
-/// Its precision is that of the output.
+/// Input matrices, in the output's precision.
 template <class Real>
 using Matrices = View<const std::type_identity_t<Real>, 3>;
 

@@ -1,7 +1,6 @@
 // Arrays whose values lie one after another, in a file or in memory.
 
 #include <fcntl.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -9,7 +8,7 @@
 
 #include "engine/io/array/detail/stored_array.hpp"
 #include "engine/io/descriptor.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::arrays {
 namespace {
@@ -117,9 +116,7 @@ class FileArray final : public StoredArray {
     }
   }
 
-  [[noreturn]] void fail() const {
-    throw InputError(fmt::format("cannot read {}: {}", name, std::strerror(errno)));
-  }
+  [[noreturn]] void fail() const { throw input_error("cannot read {}: {}", name, std::strerror(errno)); }
 
   Descriptor file_;
   Index offset_;

@@ -1,10 +1,8 @@
 // MNIST's format: two zero bytes, a type, the number of axes, their extents, the values; all big-endian.
 
-#include <fmt/format.h>
-
 #include "engine/io/array/detail/stored_array.hpp"
 #include "engine/io/byte_source.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::arrays {
 namespace {
@@ -44,8 +42,8 @@ ArrayPointer open_idx(const ArrayRequest& request) {
   const std::optional<NumberType> type = idx_type(bytes);
   if (!type) return nullptr;
   if (!request.member.empty())
-    throw InputError(fmt::format("{} is an IDX file, which has no '{}'\nGive the file alone.", request.path,
-                                 request.member));
+    throw input_error("{} is an IDX file, which has no '{}'\nGive the file alone.", request.path,
+                      request.member);
 
   ArrayInfo info{.name = request.path, .type = *type};
   const Index header = 4 + 4 * Index{bytes[3]};

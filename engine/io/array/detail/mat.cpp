@@ -1,6 +1,5 @@
 // MATLAB's formats before 7.3, through matio. The variable asked for is read whole.
 
-#include <fmt/format.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -9,10 +8,11 @@
 #include <fstream>
 
 #include "engine/io/array/detail/stored_array.hpp"
-#include "kernels/core/error.hpp"
 
 #ifdef INFOGEO_HAS_MATIO
 #include <matio.h>
+
+#include "engine/io/errors.hpp"
 #endif
 
 namespace infogeo::arrays {
@@ -38,10 +38,10 @@ bool is_mat4(std::string_view head) {
 #ifndef INFOGEO_HAS_MATIO
 
 ArrayPointer open_mat(const ArrayRequest& request) {
-  throw InputError(
-      fmt::format("{} is in a MATLAB format before 7.3, and this build has no matio to read it\nWrite it "
-                  "with save -v7.3.",
-                  request.path));
+  throw input_error(
+      "{} is in a MATLAB format before 7.3, and this build has no matio to read it\nWrite it with save "
+      "-v7.3.",
+      request.path);
 }
 
 #else
@@ -98,7 +98,7 @@ Index checked_mat5_bytes(const std::string& path, Index chosen) {
   return found;
 }
 
-/// The same for version 4, where a variable is five words, its name and its values.
+/// Checks a file's size for version 4, where a variable is five words, its name and its values.
 Index checked_mat4_bytes(const std::string& path) {
   const auto size = static_cast<Index>(std::filesystem::file_size(path));
   std::ifstream file(path, std::ios::binary);
@@ -156,7 +156,7 @@ ArrayPointer mat_texts(matvar_t& variable, const std::string& name) {
     const matvar_t* cell = Mat_VarGetCell(&variable, static_cast<int>(i));
     if (cell == nullptr) refuse_damaged(name, "a cell is missing");
     const std::vector<std::string> rows = mat_rows(*cell, name);
-    if (rows.size() > 1) throw InputError(fmt::format("{}[{}] holds several rows of text", name, i));
+    if (rows.size() > 1) throw input_error("{}[{}] holds several rows of text", name, i);
     texts.push_back(rows.empty() ? "" : rows[0]);
   }
   return array_of_texts(name, mat_shape(variable), std::move(texts));
@@ -197,10 +197,10 @@ ArrayPointer open_mat(const ArrayRequest& request) {
   const bool found = request.member.empty() ? members.size() == 1 && !has_objects && matio_complaint.empty()
                                             : std::ranges::count(members, request.member, &Member::name) > 0;
   if (!found && has_objects && (!request.member.empty() || members.size() < 2)) {
-    throw InputError(
-        fmt::format("{} holds a string array, a table or another MATLAB object, which cannot be read\n"
-                    "Name a plain variable. Save objects after double(), or labels after cellstr().",
-                    path));
+    throw input_error(
+        "{} holds a string array, a table or another MATLAB object, which cannot be read\nName a plain "
+        "variable. Save objects after double(), or labels after cellstr().",
+        path);
   }
   if (!found && !matio_complaint.empty()) refuse_damaged(path, matio_complaint);
   const auto& [variable, number] = variables[choose_member(request, members, "variable")];

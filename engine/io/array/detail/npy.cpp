@@ -1,14 +1,12 @@
 // NumPy's .npy, versions 1 to 3: a Python dictionary as text, then the values.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cstring>
 
 #include "engine/io/array/detail/stored_array.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/text/line_reader.hpp"
 #include "engine/io/text/numbers.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::arrays {
 namespace {
@@ -75,7 +73,7 @@ void set_npy_type(NpyHeader& header, std::string_view text, bool labels) {
 NpyHeader parse_npy_header(const std::string& name, std::string_view bytes, bool labels) {
   if (bytes.size() < 12 || !bytes.starts_with("\x93NUMPY")) refuse_damaged(name, "it has no whole header");
   if (bytes[6] < 1 || bytes[6] > 3) {
-    throw InputError(fmt::format("{} has .npy version {}, and this program reads up to 3", name, +bytes[6]));
+    throw input_error("{} has .npy version {}, and this program reads up to 3", name, +bytes[6]);
   }
   const Index length_bytes = bytes[6] == 1 ? 2 : 4;
   Index length = 0;
@@ -103,8 +101,8 @@ void require_npy_size(const NpyHeader& header, Index file_bytes) {
   const std::string reason = fmt::format("the shape {} needs {} bytes, and there are {}",
                                          shape_text(info.shape), info.bytes(), present);
   if (present < info.bytes()) refuse_damaged(info.name, reason);
-  throw InputError(fmt::format("cannot read {}: {}\nIf arrays were saved one after another, join them first.",
-                               info.name, reason));
+  throw input_error("cannot read {}: {}\nIf arrays were saved one after another, join them first.", info.name,
+                    reason);
 }
 
 ArrayPointer npy_texts(const NpyHeader& header, std::string_view data) {
@@ -137,8 +135,7 @@ ArrayPointer npy_from_bytes(const std::string& name, std::string bytes, bool lab
 ArrayPointer open_npy(const ArrayRequest& request) {
   const std::string& path = request.path;
   if (!request.member.empty()) {
-    throw InputError(
-        fmt::format("{} holds one array, which has no name\nLeave out ':{}'.", path, request.member));
+    throw input_error("{} holds one array, which has no name\nLeave out ':{}'.", path, request.member);
   }
   const NpyHeader header = parse_npy_header(path, file_head(path, longest_npy_header), request.labels);
   const auto size = static_cast<Index>(std::filesystem::file_size(path));

@@ -2,13 +2,12 @@
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <clocale>
 
 #include "engine/io/array/detail/stored_array.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::arrays {
 namespace {
@@ -85,9 +84,8 @@ ArrayPointer open_npz(const ArrayRequest& request) {
   std::vector<Member> members;
   for (Zip zip(request.path); const auto name = zip.next_array();) members.push_back({*name, ""});
   if (members.empty()) {
-    throw InputError(
-        fmt::format("{} is a zip archive with no .npy file in it\nUnpack it, or save a spreadsheet as CSV.",
-                    request.path));
+    throw input_error("{} is a zip archive with no .npy file in it\nUnpack it, or save a spreadsheet as CSV.",
+                      request.path);
   }
   const auto has = [&](const char* name) { return std::ranges::count(members, name, &Member::name) > 0; };
   if (request.member.empty() && has("format") && has("shape") && has("data") &&

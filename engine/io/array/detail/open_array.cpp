@@ -1,14 +1,12 @@
 // From a specification to a format, which the file's first bytes decide.
 
-#include <fmt/format.h>
-
 #include <filesystem>
 #include <fstream>
 
 #include "engine/io/array/detail/stored_array.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/input_path.hpp"
 #include "engine/io/source.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::arrays {
 namespace {
@@ -24,8 +22,8 @@ bool has_hdf5_signature(const std::string& path) {
 }
 
 void refuse_other_formats(const std::string& path, std::string_view head) {
-  const auto refuse = [&](std::string_view what, std::string_view cure) {
-    throw InputError(fmt::format("{} is {}, which cannot be read\n{}", path, what, cure));
+  const auto refuse = [&](std::string_view what, std::string_view advice) {
+    throw input_error("{} is {}, which cannot be read\n{}", path, what, advice);
   };
   if (head.starts_with("# Created by Octave") || head.starts_with("Octave-1-")) {
     refuse("in Octave's own format", "Write it with save -v7.");
@@ -48,7 +46,7 @@ void refuse_other_formats(const std::string& path, std::string_view head) {
 ArrayPointer open_by_content(const ArrayRequest& request) {
   if (!request.member.empty() && request.file.memory<FileImage>() != nullptr)
     return open_hdf5(request, false);
-  if (ArrayPointer lent = open_lent(request)) return lent;
+  if (ArrayPointer lent = open_memory(request)) return lent;
   if (request.path != "-") require_readable_file(request.path);
   // A pipe can be read only once.
   if (request.path == "-" || !std::filesystem::is_regular_file(request.path)) return open_table(request);
@@ -76,7 +74,7 @@ ArrayRequest parse_specification(const Source& source) {
   const std::string& specification = source.path();
   const auto split_at = [&](std::size_t colon) {
     const std::string path = specification.substr(0, colon);
-    return ArrayRequest{Source(path), path,
+    return ArrayRequest{source.beside(path), path,
                         colon < specification.size() ? specification.substr(colon + 1) : ""};
   };
   // Both a path and a member may hold colons, so the longest beginning that is a file wins.
@@ -95,12 +93,11 @@ ArrayRequest parse_specification(const Source& source) {
 ArrayPointer open_array(ArrayRequest request) {
   const ArrayForm& form = request.form;
   const bool holds_items = request.member.empty() && !request.labels && form.items < 0 && form.item_rank != 0;
-  request.table = TableOptions::current().for_file(request.path, holds_items);
+  request.table = table_choices(request.file, holds_items);
   ArrayPointer array = open_by_content(request);
   if (!array->is_table && !(request.table.columns.empty() && request.table.without.empty()))
-    throw InputError(
-        fmt::format("{} and {} need a table, which {} is not\nFor one table of several, write {} FILE=A,B.",
-                    key("columns"), key("without"), array->name, key("columns")));
+    throw input_error("{} and {} need a table, which {} is not\nFor one table of several, write {} FILE=A,B.",
+                      key("columns"), key("without"), array->name, key("columns"));
   return array;
 }
 

@@ -35,9 +35,9 @@ using Inputs = std::vector<Source>;
 std::unique_ptr<ResultWriter> open_hdf5_result(const Sink& output, const Inputs& inputs, ResultLayout layout);
 std::unique_ptr<ResultWriter> open_npy_result(const Sink& output, const Inputs& inputs, ResultLayout layout);
 std::unique_ptr<ResultWriter> open_csv_result(const Sink& output, const Inputs& inputs, ResultLayout layout);
-std::unique_ptr<ResultWriter> open_lent_result(MemoryOutput& output, ResultLayout layout);
+std::unique_ptr<ResultWriter> open_memory_result(MemoryOutput& output, ResultLayout layout);
 
-/// Of one value as it is appended.
+/// The size of one value as it is appended.
 Index value_bytes(const ResultPart& part);
 /// The places in a text part's list that `bytes` hold.
 std::vector<std::int32_t> text_places(const ResultPart& part, std::span<const std::byte> bytes);

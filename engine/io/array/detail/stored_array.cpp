@@ -1,6 +1,5 @@
 #include "engine/io/array/detail/stored_array.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <unicode/unistr.h>
 
@@ -8,7 +7,7 @@
 #include <fstream>
 #include <numeric>
 
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::arrays {
 
@@ -21,7 +20,7 @@ Index ArrayInfo::bytes() const {
 
 std::size_t choose_member(const ArrayRequest& request, const std::vector<Member>& members,
                           std::string_view noun) {
-  if (members.empty()) throw InputError(fmt::format("{} holds no {}s", request.path, noun));
+  if (members.empty()) throw input_error("{} holds no {}s", request.path, noun);
   if (request.member.empty() && members.size() == 1) return 0;
   const auto found = std::ranges::find(members, request.member, &Member::name);
   if (!request.member.empty() && found != members.end()) return found - members.begin();
@@ -34,12 +33,12 @@ std::size_t choose_member(const ArrayRequest& request, const std::vector<Member>
   if (members.size() > most_listed) listed.emplace_back("...");
   const std::string cause = request.member.empty() ? fmt::format("holds {} {}s", members.size(), noun)
                                                    : fmt::format("has no {} '{}'", noun, request.member);
-  throw InputError(fmt::format("{0} {1}\nName one, as in {0}:{2}. It has: {3}", request.path, cause,
-                               members[0].name, fmt::join(listed, ", ")));
+  throw input_error("{0} {1}\nName one, as in {0}:{2}. It has: {3}", request.path, cause, members[0].name,
+                    fmt::join(listed, ", "));
 }
 
-void refuse_content(const std::string& name, std::string_view content, std::string_view cure) {
-  throw InputError(fmt::format("{} holds {}, not an array of real numbers\n{}", name, content, cure));
+void refuse_content(const std::string& name, std::string_view content, std::string_view advice) {
+  throw input_error("{} holds {}, not an array of real numbers\n{}", name, content, advice);
 }
 
 void refuse_complex(const std::string& name) {
@@ -51,7 +50,7 @@ void refuse_text(const std::string& name) {
 }
 
 void refuse_damaged(const std::string& name, std::string_view reason) {
-  throw InputError(fmt::format("cannot read {}: {}\nThe file is cut short or damaged.", name, reason));
+  throw input_error("cannot read {}: {}\nThe file is cut short or damaged.", name, reason);
 }
 
 std::string file_head(const std::string& path, Index bytes) {

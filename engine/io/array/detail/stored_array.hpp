@@ -30,8 +30,8 @@ struct ArrayInfo {
   bool is_our_table = false;                      // a column of a table that infogeo wrote
   bool is_saved = false;                          // infogeo stored the headings with it
   Rounding rounding;                              // of numbers that were printed
-  const std::byte* packed = nullptr;              // the values, if they are lent and in row-major order
-  Device* gpu = nullptr;                          // if those are not on the host
+  const std::byte* packed = nullptr;  // the values, if they are a caller's, and in row-major order
+  Device* gpu = nullptr;              // if those are not on the host
 
   Shape stored_shape() const { return column_major ? Shape(shape.rbegin(), shape.rend()) : shape; }
   /// Throws if the shape is beyond any file.
@@ -76,14 +76,13 @@ struct ArrayRequest {
 };
 
 ArrayRequest parse_specification(const Source& source);
-/// Under the TableOptions that are in force.
 ArrayPointer open_array(ArrayRequest request);
 
 ArrayPointer open_hdf5(const ArrayRequest& request, bool from_matlab);
 /// Null if the file is not one.
 ArrayPointer open_idx(const ArrayRequest& request);
 /// Null if it is a file.
-ArrayPointer open_lent(const ArrayRequest& request);
+ArrayPointer open_memory(const ArrayRequest& request);
 ArrayPointer open_mat(const ArrayRequest& request);
 ArrayPointer open_npy(const ArrayRequest& request);
 ArrayPointer open_npz(const ArrayRequest& request);
@@ -103,7 +102,7 @@ struct Member {
 std::size_t choose_member(const ArrayRequest& request, const std::vector<Member>& members,
                           std::string_view noun);
 
-[[noreturn]] void refuse_content(const std::string& name, std::string_view content, std::string_view cure);
+[[noreturn]] void refuse_content(const std::string& name, std::string_view content, std::string_view advice);
 [[noreturn]] void refuse_complex(const std::string& name);
 [[noreturn]] void refuse_text(const std::string& name);
 [[noreturn]] void refuse_damaged(const std::string& name, std::string_view reason);
@@ -111,7 +110,7 @@ std::size_t choose_member(const ArrayRequest& request, const std::vector<Member>
 /// At most `bytes` from the start of a file.
 std::string file_head(const std::string& path, Index bytes);
 Index product(std::span<const Index> extents);
-/// As in "(3, 4)".
+/// A text such as "(3, 4)".
 std::string shape_text(const Shape& shape);
 
 /// From UTF-32 or, where they pair up, UTF-16 units. Drops the zeros that pad the end.

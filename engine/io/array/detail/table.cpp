@@ -1,7 +1,5 @@
 // A CSV, TSV or blank-separated table as an array. It is read whole.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -9,10 +7,10 @@
 
 #include "engine/io/array/detail/result_formats.hpp"
 #include "engine/io/array/detail/table_header.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/io/table/cell.hpp"
 #include "engine/io/table/printed_digits.hpp"
 #include "engine/io/text/numbers.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::arrays {
 namespace {
@@ -172,10 +170,10 @@ class Table {
 
   Index known_column(const std::string& name) const {
     if (const std::optional<Index> column = headings_.find(name)) return *column;
-    throw InputError(
-        fmt::format("{} has no column '{}'\nIt has {}. If the headings have changed, list the columns in "
-                    "their old order with {}.",
-                    cells_.name(), excerpt(name), headings_.listed(), key("columns")));
+    throw input_error(
+        "{} has no column '{}'\nIt has {}. If the headings have changed, list the columns in their old order "
+        "with {}.",
+        cells_.name(), excerpt(name), headings_.listed(), key("columns"));
   }
 
   /// Returns the columns that are no values.
@@ -261,14 +259,14 @@ class Table {
       }
     }
     if (request_.labels && names.size() > 1 && cells_.rows() > frame_.first_row + 1) {
-      throw InputError(fmt::format(
+      throw input_error(
           "{0} has {1} columns\nName the one with the labels, as in {0}:{2}. If it is one column, give {3} "
           "{0}=none.",
           cells_.name(), names.size(),
           frame_.first_row == 1
               ? names.back()
               : fmt::format("{} with {}={}", columns_.back() + 1, key("no-header"), cells_.name()),
-          key("separator")));
+          key("separator"));
     }
     return {std::ssize(names)};
   }

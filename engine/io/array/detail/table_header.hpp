@@ -16,7 +16,7 @@ struct TableFrame {
 /// Throws if rows differ in length, or if the first could be either a header or values.
 TableFrame find_frame(const Cells& cells, const ArrayRequest& request);
 
-/// Those of the `candidates` that name or number the rows, the one that best names them last. If the others
+/// The `candidates` that name or number the rows, with the one that best names them last. If the others
 /// are to be the values, `must_be_sure` leaves one, and throws at a column that could be either.
 std::vector<Index> find_id_columns(const Cells& cells, const TableFrame& frame, const ArrayRequest& request,
                                    const std::vector<Index>& candidates, bool must_be_sure);

@@ -20,12 +20,12 @@ struct ColumnRole {
   const char* doubt = nullptr;  // why it could be either
 };
 
-/// Its heading, or else its place from 1, as a flag names it.
+/// A column's heading, or else its place from 1, as a flag names it.
 std::string flag_name(const TableFrame& frame, Index column) {
   return frame.headings[column].empty() ? std::to_string(column + 1) : excerpt(frame.headings[column]);
 }
 
-/// As a spreadsheet formats one: $1.50, 10%, 1,200.50 or 12 kg.
+/// Whether this is a number as a spreadsheet formats it: $1.50, 10%, 1,200.50 or 12 kg.
 bool is_formatted_number(std::string_view text) {
   const std::size_t first = text.find_first_of("0123456789");
   if (first == std::string_view::npos) return false;

@@ -96,8 +96,6 @@ class SettingList {
                 const std::string& help);
   Setting& duration(const std::string& name, std::optional<double>& seconds, const std::string& help);
   Setting& flag(const std::string& name, bool& value, const std::string& help);
-  Setting& choice(const std::string& name, std::string& value, const std::vector<std::string>& choices,
-                  const std::string& help);
   /// `allowed` is the choices to offer, if not all.
   template <Choice Enum>
   Setting& choice(const std::string& name, Enum& value, const std::vector<Enum>& allowed,
@@ -113,6 +111,10 @@ class SettingList {
   Setting& choice(const std::string& name, Target& value, const std::string& help) {
     return choice(name, value, {}, help);
   }
+  /// For choices that are known only when the program runs.
+  Setting& named_choice(const std::string& name, const std::vector<std::string>& names,
+                        const std::string& help, std::function<void(std::string_view)> set,
+                        std::function<const char*()> get);
   /// An input that a flag names.
   Setting& input(const std::string& name, Source& source, const std::string& placeholder,
                  const std::string& help);
@@ -132,6 +134,9 @@ class SettingList {
     }
   }
 
+  /// The inputs that are declared from now on carry these options.
+  void read_tables_with(std::shared_ptr<const TableOptions> options) { tables_ = std::move(options); }
+
   /// Says where a calling program's function or environment goes.
   template <class Callback>
   void accepts(Callback& callback) {
@@ -148,9 +153,6 @@ class SettingList {
                 const std::string& help);
   /// A flag for all of a command's files, or with =FILE for one. `files` gets a line for each use.
   Setting& flag_for_files(const std::string& name, std::string& files, const std::string& help);
-  /// TRANSITIONAL
-  Setting& argument(const std::string& name, std::string& path, const std::string& help);
-  Setting& arguments(const std::string& name, std::vector<std::string>& paths, const std::string& help);
   /// --batch-axis: which axis of the inputs counts the `items`.
   Setting& batch_axis(BatchAxis& axis, const std::string& items);
   /// -o and --overwrite; returns the former.
@@ -181,9 +183,6 @@ class SettingList {
   Setting& add(const std::string& name, Target& target, const std::string& placeholder,
                const std::string& help, std::function<T(std::string_view)> convert);
 
-  Setting& named_choice(const std::string& name, const std::vector<std::string>& names,
-                        const std::string& help, std::function<void(std::string_view)> set,
-                        std::function<const char*()> get);
   template <class Target, class Enum>
   Setting& choice_among(const std::string& name, Target& value, const std::vector<Enum>& allowed,
                         const std::string& help) {
@@ -191,7 +190,8 @@ class SettingList {
     for (const Enum choice : allowed) names.emplace_back(name_of(choice));
     if (const auto all = names_of(Enum()); allowed.empty()) names.assign(all.begin(), all.end());
     return named_choice(
-        name, names, help, [&value](std::string_view text) { value = *choice_named<Enum>(text); },
+        name, names, help,
+        [&value](std::string_view text) { value = choice_named<Enum>(text).value_or(Enum()); },
         [&value] {
           const std::optional<Enum> chosen = value;
           return chosen ? name_of(*chosen) : "";
@@ -199,6 +199,7 @@ class SettingList {
   }
 
   std::any callback_;
+  std::shared_ptr<const TableOptions> tables_;
   std::deque<Setting> settings_;
   std::function<std::pair<std::string, Attributes>()> read_record_;
 };
@@ -210,9 +211,5 @@ Attributes recorded_settings(Settings settings) {
   list.include(settings);
   return list.recorded();
 }
-
-/// Seconds in `90s`, `10m`, `4h`, `2d` or `[D-]HH:MM:SS`. Never a bare number, whose unit Slurm reads
-/// otherwise.
-std::optional<double> parse_duration(std::string_view text);
 
 }  // namespace infogeo

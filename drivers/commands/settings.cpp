@@ -1,13 +1,12 @@
-#include "engine/runtime/settings.hpp"
+#include "drivers/commands/settings.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
 
+#include "engine/io/errors.hpp"
 #include "engine/io/text/numbers.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/runtime/clock.hpp"
 
 namespace infogeo {
 namespace {
@@ -51,26 +50,6 @@ std::function<T(std::string_view)> bounded(const std::string& name, Bounds<T> bo
   };
 }
 
-/// Seconds in [D-]HH:MM:SS.
-std::optional<double> parse_clock(std::string_view text) {
-  double seconds = 0;
-  if (const std::size_t dash = text.find('-'); dash != std::string_view::npos) {
-    const auto days = parse_number<unsigned>(text.substr(0, dash));
-    if (!days) return std::nullopt;
-    seconds = *days * 86400.0;
-    text.remove_prefix(dash + 1);
-  }
-  if (std::ranges::count(text, ':') != 2) return std::nullopt;
-  for (const double unit : {3600, 60, 1}) {
-    const std::size_t colon = text.find(':');
-    const auto amount = parse_number<unsigned>(text.substr(0, colon));
-    if (!amount || (unit < 3600 && *amount >= 60)) return std::nullopt;
-    seconds += *amount * unit;
-    text.remove_prefix(colon == std::string_view::npos ? text.size() : colon + 1);
-  }
-  return seconds;
-}
-
 /// An empty text counts as not set.
 std::optional<Value> stored_value(const Setting& setting) {
   const std::optional<Value> value = setting.value();
@@ -84,9 +63,8 @@ std::string difference(const Setting& setting, const std::optional<Value>& befor
 }
 
 [[noreturn]] void refuse_resume(const std::string& file, const std::vector<std::string>& differences) {
-  throw InputError(
-      fmt::format("cannot resume {}: {}\nKeep the first run's settings, or give {} another name.", file,
-                  fmt::join(differences, "; "), key("output")));
+  throw input_error("cannot resume {}: {}\nKeep the first run's settings, or give {} another name.", file,
+                    fmt::join(differences, "; "), key("output"));
 }
 
 }  // namespace
@@ -156,18 +134,6 @@ Setting& SettingList::flag(const std::string& name, bool& value, const std::stri
   return setting.by_default("");
 }
 
-Setting& SettingList::choice(const std::string& name, std::string& value,
-                             const std::vector<std::string>& choices, const std::string& help) {
-  const std::string placeholder = fmt::format("{}", fmt::join(choices, "|"));
-  Setting& setting = add<std::string>(name, value, placeholder, help, [name, choices](std::string_view text) {
-    if (std::ranges::find(choices, text) != choices.end()) return std::string(text);
-    throw InputError(fmt::format("{} must be one of {}, not '{}'", key(name), fmt::join(choices, ", "), text),
-                     ErrorCode::bad_setting);
-  });
-  setting.choices = choices;
-  return setting;
-}
-
 Setting& SettingList::named_choice(const std::string& name, const std::vector<std::string>& names,
                                    const std::string& help, std::function<void(std::string_view)> set,
                                    std::function<const char*()> get) {
@@ -187,8 +153,12 @@ Setting& SettingList::input(const std::string& name, Source& source, const std::
                             const std::string& help) {
   Setting& setting = add_named(settings_, name, placeholder, help);
   setting.default_text = source.label();
-  setting.take_input = [&source](const Source& given) { source = given; };
-  setting.parse = [&source, name](std::string_view text) { source = Source(not_empty(name, text)); };
+  setting.take_input = [&source, tables = tables_](const Source& given) {
+    source = given;
+    if (tables) source.read_tables_with(tables);
+  };
+  setting.take_input(source);
+  setting.parse = [&source, name](std::string_view text) { source = source.beside(not_empty(name, text)); };
   setting.value = [&source] { return Value(source.label()); };
   return setting;
 }
@@ -203,8 +173,10 @@ Setting& SettingList::arguments(const std::string& name, std::vector<Source>& so
                                 const std::string& help) {
   Setting& setting = add_named(settings_, name, "", help);
   setting.form = Setting::Form::arguments;
-  setting.take_input = [&sources](const Source& given) { sources.push_back(given); };
-  setting.parse = [&sources](std::string_view text) { sources.emplace_back(std::string(text)); };
+  setting.take_input = [&sources, tables = tables_](const Source& given) {
+    sources.emplace_back(given).read_tables_with(tables);
+  };
+  setting.parse = [take = setting.take_input](std::string_view text) { take(std::string(text)); };
   return setting.operational().required();
 }
 
@@ -227,22 +199,6 @@ Setting& SettingList::flag_for_files(const std::string& name, std::string& files
     return files == "true" || files == "false" ? Value(files == "true") : Value(files);
   };
   return setting;
-}
-
-Setting& SettingList::argument(const std::string& name, std::string& path, const std::string& help) {
-  Setting& setting = text(name, path, "", help);
-  setting.form = Setting::Form::argument;
-  return setting.operational().required();
-}
-
-Setting& SettingList::arguments(const std::string& name, std::vector<std::string>& paths,
-                                const std::string& help) {
-  Setting& setting = settings_.emplace_back();
-  setting.name = name;
-  setting.help = help;
-  setting.form = Setting::Form::arguments;
-  setting.parse = [&paths](std::string_view text) { paths.emplace_back(text); };
-  return setting.operational().required();
 }
 
 Setting& SettingList::batch_axis(BatchAxis& axis, const std::string& items) {
@@ -310,19 +266,6 @@ void SettingList::adopt_record() const {
       refuse_resume(file, {difference(setting, found->second)});  // the other settings may not suit it
     }
   }
-}
-
-std::optional<double> parse_duration(std::string_view text) {
-  if (text.empty()) return std::nullopt;
-  std::optional<double> seconds;
-  if (const std::size_t unit = std::string_view("smhd").find(text.back()); unit != std::string_view::npos) {
-    constexpr double seconds_in[] = {1, 60, 3600, 86400};
-    seconds = parse_number<double>(text.substr(0, text.size() - 1));
-    if (seconds) *seconds *= seconds_in[unit];
-  } else {
-    seconds = parse_clock(text);
-  }
-  return seconds && std::isfinite(*seconds) && *seconds >= 0 ? seconds : std::nullopt;
 }
 
 }  // namespace infogeo

@@ -1,14 +1,13 @@
-#include "engine/networks/detail/tangent_source.hpp"
+#include "engine/networks/tangent_source.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>
 #include <set>
 
-#include "engine/networks/detail/survey.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
+#include "engine/networks/survey.hpp"
 
 namespace infogeo::networks {
 namespace {
@@ -24,10 +23,10 @@ double inner_product_of(const double* a, const double* b, Index count) {
 
 void require_own_order(const ArrayReader& features) {
   if (features.is_rearranged())
-    throw InputError(
-        fmt::format("the columns of {} are in another order than in training, and tangents go by "
-                    "position\nPut them in the order {}.",
-                    features.name(), fmt::join(features.headings(), ", ")));
+    throw input_error(
+        "the columns of {} are in another order than in training, and tangents go by position\nPut them in "
+        "the order {}.",
+        features.name(), fmt::join(features.headings(), ", "));
 }
 
 void orthonormalise_in_order(Block<double> rows) {
@@ -71,11 +70,11 @@ TangentSource::TangentSource(const Source& source, const ArrayReader& features, 
   const bool fits = is_flat || shape == features.item_shape() ||
                     (!shape.empty() && shape[0] * width_ == array_->item_size());
   if (array_->items() != features.items() || !fits || count() < 1 || count() > most_tangents)
-    throw InputError(fmt::format(
+    throw input_error(
         "{} has {} items of shape ({}), but {} has {} examples of {} features\nGive an array of (examples, "
         "tangents, features), with up to {} tangents.",
         array_->name(), array_->items(), fmt::join(shape, ", "), features.name(), features.items(), width_,
-        most_tangents));
+        most_tangents);
   array_->pair_with(features.row_names(), true);
 }
 

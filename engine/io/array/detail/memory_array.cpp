@@ -97,38 +97,38 @@ ArrayPointer copy_columns(const StoredArray& table, const std::vector<Index>& pl
   return array_in_memory(std::move(info), copy);
 }
 
-ArrayPointer open_lent_numbers(const ArrayRequest& request, const MemoryArray& lent) {
-  ArrayInfo info{.name = request.path, .shape = lent.shape, .type = lent.type, .headings = lent.headings};
-  const bool stays = lent.gpu == nullptr || (request.form.stays_on_gpu && !request.form.batch_last);
-  if (stays && lent.is_packed()) {
-    info.packed = lent.data;
-    info.gpu = lent.gpu;
-    if (lent.gpu != nullptr) return std::make_unique<ArrayOnGpu>(std::move(info));
+ArrayPointer open_memory_numbers(const ArrayRequest& request, const MemoryArray& given) {
+  ArrayInfo info{.name = request.path, .shape = given.shape, .type = given.type, .headings = given.headings};
+  const bool stays = given.gpu == nullptr || (request.form.stays_on_gpu && !request.form.batch_last);
+  if (stays && given.is_packed()) {
+    info.packed = given.data;
+    info.gpu = given.gpu;
+    if (given.gpu != nullptr) return std::make_unique<ArrayOnGpu>(std::move(info));
   }
 
-  const std::byte* data = lent.data;
+  const std::byte* data = given.data;
   std::shared_ptr<void> copy;
-  if (lent.gpu != nullptr) {
-    const auto [first, last] = lent.reach();
+  if (given.gpu != nullptr) {
+    const auto [first, last] = given.reach();
     copy = allocate_on_host(last - first);
-    lent.gpu->read(copy.get(), data + first, last - first);
+    given.gpu->read(copy.get(), data + first, last - first);
     data = static_cast<const std::byte*>(copy.get()) - first;
   }
-  info.column_major = !lent.is_packed();
-  if (lent.is_packed(info.column_major)) return array_in_memory(std::move(info), {copy, data});
+  info.column_major = !given.is_packed();
+  if (given.is_packed(info.column_major)) return array_in_memory(std::move(info), {copy, data});
   info.column_major = false;
-  return std::make_unique<StridedArray>(std::move(info), data, lent.strides, std::move(copy));
+  return std::make_unique<StridedArray>(std::move(info), data, given.strides, std::move(copy));
 }
 
 }  // namespace
 
-ArrayPointer open_lent(const ArrayRequest& request) {
+ArrayPointer open_memory(const ArrayRequest& request) {
   const auto* texts = request.file.memory<MemoryTexts>();
   if (texts != nullptr && request.labels)
     return array_of_texts(request.path, {std::ssize(*texts)}, {texts->begin(), texts->end()});
   const auto* numbers = request.file.memory<MemoryArray>("an array of numbers");
   if (numbers == nullptr) return nullptr;
-  ArrayPointer array = open_lent_numbers(request, *numbers);
+  ArrayPointer array = open_memory_numbers(request, *numbers);
   if (array->headings.empty() || array->shape.size() != 2) return array;
   const std::vector<Index> places = wanted_columns(*array, request);
   if (!std::ranges::equal(places, std::views::iota(Index{0}, array->shape[1])))

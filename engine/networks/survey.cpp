@@ -1,13 +1,11 @@
-#include "engine/networks/detail/survey.hpp"
-
-#include <fmt/format.h>
+#include "engine/networks/survey.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <numeric>
 
 #include "engine/data/survey.hpp"
-#include "kernels/core/error.hpp"
+#include "engine/io/errors.hpp"
 
 namespace infogeo::networks {
 namespace {
@@ -48,9 +46,8 @@ class ColumnScalings {
         most_[j] = least_[j];
       }
       if (!(variance_[j] < 1e290))
-        throw InputError(
-            fmt::format("column {} of {} runs from {} to {}, which is too wide to square\nRescale it.", j,
-                        array.name(), least_[j], most_[j]));
+        throw input_error("column {} of {} runs from {} to {}, which is too wide to square\nRescale it.", j,
+                          array.name(), least_[j], most_[j]);
     }
   }
 
@@ -108,8 +105,8 @@ Survey survey_examples(const ExampleSource& source, Likelihood likelihood, Featu
   std::uint64_t fingerprint = columns.fingerprint();
   if (const Labels* labels = source.labels()) {
     if (labels->names.size() < 2)
-      throw InputError(fmt::format("every label in {} is the same\nA classifier needs two classes or more.",
-                                   labels->source));
+      throw input_error("every label in {} is the same\nA classifier needs two classes or more.",
+                        labels->source);
     encoding.classes = labels->names;
     encoding.classes_are_numbers = labels->are_numbers;
     for (Index row = 0; row < source.rows(); ++row) fingerprint += mixed(labels->codes[row] + 1, row);

@@ -1,5 +1,3 @@
-#include "engine/doctor/diagnosis.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <gnu/libc-version.h>
@@ -11,17 +9,33 @@
 #include <fstream>
 #include <iterator>
 #include <sstream>
+#include <string>
+#include <utility>
+#include <vector>
 
+#include "drivers/commands/command.hpp"
+#include "drivers/commands/doctor/findings.hpp"
 #include "engine/io/hdf5.hpp"
 #include "engine/runtime/environment.hpp"
+#include "engine/runtime/runtime.hpp"
 #include "kernels/ceilings.hpp"
 #include "kernels/core/affinity.hpp"
 #include "kernels/core/buffer.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/cpu_device.hpp"
 
-namespace infogeo {
+namespace infogeo::drivers {
 namespace {
+
+struct Diagnosis {
+  std::vector<std::pair<std::string, std::string>> versions;  // on the root's node; empty if it has none
+  std::string device;                                         // "cpu" or "cuda"; empty if none can be opened
+  std::string simd;                                           // the level that CPU kernels take
+  std::string collective;                                     // empty if none can be started
+  std::vector<RankFacts> ranks;
+  std::vector<Finding> findings;  // the worst first
+  bool refused = false;           // an error is in how the job was launched or asked for
+};
 
 using Level = Finding::Severity;
 
@@ -131,7 +145,7 @@ const Gpu* start_job(Runtime& runtime, Diagnosis& diagnosis) {
     diagnosis.device = runtime.device().kind();
     gpu = runtime.gpu();
     runtime.ranks().try_on_each([&] { run_a_kernel(runtime.device()); });
-    diagnosis.collective = runtime.collective().method();
+    diagnosis.collective = name_of(runtime.collective().method());
     if (const std::string& why_not = runtime.collective().why_not_nccl(); !why_not.empty())
       diagnosis.findings.push_back(
           Finding::of_message(Level::warning, "the GPUs sum without NCCL: " + why_not));
@@ -142,8 +156,7 @@ const Gpu* start_job(Runtime& runtime, Diagnosis& diagnosis) {
   return gpu;
 }
 
-}  // namespace
-
+/// Starts what a job would start, and reports rather than throws. Collective.
 Diagnosis diagnose(Runtime& runtime) {
   Diagnosis diagnosis;
   diagnosis.versions = {{"infogeo", INFOGEO_VERSION},
@@ -160,14 +173,14 @@ Diagnosis diagnose(Runtime& runtime) {
 
   diagnosis.ranks = facts_of_each_rank(runtime.ranks(), facts_of_this_rank(runtime.threads(), gpu));
   runtime.ranks().on_root([&] {
-    const std::string cure = survey_cuda(diagnosis);
+    const std::string advice = survey_cuda(diagnosis);
     if (!runtime.why_no_gpu().empty()) {
       const bool card_idles = has_nvidia_card();
       diagnosis.findings.push_back(
           {card_idles || environment("INFOGEO_CUDA_MODULE") ? Level::warning : Level::note,
            (card_idles ? "this node has an NVIDIA card, but no GPU is in use: " : "no GPU is in use: ") +
                runtime.why_no_gpu(),
-           cure});
+           advice});
     }
     std::ranges::move(judge_placement(diagnosis.ranks), std::back_inserter(diagnosis.findings));
     std::ranges::stable_sort(diagnosis.findings, std::greater(), &Finding::severity);
@@ -175,4 +188,75 @@ Diagnosis diagnose(Runtime& runtime) {
   return diagnosis;
 }
 
-}  // namespace infogeo
+struct DoctorSettings {
+  bool strict = false;
+
+  void declare(SettingList& list) { list.flag("strict", strict, "Exit 1 on a warning too"); }
+};
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+void add_setup(const Diagnosis& diagnosis, Report& report) {
+  TextTable table;
+  for (const auto& [name, version] : diagnosis.versions) {
+    report.json["versions"][name] = text_or_null(version);
+    table.add({name, version.empty() ? "not found" : version});
+  }
+  report.json["simd"] = diagnosis.simd;
+  report.json["device"] = text_or_null(diagnosis.device);
+  report.json["collective"] = text_or_null(diagnosis.collective);
+  table.add({"SIMD level", diagnosis.simd});
+  table.add({"device", diagnosis.device.empty() ? "cannot be opened" : diagnosis.device});
+  table.add({"collective", diagnosis.collective.empty() ? "cannot be started" : diagnosis.collective});
+  report.text += table.text();
+}
+
+void add_ranks(const Diagnosis& diagnosis, Report& report) {
+  TextTable table;
+  table.add({"rank", "host", "CPUs", "threads", "GPU", "UUID"});
+  report.json["ranks"] = diagnosis.ranks.size();
+  for (int rank = 0; const RankFacts& facts : diagnosis.ranks) {
+    report.json["by_rank"].push_back({{"rank", rank},
+                                      {"host", facts.host},
+                                      {"cpus", facts.cpus},
+                                      {"threads", facts.threads},
+                                      {"gpu", text_or_null(facts.gpu)},
+                                      {"gpu_uuid", text_or_null(facts.gpu_uuid)},
+                                      {"visible_gpus", facts.visible_gpus}});
+    table.add({std::to_string(rank++), facts.host, number_ranges(facts.cpus), std::to_string(facts.threads),
+               facts.gpu.empty() ? "none" : facts.gpu, facts.gpu.empty() ? "-" : facts.gpu_uuid});
+  }
+  report.text += "\n" + table.text();
+}
+
+Report doctor(const DoctorSettings& settings, Runtime& runtime) {
+  const Diagnosis diagnosis = diagnose(runtime);
+  Report report;
+  add_setup(diagnosis, report);
+  add_ranks(diagnosis, report);
+
+  report.json["findings"] = Json::array();
+  report.text += "\n";
+  auto worst = Finding::Severity::note;
+  for (const Finding& finding : diagnosis.findings) {
+    const char* severity = std::array{"note", "warning", "error"}[static_cast<int>(finding.severity)];
+    report.json["findings"].push_back(
+        {{"severity", severity}, {"problem", finding.problem}, {"cure", finding.advice}});
+    report.text +=
+        fmt::format("{}: {}\n  {}\n", severity, printable(finding.problem), printable(finding.advice));
+    worst = std::max(worst, finding.severity);
+  }
+  if (worst == Finding::Severity::note) report.text += "Nothing is wrong.\n";
+  if (worst == Finding::Severity::error || (worst == Finding::Severity::warning && settings.strict))
+    report.status = diagnosis.refused ? bad_input : failure;
+  return report;
+}
+
+}  // namespace
+
+Command doctor_command() {
+  return make_command("doctor", "Show where a job would run, what is wrong with that, and the cure",
+                      "--device auto", doctor);
+}
+
+}  // namespace infogeo::drivers

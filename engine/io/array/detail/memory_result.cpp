@@ -9,9 +9,9 @@
 namespace infogeo::arrays {
 namespace {
 
-class LentResult final : public PartWriter {
+class MemoryResult final : public PartWriter {
  public:
-  LentResult(MemoryOutput& output, ResultLayout wanted)
+  MemoryResult(MemoryOutput& output, ResultLayout wanted)
       : PartWriter(std::move(wanted)), output_(output), written_(layout().parts.size()) {
     for (const ResultPart& part : layout().parts) {
       Shape shape = part.per_item ? layout().batch_shape : Shape();
@@ -56,8 +56,8 @@ class LentResult final : public PartWriter {
 
 }  // namespace
 
-std::unique_ptr<ResultWriter> open_lent_result(MemoryOutput& output, ResultLayout layout) {
-  return std::make_unique<LentResult>(output, std::move(layout));
+std::unique_ptr<ResultWriter> open_memory_result(MemoryOutput& output, ResultLayout layout) {
+  return std::make_unique<MemoryResult>(output, std::move(layout));
 }
 
 }  // namespace infogeo::arrays

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/networks/detail/source.hpp"
+#include "engine/networks/source.hpp"
 
 namespace infogeo::networks {
 

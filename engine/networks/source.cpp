@@ -1,6 +1,5 @@
-#include "engine/networks/detail/source.hpp"
+#include "engine/networks/source.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -8,11 +7,11 @@
 #include <set>
 #include <unordered_map>
 
+#include "engine/io/errors.hpp"
 #include "engine/io/input_path.hpp"
 #include "engine/io/text/line_reader.hpp"
 #include "engine/io/text/numbers.hpp"
 #include "engine/io/text/tokeniser.hpp"
-#include "kernels/core/error.hpp"
 
 namespace infogeo::networks {
 namespace {
@@ -32,8 +31,7 @@ ArrayReader open_features(const ExampleFiles& files, const std::vector<std::stri
     return {files.features, form};
   }
   if (features.items() == 0 || features.items() > INT32_MAX)
-    throw InputError(
-        fmt::format("{} has {} examples\nGive from 1 to {}.", features.name(), features.items(), INT32_MAX));
+    throw input_error("{} has {} examples\nGive from 1 to {}.", features.name(), features.items(), INT32_MAX);
   return features;
 }
 
@@ -42,8 +40,7 @@ Labels read_classes(const Source& labels, const ArrayReader& features) {
     return read_labels(labels, features.items(),
                        {.items = &features.row_names(), .batch = &features.batch_shape()});
   } catch (const NotLabels& error) {
-    throw InputError(
-        fmt::format("{} For quantities, use {}.", error.message(), key("likelihood", "gaussian")));
+    throw input_error("{} For quantities, use {}.", error.message(), key("likelihood", "gaussian"));
   }
 }
 
@@ -54,8 +51,8 @@ Labels read_classes(const Source& labels, const ArrayReader& features) {
   const Index column = place % width;
   const std::string heading =
       std::ssize(array.headings()) == width ? fmt::format(" ('{}')", excerpt(array.headings()[column])) : "";
-  throw InputError(fmt::format("{} has {} in column {}{}{}", array.item_name(first + place / width), value,
-                               column, heading, rest));
+  throw input_error("{} has {} in column {}{}{}", array.item_name(first + place / width), value, column,
+                    heading, rest);
 }
 
 /// Writes rows of the given stride. Each value must come to lie from `least` to `most`.
@@ -133,8 +130,8 @@ ExampleSource::ExampleSource(const ExampleFiles& files, Likelihood likelihood, b
         ArrayForm{.item_rank = ArrayForm::rest, .batch_last = files.batch_last, .items = rows()});
     targets_->pair_with(features_.row_names(), true);
     if (targets_->items() != rows()) {
-      throw InputError(fmt::format("{} has {} targets, but {} has {} examples\nGive one for each.",
-                                   targets_->name(), targets_->items(), features_.name(), rows()));
+      throw input_error("{} has {} targets, but {} has {} examples\nGive one for each.", targets_->name(),
+                        targets_->items(), features_.name(), rows());
     }
   }
 }
@@ -148,16 +145,14 @@ ExampleSource::ExampleSource(const ExampleFiles& files, const Model& model)
     return axes.empty() || are_alike(axes, {features_.item_size()});
   };
   if (!is_flat(shape) && !is_flat(features_.item_shape()) && !are_alike(shape, features_.item_shape()))
-    throw InputError(fmt::format("the examples of {} have the shape ({}), but the training examples had ({})",
-                                 features_.name(), fmt::join(features_.item_shape(), ", "),
-                                 fmt::join(shape, ", ")));
+    throw input_error("the examples of {} have the shape ({}), but the training examples had ({})",
+                      features_.name(), fmt::join(features_.item_shape(), ", "), fmt::join(shape, ", "));
   const auto require_width = [&](const ArrayReader& array, Index width, const char* what) {
     if (array.item_size() == width) return;
-    throw InputError(fmt::format(
+    throw input_error(
         "{} has {} values for each of its {} examples, but the training examples have {} {}\nThe {} axis "
-        "must count the "
-        "examples.",
-        array.name(), array.item_size(), array.items(), width, what, files.batch_last ? "last" : "first"));
+        "must count the examples.",
+        array.name(), array.item_size(), array.items(), width, what, files.batch_last ? "last" : "first");
   };
   require_width(features_, model.architecture.widths.front(), "features");
   if (targets_) require_width(*targets_, model.architecture.widths.back(), "outputs");
@@ -176,9 +171,9 @@ void ExampleSource::adopt_classes(const std::vector<std::string>& classes) {
     const std::string& name = labels_->names[labels_->codes[row]];
     const auto place = places.find(name);
     if (place == places.end()) {
-      throw InputError(fmt::format(
+      throw input_error(
           "{}[{}] is '{}', a class that the training labels lack\nCheck its spelling, or remove the example.",
-          labels_->source, row, excerpt(name)));
+          labels_->source, row, excerpt(name));
     }
     labels_->codes[row] = place->second;
   }
@@ -219,10 +214,10 @@ std::string describe_examples(const ExampleSource& source) {
 
 void require_classes(const Labels& labels) {
   if (labels.are_numbers && labels.names.size() > std::max<std::size_t>(labels.codes.size() / 2, 20))
-    throw InputError(
-        fmt::format("the {} labels of {} have {} different values, so they could be classes or "
-                    "quantities\nGive {} for classes, or gaussian for quantities.",
-                    labels.codes.size(), labels.source, labels.names.size(), key("likelihood", "softmax")));
+    throw input_error(
+        "the {} labels of {} have {} different values, so they could be classes or quantities\nGive {} for "
+        "classes, or gaussian for quantities.",
+        labels.codes.size(), labels.source, labels.names.size(), key("likelihood", "softmax"));
 }
 
 void require_same_targets(const ExampleSource& training, const ExampleSource& test) {
@@ -231,8 +226,8 @@ void require_same_targets(const ExampleSource& training, const ExampleSource& te
   const std::vector<std::string>& wanted = training.real_targets()->headings();
   if (given->headings() != wanted && std::multiset(wanted.begin(), wanted.end()) ==
                                          std::multiset(given->headings().begin(), given->headings().end()))
-    throw InputError(fmt::format("{} has the training targets' columns in another order\nPut them as {}.",
-                                 given->name(), first_few(wanted)));
+    throw input_error("{} has the training targets' columns in another order\nPut them as {}.", given->name(),
+                      first_few(wanted));
 }
 
 }  // namespace infogeo::networks

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/networks/detail/source.hpp"
+#include "engine/networks/source.hpp"
 #include "engine/runtime/runtime.hpp"
 #include "kernels/core/buffer.hpp"
 #include "kernels/dense/block.hpp"

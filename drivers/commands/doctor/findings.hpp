@@ -27,7 +27,7 @@ struct Finding {
 
   Severity severity;
   std::string problem;
-  std::string cure;
+  std::string advice;
 
   /// From a message in the program's format: the problem, then on further lines the cure.
   static Finding of_message(Severity severity, const std::string& message);

@@ -1,4 +1,4 @@
-#include "engine/doctor/findings.hpp"
+#include "drivers/commands/doctor/findings.hpp"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "engine/runtime/gpu_choice.hpp"
+#include "engine/runtime/placement.hpp"
 #include "kernels/core/error.hpp"
 
 namespace infogeo {
@@ -91,14 +91,14 @@ void judge_idle_hardware(const Host& host, std::vector<Finding>& findings) {
 }
 
 void judge_sameness(const std::vector<RankFacts>& ranks, std::vector<Finding>& findings) {
-  const auto compare = [&](std::string RankFacts::* fact, const char* name, const char* cure) {
+  const auto compare = [&](std::string RankFacts::* fact, const char* name, const char* advice) {
     const auto other =
         std::ranges::find_if(ranks, [&](const RankFacts& rank) { return rank.*fact != ranks[0].*fact; });
     if (other == ranks.end()) return;
     findings.push_back({Severity::warning,
                         fmt::format("rank {} has {} {}, and rank 0 has {}", other - ranks.begin(), name,
                                     (*other).*fact, ranks[0].*fact),
-                        cure});
+                        advice});
   };
   compare(&RankFacts::version, "infogeo", "Run the same build on every node.");
   compare(&RankFacts::gpu_model, "the GPU",
