@@ -52,7 +52,7 @@ void match_encoder_file(PretrainSettings& settings, Survey& survey, const Run& r
         "cannot resume {}: it was not pretrained on these examples\nGive its own, or give {} another name.",
         file.name(), key("output"));
   require_same(run, settings);
-  survey.encoding = networks::Model::read(file).encoding;  // other ranks would round it otherwise
+  survey.encoding = networks::Model::read(file).encoding;  // the weights were fitted to this one
 }
 
 Report pretrain_encoder(const PretrainSettings& given, Runtime& runtime) {

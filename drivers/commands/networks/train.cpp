@@ -292,7 +292,7 @@ Report train_network(const TrainSettings& given, Runtime& runtime) {
 
   if (stored != nullptr) {
     ranks.on_each([&] {
-      model.encoding = Model::read(*stored).encoding;  // other ranks would round it otherwise
+      model.encoding = Model::read(*stored).encoding;  // the weights were fitted to this one
       for (const Index end : match_checkpoint(settings, given_epochs, survey, model.encoding, run, *stored))
         curriculum.extend_to(end);
     });

@@ -35,7 +35,7 @@ struct ResultLayout {
   Attributes attributes;
 };
 
-/// Streams a result to HDF5, .npy, .csv[.gz] or a loan, as the output's name says. One thread at a time may
+/// Streams a result to HDF5, .npy, .csv[.gz] or memory, as the output's name says. One thread at a time may
 /// use it.
 class ResultWriter {
  public:
