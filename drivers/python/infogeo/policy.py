@@ -14,6 +14,7 @@ from infogeo._commands import IN_MEMORY, Call, Path, Result, read, save, takes_s
 from infogeo._environments import Adapter, run_in
 from infogeo._errors import InputError, warn
 from infogeo._search import SearchResult, search_result
+from infogeo._types import Array
 from infogeo._values import File
 
 __all__ = ["Policy", "search", "train"]
@@ -74,7 +75,7 @@ class Policy:
         settings = {"policy": self._file, "observations": observations, "output": IN_MEMORY}
         return Call("policy act", settings).run()
 
-    def act(self, observations: ArrayLike, env: object = None) -> Any:
+    def act(self, observations: ArrayLike, env: object = None) -> Array:
         """The likeliest action for a flat observation, or for each of many. Discrete actions count from 0.
 
         Given a Gymnasium `env`, it takes one observation and gives one action, both as that has them.
