@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <fstream>
 #include <iterator>
+#include <limits>
 #include <map>
 #include <optional>
 #include <random>
@@ -23,6 +24,9 @@
 using namespace infogeo::emulator;
 
 struct ncclComm {  // NOLINT(readability-identifier-naming): NCCL's name
+  /// A number of its own, lest a peer's sum that is still queued take the letter for its terms.
+  static constexpr int farewell = std::numeric_limits<int>::max();
+
   std::filesystem::path folder;
   int rank = 0;
   int ranks = 0;
@@ -46,6 +50,10 @@ struct ncclComm {  // NOLINT(readability-identifier-naming): NCCL's name
   int send_to_all(const std::string& bytes) {
     for (int to = 0; to < ranks; ++to) send(messages, to, bytes);
     return messages++;
+  }
+
+  void say_farewell() const {
+    for (int to = 0; to < ranks; ++to) send(farewell, to, "");
   }
 
   /// Empty if an abort ends the wait, which it does for work on a stream alone.
@@ -107,6 +115,16 @@ Stream& stream_of_transfer(const void* bytes, size_t count, ncclDataType_t type,
   return queue;
 }
 
+/// Like NCCL, it waits for the other ranks.
+ncclResult_t leave(ncclComm_t comm) {
+  for (int from = 0; from < comm->ranks; ++from) comm->receive(ncclComm::farewell, from);
+  std::error_code others_remain;
+  std::filesystem::remove(comm->folder / std::to_string(comm->rank));
+  std::filesystem::remove(comm->folder, others_remain);
+  delete comm;
+  return ncclSuccess;
+}
+
 }  // namespace
 
 ncclResult_t ncclGetVersion(int* version) {
@@ -152,20 +170,17 @@ ncclResult_t ncclCommInitRank(ncclComm_t* comm, int nranks, ncclUniqueId commId,
   });
 }
 
-/// Like NCCL's, it waits for the other ranks.
 ncclResult_t ncclCommDestroy(ncclComm_t comm) {
-  const int farewell = comm->send_to_all("");
-  for (int from = 0; from < comm->ranks; ++from) comm->receive(farewell, from);
-  std::error_code others_remain;
-  std::filesystem::remove(comm->folder / std::to_string(comm->rank));
-  std::filesystem::remove(comm->folder, others_remain);
-  delete comm;
-  return ncclSuccess;
+  comm->say_farewell();
+  return leave(comm);
 }
 
+/// An abort is not instant: a peer may hear of it while this rank's stream still waits for that peer.
 ncclResult_t ncclCommAbort(ncclComm_t comm) {
+  comm->say_farewell();
+  std::this_thread::sleep_for(std::chrono::milliseconds(100));
   *comm->aborted = true;
-  return ncclCommDestroy(comm);
+  return leave(comm);
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t /*comm*/, ncclResult_t* asyncError) {
