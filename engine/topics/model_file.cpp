@@ -11,7 +11,10 @@
 namespace infogeo::topics {
 
 ModelFile::ModelFile(const Source& source)
-    : file_(Hdf5File::open(source, model_format)), lambda_(file_.dataset("/lambda")) {
+    : ModelFile(std::make_shared<Hdf5File>(Hdf5File::open(source, model_format)), "") {}
+
+ModelFile::ModelFile(std::shared_ptr<const Hdf5File> file, std::string group)
+    : file_(std::move(file)), group_(std::move(group)), lambda_(file_->dataset(group_ + "/lambda")) {
   lambda_.require_shape({-1, -1});
   if (topics() < 1 || topics() > max_topics || terms() < 1) {
     throw input_error("{} has {} topics of {} words; it needs 1 to {} topics, and a word", lambda_.name(),
@@ -19,14 +22,24 @@ ModelFile::ModelFile(const Source& source)
   }
 }
 
+Index ModelFile::members() const {
+  return group_.empty() && file_->has("/members") ? file_->attribute<std::int64_t>("count", "/members") : 0;
+}
+
+ModelFile ModelFile::member(Index number) const {
+  ModelFile run(file_, fmt::format("/members/{}", number));
+  run.lambda_.require_shape(lambda_.shape());
+  return run;
+}
+
 std::vector<std::string> ModelFile::vocabulary() const {
-  const Dataset words = file_.dataset("/vocabulary");
+  const Dataset words = file_->dataset("/vocabulary");
   words.require_shape({terms()});
   return words.read_strings();
 }
 
 std::vector<float> ModelFile::alpha() const {
-  const Dataset dataset = file_.dataset("/alpha");
+  const Dataset dataset = file_->dataset(group_ + "/alpha");
   dataset.require_shape({topics()});
   std::vector<float> alpha = dataset.read_all<float>();
   for (Index k = 0; k < topics(); ++k) {
@@ -39,15 +52,15 @@ std::vector<float> ModelFile::alpha() const {
 }
 
 std::vector<float> ModelFile::eta() const {
-  if (file_.has("/eta")) return read_state<float>(file_, "/eta", terms());
-  std::vector eta(terms(), static_cast<float>(file_.attribute<double>("eta")));
+  if (file_->has(group_ + "/eta")) return read_state<float>(*file_, group_ + "/eta", terms());
+  std::vector eta(terms(), static_cast<float>(file_->attribute<double>("eta")));
   return eta;
 }
 
 std::vector<bool> ModelFile::in_use() const {
   std::vector<bool> used(topics(), true);
-  if (!file_.has("/in_use")) return used;
-  const Dataset dataset = file_.dataset("/in_use");
+  if (!file_->has("/in_use")) return used;
+  const Dataset dataset = file_->dataset("/in_use");
   dataset.require_shape({topics()});
   const std::vector<std::int32_t> marks = dataset.read_all<std::int32_t>();
   for (Index k = 0; k < topics(); ++k) used[k] = marks[k] != 0;
@@ -84,7 +97,7 @@ void ModelFile::for_each_block(const std::function<void(Range, const std::vector
 
 void ModelFile::require_vocabulary(const std::vector<std::string>& words,
                                    const std::string& corpus_name) const {
-  topics::require_vocabulary(words, corpus_name, vocabulary(), file_.name());
+  topics::require_vocabulary(words, corpus_name, vocabulary(), file_->name());
 }
 
 void require_vocabulary(const std::vector<std::string>& words, const std::string& name,

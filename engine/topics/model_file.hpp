@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -18,10 +19,15 @@ class ModelFile {
  public:
   explicit ModelFile(const Source& source);
 
-  const Hdf5File& file() const { return file_; }
+  /// The runs that a consensus model pools; 0 for any other model.
+  Index members() const;
+  /// One of those runs as a model of its own. Its topic k is that run's version of topic k.
+  ModelFile member(Index number) const;
+
+  const Hdf5File& file() const { return *file_; }
   Index topics() const { return lambda_.shape()[0]; }
   Index terms() const { return lambda_.shape()[1]; }
-  bool is_sampled() const { return file_.attributes()["method"] == Value("gibbs"); }
+  bool is_sampled() const { return file_->attributes()["method"] == Value("gibbs"); }
   std::vector<std::string> vocabulary() const;
   std::vector<float> alpha() const;
   /// The part of each word's lambda that is prior.
@@ -39,7 +45,10 @@ class ModelFile {
   void require_vocabulary(const std::vector<std::string>& words, const std::string& corpus_name) const;
 
  private:
-  Hdf5File file_;
+  ModelFile(std::shared_ptr<const Hdf5File> file, std::string group);
+
+  std::shared_ptr<const Hdf5File> file_;
+  std::string group_;  // of the topics and their priors; empty but for a member
   Dataset lambda_;
 };
 
