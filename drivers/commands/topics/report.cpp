@@ -1,3 +1,4 @@
+#include "drivers/commands/topics/report.hpp"
 
 #include <cctype>
 
@@ -10,21 +11,6 @@
 namespace infogeo::drivers {
 namespace {
 
-struct ReportSettings {
-  Source model;
-  Source corpus;  // may be empty
-  Sink output;
-  topics::InferenceSettings fit;
-
-  void declare(SettingList& list) {
-    list.argument("model", model, "From 'lda train' or 'hdp train'");
-    list.argument("corpus", corpus, "Documents with the model's vocabulary, for top documents and coherence")
-        .optional();
-    list.output(output, "The page, .html").required();
-    list.include(fit);
-  }
-};
-
 void require_page_name(const std::string& path) {
   std::string name = path;
   for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
@@ -34,7 +20,22 @@ void require_page_name(const std::string& path) {
   throw input_error("the report is a web page, so its name must end in .html, unlike {}", path);
 }
 
-Report report_on_model(const ReportSettings& settings, Runtime& runtime) {
+}  // namespace
+
+void TopicReportSettings::declare(SettingList& list) {
+  list.argument("model", model, "From 'lda train', 'hdp train' or 'topics sweep'");
+  list.argument("corpus", corpus, "Documents with the model's vocabulary, for top documents and coherence")
+      .optional();
+  list.output(output, "The page, .html").required();
+  list.include(fit);
+}
+
+void require_report_inputs(const TopicReportSettings& settings, const CorpusFile& corpus) {
+  if (settings.snippets && (corpus.file() == nullptr || !corpus.file()->has("/document_snippets")))
+    throw input_error("{} holds no snippets. Import the texts again with --snippets", corpus.name());
+}
+
+Report write_topic_report(const TopicReportSettings& settings, Runtime& runtime) {
   const topics::ModelFile model = open_topic_model(settings.model, runtime);
   std::vector<CorpusFile> corpus;  // one or none
   if (!settings.corpus.empty()) corpus.push_back(open_corpus_for(model, settings.corpus, runtime));
@@ -71,11 +72,9 @@ Report report_on_model(const ReportSettings& settings, Runtime& runtime) {
   return report;
 }
 
-}  // namespace
-
 Command topics_report_command() {
   return make_command("topics report", "Write a web page for exploring a model",
-                      "model.h5 corpus.h5 -o report.html", report_on_model);
+                      "model.h5 corpus.h5 -o report.html", write_topic_report);
 }
 
 }  // namespace infogeo::drivers
