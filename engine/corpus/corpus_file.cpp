@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/io/errors.hpp"
+#include "engine/io/text/tokeniser.hpp"
 
 namespace infogeo {
 
@@ -74,6 +75,37 @@ std::vector<std::string> CorpusFile::vocabulary() const {
 
 DocumentNotes CorpusFile::notes() const {
   return stored_ ? DocumentNotes::read(stored_->file, documents_) : DocumentNotes();
+}
+
+DocumentNotes CorpusFile::all_notes() const {
+  return stored_ ? DocumentNotes::read_all(stored_->file, documents_) : DocumentNotes();
+}
+
+std::vector<std::string> CorpusFile::column_names() const {
+  return stored_ ? DocumentNotes::read_kept_names(stored_->file) : std::vector<std::string>();
+}
+
+std::vector<std::string> CorpusFile::column(const std::string& name) const {
+  std::vector<std::string> names = column_names();
+  const Index kept = std::ssize(names);
+  if (stored_ && stored_->file.has(DocumentNotes::dataset_of(label_note))) names.emplace_back("label");
+  auto found = std::ranges::find(names, name);
+  if (found == names.end())
+    found =
+        std::ranges::find(names, normalise(name), [](const std::string& each) { return normalise(each); });
+  if (found == names.end()) {
+    throw input_error("{} has no column '{}'\n{} An import keeps those that {} names.", name_, name,
+                      names.empty() ? "It has none." : fmt::format("It has '{}'.", fmt::join(names, "', '")),
+                      key("keep-column"));
+  }
+  const Index place = found - names.begin();
+  return DocumentNotes::read_one(stored_->file, documents_,
+                                 place < kept ? first_kept_note + place : Index{label_note});
+}
+
+std::vector<std::string> CorpusFile::snippets() const {
+  return stored_ ? DocumentNotes::read_one(stored_->file, documents_, snippet_note)
+                 : std::vector<std::string>();
 }
 
 Index CorpusFile::offset_of(Index document) const {

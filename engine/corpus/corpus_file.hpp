@@ -27,7 +27,18 @@ class CorpusFile final : public Corpus {
   float count_unit() const override;
   /// Throws if the counts have fractions, which a corpus file cannot hold.
   void require_whole_counts() const;
+  /// The ids, titles and labels.
   DocumentNotes notes() const;
+  /// Those, the snippets and the kept columns.
+  DocumentNotes all_notes() const;
+  /// The columns that the import kept. The labels are not among them.
+  std::vector<std::string> column_names() const;
+  /// A kept column, or the labels for "label": a text for each document, as written, and empty where it is
+  /// missing. Letter case matters only between names that differ in nothing else. Throws, listing the known
+  /// names, if there is none such.
+  std::vector<std::string> column(const std::string& name) const;
+  /// The start of each document's text, or nothing if the import kept none.
+  std::vector<std::string> snippets() const;
   /// Null for a corpus in memory.
   const Hdf5File* file() const { return stored_ ? &stored_->file : nullptr; }
 

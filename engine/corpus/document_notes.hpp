@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <string>
 #include <string_view>
@@ -10,47 +9,32 @@
 
 namespace infogeo {
 
-/// What is carried along with a document.
-enum Note { id_note, title_note, label_note };
+/// What is carried along with a document. The columns that an import kept follow from `first_kept_note` on.
+enum Note { id_note, title_note, label_note, snippet_note, first_kept_note };
+/// The notes that a table has a column for.
 constexpr std::array<const char*, 3> note_names = {"id", "title", "label"};
 
-/// For each Note, a text for every document, or none at all.
+/// For each Note and each kept column, a text for every document, or none at all.
 struct DocumentNotes {
-  static std::string dataset_of(std::size_t note) {
-    return std::string("/document_") + note_names[note] + "s";
-  }
+  DocumentNotes() = default;
+  explicit DocumentNotes(std::vector<std::string> kept);
 
-  static DocumentNotes read(const Hdf5File& corpus, Index documents) {
-    DocumentNotes notes;
-    for (std::size_t note = 0; note < note_names.size(); ++note) {
-      if (!corpus.has(dataset_of(note))) continue;
-      const Dataset dataset = corpus.dataset(dataset_of(note));
-      dataset.require_shape({documents});
-      notes.columns[note] = dataset.read_strings();
-    }
-    return notes;
-  }
+  static std::string dataset_of(std::size_t note);
+  /// The ids, titles and labels.
+  static DocumentNotes read(const Hdf5File& corpus, Index documents);
+  /// Those, the snippets and the kept columns.
+  static DocumentNotes read_all(const Hdf5File& corpus, Index documents);
+  static std::vector<std::string> read_one(const Hdf5File& corpus, Index documents, std::size_t note);
+  static std::vector<std::string> read_kept_names(const Hdf5File& corpus);
 
-  void write(Hdf5File& corpus, Index documents) {
-    for (std::size_t note = 0; note < note_names.size(); ++note) {
-      if (columns[note].empty()) continue;
-      columns[note].resize(documents);
-      corpus.write_strings(dataset_of(note), columns[note]);
-    }
-  }
+  void write(Hdf5File& corpus, Index documents);
 
   /// The rows must rise.
-  void set(std::size_t note, Index row, std::string_view text) {
-    if (text.empty()) return;
-    columns[note].resize(row);
-    columns[note].emplace_back(text);
-  }
+  void set(std::size_t note, Index row, std::string_view text);
+  bool empty() const;
 
-  bool empty() const {
-    return std::ranges::all_of(columns, [](const auto& column) { return column.empty(); });
-  }
-
-  std::array<std::vector<std::string>, note_names.size()> columns;
+  std::vector<std::string> kept_names;
+  std::vector<std::vector<std::string>> columns = std::vector<std::vector<std::string>>(first_kept_note);
 };
 
 }  // namespace infogeo
