@@ -1,5 +1,5 @@
-add_library(infogeo_session OBJECT call.cpp device.cpp fisher.cpp optimiser.cpp session.cpp session_data.cpp
-  session_state.cpp spd.cpp spd_mean.cpp topics.cpp)
+add_library(infogeo_session OBJECT call.cpp device.cpp fisher.cpp optimiser.cpp session.cpp session_columns.cpp
+  session_data.cpp session_state.cpp spd.cpp spd_mean.cpp topics.cpp)
 target_include_directories(infogeo_session PUBLIC include)
 target_link_libraries(infogeo_session PUBLIC infogeo_commands)
 

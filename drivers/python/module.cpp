@@ -114,6 +114,13 @@ void save_file(Session& session, const nb::list& options, bool overwrite) {
   });
 }
 
+nb::tuple annotate_corpus(Session& session, const nb::list& options) {
+  const HeldOptions held(options);
+  Result result;
+  interruptibly([&] { result = session.annotate(held.get()); });
+  return to_python(result);
+}
+
 nb::object copy_array(Session& session, const AnyArray& array, std::optional<int> gpu) {
   const ArrayView view = view_of(array);
   Array copy;
@@ -142,6 +149,7 @@ void bind_session(nb::module_& module) {
       .def("minimize", minimize_function)
       .def("read", read_file)
       .def("save", save_file)
+      .def("annotate", annotate_corpus)
       .def("copy", copy_array, nb::arg("array").noconvert(), nb::arg("gpu").none())
       .def("fail", &Session::fail, Unlocked())
       .def("close", &Session::close, Unlocked());

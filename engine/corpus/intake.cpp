@@ -77,6 +77,7 @@ void Intake::parse_records(Chunk& chunk, DocumentBuilder& builder) {
       is_document ? builder.end_document(documents) : builder.forget_notes();
       ++(is_document ? chunk.documents : chunk.skipped);
     } catch (const InputError& error) {
+      if (line < 0) throw input_error("{}[{}]: {}", chunk.input->name, ~line, error.message());
       throw input_error("{}{}: {}", chunk.input->name, line > 0 ? fmt::format(":{}", line) : "",
                         error.message());
     }

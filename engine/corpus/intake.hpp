@@ -28,7 +28,7 @@ class Intake {
          Index most_terms = 1 << 22);
 
   /// Sets the parser of the records that follow. Errors start with `name` and, if it is above 0, the record's
-  /// line.
+  /// line. Item i of a list has the line ~i.
   void begin(std::string name, RecordParser parser);
   void add(std::string_view record, Index line, const Notes& notes = {});
 

@@ -1,6 +1,7 @@
 #include "engine/corpus/spool.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 
 #include <cerrno>
 
@@ -25,13 +26,19 @@ Index checksum_of_frame(Spool::Frame frame, std::string_view bytes) {
   return crc_of(bytes, crc_of(header));
 }
 
+/// Without a path, it is in memory.
+int open_spool(const std::filesystem::path& path, Spool::Use use) {
+  if (path.empty()) return memfd_create("infogeo-spool", MFD_CLOEXEC);
+  const int access = use == Spool::Use::inspected ? O_RDONLY : O_RDWR | O_CREAT;
+  return open(path.c_str(), access | O_CLOEXEC | O_NOFOLLOW, 0666);
+}
+
 }  // namespace
 
 Spool::Spool(std::filesystem::path path, Use use)
     : path_(std::move(path)),
       has_name_(use == Use::fresh || use == Use::resumed),
-      file_(open(path_.c_str(),
-                 (use == Use::inspected ? O_RDONLY : O_RDWR | O_CREAT) | O_CLOEXEC | O_NOFOLLOW, 0666)) {
+      file_(open_spool(path_, use)) {
   if (use == Use::inspected) {
     size_ = std::ssize(spool_signature);
     if (file_.is_open() && starts_a_spool(read_at(0, size_))) find_frames();

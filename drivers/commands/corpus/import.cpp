@@ -7,6 +7,7 @@
 #include "engine/io/text/stemmer.hpp"
 #include "engine/runtime/progress.hpp"
 #include "engine/runtime/run_loop.hpp"
+#include "engine/runtime/signals.hpp"
 
 namespace infogeo {
 
@@ -148,8 +149,13 @@ class Importer {
       throw input_error("{} is left from an unfinished import\nAdd {} to continue it, or {} to start afresh.",
                         partial_, key("resume"), key("overwrite"));
     ImportVocabulary vocabulary(settings_, runtime_);
+    if (has_token_lists(settings_.inputs) && vocabulary.rules().shapes_terms())
+      throw input_error(
+          "the tokens of {} are taken as they are, so they do not go with {} or {}\nGive each document as "
+          "one text.",
+          input_names(), key("stem"), key("phrases"));
     const Spool::Use use = settings_.resume ? Spool::Use::resumed : Spool::Use::fresh;
-    Spool spool(clock_ != nullptr ? fs::path(partial_) : output_.draft(),
+    Spool spool(clock_ != nullptr ? fs::path(partial_) : scratch(),
                 clock_ != nullptr ? use : Spool::Use::nameless);
     if (spool.checkpoint()) {
       state_ = ImportState::unpacked(*spool.checkpoint());
@@ -171,6 +177,9 @@ class Importer {
   }
 
  private:
+  /// If the corpus stays in memory, so do the spools.
+  fs::path scratch() const { return output_.memory() != nullptr ? fs::path() : output_.draft(); }
+
   std::vector<Source> files_read() const {
     std::vector<Source> files;
     std::ranges::copy(files_of(settings_.inputs), std::back_inserter(files));
@@ -191,8 +200,8 @@ class Importer {
         .checkpoint_every = clock_ != nullptr ? settings_.checkpoint_every : std::nullopt,
         .save = [&] { save(spool); },
         .stop = [&] { stop(spool); }};
-    return spool_inputs(settings_.inputs, vocabulary.rules(), hooks, output_.draft(), runtime_, readers,
-                        spool, state_);
+    return spool_inputs(settings_.inputs, vocabulary.rules(), hooks, scratch(), runtime_, readers, spool,
+                        state_);
   }
 
   void save(Spool& spool) {
@@ -210,7 +219,10 @@ class Importer {
     return inputs.size() <= 10 ? fmt::format("{}", fmt::join(inputs, ", "))
                                : fmt::format("{} and {} more", inputs[0], inputs.size() - 1);
   }
-  bool must_stop() const { return clock_ != nullptr && clock_->must_stop(); }
+  bool must_stop() const {
+    throw_if_interrupted();
+    return clock_ != nullptr && clock_->must_stop();
+  }
 
   bool is_finished() const {
     try {
@@ -230,7 +242,7 @@ class Importer {
     const RawCorpus raw(spool, vocabulary.rules().phrases, runtime_.threads(), [&] {
       if (must_stop()) stop(spool);
     });
-    const VocabularyChoice choice = vocabulary.choose(raw, state_, input_names(), output_.draft());
+    const VocabularyChoice choice = vocabulary.choose(raw, state_, input_names(), scratch());
     ImportResult result{.format = name_of(state_.format), .skipped_pages = state_.at.skipped};
     Index nonzeros = 0;
     raw.for_each_term([&](const Term& term) {
@@ -273,10 +285,14 @@ class Importer {
 
 /// Collective. The ranks share the reading. The root writes the corpus, and alone has the result.
 ImportResult import_corpus(ImportSettings settings, Runtime& runtime) {
-  for (const Source& source : settings.sources) settings.inputs.paths.push_back(source.path());
+  take_sources(settings, runtime.ranks());
   settings.inputs.options_key = setting_lines(recorded_settings(settings.inputs.options));
   const Ranks& ranks = runtime.ranks();
+  const bool uses_memory = settings.inputs.texts || settings.output.memory;
+  if (uses_memory && (settings.resume || settings.time_limit))
+    throw input_error("{} and {} need files as the inputs and the output", key("resume"), key("time-limit"));
   const bool resumable =
+      !uses_memory &&
       ranks.sum(ranks.is_root() && std::ranges::all_of(settings.inputs.paths, can_be_read_again) ? 1 : 0) > 0;
   if (!resumable && (settings.resume || settings.time_limit))
     throw input_error("a pipe cannot be read again, so it takes no {} or {}\nGive the file itself.",
@@ -288,8 +304,10 @@ ImportResult import_corpus(ImportSettings settings, Runtime& runtime) {
   ranks.on_root([&] {
     ShareReaders readers(ranks);
     if (!resumable) readers.dismiss();  // a pipe is the root's alone
-    open_folders(settings.inputs, runtime.threads());
-    find_vocabulary(settings, runtime);
+    if (!settings.inputs.texts) {
+      open_folders(settings.inputs, runtime.threads());
+      find_vocabulary(settings, runtime);
+    }
     result = Importer(std::move(settings), runtime, clock ? &*clock : nullptr).run(readers);
   });
   result.complete = ranks.sum(result.complete ? 0 : 1) == 0;

@@ -54,6 +54,12 @@ Command import_command();
 /// Throws if any pruning is asked for, since the setting `because` fixes the vocabulary.
 void refuse_pruning(const PruningOptions& pruning, std::string_view because);
 
+/// Collective. Fills the inputs from the sources: paths, or one list of texts in memory.
+void take_sources(ImportSettings& settings, const Ranks& ranks);
+inline bool has_token_lists(const ImportInputs& inputs) {
+  return inputs.texts && inputs.format == Format::low;
+}
+
 bool is_on_disk(const std::string& path);
 bool can_be_read_again(const std::string& input);
 

@@ -3,10 +3,27 @@
 #include "engine/corpus/text/word_lists.hpp"
 #include "engine/io/errors.hpp"
 #include "engine/io/input_path.hpp"
+#include "engine/runtime/shared_input.hpp"
 
 namespace infogeo::drivers {
 
 namespace fs = std::filesystem;
+
+void take_sources(ImportSettings& settings, const Ranks& ranks) {
+  ImportInputs& inputs = settings.inputs;
+  const Source& first = settings.sources.at(0);
+  if (settings.sources.size() > 1 || !first.is_memory()) {
+    for (const Source& source : settings.sources) inputs.paths.push_back(source.path());
+    return;
+  }
+  inputs.texts = *first.memory<MemoryTexts>("a path, or a list of texts");
+  inputs.paths = {first.label()};
+  require_same_on_all_ranks(ranks, first);
+  if (!has_token_lists(inputs)) return;
+  if (settings.words.tokens.value_or(TokenRule::spaces) != TokenRule::spaces)
+    throw input_error("the tokens of {} are taken as they are\nLeave {} out.", first, key("tokens"));
+  if (settings.like.empty()) settings.words.tokens = TokenRule::spaces;
+}
 
 bool is_on_disk(const std::string& path) {
   std::error_code ignored;
@@ -42,6 +59,7 @@ void open_folders(ImportInputs& inputs, int threads) {
 }
 
 std::vector<std::string> files_of(const ImportInputs& inputs) {
+  if (inputs.texts) return {};
   std::vector<std::string> files;
   for (const std::string& input : inputs.paths) {
     const Format format = format_by_name(input);
@@ -62,7 +80,7 @@ std::vector<std::string> word_lists_of(const ImportSettings& settings) {
 
 std::string declared_language(const ImportInputs& inputs) {
   const std::string& input = inputs.paths[0];
-  if (!fs::is_regular_file(input) || format_by_name(input) != Format::automatic) return "";
+  if (inputs.texts || !fs::is_regular_file(input) || format_by_name(input) != Format::automatic) return "";
   const LineReader lines(input, inputs.options.encoding_of(input));
   const std::string_view head = lines.head().substr(0, 1024);
   constexpr std::string_view attribute = "xml:lang=\"";

@@ -11,7 +11,9 @@ namespace infogeo::drivers {
 
 ImportVocabulary::ImportVocabulary(ImportSettings& settings, const Runtime& runtime)
     : settings_(settings), runtime_(runtime) {
-  if (!settings.vocabulary.empty())
+  if (const auto* words = settings.vocabulary.memory<MemoryTexts>())
+    listed_words_.assign(words->begin(), words->end());
+  else if (!settings.vocabulary.empty())
     listed_words_ = read_vocabulary(settings.vocabulary.path(), settings.inputs.options.table.encoding);
   if (std::ssize(listed_words_) > max_terms)
     throw input_error("the vocabulary has {} words, and the limit is {}", listed_words_.size(), max_terms);

@@ -201,9 +201,9 @@ def save(content: object, label: str, path: Path, overwrite: bool) -> None:
         _ranks.session().save(call.options, overwrite)
 
 
-def describe(command: str, names: Mapping[str, str]) -> str:
+def describe(command: str, names: Mapping[str, str], heading: str = "Parameters") -> str:
     """The engine's own words on these settings, as a docstring's Parameters."""
-    lines = ["", "Parameters", "----------"]
+    lines = ["", heading, "-" * len(heading)]
     for flag, name in names.items():
         setting = settings_of(command)[flag]
         kinds = [f"one of {', '.join(map(repr, setting.choices))}"] if setting.choices else []

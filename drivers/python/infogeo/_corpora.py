@@ -6,7 +6,7 @@ from typing import Any
 import scipy.sparse
 from numpy.typing import NDArray
 
-from infogeo._commands import Path, read, save
+from infogeo._commands import Path, Result, read, save
 from infogeo._errors import InputError
 from infogeo._values import Corpus
 
@@ -16,10 +16,14 @@ def load_corpus(path: Path) -> tuple[Any, NDArray[Any]]:
     file = read(path)
     if file.report.get("format") != "infogeo-corpus":
         raise InputError(f"{path} is not a corpus\nThe command 'corpus import' makes one.")
+    return counts_in(file), file["vocabulary"]
+
+
+def counts_in(file: Result) -> Any:
     arrays = tuple(file[f"counts/{name}"] for name in ("data", "indices", "indptr"))
     counts = scipy.sparse.csr_array(arrays, shape=(len(arrays[2]) - 1, len(file["vocabulary"])))
     counts.check_format()
-    return counts, file["vocabulary"]
+    return counts
 
 
 def save_corpus(

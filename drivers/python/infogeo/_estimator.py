@@ -31,11 +31,16 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     _names_dataset: ClassVar[str]
     _flags: ClassVar[Mapping[str, str]]
     """The parameters that have scikit-learn's names, by the command's."""
+    _of_import: ClassVar[tuple[str, ...]] = ()
+    """The parameters that are settings of `corpus import`."""
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if "_command" in vars(cls):
             cls.__doc__ = inspect.cleandoc(cls.__doc__ or "") + "\n" + describe(cls._command, cls._names())
+            if cls._of_import:
+                names = {name: name for name in cls._of_import}
+                cls.__doc__ += "\n" + describe("corpus import", names, "Other Parameters")
 
     @classmethod
     def _names(cls) -> dict[str, str]:
@@ -45,7 +50,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return {
             flags.get(name, name): name
             for name in inspect.signature(cls.__init__).parameters
-            if name not in ("self", "verbose")
+            if name not in ("self", "verbose", *cls._of_import)
         }
 
     def _keep(self, parameters: Mapping[str, object]) -> None:
@@ -60,7 +65,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return settings | {"quiet": not self.verbose}
 
     def _train(self, inputs: Mapping[str, object], labels: Mapping[str, str], job: Mapping[str, Any]) -> None:
-        if own := [name for flag, name in self._names().items() if {flag, name} & job.keys()]:
+        own = [name for flag, name in self._names().items() if {flag, name} & job.keys()]
+        if own := own or [name for name in self._of_import if name in job]:
             raise TypeError(f"{own[0]} is a parameter of {type(self).__name__}, not of its fit")
         output = job.get("output")
         settings = {**self._settings(), **inputs, **job, "output": IN_MEMORY if output is None else output}
@@ -135,6 +141,16 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 raise InputError(f"{path} is no {cls.__name__}: its {key} is {contents.report.get(key)!r}")
         if not contents.report.get("complete", True):
             warn(f"{path} is a checkpoint of a run that is not complete")
+        return cls._holding(_bytes_of(path), contents)
+
+    @classmethod
+    def _holding(cls: type[Self], model: File, contents: Result) -> Self:
+        estimator = cls(**cls._parameters_in(model, contents))
+        estimator._adopt(model)
+        return estimator
+
+    @classmethod
+    def _parameters_in(cls, model: File, contents: Result) -> dict[str, Any]:
         stored = {
             name: contents.report[flag]
             for flag, name in cls._names().items()
@@ -142,6 +158,4 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         }
         if stored.get("full_batch"):
             stored |= dict.fromkeys(("batch", "kappa", "tau"))
-        estimator = cls(**stored)
-        estimator._adopt(_bytes_of(path))
-        return estimator
+        return stored

@@ -39,6 +39,11 @@ class Corpus:
 
 
 @dataclass(frozen=True)
+class Texts:
+    items: list[str]
+
+
+@dataclass(frozen=True)
 class Table:
     values: Any
     columns: Iterable[object] | None
@@ -108,6 +113,8 @@ def to_engine(value: Any, label: str) -> "Value":
         return ("file", value.data)
     if isinstance(value, Corpus):
         return _counts(value, label)
+    if isinstance(value, Texts):
+        return ("texts", value.items)
     if isinstance(value, Table):
         return ("array", _numbers(value.values, label), _texts(value.columns))
     if hasattr(value, "tocsr"):

@@ -65,7 +65,9 @@ void FormatOptions::require_used_by(Format format) const {
 }
 
 OpenInput::OpenInput(std::string path, const ImportInputs& inputs, int threads)
-    : path_(std::move(path)), format_(inputs.format) {
+    : path_(std::move(path)), texts_(inputs.texts), format_(inputs.format) {
+  if (texts_ && format_ == Format::automatic) format_ = Format::lines;
+  if (texts_) return;
   if (format_ == Format::automatic && path_ != "-") format_ = format_by_name(path_);
   if (format_ == Format::automatic && !inputs.options.heading.empty()) format_ = Format::lines;
   if (format_ == Format::automatic || reader_of(format_).read_lines != nullptr)
@@ -86,6 +88,7 @@ std::optional<SeekPoint> OpenInput::entry_after(Index byte) const {
 
 void OpenInput::read(Reading& reading) {
   reading.options.require_used_by(format_);
+  if (texts_) return read_memory_texts(*texts_, path_, format_, reading);
   const FormatReader reader = reader_of(format_);
   lines_ ? reader.read_lines(*lines_, reading) : reader.read_path(path_, reading);
 }

@@ -11,6 +11,7 @@
 #include "engine/corpus/intake.hpp"
 #include "engine/io/choices.hpp"
 #include "engine/io/input_path.hpp"
+#include "engine/io/source.hpp"
 #include "engine/io/table/options.hpp"
 #include "engine/io/text/line_reader.hpp"
 
@@ -109,7 +110,8 @@ struct ImportInputs {
   std::vector<std::string> paths;  // "-" is standard input
   Format format = Format::automatic;
   FormatOptions options;
-  std::string options_key;  // any text that stands for the options, by which ranks compare theirs
+  std::string options_key;           // any text that stands for the options, by which ranks compare theirs
+  std::optional<MemoryTexts> texts;  // a caller's documents; the one path is then only their label
 };
 
 /// One input of an import, opened, with the format that is given or guessed.
@@ -130,6 +132,7 @@ class OpenInput {
 
  private:
   std::string path_;
+  std::optional<MemoryTexts> texts_;
   std::optional<LineReader> lines_;
   Format format_;
 };
@@ -164,6 +167,8 @@ void read_ldac(LineReader& lines, Reading& reading);
 void read_low(LineReader& lines, Reading& reading);
 void read_mallet(LineReader& lines, Reading& reading);
 void read_matrix_market(LineReader& lines, Reading& reading);
+/// Format::lines takes each as a text, and Format::low as tokens that are separated by NUL.
+void read_memory_texts(MemoryTexts texts, const std::string& name, Format format, Reading& reading);
 void read_plain_lines(LineReader& lines, Reading& reading);
 void read_scipy(const std::string& path, Reading& reading);
 /// Without a `first_id`, the ids are kept as they are, and may be one above the limit.

@@ -105,6 +105,10 @@ class Session {
   /// The first rank writes the file, whole or not at all.
   void save(const File& file, const std::string& path, bool overwrite = false);
   void save(const Counts& corpus, const std::string& path, bool overwrite = false);
+  /// Copies the "corpus" to the "output", with more about its documents. Each of "columns" is a list of
+  /// texts, whose label becomes the column's name; "id", "title" and "label" are such lists too. Empty is
+  /// missing.
+  Result annotate(const Options& options);
   /// A copy of an array in row-major order, on that GPU or else on the host. Not collective.
   Array copy(const ArrayView& array, std::optional<int> gpu = {});
 
