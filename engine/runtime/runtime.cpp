@@ -25,6 +25,18 @@ Runtime::Runtime(const Ranks& ranks, Device& device, Index seed)
       device_(&device),
       gpu_(device.is_host() ? nullptr : static_cast<Gpu*>(&device)) {}
 
+Runtime::Runtime(const Ranks& ranks, const Runtime& whole, Index seed)
+    : ranks_(ranks),
+      settings_(whole.settings_),
+      since_start_(whole.since_start_),
+      threads_(whole.threads_),
+      device_(whole.device_),
+      gpu_(whole.gpu_),
+      ranks_on_gpu_(whole.ranks_on_gpu_) {
+  settings_.seed = seed;
+  settings_.quiet = true;
+}
+
 bool Runtime::reuse_for(const RuntimeSettings& settings) {
   const auto place = [](const RuntimeSettings& of) {
     return std::tie(of.device, of.threads, of.collective, of.gpu);

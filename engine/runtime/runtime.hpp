@@ -38,6 +38,9 @@ class Runtime {
   Runtime(const Ranks& ranks, RuntimeSettings settings, Stopwatch since_start = {});
   /// On a caller's device, which must outlive it. It shows no progress.
   Runtime(const Ranks& ranks, Device& device, Index seed = 0);
+  /// For a part of a command that has ranks and a seed of its own. It shares the device, which must be open,
+  /// and the clock, and shows no progress.
+  Runtime(const Ranks& ranks, const Runtime& whole, Index seed);
 
   /// For a program of many commands: takes on these settings, unless they need another device. Collective.
   bool reuse_for(const RuntimeSettings& settings);

@@ -7,78 +7,93 @@
 
 #include "engine/runtime/progress.hpp"
 #include "engine/topics/completion.hpp"
-#include "engine/topics/detail/used_topics.hpp"
+#include "engine/topics/detail/similarity.hpp"
 
 namespace infogeo::topics {
 namespace {
 
+/// What shaped a model, but for its seed.
+Attributes recipe_of(const ModelFile& model) {
+  const Hdf5File& file = model.file();
+  Attributes recipe = file.attributes();
+  if (recipe["complete"] == Value(true)) recipe.erase("steps_done");
+  for (const char* name : {"seed", "device", "program_version", "stop_reason", "topics_in_use"})
+    recipe.erase(name);
+  if (file.has("/corpus")) recipe["corpus"] = file.attributes("/corpus")["fingerprint"];
+  return recipe;
+}
+
+std::vector<Setup> group_by_setting(std::span<const ModelFile> models) {
+  std::vector<Setup> settings;
+  for (Index m = 0; m < std::ssize(models); ++m) {
+    const Attributes recipe = recipe_of(models[m]);
+    const auto is_another_seed_of = [&](Index other) {
+      return recipe_of(models[other]) == recipe &&
+             models[other].file().attributes()["seed"] != models[m].file().attributes()["seed"];
+    };
+    const auto found = std::ranges::find_if(settings, [&](const Setup& setting) {
+      return std::ranges::all_of(setting.models, is_another_seed_of);
+    });
+    (found == settings.end() ? settings.emplace_back() : *found).models.push_back(m);
+  }
+  return settings;
+}
+
 void rank_by_score(const std::vector<DocumentScores>& scores, Comparison& result) {
   std::vector<ComparedModel>& models = result.models;
-  for (std::size_t m = 0; m < models.size(); ++m) {
-    const Estimate score = per_token(scores[m].log_likelihoods, scores[m].tokens);
-    models[m].score = score.value;
-    models[m].score_error = score.standard_error;
-  }
-  result.best = std::ranges::max_element(models, {}, &ComparedModel::score) - models.begin();
-  result.smallest_as_good = result.best;
-  for (Index m = 0; m < std::ssize(models); ++m) {
-    // How hard a document is cancels here, so the error is far below that of either score.
-    std::vector<double> differences = scores[m].log_likelihoods;
-    for (std::size_t d = 0; d < differences.size(); ++d)
-      differences[d] -= scores[result.best].log_likelihoods[d];
-    const Estimate difference = per_token(differences, scores[m].tokens);
-    models[m].difference = difference.value;
-    models[m].difference_error = difference.standard_error;
-    if (result.is_as_good_as_best(m) &&
-        models[m].topics_in_use < models[result.smallest_as_good].topics_in_use)
-      result.smallest_as_good = m;
-  }
-}
+  std::vector<Replicates> singly;
+  for (const DocumentScores& score : scores) singly.push_back({0, {score}});
+  const Ranking of_models = rank_settings(singly);
+  result.best = of_models.best;
 
-/// Collective. One pass over the documents serves all models.
-void measure_coherence(const std::vector<UsedTopics>& used, Index top, std::span<const CorpusFile> documents,
-                       const Runtime& runtime, Comparison& result) {
-  std::vector<std::int32_t> words;
-  runtime.ranks().on_root([&] {
-    for (const UsedTopics& topics : used) {
-      for (const auto& rankings : most_relevant_words(topics, top, std::array{1.0}, runtime.threads())) {
-        for (const RankedWord& ranked : rankings[0].items()) words.push_back(ranked.word);
-      }
+  std::vector<Replicates> pooled;
+  for (Setup& setting : result.settings) {
+    Replicates& replicates = pooled.emplace_back();
+    for (const Index m : setting.models) {
+      const auto& [score, difference] = of_models.scores[m];
+      models[m].score = score.value;
+      models[m].score_error = score.standard_error;
+      models[m].difference = difference.value;
+      models[m].difference_error = difference.standard_error;
+      models[m].setting = std::ssize(pooled) - 1;
+      replicates.topics += static_cast<double>(models[m].topics_in_use);
+      replicates.runs.push_back(scores[m]);
     }
-  });
-  const std::vector<double> coherence = topic_coherence(words, top, documents, runtime);
-  Index next = 0;
-  for (ComparedModel& model : result.models) {
-    for (Index t = 0; t < model.topics_in_use; ++t) model.coherence += coherence[next++];
-    model.coherence /= static_cast<double>(model.topics_in_use);
+    replicates.topics /= static_cast<double>(setting.models.size());
+    setting.leader = std::ranges::max(setting.models, {}, [&](Index m) { return models[m].score; });
   }
+  result.ranking = rank_settings(pooled);
 }
 
-Stability match_topics(const std::vector<UsedTopics>& used, Index first, Index second, double match,
-                       Device& device) {
-  const bool swapped = used[first].size() > used[second].size();
-  const UsedTopics& fewer = used[swapped ? second : first];
-  const UsedTopics& more = used[swapped ? first : second];
-  const std::vector<double> values = topic_similarities(fewer, more, device);
-  const View<const double, 2> similarities{values.data(), {fewer.size(), more.size()}};
-  const std::vector<Index> partners = best_assignment(similarities);
+Stability match_topics(const std::vector<UsedTopics>& used, const Similarity& measure, Index first,
+                       Index second, double match, Device& device) {
+  const auto [fewer, more] =
+      used[first].size() > used[second].size() ? std::pair(second, first) : std::pair(first, second);
+  const Index count = used[fewer].size();
+  const std::vector<double> similarities = measure.table(fewer, more, device);
+  std::vector<double> gains(similarities.size());
+  std::ranges::transform(similarities, gains.begin(), gain_of_pairing);
+  const std::vector<Index> partners = best_assignment({gains.data(), {count, used[more].size()}});
   double sum = 0;
   double matched = 0;
-  for (Index t = 0; t < fewer.size(); ++t) {
-    sum += similarities[t][partners[t]];
-    matched += similarities[t][partners[t]] + 1e-9 >= match ? 1 : 0;  // equal topics may round below 1
+  for (Index t = 0; t < count; ++t) {
+    const double similarity = similarities[t * used[more].size() + partners[t]];
+    sum += similarity;
+    matched += similarity + 1e-9 >= match ? 1 : 0;  // equal topics may round below 1
   }
-  const auto pairs = static_cast<double>(fewer.size());
-  return {first, second, fewer.size(), sum / pairs, matched / pairs};
+  const auto pairs = static_cast<double>(count);
+  return {first, second, count, sum / pairs, matched / pairs};
 }
 
 void measure_stability(const std::vector<UsedTopics>& used, double match, const Runtime& runtime,
                        Device& device, Comparison& result) {
   const Index count = std::ssize(used);
+  if (count < 2) return;
+  const Similarity measure(used);
   Progress progress(runtime, "matching topics", "pairs of models", count * (count - 1) / 2);
   for (Index first = 0; first < count; ++first) {
     for (Index second = first + 1; second < count; ++second) {
-      result.stability.push_back(match_topics(used, first, second, match, device));
+      result.stability.push_back(match_topics(used, measure, first, second, match, device));
       progress.update(std::ssize(result.stability));
     }
   }
@@ -86,8 +101,28 @@ void measure_stability(const std::vector<UsedTopics>& used, double match, const 
 
 }  // namespace
 
-bool Comparison::is_as_good_as_best(Index model) const {
-  return model == best || -models[model].difference <= 2 * models[model].difference_error;
+std::vector<double> mean_coherence(std::span<const ModelFile> models, Index top,
+                                   std::span<const CorpusFile> documents, const Runtime& runtime) {
+  top = std::min(top, documents[0].terms());
+  std::vector<std::int32_t> words;
+  std::vector<Index> sizes;
+  runtime.ranks().on_root([&] {
+    for (const ModelFile& model : models) {
+      const UsedTopics topics(model);
+      sizes.push_back(topics.size());
+      for (const auto& rankings : most_relevant_words(topics, top, std::array{1.0}, runtime.threads())) {
+        for (const RankedWord& ranked : rankings[0].items()) words.push_back(ranked.word);
+      }
+    }
+  });
+  const std::vector<double> coherence = topic_coherence(words, top, documents, runtime);
+  std::vector<double> means;
+  auto next = coherence.begin();
+  for (const Index size : sizes) {
+    means.push_back(std::accumulate(next, next + size, 0.0) / static_cast<double>(size));
+    next += size;
+  }
+  return means;
 }
 
 Comparison compare_topics(std::span<const ModelFile> models, const CompletionTest& test,
@@ -108,8 +143,10 @@ Comparison compare_topics(std::span<const ModelFile> models, const CompletionTes
   for (const ModelFile& model : models) scores.push_back(test.score(model));
   result.documents = test.documents();
   result.heldout_tokens = scores[0].all_tokens;
-  measure_coherence(used, std::min(options.top, models[0].terms()), reference, runtime, result);
+  const std::vector<double> coherence = mean_coherence(models, options.top, reference, runtime);
   ranks.on_root([&] {
+    for (std::size_t m = 0; m < models.size(); ++m) result.models[m].coherence = coherence[m];
+    result.settings = group_by_setting(models);
     rank_by_score(scores, result);
     measure_stability(used, options.match, runtime, device, result);
   });

@@ -5,9 +5,14 @@
 #include <vector>
 
 #include "engine/topics/completion.hpp"
+#include "engine/topics/pooled_scores.hpp"
 #include "kernels/core/view.hpp"
 
 namespace infogeo::topics {
+
+/// Topics that are less alike than this are different ones. Of two even halves, each has about 0.7 with the
+/// whole.
+constexpr double default_match = 0.6;
 
 struct CompareOptions {
   Index top;     // the words of each topic that count for coherence
@@ -25,6 +30,7 @@ struct ComparedModel {
   double difference = 0;  // from the best model's score, on the same documents
   double difference_error = 0;
   double coherence = 0;
+  Index setting = 0;  // its place in Comparison::settings
 };
 
 /// How alike two models are, once each topic of the one with fewer has a partner of its own in the other.
@@ -36,17 +42,26 @@ struct Stability {
   double share_matched = 0;  // of the pairs, with a similarity of `match` or more
 };
 
+/// Models that differ in their seed alone.
+struct Setup {
+  std::vector<Index> models;
+  Index leader = 0;  // the one that scores best
+};
+
 struct Comparison {
   std::vector<ComparedModel> models;
   std::vector<Stability> stability;  // of every two models
-  Index best = 0;
-  /// The model with the fewest topics in use that is within two standard errors of the best.
-  Index smallest_as_good = 0;
+  Index best = 0;                    // of the models
+  std::vector<Setup> settings;
+  Ranking ranking;  // of the settings
   Index documents = 0;
   Index heldout_tokens = 0;
-
-  bool is_as_good_as_best(Index model) const;
 };
+
+/// Each model's mean coherence, over the `top` words of its topics in use. One pass over the documents serves
+/// all. Collective; the result is the root's.
+std::vector<double> mean_coherence(std::span<const ModelFile> models, Index top,
+                                   std::span<const CorpusFile> documents, const Runtime& runtime);
 
 /// Scores models of one vocabulary on the same documents, measures their coherence in `reference`, and
 /// matches their topics. Collective; the result is the root's.

@@ -14,7 +14,9 @@ std::vector<Command> topic_commands() {
           topics_eval_command()};
 }
 
-std::vector<Command> topic_reading_commands() { return {topics_compare_command(), topics_report_command()}; }
+std::vector<Command> topic_reading_commands() {
+  return {topics_sweep_command(), topics_compare_command(), topics_report_command()};
+}
 
 topics::ModelFile open_topic_model(const Source& source, const Runtime& runtime) {
   require_same_on_all_ranks(runtime.ranks(), source);

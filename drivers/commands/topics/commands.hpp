@@ -16,6 +16,7 @@ Command hdp_train_command();
 Command topics_show_command();
 Command topics_infer_command();
 Command topics_eval_command();
+Command topics_sweep_command();
 Command topics_compare_command();
 Command topics_report_command();
 

@@ -22,7 +22,7 @@ struct CompareSettings {
   topics::SplitSettings split;
   Index top = 10;
   Source reference;
-  double match = 0.7;
+  double match = topics::default_match;
   Sink output;
 
   void declare(SettingList& list) {
@@ -34,7 +34,7 @@ struct CompareSettings {
                "The corpus in which coherence is measured; the larger the better")
         .by_default("the test documents");
     list.real("match", match, {0, 1},
-              "Least similarity (Bhattacharyya coefficient) of topics that count as matched");
+              "Least similarity, beyond the background, of topics that count as matched");
     list.output(output, "Also write a row for each model, .csv or .csv.gz").by_default("none");
   }
 };
@@ -78,30 +78,62 @@ void write_comparison(const Comparison& result, const OutputFile& output) {
   csv.finish();
 }
 
+/// A model by its file, or several seeds by the first of theirs.
+std::string setting_name(const Comparison& result, Index setting) {
+  const std::vector<Index>& members = result.settings[setting].models;
+  const ComparedModel& first = result.models[members[0]];
+  const std::string size =
+      fmt::format("{} topic{}", first.topics_in_use, first.topics_in_use == 1 ? "" : "s");
+  if (members.size() == 1) return fmt::format("{} ({})", first.file, size);
+  return fmt::format("the setting of {} ({}, {} seeds)", first.file, size, members.size());
+}
+
 std::string comparison_summary(const Comparison& result) {
-  const auto name = [&](Index m) {
-    const Index count = result.models[m].topics_in_use;
-    return fmt::format("{} ({} topic{})", result.models[m].file, count, count == 1 ? "" : "s");
-  };
-  const ComparedModel& best = result.models[result.best];
+  const topics::Ranking& ranking = result.ranking;
+  const auto settings = std::ssize(result.settings);
   if (result.models.size() == 1) return "There is one model; name several to compare them.";
-  if (std::isnan(best.score_error))
-    return name(result.best) + " scores best, but one test document cannot say how surely.";
-  if (result.smallest_as_good != result.best) {
-    return fmt::format("{} scores best, but {} is smaller and within two standard errors.", name(result.best),
-                       name(result.smallest_as_good));
+  if (settings == 1)
+    return "These models differ only in their seed, so their scores differ by luck. 'topics sweep' pools "
+           "seeds.";
+  std::string best = setting_name(result, ranking.best);
+  if (best.starts_with("the setting of ")) best[0] = 'T';
+  if (std::isnan(ranking.scores[ranking.best].score.standard_error))
+    return best + " scores best, but one test document cannot say how surely.";
+  if (ranking.smallest_as_good != ranking.best) {
+    return fmt::format("{} scores best, but {} is smaller and within two standard errors.", best,
+                       setting_name(result, ranking.smallest_as_good));
   }
-  Index rivals = 0;
-  for (Index m = 0; m < std::ssize(result.models); ++m)
-    rivals += m != result.best && result.is_as_good_as_best(m) ? 1 : 0;
+  Index rivals = -1;
+  for (Index s = 0; s < settings; ++s) rivals += ranking.is_as_good_as_best(s) ? 1 : 0;
   if (rivals > 0) {
-    return fmt::format("{} scores best, but {} within two standard errors.", name(result.best),
+    return fmt::format("{} scores best, but {} within two standard errors.", best,
                        rivals == 1 ? "one other is" : fmt::format("{} others are", rivals));
   }
   const auto [fewest, most] = std::ranges::minmax(result.models, {}, &ComparedModel::topics);
-  const bool is_at_the_edge = best.topics_in_use == most.topics && fewest.topics < most.topics;
-  return fmt::format("{} scores best, by more than two standard errors{}.", name(result.best),
-                     is_at_the_edge ? "; more topics may do better still" : "");
+  const bool is_at_the_edge =
+      result.models[result.settings[ranking.best].leader].topics_in_use == most.topics &&
+      fewest.topics < most.topics;
+  const char* hint = is_at_the_edge ? "; more topics may do better still" : "";
+  if (ranking.covers_seeds)
+    return fmt::format("{} scores best, by more than two standard errors{}.", best, hint);
+  return fmt::format("{} scores best on these documents{}. With one seed of each, that may be luck.", best,
+                     hint);
+}
+
+std::string pooled_text(const Comparison& result) {
+  if (!result.ranking.covers_seeds || result.settings.size() == 1) return "";
+  TextTable table(1);
+  table.add({"setting of", "seeds", "score", "s.e.", "from best", "s.e."});
+  for (Index s = 0; s < std::ssize(result.settings); ++s) {
+    const std::vector<Index>& members = result.settings[s].models;
+    const auto& [score, difference] = result.ranking.scores[s];
+    const bool is_best = s == result.ranking.best;
+    table.add({result.models[members[0]].file, std::to_string(members.size()),
+               decimals_or_dash(score.value, 4), decimals_or_dash(score.standard_error, 4),
+               is_best ? "best" : decimals_or_dash(difference.value, 4),
+               is_best ? "" : decimals_or_dash(difference.standard_error, 4)});
+  }
+  return fmt::format("\n{}Seeds are pooled here, and the errors cover their luck too.\n", table.text());
 }
 
 std::string score_text(const CompareSettings& settings, const Comparison& result) {
@@ -138,7 +170,8 @@ std::string stability_text(const CompareSettings& settings, const Comparison& re
                pair.pairs == 0 ? "-" : fmt::format("{:.0f}%", 100 * pair.share_matched)});
   }
   return fmt::format(
-      "\n{}Topics are paired one to one. Similarity runs from 0 to 1; {} or more counts as matched.\n{}",
+      "\n{}Topics are paired one to one.\nSimilarity is 0 for unrelated topics and 1 for equal ones; {} or "
+      "more counts as matched.\n{}",
       table.text(), settings.match,
       is_long ? "Shown: models of equal K, and the best against each. --json has all.\n" : "");
 }
@@ -168,15 +201,18 @@ Report compare_models(const CompareSettings& settings, Runtime& runtime) {
   if (!ranks.is_root()) return {};
 
   const std::string verdict = comparison_summary(result);
-  Report report{{{"models", Json::array()},
-                 {"stability", Json::array()},
-                 {"best", result.models[result.best].file},
-                 {"smallest_as_good", result.models[result.smallest_as_good].file},
-                 {"verdict", verdict},
-                 {"documents", result.documents},
-                 {"heldout_tokens", result.heldout_tokens}},
-                fmt::format("{}{}\n{}\n", score_text(settings, result), stability_text(settings, result),
-                            printable(verdict))};
+  Report report{
+      {{"models", Json::array()},
+       {"stability", Json::array()},
+       {"best", result.models[result.best].file},
+       {"smallest_as_good", result.models[result.settings[result.ranking.smallest_as_good].leader].file},
+       {"settings", Json::array()},
+       {"covers_seeds", result.ranking.covers_seeds},
+       {"verdict", verdict},
+       {"documents", result.documents},
+       {"heldout_tokens", result.heldout_tokens}},
+      fmt::format("{}{}{}\n{}\n", score_text(settings, result), pooled_text(result),
+                  stability_text(settings, result), printable(verdict))};
   for (const ComparedModel& model : result.models) {
     report.json["models"].push_back({{"file", model.file},
                                      {"model", model.kind},
@@ -186,7 +222,16 @@ Report compare_models(const CompareSettings& settings, Runtime& runtime) {
                                      {"standard_error", model.score_error},
                                      {"difference", model.difference},
                                      {"difference_standard_error", model.difference_error},
-                                     {"coherence", model.coherence}});
+                                     {"coherence", model.coherence},
+                                     {"setting", model.setting}});
+  }
+  for (Index s = 0; s < std::ssize(result.settings); ++s) {
+    const auto& [score, difference] = result.ranking.scores[s];
+    report.json["settings"].push_back({{"seeds", result.settings[s].models.size()},
+                                       {"heldout_log_likelihood", score.value},
+                                       {"standard_error", score.standard_error},
+                                       {"difference", difference.value},
+                                       {"difference_standard_error", difference.standard_error}});
   }
   for (const Stability& pair : result.stability) {
     report.json["stability"].push_back({{"first", result.models[pair.first].file},

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "drivers/commands/topics/commands.hpp"
+#include "drivers/commands/topics/options.hpp"
 #include "drivers/commands/topics/training.hpp"
 #include "engine/io/errors.hpp"
 #include "engine/topics/hdp.hpp"
@@ -68,9 +69,7 @@ void adopt_priors(HdpTrainSettings& settings, const ModelFile& earlier) {
 
 }  // namespace
 
-void LdaTrainSettings::declare(SettingList& list) {
-  declare_corpus(list);
-  list.integer("topics", topics, {1, max_topics}, "Number of topics, K").by_default("100");
+void LdaTrainSettings::declare_priors(SettingList& list) {
   list.real("alpha", alpha, {1e-9, 1e6}, "Prior count of each topic in a document")
       .by_default("learned, or else 1/K");
   list.real("eta", eta, {1e-9, 1e6}, "Prior count of each word in a topic")
@@ -79,7 +78,29 @@ void LdaTrainSettings::declare(SettingList& list) {
       .noting(learn_alpha_is_given);
   list.flag("learn-eta", learn_eta, "Learn an eta for each word, even if --eta is given")
       .noting(learn_eta_is_given);
+}
+
+void LdaTrainSettings::declare(SettingList& list) {
+  declare_corpus(list);
+  list.integer("topics", topics, {1, max_topics}, "Number of topics, K").by_default("100");
+  declare_priors(list);
   declare_training(list);
+}
+
+void LdaTrainSettings::declare_for_sweep(SettingList& list) {
+  declare_priors(list);
+  list.choice("method", method, "Of all runs, as for 'lda train'");
+  list.integer("sweeps", sweeps, {1, 1'000'000'000}, "gibbs: passes over the tokens")
+      .by_default("80 to 200 by the corpus's size");
+  list.noting(svi_flag, [&] { list.include(svi); });
+  list.flag("resume", run.resume, "Continue from the runs in the folder, or start afresh if there are none")
+      .operational();
+  list.duration("time-limit", run.time_limit, "Checkpoint and exit 75 before this much time has passed")
+      .by_default("none")
+      .operational();
+  list.duration("checkpoint-every", run.checkpoint_every, "Time between a run's checkpoints")
+      .by_default("10m")
+      .operational();
 }
 
 Report train_lda(const LdaTrainSettings& given, Runtime& runtime) {

@@ -34,7 +34,27 @@ CorpusFile open_training_corpus(const Source& source, const Runtime& runtime) {
   return corpus;
 }
 
+bool is_too_sparse(const TopicTrainSettings& settings) {
+  return settings.eta && *settings.eta < static_cast<double>(least_sampled_eta);
+}
+
 }  // namespace
+
+topics::TokenCount count_training_tokens(const CorpusFile& corpus, const Ranks& ranks) {
+  return topics::count_tokens(corpus, most_tokens_sampled_by_default, ranks);
+}
+
+bool is_sampled_by_default(const TopicTrainSettings& settings, const std::string& model_name,
+                           const CorpusFile& corpus, const std::function<topics::TokenCount()>& counted) {
+  // A sampler learns fewer by heart, and SVI's heavy start predicts new ones better.
+  const Index least_documents =
+      std::clamp<Index>(model_name == "lda" ? settings.topics.value_or(100) * 3 / 2 : 0, 32, 256);
+  const bool can_sample = settings.svi_flag.empty() && !settings.run.steps && corpus.count_unit() == 1 &&
+                          !is_too_sparse(settings) && corpus.documents() >= least_documents &&
+                          settings.topics.value_or(1) <= most_topics_sampled_by_default;
+  return can_sample && counted().tokens <= most_tokens_sampled_by_default &&
+         counted().longest_document <= longest_sampled_document;
+}
 
 void TopicTrainSettings::declare_corpus(SettingList& list) {
   list.argument("corpus", corpus, "From 'corpus import' or 'corpus generate'");
@@ -130,13 +150,12 @@ TopicTraining::TopicTraining(TopicTrainSettings& settings, const std::string& mo
 }
 
 const topics::TokenCount& TopicTraining::counted() {
-  if (!counted_) counted_ = topics::count_tokens(corpus_, most_tokens_sampled_by_default, runtime_.ranks());
+  if (!counted_) counted_ = count_training_tokens(corpus_, runtime_.ranks());
   return *counted_;
 }
 
 void TopicTraining::choose_method() {
   Method& method = settings_.method;
-  const bool is_too_sparse = settings_.eta && *settings_.eta < static_cast<double>(least_sampled_eta);
   if (checkpoint_) {
     const Method stored = checkpoint_->is_sampled() ? Method::gibbs : Method::svi;
     if (method != Method::automatic && method != stored)
@@ -146,16 +165,8 @@ void TopicTraining::choose_method() {
   } else if (method == Method::automatic && settings_.sweeps) {
     method = Method::gibbs;
   } else if (method == Method::automatic) {
-    // A sampler learns fewer by heart, and SVI's heavy start predicts new ones better.
-    const Index least_documents =
-        std::clamp<Index>(model_name_ == "lda" ? settings_.topics.value_or(100) * 3 / 2 : 0, 32, 256);
-    const bool can_sample = settings_.svi_flag.empty() && !settings_.run.steps && corpus_.count_unit() == 1 &&
-                            !is_too_sparse && corpus_.documents() >= least_documents &&
-                            settings_.topics.value_or(1) <= most_topics_sampled_by_default;
-    method = can_sample && counted().tokens <= most_tokens_sampled_by_default &&
-                     counted().longest_document <= longest_sampled_document
-                 ? Method::gibbs
-                 : Method::svi;
+    const bool samples = is_sampled_by_default(settings_, model_name_, corpus_, [&] { return counted(); });
+    method = samples ? Method::gibbs : Method::svi;
   }
   if (method == Method::svi && settings_.sweeps)
     throw input_error("{} is for the sampler, and this run is by SVI\nGive {} instead.", key("sweeps"),
@@ -163,7 +174,7 @@ void TopicTraining::choose_method() {
   if (method == Method::gibbs && !settings_.svi_flag.empty())
     throw input_error("{} is for SVI, and this run is by the sampler\nLeave it out, or start a run with {}.",
                       key(settings_.svi_flag), key("method", "svi"));
-  if (method == Method::gibbs && is_too_sparse)
+  if (method == Method::gibbs && is_too_sparse(settings_))
     throw input_error("the sampler needs an {} of at least {}\nRaise it, or give {}.", key("eta"),
                       least_sampled_eta, key("method", "svi"));
 }

@@ -33,6 +33,12 @@ struct TopicTrainSettings : topics::TrainSettings {
   void declare_training(SettingList& list, const std::function<void()>& declare_own = [] {});
 };
 
+/// Counts as far as the choice of a method needs. Collective.
+topics::TokenCount count_training_tokens(const CorpusFile& corpus, const Ranks& ranks);
+/// Whether `--method auto` samples. `counted` is called only if the rest does not decide.
+bool is_sampled_by_default(const TopicTrainSettings& settings, const std::string& model_name,
+                           const CorpusFile& corpus, const std::function<topics::TokenCount()>& counted);
+
 /// A train command from its files to its report. All calls are collective.
 class TopicTraining {
  public:
@@ -89,6 +95,11 @@ struct LdaTrainSettings final : TopicTrainSettings {
   bool learn_eta_is_given = false;
 
   void declare(SettingList& list) override;
+  /// The flags that a sweep passes on to its runs.
+  void declare_for_sweep(SettingList& list);
+
+ private:
+  void declare_priors(SettingList& list);
 };
 
 /// `topics` is the most that the corpus may use, and `alpha` the documents' concentration.

@@ -14,13 +14,6 @@ constexpr std::size_t sketched_documents = 4096;
 constexpr Index least_sketched_words = 8;
 constexpr const char* sketch_dataset = "/state/document_hashes";
 
-/// The finaliser of SplitMix64 (Steele, Lea and Flood, 2014).
-std::uint64_t scramble(std::uint64_t x) {
-  x = (x ^ (x >> 30U)) * 0xBF58476D1CE4E5B9U;
-  x = (x ^ (x >> 27U)) * 0x94D049BB133111EBU;
-  return x ^ (x >> 31U);
-}
-
 }  // namespace
 
 CorpusSketch CorpusSketch::read(const Hdf5File& model) {

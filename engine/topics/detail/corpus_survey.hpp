@@ -18,6 +18,13 @@ namespace infogeo::topics {
 /// HDF5 reads for one thread at a time, and the checks take about five times as long.
 constexpr int most_survey_threads = 6;
 
+/// The finaliser of SplitMix64 (Steele, Lea and Flood, 2014).
+inline std::uint64_t scramble(std::uint64_t x) {
+  x = (x ^ (x >> 30U)) * 0xBF58476D1CE4E5B9U;
+  x = (x ^ (x >> 27U)) * 0x94D049BB133111EBU;
+  return x ^ (x >> 31U);
+}
+
 /// Consecutive documents of a corpus.
 struct CorpusBlock {
   CorpusBlock(const Corpus& corpus, Range chosen)

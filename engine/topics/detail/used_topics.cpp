@@ -184,7 +184,7 @@ std::vector<std::vector<BestFew<RankedWord>>> most_relevant_words(const UsedTopi
   return best;
 }
 
-std::vector<double> topic_similarities(const UsedTopics& a, const UsedTopics& b, Device& device) {
+std::vector<double> bhattacharyya_coefficients(const UsedTopics& a, const UsedTopics& b, Device& device) {
   if (a.size() == 0 || b.size() == 0) return {};
   DenseKernels<double>& kernels = device.dense<double>();
   const Buffer<double> sums(device, std::vector<double>(a.size() * b.size()));

@@ -1,6 +1,6 @@
 #pragma once
 
-// A model's topics in use, and what is measured of them: their most relevant words, their similarity and
+// A model's topics in use, and what is measured of them: their most relevant words, their overlap and
 // their coherence.
 
 #include <algorithm>
@@ -86,10 +86,10 @@ std::vector<std::vector<BestFew<RankedWord>>> most_relevant_words(const UsedTopi
 
 /// The Bhattacharyya coefficient, sum sqrt(p q), of each topic of `a` with each of `b`: [a.size(), b.size()].
 /// It is 1 for equal topics, and 0 for those with no word in common.
-std::vector<double> topic_similarities(const UsedTopics& a, const UsedTopics& b, Device& device);
+std::vector<double> bhattacharyya_coefficients(const UsedTopics& a, const UsedTopics& b, Device& device);
 
 /// The Fisher-Rao distance of two topics, from 0 to pi.
-inline double distance_at(double similarity) { return 2 * std::acos(std::min(similarity, 1.0)); }
+inline double distance_at(double coefficient) { return 2 * std::acos(std::min(coefficient, 1.0)); }
 
 /// Each topic's mean, over the pairs of its words, of the normalised pointwise mutual information (NPMI) of
 /// their occurring in a document: -1 if never together, 0 if independent, 1 if always together. NaN without a

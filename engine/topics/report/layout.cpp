@@ -73,8 +73,8 @@ Landmarks measure_landmarks(const UsedTopics& topics, Device& device) {
   Landmarks landmarks{{}, topics.size(), {}};
   for (Index i = 0; i < count; ++i) landmarks.places.push_back(i * topics.size() / count);
   landmarks.distances = count == topics.size()
-                            ? topic_similarities(topics, topics, device)
-                            : topic_similarities(topics.subset(landmarks.places), topics, device);
+                            ? bhattacharyya_coefficients(topics, topics, device)
+                            : bhattacharyya_coefficients(topics.subset(landmarks.places), topics, device);
   for (double& value : landmarks.distances) value = distance_at(value);
   for (Index i = 0; i < count; ++i) landmarks.distances[i * topics.size() + landmarks.places[i]] = 0;
   return landmarks;
