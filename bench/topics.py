@@ -16,6 +16,7 @@ from topic_quality import find_planted, judge_defaults, judge_hdp, parts_of, rac
 from topic_runs import MPIRUN, import_part, infogeo, process_seconds
 from topic_shards import measure_shards, time_against_topics
 from topic_size import measure_size
+from topic_study import judge_planted_sweeps, judge_sweep
 
 OURS = "infogeo, whole process"
 
@@ -82,8 +83,8 @@ def model_table(folder: Path, work: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    on_folders = ("peers", "hdp", "samplers", "defaults", "count", "table", "scaling", "growth")
-    generated = ("planted", "size", "shards")
+    on_folders = ("peers", "hdp", "samplers", "defaults", "count", "table", "scaling", "growth", "sweep")
+    generated = ("planted", "planted-sweeps", "size", "shards")
     parser.add_argument("measure", choices=on_folders + generated)
     parser.add_argument(
         "folders", type=Path, nargs="*", help="each has vocab.txt and NAME.{train,observed,heldout}.ldac[.xz]"
@@ -101,9 +102,7 @@ def main() -> None:
         arguments.rounds,
     )
     if bool(folders) == (measure in generated):
-        parser.error(
-            "planted, size and shards generate their corpora, and every other measure needs a folder"
-        )
+        parser.error(f"{', '.join(generated)} generate their corpora, and every other measure needs a folder")
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
         if measure == "defaults":
@@ -112,6 +111,8 @@ def main() -> None:
             judge_hdp(folders, work)
         elif measure == "planted":
             find_planted(work)
+        elif measure == "planted-sweeps":
+            judge_planted_sweeps(work)
         elif measure == "size":
             measure_size(rounds, arguments.flags.split(), work)
         elif measure == "shards":
@@ -129,6 +130,8 @@ def main() -> None:
                 model_table(folder, work)
             elif measure == "scaling":
                 scale(folder, rounds, work)
+            elif measure == "sweep":
+                judge_sweep(folder, work)
             elif measure == "growth":
                 time_against_topics(folder, rounds, work)
 

@@ -69,22 +69,25 @@ TEST_F(TopicCompare, CoherenceIsTheMeanNpmiOfTheTopicsInUse) {
   EXPECT_NEAR(coherence("--test c.h5 --reference reference.h5"), (1 + nearly_always) / 2, 1e-12);
 }
 
-TEST_F(TopicCompare, TopicsArePairedForTheBestSum) {
-  // Greedy pairing would take the closest two, at 0.8, and leave 0 for the rest.
-  MadeModel({{64, 36, 0, 0}, {49, 0, 51, 0}}).save("two.h5");
-  MadeModel other({{0, 0, 0, 1}, {1, 0, 0, 0}, {0, 1, 0, 0}, {64, 36, 0, 0}});
-  other.in_use = {1, 1, 1, 0};
-  other.save("three.h5");
+TEST_F(TopicCompare, SimilarityIsTheCosineOfTheAngleAtTheBackground) {
+  // The background is uniform, with the root (1, 1, 1, 1) / 2. So (1, 1, 0, 0) leaves it in the direction
+  // (1, 1, -1, -1) / 2, and (1, 0, 0, 0) in the direction (3, -1, -1, -1) / sqrt(12).
+  MadeModel({{1, 1, 0, 0}, {0, 0, 1, 1}}).save("two.h5");
+  MadeModel other({{0, 0, 0, 1}, {1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}, {1, 1, 0, 0}});
+  other.in_use = {1, 1, 1, 1, 0};
+  other.save("four.h5");
   make_corpus("c.h5", "2 0:1 1:1\n2 0:1 1:2\n", 4);
-  const json result = succeed("infogeo topics compare three.h5 two.h5 two.h5 --test c.h5 --match 0.65");
+  const std::string compare = "infogeo topics compare four.h5 two.h5 two.h5 --test c.h5";
+  const json result = succeed(compare);
   EXPECT_EQ(result["models"][0]["model"], "hdp");
-  EXPECT_EQ(result["models"][0]["topics"], 4);
-  EXPECT_EQ(result["models"][0]["topics_in_use"], 3);
+  EXPECT_EQ(result["models"][0]["topics"], 5);
+  EXPECT_EQ(result["models"][0]["topics_in_use"], 4);
   const json& pairs = result["stability"];
   ASSERT_EQ(pairs.size(), 3U);
   EXPECT_EQ(pairs[0]["pairs"], 2);
-  EXPECT_NEAR(pairs[0]["mean_similarity"], (0.6 + 0.7) / 2, 1e-9);
-  EXPECT_EQ(pairs[0]["share_matched"], 0.5);
+  EXPECT_NEAR(pairs[0]["mean_similarity"], std::numbers::inv_sqrt3, 1e-9);
+  EXPECT_EQ(pairs[0]["share_matched"], 0);
+  EXPECT_EQ(succeed(compare + " --match 0.55")["stability"][0]["share_matched"], 1);
   EXPECT_NEAR(pairs[2]["mean_similarity"], 1, 1e-9);
   EXPECT_EQ(pairs[2]["share_matched"], 1);
 }
@@ -98,8 +101,7 @@ TEST_F(TopicCompare, TheVerdictPrefersTheSmallerOfEquals) {
   const auto verdict = [](const std::string& model) {
     return run("infogeo topics compare one.h5 " + model + " --test seen.h5 --heldout unseen.h5").out;
   };
-  EXPECT_THAT(verdict("two.h5"),
-              HasSubstr("two.h5 (2 topics) scores best, by more than two standard errors; more"));
+  EXPECT_THAT(verdict("two.h5"), HasSubstr("two.h5 (2 topics) scores best on these documents; more"));
   EXPECT_THAT(verdict("tilted.h5"),
               HasSubstr("tilted.h5 (2 topics) scores best, but one.h5 (1 topic) is smaller"));
 }

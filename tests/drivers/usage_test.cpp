@@ -72,6 +72,7 @@ TEST_F(Usage, TheExampleOfEveryHelpRuns) {
                                              "topics show",
                                              "topics infer",
                                              "topics eval",
+                                             "topics sweep",
                                              "topics compare",
                                              "topics report",
                                              "mixture train",
