@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "engine/corpus/document_notes.hpp"
+#include "engine/io/errors.hpp"
 #include "engine/topics/detail/training_record.hpp"
 #include "engine/topics/detail/used_topics.hpp"
 #include "engine/topics/inference.hpp"
@@ -69,6 +70,30 @@ PageWords choose_page_words(const UsedTopics& topics, int threads) {
   return chosen;
 }
 
+/// Each topic's mean, over its words, of p(word | topic) divided by the sum of that over all topics (Bischof
+/// and Airoldi, 2012). `words` is [topics, top].
+std::vector<double> topic_exclusivity(const UsedTopics& topics, const std::vector<std::int32_t>& words,
+                                      Index top) {
+  const Index count = topics.size();
+  std::vector<double> means(count);
+  for (const Range block : topics.blocks()) {
+    const std::vector<double> rows = topics.probabilities(block);
+    std::vector<double> sums(block.size());
+    for (Index v = 0; v < block.size(); ++v)
+      sums[v] = std::accumulate(rows.begin() + v * count, rows.begin() + (v + 1) * count, 0.0);
+    for (Index i = 0; i < std::ssize(words); ++i) {
+      const Index v = words[i] - block.first;
+      if (v >= 0 && v < block.size())
+        means[i / top] += rows[v * count + i / top] / sums[v] / static_cast<double>(top);
+    }
+  }
+  return means;
+}
+
+double mean_over_topics(const std::vector<double>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
 struct DocumentOfTopic {
   Index topic;
   TopDocument document;
@@ -127,10 +152,10 @@ void fill_names(const std::vector<Dataset>& columns, std::map<Index, std::string
 
 /// For each topic, the documents in which its proportion is highest. Collective; the result is the root's.
 TopDocuments find_top_documents(const ModelFile& model, const CorpusFile& corpus,
-                                const InferenceSettings& fit, Runtime& runtime) {
+                                const ReportOptions& options, Runtime& runtime) {
   const std::vector<Dataset> name_columns =
       corpus.file() != nullptr ? open_names(*corpus.file(), corpus.documents()) : std::vector<Dataset>();
-  const std::vector<DocumentOfTopic> mine = best_on_this_rank(model, corpus, fit, runtime);
+  const std::vector<DocumentOfTopic> mine = best_on_this_rank(model, corpus, options.fit, runtime);
   std::vector<DocumentOfTopic> found = runtime.ranks().gather(mine);
 
   TopDocuments top{std::vector<std::vector<TopDocument>>(model.topics()), {}};
@@ -145,6 +170,9 @@ TopDocuments find_top_documents(const ModelFile& model, const CorpusFile& corpus
       top.names.try_emplace(document.row);
     }
     fill_names(name_columns, top.names);
+    if (!options.snippets) return;
+    const std::vector<std::string> snippets = corpus.snippets();
+    for (const auto& [row, name] : top.names) top.snippets[row] = snippets[row];
   });
   return top;
 }
@@ -178,8 +206,24 @@ Curve read_curve(const Hdf5File& file, const std::string& path, Index columns) {
 
 }  // namespace
 
+void check_report_inputs(std::span<const CorpusFile> corpus, const ReportOptions& options, Runtime& runtime) {
+  const bool has_effects = !options.effects.by.empty();
+  if (corpus.empty() && (has_effects || options.snippets))
+    throw input_error("{} needs the documents: name a corpus after the model",
+                      key(has_effects ? "by" : "snippets"));
+  if (options.snippets) {
+    runtime.ranks().on_root([&] {
+      if (corpus[0].snippets().empty())
+        throw input_error("{} holds no snippets. Import its texts again with {}", corpus[0].name(),
+                          key("snippets"));
+    });
+  }
+}
+
 ReportPage make_report(const ModelFile& model, std::span<const CorpusFile> corpus,
-                       const InferenceSettings& fit, Runtime& runtime) {
+                       const ReportOptions& options, Runtime& runtime) {
+  check_report_inputs(corpus, options, runtime);
+  const Index top = std::min(coherence_words, model.terms());
   runtime.device();  // opened by all ranks together
   std::optional<UsedTopics> used;
   PageContent content;
@@ -187,18 +231,20 @@ ReportPage make_report(const ModelFile& model, std::span<const CorpusFile> corpu
   runtime.ranks().on_root([&] {
     content.training = read_curve(model.file(), "/trace", Trace::columns);
     content.validation = read_curve(model.file(), "/validation", 3);
+    content.sweep = SweepRecord::read(model.file());
     page.topics_in_use = used.emplace(model).size();
     content.words = choose_page_words(*used, runtime.threads());
     content.layout = lay_out_topics(*used, content.words, runtime.threads());
+    content.exclusivity = topic_exclusivity(*used, content.words.most_probable, top);
+    page.exclusivity = mean_over_topics(content.exclusivity);
   });
   if (!corpus.empty()) {
     content.corpus = corpus[0].name();
     content.documents = corpus[0].documents();
-    content.coherence = topic_coherence(content.words.most_probable, std::min(coherence_words, model.terms()),
-                                        corpus, runtime);
-    page.coherence = std::accumulate(content.coherence.begin(), content.coherence.end(), 0.0) /
-                     static_cast<double>(content.coherence.size());
-    content.top_documents = find_top_documents(model, corpus[0], fit, runtime);
+    content.coherence = topic_coherence(content.words.most_probable, top, corpus, runtime);
+    page.coherence = mean_over_topics(content.coherence);
+    content.top_documents = find_top_documents(model, corpus[0], options, runtime);
+    page.warnings = content.effects.warnings;
   }
   runtime.ranks().on_root([&] { page.html = render_page(model, *used, content); });
   return page;

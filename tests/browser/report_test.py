@@ -4,18 +4,10 @@
 import json
 import math
 import random
-import shutil
-import subprocess
-import sys
-import tempfile
-import unittest
-from pathlib import Path
 from typing import Any
 
-from chromium import Chromium
+from page_test_case import PageTestCase, main
 
-INFOGEO = Path(sys.argv[1]).resolve()
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or ""
 ODD_TEXTS = [
     "</script><script>window.ran=1</script>",
     "<!--<script>",
@@ -31,15 +23,10 @@ ODD_TEXTS = [
 ]
 
 
-class ReportPage(unittest.TestCase):
-    browser: Chromium
-    folder: Path
-
+class ReportPage(PageTestCase):
     @classmethod
     def setUpClass(cls) -> None:
-        cls.folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
-        cls.browser = Chromium(CHROMIUM, cls.folder / "profile")
-        cls.addClassCleanup(cls.browser.close)
+        super().setUpClass()
         # Three subjects with 30 words of their own each, and words that all of them use.
         choose = random.Random(0).choices
         with (cls.folder / "in.jsonl").open("w") as file:
@@ -50,31 +37,6 @@ class ReportPage(unittest.TestCase):
         cls.infogeo("corpus import in.jsonl --tokens spaces -o c.h5")
         cls.infogeo("lda train c.h5 --topics 3 --batch 120 --kappa 0 --epochs 40 -o m.h5")
         cls.infogeo("topics report m.h5 c.h5 -o r.html")
-
-    @classmethod
-    def infogeo(cls, arguments: str) -> Any:
-        command = [str(INFOGEO), *arguments.split(), "--json", "--quiet"]
-        return json.loads(subprocess.run(command, cwd=cls.folder, check=True, stdout=subprocess.PIPE).stdout)
-
-    def open(self, name: str = "r.html", **screen: Any) -> Chromium:
-        self.expect_no_trouble()
-        self.browser.open(self.folder / name, **screen)
-        return self.browser
-
-    def expect_no_trouble(self) -> None:
-        self.assertEqual(self.browser.events_of("Runtime.exceptionThrown", "Log.entryAdded"), [])
-        self.assertLessEqual(len(self.browser.events_of("Network.requestWillBeSent")), 1)
-        self.assertNotRegex(self.browser.evaluate("document.body.innerText"), "NaN|undefined|Infinity")
-
-    def tearDown(self) -> None:
-        self.expect_no_trouble()
-
-    def chosen(self) -> int:
-        """The topic on which the heading, the list and the map agree."""
-        number = self.browser.each("#topic-title")[0].removeprefix("Topic ")
-        self.assertEqual(self.browser.each("#topics [aria-selected=true] .number"), [number])
-        self.assertEqual(self.browser.each("#map circle.chosen", "node.dataset.topic"), [number])
-        return int(number)
 
     def test_every_position_of_the_slider_ranks_by_relevance(self) -> None:
         topics = self.infogeo("topics show m.h5 --top 1000")["topics"]
@@ -165,18 +127,16 @@ class ReportPage(unittest.TestCase):
         self.assertRegex(
             " ".join(page.each(".notice")), "not been trained.*documents and coherence are missing"
         )
-        self.assertEqual(page.each("#curve-legend"), ["The model records no training steps."])
+        self.assertEqual(page.each("#curve-hint"), ["The model records no training steps."])
 
     def test_a_heldout_curve_and_unused_topics_are_shown(self) -> None:
-        before, rest = (self.folder / "r.html").read_text().split('type="application/json">')
-        text, after = rest.split("<", 1)
-        data = json.loads(text)
-        data["validation"]["points"] = [[20, -5], [40, -4.5]]
-        data["model"]["topics"] = 10
-        (self.folder / "more.html").write_text(f'{before}type="application/json">{json.dumps(data)}<{after}')
-        page = self.open("more.html")
+        def extend(data: Any) -> None:
+            data["validation"]["points"] = [[20, -5], [40, -4.5]]
+            data["model"]["topics"] = 10
+
+        page = self.open_edited(extend)
         self.assertEqual(page.each("#curve polyline", "node.points.length"), [40, 2])
-        self.assertIn("Held-out words, ending at −4.500", page.each("#curve-legend")[0])
+        self.assertIn("Held-out words, ending at −4.500", page.each("#curve text"))
         self.assertIn("7 unused topics", page.each("#notices")[0])
 
     def test_every_screen_and_theme(self) -> None:
@@ -190,7 +150,4 @@ class ReportPage(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    if not CHROMIUM:
-        print("Skipped: there is no chromium on the PATH")
-        sys.exit(77)
-    unittest.main(argv=[sys.argv[0], *sys.argv[2:]])
+    main()

@@ -27,6 +27,7 @@ void TopicReportSettings::declare(SettingList& list) {
   list.argument("corpus", corpus, "Documents with the model's vocabulary, for top documents and coherence")
       .optional();
   list.output(output, "The page, .html").required();
+  list.flag("snippets", snippets, "Quote the top documents, from a corpus that was imported with --snippets");
   list.include(fit);
 }
 
@@ -45,7 +46,8 @@ Report write_topic_report(const TopicReportSettings& settings, Runtime& runtime)
     output.emplace(settings.output, std::vector{settings.model, settings.corpus});
   });
 
-  const topics::ReportPage page = topics::make_report(model, corpus, settings.fit, runtime);
+  const topics::ReportPage page =
+      topics::make_report(model, corpus, {settings.fit, {}, settings.snippets}, runtime);
   const Index bytes = std::ssize(page.html);
   runtime.ranks().on_root([&] {
     output->require_space(bytes);
@@ -60,6 +62,7 @@ Report write_topic_report(const TopicReportSettings& settings, Runtime& runtime)
                  {"topics_in_use", page.topics_in_use},
                  {"documents", documents},
                  {"coherence", page.coherence},
+                 {"exclusivity", page.exclusivity},
                  {"bytes", bytes}},
                 fmt::format("{}: a page of {:.1f} MB on {} topics", settings.output.label,
                             static_cast<double>(bytes) / 1e6, page.topics_in_use)};
@@ -69,6 +72,7 @@ Report write_topic_report(const TopicReportSettings& settings, Runtime& runtime)
                      ? ".\nName a corpus after the model to add top documents and coherence.\n"
                      : fmt::format(" and {} documents. Mean coherence (NPMI): {}\n", documents,
                                    decimals_or_dash(page.coherence, 3));
+  report.warnings = page.warnings;
   return report;
 }
 

@@ -5,10 +5,13 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "engine/topics/detail/used_topics.hpp"
+#include "engine/topics/effects.hpp"
+#include "engine/topics/sweep_record.hpp"
 
 namespace infogeo::topics {
 
@@ -68,6 +71,7 @@ struct TopDocument {
 struct TopDocuments {
   std::vector<std::vector<TopDocument>> of_topic;  // for every row of the model
   std::map<Index, std::string> names;              // by row: the title, else the id, else empty
+  std::map<Index, std::string> snippets;           // by row, and only if they were asked for
 };
 
 struct Curve {
@@ -78,6 +82,8 @@ struct Curve {
 struct PageContent {
   PageWords words;
   TopicLayout layout;
+  std::vector<double> exclusivity;
+  std::optional<SweepRecord> sweep;  // of a consensus model
   Curve training;
   Curve validation;  // empty if the model has none
   // The rest is empty without a corpus.
@@ -85,6 +91,7 @@ struct PageContent {
   Index documents = 0;
   std::vector<double> coherence;
   TopDocuments top_documents;
+  Effects effects;  // without columns, unless some were asked for
 };
 
 std::string render_page(const ModelFile& model, const UsedTopics& topics, const PageContent& content);

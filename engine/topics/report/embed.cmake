@@ -1,7 +1,7 @@
 # Puts the style and scripts that page.html names inside it, and gives the whole to page.cpp as a string literal.
 function(infogeo_embed_report_page)
   set(folder ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
-  set(scripts elements.js map.js curve.js search.js page.js)
+  set(scripts elements.js drawing.js figure.js words.js effects.js map.js curve.js search.js page.js)
   file(READ ${folder}/web/page.html page)
   file(READ ${folder}/web/page.css style)
   string(REPLACE "<link rel=\"stylesheet\" href=\"page.css\">" "<style>\n${style}</style>" page "${page}")

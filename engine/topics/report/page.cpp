@@ -25,8 +25,10 @@ double rounded(double value, int digits = 6) {
 std::string without_folder(const std::string& label) { return label.substr(label.rfind('/') + 1); }
 
 json model_json(const ModelFile& model) {
-  json about = {
-      {"file", without_folder(model.file().name())}, {"topics", model.topics()}, {"terms", model.terms()}};
+  json about = {{"file", without_folder(model.file().name())},
+                {"topics", model.topics()},
+                {"terms", model.terms()},
+                {"members", model.members()}};
   const Attributes attributes = model.file().attributes();
   for (const char* key : {"model", "steps_done", "seed", "complete"}) {
     if (const auto found = attributes.find(key); found != attributes.end())
@@ -72,8 +74,15 @@ json topic_json(const UsedTopics& topics, Index t, const PageContent& content) {
                 {"weight", rounded(topics.weights()[t])},
                 {"x", rounded(content.layout.map.points[t][0])},
                 {"y", rounded(content.layout.map.points[t][1])},
+                {"exclusivity", rounded(content.exclusivity[t])},
                 {"words", std::move(words)},
                 {"neighbours", neighbours_json(content.layout.neighbours[t])}};
+  if (content.sweep) {
+    const TopicStability& stability = content.sweep->stability[topics.ids()[t]];
+    topic["stability"] = {{"similarity", rounded(stability.similarity)},
+                          {"recurrence", rounded(stability.recurrence)},
+                          {"isStable", stability.is_stable}};
+  }
   if (content.corpus.empty()) return topic;
   topic["coherence"] = rounded(content.coherence[t]);
   topic["documents"] = json::array();
@@ -82,6 +91,8 @@ json topic_json(const UsedTopics& topics, Index t, const PageContent& content) {
                                   {"name", content.top_documents.names.at(document.row)},
                                   {"proportion", rounded(document.score, 4)},
                                   {"tokens", document.tokens}});
+    if (const auto& snippets = content.top_documents.snippets; !snippets.empty())
+      topic["documents"].back()["snippet"] = snippets.at(document.row);
   }
   return topic;
 }
@@ -90,6 +101,53 @@ json curve_json(const Curve& curve) {
   json points = json::array();
   for (const auto& [step, score] : curve.points) points.push_back({rounded(step, 9), rounded(score)});
   return {{"points", points}, {"rowsPerPoint", curve.rows_per_point}};
+}
+
+json sweep_json(const SweepRecord& sweep) {
+  json points = json::array();
+  for (const SweepPoint& point : sweep.points) {
+    points.push_back({{"topics", point.topics},
+                      {"score", rounded(point.score)},
+                      {"scoreError", rounded(point.score_error)},
+                      {"differenceError", rounded(point.difference_error)},
+                      {"coherence", rounded(point.coherence)},
+                      {"shareStable", rounded(point.share_stable)}});
+  }
+  return {{"points", std::move(points)}, {"chance", rounded(sweep.chance)}};
+}
+
+json effects_json(const Effects& effects, const UsedTopics& topics) {
+  // The page has the topics by size, and `effects` by number.
+  const auto in_page_order = [&](const std::vector<Interval>& intervals) {
+    json list = json::array();
+    for (const Index id : topics.ids()) {
+      const Interval& one = intervals[std::ranges::lower_bound(effects.topics, id) - effects.topics.begin()];
+      list.push_back({rounded(one.estimate, 4), rounded(one.lower, 4), rounded(one.upper, 4)});
+    }
+    return list;
+  };
+  json columns = json::array();
+  for (const ColumnEffects& column : effects.columns) {
+    json terms = json::array();
+    for (const EffectTerm& term : column.terms)
+      terms.push_back(
+          {{"name", term.name}, {"meaning", term.meaning}, {"effects", in_page_order(term.effects)}});
+    json levels = json::array();
+    for (const EffectLevel& level : column.levels) {
+      levels.push_back({{"name", level.name},
+                        {"position", level.position},
+                        {"documents", level.documents},
+                        {"prevalence", in_page_order(level.prevalence)}});
+    }
+    columns.push_back({{"name", column.name},
+                       {"kind", name_of(column.kind)},
+                       {"terms", std::move(terms)},
+                       {"levels", std::move(levels)}});
+  }
+  return {{"columns", std::move(columns)},
+          {"documents", effects.documents},
+          {"missing", effects.missing_documents},
+          {"seeds", effects.seeds}};
 }
 
 }  // namespace
@@ -106,6 +164,8 @@ std::string render_page(const ModelFile& model, const UsedTopics& topics, const 
                {"validation", curve_json(content.validation)},
                {"topics", json::array()}};
   data["words"] = words_json(content.words.searchable, model.vocabulary());
+  if (content.sweep) data["sweep"] = sweep_json(*content.sweep);
+  if (!content.effects.columns.empty()) data["effects"] = effects_json(content.effects, topics);
   if (!content.corpus.empty())
     data["corpus"] = {{"file", without_folder(content.corpus)}, {"documents", content.documents}};
   for (Index t = 0; t < topics.size(); ++t) data["topics"].push_back(topic_json(topics, t, content));

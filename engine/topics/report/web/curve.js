@@ -1,59 +1,87 @@
-// The training curve, and the held-out one where the model has it.
+// How the model came about: the curves of its training, or those of the sweep that chose its size.
 "use strict";
 
-/** Round values that cover `values`, about `count` steps apart. */
-function axisTicks(values, count, leastStep) {
-  const [low, high] = [Math.min(...values), Math.max(...values)];
-  const step = roundStep(Math.max((1.8 * (high - low)) / count, leastStep));
-  const first = Math.floor(low / step);
-  const steps = Math.max(Math.ceil(high / step) - first, 1);
-  return Array.from({ length: steps + 1 }, (_, i) => (first + i) * step);
-}
-
-function drawCurves(svg, curves) {
-  const { clientWidth: width, clientHeight: height } = svg;
+function drawTraining(drawing, curves, height) {
   const points = curves.flatMap((curve) => curve.points);
-  const lastStep = Math.max(...points.map(([step]) => step), 1);
-  const steps = axisTicks([0, lastStep], Math.max(width / 110, 2), 1).filter((step) => step <= lastStep);
-  const scores = axisTicks(points.map(([, score]) => score), 3, 0.01);
-  const [left, right, top, bottom] = [44, width - 22, 8, height - 20];
-  const x = (step) => left + ((right - left) * step) / lastStep;
-  const y = (score) => bottom - ((bottom - top) * (score - scores[0])) / (scores.at(-1) - scores[0]);
-
-  svg.replaceChildren();
-  for (const score of scores) {
-    const label = decimal(score, scores[1] - scores[0] < 0.09 ? 2 : 1);
-    svg.append(
-      shape("line", { class: "grid", x1: left, x2: right, y1: y(score), y2: y(score) }),
-      shape("text", { x: left - 6, y: y(score) + 4, "text-anchor": "end" }, label),
-    );
-  }
-  for (const step of steps) {
-    svg.append(shape("text", { x: x(step), y: height - 4, "text-anchor": "middle" }, step === 0 ? "step 0" : whole(step)));
-  }
-  for (const curve of curves) {
-    const pixels = curve.points.map(([step, score]) => [x(step), y(score)]);
-    const dots = pixels.length > 30 ? [] : pixels.map(([cx, cy]) => shape("circle", { cx, cy, r: 2.5 }));
-    svg.append(shape("g", { class: curve.kind }, shape("polyline", { points: pixels.join(" ") }), ...dots));
-  }
+  const high = greatest(points.map(([step]) => step), 1);
+  const ticks = roundTicks(0, high, Math.max(tickStep(high, drawing.width / 110), 1));
+  const title = "Log likelihood per word, in nats; higher is better";
+  const scores = roundAxis(title, points.map(([, score]) => score), height / 32, { leastStep: 0.01 });
+  const { x, y } = drawing.plot({ title: "Step", low: 0, high, ticks }, scores, height);
+  for (const curve of curves) drawing.add(curveLine(curve.kind, curve.points.map(([step, score]) => [x(step), y(score)])));
+  drawing.legend(
+    curves.map(({ kind, name, points: own, rowsPerPoint }) => {
+      const thinning = rowsPerPoint > 1 ? ` (means of ${whole(rowsPerPoint)})` : "";
+      return [swatch(`solid ${kind}`, 3), `${name}${thinning}, ending at ${decimal(own.at(-1)[1], 3)}`];
+    }),
+  );
 }
 
-function showCurves() {
-  const svg = byId("curve");
+function showTraining() {
   const curves = [
     { kind: "training", name: "Training batches", ...data.training },
     { kind: "validation", name: "Held-out words", ...data.validation },
   ].filter((curve) => curve.points.length > 0);
   if (curves.length === 0) {
-    svg.remove();
-    byId("curve-legend").textContent = "The model records no training steps.";
+    byId("curve").remove();
+    byId("curve-hint").textContent = "The model records no training steps.";
     return;
   }
-  const keys = curves.map(({ kind, name, points, rowsPerPoint }) => {
-    const thinning = rowsPerPoint > 1 ? ` (means of ${whole(rowsPerPoint)})` : "";
-    return element("span", { class: kind }, `${name}${thinning}, ending at ${decimal(points.at(-1)[1], 3)}`);
+  showFigure("curve", () => "Training", (drawing, isOnPaper) => drawTraining(drawing, curves, isOnPaper ? 220 : 100))();
+}
+
+/** One measure against K, on a logarithmic axis, since grids of K usually double. */
+function drawSweepPanel(panel, measure, up) {
+  const sizes = data.sweep.points.map(({ topics }) => topics);
+  const [least, most] = [Math.log(smallest(sizes)), Math.log(greatest(sizes))];
+  const margin = 0.07 * (most - least) || 1;
+  const chosen = data.model.topics;
+  const tick = (topics) => ({ value: Math.log(topics), text: String(topics), kind: topics === chosen ? "chosen" : "quiet" });
+  const ticks = [...new Set([chosen, ...sizes])].map(tick);
+  const { x, y, top, bottom } = panel.plot({ title: "Topics, K", low: least - margin, high: most + margin, ticks }, up, 130);
+  const at = (topics) => x(Math.log(topics));
+  const points = data.sweep.points.filter((point) => point[measure] !== null);
+  panel.add(shape("path", { class: "choice", d: `M${at(chosen)} ${top}V${bottom}` }));
+  if (measure === "score") {
+    panel.add(band(points.map(({ topics, score, scoreError }) => [at(topics), y(score - 2 * scoreError), y(score + 2 * scoreError)])));
+    for (const { topics, score, differenceError } of points.filter((point) => point.differenceError > 0)) {
+      const [from, to] = [y(score - 2 * differenceError), y(score + 2 * differenceError)];
+      panel.add(shape("path", { class: "whisker", d: `M${at(topics) - 4} ${from}h8m-4 0V${to}m-4 0h8` }));
+    }
+  }
+  const line = curveLine(measure, points.map((point) => [at(point.topics), y(point[measure])]), Infinity);
+  line.querySelectorAll("circle").forEach((dot, i) => dot.append(tooltip(`K = ${points[i].topics}: ${decimal(points[i][measure], 3)}`)));
+  panel.add(line);
+}
+
+function drawSweep(drawing) {
+  const { points } = data.sweep;
+  const reach = ({ score, scoreError, differenceError }) =>
+    score === null ? [] : [-2, 2].map((side) => score + side * Math.max(scoreError, differenceError));
+  const axes = {
+    score: roundAxis("Held-out score (nats per word)", points.flatMap(reach), 4),
+    coherence: roundAxis("Coherence (NPMI)", points.map(({ coherence }) => coherence), 4, { leastStep: 0.005 }),
+    shareStable: { title: "Stable topics", low: 0, high: 1, ticks: roundTicks(0, 1, 0.25, inPercent) },
+  };
+  const gap = 14;
+  const isRow = drawing.width >= 600;
+  Object.entries(axes).forEach(([measure, up], i) => {
+    const panel = new Drawing(isRow ? (drawing.width - 2 * gap) / 3 : drawing.width);
+    const [left, top] = isRow ? [i * (panel.width + gap), 0] : [0, drawing.height];
+    drawSweepPanel(panel, measure, up);
+    drawing.add(filled(panel.group, { transform: `translate(${left} ${top})` }, []));
+    drawing.height = Math.max(drawing.height, top + panel.height + 4);
   });
-  byId("curve-legend").append(...keys);
-  svg.setAttribute("aria-label", keys.map((key) => key.textContent).join(". "));
-  new ResizeObserver(() => drawCurves(svg, curves)).observe(svg);
+  drawing.legend([
+    [shape("path", { class: "choice", d: "M0 -7v14" }), `Chosen: K = ${data.model.topics}`],
+    [swatch("band"), "±2 standard errors of the score"],
+    [shape("path", { class: "whisker", d: "M-4 -5h8m-4 0v10m-4 0h8" }), "±2 of its difference from the best"],
+  ]);
+}
+
+function showSweep() {
+  byId("curve-title").textContent = "The choice of K";
+  byId("curve-hint").textContent =
+    "Higher is better in all three. All sizes are scored on the same documents, so judge a gap by the error of the difference.";
+  showFigure("curve", () => "The choice of K", drawSweep)();
 }

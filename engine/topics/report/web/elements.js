@@ -29,7 +29,7 @@ const isolated = (text) => element("bdi", {}, text);
 
 const whole = (value) => Math.round(value).toLocaleString("en");
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
-const decimal = (value, digits) => value.toFixed(digits).replace("-", "−");
+const decimal = (value, digits) => (value === null ? "–" : value.toFixed(digits).replace(/^-(?=[0.]*$)/, "").replace("-", "−"));
 
 function percent(share) {
   if (share > 0 && share < 1e-5) return "<0.001%";
@@ -56,10 +56,14 @@ for (const topic of data.topics) {
   topic.name = relevantWords(topic, usualRelevance).slice(0, 6).map(([word]) => data.words.text[word]);
 }
 
+/** Only a consensus model knows. */
+const isUnstable = (topic) => topic.stability?.isStable === false;
+
 /** The cells of a row that stands for a topic. */
 function topicCells(topic, figure) {
   const words = topic.name.flatMap((word) => [isolated(word), " "]);
   const number = element("span", { class: "number" }, topic.id);
   number.style.minWidth = `${String(data.model.topics - 1).length}ch`;
-  return [number, element("span", { class: "label" }, ...words), element("span", { class: "figure" }, figure)];
+  const label = element("span", { class: "label" }, ...words, isUnstable(topic) ? element("span", { class: "unstable" }, "unstable") : "");
+  return [number, label, element("span", { class: "figure" }, figure)];
 }

@@ -3,28 +3,61 @@
 
 const hasCoherence = data.topics.some((topic) => typeof topic.coherence === "number");
 
+/** What the list can be ordered by, the highest first. */
+const measures = {
+  share: { of: (topic) => topic.share, format: percent },
+  ...(hasCoherence && { coherence: { of: (topic) => topic.coherence, format: (value) => decimal(value, 2) } }),
+  exclusivity: { of: (topic) => topic.exclusivity, format: (value) => decimal(value, 2) },
+  ...(data.sweep && { stability: { of: (topic) => topic.stability.similarity, format: (value) => decimal(value, 2) } }),
+};
+
+const fact = (name, value) => element("div", {}, element("dt", {}, name), element("dd", {}, isolated(value)));
+
+function stabilitySentence({ stability: { isStable, similarity, recurrence } }) {
+  const evidence =
+    `Its versions match in ${percent(recurrence)} of the pairs of runs. ` +
+    `Their mean similarity is ${decimal(similarity, 2)}, and chance reaches ${decimal(data.sweep.chance, 2)}.`;
+  return isStable
+    ? `Stable: runs with other seeds find this topic again. ${evidence}`
+    : `Unstable: runs with other seeds do not find this topic again reliably, so draw no conclusion from it alone. ${evidence}`;
+}
+
+function stabilityMeter(topic) {
+  const { similarity } = topic.stability;
+  const name = `Stability ${decimal(similarity, 2)}`;
+  const level = element("span", { style: `height: ${100 * clamp(similarity, 0, 1)}%` });
+  return element("span", { class: isUnstable(topic) ? "meter low" : "meter", role: "img", "aria-label": name, title: name }, level);
+}
+
 function showHeader() {
   const { model, corpus, topics } = data;
   document.title = `Topics of ${model.file}`;
   byId("title").replaceChildren(isolated(model.file));
   const unused = model.topics - topics.length;
-  const meanCoherence = topics.reduce((sum, topic) => sum + topic.coherence, 0) / topics.length;
+  const mean = (measure) => decimal(topics.reduce((sum, topic) => sum + topic[measure], 0) / topics.length, 3);
+  const unstable = topics.filter(isUnstable).length;
   const facts = [
-    ["Model", typeof model.model === "string" && model.model.toUpperCase()],
+    ["Model", typeof model.model === "string" && model.model.toUpperCase() + (data.sweep ? " consensus" : "")],
     ["Topics", unused > 0 ? `${whole(topics.length)} of ${whole(model.topics)}` : whole(topics.length)],
+    ["Stable", data.sweep && `${whole(topics.length - unstable)} of ${whole(topics.length)}`],
     ["Words", whole(model.terms)],
     ["Corpus", corpus?.file],
     ["Documents", corpus && whole(corpus.documents)],
-    ["Coherence", hasCoherence && decimal(meanCoherence, 3)],
-    ["Steps", "steps_done" in model && whole(model.steps_done)],
+    ["Coherence", hasCoherence && mean("coherence")],
+    ["Exclusivity", topics.length > 0 && mean("exclusivity")],
+    ["Runs", model.members > 0 && whole(model.members)],
+    ["Steps", !data.sweep && "steps_done" in model && whole(model.steps_done)],
     ["Seed", "seed" in model && String(model.seed)],
   ];
   for (const [name, value] of facts) {
-    if (value) byId("facts").append(element("div", {}, element("dt", {}, name), element("dd", {}, isolated(value))));
+    if (value) byId("facts").append(fact(name, value));
   }
   const notices = [
-    model.steps_done === 0 && "This model has not been trained: its topics are the random start.",
+    model.steps_done === 0 && !data.sweep && "This model has not been trained: its topics are the random start.",
     model.complete === false && "This model is a checkpoint of a run that is not complete.",
+    unstable > 0 &&
+      `${counted(unstable, "topic")} of ${whole(topics.length)} ${unstable === 1 ? "is" : "are"} marked unstable. Runs with other seeds ` +
+        "do not find such a topic again reliably, so it may be an accident of training rather than a theme of the corpus.",
     unused > 0 && `Left out of this page: ${counted(unused, "unused topic")}.`,
     !corpus && "Top documents and coherence are missing. For them, name a corpus after the model in ‘topics report’.",
   ];
@@ -48,6 +81,7 @@ class Explorer {
   #soughtWord = null;
   #order = [];
   #map = new TopicMap((topic) => this.#choose(topic));
+  #effects = data.effects && new EffectFigures((topic) => this.#choose(topic));
   #search;
 
   constructor() {
@@ -60,7 +94,11 @@ class Explorer {
     byId("relevance").step = 1 / data.sliderSteps;
     byId("relevance").value = usualRelevance;
     byId("relevance").addEventListener("input", () => this.#showWords());
-    if (!hasCoherence) byId("order").querySelector("[value=coherence]").remove();
+    offerSaving("words", () => `Words of topic ${this.#chosen.id}`, (drawing) =>
+      drawWords(drawing, this.#chosen, byId("relevance").valueAsNumber),
+    );
+    byId("order").prepend(...Object.keys(measures).map((value) => element("option", { value }, `by ${value}`)));
+    byId("order").value = "share";
     byId("order").addEventListener("change", () => this.#showList());
     byId("previous").addEventListener("click", () => this.#move(-1));
     byId("next").addEventListener("click", () => this.#move(1));
@@ -102,11 +140,12 @@ class Explorer {
 
   #showList() {
     const key = byId("order").value;
-    this.#order = [...data.topics].sort((a, b) => (key === "id" ? a.id - b.id : b[key] - a[key]));
+    const { of, format } = measures[key] ?? measures.share;
+    this.#order = [...data.topics].sort((a, b) => (key === "id" ? a.id - b.id : of(b) - of(a)));
     const option = (topic) => {
-      const figure = key === "coherence" ? decimal(topic.coherence, 2) : percent(topic.share);
       const attributes = { id: `option-${topic.id}`, role: "option", "aria-selected": false };
-      const node = element("li", attributes, ...topicCells(topic, figure));
+      const node = element("li", attributes, ...topicCells(topic, format(of(topic))));
+      if (data.sweep) node.append(stabilityMeter(topic));
       node.addEventListener("click", () => this.#choose(topic));
       return node;
     };
@@ -128,33 +167,21 @@ class Explorer {
   #showTopic() {
     const topic = this.#chosen;
     byId("topic-title").textContent = `Topic ${topic.id}`;
-    const coherence = hasCoherence ? ` · coherence ${decimal(topic.coherence, 3)}` : "";
-    byId("topic-facts").textContent = `${percent(topic.share)} of all tokens${coherence}`;
+    const shown = Object.entries(measures).map(([name, { of, format }]) => fact(name, format(of(topic))));
+    byId("topic-facts").replaceChildren(...shown);
+    if (data.sweep) filled(byId("topic-stability"), { class: isUnstable(topic) ? "notice" : "hint" }, []).textContent = stabilitySentence(topic);
     this.#showWords();
     this.#showDocuments();
     this.#showNeighbours();
     this.#markInList();
     this.#map.choose(topic);
+    this.#effects?.choose(topic);
   }
 
   #showWords() {
     const weight = byId("relevance").valueAsNumber;
     byId("relevance-value").textContent = weight.toFixed(2);
-    const words = relevantWords(this.#chosen, weight);
-    const overall = data.words.probability;
-    const longest = Math.max(...words.flatMap(([word, probability]) => [probability, overall[word]]));
-    const bar = (kind, length) => element("span", { class: kind, style: `width: ${(100 * length) / longest}%` });
-    const row = ([word, probability]) => {
-      const text = data.words.text[word];
-      const cells = [
-        bar("own", probability),
-        bar("overall", overall[word]),
-        isolated(text),
-        element("span", { class: "figure" }, percent(probability)),
-      ];
-      return element("li", { "data-word": word }, button(() => this.#search.showWord(word), { title: text }, ...cells));
-    };
-    byId("words").replaceChildren(...words.map(row));
+    byId("words").replaceChildren(...wordRows(this.#chosen, weight, (word) => this.#search.showWord(word)));
     this.#markSoughtWord();
   }
 
@@ -163,15 +190,10 @@ class Explorer {
   }
 
   #showDocuments() {
-    const documents = this.#chosen.documents ?? [];
-    const item = ({ row, name, proportion, tokens }) =>
-      element(
-        "li",
-        { title: `Row ${row}, ${counted(tokens, "token")}\n${name}` },
-        element("span", { class: "figure" }, `${(100 * proportion).toFixed(proportion < 0.9995 ? 1 : 0)}%`),
-        isolated(name || `Row ${row}, ${counted(tokens, "token")}`),
-      );
-    byId("documents").replaceChildren(...documents.map(item));
+    const documents = documentRows(this.#chosen);
+    byId("documents").replaceChildren(...documents);
+    byId("documents").scrollTop = 0;
+    byId("documents").hidden = documents.length === 0;
     const whyNone = data.corpus ? "No document of the corpus uses this topic." : "These need a corpus.";
     byId("documents-hint").textContent = documents.length > 0 ? "By this topic’s share of the document." : whyNone;
   }
@@ -193,7 +215,9 @@ class Explorer {
 
 showHeader();
 followTheme();
-showCurves();
+if (data.sweep) showSweep();
+else showTraining();
+byId("list-hint").hidden = byId("stability-note").hidden = !data.sweep;
 if (data.topics.length > 0) {
   new Explorer();
 } else {
