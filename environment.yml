@@ -25,6 +25,7 @@ dependencies:
   - nlohmann_json
   - openblas=*=openmp*
   - openmpi
+  - postgresql  # for its lists of stop words alone
   - re2
   - tomlplusplus
   - zlib

@@ -4,9 +4,11 @@
 if(SKBUILD)
   install(TARGETS infogeo_python DESTINATION infogeo)
   if(INFOGEO_BUILT_ENGINE)
+    install(FILES ${INFOGEO_BUILT_ENGINE}/stop-words-NOTICE.txt DESTINATION infogeo)
     install(PROGRAMS $<TARGET_FILE:infogeo> DESTINATION infogeo/bin)
     install(PROGRAMS ${INFOGEO_BUILT_ENGINE}/lib/libinfogeo_cuda.so DESTINATION infogeo/lib OPTIONAL)
   else()
+    install(FILES ${PROJECT_BINARY_DIR}/stop-words-NOTICE.txt DESTINATION infogeo)
     install(TARGETS infogeo DESTINATION infogeo/bin)
     if(INFOGEO_HAS_CUDA)
       install(TARGETS infogeo_cuda DESTINATION infogeo/lib)
@@ -24,7 +26,7 @@ install(DIRECTORY drivers/library/include/ DESTINATION include REGEX "/(device|e
 install(FILES kernels/core/device.hpp kernels/core/error.hpp kernels/core/status.hpp kernels/core/view.hpp
   engine/policies/environment.hpp DESTINATION include/infogeo)
 install(FILES engine/evolution/objectives/infogeo_plugin.h engine/policies/infogeo_environment.h DESTINATION include)
-install(FILES README.md CHANGELOG.md DESTINATION share/doc/infogeo)
+install(FILES README.md CHANGELOG.md ${PROJECT_BINARY_DIR}/stop-words-NOTICE.txt DESTINATION share/doc/infogeo)
 install(DIRECTORY docs DESTINATION share/doc/infogeo)
 
 file(WRITE ${PROJECT_BINARY_DIR}/completion/infogeo "eval \"$(infogeo completion)\"\n")

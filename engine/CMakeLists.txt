@@ -3,6 +3,7 @@ add_library(infogeo_engine STATIC ${sources})
 # Eigen's solvers take as long as the rest of their folder, whose edits should not wait for them.
 set_source_files_properties(maths/decompositions.cpp maths/linear_algebra.cpp PROPERTIES UNITY_GROUP solvers)
 include(topics/report/embed.cmake)
+include(corpus/text/stop_lists.cmake)
 target_link_libraries(infogeo_engine
   PUBLIC infogeo_kernels Eigen3::Eigen
   PRIVATE MPI::MPI_CXX OpenMP::OpenMP_CXX hdf5::hdf5 LibArchive::LibArchive ZLIB::ZLIB ICU::uc Boost::headers

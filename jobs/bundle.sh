@@ -14,6 +14,7 @@ archive=$1
 most_bytes=$((54 * 1024 * 1024))
 programs=(infogeo kernel_tests kernel_bench)
 need_programs patchelf:patchelf libdeflate-gzip:libdeflate-tools
+want_stop_words
 configure release
 modules=()
 if grep -q 'build infogeo_cuda:' "$repository/build/release/build.ninja"; then
@@ -30,6 +31,7 @@ mkdir -p "$bundle"/{bin,jobs,lib/openmpi,lib/pmix,lib/c++,libexec/gpu,share/text
 
 for program in "${programs[@]}"; do strip -o "$bundle/bin/$program" "$repository/build/release/bin/$program"; done
 cp "$repository"/{bench/wikipedia_pass.sh,jobs/gpu-check-*.sh} "$bundle/bin/"
+cp "$repository/build/release/stop-words-NOTICE.txt" "$bundle/share/"
 cp "$repository"/bench/gpu/*.py "$bundle/libexec/gpu/"
 cp "$repository/jobs/gpu-check.sh" "$bundle/bin/gpu-check"
 ln -s bin/gpu-check "$bundle/gpu-check"

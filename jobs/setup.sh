@@ -7,7 +7,8 @@ repository=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 library_packages=(libopenmpi-dev libhdf5-dev libhwy-dev libfmt-dev libcli11-dev nlohmann-json3-dev
   libtomlplusplus-dev libarchive-dev libmatio-dev zlib1g-dev libicu-dev librandom123-dev libeigen3-dev
   libgtest-dev libgmock-dev libbenchmark-dev libboost-dev libboost-context-dev libopenblas-openmp-dev liblapacke-dev
-  libbz2-dev libexpat1-dev libstemmer-dev libpng-dev libjpeg-dev libre2-dev liblzf-dev pkgconf)
+  libbz2-dev libexpat1-dev libstemmer-dev libpng-dev libjpeg-dev libre2-dev liblzf-dev pkgconf
+  liblucene8-java)
 
 # install_packages PACKAGE...
 install_packages() {
@@ -30,6 +31,11 @@ need_programs() {
     command -v "${pair%%:*}" >/dev/null || missing+=("${pair#*:}")
   done
   if ((${#missing[@]} > 0)); then install_packages "${missing[@]}"; fi
+}
+
+# A build works without Lucene's stop words, so a failure to install them ends nothing.
+want_stop_words() {
+  [[ -d /usr/share/maven-repo/org/apache/lucene/lucene-analyzers-common/8.x ]] || install_packages liblucene8-java || true
 }
 
 # configure PRESET [CMAKE_ARGUMENT...]
@@ -80,6 +86,7 @@ build() {
 # plain_wheel PYTHON makes $wheel_folder/plain/*.whl, which uses this system's libraries. The engine is that of
 # build/release, so each further Python costs seconds.
 plain_wheel() {
+  want_stop_words
   build infogeo infogeo_session
   need_programs "$1:python3"
   wheel_folder=$repository/build/wheel-$("$1" -c 'import sysconfig; print(sysconfig.get_config_var("SOABI"))')
@@ -103,4 +110,7 @@ conda_environment() {
     echo "${*:2}" >"$1/packages.txt"
 }
 
-if [[ ${BASH_SOURCE[0]} == "$0" ]]; then configure release; fi
+if [[ ${BASH_SOURCE[0]} == "$0" ]]; then
+  want_stop_words
+  configure release
+fi

@@ -2,6 +2,7 @@
 
 #include "drivers/commands/command.hpp"
 #include "engine/io/errors.hpp"
+#include "engine/io/text/line_reader.hpp"
 #include "engine/mixtures/model.hpp"
 #include "engine/runtime/run_loop.hpp"
 #include "engine/topics/model_file.hpp"
@@ -17,9 +18,21 @@ struct InfoSettings {
 
 std::string to_lines(const char* title, const Attributes& attributes) {
   std::string text = fmt::format("{}\n", title);
-  for (const auto& [key, value] : attributes)
-    text += fmt::format("  {:<22} {}\n", printable(key), printable(to_text(value)));
+  for (const auto& [key, value] : attributes) {
+    const std::string shown = key == "stop_list" ? excerpt(to_text(value)) : to_text(value);
+    text += fmt::format("  {:<22} {}\n", printable(key), printable(shown));
+  }
   return text;
+}
+
+Report describe_documents(const Source& source) {
+  const CorpusFile corpus(source);
+  Report report = describe_corpus(source.label(), corpus.measure());
+  const std::vector<std::string> columns = corpus.column_names();
+  report.json["columns"] = columns;
+  if (!columns.empty())
+    report.text += fmt::format("Columns: {}\n", printable(fmt::format("{}", fmt::join(columns, ", "))));
+  return report;
 }
 
 Report describe_model(const Source& source, const Runtime& runtime) {
@@ -45,7 +58,7 @@ Report describe(const Source& source, const Runtime& runtime) {
 
   file.verify();
   Report report{{{"file", source.label()}}, fmt::format("{}\n", source)};
-  if (format == corpus_format.name) report = describe_corpus(source.label(), CorpusFile(source).measure());
+  if (format == corpus_format.name) report = describe_documents(source);
   if (format == topics::model_format.name) report = describe_model(source, runtime);
   if (format == mixtures::model_format.name) report = describe_mixture(source, runtime);
   const Json settings = to_json(attributes);

@@ -11,11 +11,12 @@ namespace {
 
 // HDF5 gives every string of a list the room of the longest.
 constexpr std::size_t longest_string = 1024;
+constexpr Index snippet_characters = 240;
 
 }  // namespace
 
 DocumentBuilder::DocumentBuilder(const WordRules& rules)
-    : rules_(rules), tokeniser_(rules.letter_case), stemmer_(open_stemmer(rules.stem)) {
+    : rules_(rules), tokeniser_(rules.letter_case), stemmer_(open_stemmer(rules.stem, rules.letter_case)) {
   for (unsigned byte = 0; byte < 256; ++byte) {
     const bool is_letter = (byte | 32U) - 'a' < 26;
     const bool in_word = is_letter || (rules.tokens == TokenRule::words && (byte - '0' < 10 || byte >= 0x80));
@@ -28,15 +29,26 @@ std::int32_t DocumentBuilder::term_of(std::string_view word) {
   if (term < std::ssize(tallies_)) return term;
   if (word.size() > longest_string)
     throw input_error("the word '{}' has more than {} bytes", excerpt(word), longest_string);
-  tallies_.push_back({.is_stop_word = rules_.phrases && rules_.stop_words.contains(std::string(word))});
+  if (word.find(form_mark) != std::string_view::npos) throw InputError("a word holds a NUL byte");
+  tallies_.emplace_back();
   return term;
+}
+
+std::int32_t DocumentBuilder::stemmed_term_of(std::string_view word) {
+  const bool stops = rules_.stop_words.contains(std::string(word));
+  std::string name(stops ? word : stemmer_(word));
+  if (!rules_.keeps_forms) return term_of(name);
+  if (stops) name += stop_word_mark;
+  const std::int32_t stem = term_of(name);
+  const std::int32_t form = terms_.intern(name.append(1, form_mark).append(word));
+  if (form == std::ssize(tallies_)) tallies_.push_back({.stem = stem});
+  return form;
 }
 
 std::vector<std::int32_t> DocumentBuilder::terms_of(std::string_view run) {
   std::vector<std::int32_t> terms;
   const auto take = [&](std::string_view word) {
-    if (stemmer_ && !rules_.stop_words.contains(std::string(word))) word = stemmer_(word);
-    terms.push_back(term_of(word));
+    terms.push_back(stemmer_ ? stemmed_term_of(word) : term_of(word));
   };
   const auto part = [&] {
     if (rules_.phrases) terms.push_back(-1);
@@ -54,11 +66,14 @@ inline void DocumentBuilder::count(std::int32_t term, Index count) {
 }
 
 inline void DocumentBuilder::add_word(std::int32_t term) {
-  count(term, 1);
-  if (!rules_.phrases) return;
-  const bool stops = tallies_[term].is_stop_word;
-  sequence_.push_back(can_join_ && !stops ? ~term : term);
-  can_join_ = !stops;
+  if (rules_.keeps_forms) ++tallies_[term].tokens;
+  count(rules_.keeps_forms ? tallies_[term].stem : term, 1);
+  if (rules_.phrases) sequence_.push_back(std::exchange(can_join_, true) ? ~term : term);
+}
+
+[[gnu::noinline]] void DocumentBuilder::add_to_snippet(std::string_view text) {
+  if (notes_.size() <= snippet_note) notes_.resize(snippet_note + 1);
+  notes_[snippet_note].append(start_of_text(text, 2 * snippet_characters)) += ' ';
 }
 
 inline std::int32_t DocumentBuilder::spelling_of(const Run& run) {
@@ -104,6 +119,7 @@ inline std::int32_t DocumentBuilder::spelling_of(const Run& run) {
 // A mask of 64 bytes gives the ends of the runs, so that no branch depends on a single byte.
 // Without `flatten`, GCC leaves calls in this loop when the folder is compiled as one unit.
 [[gnu::flatten]] void DocumentBuilder::add_text(std::string_view text) {
+  if (rules_.snippets) add_to_snippet(text);
   std::size_t edge = 0;
   bool inside = false;
   const char* end_before = text.data();
@@ -134,12 +150,21 @@ void DocumentBuilder::add_id(std::int32_t id, Index count) {
 }
 
 void DocumentBuilder::note(std::size_t which, std::string_view text) {
+  if (text.empty()) return;
+  if (which == snippet_note) {
+    if (notes_.size() > which) notes_[which].clear();
+    return add_to_snippet(text);
+  }
   std::size_t end = std::min(text.size(), longest_string);
+  if (end < text.size() && which >= first_kept_note)
+    throw input_error("the value '{}' has more than {} bytes\n{} is for groups, numbers and dates.",
+                      excerpt(text), longest_string, key("keep-column"));
   if (end < text.size() && which != title_note)
     throw input_error("the {0} '{1}' has more than {2} bytes\nGive another {3}, or none.", note_names[which],
                       excerpt(text), longest_string, key(fmt::format("{}-column", note_names[which])));
   while (end > 0 && end < text.size() && (static_cast<unsigned char>(text[end]) & 0xC0U) == 0x80U) --end;
-  notes_[which] = which == label_note ? composed(text) : text.substr(0, end);
+  if (notes_.size() <= which) notes_.resize(which + 1);
+  notes_[which] = which >= label_note ? composed(text) : text.substr(0, end);
 }
 
 void DocumentBuilder::end_document(std::string& bytes) {
@@ -150,10 +175,10 @@ void DocumentBuilder::end_document(std::string& bytes) {
     tally.tokens += entry.count;
   }
   std::string notes;
-  if (std::ranges::any_of(notes_, [](const std::string& note) { return !note.empty(); })) {
-    for (const std::string& note : notes_) pack_text(notes, note);
-    forget_notes();
-  }
+  if (notes_.size() > snippet_note)
+    notes_[snippet_note] = start_of_text(notes_[snippet_note], snippet_characters);
+  for (const std::string& note : notes_) pack_text(notes, note);
+  forget_notes();
   pack_text(bytes, notes);
   pack_text(bytes, rules_.phrases ? bytes_of(sequence_) : bytes_of(entries_));
   entries_.clear();

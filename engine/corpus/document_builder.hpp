@@ -25,12 +25,22 @@ struct WordRules {
   LetterCase letter_case = LetterCase::usual;
   /// Documents keep their words in order, and which of them may be joined to the one before.
   bool phrases = false;
-  /// These are neither stemmed nor paired.
+  /// These are not stemmed.
   std::unordered_set<std::string> stop_words;
+  /// The words behind each stem are counted too, and a stop word's term ends in `stop_word_mark`.
+  bool keeps_forms = false;
+  /// Documents keep the start of their text.
+  bool snippets = false;
 
+  bool stems() const { return stem != "none" || letter_case == LetterCase::greek; }
   /// Whether terms are stems or phrases, which depend on the stop words.
-  bool shapes_terms() const { return phrases || stem != "none"; }
+  bool shapes_terms() const { return phrases || stems(); }
 };
+
+/// Tells a stop word from a stem that is spelled the same.
+constexpr char stop_word_mark = ' ';
+/// A form is spooled as a term: its stem, this, and the word. So it sorts right after its stem.
+constexpr char form_mark = '\0';
 
 /// One thread's share of an import: it numbers terms for itself, and packs documents for the spool.
 /// It throws InputErrors that do not say where.
@@ -42,12 +52,14 @@ class DocumentBuilder {
   void add_token(std::string_view word, Index count);
   /// The term is named by its number.
   void add_id(std::int32_t id, Index count);
+  /// A snippet replaces the one that the text has given.
   void note(std::size_t which, std::string_view text);
 
   /// Appends the document: its notes as one text, empty if it has none, and its Entries or its sequence as
   /// another.
   void end_document(std::string& bytes);
-  void forget_notes() { notes_ = {}; }
+  bool keeps_snippets() const { return rules_.snippets; }
+  void forget_notes() { notes_.clear(); }
 
   /// Terms and spellings held.
   Index size() const { return terms_.size() + spellings_.size(); }
@@ -60,7 +72,7 @@ class DocumentBuilder {
     Index documents = 0;
     Index tokens = 0;
     std::int32_t in_document = 0;
-    bool is_stop_word = false;
+    std::int32_t stem = 0;  // of a form
   };
 
   struct Run {
@@ -70,10 +82,12 @@ class DocumentBuilder {
   };
 
   std::int32_t term_of(std::string_view word);
+  std::int32_t stemmed_term_of(std::string_view word);
   std::int32_t spelling_of(const Run& run);
   /// With phrases, -1 stands for what keeps two words apart.
   std::vector<std::int32_t> terms_of(std::string_view run);
   void add_runs(const char*& end_before);
+  void add_to_snippet(std::string_view text);
   void add_word(std::int32_t term);
   void count(std::int32_t term, Index count);
 
@@ -92,7 +106,7 @@ class DocumentBuilder {
   std::vector<std::vector<std::int32_t>> term_lists_;
   std::vector<Run> runs_;
 
-  std::array<std::string, note_names.size()> notes_;
+  std::vector<std::string> notes_;  // up to the last that is not empty
   std::vector<Entry> entries_;
   std::vector<std::int32_t> sequence_;  // with phrases: each word, inverted if it may join the one before
   bool can_join_ = false;

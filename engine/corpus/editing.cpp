@@ -1,6 +1,7 @@
 #include "engine/corpus/editing.hpp"
 
 #include "engine/corpus/corpus_writer.hpp"
+#include "engine/corpus/word_identity.hpp"
 #include "engine/io/errors.hpp"
 #include "kernels/core/random.hpp"
 
@@ -10,12 +11,13 @@ namespace {
 /// Writes some of a corpus's documents, with their notes.
 class Excerpt {
  public:
-  Excerpt(const OutputFile& output, const DocumentNotes& notes) : writer_(output), source_notes_(notes) {}
+  Excerpt(const OutputFile& output, const DocumentNotes& notes)
+      : writer_(output), source_notes_(notes), notes_(notes.kept_names) {}
 
   template <class Entries>
   void add(Index row, Entries& entries) {
     writer_.add(entries);
-    for (std::size_t note = 0; note < note_names.size(); ++note) {
+    for (std::size_t note = 0; note < notes_.columns.size(); ++note) {
       if (!source_notes_.columns[note].empty()) notes_.set(note, size_, source_notes_.columns[note][row]);
     }
     ++size_;
@@ -54,21 +56,47 @@ std::vector<Term> terms_of(const CorpusFile& corpus) {
 
 }  // namespace
 
-Renumbering renumbering_to(const CorpusFile& corpus, std::vector<std::string> words) {
-  VocabularyChoice choice = listed_vocabulary(std::move(words), false);
-  std::vector<std::int32_t> ids(corpus.terms(), -1);
-  std::ranges::transform(corpus.vocabulary(), ids.begin(), choice.lookup);
-  return {std::move(choice.words), std::move(ids)};
+Renumbering renumbering_to(const CorpusFile& corpus, std::vector<std::string> words, const Attributes& like,
+                           const std::optional<Renumbering>& newcomers) {
+  const Attributes own = corpus.attributes();
+  const bool by_stems = are_stemmed_alike(own, like);
+  const std::vector<std::string> shown = corpus.vocabulary();
+  const std::vector<std::string> terms = by_stems ? word_identities(shown, own) : shown;
+  Renumbering to{.ids = std::vector<std::int32_t>(corpus.terms()),
+                 .shows_words = by_stems && shows_stems_as_words(like)};
+  std::ranges::transform(terms, to.ids.begin(),
+                         listed_vocabulary(by_stems ? word_identities(words, like) : words, false).lookup);
+  if (newcomers && to.shows_words && !shows_stems_as_words(own))
+    throw input_error("{} holds stems without their words\nImport its text again, with {} and {}.",
+                      corpus.name(), key("like"), key("new-words"));
+  to.words = std::move(words);
+  for (Index id = 0; newcomers && id < corpus.terms(); ++id) {
+    if (to.ids[id] >= 0 || newcomers->ids[id] < 0) continue;
+    to.ids[id] = static_cast<std::int32_t>(to.words.size());
+    to.words.push_back(to.shows_words ? shown[id] : terms[id]);
+  }
+  if (std::ssize(to.words) > max_terms)
+    throw input_error("the vocabulary would have {} words, and the limit is {}", to.words.size(), max_terms);
+  return to;
 }
 
 Renumbering renumbering_by_pruning(const CorpusFile& corpus, const PruningOptions& pruning,
                                    const std::unordered_set<std::string>& stop_words) {
+  const Attributes attributes = corpus.attributes();
+  Renumbering kept{.ids = std::vector<std::int32_t>(corpus.terms(), -1),
+                   .shows_words = shows_stems_as_words(attributes)};
+  const std::vector<std::string> shown = corpus.vocabulary();
+  const std::vector<std::string> stems = word_identities(shown, attributes);
   Pruner pruner(pruning, stop_words, corpus.documents());
-  for (const Term& term : terms_of(corpus)) pruner.offer(term);
-  Renumbering kept{.ids = std::vector<std::int32_t>(corpus.terms(), -1)};
-  for (Term& term : pruner.finish(false, corpus.name())) {
+  for (Term& term : terms_of(corpus)) {
+    // A list may name a stem, or the word that shows it.
+    if (kept.shows_words && stop_words.contains(term.word)) continue;
+    term.word = stems[term.id];
+    pruner.offer(term);
+  }
+  for (const Term& term : pruner.finish(false, corpus.name())) {
     kept.ids[term.id] = static_cast<std::int32_t>(kept.words.size());
-    kept.words.push_back(std::move(term.word));
+    kept.words.push_back(shown[term.id]);
   }
   return kept;
 }
@@ -77,7 +105,7 @@ CorpusSize filter_corpus(const CorpusFile& corpus, const Renumbering& renumberin
                          const OutputFile& output, Attributes attributes) {
   const std::vector<std::int32_t>& ids = renumbering.ids;
   const std::vector<std::string>& words = renumbering.words;
-  const DocumentNotes notes = corpus.notes();
+  const DocumentNotes notes = corpus.all_notes();
   Excerpt kept(output, notes);
   std::vector<Entry> entries;
   for_each_document(corpus, [&](Index row, const Document& document) {
@@ -93,6 +121,8 @@ CorpusSize filter_corpus(const CorpusFile& corpus, const Renumbering& renumberin
 
   if (corpus.attributes().contains("counted") && words != corpus.vocabulary())
     attributes["renumbered"] = true;
+  if (renumbering.shows_words != shows_stems_as_words(corpus.attributes()))
+    attributes["vocabulary_shows"] = std::string(renumbering.shows_words ? "words" : "stems");
   return kept.finish(words, std::move(attributes), corpus);
 }
 
@@ -105,7 +135,7 @@ std::array<CorpusSize, 2> split_corpus(const CorpusFile& corpus, std::optional<I
     throw input_error("holding out {} documents leaves none of the {} of {}", held_out, count, corpus.name());
   train_file.require_space(8 * (corpus.nonzeros() + count));
 
-  const DocumentNotes notes = corpus.notes();
+  const DocumentNotes notes = corpus.all_notes();
   Excerpt train(train_file, notes);
   Excerpt test(test_file, notes);
   Random random(seed, RandomUse::validation_split, 1);

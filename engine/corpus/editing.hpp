@@ -16,9 +16,12 @@ namespace infogeo {
 struct Renumbering {
   std::vector<std::string> words;
   std::vector<std::int32_t> ids;  // for each old word, its place in `words`, or -1
+  bool shows_words = false;       // as `shows_stems_as_words`
 };
 
-Renumbering renumbering_to(const CorpusFile& corpus, std::vector<std::string> words);
+/// The `words` of a corpus with the attributes `like`, and after them any others that `newcomers` keeps.
+Renumbering renumbering_to(const CorpusFile& corpus, std::vector<std::string> words, const Attributes& like,
+                           const std::optional<Renumbering>& newcomers);
 /// The words that pruning leaves, in their old order.
 Renumbering renumbering_by_pruning(const CorpusFile& corpus, const PruningOptions& pruning,
                                    const std::unordered_set<std::string>& stop_words);

@@ -25,18 +25,21 @@ struct ImportState {
   std::string key;  // by which the caller knows its import again
   Format format = Format::automatic;
   Numbers at;
+  bool spools_forms = true;  // an earlier release's spool has the stems alone
 
   std::string packed() const {
     std::string bytes;
     pack_text(bytes, key);
     pack_text(bytes, name_of(format));
     pack(bytes, at);
+    pack(bytes, spools_forms);
     return bytes;
   }
 
   static ImportState unpacked(std::string_view bytes) {
     return {std::string(unpack_text(bytes)),
-            choice_named<Format>(unpack_text(bytes)).value_or(Format::automatic), unpack<Numbers>(bytes)};
+            choice_named<Format>(unpack_text(bytes)).value_or(Format::automatic), unpack<Numbers>(bytes),
+            unpack<bool>(bytes)};
   }
 };
 

@@ -28,6 +28,7 @@ void Intake::add(std::string_view record, Index line, const Notes& notes) {
   if (chunk_.input != input_) submit();
   chunk_.input = input_;
   pack(chunk_.bytes, line);
+  pack(chunk_.bytes, static_cast<std::uint32_t>(notes.size()));
   for (const std::string_view note : notes) pack_text(chunk_.bytes, note);
   pack_text(chunk_.bytes, record);
   if (chunk_.bytes.size() >= chunk_bytes) submit();
@@ -72,7 +73,8 @@ void Intake::parse_records(Chunk& chunk, DocumentBuilder& builder) {
   for (std::string_view rest = chunk.bytes; !rest.empty();) {
     const auto line = unpack<Index>(rest);
     try {
-      for (std::size_t note = 0; note < note_names.size(); ++note) builder.note(note, unpack_text(rest));
+      const auto notes = unpack<std::uint32_t>(rest);
+      for (std::size_t note = 0; note < notes; ++note) builder.note(note, unpack_text(rest));
       const bool is_document = chunk.input->parser(unpack_text(rest), builder);
       is_document ? builder.end_document(documents) : builder.forget_notes();
       ++(is_document ? chunk.documents : chunk.skipped);

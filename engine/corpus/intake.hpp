@@ -21,7 +21,8 @@ using RecordParser = std::function<bool(std::string_view record, DocumentBuilder
 /// ends a segment, and bounds the memory whatever the size of the vocabulary.
 class Intake {
  public:
-  using Notes = std::array<std::string_view, note_names.size()>;
+  /// In the order of Note. Those at the end may be left out.
+  using Notes = std::vector<std::string_view>;
 
   /// `after_round` is called now and then, on the caller's thread.
   Intake(Spool& spool, const WordRules& rules, int threads, std::function<void()> after_round,

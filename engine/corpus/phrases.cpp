@@ -1,8 +1,11 @@
 // Pairs of words that belong together. A text has many more distinct pairs than words, so pairs are found in
 // a pass of their own, as numbers, once the rare words are known.
 
+#include <fmt/format.h>
+
 #include <cmath>
 
+#include "engine/corpus/document_builder.hpp"
 #include "engine/corpus/text/word_table.hpp"
 #include "engine/corpus/vocabulary_choice.hpp"
 #include "kernels/core/parallel.hpp"
@@ -108,13 +111,15 @@ std::vector<std::string> find_phrases(const RawCorpus& corpus, const std::vector
 }  // namespace
 
 std::vector<Term> terms_with_phrases(const RawCorpus& corpus, double threshold, Index min_documents,
-                                     double max_documents, const std::filesystem::path& scratch) {
+                                     double max_documents, const std::filesystem::path& scratch,
+                                     const std::unordered_set<std::string>& stop_words,
+                                     const std::vector<std::string>& known) {
   WordTable words;
   std::vector<Term> terms;
   Index tokens = 0;
   corpus.for_each_term([&](const Term& term) {
     tokens += term.tokens;
-    if (term.documents < min_documents) return;
+    if (term.documents < min_documents || stop_words.contains(term.word)) return;
     words.intern(term.word);
     terms.push_back(term);
   });
@@ -130,10 +135,10 @@ std::vector<Term> terms_with_phrases(const RawCorpus& corpus, double threshold, 
     return joint - log_share(terms[count.pair.first].tokens) - log_share(terms[count.pair.second].tokens) >=
            -threshold * joint;
   };
-  const std::vector<std::string> phrases = find_phrases(corpus, terms, lookup, tokens, is_phrase, scratch);
+  std::vector<std::string> phrases = find_phrases(corpus, terms, lookup, tokens, is_phrase, scratch);
+  phrases.insert(phrases.end(), known.begin(), known.end());
   for (const std::string& phrase : phrases) {
-    words.intern(phrase);
-    terms.push_back({phrase});
+    if (words.intern(phrase) == std::ssize(terms)) terms.push_back({phrase});
   }
 
   for (Term& term : terms) term.documents = term.tokens = 0;
@@ -145,6 +150,47 @@ std::vector<Term> terms_with_phrases(const RawCorpus& corpus, double threshold, 
   };
   corpus.replay(lookup, phrases, recount, nullptr);
   return terms;
+}
+
+void find_forms_of_phrases(const RawCorpus& corpus, std::vector<Term>& terms) {
+  WordTable stems;
+  std::map<std::pair<std::int32_t, std::int32_t>, Term*> phrases;  // by their stems
+  for (Term& term : terms) {
+    const std::string_view word = term.word;
+    if (const std::size_t joint = word.find('_'); joint != std::string_view::npos)
+      phrases[{stems.intern(word.substr(0, joint)), stems.intern(word.substr(joint + 1))}] = &term;
+  }
+  if (phrases.empty()) return;
+  WordTable spooled;
+  std::vector<std::pair<std::int32_t, std::string>> forms;  // each one's stem and word
+  corpus.for_each_term([&](const Term& term) {
+    const std::int32_t stem = stems.find(term.word);
+    if (stem < 0) return;
+    for (const std::string& form : term.forms) {
+      spooled.intern(fmt::format("{}{}{}", term.word, form_mark, form));
+      forms.emplace_back(stem, form);
+    }
+  });
+
+  std::map<std::pair<std::int32_t, std::int32_t>, Index> counts;  // by forms
+  const auto count = [&](const RawDocuments& documents) {
+    std::int32_t before = -1;
+    for (const Entry& entry : documents.entries) {
+      if (entry.count > 0 && before >= 0 && entry.word >= 0 &&
+          phrases.contains({forms[before].first, forms[entry.word].first}))
+        ++counts[{before, entry.word}];
+      before = entry.word;
+    }
+  };
+  corpus.for_each_document([&](std::string_view term) { return spooled.find(term); }, count, true);
+
+  std::map<const Term*, Index> most;
+  for (const auto& [pair, tokens] : counts) {
+    Term* phrase = phrases.at({forms[pair.first].first, forms[pair.second].first});
+    if (tokens <= most[phrase]) continue;
+    most[phrase] = tokens;
+    phrase->forms = {fmt::format("{}_{}", forms[pair.first].second, forms[pair.second].second)};
+  }
 }
 
 }  // namespace infogeo

@@ -3,6 +3,7 @@
 #include <deque>
 #include <queue>
 
+#include "engine/corpus/document_builder.hpp"
 #include "engine/corpus/text/word_table.hpp"
 #include "engine/io/background.hpp"
 #include "engine/io/errors.hpp"
@@ -92,6 +93,8 @@ void PhraseJoiner::join(std::span<const Entry> codes, std::vector<Entry>& terms)
   terms.resize(used);
 }
 
+std::string_view without_form(std::string_view term) { return term.substr(0, term.find(form_mark)); }
+
 struct Renumbered {
   DocumentSet documents;
   std::vector<std::string> notes;
@@ -172,6 +175,8 @@ void RawCorpus::for_each_term(const std::function<void(const Term&)>& take) cons
       if (cursors.emplace_back(spool_, frames).advance()) heads.push(&cursors.back());
     }
   }
+  std::optional<Term> waiting;  // for its forms
+  Index commonest_form = 0;
   for (Index merged = 0; !heads.empty(); ++merged) {
     if (merged % 65536 == 0) now_and_then_();
     Term sum{heads.top()->term.word};
@@ -182,9 +187,18 @@ void RawCorpus::for_each_term(const std::function<void(const Term&)>& take) cons
       sum.tokens += cursor->term.tokens;
       if (cursor->advance()) heads.push(cursor);
     }
-    // A spool of version 1 lists pairs among its terms.
-    if (!phrases_ || sum.word.find('_') == std::string::npos) take(sum);
+    if (const std::size_t mark = sum.word.find(form_mark); waiting && mark != std::string::npos) {
+      waiting->forms.push_back(sum.word.substr(mark + 1));
+      if (sum.tokens > commonest_form) std::swap(waiting->forms.front(), waiting->forms.back());
+      commonest_form = std::max(commonest_form, sum.tokens);
+    } else if (!phrases_ ||
+               sum.word.find('_') == std::string::npos) {  // a spool of version 1 lists pairs too
+      if (waiting) take(*waiting);
+      waiting = std::move(sum);
+      commonest_form = 0;
+    }
   }
+  if (waiting) take(*waiting);
 }
 
 RawDocuments RawCorpus::read(const Spool::Frame& frame, const std::vector<std::int32_t>& ids) const {
@@ -230,8 +244,9 @@ void RawCorpus::pass(const TermLookup& lookup, const Prepare& prepare, const Tak
 }
 
 void RawCorpus::for_each_document(const TermLookup& lookup,
-                                  const std::function<void(const RawDocuments&)>& take) const {
-  pass(lookup, [](RawDocuments documents) { return documents; }, take);
+                                  const std::function<void(const RawDocuments&)>& take, bool by_form) const {
+  pass([&](std::string_view term) { return lookup(by_form ? term : without_form(term)); },
+       [](RawDocuments documents) { return documents; }, take);
 }
 
 Index RawCorpus::replay(const TermLookup& lookup, const std::vector<std::string>& phrases,
@@ -239,17 +254,20 @@ Index RawCorpus::replay(const TermLookup& lookup, const std::vector<std::string>
   const auto joiner = phrases_ ? std::make_unique<const PhraseJoiner>(lookup, phrases) : nullptr;
   Index row = 0;
   Index dropped = 0;
-  pass([&](std::string_view word) { return joiner ? joiner->code_of(word) : lookup(word); },
-       [&](RawDocuments documents) { return renumber(std::move(documents), joiner.get()); },
-       [&](const Renumbered& some) {
-         take(some.documents);
-         dropped += some.dropped_tokens;
-         for (std::string_view packed : some.notes) {
-           for (std::size_t note = 0; notes != nullptr && !packed.empty(); ++note)
-             notes->set(note, row, unpack_text(packed));
-           ++row;
-         }
-       });
+  pass(
+      [&](std::string_view word) {
+        return joiner ? joiner->code_of(without_form(word)) : lookup(without_form(word));
+      },
+      [&](RawDocuments documents) { return renumber(std::move(documents), joiner.get()); },
+      [&](const Renumbered& some) {
+        take(some.documents);
+        dropped += some.dropped_tokens;
+        for (std::string_view packed : some.notes) {
+          for (std::size_t note = 0; notes != nullptr && !packed.empty(); ++note)
+            notes->set(note, row, unpack_text(packed));
+          ++row;
+        }
+      });
   return dropped;
 }
 

@@ -15,7 +15,10 @@ struct Term {
   std::string word;
   Index documents = 0;
   Index tokens = 0;
-  Index id = 0;  // where terms have an order of their own
+  Index id = 0;                    // where terms have an order of their own
+  std::vector<std::string> forms;  // of a stem: its words, the commonest first
+
+  std::string_view shown() const { return forms.empty() ? word : forms[0]; }
 };
 
 /// A term's id in a vocabulary, or -1. Threads call it at once.
@@ -56,9 +59,10 @@ class RawCorpus {
   /// Each term once, in the order of their bytes, by merging the threads' lists from the disk.
   void for_each_term(const std::function<void(const Term&)>& take) const;
 
-  /// Hands over the documents in order, some at a time.
-  void for_each_document(const TermLookup& lookup,
-                         const std::function<void(const RawDocuments&)>& take) const;
+  /// Hands over the documents in order, some at a time. `by_form` has a sequence's stems looked up as they
+  /// are spooled, with their words.
+  void for_each_document(const TermLookup& lookup, const std::function<void(const RawDocuments&)>& take,
+                         bool by_form = false) const;
 
   /// Hands over the documents in order, as sorted counts, and returns how many tokens `lookup` left out. The
   /// `phrases` are the terms "a_b" that `lookup` knows, and each replaces its two words, from left to right.

@@ -104,7 +104,8 @@ void visit_order(auto& order, auto& archive) {
   auto& rules = order.rules;
   visit_fields(archive, order.entry, order.exit, order.format, order.options_key, order.named_terms,
                order.scratch);
-  visit_fields(archive, rules.tokens, rules.stem, rules.letter_case, rules.phrases);
+  visit_fields(archive, rules.tokens, rules.stem, rules.letter_case, rules.phrases, rules.keeps_forms,
+               rules.snippets);
   archive.list(rules.stop_words, visit_value);
   archive.list(order.inputs, visit_value);
 }

@@ -3,18 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/corpus/commonest_terms.hpp"
 #include "engine/corpus/text/word_table.hpp"
 #include "engine/io/errors.hpp"
 #include "engine/io/text/tokeniser.hpp"
 
 namespace infogeo {
-namespace {
-
-bool is_more_frequent(const Term& a, const Term& b) {
-  return std::tie(b.tokens, a.word, a.id) < std::tie(a.tokens, b.word, b.id);
-}
-
-}  // namespace
 
 void PruningOptions::use_text_defaults(Index documents) {
   keeps_word_characters = !min_length;
@@ -23,13 +17,19 @@ void PruningOptions::use_text_defaults(Index documents) {
   if (!max_share) max_share = documents < 200 ? 1.0 : 0.5;
 }
 
-bool Pruner::admits(const Term& term) const {
-  return term.documents >= options_.min_documents.value_or(0) &&
-         static_cast<double>(term.documents) / static_cast<double>(documents_) <=
-             options_.max_share.value_or(1) &&
-         (count_characters(term.word) >= options_.min_length.value_or(0) ||
+bool Pruner::is_too_common(const Term& term) const {
+  return static_cast<double>(term.documents) / static_cast<double>(documents_) >
+         options_.max_share.value_or(1);
+}
+
+bool Pruner::admits_word(const Term& term) const {
+  return (count_characters(term.word) >= options_.min_length.value_or(0) ||
           (options_.keeps_word_characters && is_word_character(term.word))) &&
          (stop_words_.empty() || !stop_words_.contains(normalise(term.word)));
+}
+
+bool Pruner::admits(const Term& term) const {
+  return term.documents >= options_.min_documents.value_or(0) && !is_too_common(term) && admits_word(term);
 }
 
 void Pruner::offer(const Term& term) {

@@ -212,10 +212,11 @@ TEST_F(Formats, StemsAndPhrasesCarryOverToLaterText) {
     text += fmt::format("New York w{0}a w{0}b, running. Cats, of w{0}c several severe\n", k);
   write_file("train", text + "new. york runs\n");
   succeed("infogeo corpus import train -o like.h5 --stem english --phrases");
-  EXPECT_THAT(shown("like.h5"), testing::AllOf(testing::StartsWith("cat:1 new_york:1 run:1 sever:1 w0a:1"),
-                                               testing::EndsWith("\nnew:1 run:1 york:1 \n")));
+  EXPECT_THAT(shown("like.h5"),
+              testing::AllOf(testing::StartsWith("cats:1 new_york:1 running:1 severe:1 w0a:1"),
+                             testing::EndsWith("\nnew:1 running:1 york:1 \n")));
   EXPECT_EQ(read("in", "several new-york cats ran, new and york\n", "--like like.h5"),
-            "cat:1 new:1 new_york:1 york:1 \n");
+            "cats:1 new:1 new_york:1 york:1 \n");
   expect_bad("in", "cats\n", {"--like brings"}, "--like like.h5 --stem german");
   EXPECT_EQ(read("in", "\n= One =\nThe a\n= Two =\n", "--tokens spaces --heading '^= '"),
             "= One =|=:2 One:1 The:1 a:1 \n= Two =|=:2 Two:1 \n");

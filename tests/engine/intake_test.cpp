@@ -117,7 +117,7 @@ TEST_F(Intakes, ManySegmentsAndThreadsCountAsAPlainLoopDoes) {
 TEST_F(Intakes, PhrasesAreThoseOfAPlainLoop) {
   constexpr double threshold = 0.3;
   constexpr Index min_documents = 6;
-  const WordRules rules{.phrases = true, .stop_words = {"w3"}};
+  const WordRules rules{.phrases = true};
   Spool spool("spool", Spool::Use::nameless);
   Intake intake(spool, rules, 2, [] {}, 1000);
   intake.begin("text", parse_plain_text);
@@ -167,7 +167,7 @@ TEST_F(Intakes, PhrasesAreThoseOfAPlainLoop) {
   Index phrases = 0;
   std::size_t used = 0;
   for (const Term& term :
-       terms_with_phrases(RawCorpus(spool, true, 3), threshold, min_documents, HUGE_VAL, "pairs")) {
+       terms_with_phrases(RawCorpus(spool, true, 3), threshold, min_documents, HUGE_VAL, "pairs", {"w3"})) {
     if (term.tokens == 0) continue;
     ASSERT_TRUE(expected.contains(term.word)) << term.word;
     EXPECT_THAT(expected[term.word], testing::ElementsAre(term.tokens, term.documents, testing::_))

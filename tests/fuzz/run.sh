@@ -17,7 +17,7 @@ cd "$repository"
 flags=(-std=c++20 -O1 -gline-tables-only -I. -DFMT_SHARED -DINFOGEO_HAS_STEMMER -D_GLIBCXX_ASSERTIONS -w "-fsanitize=fuzzer,address,undefined" -fno-sanitize-recover=all)
 # One unit builds fastest. What the readers of SciPy's and AnnData's files call is left unresolved, as it never runs.
 printf '#include "%s"\n' tests/fuzz/*.cpp engine/io/{bunzip,byte_source,input_path,source}.cpp engine/io/{table,text}/*.cpp \
-  engine/corpus/{document_builder,intake,phrases,raw_corpus,spool}.cpp engine/corpus/{formats,text}/*.cpp \
+  engine/corpus/{document_builder,document_notes,intake,phrases,raw_corpus,spool}.cpp engine/corpus/{formats,text}/*.cpp \
   engine/io/background.cpp >"$work/all.cpp"
 cat >>"$work/all.cpp" <<'CODE'
 void infogeo::parallel_for(int, Index count, Index, const std::function<void(Index, Index, int)>& body) {

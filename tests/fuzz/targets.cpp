@@ -25,8 +25,13 @@ void import_bytes(const std::vector<std::string>& formats, std::string_view inpu
   const std::filesystem::path scratch =
       std::filesystem::temp_directory_path() / ("infogeo-fuzz-" + std::to_string(getpid()));
 
-  const WordRules rules{.phrases = flag(0) && (format == "lines" || format == "csv" || format == "wiki")};
+  const bool is_text = format == "lines" || format == "csv" || format == "wiki";
+  const WordRules rules{.letter_case = flag(2) && flag(3) ? LetterCase::greek : LetterCase::usual,
+                        .phrases = flag(0) && is_text,
+                        .keeps_forms = flag(2) && flag(3),
+                        .snippets = flag(0)};
   const FormatOptions settings{.table = {.no_header = flag(1) ? "true" : "false"},
+                               .keep_column = flag(6) ? "id" : "",
                                .no_quotes = flag(2),
                                .heading = flag(3) ? "^=" : "",
                                .transpose = flag(1)};

@@ -38,10 +38,10 @@ def dump(language, *texts):
     [
         (
             "fr",
-            "[[Fichier:a.jpg|vignette|redresse=1.2|Tour Eiffel|gauche]] on [[Category:Tours]]",
-            "eiffel on tour",
+            "[[Fichier:a.jpg|vignette|redresse=1.2|Tour Eiffel|gauche]] or [[Category:Tours]]",
+            "eiffel or tour",
         ),
-        ("de", "[[Bild:a.png|miniatur|220px|Alter Turm]] also was", "also alter turm was"),
+        ("de", "[[Bild:a.png|miniatur|220px|Alter Turm]] see not", "alter not see turm"),
         ("zh", "[[文件:a.png|缩略图|左]]-{zh-tw:電腦; zh-cn:电脑}- 猫[[分类:动物]]", "猫 电脑"),
         ("tr", "IRMAK İZMİR", "izmir ırmak"),  # noqa: RUF001
     ],

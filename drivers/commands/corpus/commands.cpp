@@ -8,6 +8,7 @@
 #include "engine/corpus/editing.hpp"
 #include "engine/corpus/formats/formats.hpp"
 #include "engine/corpus/text/word_lists.hpp"
+#include "engine/corpus/word_identity.hpp"
 #include "engine/io/byte_sink.hpp"
 #include "engine/io/errors.hpp"
 #include "engine/topics/generate.hpp"
@@ -26,6 +27,7 @@ struct FilterSettings {
   Sink output;
   PruningOptions pruning;
   Source like;
+  bool new_words = false;
   Index min_tokens = 0;
   std::string encoding = "utf-8";
 
@@ -34,20 +36,27 @@ struct FilterSettings {
     list.output(output, "The corpus to write").required();
     list.include(pruning);
     list.input("like", like, "FILE", "Take the vocabulary of this corpus or model").by_default("none");
+    list.flag("new-words", new_words, "With --like: after its words, keep the others that pruning leaves");
     list.integer("min-tokens", min_tokens, {0}, "Drop documents that are left with fewer tokens");
     list.text("encoding", encoding, "NAME", "Of a stop list that is not UTF-8").operational();
   }
 };
 
 Renumbering new_vocabulary(const CorpusFile& corpus, const FilterSettings& settings) {
-  if (!settings.like.empty()) {
+  require_like_for_new_words(settings.like, settings.new_words);
+  std::optional<Renumbering> pruned;
+  if (settings.like.empty() || settings.new_words) {
+    std::vector<std::string> stop_words =
+        read_stop_words(settings.pruning.stop_words, settings.encoding, letter_case_of(corpus.attributes()));
+    for (const std::string& word : split_at(settings.pruning.stop_word, '\n'))
+      stop_words.push_back(normalise(word, letter_case_of(corpus.attributes())));
+    pruned = renumbering_by_pruning(corpus, settings.pruning, {stop_words.begin(), stop_words.end()});
+  } else {
     refuse_pruning(settings.pruning, "like");
-    return renumbering_to(corpus, Hdf5File::open(settings.like).dataset("/vocabulary").read_strings());
   }
-  const std::string& lists = settings.pruning.stop_words;
-  const std::vector<std::string> stop_words =
-      read_stop_words(lists.empty() ? "none" : lists, settings.encoding);
-  return renumbering_by_pruning(corpus, settings.pruning, {stop_words.begin(), stop_words.end()});
+  if (settings.like.empty()) return std::move(*pruned);
+  LikeFile like(settings.like);
+  return renumbering_to(corpus, std::move(like.words), like.attributes, pruned);
 }
 
 Report filter(const FilterSettings& settings, Runtime& runtime) {
@@ -132,7 +141,8 @@ std::vector<std::string> export_corpus(const ExportSettings& settings) {
         path);
   const CorpusFile corpus(settings.corpus);
   corpus.require_whole_counts();
-  const DocumentNotes notes = corpus.notes();
+  DocumentNotes notes = corpus.all_notes();
+  notes.columns[snippet_note].clear();  // the users' text stays in the corpus
   std::vector<std::string> files = {path, stem + ".vocab"};
   // Another corpus's notes must not stay beside these counts.
   if (!notes.empty() || std::filesystem::exists(stem + ".documents.csv"))

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "drivers/commands/options.hpp"
+#include "engine/corpus/word_identity.hpp"
 #include "engine/io/errors.hpp"
 #include "engine/io/text/stemmer.hpp"
 #include "engine/runtime/progress.hpp"
@@ -20,6 +21,10 @@ void declare(SettingList& list, FormatOptions& options) {
     list.text(fmt::format("{}-column", note_names[note]), options.note_columns[note], "NAME|none",
               fmt::format("csv, jsonl, h5ad: each document's {}", note_names[note]))
         .by_default("the one of that name");
+  list.text("keep-column", options.keep_column, "NAME",
+            "csv, jsonl, h5ad: a column to keep, for 'topics effects'")
+      .by_default("none")
+      .repeatable();
   list.flag("no-quotes", options.no_quotes, "csv: quotation marks are ordinary text");
   list.text("heading", options.heading, "REGEX",
             "lines: a document runs from one line that matches to the next")
@@ -39,8 +44,11 @@ void declare(SettingList& list, FormatOptions& options) {
 
 void declare(SettingList& list, PruningOptions& options, bool with_text_defaults) {
   const auto usual = [&](const char* for_text) { return with_text_defaults ? for_text : "none"; };
-  list.text("stop-words", options.stop_words, "english|none|FILE", "Words to leave out")
-      .by_default(usual("english for text"))
+  list.text("stop-words", options.stop_words, "LANGUAGE|none|FILE", "Words to leave out")
+      .by_default(usual("for text, those of its language"))
+      .repeatable();
+  list.text("stop-word", options.stop_word, "WORD", "One more word to leave out")
+      .by_default("none")
       .repeatable();
   list.integer("min-length", options.min_length, {1}, "Drop words of fewer characters")
       .by_default(usual("2 for text, but 1 for Chinese and Korean"))
@@ -79,6 +87,11 @@ void ImportSettings::declare(SettingList& list) {
   list.choice("format", inputs.format, "auto goes by name and content").stored_as("input_format");
   list.include(inputs.options);
   list.include(words);
+  list.text("language", language, "NAME,...",
+            "The text's language, as in german, for its stop words and its letter case")
+      .by_default("that of --stem or of a dump, or else found from the words")
+      .repeatable(',');
+  list.flag("snippets", snippets, "Keep the start of each document's text, for a report to show");
   list.real("phrase-threshold", phrase_threshold, {0, 1},
             "A phrase's least normalised pointwise mutual information");
   list.input("vocabulary", vocabulary, "FILE",
@@ -86,6 +99,7 @@ void ImportSettings::declare(SettingList& list) {
       .by_default("INPUT.vocab, if counts have one");
   list.input("like", like, "FILE", "Take the vocabulary and tokeniser of this corpus or model")
       .by_default("none");
+  list.flag("new-words", new_words, "With --like: after its words, take the new ones that pruning leaves");
   list.include(pruning, true);
   list.flag("resume", resume, "Continue from the checkpoint OUTPUT.partial, or start afresh if there is none")
       .operational();
@@ -111,16 +125,6 @@ namespace {
 namespace fs = std::filesystem;
 
 struct ImportPaused : std::exception {};
-
-struct ImportResult {
-  bool complete = true;  // if not, only the documents are counted
-  CorpusSize size;
-  std::string format;
-  Index dropped_terms = 0;
-  Index dropped_tokens = 0;
-  Index skipped_pages = 0;
-  int reading_ranks = 1;
-};
 
 /// The root's part of an import.
 class Importer {
@@ -148,8 +152,11 @@ class Importer {
     if (!settings_.resume && !settings_.output.overwrite && is_on_disk(partial_))
       throw input_error("{} is left from an unfinished import\nAdd {} to continue it, or {} to start afresh.",
                         partial_, key("resume"), key("overwrite"));
-    ImportVocabulary vocabulary(settings_, runtime_);
-    if (has_token_lists(settings_.inputs) && vocabulary.rules().shapes_terms())
+    const std::optional<std::string> begun =
+        settings_.resume ? Spool(partial_, Spool::Use::inspected).checkpoint() : std::nullopt;
+    ImportVocabulary vocabulary(settings_, !begun || ImportState::unpacked(*begun).spools_forms, runtime_);
+    if (has_token_lists(settings_.inputs) &&
+        (vocabulary.rules().phrases || vocabulary.rules().stem != "none"))
       throw input_error(
           "the tokens of {} are taken as they are, so they do not go with {} or {}\nGive each document as "
           "one text.",
@@ -235,7 +242,10 @@ class Importer {
   ImportResult finished_before() const {
     const CorpusFile corpus(settings_.output.as_source());
     runtime_.note(fmt::format("{} is already finished", corpus.name()));
-    return {.size = corpus.measure(), .format = to_text(corpus.attributes()["input_format"])};
+    const Attributes attributes = corpus.attributes();
+    return {.size = corpus.measure(),
+            .format = attribute_text(attributes, "input_format"),
+            .language = {split_at(attribute_text(attributes, "language"), ',')}};
   }
 
   ImportResult write(Spool& spool, ImportVocabulary& vocabulary) {
@@ -244,25 +254,31 @@ class Importer {
     });
     const VocabularyChoice choice = vocabulary.choose(raw, state_, input_names(), scratch());
     ImportResult result{.format = name_of(state_.format), .skipped_pages = state_.at.skipped};
-    Index nonzeros = 0;
-    raw.for_each_term([&](const Term& term) {
-      if (choice.lookup(term.word) >= 0) {
-        nonzeros += term.documents;
-      } else {
-        ++result.dropped_terms;
-      }
-    });
+    const Index nonzeros = vocabulary.survey(raw, state_, choice, result);
     output_.require_space(8 * (nonzeros + state_.at.documents));
 
     CorpusWriter writer(output_);
-    DocumentNotes notes;
+    DocumentNotes notes(settings_.inputs.options.kept_columns());
+    std::vector<Index> tokens(choice.words.size());
     Progress progress(runtime_, "writing", "documents", state_.at.documents);
     Index written = 0;
     const auto add = [&](const DocumentSet& documents) {
       for (Index d = 0; d < documents.size(); ++d) writer.add(documents[d]);
+      for (std::size_t k = 0; k < documents.words.size(); ++k)
+        tokens[documents.words[k]] += documents.counts[k];
       progress.update(written += documents.size());
     };
     result.dropped_tokens = raw.replay(choice.lookup, choice.phrases, add, &notes);
+    for (Index id = 0; id < std::ssize(tokens); ++id) {
+      if (tokens[id] == 0) continue;
+      const Term term{.word = choice.words[id], .tokens = tokens[id]};
+      result.kept.offer(term);
+      if (settings_.new_words && id >= vocabulary.old_terms()) result.news.offer(term);
+    }
+    for (std::size_t kept = 0; kept < notes.kept_names.size(); ++kept) {
+      if (notes.columns[first_kept_note + kept].empty())
+        runtime_.warn(fmt::format("no document has a value in the column '{}'", notes.kept_names[kept]));
+    }
     notes.write(writer.file(), state_.at.documents);
 
     settings_.inputs.format = state_.format;
@@ -285,6 +301,7 @@ class Importer {
 
 /// Collective. The ranks share the reading. The root writes the corpus, and alone has the result.
 ImportResult import_corpus(ImportSettings settings, Runtime& runtime) {
+  settings.language = full_language_names(settings.language);
   take_sources(settings, runtime.ranks());
   settings.inputs.options_key = setting_lines(recorded_settings(settings.inputs.options));
   const Ranks& ranks = runtime.ranks();
@@ -315,33 +332,7 @@ ImportResult import_corpus(ImportSettings settings, Runtime& runtime) {
 }
 
 Report import(const ImportSettings& settings, Runtime& runtime) {
-  const ImportResult result = import_corpus(settings, runtime);
-  if (!result.complete) {
-    return {{{"complete", false}, {"documents", result.size.documents}},
-            fmt::format(
-                "Stopped early after {} documents, with the checkpoint {}.partial; add --resume to go on.\n",
-                result.size.documents, settings.output.label),
-            stopped_early};
-  }
-  Report report = describe_corpus(settings.output.label, result.size);
-  report.json["complete"] = true;
-  report.json["skipped_pages"] = result.skipped_pages;
-  report.json["input_format"] = result.format;
-  report.json["dropped_terms"] = result.dropped_terms;
-  report.json["dropped_tokens"] = result.dropped_tokens;
-  report.json["reading_ranks"] = result.reading_ranks;
-  report.text += fmt::format("Read as {}", result.format);
-  if (runtime.ranks().size() > 1)
-    report.text += fmt::format(" by {} of the {} ranks", result.reading_ranks, runtime.ranks().size());
-  if (result.dropped_terms > 0) {
-    report.text +=
-        fmt::format("; left out {} terms with {} tokens", result.dropped_terms, result.dropped_tokens);
-  }
-  if (result.skipped_pages > 0)
-    report.text += fmt::format("; skipped {} redirects and other pages", result.skipped_pages);
-  report.text += ".\n";
-  if (result.size.tokens == 0) runtime.warn("every document is empty");
-  return report;
+  return describe_import(settings, import_corpus(settings, runtime), runtime);
 }
 
 }  // namespace

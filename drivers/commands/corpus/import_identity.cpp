@@ -13,6 +13,14 @@ namespace fs = std::filesystem;
 /// Stands in a key for the line ends between the values of a repeated flag.
 constexpr char between_values = '\x1F';
 
+/// Flags that are off are left out if earlier checkpoints do not know them.
+Attributes identifying_settings(const ImportSettings& settings) {
+  Attributes attributes = recorded_settings(settings);
+  if (!settings.snippets) attributes.erase("snippets");
+  if (!settings.new_words) attributes.erase("new_words");
+  return attributes;
+}
+
 }  // namespace
 
 ImportIdentity::ImportIdentity(ImportSettings settings) : settings_(std::move(settings)) {
@@ -80,7 +88,7 @@ std::string ImportIdentity::sampled_line() const {
 }
 
 std::string ImportIdentity::checkpoint_key() const {
-  return content_line() + setting_lines(recorded_settings(settings_));
+  return content_line() + setting_lines(identifying_settings(settings_));
 }
 
 void ImportIdentity::require_key(const std::string& stored, const std::string& file) const {
@@ -88,7 +96,7 @@ void ImportIdentity::require_key(const std::string& stored, const std::string& f
     throw input_error("cannot resume {}: {}\n{}, or remove that file.", file, difference, advice);
   };
   const Attributes before = settings_in_key(stored);
-  const Attributes now = settings_in_key(setting_lines(recorded_settings(settings_)));
+  const Attributes now = settings_in_key(setting_lines(identifying_settings(settings_)));
   for (const auto& [one, other, verb] :
        {std::tuple(&before, &now, "was"), std::tuple(&now, &before, "is now")}) {
     for (const auto& [name, value] : *one) {
@@ -113,7 +121,7 @@ bool ImportIdentity::has_made(const Attributes& corpus) const {
     return corpus.contains(name) && corpus.at(name) == value;
   };
   if (corpus.contains("import_key"))
-    return has("import_key", Index{crc_of(sampled_line() + setting_lines(recorded_settings(settings_)))});
+    return has("import_key", Index{crc_of(sampled_line() + setting_lines(identifying_settings(settings_)))});
   const Attributes defaults = recorded_settings(ImportSettings());
   for (const auto& [name, value] : recorded_settings(settings_)) {
     if (!has(name, value) && !(defaults.contains(name) && defaults.at(name) == value)) return false;

@@ -18,26 +18,33 @@ class Chooser : public Headings {
       : Headings(file, column_names(columns)), columns_(columns), file_(file) {}
 
   std::size_t obvious_text(const FormatOptions& options) const {
+    // A column that is kept is neither the text nor its rival.
+    std::vector<bool> is_kept(columns_.size());
+    for (const std::string& name : options.kept_columns()) {
+      if (const auto place = find(name)) is_kept[*place] = true;
+    }
+    const auto words_in = [&](std::size_t place) { return is_kept[place] ? 0 : columns_[place].words; };
     const auto most_words_beside = [&](std::size_t place) {
       Index most = 0;
-      for (std::size_t k = 0; k < columns_.size(); ++k)
-        most = std::max(most, k == place ? 0 : columns_[k].words);
+      for (std::size_t k = 0; k < columns_.size(); ++k) most = std::max(most, k == place ? 0 : words_in(k));
       return most;
     };
-    if (columns_.size() == 1 && !find("id") && !find("label")) return 0;
+    if (columns_.size() == 1 && !is_kept[0] && !find("id") && !find("label")) return 0;
     constexpr Index few = 12;  // a title or a date has words too, and the first text may be short
-    if (const auto text = find("text"); text && 3 * columns_[*text].words + few >= most_words_beside(*text))
+    if (const auto text = find("text");
+        text && !is_kept[*text] && 3 * columns_[*text].words + few >= most_words_beside(*text))
       return *text;
     std::vector<std::size_t> usual;
     for (std::size_t k = 0; k < columns_.size(); ++k) {
-      if (could_name_text(columns_[k].name, options)) usual.push_back(k);
+      if (!is_kept[k] && could_name_text(columns_[k].name, options)) usual.push_back(k);
     }
     if (usual.size() == 1 && 2 * columns_[usual[0]].words + few >= most_words_beside(usual[0]))
       return usual[0];
-    const std::size_t longest = std::ranges::max_element(columns_, {}, &Column::words) - columns_.begin();
+    std::size_t longest = 0;
+    for (std::size_t k = 1; k < columns_.size(); ++k) longest = words_in(k) > words_in(longest) ? k : longest;
     // Row names beside numbers are a table of counts.
     if (!columns_.empty() && !columns_[longest].name.empty() &&
-        columns_[longest].words > 3 * most_words_beside(longest))
+        words_in(longest) > 3 * most_words_beside(longest))
       return longest;
     throw input_error("{} has no obvious column of text\nGive {}, with one or more of {}.", file_,
                       key("text-column"), listed());
@@ -68,6 +75,8 @@ bool could_name_text(std::string_view name, const FormatOptions& options) {
 }
 
 std::vector<std::string> names_for_note(std::size_t note, const FormatOptions& options) {
+  if (note == snippet_note) return {};
+  if (note >= first_kept_note) return {options.kept_columns()[note - first_kept_note]};
   const std::array<std::vector<std::string>, note_names.size()> usual = {
       {{"id", "doc_id", "document_id", "_id"},
        {"title", "headline"},
@@ -82,6 +91,9 @@ ColumnChoice choose_columns(const std::vector<Column>& columns, const std::strin
   const FormatOptions& options = reading.options;
   const Chooser chooser(columns, file);
   ColumnChoice choice;
+  choice.notes.resize(options.keep_column.empty() ? note_names.size() : std::size_t{first_kept_note});
+  for (const std::string& name : options.kept_columns())
+    choice.notes.emplace_back(may_come_later ? chooser.find(name) : chooser.require(name));
   if (options.text_column.empty()) {
     choice.text = {chooser.obvious_text(options)};
   } else if (const auto whole = chooser.find(options.text_column)) {

@@ -15,13 +15,13 @@ struct Column {
 /// Places in a list of Columns.
 struct ColumnChoice {
   std::vector<std::size_t> text;
-  std::array<std::optional<std::size_t>, note_names.size()> notes;
+  std::vector<std::optional<std::size_t>> notes;  // in the order of Note, and then the kept columns
 };
 
 /// Whether the text is asked for under this name, or usually has it.
 bool could_name_text(std::string_view name, const FormatOptions& options);
 
-/// The names under which an id, a title or a label is looked for, in order.
+/// The names under which an id, a title, a label or a kept column is looked for, in order.
 std::vector<std::string> names_for_note(std::size_t note, const FormatOptions& options);
 
 /// Throws unless the options name the column of text, or it is obvious. Leaves the choice in

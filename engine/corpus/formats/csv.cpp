@@ -82,6 +82,7 @@ class DocumentTable {
         if (std::ranges::count(names_for_note(note, reading_.options), folded(first[column]), folded) > 0)
           return true;
       }
+      if (std::ranges::count(reading_.options.kept_columns(), folded(first[column]), folded) > 0) return true;
       const auto is_number_or_date = [&](const TableRow& row) {
         return has_digit(row[column]) && std::ranges::count(row[column], ' ') <= 1;
       };
@@ -135,12 +136,12 @@ class DocumentTable {
     };
     for (const std::size_t place : choice.text)
       text_.append(unless_missing(place)) += "\t\n";  // a tab parts phrases too
-    Intake::Notes notes;
-    for (std::size_t note = 0; note < notes.size(); ++note) {
+    notes_.resize(choice.notes.size());
+    for (std::size_t note = 0; note < notes_.size(); ++note) {
       if (const std::optional<std::size_t> place = choice.notes[note])
-        notes[note] = trim(note == label_note ? unless_missing(*place) : row[*place]);
+        notes_[note] = trim(note == label_note ? unless_missing(*place) : row[*place]);
     }
-    reading_.intake.add(text_, row.line, notes);
+    reading_.intake.add(text_, row.line, notes_);
   }
 
   LineReader& lines_;
@@ -148,6 +149,7 @@ class DocumentTable {
   TableChoices choices_;
   TableScanner scanner_;
   std::string text_;
+  Intake::Notes notes_;
 };
 
 }  // namespace

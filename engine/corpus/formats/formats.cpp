@@ -42,6 +42,14 @@ FormatReader reader_of(Format format) {
   throw Error("the format of an input is not known");
 }
 
+std::vector<std::string> FormatOptions::kept_columns() const {
+  std::vector<std::string> names;
+  for (std::string& name : split_at(keep_column, '\n')) {
+    if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
+  }
+  return names;
+}
+
 void FormatOptions::require_used_by(Format format) const {
   using enum Format;
   const auto require = [&](bool given, const std::string& flag, std::initializer_list<Format> users) {
@@ -52,6 +60,7 @@ void FormatOptions::require_used_by(Format format) const {
   require(!text_column.empty(), "text-column", {csv, jsonl});
   for (std::size_t note = 0; note < note_names.size(); ++note)
     require(!note_columns[note].empty(), fmt::format("{}-column", note_names[note]), {csv, jsonl, h5ad});
+  require(!keep_column.empty(), "keep-column", {csv, jsonl, h5ad});
   require(table.no_header != "false", "no-header", {csv});
   require(!table.header.empty(), "header", {csv});
   require(!table.separator.empty(), "separator", {csv});

@@ -45,6 +45,7 @@ struct FormatOptions {
   TableOptions table;  // its encoding serves every format
   std::string text_column;
   std::array<std::string, note_names.size()> note_columns;
+  std::string keep_column;  // a name a line
   bool no_quotes = false;
   std::string heading;
   FolderFilter files;
@@ -54,6 +55,8 @@ struct FormatOptions {
   std::string layer;
 
   std::string encoding_of(const std::string& path) const { return table.for_file(path).encoding; }
+  /// The names in `keep_column`, each once.
+  std::vector<std::string> kept_columns() const;
   /// Throws if an option is given that `format` would ignore.
   void require_used_by(Format format) const;
 };

@@ -18,8 +18,11 @@ struct JsonRecord {
   Index line = 0;
 };
 
-/// Which notes some record has had.
-using NotesSeen = std::array<std::atomic<bool>, note_names.size()>;
+/// Which notes some record has had, and for messages the keys of the first records.
+struct NotesSeen {
+  std::vector<std::atomic<bool>> notes;
+  std::string keys;
+};
 
 using nlohmann::json;
 
@@ -160,10 +163,14 @@ RecordParser json_parser(const std::vector<JsonRecord>& first, const LineReader&
   const ColumnChoice choice = choose_columns(columns, lines.name(), reading, true);
   std::vector<std::string> text_keys;
   for (const std::size_t place : choice.text) text_keys.push_back(columns[place].name);
-  std::array<std::vector<std::string>, note_names.size()> note_keys;
-  for (std::size_t note = 0; note < note_names.size(); ++note)
-    note_keys[note] = choice.notes[note] ? std::vector{columns[*choice.notes[note]].name}
-                                         : names_for_note(note, reading.options);
+  std::vector<std::vector<std::string>> note_keys;
+  for (const std::optional<std::size_t>& place : choice.notes)
+    note_keys.push_back(place ? std::vector{columns[*place].name}
+                              : names_for_note(note_keys.size(), reading.options));
+  seen->notes = std::vector<std::atomic<bool>>(note_keys.size());
+  std::vector<std::string> names(columns.size());
+  std::ranges::transform(columns, names.begin(), &Column::name);
+  seen->keys = Headings(lines.name(), std::move(names)).listed();
 
   return [text_keys, note_keys, seen](std::string_view record, DocumentBuilder& document) {
     const json object = parse_object(record);
@@ -174,12 +181,16 @@ RecordParser json_parser(const std::vector<JsonRecord>& first, const LineReader&
         throw input_error("the object has no text under '{}'\nEach needs one, or null.", excerpt(name));
       document.add_text(*text);
     }
-    for (std::size_t note = 0; note < note_names.size(); ++note) {
+    for (std::size_t note = 0; note < note_keys.size(); ++note) {
       const json* value = value_under_any(object, note_keys[note]);
       const std::optional<std::string> text = value == nullptr ? std::nullopt : text_of(*value, ",");
+      if (!text && value != nullptr && note >= first_kept_note)
+        throw input_error(
+            "'{}' holds objects or lists, so it cannot be kept as a column\nName one value, as in meta.year.",
+            excerpt(note_keys[note][0]));
       if (!text) continue;
       document.note(note, *text);
-      if (!(*seen)[note]) (*seen)[note] = true;
+      if (!seen->notes[note]) seen->notes[note] = true;
     }
     return true;
   };
@@ -263,13 +274,15 @@ class ObjectCutter {
   }
 
   void require_named_notes() const {
-    for (std::size_t note = 0; has_begun_ && reading_.resume_from.line == 0 && note < note_names.size();
-         ++note) {
-      const std::string& name = reading_.options.note_columns[note];
-      if (name.empty() || name == "none") continue;
+    if (reading_.resume_from.line > 0) return;
+    for (std::size_t note = 0; note < seen_->notes.size(); ++note) {
+      const std::vector<std::string> names = names_for_note(note, reading_.options);
+      if (names.empty() || (note < note_names.size() && reading_.options.note_columns[note].empty()))
+        continue;
       reading_.intake.drain();
-      if (!(*seen_)[note])
-        throw input_error("{} has no column '{}'\nNo object has that key.", lines_.name(), name);
+      if (!seen_->notes[note])
+        throw input_error("{} has no column '{}'\nNo object has that key. The first ones have {}.",
+                          lines_.name(), names[0], seen_->keys);
     }
   }
 

@@ -7,6 +7,8 @@
 #include "engine/io/array/array_reader.hpp"
 #include "engine/io/array/labels.hpp"
 #include "engine/io/errors.hpp"
+#include "engine/io/hdf5_booleans.hpp"
+#include "engine/io/table/cell.hpp"
 #include "engine/io/text/numbers.hpp"
 
 namespace infogeo {
@@ -102,13 +104,13 @@ void Triples::finish(const DocumentNotes& notes) {
     return true;
   });
   std::string record;
+  Intake::Notes own(notes.columns.size());
   for (Index bucket = 0, row = 0; row < documents_; ++bucket) {
     const std::vector<Triple> triples = sorted_bucket(bucket);
     auto next = triples.begin();
     for (; row < std::min(documents_, (bucket + 1) * bucket_rows_); ++row) {
       record.clear();
       for (; next != triples.end() && next->document == row; ++next) pack(record, next->entry);
-      Intake::Notes own;
       for (std::size_t note = 0; note < own.size(); ++note) {
         if (!notes.columns[note].empty()) own[note] = notes.columns[note].at(row);
       }
@@ -228,14 +230,30 @@ void read_sparse(const std::string& name, const std::string& prefix, const std::
   triples.finish(notes);
 }
 
-/// A column of AnnData's obs or var, as text. What is missing is empty.
+/// Each in the fewest digits that give it back. NaN is missing.
+template <class Real>
+std::vector<std::string> texts_of_reals(const Dataset& dataset, Index count) {
+  dataset.require_shape({count});
+  std::vector<std::string> texts;
+  for (const Real value : dataset.read_all<Real>())
+    texts.push_back(std::isnan(value) ? "" : fmt::format("{}", value));
+  return texts;
+}
+
+/// A column of AnnData's obs or var, as text. What is missing is empty. Only one that `is_kept` may hold
+/// fractions, and it spells its bools as pandas does.
 std::vector<std::string> frame_column(const Hdf5File& file, const std::string& frame, const std::string& name,
-                                      Index rows) {
+                                      Index rows, bool is_kept) {
   const std::string column = frame + "/" + name;
   if (!file.has(column)) throw input_error("{} has no {}", file.name(), column);
   const auto texts_of = [&](const std::string& path, Index count) {
-    const Labels labels =
-        read_labels(file.name() + ":" + path, count, {.allows_gaps = true, .is_verbatim = true});
+    const Dataset dataset = file.dataset(path);
+    if (is_kept && dataset.element() == Element::float32) return texts_of_reals<float>(dataset, count);
+    if (is_kept && dataset.element() == Element::float64) return texts_of_reals<double>(dataset, count);
+    Labels labels = read_labels(file.name() + ":" + path, count, {.allows_gaps = true, .is_verbatim = true});
+    if (is_kept && holds_booleans(file, path)) {
+      for (std::string& value : labels.names) value = value == "0" ? "False" : "True";
+    }
     std::vector<std::string> texts;
     for (const std::int32_t code : labels.codes) texts.push_back(code < 0 ? "" : labels.names[code]);
     return texts;
@@ -262,6 +280,21 @@ std::vector<std::string> frame_column(const Hdf5File& file, const std::string& f
     if (mask.next(0, 1) == 1) text.clear();
   }
   return texts;
+}
+
+/// The columns of AnnData's obs or var. Some are groups of datasets.
+std::vector<std::string> frame_columns(const Hdf5File& file, const std::string& frame) {
+  std::vector<std::string> names;
+  for (const std::string& path : file.dataset_names()) {
+    if (!path.starts_with(frame + "/")) continue;
+    std::string name = path.substr(frame.size() + 1);
+    for (const std::string_view part : {"/codes", "/values", "/mask", "/categories"}) {
+      if (name.ends_with(part)) name.resize(name.size() - part.size());
+    }
+    if (!name.starts_with("__categories/") && name != "_index" && std::ranges::count(names, name) == 0)
+      names.push_back(std::move(name));
+  }
+  return names;
 }
 
 }  // namespace
@@ -325,14 +358,22 @@ void read_h5ad(const std::string& path, Reading& reading) {
   if (shape.size() != 2) throw input_error("{}:{} is not a matrix", path, matrix);
 
   const std::array<std::string, 2> frames = {"/obs", matrix == "/raw/X" ? "/raw/var" : "/var"};
-  const auto column_of = [&](int axis, const std::string& name) {
+  const auto column_of = [&](int axis, const std::string& name, bool is_kept = false) {
     return frame_column(file, frames[axis],
                         name.empty() ? file.attribute<std::string>("_index", frames[axis]) : name,
-                        shape[axis]);
+                        shape[axis], is_kept);
   };
   const int documents = options.transpose ? 1 : 0;
   reading.words = column_of(1 - documents, "");
-  DocumentNotes notes;
+  DocumentNotes notes(options.kept_columns());
+  for (std::size_t kept = 0; kept < notes.kept_names.size(); ++kept) {
+    const std::vector<std::string> names = frame_columns(file, frames[documents]);
+    const std::string table = fmt::format("{}:{}", path, frames[documents]);
+    if (names.empty())
+      throw input_error("{} has no column '{}'\nIt has none.", table, notes.kept_names[kept]);
+    notes.columns[first_kept_note + kept] =
+        column_of(documents, names[Headings(table, names).require(notes.kept_names[kept])], true);
+  }
   for (std::size_t note = 0; note < note_names.size(); ++note) {
     const std::string& name = options.note_columns[note];
     if (name != "none" && (note == id_note || !name.empty()))

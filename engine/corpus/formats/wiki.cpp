@@ -64,6 +64,19 @@ class WikiElement {
   std::string* target_ = nullptr;
 };
 
+/// The start of a page's prose, without the marks of headings and lists, which count as no words anyway.
+std::string without_line_marks(std::string_view prose) {
+  std::string plain;
+  for (prose = trim(prose); !prose.empty() && plain.size() < 4096;) {
+    std::string_view line = prose.substr(0, prose.find('\n'));
+    prose.remove_prefix(std::min(line.size() + 1, prose.size()));
+    if (line.starts_with('=')) line = line.substr(0, line.find_last_not_of("= \t\r") + 1);
+    line = trim(line.substr(std::min(line.find_first_not_of("=*#:;"), line.size())));
+    if (!line.empty()) plain.append(line) += ' ';
+  }
+  return plain;
+}
+
 RecordParser page_parser(std::string_view header, const LineReader& lines, bool keep_markup) {
   if (header.find("<mediawiki") == std::string_view::npos)
     lines.fail("expected <mediawiki> before the first page");
@@ -85,7 +98,11 @@ RecordParser page_parser(std::string_view header, const LineReader& lines, bool 
     if (!is_article || page.is_redirect || is_wiki_redirect(page.text)) return false;
     document.note(id_note, page.id);
     document.note(title_note, page.title);
-    return parse_plain_text(keep_markup ? page.text : strip_wiki_markup(page.text, namespaces), document);
+    const bool needs_prose = !keep_markup || document.keeps_snippets();
+    const std::string prose = needs_prose ? strip_wiki_markup(page.text, namespaces) : "";
+    document.add_text(keep_markup ? page.text : prose);
+    if (document.keeps_snippets()) document.note(snippet_note, without_line_marks(prose));
+    return true;
   };
 }
 

@@ -5,6 +5,7 @@
 #include "engine/corpus/formats/formats.hpp"
 #include "engine/io/array/npz_writer.hpp"
 #include "engine/io/byte_sink.hpp"
+#include "engine/io/text/numbers.hpp"
 
 namespace infogeo {
 namespace {
@@ -57,11 +58,23 @@ void write_counts(const CorpusFile& corpus, Format format, const OutputFile& out
 
 void write_notes(const DocumentNotes& notes, Index documents, const OutputFile& output) {
   ByteSink sink(output);
-  for (Index row = -1; row < documents; ++row) {
-    std::string line = row < 0 ? "document" : std::to_string(row);
-    for (std::size_t note = 0; note < note_names.size(); ++note) {
-      if (!notes.columns[note].empty())
-        line.append(",").append(row < 0 ? note_names[note] : csv_field(notes.columns[note][row]));
+  std::vector<std::size_t> written;
+  std::string line = "document";
+  for (std::size_t note = 0; note < notes.columns.size(); ++note) {
+    const bool is_kept = note >= first_kept_note;
+    if (notes.columns[note].empty() || note == snippet_note) continue;
+    if (!is_kept && std::ranges::count(notes.kept_names, note_names[note]) > 0) continue;
+    written.push_back(note);
+    line.append(",").append(is_kept ? csv_field(notes.kept_names[note - first_kept_note]) : note_names[note]);
+  }
+  sink.write(line + '\n');
+  for (Index row = 0; row < documents; ++row) {
+    line = std::to_string(row);
+    for (const std::size_t note : written) {
+      const std::string& text = notes.columns[note][row];
+      // A negative number is no formula, and must be read back as a number.
+      const bool is_negative = note >= first_kept_note && text.starts_with('-') && parse_number<double>(text);
+      line.append(",").append(is_negative ? text : csv_field(text));
     }
     sink.write(line + '\n');
   }

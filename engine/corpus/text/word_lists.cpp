@@ -1,8 +1,10 @@
 #include "engine/corpus/text/word_lists.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 
+#include "engine/corpus/text/stop_lists.hpp"
 #include "engine/io/errors.hpp"
 #include "engine/io/table/options.hpp"
 #include "engine/io/text/line_reader.hpp"
@@ -10,23 +12,6 @@
 
 namespace infogeo {
 namespace {
-
-// Function words only, with the pieces that contractions split into.
-constexpr std::string_view english_stop_words =
-    "a about above across after again against all almost along already also although always am among an and "
-    "another any anyone anything are aren around as at be became because become becomes been before behind "
-    "being below beside besides between beyond both but by can cannot could couldn did didn do does doesn "
-    "doing don done down during each eg either else enough etc even ever every everyone everything except "
-    "few "
-    "for from further had hadn has hasn have haven having he hence her here hers herself him himself his how "
-    "however i ie if in indeed instead into is isn it its itself just least less ll many may me might more "
-    "moreover most much must my myself neither never nevertheless no nobody none nor not nothing now of off "
-    "often on once one only onto or other others otherwise our ours ourselves out over own per perhaps quite "
-    "rather re same several shall she should shouldn since so some someone something sometimes still such "
-    "than that the their theirs them themselves then there thereby therefore these they this those though "
-    "through throughout thus to together too toward towards under unless until up upon us ve very via was "
-    "wasn we well were weren what whatever when whenever where whereas wherever whether which while who "
-    "whoever whom whose why will with within without would wouldn yet you your yours yourself yourselves";
 
 LineReader open_list(const std::string& path, const std::string& encodings) {
   return LineReader(path, TableOptions{.encoding = encodings}.for_file(path).encoding);
@@ -91,14 +76,20 @@ std::vector<std::string> read_vocabulary(const std::string& path, const std::str
   return words;
 }
 
+bool names_stop_list(const std::string& source) {
+  std::error_code ignored;
+  return source == "english" ||
+         (stop_lists().contains(source) && !std::filesystem::is_regular_file(source, ignored));
+}
+
 std::vector<std::string> read_stop_words(const std::string& sources, const std::string& encodings,
                                          LetterCase letter_case) {
   std::vector<std::string> words;
   Tokeniser tokeniser(letter_case);
   const Tokeniser::Sink keep = [&](std::string_view word) { words.emplace_back(word); };
   for (const std::string& source : split_at(sources, '\n')) {
-    if (source == "english") {
-      tokeniser.split(english_stop_words, keep);
+    if (names_stop_list(source)) {
+      std::ranges::for_each(stop_lists().at(source), keep);
     } else if (source != "none") {
       LineReader lines = open_list(source, encodings);
       while (const auto line = lines.next())

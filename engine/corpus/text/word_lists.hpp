@@ -11,7 +11,10 @@ namespace infogeo {
 /// TableOptions.
 std::vector<std::string> read_vocabulary(const std::string& path, const std::string& encodings);
 
-/// Each line of `sources` is "english", "none" or a file of words, where # or | starts a comment.
+/// Whether it is a language that has a list. A file of that name comes first, unless it is "english".
+bool names_stop_list(const std::string& source);
+
+/// Each line of `sources` is a language, "none" or a file of words, where # or | starts a comment.
 /// Returns the words as the tokeniser would give them.
 std::vector<std::string> read_stop_words(const std::string& sources, const std::string& encodings,
                                          LetterCase letter_case = LetterCase::usual);

@@ -2,10 +2,10 @@
 
 #include <memory>
 
+#include "engine/io/errors.hpp"
+
 #ifdef INFOGEO_HAS_STEMMER
 #include <libstemmer.h>
-
-#include "engine/io/errors.hpp"
 #endif
 
 namespace infogeo {
@@ -18,7 +18,12 @@ std::vector<std::string> stemmer_languages() {
   return names;
 }
 
-Stemmer open_stemmer(const std::string& language) {
+Stemmer open_stemmer(const std::string& language, LetterCase letter_case) {
+  if (language == "none" && letter_case == LetterCase::greek) {
+    return [bare = std::string()](std::string_view word) mutable -> std::string_view {
+      return bare = without_acute_accents(word);
+    };
+  }
   if (language == "none") return {};
 #ifdef INFOGEO_HAS_STEMMER
   const std::shared_ptr<sb_stemmer> snowball(sb_stemmer_new(language.c_str(), "UTF_8"), sb_stemmer_delete);

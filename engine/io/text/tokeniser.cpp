@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "engine/io/text/decoder.hpp"
 #include "kernels/core/error.hpp"
@@ -103,7 +104,7 @@ void Tokeniser::split_run(std::string_view run, const Sink& sink) {
 
 std::string normalise(std::string_view text, LetterCase letter_case) {
   std::string normal;
-  if (letter_case == LetterCase::usual && is_ascii(text)) {
+  if (letter_case != LetterCase::turkish && is_ascii(text)) {
     normal = text;
     for (char& letter : normal)
       letter = static_cast<char>(letter >= 'A' && letter <= 'Z' ? letter + 32 : letter);
@@ -135,6 +136,43 @@ std::string composed(std::string_view text) {
   nfc->normalizeUTF8(0, {text.data(), static_cast<std::int32_t>(text.size())}, sink, nullptr, status);
   check(status);
   return normal;
+}
+
+std::string without_acute_accents(std::string_view text) {
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::Normalizer2* nfd = icu::Normalizer2::getNFDInstance(status);
+  check(status);
+  std::string bare;
+  nfd->normalize(icu::UnicodeString::fromUTF8({text.data(), static_cast<std::int32_t>(text.size())}), status)
+      .findAndReplace(u"\u0301", u"")
+      .toUTF8String(bare);
+  check(status);
+  return composed(bare);
+}
+
+std::string start_of_text(std::string_view text, Index characters) {
+  const auto* bytes = reinterpret_cast<const std::uint8_t*>(text.data());
+  std::string start;
+  bool after_space = false;
+  for (Index next = 0, used = 0; next < std::ssize(text);) {
+    const Index here = next;
+    UChar32 character = 0;
+    U8_NEXT(bytes, next, std::ssize(text), character);
+    if (character < 0 || u_isUWhiteSpace(character) || u_charType(character) == U_CONTROL_CHAR) {
+      after_space = !start.empty();
+      continue;
+    }
+    used += after_space ? 2 : 1;
+    if (used > characters) {
+      // Some scripts have no spaces.
+      const std::size_t space = start.rfind(' ');
+      if (!after_space && space != std::string::npos && 4 * space >= 3 * start.size()) start.resize(space);
+      return start + "\u2026";
+    }
+    if (std::exchange(after_space, false)) start += ' ';
+    start += text.substr(here, next - here);
+  }
+  return start;
 }
 
 bool is_word_character(std::string_view text) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <string>
@@ -9,8 +10,10 @@
 
 namespace infogeo {
 
-/// In Turkish and Azerbaijani, a capital I is that of the i without a dot.
-enum class LetterCase { usual, turkish };
+/// In Turkish and Azerbaijani, a capital I is that of the i without a dot. Greek capitals have no accents,
+/// which `open_stemmer` makes up for.
+enum class LetterCase { usual, turkish, greek };
+constexpr auto names_of(LetterCase /*unused*/) { return std::array{"usual", "turkish", "greek"}; }
 
 /// Splits UTF-8 text into words: runs of letters, marks and digits that hold a letter, in NFKC and lower
 /// case. Chinese, Japanese, Thai and the other scripts without spaces are split by ICU's dictionaries.
@@ -41,6 +44,10 @@ class Tokeniser {
 std::string normalise(std::string_view text, LetterCase letter_case = LetterCase::usual);
 /// In Unicode's NFC, so that an accent typed apart equals one typed with its letter.
 std::string composed(std::string_view text);
+std::string without_acute_accents(std::string_view text);
+/// At most so many characters, with each run of white space as one space. A longer text is cut after a word,
+/// and ends in an ellipsis.
+std::string start_of_text(std::string_view text, Index characters);
 
 /// Whether it is one Chinese character or Korean syllable, many of which are whole words.
 bool is_word_character(std::string_view text);
