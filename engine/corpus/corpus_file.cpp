@@ -8,6 +8,26 @@
 #include "engine/io/text/tokeniser.hpp"
 
 namespace infogeo {
+namespace {
+
+/// Each document's words end up in rising order, as an import would have left them.
+void give_new_ids(DocumentSet& set, const std::vector<std::int32_t>& ids) {
+  for (std::int32_t& word : set.words) word = ids[word];
+  std::vector<std::pair<std::int32_t, std::int32_t>> entries;
+  for (Index d = 0; d < set.size(); ++d) {
+    if (std::ranges::is_sorted(set[d].words)) continue;
+    entries.clear();
+    for (Index i = set.offsets[d]; i < set.offsets[d + 1]; ++i)
+      entries.emplace_back(set.words[i], set.counts[i]);
+    std::ranges::sort(entries);
+    for (Index i = set.offsets[d]; const auto& [word, count] : entries) {
+      set.words[i] = word;
+      set.counts[i++] = count;
+    }
+  }
+}
+
+}  // namespace
 
 CorpusFile::Stored::Stored(const Source& source)
     : file(Hdf5File::open(source, corpus_format)),
@@ -66,7 +86,13 @@ void CorpusFile::require_whole_counts() const {
                       name());
 }
 
+Attributes CorpusFile::attributes() const {
+  if (renumbered_) return renumbered_->attributes;
+  return stored_ ? stored_->file.attributes() : Attributes();
+}
+
 std::vector<std::string> CorpusFile::vocabulary() const {
+  if (renumbered_) return renumbered_->words;
   if (stored_) return stored_->file.dataset("/vocabulary").read_strings();
   std::vector<std::string> words(memory_->vocabulary.begin(), memory_->vocabulary.end());
   while (std::ssize(words) < terms_) words.push_back(std::to_string(words.size()));
@@ -153,6 +179,7 @@ DocumentSet CorpusFile::read(Index first, Index last) const {
     std::ranges::copy(memory_->counts.subspan(first_entry, entries), set.counts.begin());
   }
   check_entries(set, first_entry);
+  if (is_renumbered()) give_new_ids(set, renumbered_->ids);
   return set;
 }
 
@@ -176,7 +203,7 @@ void CorpusFile::check_entries(const DocumentSet& set, Index first_entry) const 
 }
 
 CorpusSize CorpusFile::measure() const {
-  CorpusSize size{.terms = terms_};
+  CorpusSize size{.terms = terms()};
   for_each_document(*this, [&](Index /*row*/, const Document& document) { size.count(document); });
   return size;
 }

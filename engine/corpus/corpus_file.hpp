@@ -20,9 +20,9 @@ class CorpusFile final : public Corpus {
   const std::string& name() const override { return name_; }
   const Source& source() const { return source_; }
   Index documents() const override { return documents_; }
-  Index terms() const override { return terms_; }
+  Index terms() const override { return renumbered_ ? std::ssize(renumbered_->words) : terms_; }
   Index nonzeros() const { return nonzeros_; }
-  Attributes attributes() const override { return stored_ ? stored_->file.attributes() : Attributes(); }
+  Attributes attributes() const override;
   std::vector<std::string> vocabulary() const override;
   float count_unit() const override;
   /// Throws if the counts have fractions, which a corpus file cannot hold.
@@ -47,6 +47,13 @@ class CorpusFile final : public Corpus {
   /// Reads the whole corpus, a piece at a time.
   CorpusSize measure() const;
 
+  /// From now on it has these words and attributes, and `read` gives word i the id `ids[i]`. No two ids may
+  /// be equal. If there are none, the words keep theirs.
+  void renumber(std::vector<std::int32_t> ids, std::vector<std::string> words, Attributes attributes) {
+    renumbered_ = {std::move(ids), std::move(words), std::move(attributes)};
+  }
+  bool is_renumbered() const { return renumbered_ && !renumbered_->ids.empty(); }
+
  private:
   struct Stored {
     explicit Stored(const Source& source);
@@ -55,6 +62,12 @@ class CorpusFile final : public Corpus {
     Dataset indptr;
     Dataset indices;
     Dataset data;
+  };
+
+  struct Renumbered {
+    std::vector<std::int32_t> ids;
+    std::vector<std::string> words;
+    Attributes attributes;
   };
 
   void measure_file();
@@ -68,6 +81,7 @@ class CorpusFile final : public Corpus {
   std::string name_;
   const MemoryCounts* memory_;
   std::optional<Stored> stored_;
+  std::optional<Renumbered> renumbered_;
   Index documents_ = 0;
   Index nonzeros_ = 0;
   Index terms_ = 0;

@@ -51,17 +51,14 @@ DocumentMethod scoring_method(bool is_collapsed, Index topics, View<const float>
 
 CompletionTest::CompletionTest(const Source& test, const SplitSettings& split, const ModelFile& model,
                                Runtime& runtime)
-    : CompletionTest(test, split, runtime, [&](const CorpusFile& corpus) {
-        model.require_vocabulary(corpus.vocabulary(), corpus.name());
-      }) {}
+    : CompletionTest(test, split, Vocabulary::of(model), runtime) {}
 
-CompletionTest::CompletionTest(const Source& test, const SplitSettings& split, Runtime& runtime,
-                               const std::function<void(const CorpusFile&)>& check)
+CompletionTest::CompletionTest(const Source& test, const SplitSettings& split, const Vocabulary& vocabulary,
+                               Runtime& runtime)
     : runtime_(runtime), split_seed_(split.seed), is_collapsed_(split.fit.is_collapsed()) {
   const auto open = [&](const Source& source) {
     require_same_on_all_ranks(runtime.ranks(), source);
-    files_.emplace_back(source);
-    runtime.ranks().on_root([&] { check(files_.back()); });
+    read_in_ids_of(vocabulary, files_.emplace_back(source), runtime.ranks());
   };
   open(test);
   if (split.heldout.empty()) return;
@@ -80,7 +77,8 @@ void CompletionTest::require_unseen_by(const ModelFile& model) const {
   if (files_.size() == 2) return;  // the observed half may be what was trained on
   CorpusShard(files_[0], runtime_, Resident::no, 0)
       .sketch()
-      .require_unseen(CorpusSketch::read(model.file()), files_[0].name(), model.file().name(), "held out");
+      .require_unseen(CorpusSketch::read(model.file()), files_[0].name(), model.file().name(), "held out",
+                      files_[0].is_renumbered());
 }
 
 DocumentScores CompletionTest::score(const ModelFile& model) const {

@@ -8,6 +8,7 @@
 #include "engine/topics/detail/topic_table.hpp"
 #include "engine/topics/inference.hpp"
 #include "engine/topics/model_file.hpp"
+#include "engine/topics/vocabulary.hpp"
 
 namespace infogeo::topics {
 
@@ -30,9 +31,8 @@ struct DocumentScores {
 class CompletionTest {
  public:
   CompletionTest(const Source& test, const SplitSettings& split, const ModelFile& model, Runtime& runtime);
-  /// The root hands each file to `check`, which throws unless it has the right vocabulary.
-  CompletionTest(const Source& test, const SplitSettings& split, Runtime& runtime,
-                 const std::function<void(const CorpusFile&)>& check);
+  CompletionTest(const Source& test, const SplitSettings& split, const Vocabulary& vocabulary,
+                 Runtime& runtime);
 
   Index documents() const { return files_[0].documents(); }
   /// The test corpus, then the held-out one if there is one.

@@ -36,7 +36,7 @@ class LambdaWriter {
 }  // namespace
 
 Consensus::Consensus(std::span<const ModelFile> runs, Device& device)
-    : runs_(runs), seeded_(0), rows_(runs.size(), std::vector<Index>(topics())) {
+    : runs_(runs), seeded_(runs[0].seeded_topics()), rows_(runs.size(), std::vector<Index>(topics())) {
   const std::vector<UsedTopics> used(runs.begin(), runs.end());
   const Similarity measure(used);
   const Index count = topics();
@@ -213,6 +213,7 @@ void Consensus::write(std::span<const double> bars, Hdf5File& file) const {
   file.write_strings("/vocabulary", runs_[0].vocabulary());
   file.set_attributes(first.attributes("/corpus"), "/corpus");
   CorpusSketch::read(first).write(file);
+  runs_[0].seeds().write(file);
 }
 
 }  // namespace infogeo::topics

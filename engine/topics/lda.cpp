@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "engine/topics/detail/batch_counts.hpp"
+#include "engine/topics/detail/lasting_prior.hpp"
 #include "engine/topics/detail/model_state.hpp"
 #include "engine/topics/detail/word_prior.hpp"
 #include "engine/topics/inference.hpp"
@@ -11,8 +12,8 @@
 
 namespace infogeo::topics {
 
-LdaModel::LdaModel(const LdaPriors& priors, Runtime& runtime, const ModelFile* earlier)
-    : priors_(priors),
+LdaModel::LdaModel(LdaPriors priors, Runtime& runtime, const ModelFile* earlier)
+    : priors_(std::move(priors)),
       runtime_(runtime),
       earlier_(earlier),
       alpha_upload_(runtime.device()),
@@ -22,14 +23,18 @@ void LdaModel::start(TopicTable& table, Index /*documents*/) {
   if (earlier_ != nullptr) {
     const std::vector<float> alpha = earlier_->alpha();
     alpha_.assign(alpha.begin(), alpha.end());
-    eta_ = earlier_->eta();
-    table.inherit([&](Range words, std::vector<float>& rows) { earlier_->read_lambda(words, rows); });
+    eta_ = with_new_words(earlier_->eta(), table.terms());
   } else {
     alpha_.assign(table.topics(), priors_.alpha);
     if (priors_.learns_eta) eta_.assign(table.terms(), static_cast<float>(priors_.eta));
   }
   if (priors_.learns_eta) table.set_word_eta(eta_);
   send_alpha();
+}
+
+void LdaModel::set_prior(TopicTable& table, double tokens) {
+  seeds_ = priors_.seeds;
+  set_lasting_prior(table, earlier_, seeds_, tokens);
 }
 
 void LdaModel::take_priors(const Chain& chain, double /*growth*/, TopicTable& table) {
@@ -40,14 +45,17 @@ void LdaModel::take_priors(const Chain& chain, double /*growth*/, TopicTable& ta
 
 void LdaModel::resume(const Hdf5File& checkpoint, TopicTable& table, Index /*documents*/) {
   alpha_ = read_state<double>(checkpoint, "/alpha", table.topics());
-  if (priors_.learns_eta || inherits()) eta_ = read_state<float>(checkpoint, "/eta", table.terms());
+  if (priors_.learns_eta || inherits())
+    eta_ = with_new_words(read_state<float>(checkpoint, "/eta", checkpoint.dataset("/vocabulary").size()),
+                          table.terms());
   if (priors_.learns_eta) table.set_word_eta(eta_);
-  if (inherits()) read_inherited(checkpoint, table);
+  seeds_ = resume_lasting_prior(checkpoint, inherits(), table);
   send_alpha();
 }
 
 std::function<void(Hdf5File&)> LdaModel::snapshot() const {
-  return [alpha = alpha_, eta = eta_](Hdf5File& file) {
+  return [alpha = alpha_, eta = eta_, seeds = seeds_](Hdf5File& file) {
+    seeds.write(file);
     file.write("/alpha", alpha);
     if (!eta.empty()) file.write("/eta", eta);
   };

@@ -16,17 +16,20 @@ struct LdaPriors {
   bool learns_eta = false;
   /// Whether an earlier model gives both priors, and its topics are added to eta.
   bool inherits = false;
+  Seeds seeds;
 };
 
 /// Latent Dirichlet allocation. Its priors are fixed, learned, or taken over from an earlier model.
 class LdaModel final : public TopicModel {
  public:
-  /// `earlier` is the model to inherit, which only `start` reads.
-  LdaModel(const LdaPriors& priors, Runtime& runtime, const ModelFile* earlier = nullptr);
+  /// `earlier` is the model to inherit, which a resumed run does not need.
+  LdaModel(LdaPriors priors, Runtime& runtime, const ModelFile* earlier = nullptr);
 
   bool inherits() const override { return priors_.inherits; }
+  const Seeds* seeds() const override { return priors_.seeds.empty() ? nullptr : &priors_.seeds; }
 
   void start(TopicTable& table, Index documents) override;
+  void set_prior(TopicTable& table, double tokens) override;
   void take_priors(const Chain& chain, double growth, TopicTable& table) override;
   void resume(const Hdf5File& checkpoint, TopicTable& table, Index documents) override;
   std::function<void(Hdf5File&)> snapshot() const override;
@@ -46,6 +49,7 @@ class LdaModel final : public TopicModel {
   LdaPriors priors_;
   Runtime& runtime_;
   const ModelFile* earlier_;
+  Seeds seeds_;  // with the counts that the table has
   std::vector<double> alpha_;
   std::vector<float> eta_;  // of each word; empty unless it is learned or inherited
   Upload<float> alpha_upload_;

@@ -139,9 +139,11 @@ std::vector<TopicSummary> summarise_topics(const ModelFile& model, Index top) {
   const double prior = std::accumulate(eta.begin(), eta.end(), 0.0);
   std::vector<TopicSummary> summaries(count);
   const std::vector<bool> in_use = model.in_use();
+  const std::vector<double> of_seeds = model.seeds().totals(count);
   double all_tokens = 0;
   for (Index k = 0; k < count; ++k) {
-    summaries[k] = {k, std::max(totals[k] - prior, 0.0)};
+    summaries[k] = {k, std::max(totals[k] - prior - of_seeds[k], 0.0)};
+    summaries[k].tokens = summaries[k].share;
     summaries[k].in_use = in_use[k];
     all_tokens += summaries[k].share;
     std::ranges::sort(heaps[k]);

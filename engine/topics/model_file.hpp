@@ -6,6 +6,7 @@
 
 #include "engine/io/hdf5.hpp"
 #include "engine/runtime/ranks.hpp"
+#include "engine/topics/seeds.hpp"
 
 namespace infogeo::topics {
 
@@ -32,6 +33,10 @@ class ModelFile {
   std::vector<float> alpha() const;
   /// The part of each word's lambda that is prior.
   std::vector<float> eta() const;
+  /// The seed words, whose prior counts are part of lambda too.
+  Seeds seeds() const { return Seeds::read(*file_); }
+  /// The topics up to the last that has seeds. Their numbers are the user's.
+  Index seeded_topics() const { return seeds().leading_topics(); }
   /// False for the topics that an HDP has left unused.
   std::vector<bool> in_use() const;
 
@@ -63,6 +68,7 @@ struct TopicSummary {
   std::vector<std::string> words;
   std::vector<double> probabilities;
   bool in_use = true;
+  double tokens = 0;
 };
 
 /// Each topic's `top` most probable words, the largest topic first.

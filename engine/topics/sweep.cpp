@@ -109,7 +109,7 @@ std::string fingerprint_of(const CorpusFile& corpus, Runtime& runtime) {
 SweepScores::SweepScores(const Source& test, Index split_seed, const CorpusFile& training, double match,
                          Runtime& runtime)
     : runtime_(runtime),
-      test_(test, {.seed = split_seed}, runtime, [](const CorpusFile& /*of the same vocabulary*/) {}),
+      test_(test, {.seed = split_seed}, Vocabulary::of(training), runtime),
       training_(training),
       match_(match) {}
 

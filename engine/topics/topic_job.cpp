@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "engine/topics/detail/model_state.hpp"
+#include "engine/topics/detail/seeded_themes.hpp"
 #include "engine/topics/detail/weight_rounds.hpp"
 #include "kernels/core/parallel.hpp"
 #include "kernels/core/random.hpp"
@@ -40,8 +41,8 @@ Index working_bytes(const TrainSettings& settings, const TopicModel& model, cons
   // The outboxes of weights: one for a second stage, and two small ones each for training and scoring.
   const Index outboxes =
       owned.owners > 1 ? with_headroom(4 * (weights + 4 * std::min(weights, Index{1} << 24))) : 0;
-  return outboxes + scoring + (model.inherits() ? 8 : 4) * cells + 4 * weights + with_headroom(counts) +
-         2 * with_headroom(32 * entries) + scratch;
+  return outboxes + scoring + (model.inherits() || model.seeds() != nullptr ? 8 : 4) * cells + 4 * weights +
+         with_headroom(counts) + 2 * with_headroom(32 * entries) + scratch;
 }
 
 double log_likelihood_unit(float scale, Index tokens) {
@@ -190,7 +191,10 @@ void TopicJob::start() {
   ageing_ = new_ageing();
   record_.trace().restore({});
   table_.draw(runtime_.seed(), ageing_.start_level(), runtime_.ranks());
+  if (model_.seeds() != nullptr && !model_.inherits())
+    start_at_seeds(table_, *model_.seeds(), corpus_, ageing_.tokens(), runtime_.ranks());
   model_.start(table_, ageing_.documents());
+  model_.set_prior(table_, ageing_.tokens());
 }
 
 void TopicJob::start_from(const Chain& chain) {
@@ -206,6 +210,7 @@ void TopicJob::start_from(const Chain& chain) {
   });
   model_.start(table_, ageing_.documents());
   model_.take_priors(chain, growth, table_);
+  model_.set_prior(table_, ageing_.tokens());
 }
 
 void TopicJob::resume(const ModelFile& checkpoint) {
@@ -220,20 +225,21 @@ void TopicJob::resume(const ModelFile& checkpoint) {
 }
 
 void TopicJob::follow(const ModelFile& earlier) {
-  record_.require_vocabulary_of(earlier);
   if (earlier.is_sampled()) {
     ageing_ = Ageing::after_one_pass(earlier.file(), *settings_.topics, table_.terms(), *settings_.svi.batch);
   } else {
     ageing_.restore(earlier.file());
+    ageing_.add_words_to(earlier.terms());
   }
   read_state_of(earlier.file());
   const double growth = ageing_.add_part(shard_.size(), settings_.total_documents);
   table_.scale(growth);
   model_.scale(growth);
+  model_.set_prior(table_, ageing_.tokens());
 }
 
 void TopicJob::read_state_of(const Hdf5File& file) {
-  read_topic_state(file, table_);
+  read_topic_state(file, table_, ageing_.kept() * ageing_.start_level());
   model_.resume(file, table_, ageing_.documents());
 }
 

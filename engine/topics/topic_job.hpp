@@ -24,7 +24,7 @@ class TopicJob final : public Job {
   /// Starts from the topics that a chain has found in a sample of the corpus.
   void start_from(const Chain& chain);
   void resume(const ModelFile& checkpoint);
-  /// Goes on from the stream's earlier parts.
+  /// Goes on from the stream's earlier parts, whose words must be the corpus's first.
   void follow(const ModelFile& earlier);
 
   const CorpusShard& shard() const { return shard_; }

@@ -43,6 +43,7 @@ struct ValidationSettings {
   std::optional<Index> every;
   std::optional<Index> patience;
   double min_gain = 0.001;
+  bool is_of_continued_model = false;  // as in Vocabulary
 };
 
 constexpr double default_eta = 0.01;

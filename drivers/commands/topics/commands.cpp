@@ -6,6 +6,7 @@
 #include "engine/io/errors.hpp"
 #include "engine/runtime/run_loop.hpp"
 #include "engine/runtime/shared_input.hpp"
+#include "engine/topics/vocabulary.hpp"
 
 namespace infogeo::drivers {
 
@@ -28,7 +29,7 @@ topics::ModelFile open_topic_model(const Source& source, const Runtime& runtime)
 CorpusFile open_corpus_for(const topics::ModelFile& model, const Source& source, const Runtime& runtime) {
   require_same_on_all_ranks(runtime.ranks(), source);
   CorpusFile corpus(source);
-  runtime.ranks().on_root([&] { model.require_vocabulary(corpus.vocabulary(), corpus.name()); });
+  topics::read_in_ids_of(topics::Vocabulary::of(model), corpus, runtime.ranks());
   return corpus;
 }
 

@@ -22,7 +22,8 @@ Command topics_report_command();
 
 /// Warns if the model's training is not finished. Collective.
 topics::ModelFile open_topic_model(const Source& source, const Runtime& runtime);
-/// Throws unless the corpus has the model's vocabulary. Collective.
+/// The corpus in the model's word ids. Throws unless it has that vocabulary or, for a continued model, some
+/// of its words. Collective.
 CorpusFile open_corpus_for(const topics::ModelFile& model, const Source& source, const Runtime& runtime);
 /// Claims the output in `file`, if one was asked for. Throws unless its name is that of a CSV file.
 void claim_topic_table(const Sink& output, const std::vector<Source>& inputs,

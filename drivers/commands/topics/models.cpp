@@ -5,6 +5,7 @@
 
 #include "drivers/commands/topics/commands.hpp"
 #include "drivers/commands/topics/options.hpp"
+#include "drivers/commands/topics/seed_words.hpp"
 #include "drivers/commands/topics/training.hpp"
 #include "engine/io/errors.hpp"
 #include "engine/topics/hdp.hpp"
@@ -16,6 +17,7 @@ namespace {
 using topics::ChainSettings;
 using topics::default_eta;
 using topics::ModelFile;
+using topics::Seeds;
 
 void adopt_earlier_model(LdaTrainSettings& settings, const ModelFile& earlier) {
   if (earlier.file().attribute<std::string>("model") != "lda")
@@ -56,6 +58,41 @@ void choose_priors(LdaTrainSettings& settings, const CorpusFile& corpus, Attribu
   choose("eta", settings.eta, settings.learn_eta, settings.learn_eta_is_given, default_eta);
 }
 
+/// The seeds that were given, which go to `listed` too, or else those of the model that the run continues.
+Seeds choose_seeds(LdaTrainSettings& settings, const TopicTraining& training, SeedWords& listed,
+                   const Runtime& runtime) {
+  const ModelFile* checkpoint = training.checkpoint();
+  const ModelFile* before = checkpoint != nullptr ? checkpoint : training.earlier();
+  const Seeds kept = before != nullptr ? before->seeds() : Seeds();
+  if (settings.seed_words.empty() && kept.empty()) {
+    if (settings.seed_strength) throw input_error("{} needs {}", key("seed-strength"), key("seed-words"));
+    return {};
+  }
+  settings.seed_strength = settings.seed_strength.value_or(kept.strength());
+  if (settings.seed_words.empty()) return {kept.all(), *settings.seed_strength};
+
+  // Only the root reads, since the list may come through a pipe.
+  runtime.ranks().on_root(
+      [&] { listed = read_seed_words(settings.seed_words, training.corpus(), *settings.topics); });
+  Seeds seeds(runtime.ranks().join(listed.seeds), *settings.seed_strength);
+  if (checkpoint != nullptr && seeds.all() != kept.all()) {
+    throw input_error("cannot resume {}: it was trained {} {}\nLeave {} out, or give {} another name.",
+                      checkpoint->file().name(),
+                      kept.empty() ? "without the seed words of" : "with other seed words than those of",
+                      settings.seed_words, key("seed-words"), key("output"));
+  }
+  if (!listed.warning.empty()) runtime.warn(listed.warning);
+  return seeds;
+}
+
+void describe_seeds(const Seeds& seeds, const SeedWords& listed, Report& report) {
+  const Index leading = seeds.leading_topics();
+  const Index blank = std::ranges::count(seeds.sizes(leading), 0);
+  report.json.update({{"seeded_topics", leading - blank}, {"missing_seed_words", listed.missing}});
+  report.text += leading == 1 ? "Topic 0 is seeded" : fmt::format("Topics 0 to {} are seeded", leading - 1);
+  report.text += blank > 0 ? fmt::format(", but for {} with an empty line.\n", blank) : ".\n";
+}
+
 /// A stream keeps the priors of its first part, which a sampler may have learned.
 void adopt_priors(HdpTrainSettings& settings, const ModelFile& earlier) {
   const auto recorded_or = [&](const char* name, const std::vector<float>& learned, double terms) {
@@ -78,6 +115,13 @@ void LdaTrainSettings::declare_priors(SettingList& list) {
       .noting(learn_alpha_is_given);
   list.flag("learn-eta", learn_eta, "Learn an eta for each word, even if --eta is given")
       .noting(learn_eta_is_given);
+  list.input("seed-words", seed_words, "FILE",
+             "Line i holds words that topic i is to keep, separated by spaces")
+      .by_default("none")
+      .operational();  // a resumed run compares the words
+  list.real("seed-strength", seed_strength, {1e-6, 1e3},
+            "Prior count of a topic's seeds together, as a share of an average topic's tokens")
+      .by_default("0.1");
 }
 
 void LdaTrainSettings::declare(SettingList& list) {
@@ -106,35 +150,41 @@ void LdaTrainSettings::declare_for_sweep(SettingList& list) {
 Report train_lda(const LdaTrainSettings& given, Runtime& runtime) {
   LdaTrainSettings settings = given;
   TopicTraining training(settings, "lda", runtime);
-  std::optional<ModelFile> earlier;
-  if (settings.from.empty() || settings.online) {
-    settings.topics = settings.topics.value_or(100);
-    const bool follows = !settings.from.empty() && training.checkpoint() == nullptr;
-    choose_priors(settings, training.corpus(),
-                  follows ? open_topic_model(settings.from, runtime).file().attributes() : Attributes());
-  } else if (training.checkpoint() != nullptr) {
-    adopt_earlier_model(settings, *training.checkpoint());  // which holds all that it inherited
+  const ModelFile* earlier = training.earlier();
+  const bool inherits = !settings.from.empty() && !settings.online;
+  if (inherits) {
+    // A checkpoint holds all that it inherited.
+    adopt_earlier_model(settings, earlier != nullptr ? *earlier : *training.checkpoint());
   } else {
-    adopt_earlier_model(settings, earlier.emplace(open_topic_model(settings.from, runtime)));
-    const CorpusFile& corpus = training.corpus();
-    runtime.ranks().on_root([&] { earlier->require_vocabulary(corpus.vocabulary(), corpus.name()); });
+    settings.topics = settings.topics.value_or(100);
+    choose_priors(settings, training.corpus(),
+                  earlier != nullptr ? earlier->file().attributes() : Attributes());
   }
+  SeedWords listed;
+  const Seeds seeds = choose_seeds(settings, training, listed, runtime);
   const ChainSettings chain{.topics = *settings.topics,
                             .alpha = settings.alpha.value_or(1),
                             .eta = std::max<double>(settings.eta.value_or(0), least_sampled_eta),
                             .learns_alpha = settings.learn_alpha,
                             .learns_eta = settings.learn_eta,
-                            .inherits = !settings.from.empty(),
-                            .moves_topics = settings.from.empty()};  // inherited topics keep their numbers
-  if (settings.method == topics::Method::gibbs)
-    return training.finish_by_sampling(chain, earlier ? &*earlier : nullptr);
-  const topics::LdaPriors priors{.alpha = settings.alpha.value_or(0),
-                                 .eta = settings.eta.value_or(0),
-                                 .learns_alpha = settings.learn_alpha,
-                                 .learns_eta = settings.learn_eta,
-                                 .inherits = !settings.from.empty() && !settings.online};
-  topics::LdaModel model(priors, runtime, earlier ? &*earlier : nullptr);
-  return training.finish_by_svi(model, chain);
+                            .inherits = inherits,
+                            .moves_topics = !inherits,  // inherited topics keep their numbers
+                            .seeds = seeds};
+  Report report;
+  if (settings.method == topics::Method::gibbs) {
+    report = training.finish_by_sampling(chain);
+  } else {
+    topics::LdaModel model({.alpha = settings.alpha.value_or(0),
+                            .eta = settings.eta.value_or(0),
+                            .learns_alpha = settings.learn_alpha,
+                            .learns_eta = settings.learn_eta,
+                            .inherits = inherits,
+                            .seeds = seeds},
+                           runtime, inherits ? earlier : nullptr);
+    report = training.finish_by_svi(model, chain);
+  }
+  if (!seeds.empty()) describe_seeds(seeds, listed, report);
+  return report;
 }
 
 Command lda_train_command() {
@@ -164,8 +214,7 @@ Report train_hdp(const HdpTrainSettings& given, Runtime& runtime) {
   if (!settings.from.empty() && !settings.online)
     throw input_error("an HDP takes {} only with {}", key("from"), key("online"));
   TopicTraining training(settings, "hdp", runtime);
-  if (!settings.from.empty() && training.checkpoint() == nullptr)
-    adopt_priors(settings, open_topic_model(settings.from, runtime));
+  if (training.earlier() != nullptr) adopt_priors(settings, *training.earlier());
   const ChainSettings chain{.topics = *settings.topics,
                             .alpha = settings.alpha.value_or(1),
                             .eta = std::max<double>(settings.eta.value_or(default_eta), least_sampled_eta),

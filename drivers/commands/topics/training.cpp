@@ -7,6 +7,7 @@
 #include "drivers/commands/topics/options.hpp"
 #include "engine/io/errors.hpp"
 #include "engine/runtime/shared_input.hpp"
+#include "engine/topics/vocabulary.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -22,7 +23,7 @@ constexpr Index most_tokens_sampled_by_default = Index{1} << 25;
 constexpr Index most_topics_sampled_by_default = 8192;
 
 std::vector<Source> training_inputs(const TopicTrainSettings& settings) {
-  std::vector inputs{settings.corpus, settings.validation.corpus, settings.from};
+  std::vector inputs{settings.corpus, settings.validation.corpus, settings.from, settings.seed_words};
   std::erase(inputs, Source());
   return inputs;
 }
@@ -70,7 +71,8 @@ void TopicTrainSettings::declare_training(SettingList& list, const std::function
     list.integer("sweeps", sweeps, {1, 1'000'000'000}, "gibbs: passes over the tokens")
         .by_default("80 to 500 by the corpus's size, and 140 more for an HDP")
         .budget();
-  list.input("from", from, "FILE", "Continue this model on new documents; it keeps what it has learned")
+  list.input("from", from, "FILE",
+             "Continue this model on new documents and words; it keeps what it has learned")
       .by_default("none");
   list.flag("allow-seen", allows_seen,
             "Accept training documents for --validation, or as new ones with --from")
@@ -123,11 +125,18 @@ TopicTraining::TopicTraining(TopicTrainSettings& settings, const std::string& mo
     settings.validation.corpus = Source(earlier->attribute<std::string>("path", "/validation"));
   if (earlier != nullptr) {
     const Hdf5File& file = checkpoint_.emplace(settings.run.output.as_source()).file();
+    if (checkpoint_->members() > 0) {
+      throw input_error(
+          "cannot resume {}: it is the consensus of several runs\nGive it to {} to add documents, or give {} "
+          "another name.",
+          file.name(), key("from"), key("output"));
+    }
     if (const auto stored = file.attribute<std::string>("model"); stored != model_name) {
       throw input_error("cannot resume {}: it comes from '{} train'\nGive {} another name.", file.name(),
                         stored, key("output"));
     }
   }
+  if (!settings.from.empty()) continue_earlier_model();
   choose_method();
   if (settings.method == Method::svi) {
     choose_schedule();
@@ -147,6 +156,19 @@ TopicTraining::TopicTraining(TopicTrainSettings& settings, const std::string& mo
     throw input_error("{} and {} need {}\n'corpus split' holds documents out for it.", key("validate-every"),
                       key("patience"), key("validation"));
   }
+}
+
+void TopicTraining::continue_earlier_model() {
+  settings_.validation.is_of_continued_model = true;
+  if (!checkpoint_) earlier_.emplace(open_topic_model(settings_.from, runtime_));
+  if (earlier_ && settings_.online && earlier_->members() > 0)
+    throw input_error(
+        "{0} cannot go on from {1}: it is the consensus of several runs, and has no updates of its "
+        "own\nLeave {0} out.",
+        key("online"), settings_.from);
+  // A checkpoint has the words of both.
+  new_words_ = topics::extend_vocabulary(topics::Vocabulary::of(earlier_ ? *earlier_ : *checkpoint_), corpus_,
+                                         runtime_.ranks());
 }
 
 const topics::TokenCount& TopicTraining::counted() {
@@ -234,9 +256,10 @@ void TopicTraining::require_same_settings() const {
 }
 
 void TopicTraining::require_new(const CorpusSketch& sketch) const {
-  if (!checkpoint_ && !settings_.from.empty() && !settings_.allows_seen && !settings_.total_documents)
-    sketch.require_unseen(CorpusSketch::read(open_topic_model(settings_.from, runtime_).file()),
-                          corpus_.name(), settings_.from.label(), "new");
+  if (!earlier_ || settings_.allows_seen || settings_.total_documents) return;
+  if (new_words_ > 0) return topics::require_new_documents(*earlier_, corpus_, runtime_);
+  sketch.require_unseen(CorpusSketch::read(earlier_->file()), corpus_.name(), settings_.from.label(), "new",
+                        corpus_.is_renumbered());
 }
 
 /// The parts of a stream must agree on the model and the step sizes.
@@ -261,7 +284,7 @@ void TopicTraining::match_earlier_part(const ModelFile& earlier) const {
   }
 }
 
-Report TopicTraining::finish_by_sampling(topics::ChainSettings chain, const ModelFile* earlier) {
+Report TopicTraining::finish_by_sampling(topics::ChainSettings chain) {
   chain.is_long_run = *settings_.sweeps >= topics::sweeps_of_a_long_run;
   if (chain.omega && !chain.is_long_run && !checkpoint_)
     runtime_.note(fmt::format("in under {} sweeps, an HDP splits only the topics that clearly are two",
@@ -276,7 +299,7 @@ Report TopicTraining::finish_by_sampling(topics::ChainSettings chain, const Mode
     job.resume(*checkpoint_);
     checkpoint_.reset();
   } else {
-    job.chain().start(earlier);
+    job.chain().start(earlier());
   }
   const RunResult result = run_.finish(job, recorded());
   const Ranks& ranks = runtime_.ranks();
@@ -300,10 +323,9 @@ Report TopicTraining::finish_by_svi(topics::TopicModel& model, const topics::Cha
   if (checkpoint_) {
     job.resume(*checkpoint_);
     checkpoint_.reset();
-  } else if (settings_.online && !settings_.from.empty()) {
-    const ModelFile earlier = open_topic_model(settings_.from, runtime_);
-    match_earlier_part(earlier);
-    job.follow(earlier);
+  } else if (settings_.online && earlier_) {
+    match_earlier_part(*earlier_);
+    job.follow(*earlier_);
   } else if (settings_.start == Start::sampled) {
     job.start_from(SampledStart(start, corpus_, counted().tokens, runtime_).chain());
   } else {
@@ -365,6 +387,10 @@ Report TopicTraining::describe(const RunResult& run, const topics::TrainingRecor
     report.text +=
         fmt::format("Fitted {} documents in {:.2f} s, {:.0f} a second.\n", run.items, run.seconds, rate);
   }
+  if (earlier_) report.json["new_words"] = new_words_;
+  if (new_words_ > 0)
+    report.text +=
+        fmt::format("The vocabulary has grown from {} words to {}.\n", earlier_->terms(), corpus_.terms());
   if (size.empty_documents > 0) {
     report.text += fmt::format("{} of the {} documents are empty.\n", size.empty_documents, size.documents);
   }

@@ -21,6 +21,7 @@ struct TopicTrainSettings : topics::TrainSettings {
   std::string svi_flag;  // the last of SVI's own flags that was given
   Source from;           // a model to continue
   bool online = false;
+  Source seed_words;  // for LDA alone
   RunSettings run;
 
   virtual ~TopicTrainSettings() = default;
@@ -49,10 +50,12 @@ class TopicTraining {
   /// Null unless the run resumes.
   const topics::ModelFile* checkpoint() const { return checkpoint_ ? &*checkpoint_ : nullptr; }
 
+  /// The model of `from`. Null without one, and if the run resumes.
+  const topics::ModelFile* earlier() const { return earlier_ ? &*earlier_ : nullptr; }
+
   /// `start` is the chain for a sampled start.
   Report finish_by_svi(topics::TopicModel& model, const topics::ChainSettings& start);
-  /// `earlier` is the model that the chain inherits.
-  Report finish_by_sampling(topics::ChainSettings chain, const topics::ModelFile* earlier = nullptr);
+  Report finish_by_sampling(topics::ChainSettings chain);
 
  private:
   /// What each rank did in this run, and where it kept its documents.
@@ -63,6 +66,8 @@ class TopicTraining {
     bool topics_are_sharded;
   };
 
+  /// Opens the model of `from`, and has the corpus read in its word ids.
+  void continue_earlier_model();
   void choose_method();
   void choose_schedule();
   void choose_start();
@@ -85,6 +90,8 @@ class TopicTraining {
   Run run_;
   CorpusFile corpus_;
   std::optional<topics::ModelFile> checkpoint_;
+  std::optional<topics::ModelFile> earlier_;
+  Index new_words_ = 0;
 };
 
 struct LdaTrainSettings final : TopicTrainSettings {
@@ -93,6 +100,7 @@ struct LdaTrainSettings final : TopicTrainSettings {
   /// Whether the user gave those two flags, as true or false.
   bool learn_alpha_is_given = false;
   bool learn_eta_is_given = false;
+  std::optional<double> seed_strength;
 
   void declare(SettingList& list) override;
   /// The flags that a sweep passes on to its runs.

@@ -20,11 +20,17 @@ class Ageing {
   /// Returns the factor by which `documents` grows.
   double add_part(const CorpusSize& part, std::optional<Index> total_documents);
 
+  /// After `restore` from a model of fewer words: the new ones get as much of the start as the others have.
+  void add_words_to(Index old_terms) {
+    start_weight_ *= static_cast<double>(terms_) / static_cast<double>(old_terms);
+  }
+
   /// The members, as the attributes of a model's /state.
   Attributes attributes() const;
   void restore(const Hdf5File& file);
 
   Index documents() const { return documents_; }
+  double tokens() const { return tokens_; }
   Index steps() const { return steps_; }
   /// The start's weight in the mass, from 1 down.
   double kept() const { return kept_; }

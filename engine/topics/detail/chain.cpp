@@ -5,7 +5,9 @@
 
 #include "engine/io/errors.hpp"
 #include "engine/maths/special.hpp"
+#include "engine/topics/detail/lasting_prior.hpp"
 #include "engine/topics/detail/model_state.hpp"
+#include "engine/topics/detail/seeded_themes.hpp"
 #include "engine/topics/detail/split_merge.hpp"
 #include "engine/topics/detail/word_prior.hpp"
 
@@ -89,13 +91,15 @@ void Chain::start(const ModelFile* earlier) {
   const double length = static_cast<double>(shard_.size.tokens) / static_cast<double>(shard_.size.documents);
   if (settings_.learns_alpha && burn_in() == long_burn_in)
     alpha_.assign(active_, std::max(alpha_[0], length / static_cast<double>(active_)));
+  // But under such a prior, a seeded topic would lose a minor theme to a broad one.
+  for (const Seed& seed : settings_.seeds.all()) alpha_[seed.topic] = settings_.alpha;
   alpha_.resize(topics);
   eta_.assign(settings_.learns_eta ? table_.terms() : 0, static_cast<float>(settings_.eta));
   if (earlier != nullptr) {
     std::ranges::copy(earlier->alpha(), alpha_.begin());
-    eta_ = earlier->eta();
-    table_.inherit([&](Range words, std::vector<float>& rows) { earlier->read_lambda(words, rows); });
+    eta_ = with_new_words(earlier->eta(), table_.terms());
   }
+  set_lasting_prior(table_, earlier, settings_.seeds, static_cast<double>(shard_.size.tokens));
   uses_.assign(topics, 0);
   ages_.assign(topics, 0);
   totals_.assign(topics, 0);
@@ -103,6 +107,12 @@ void Chain::start(const ModelFile* earlier) {
   open_sampler();
   sampler_->draw_start(shard_.tokens, Random(runtime_.seed(), RandomUse::first_assignments, 0).long_bits(),
                        active_);
+  if (earlier == nullptr && !settings_.seeds.empty()) {
+    sampler_->get_topics(shard_.tokens);
+    start_at_seeds(shard_.tokens, settings_.seeds, table_.terms(), topics,
+                   Random(runtime_.seed(), RandomUse::first_assignments, 0, 1), runtime_.ranks());
+    sampler_->set_topics(shard_.tokens);
+  }
   count_tokens();
   send_priors();
   table_.load_own([](Range /*words*/, std::vector<float>& rows) { std::ranges::fill(rows, 0.0F); },
@@ -248,6 +258,7 @@ void Chain::review() {
         propose_moves(sample, table_.terms(), std::span(alpha_).first(active_), table_.view().eta,
                       Random(runtime_.seed(), RandomUse::topic_splits, 0, sweeps_), runtime_.threads());
     if (!settings_.omega) {
+      spare_seeds(candidates, settings_.seeds, active_);
       moves = TopicMoves::keeping_count(std::move(candidates), active_);
       return;
     }
@@ -300,19 +311,20 @@ std::function<void(Hdf5File&)> Chain::snapshot() {
   std::fill(alpha.begin() + active_, alpha.end(), retired_alpha);
   std::vector<std::int32_t> in_use;
   for (const Index tokens : tokens_of_topic_) in_use.push_back(tokens > 0 ? 1 : 0);
-  return
-      [pairs = std::move(pairs), alpha, in_use, eta = eta_, uses = uses_, ages = ages_, active = active_,
-       is_long_run = settings_.is_long_run, is_hierarchical = settings_.omega.has_value()](Hdf5File& file) {
-        file.write("/alpha", alpha);
-        if (!eta.empty()) file.write("/eta", eta);
-        file.write(assignments_dataset, pairs);
-        file.write("/state/ages", ages);
-        file.write("/state/uses", uses);
-        file.set_attributes({{"active_topics", active}, {"long_run", is_long_run}}, "/state");
-        if (!is_hierarchical) return;
-        file.write("/in_use", in_use);
-        file.set_attributes({{"topics_in_use", Index{std::ranges::count(in_use, 1)}}});
-      };
+  return [pairs = std::move(pairs), alpha, in_use, eta = eta_, uses = uses_, ages = ages_, active = active_,
+          seeds = settings_.seeds, is_long_run = settings_.is_long_run,
+          is_hierarchical = settings_.omega.has_value()](Hdf5File& file) {
+    file.write("/alpha", alpha);
+    seeds.write(file);
+    if (!eta.empty()) file.write("/eta", eta);
+    file.write(assignments_dataset, pairs);
+    file.write("/state/ages", ages);
+    file.write("/state/uses", uses);
+    file.set_attributes({{"active_topics", active}, {"long_run", is_long_run}}, "/state");
+    if (!is_hierarchical) return;
+    file.write("/in_use", in_use);
+    file.set_attributes({{"topics_in_use", Index{std::ranges::count(in_use, 1)}}});
+  };
 }
 
 void Chain::resume(const Hdf5File& checkpoint) {
@@ -330,7 +342,7 @@ void Chain::resume(const Hdf5File& checkpoint) {
     ages_ = read_state<double>(checkpoint, "/state/ages", topics);
     totals_ = read_state<double>(checkpoint, "/state/totals", topics);
     read_topic_state(checkpoint, table_);
-    if (settings_.inherits) read_inherited(checkpoint, table_);
+    settings_.seeds = resume_lasting_prior(checkpoint, settings_.inherits, table_);
 
     const Dataset stored = checkpoint.dataset(assignments_dataset);
     stored.require_shape({ceil_div(shard_.size.tokens, 2)});

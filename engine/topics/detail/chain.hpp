@@ -30,6 +30,7 @@ struct ChainSettings {
   bool inherits = false;
   bool moves_topics = true;  // by splits and merges
   bool is_long_run = false;
+  Seeds seeds;
 };
 
 /// The Markov chain of a collapsed sampler, with its priors and the average of its counts. Its calls that are

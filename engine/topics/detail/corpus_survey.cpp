@@ -14,19 +14,51 @@ constexpr std::size_t sketched_documents = 4096;
 constexpr Index least_sketched_words = 8;
 constexpr const char* sketch_dataset = "/state/document_hashes";
 
+/// A document's opening is its first few entries. An import numbers words by their frequency, so these are
+/// words that any pruning keeps, once the very commonest are passed over.
+constexpr Index words_of_an_opening = 12;
+constexpr std::int32_t first_word_of_openings = 16;
+constexpr const char* openings_dataset = "/state/opening_hashes";
+
+void offer_hashes(const std::vector<std::int64_t>& hashes, std::set<std::int64_t>& least) {
+  for (const std::int64_t hash : hashes) {
+    if (least.size() == sketched_documents && hash >= *least.rbegin()) continue;
+    least.insert(hash);
+    if (least.size() > sketched_documents) least.erase(std::prev(least.end()));
+  }
+}
+
+/// How many of a sample of some documents another sketch knows.
+struct Overlap {
+  Overlap(const std::set<std::int64_t>& least, const std::set<std::int64_t>& seen) {
+    // A full sketch says nothing of a hash that is larger than all that it holds.
+    const auto end = seen.size() < sketched_documents ? least.end() : least.upper_bound(*seen.rbegin());
+    sampled = std::distance(least.begin(), end);
+    known = std::count_if(least.begin(), end, [&](std::int64_t hash) { return seen.contains(hash); });
+  }
+  bool is_most() const { return known >= 8 && 2 * known > sampled; }
+
+  Index sampled = 0;
+  Index known = 0;
+};
+
 }  // namespace
 
 CorpusSketch CorpusSketch::read(const Hdf5File& model) {
   CorpusSketch sketch;
   const std::string text = model.has("/corpus") ? to_text(model.attributes("/corpus")["fingerprint"]) : "";
   std::from_chars(text.data(), text.data() + text.size(), sketch.fingerprint_, 16);
-  if (!model.has(sketch_dataset)) return sketch;
-  for (const std::int64_t hash : model.dataset(sketch_dataset).read_all<std::int64_t>()) sketch.offer(hash);
+  if (model.has(sketch_dataset))
+    offer_hashes(model.dataset(sketch_dataset).read_all<std::int64_t>(), sketch.least_);
+  if (model.has(openings_dataset))
+    offer_hashes(model.dataset(openings_dataset).read_all<std::int64_t>(), sketch.least_openings_);
   return sketch;
 }
 
 void CorpusSketch::write(Hdf5File& model) const {
   if (!least_.empty()) model.write(sketch_dataset, std::vector(least_.begin(), least_.end()));
+  if (!least_openings_.empty())
+    model.write(openings_dataset, std::vector(least_openings_.begin(), least_openings_.end()));
 }
 
 void CorpusSketch::Digest::add(const Document& document, Index row) {
@@ -40,36 +72,38 @@ void CorpusSketch::Digest::add(const Document& document, Index row) {
   }
   fingerprint += sum;
   if (document.size() >= least_sketched_words) hashes.push_back(static_cast<std::int64_t>(scramble(content)));
+
+  const Index first =
+      std::ranges::find_if(document.words, [](std::int32_t word) { return word >= first_word_of_openings; }) -
+      document.words.begin();
+  if (first + words_of_an_opening > document.size()) return;
+  std::uint64_t opening = 0;
+  for (Index i = first; i < first + words_of_an_opening; ++i)
+    opening = scramble(opening + (static_cast<std::uint64_t>(document.words[i]) << 32U) + document.counts[i]);
+  openings.push_back(static_cast<std::int64_t>(opening));
 }
 
 void CorpusSketch::add(const Digest& digest) {
   fingerprint_ += digest.fingerprint;
-  for (const std::int64_t hash : digest.hashes) offer(hash);
-}
-
-void CorpusSketch::offer(std::int64_t hash) {
-  if (least_.size() == sketched_documents && hash >= *least_.rbegin()) return;
-  least_.insert(hash);
-  if (least_.size() > sketched_documents) least_.erase(std::prev(least_.end()));
+  offer_hashes(digest.hashes, least_);
+  offer_hashes(digest.openings, least_openings_);
 }
 
 void CorpusSketch::finish(const Ranks& ranks, float count_unit) {
   fingerprint_ = ranks.sum(static_cast<std::int64_t>(fingerprint_)) + std::ilogb(count_unit);
-  for (const std::int64_t hash : ranks.join(std::vector(least_.begin(), least_.end()))) offer(hash);
+  for (std::set<std::int64_t>* least : {&least_, &least_openings_})
+    offer_hashes(ranks.join(std::vector(least->begin(), least->end())), *least);
 }
 
 std::string CorpusSketch::fingerprint() const { return fmt::format("{:016x}", fingerprint_); }
 
 void CorpusSketch::require_unseen(const CorpusSketch& seen, const std::string& name, const std::string& owner,
-                                  std::string_view role) const {
-  // A full sketch says nothing of a hash that is larger than all that it holds.
-  const auto end =
-      seen.least_.size() < sketched_documents ? least_.end() : least_.upper_bound(*seen.least_.rbegin());
-  const Index sampled = std::distance(least_.begin(), end);
-  const Index known =
-      std::count_if(least_.begin(), end, [&](std::int64_t hash) { return seen.least_.contains(hash); });
+                                  std::string_view role, bool is_pruned_otherwise) const {
+  Overlap overlap(least_, seen.least_);
+  if (is_pruned_otherwise && !overlap.is_most()) overlap = Overlap(least_openings_, seen.least_openings_);
+  const auto [sampled, known] = overlap;
   const bool is_same = fingerprint_ == seen.fingerprint_;
-  if (!is_same && (known < 8 || 2 * known <= sampled)) return;
+  if (!is_same && !overlap.is_most()) return;
   throw input_error(
       "{} of the documents of {} are training documents of {}, so they are not {}\n'corpus split' holds "
       "documents out. To use them all the same, add {}.",

@@ -49,6 +49,7 @@ class CorpusSketch {
   struct Digest {
     std::uint64_t fingerprint = 0;
     std::vector<std::int64_t> hashes;
+    std::vector<std::int64_t> openings;
 
     /// `row` is its place in the corpus.
     void add(const Document& document, Index row);
@@ -60,15 +61,15 @@ class CorpusSketch {
 
   /// A hash of all the documents, in their order.
   std::string fingerprint() const;
-  /// Throws if most of these documents, those of `name`, are among the `seen` ones of `owner`.
+  /// Throws if most of these documents, those of `name`, are among the `seen` ones of `owner`. If they were
+  /// pruned otherwise, a few of a document's common words are enough to know it by.
   void require_unseen(const CorpusSketch& seen, const std::string& name, const std::string& owner,
-                      std::string_view role) const;
+                      std::string_view role, bool is_pruned_otherwise = false) const;
 
  private:
-  void offer(std::int64_t hash);
-
   std::uint64_t fingerprint_ = 0;  // a sum over entries, so that it does not matter which rank adds which
   std::set<std::int64_t> least_;
+  std::set<std::int64_t> least_openings_;
 };
 
 }  // namespace infogeo::topics

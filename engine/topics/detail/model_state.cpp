@@ -67,7 +67,7 @@ void write_topics(const TopicSnapshot& topics, Hdf5File& file) {
   Dataset mass = file.create_dataset("/state/mass", Element::float32, {terms, count}, {block, count});
   Dataset lambda = file.create_dataset("/lambda", Element::float32, {count, terms}, {band, block});
   std::optional<Dataset> inherited;
-  if (topics.inherits)
+  if (topics.inherits && topics.stores_inherited)
     inherited = file.create_dataset("/state/inherited", Element::float32, {terms, count}, {block, count});
   std::vector<float> rows(block * count);
   std::vector<float> by_topic(band * block);
@@ -104,10 +104,26 @@ std::vector<T> read_state(const Hdf5File& file, const std::string& path, Index s
 template std::vector<float> read_state(const Hdf5File& file, const std::string& path, Index size);
 template std::vector<double> read_state(const Hdf5File& file, const std::string& path, Index size);
 
-void read_topic_state(const Hdf5File& file, TopicTable& table) {
-  table.load(block_reader(file.dataset("/state/mass"), table));
-  table.restore(read_state<double>(file, "/state/totals", table.topics()),
-                read_state<double>(file, "/state/decay", 1)[0]);
+void read_topic_state(const Hdf5File& file, TopicTable& table, double level) {
+  const Index topics = table.topics();
+  const Index old_terms = file.dataset("/vocabulary").size();
+  const Dataset mass = file.dataset("/state/mass");
+  mass.require_shape({old_terms, topics});
+  const double decay = read_state<double>(file, "/state/decay", 1)[0];
+  const Index active =
+      file.attributes("/state").contains("active_topics") ? read_active_topics(file, topics) : topics;
+  const auto of_new_word = static_cast<float>(level / decay);
+  table.load([&](Range words, std::vector<float>& rows) {
+    const Index old = std::clamp<Index>(old_terms - words.first, 0, words.size());
+    std::ranges::fill(rows, 0.0F);
+    if (old > 0) mass.read({words.first, 0}, {old, topics}, rows.data());
+    for (Index v = old; v < words.size(); ++v) std::fill_n(&rows[v * topics], active, of_new_word);
+    require_usable(mass, rows);
+  });
+  std::vector<double> totals = read_state<double>(file, "/state/totals", topics);
+  for (Index k = 0; k < active; ++k)
+    totals[k] += static_cast<double>(table.terms() - old_terms) * of_new_word;
+  table.restore(totals, decay);
 }
 
 Index read_active_topics(const Hdf5File& file, Index topics) {

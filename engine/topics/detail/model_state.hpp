@@ -10,8 +10,9 @@ namespace infogeo::topics {
 /// Writes /state, which is exact, and /lambda, which is derived from it. Throws if anything is not finite.
 void write_topics(const TopicSnapshot& topics, Hdf5File& file);
 
-/// Reads /state back, bit for bit.
-void read_topic_state(const Hdf5File& file, TopicTable& table);
+/// Reads /state back, bit for bit. If the table has more words than the file, each of those gets `level` in
+/// each active topic.
+void read_topic_state(const Hdf5File& file, TopicTable& table, double level = 0);
 void read_inherited(const Hdf5File& file, TopicTable& table);
 
 /// How many of the first topics are trained.

@@ -19,10 +19,15 @@ class TopicModel {
 
   /// Whether `start` gives the topics an earlier model's counts, so that they need no random ones.
   virtual bool inherits() const { return false; }
+  /// Null without any.
+  virtual const Seeds* seeds() const { return nullptr; }
   /// The most shares that a posting has to itself, or 0 if it has its document's.
   virtual Index own_shares() const { return 0; }
 
   virtual void start(TopicTable& table, Index documents) = 0;
+  /// After `start`, or after `resume` from a stream's earlier part: sets the prior that never ages, for
+  /// topics that stand for so many tokens.
+  virtual void set_prior(TopicTable& /*table*/, double /*tokens*/) {}
   /// After `start`, from a chain on a sample that the corpus is `growth` times as large as.
   virtual void take_priors(const Chain& chain, double growth, TopicTable& table) = 0;
   virtual void resume(const Hdf5File& checkpoint, TopicTable& table, Index documents) = 0;

@@ -97,7 +97,8 @@ void TopicTable::restore(const std::vector<double>& totals, double decay) {
   decay_ = decay;
 }
 
-void TopicTable::inherit(const BlockVisitor& fill) {
+void TopicTable::inherit(const BlockVisitor& fill, bool is_stored) {
+  stores_inherited_ = is_stored;
   // Never empty, since a rank without words inherits the totals too.
   const std::vector<double> totals =
       upload(fill, owned_, inherited_.resize_exactly(std::max<Index>(mass_.view().size(), 1)).data);
@@ -142,7 +143,10 @@ std::vector<float> TopicTable::mass_of(Range words, const Ranks& ranks) const {
 }
 
 TopicSnapshot TopicTable::describe(std::function<TopicRows(Range)> rows) const {
-  return {terms(), inherited_.view().size() > 0, std::move(rows), totals_.to_host(), decay_, eta_, word_eta_};
+  return {terms(),         inherited_.view().size() > 0,
+          std::move(rows), totals_.to_host(),
+          decay_,          eta_,
+          word_eta_,       stores_inherited_};
 }
 
 TopicSnapshot TopicTable::snapshot(std::vector<float>& memory) const {

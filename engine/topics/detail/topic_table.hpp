@@ -57,6 +57,7 @@ struct TopicSnapshot {
   double decay;
   double eta;
   std::vector<float> word_eta;  // may be empty
+  bool stores_inherited = true;
 };
 
 /// The vocabulary in the pieces that are read or written at a time. All but the last are as long as the
@@ -88,8 +89,9 @@ class TopicTable {
   void load_own(const BlockVisitor& fill, const Ranks& ranks);
   /// Sets the totals and the decay, for a resumed run, whose totals were summed in another order.
   void restore(const std::vector<double>& totals, double decay);
-  /// Takes from `fill`, a block of words at a time, the inherited counts, which never age.
-  void inherit(const BlockVisitor& fill);
+  /// Takes from `fill`, a block of words at a time, the inherited counts, which never age. A model's file
+  /// need not store those that can be made again.
+  void inherit(const BlockVisitor& fill, bool is_stored = true);
   /// Takes the eta of every word.
   void set_word_eta(const std::vector<float>& eta);
 
@@ -130,6 +132,7 @@ class TopicTable {
   Upload<double> sent_totals_;
   Buffer<float> inherited_;
   Buffer<double> inherited_totals_;
+  bool stores_inherited_ = true;
   std::vector<float> word_eta_;
   Buffer<float> own_eta_;
   Buffer<float> spare_row_;

@@ -32,13 +32,10 @@ const std::vector<double>& Trace::rows() {
   return rows_;
 }
 
-Validation::Validation(const ValidationSettings& settings, const Corpus& training,
-                       const std::vector<std::string>& vocabulary, Runtime& runtime)
+Validation::Validation(const ValidationSettings& settings, const Corpus& training, Runtime& runtime)
     : settings_(settings),
       runtime_(runtime),
-      test_(settings.corpus, {}, runtime, [&](const CorpusFile& corpus) {
-        require_vocabulary(corpus.vocabulary(), corpus.name(), vocabulary, training.name());
-      }) {
+      test_(settings.corpus, {}, Vocabulary::of(training, settings.is_of_continued_model), runtime) {
   const CorpusShard survey(test_.files()[0], runtime, Resident::no, 0);
   sketch_ = survey.sketch();
   if (const CorpusSize size = survey.size(); size.nonzeros == size.documents - size.empty_documents)
@@ -99,14 +96,10 @@ TrainingRecord::TrainingRecord(const TrainSettings& settings, const Corpus& corp
   if (size.tokens == 0) throw input_error("every document of {} is empty", corpus.name());
   runtime.ranks().on_root([&] { vocabulary_ = corpus.vocabulary(); });
   if (settings.validation.corpus.empty()) return;
-  validation_.emplace(settings.validation, corpus, vocabulary_, runtime);
+  validation_.emplace(settings.validation, corpus, runtime);
   if (!settings.allows_seen)
     validation_->sketch().require_unseen(sketch, settings.validation.corpus.label(), corpus.name(),
-                                         "held out");
-}
-
-void TrainingRecord::require_vocabulary_of(const ModelFile& model) const {
-  runtime_.ranks().on_root([&] { model.require_vocabulary(vocabulary_, corpus_.name()); });
+                                         "held out", validation_->is_renumbered());
 }
 
 void TrainingRecord::validate(Index steps, Index documents, const TopicTable& topics,
@@ -126,7 +119,7 @@ Index TrainingRecord::resume(const ModelFile& checkpoint) {
         "corpus, or give {} another name.",
         file.name(), corpus_.name(), file.attribute<std::string>("path", "/corpus"), key("output"));
   }
-  require_vocabulary_of(checkpoint);
+  runtime_.ranks().on_root([&] { checkpoint.require_vocabulary(vocabulary_, corpus_.name()); });
   // A file that is damaged anywhere is not to be replaced, or passed as finished.
   runtime_.ranks().on_root([&] { file.verify(); });
   const auto steps = file.attribute<Index>("steps_done");

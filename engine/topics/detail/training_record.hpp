@@ -48,12 +48,12 @@ struct ValidationScore {
 /// The held-out score during training, and the early stop that follows from it. All ranks hold the same.
 class Validation {
  public:
-  /// Collective. `vocabulary`, on the root, is that of `training`.
-  Validation(const ValidationSettings& settings, const Corpus& training,
-             const std::vector<std::string>& vocabulary, Runtime& runtime);
+  /// Collective.
+  Validation(const ValidationSettings& settings, const Corpus& training, Runtime& runtime);
 
   const std::vector<ValidationScore>& scores() const { return scores_; }
   const CorpusSketch& sketch() const { return sketch_; }
+  bool is_renumbered() const { return test_.files()[0].is_renumbered(); }
   bool has_stalled() const;
 
   /// Collective. Scores the topics, if it is their turn.
@@ -80,7 +80,6 @@ class TrainingRecord {
 
   Trace& trace() { return trace_; }
   const CorpusSize& corpus_size() const { return size_; }
-  void require_vocabulary_of(const ModelFile& model) const;
 
   /// Scores the topics, if that is wanted and it is their turn.
   void validate(Index steps, Index documents, const TopicTable& topics, View<const float> alpha);
