@@ -73,10 +73,16 @@ def main() -> None:
 
         results, scores = [], []
         for seed in range(options.runs):
-            infogeo.run("lda train", train, output=model, overwrite=True, topics=options.topics, seed=seed, **flags)
+            infogeo.run(
+                "lda train", train, output=model, overwrite=True, topics=options.topics, seed=seed, **flags
+            )
             topics = infogeo.read(model)["lambda"]
-            chosen = [topics[:, ids].sum(axis=1).argmax() if options.unseeded else k for k, ids in enumerate(seeds)]
-            results.append([measure(topics[k], *pair) for k, *pair in zip(chosen, seeds, themes, strict=True)])
+            chosen = [
+                topics[:, ids].sum(axis=1).argmax() if options.unseeded else k for k, ids in enumerate(seeds)
+            ]
+            results.append(
+                [measure(topics[k], *pair) for k, *pair in zip(chosen, seeds, themes, strict=True)]
+            )
             scores.append(infogeo.run("topics eval", model, test).report["heldout_log_likelihood"])
         shown = infogeo.run("topics show", model).report["topics"]
 

@@ -47,7 +47,7 @@ struct WordMatch {
 };
 
 WordMatch match_words(const Vocabulary& model, const Vocabulary& corpus) {
-  const bool stems_alike = setting_of(model, "stem", "none") == setting_of(corpus, "stem", "none");
+  const bool stems_alike = are_stemmed_alike(model.attributes, corpus.attributes);
   const auto identities = [&](const Vocabulary& some) {
     return stems_alike ? word_identities(some.words, some.attributes) : some.words;
   };
@@ -57,7 +57,7 @@ WordMatch match_words(const Vocabulary& model, const Vocabulary& corpus) {
                             .attributes = corpus.attributes.empty() ? model.attributes : corpus.attributes}};
   // One vocabulary cannot show some stems as they are and others as words.
   const bool shows_stems =
-      stems_alike && setting_of(model, "vocabulary_shows", "") != setting_of(corpus, "vocabulary_shows", "");
+      stems_alike && shows_stems_as_words(model.attributes) != shows_stems_as_words(corpus.attributes);
   if (shows_stems) {
     match.joint.words = known;
     match.joint.attributes.erase("vocabulary_shows");
@@ -99,6 +99,11 @@ void require_comparable(const Vocabulary& model, const Vocabulary& corpus, bool 
   };
   const bool are_texts = comes_from_text(model) && comes_from_text(corpus);
   if (are_texts) compare("tokeniser", "tokens", "words");
+  if (are_texts && letter_case_of(model.attributes) != letter_case_of(corpus.attributes))
+    throw input_error(
+        "the words of {} cannot be matched with those of {}: their languages fold letter case "
+        "differently\nImport the documents with {} {}.",
+        corpus.owner, model.owner, key("like"), model.owner);
   if (!are_texts && !has_new_words) return;
   compare("stem", "stem", "none");
   compare("phrases", "phrases", "false");

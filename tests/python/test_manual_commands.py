@@ -129,6 +129,7 @@ INPUTS = {
     "reviews.csv": text("title,body\n" + "".join(f"{line[:6]},{line}\n" for line in sentences())),
     "new.jsonl": text("".join(json.dumps({"text": "0 1 w0 w1"}) + "\n" for _ in range(ROWS))),
     "today/": folder_of_texts,
+    "seeds.txt": text("w1 w2\nw3\n"),
     "ap.dat": text("2 0:1 1:2\n1 1:3\n"),
     "vocab.txt": text("one\ntwo\n"),
     "corpus.h5": corpus(1100),

@@ -42,7 +42,9 @@ def imported(name, lines, **flags):
 
 
 def train(corpus, command="lda train", **flags):
-    return run(command, corpus, **{"output": "m.h5", "overwrite": True, "topics": THEMES, "threads": 1} | flags).report
+    return run(
+        command, corpus, **{"output": "m.h5", "overwrite": True, "topics": THEMES, "threads": 1} | flags
+    ).report
 
 
 def go_on(corpus, command="lda train", **flags):
@@ -75,7 +77,10 @@ def test_new_words_follow_the_old_ones_and_join_their_theme(way):
     # The same as if the documents had been imported with those words in the first place.
     counts, own_words = load_corpus("new.h5")[:2]
     ids = np.array([words.index(one) for one in own_words])
-    rows = (" ".join([str(row.nnz), *(f"{v}:{n}" for v, n in zip(ids[row.indices], row.data, strict=True))]) for row in counts)
+    rows = (
+        " ".join([str(row.nnz), *(f"{v}:{n}" for v, n in zip(ids[row.indices], row.data, strict=True))])
+        for row in counts
+    )
     Path("counts.ldac").write_text("\n".join(rows))
     Path("words.txt").write_text("\n".join(words))
     run("corpus import", "counts.ldac", vocabulary="words.txt", output="joint.h5")

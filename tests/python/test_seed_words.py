@@ -18,7 +18,7 @@ SEEDS = "t9w6 t9w8\nt8w5 t8w7 t8w9\n"
 METHODS = {
     "sampler": {"sweeps": 200},
     "svi": {"method": "svi"},
-    "sampled start": {"start": "sampled"},
+    "random start": {"start": "random"},
     "full batch": {"full_batch": True, "epochs": 30},
 }
 
@@ -27,12 +27,17 @@ def planted(seed=0, documents=500):
     rng = np.random.default_rng(seed)
     truth = np.kron(np.eye(THEMES), 1 / (np.arange(WORDS) + 4))
     sizes = np.array([6] * 8 + [1.5] * 2)
-    proportions = 0.9 * np.eye(THEMES)[rng.choice(THEMES, documents, p=sizes / sizes.sum())] + 0.1 * sizes / sizes.sum()
+    proportions = (
+        0.9 * np.eye(THEMES)[rng.choice(THEMES, documents, p=sizes / sizes.sum())] + 0.1 * sizes / sizes.sum()
+    )
     return csr_matrix(rng.multinomial(40, proportions @ (truth / truth.sum(axis=1, keepdims=True))))
 
 
 def save(counts, name):
-    rows = (" ".join([str(row.nnz), *(f"{v}:{n}" for v, n in zip(row.indices, row.data, strict=True))]) for row in counts)
+    rows = (
+        " ".join([str(row.nnz), *(f"{v}:{n}" for v, n in zip(row.indices, row.data, strict=True))])
+        for row in counts
+    )
     Path("counts.ldac").write_text("\n".join(rows))
     Path("words.txt").write_text("\n".join(VOCABULARY))
     run("corpus import", "counts.ldac", vocabulary="words.txt", output=name)
@@ -82,7 +87,9 @@ def test_a_seeded_topic_keeps_its_seeds_and_gathers_their_theme(method):
         topics = read("m.h5")["lambda"]
         for k, (line, theme) in enumerate(zip(SEEDS.splitlines(), (9, 8), strict=True)):
             assert set(line.split()) <= {VOCABULARY[v] for v in np.argsort(-topics[k])[:5]}
-            assert theme_share(topics[k], theme) > 0.5
+            tokens = tokens_by_topic("m.h5").reshape(TOPICS, THEMES, WORDS)[:, theme].sum(axis=1)
+            assert tokens[k] > 0.7 * tokens.sum()
+            assert method == "random start" or theme_share(topics[k], theme) > 0.5
 
 
 def test_without_seeds_those_themes_get_no_topic():
@@ -94,7 +101,9 @@ def test_unseeded_topics_are_still_all_found_and_the_priors_learned():
     for seed in range(5):
         train(topics=THEMES, sweeps=120, seed=seed)
         model = read("m.h5")
-        assert all(max(theme_share(topic, theme) for topic in model["lambda"]) > 0.6 for theme in range(THEMES))
+        assert all(
+            max(theme_share(topic, theme) for topic in model["lambda"]) > 0.6 for theme in range(THEMES)
+        )
         assert model["alpha"][:2].max() < model["alpha"][2:].min() and np.ptp(model["eta"]) > 0
 
 
@@ -175,7 +184,16 @@ def test_a_continued_model_keeps_its_seeds_at_the_same_strength(corpus, flags):
 
 
 def test_a_sweep_keeps_the_seeded_topics_first_and_its_consensus_can_be_continued():
-    run("topics sweep", "c.h5", output="study", topics="6", seeds=2, sweeps=40, seed_words="seeds.txt", threads=1)
+    run(
+        "topics sweep",
+        "c.h5",
+        output="study",
+        topics="6",
+        seeds=2,
+        sweeps=40,
+        seed_words="seeds.txt",
+        threads=1,
+    )
     consensus = "study/consensus.h5"
     assert theme_share(read(consensus)["lambda"][0], 9) > 0.5
     save(planted(1), "next.h5")

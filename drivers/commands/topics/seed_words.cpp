@@ -40,7 +40,7 @@ class SeedFinder {
       : made_(corpus.attributes()),
         letter_case_(letter_case_of(made_)),
         tokeniser_(letter_case_),
-        stemmer_(open_stemmer(made_.contains("stem") ? to_text(made_["stem"]) : "none")) {
+        stemmer_(open_stemmer(made_.contains("stem") ? to_text(made_["stem"]) : "none", letter_case_)) {
     const std::vector<std::string> words = corpus.vocabulary();
     const std::vector<std::string> identities = word_identities(words, made_);
     for (std::int32_t id = 0; id < std::ssize(words); ++id) {
@@ -76,15 +76,6 @@ class SeedFinder {
   }
 
  private:
-  static LetterCase letter_case_of(const Attributes& made) {
-    const auto is = [&](const char* name, const char* value) {
-      return made.contains(name) && made.at(name) == Value(value);
-    };
-    return is("stem", "turkish") || is("language", "turkish") || is("language", "tr") || is("language", "az")
-               ? LetterCase::turkish
-               : LetterCase::usual;
-  }
-
   std::optional<std::int32_t> find_folded(const std::string& term) const {
     const auto found = folded_.find(term);
     return found != folded_.end() ? std::optional(found->second) : std::nullopt;

@@ -88,7 +88,7 @@ void TopicTrainSettings::declare_training(SettingList& list, const std::function
           .by_default("those so far");
       list.choice("start", start,
                   "Start SVI at random, or from a short run of the sampler on a part of the corpus")
-          .by_default("sampled for many documents");
+          .by_default("sampled for many documents, or with seed words");
       list.choice("word-weights", word_weights,
                   "How topics weigh a word; expected-log is the textbook update");
       list.real("doc-tolerance", fit.tolerance, {0, 1},
@@ -222,15 +222,16 @@ void TopicTraining::choose_schedule() {
   svi.choose_defaults(corpus_.documents(), settings_.run.steps);
 }
 
-void TopicTraining::choose_start() {
+void TopicTraining::choose_start(bool is_seeded) {
   const bool can_sample = settings_.from.empty() && corpus_.count_unit() == 1;
   if (settings_.start == Start::sampled && !can_sample)
     throw input_error("{} needs whole counts, and does not go with {}", key("start", "sampled"), key("from"));
   if (checkpoint_ || settings_.start || !can_sample ||
       settings_.word_weights != WordWeighting::posterior_mean)
     return;
-  // It takes about as long as a pass over 100,000 documents.
-  const Index least_documents = given_epochs_ || settings_.online ? 100'000 : 5000;
+  // It takes about as long as a pass over 100,000 documents. But seeded topics keep closer to their themes.
+  Index least_documents = given_epochs_ || settings_.online ? 100'000 : 5000;
+  if (is_seeded) least_documents = 256;
   if (corpus_.documents() >= least_documents && SampledStart::suits(*settings_.topics, corpus_.terms()) &&
       counted().tokens / corpus_.documents() < 10'000 &&
       counted().longest_document <= longest_sampled_document)
@@ -311,7 +312,7 @@ Report TopicTraining::finish_by_sampling(topics::ChainSettings chain) {
 }
 
 Report TopicTraining::finish_by_svi(topics::TopicModel& model, const topics::ChainSettings& start) {
-  choose_start();
+  choose_start(!start.seeds.empty());
   if (checkpoint_) {
     require_same_settings();
     settings_.svi.resume_epochs(run_, given_epochs_, settings_.run.steps, corpus_.documents());

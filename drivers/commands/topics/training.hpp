@@ -70,7 +70,7 @@ class TopicTraining {
   void continue_earlier_model();
   void choose_method();
   void choose_schedule();
-  void choose_start();
+  void choose_start(bool is_seeded);
   /// Counts the corpus's tokens when they are first needed.
   const topics::TokenCount& counted();
   /// The settings and the model's name, as the file stores them.

@@ -48,10 +48,10 @@ class SeedClaims {
   double length_ = 0;
 };
 
-/// By how many tokens the words of each seeded topic's claims exceed a few times their usual share. With the
-/// common words too, those topics would explain every document best at first.
+/// By how many tokens the words of each seeded topic's claims exceed ten times their usual share, or half of
+/// their own. With commoner words too, those topics would start ahead in every document, and grow broad.
 std::map<Seed, float> marks_of_themes(const Seeds& seeds, const Corpus& corpus, Index topics, double tokens) {
-  constexpr double least_lift = 3;
+  constexpr double least_lift = 10;
   const CorpusSample sample = CorpusSample::holding(corpus, Index{1} << 21);
   const DocumentSet set = sample.read(0, sample.documents());
   std::vector<std::int64_t> of_word(corpus.terms());
@@ -73,8 +73,9 @@ std::map<Seed, float> marks_of_themes(const Seeds& seeds, const Corpus& corpus, 
   }
   std::map<Seed, float> marks;
   for (std::int32_t k = 0; k < topics; ++k) {
+    const double by_chance = std::min(least_lift * totals[k] / all, 0.5);
     for (const auto& [word, count] : counts[k]) {
-      const double excess = count - least_lift * totals[k] * static_cast<double>(of_word[word]) / all;
+      const double excess = count - by_chance * static_cast<double>(of_word[word]);
       if (excess > 0) marks[{word, k}] = static_cast<float>(excess * tokens / all);
     }
   }
