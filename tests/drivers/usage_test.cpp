@@ -65,6 +65,9 @@ TEST_F(Usage, TheExampleOfEveryHelpRuns) {
   write_pattern_examples();
   succeed("infogeo corpus generate -o held.h5 --documents 50 --terms 2000 --seed 1");
   succeed("infogeo corpus import labelled.svmlight -o labelled.h5");
+  write_file("posts.svmlight", "1 1:2 2:1\n1 1:3\n2 2:1 3:4\n2 1:1 3:2\n");
+  succeed("infogeo corpus import posts.svmlight -o posts.h5");
+  succeed("infogeo lda train posts.h5 -o posts-model.h5 --topics 2");
   // In an order in which each finds the results of those before it.
   const std::vector<std::string> commands = {"corpus generate",
                                              "lda train",
@@ -75,6 +78,7 @@ TEST_F(Usage, TheExampleOfEveryHelpRuns) {
                                              "topics sweep",
                                              "topics compare",
                                              "topics report",
+                                             "topics effects",
                                              "mixture train",
                                              "mixture predict",
                                              "mixture show",

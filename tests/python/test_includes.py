@@ -15,7 +15,7 @@ LIBRARIES = {
     r"mpi\b": "engine/runtime/",
     r"hdf5|H5|unicode/|archive|bzlib|libstemmer|matio|png\.h|jpeglib|lzf": "engine/io/",
     r"expat": "engine/corpus/",
-    r"re2/": "engine/evolution/",
+    r"re2/": ("engine/evolution/", "engine/io/table/"),
     r"CLI/|toml": "drivers/cli/",
     r"nanobind/": "drivers/python/",
 }

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "drivers/commands/topics/effects.hpp"
 #include "engine/io/array/result_writer.hpp"
 #include "engine/io/errors.hpp"
 #include "engine/runtime/run_loop.hpp"
@@ -16,7 +17,8 @@ std::vector<Command> topic_commands() {
 }
 
 std::vector<Command> topic_reading_commands() {
-  return {topics_sweep_command(), topics_compare_command(), topics_report_command()};
+  return {topics_sweep_command(), topics_compare_command(), topics_report_command(),
+          topics_effects_command()};
 }
 
 topics::ModelFile open_topic_model(const Source& source, const Runtime& runtime) {
