@@ -3,7 +3,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(infogeo_python NB_SUPPRESS_WARNINGS NOMINSIZE conversions.cpp module.cpp spd_calls.cpp)
+nanobind_add_module(infogeo_python NB_SUPPRESS_WARNINGS NOMINSIZE conversions.cpp module.cpp direct_calls.cpp)
 # Its sources are compiled here, but are not ours to lint.
 target_compile_options(nanobind-static PRIVATE -w)
 set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

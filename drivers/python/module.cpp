@@ -9,8 +9,8 @@
 #include <array>
 
 #include "drivers/python/conversions.hpp"
+#include "drivers/python/direct_calls.hpp"
 #include "drivers/python/gil.hpp"
-#include "drivers/python/spd_calls.hpp"
 #include "infogeo/infogeo.hpp"
 
 namespace infogeo::python {
@@ -231,7 +231,7 @@ NB_MODULE(_core, module) {  // NOLINT: nanobind's macro
   nb::register_exception_translator(raise_in_python);
   bind_session(module);
   bind_optimiser(module);
-  bind_spd_calls(module);
+  bind_direct_calls(module);
   module.def("command_names", infogeo::command_names);
   module.def("command_options", describe_options);
   module.def("begin_exit", [] { exiting_thread = std::this_thread::get_id(); });

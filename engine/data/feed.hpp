@@ -37,23 +37,75 @@ struct BatchRanges {
   }
 };
 
-/// Brings batches of Items to the device, reading the next while the last is in use. What lies there already
-/// is used in place.
+/// Room for a batch in the host's memory. It is pinned for a device's transfers, if there is a device.
+template <class T>
+class BatchMemory {
+ public:
+  explicit BatchMemory(Device* device) {
+    if (device != nullptr) pinned_.emplace(*device);
+  }
+
+  /// Growing forgets the contents.
+  std::span<T> resize(Index size) {
+    if (pinned_) return values_ = pinned_->resize(size);
+    if (size > std::ssize(plain_)) plain_.resize(size);
+    return values_ = std::span(plain_).first(size);
+  }
+  std::span<T> values() const { return values_; }
+
+ private:
+  std::optional<HostBuffer<T>> pinned_;
+  std::vector<T> plain_;
+  std::span<T> values_;
+};
+
+/// Brings batches of Items to the host, reading the next while the last is in use.
+template <class Real>
+class HostFeed {
+ public:
+  /// The device is the one that the batches go on to, if any.
+  explicit HostFeed(Items items, Device* device = nullptr)
+      : items_(std::move(items)), sides_{BatchMemory<Real>(device), BatchMemory<Real>(device)} {}
+
+  const Items& items() const { return items_; }
+
+  /// The caller's to change, until the next call.
+  std::span<Real> take(BatchRanges turn) {
+    const Index width = items_.array().item_size();
+    if (reading_.valid()) reading_.get();
+    side_ = 1 - side_;
+    const std::span<Real> values = sides_[side_].resize(turn.now.size() * width);
+    if (turn.now != read_ahead_) items_.read(turn.now, values.data());
+    read_ahead_ = items_.array().is_on_gpu() ? Range{} : turn.next;
+    if (read_ahead_.size() > 0) {
+      Real* room = sides_[1 - side_].resize(turn.next.size() * width).data();
+      reading_ = reader_.submit([this, turn, room] { items_.read(turn.next, room); });
+    }
+    return values;
+  }
+
+ private:
+  Items items_;
+  std::array<BatchMemory<Real>, 2> sides_;
+  int side_ = 0;
+  Range read_ahead_;
+  std::future<void> reading_;
+  Background reader_;  // ends first
+};
+
+/// A HostFeed that goes on to the device. What lies there already is used in place.
 template <class Real>
 class Feed {
  public:
   Feed(Items items, Device& device)
-      : items_(std::move(items)),
-        device_(device),
-        on_device_(device),
-        statuses_(device),
-        on_host_{HostBuffer<Real>(device), HostBuffer<Real>(device)} {}
+      : device_(device), on_device_(device), statuses_(device), host_(std::move(items), &device) {}
 
   const Items& items() const { return items_; }
   /// The message for an item that was refused, which the manifold explains.
   std::string complaint(const auto& manifold, Index item, Status status) const {
     return items_.name_of(item) + " " +
-           manifold.explain(items_.read_one(item), status, items_.epsilon<Real>(), items_.is_regularised()) +
+           manifold.explain(items_.read_one(item), status, items_.epsilon<Real>(),
+                            items_.is_regularised()) +
            items_.note_on_rounding(status);
   }
 
@@ -74,31 +126,17 @@ class Feed {
 
  private:
   const Real* bring(BatchRanges turn) {
-    const Index width = items_.array().item_size();
-    if (reading_.valid()) reading_.get();
-    side_ = 1 - side_;
-    const std::span<Real> values = on_host_[side_].resize(turn.now.size() * width);
-    if (turn.now != read_ahead_) items_.read(turn.now, values.data());
-    read_ahead_ = items_.array().is_on_gpu() ? Range{} : turn.next;
-    if (read_ahead_.size() > 0) {
-      Real* room = on_host_[1 - side_].resize(turn.next.size() * width).data();
-      reading_ = reader_.submit([this, turn, room] { items_.read(turn.next, room); });
-    }
+    const std::span<Real> values = host_.take(turn);
     if (!device_.is_host())
       device_.write(on_device_.resize(std::ssize(values)).data, values.data(), values.size_bytes());
     return device_.is_host() ? values.data() : on_device_.view().data;
   }
 
-  Items items_;
   Device& device_;
-
   Buffer<Real> on_device_;
   Buffer<Status> statuses_;
-  std::array<HostBuffer<Real>, 2> on_host_;
-  int side_ = 0;
-  Range read_ahead_;
-  std::future<void> reading_;
-  Background reader_;  // ends first
+  HostFeed<Real> host_;
+  const Items& items_ = host_.items();
 };
 
 }  // namespace infogeo

@@ -140,15 +140,6 @@ Element result_precision(const ArraySettings& arrays, const std::vector<Items>& 
   return in_precision(arrays, inputs, []<class Real>(Real) { return element_of<Real>(); });
 }
 
-void stage_as(Element element, ResultStream& stream, const std::string& part,
-              const std::vector<double>& values) {
-  if (element == Element::float32) {
-    std::ranges::copy(values, stream.stage<float>(part, std::ssize(values)).begin());
-  } else {
-    std::ranges::copy(values, stream.stage<double>(part, std::ssize(values)).begin());
-  }
-}
-
 void write_as(Element element, ResultStream& stream, const std::string& part, const Vector& values) {
   if (element == Element::float32)
     return stream.write(part, std::vector<float>(values.begin(), values.end()));

@@ -33,9 +33,7 @@ void require_item_shape(const Items& items, const Shape& shape, const Items& bes
 
 Element result_precision(const ArraySettings& arrays, const std::vector<Items>& inputs);
 
-/// ResultStream::stage and ResultStream::write, in either precision.
-void stage_as(Element element, ResultStream& stream, const std::string& part,
-              const std::vector<double>& values);
+/// ResultStream::write, in either precision.
 void write_as(Element element, ResultStream& stream, const std::string& part, const Vector& values);
 
 }  // namespace infogeo

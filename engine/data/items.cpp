@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_set>
 
 #include "engine/io/errors.hpp"
@@ -11,10 +12,25 @@
 #include "engine/runtime/shared_input.hpp"
 
 namespace infogeo {
+namespace {
 
-Items::Items(const Source& source, ArrayForm form, const ArraySettings& settings, const Ranks& ranks) {
+ArrayForm form_for_device(ArrayForm form, const ArraySettings& settings) {
   form.batch_last = settings.batch_axis == BatchAxis::last;
   form.stays_on_gpu = true;
+  return form;
+}
+
+}  // namespace
+
+std::string column_name(const ArrayReader& array, Index column) {
+  if (std::ssize(array.headings()) != array.item_size()) return fmt::format("column {}", column);
+  return fmt::format("column {} ('{}')", column, excerpt(array.headings()[column]));
+}
+
+Items::Items(const Source& source, ArrayForm form, const ArraySettings& settings, const Ranks& ranks)
+    : Items(source, form_for_device(std::move(form), settings), ranks) {}
+
+Items::Items(const Source& source, const ArrayForm& form, const Ranks& ranks) {
   require_same_on_all_ranks(ranks, array_file(source));
   ranks.on_each([&] { file_ = std::make_shared<File>(ArrayReader(source, form)); });
 }
@@ -28,7 +44,7 @@ Items Items::select(const std::vector<Index>& places) const {
 }
 
 template <class Real>
-void Items::read(Range range, Real* values) const {
+void Items::read_unchecked(Range range, Real* values) const {
   const std::scoped_lock lock(file_->turn);
   if (!selection_) return array().read(range.first, range.size(), values);
   // One read serves all the chosen items in a window, as a read for each would be slow.
@@ -46,13 +62,37 @@ void Items::read(Range range, Real* values) const {
   }
 }
 
+template <class Real>
+void Items::read(Range range, Real* values) const {
+  read_unchecked(range, values);
+  if (!limit_) return;
+  const Index width = array().item_size();
+  const std::span all(values, range.size() * width);
+  const auto is_within = [largest = limit_->largest](Real value) { return std::abs(value) <= largest; };
+  const Index place = std::ranges::find_if_not(all, is_within) - all.begin();
+  if (place < std::ssize(all))
+    throw input_error("{} has {} in {}", name_of(range.first + place / width), all[place],
+                      limit_->explain(array(), place % width, all[place]));
+}
+
 template void Items::read(Range, float*) const;
 template void Items::read(Range, double*) const;
 
-std::vector<double> Items::read_one(Index item) const {
-  std::vector<double> values(array().item_size());
-  read({item, item + 1}, values.data());
+std::vector<double> Items::read(Range range) const {
+  std::vector<double> values(range.size() * array().item_size());
+  read(range, values.data());
   return values;
+}
+
+void Items::for_blocks(Range range, Index block,
+                       const std::function<void(Range, std::span<double>)>& visit) const {
+  std::vector<double> values;
+  for (Index first = range.first; first < range.last; first += block) {
+    const Range some{first, std::min(first + block, range.last)};
+    values.resize(some.size() * array().item_size());
+    read(some, values.data());
+    visit(some, values);
+  }
 }
 
 std::string Items::note_on_rounding(Status status) const {
@@ -113,14 +153,13 @@ void copy_points(const Items& points, Element precision, Hdf5File& file, const s
   Shape shape = points.array().item_shape();
   shape.insert(shape.begin(), points.size());
   Dataset copy = file.create_dataset(path, precision, shape);
-  const Index block = ceil_div(Index{1} << 21, width);
-  std::vector<double> values;
-  for (Shape start(shape.size()); start[0] < points.size(); start[0] += block) {
-    shape[0] = std::min(block, points.size() - start[0]);
-    values.resize(shape[0] * width);
-    points.read({start[0], start[0] + shape[0]}, values.data());
-    copy.write(start, shape, values.data());
-  }
+  Shape start(shape.size());
+  points.for_blocks({0, points.size()}, ceil_div(Index{1} << 21, width),
+                    [&](Range some, std::span<double> values) {
+                      start[0] = some.first;
+                      shape[0] = some.size();
+                      copy.write(start, shape, values.data());
+                    });
 }
 
 Index batch_size(Runtime& runtime, Index item_bytes) {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 
 #include "engine/data/array_settings.hpp"
 #include "engine/io/array/array_reader.hpp"
@@ -13,12 +15,32 @@
 
 namespace infogeo {
 
+/// The values that a subject can use: no NaN, and none beyond `largest` in size.
+struct ValueLimit {
+  double largest;
+  /// The end of the message "x.npy[7] has inf in ...": where in the item that is, and what to do.
+  std::string (*explain)(const ArrayReader& array, Index column, double value);
+};
+
+/// "column 2", or "column 2 ('mass')".
+std::string column_name(const ArrayReader& array, Index column);
+
 /// A user's array, or some of its items. Copies share the file, and any thread may read unless it lies
 /// on a GPU.
 class Items {
  public:
   /// Collective.
   Items(const Source& source, ArrayForm form, const ArraySettings& settings, const Ranks& ranks);
+  /// Takes the form as it is, so by default an array on a GPU is copied to the host. Collective.
+  Items(const Source& source, const ArrayForm& form, const Ranks& ranks);
+  explicit Items(ArrayReader array) : file_(std::make_shared<File>(std::move(array))) {}
+
+  /// These items, of which every read throws an InputError at the first value beyond the limit.
+  Items limited_to(const ValueLimit& limit) const {
+    Items same = *this;
+    same.limit_ = limit;
+    return same;
+  }
 
   /// The items at `places`, which ascend.
   Items select(const std::vector<Index>& places) const;
@@ -46,11 +68,15 @@ class Items {
   /// All of them, if they lie in the device's memory as Real; else null.
   template <class Real>
   const Real* in_place(const Device& device) const {
-    return selection_ ? nullptr : static_cast<const Real*>(array().in_place(element_of<Real>(), device));
+    if (selection_ || limit_) return nullptr;
+    return static_cast<const Real*>(array().in_place(element_of<Real>(), device));
   }
   template <class Real>
   void read(Range range, Real* values) const;
-  std::vector<double> read_one(Index item) const;
+  std::vector<double> read(Range range) const;
+  std::vector<double> read_one(Index item) const { return read({item, item + 1}); }
+  /// Reads a range on this thread, `block` items at a time. `visit` may change the values.
+  void for_blocks(Range range, Index block, const std::function<void(Range, std::span<double>)>& visit) const;
 
   Rounding rounding() const { return file_->rounding; }
   /// What to add to the message for an item that may have been refused for that.
@@ -75,7 +101,11 @@ class Items {
     std::mutex turn;
   };
 
+  template <class Real>
+  void read_unchecked(Range range, Real* values) const;
+
   std::shared_ptr<File> file_;
+  std::optional<ValueLimit> limit_;
   std::shared_ptr<const std::vector<Index>> selection_;
   bool is_regularised_ = true;
 };

@@ -5,8 +5,8 @@
 namespace infogeo {
 
 ResultStream::ResultStream(Runtime& runtime, const Sink& output, const std::vector<Source>& inputs,
-                           ResultLayout layout)
-    : runtime_(runtime) {
+                           ResultLayout layout, bool stays_on_host)
+    : runtime_(runtime), stays_on_host_(stays_on_host) {
   for (const ResultPart& part : layout.parts) parts_.push_back(part.name);
   if (!output.label.empty())
     runtime.ranks().on_root([&] { writer_ = ResultWriter::open(output, inputs, std::move(layout)); });
@@ -19,7 +19,8 @@ void ResultStream::for_batches(const std::string& activity, Index items, Index b
 }
 
 void ResultStream::for_whole_batches(const std::string& activity, const std::string& unit, Index items,
-                                     Index batch, const std::function<void(BatchRanges)>& compute) {
+                                     Index batch, const std::function<void(BatchRanges)>& compute,
+                                     const std::function<void()>& after_round) {
   const Ranks& ranks = runtime_.ranks();
   const Index round = batch * ranks.size();
   Progress progress(runtime_, activity, unit, items);
@@ -30,6 +31,7 @@ void ResultStream::for_whole_batches(const std::string& activity, const std::str
       if (turn.now.size() > 0) compute(turn);
     });
     send();
+    if (after_round) after_round();
     progress.update(std::min(first + round, items));
   }
 }
@@ -78,6 +80,15 @@ void ResultStream::finish(const Attributes& attributes) {
     writer.add_attributes(attributes);
     writer.finish();
   });
+}
+
+void stage_as(Element element, ResultStream& stream, const std::string& part,
+              const std::vector<double>& values) {
+  if (element == Element::float32) {
+    std::ranges::copy(values, stream.stage<float>(part, std::ssize(values)).begin());
+  } else {
+    std::ranges::copy(values, stream.stage<double>(part, std::ssize(values)).begin());
+  }
 }
 
 ResultLayout layout_for(const Items& items, std::vector<ResultPart> parts, const ArraySettings& settings,

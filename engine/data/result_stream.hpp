@@ -13,8 +13,9 @@ namespace infogeo {
 /// `stage`.
 class ResultStream {
  public:
-  /// Writes nothing if the output has no path.
-  ResultStream(Runtime& runtime, const Sink& output, const std::vector<Source>& inputs, ResultLayout layout);
+  /// Writes nothing if the output has no path. Work that stays on the host opens no device.
+  ResultStream(Runtime& runtime, const Sink& output, const std::vector<Source>& inputs, ResultLayout layout,
+               bool stays_on_host = false);
 
   /// Deals out `items` in batches, and writes in order what `compute` stages for each. It makes no collective
   /// call.
@@ -23,14 +24,17 @@ class ResultStream {
 
   /// Like `for_batches`, but it never shrinks the batch to give every rank a share. So the batches are the
   /// same on any number of ranks, and with them the rounding of a product. Progress counts in `unit`.
+  /// Every rank calls `after_round` once each has had a turn, so that may be collective.
   void for_whole_batches(const std::string& activity, const std::string& unit, Index items, Index batch,
-                         const std::function<void(BatchRanges)>& compute);
+                         const std::function<void(BatchRanges)>& compute,
+                         const std::function<void()>& after_round = {});
 
   /// Room for this rank's next values of a part.
   template <class T>
   std::span<T> stage(const std::string& part, Index count) {
+    Device* device = stays_on_host_ ? nullptr : &runtime_.device();
     const std::span<std::byte> room =
-        sides_[side_].try_emplace(part, runtime_.device()).first->second.mine.resize(count * sizeof(T));
+        sides_[side_].try_emplace(part, device).first->second.mine.resize(count * sizeof(T));
     return {reinterpret_cast<T*>(room.data()), static_cast<std::size_t>(count)};
   }
 
@@ -53,15 +57,16 @@ class ResultStream {
 
  private:
   struct Staged {
-    explicit Staged(Device& device) : mine(device) {}
+    explicit Staged(Device* device) : mine(device) {}
 
-    HostBuffer<std::byte> mine;
+    BatchMemory<std::byte> mine;
     std::vector<std::byte> gathered;
   };
 
   void send();
 
   Runtime& runtime_;
+  bool stays_on_host_;
   std::vector<std::string> parts_;
   std::unique_ptr<ResultWriter> writer_;
   std::array<std::map<std::string, Staged>, 2> sides_;  // one fills while the other is written
@@ -69,6 +74,10 @@ class ResultStream {
   std::future<void> writing_;
   Background background_;  // ends first
 };
+
+/// Stages the values as a part whose element is float32 or float64.
+void stage_as(Element element, ResultStream& stream, const std::string& part,
+              const std::vector<double>& values);
 
 /// A layout with an item for each of `items`, and /status if bad items are skipped.
 ResultLayout layout_for(const Items& items, std::vector<ResultPart> parts, const ArraySettings& settings,

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/data/feed.hpp"
+
 namespace infogeo {
 namespace {
 
-Index count_blocks(const RowScan& scan) { return ceil_div(scan.array.items(), scan.block_rows); }
+Index count_blocks(const RowScan& scan) { return ceil_div(scan.items.size(), scan.block_rows); }
 
 Range blocks_of_rank(const RowScan& scan, const Ranks& ranks) {
   return Range{0, count_blocks(scan)}.piece(ranks.rank(), ranks.size());
@@ -15,24 +17,11 @@ Range blocks_of_rank(const RowScan& scan, const Ranks& ranks) {
 /// The first row of a block, or the end of the array for the block after the last.
 Index block_start(const RowScan& scan, Index block) {
   const Index blocks = count_blocks(scan);
-  if (block == blocks) return scan.array.items();
-  return scan.evens_blocks ? Range{0, scan.array.items()}.piece(block, blocks).first
-                           : block * scan.block_rows;
-}
-
-void read_checked(const RowScan& scan, Range rows, std::vector<double>& values) {
-  values.resize(rows.size() * scan.array.item_size());
-  scan.array.read(rows.first, rows.size(), values.data());
-  scan.check(scan.array, rows.first, values);
+  if (block == blocks) return scan.items.size();
+  return scan.evens_blocks ? Range{0, scan.items.size()}.piece(block, blocks).first : block * scan.block_rows;
 }
 
 }  // namespace
-
-std::vector<double> RowScan::read(Range rows) const {
-  std::vector<double> values;
-  read_checked(*this, rows, values);
-  return values;
-}
 
 Range RowScan::my_rows(const Ranks& ranks) const {
   const Range mine = blocks_of_rank(*this, ranks);
@@ -42,10 +31,14 @@ Range RowScan::my_rows(const Ranks& ranks) const {
 std::uint64_t RowScan::run(const Ranks& ranks, const std::function<std::uint64_t(RowBlock&)>& visit) const {
   const Range mine = blocks_of_rank(*this, ranks);
   std::uint64_t fingerprint = 0;
+  const auto rows_of = [&](Index block) {
+    return block < mine.last ? Range{block_start(*this, block), block_start(*this, block + 1)} : Range{};
+  };
   ranks.on_each([&] {
+    HostFeed<double> feed(items);
     for (RowBlock block{mine.first}; block.number < mine.last; ++block.number) {
-      block.rows = {block_start(*this, block.number), block_start(*this, block.number + 1)};
-      read_checked(*this, block.rows, block.values);
+      block.rows = rows_of(block.number);
+      block.values = feed.take({block.rows, rows_of(block.number + 1)});
       fingerprint += visit(block);
     }
   });

@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/io/array/array_reader.hpp"
+#include "engine/data/items.hpp"
 #include "engine/runtime/reproducible_sum.hpp"
 
 namespace infogeo {
@@ -17,20 +17,16 @@ namespace infogeo {
 struct RowBlock {
   Index number = 0;
   Range rows;
-  std::vector<double> values;
+  std::span<double> values;
 };
 
 /// Cuts an array into blocks of rows that do not depend on the ranks, and gives each rank a run of them.
 struct RowScan {
-  const ArrayReader& array;
-  /// Throws the subject's own error if a value is unusable. `first` is the row at which the values start.
-  void (*check)(const ArrayReader& array, Index first, std::span<const double> values);
+  Items items;
   Index block_rows;
   /// Whether the blocks are made equal to within a row. Otherwise only the last is shorter than `block_rows`.
   bool evens_blocks = false;
 
-  /// The checked values of some rows.
-  std::vector<double> read(Range rows) const;
   /// The rows of this rank's blocks.
   Range my_rows(const Ranks& ranks) const;
 

@@ -7,39 +7,30 @@
 #include "kernels/networks.hpp"
 
 namespace infogeo::ica {
-namespace {
 
-void require_usable_samples(const ArrayReader& array, Index first, std::span<const double> values) {
-  const Index channels = array.item_size();
-  for (Index k = 0; k < std::ssize(values); ++k) {
-    if (std::isnan(values[k]) || std::abs(values[k]) > 1e140)
-      throw input_error("{} has {} in channel {}\nA value must be finite, and 1e140 at most.",
-                        array.item_name(first + k / channels), values[k], k % channels);
-  }
+Items checked_samples(const Items& samples) {
+  const auto explain = [](const ArrayReader& /*array*/, Index channel, double /*value*/) {
+    return fmt::format("channel {}\nA value must be finite, and 1e140 at most.", channel);
+  };
+  return samples.limited_to({1e140, explain});
 }
 
-}  // namespace
-
-RowScan checked_samples(const ArrayReader& array) {
-  const Index width = array.item_size() + 1;
-  return {array, require_usable_samples, round_up(std::max((1 << 16) / width, 8 * width), 32)};
-}
-
-Signals::Signals(const ArrayReader& array, Runtime& runtime)
+Signals::Signals(const Items& samples, Runtime& runtime)
     : runtime_(runtime),
       dense_(runtime.device().dense<double>()),
-      samples_(array.items()),
-      width_(array.item_size() + 1),
-      tile_rows_(checked_samples(array).block_rows),
+      samples_(samples.size()),
+      width_(samples.array().item_size() + 1),
+      tile_rows_(round_up(std::max((1 << 16) / width_, 8 * width_), 32)),
       rows_(runtime.device()),
       weights_(runtime.device()),
       scratch_(runtime.device()),
       sums_(runtime.device()) {
   const Ranks& ranks = runtime.ranks();
-  const RowScan scan = checked_samples(array);
+  const ArrayReader& array = samples.array();
+  const RowScan scan{checked_samples(samples), tile_rows_};
   mine_ = scan.my_rows(ranks);
   ranks.on_each([&] {
-    origin_ = Eigen::Map<const Vector>(scan.read({0, 1}).data(), width_ - 1);
+    origin_ = Eigen::Map<const Vector>(scan.items.read_one(0).data(), width_ - 1);
     rows_.resize_exactly(mine_.size() * width_);
   });
   fingerprint_ = static_cast<std::int64_t>(scan.run(ranks, [&](const RowBlock& block) {

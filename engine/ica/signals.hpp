@@ -10,8 +10,8 @@
 
 namespace infogeo::ica {
 
-/// The samples of an array. Refuses a value that is not finite, or whose square would not be.
-RowScan checked_samples(const ArrayReader& array);
+/// The samples, which then refuse a value that is not finite, or whose square would not be.
+Items checked_samples(const Items& samples);
 
 /// Means over the samples of sources y.
 struct SourceMeans {
@@ -24,7 +24,7 @@ struct SourceMeans {
 /// are collective.
 class Signals {
  public:
-  Signals(const ArrayReader& array, Runtime& runtime);
+  Signals(const Items& samples, Runtime& runtime);
 
   std::int64_t fingerprint() const { return fingerprint_; }
   const Vector& mean() const { return mean_; }

@@ -211,13 +211,25 @@ Separation Separation::read(const Hdf5File& model, bool is_inverse) {
   return separation;
 }
 
-std::vector<double> Separation::apply(const ArrayReader& array, Range rows) const {
-  RowMatrix samples =
-      Eigen::Map<const RowMatrix>(checked_samples(array).read(rows).data(), rows.size(), map.cols());
-  if (!is_inverse) samples.rowwise() -= mean.transpose();
-  samples = samples * map.transpose();
-  if (is_inverse) samples.rowwise() += mean.transpose();
-  return values_of(samples);
+void Separation::apply(const Items& rows, ResultStream& stream) const {
+  constexpr Index tile_rows = 4096;  // of one product, whose rounding may depend on them
+  HostFeed<double> feed(checked_samples(rows));
+  const auto map_batch = [&]<class Real>(BatchRanges turn, std::span<Real> out) {
+    const Eigen::Map<const RowMatrix> batch(feed.take(turn).data(), turn.now.size(), map.cols());
+    for (Index first = 0; first < batch.rows(); first += tile_rows) {
+      RowMatrix samples = batch.middleRows(first, std::min(tile_rows, batch.rows() - first));
+      if (!is_inverse) samples.rowwise() -= mean.transpose();
+      samples = samples * map.transpose();
+      if (is_inverse) samples.rowwise() += mean.transpose();
+      std::copy_n(samples.data(), samples.size(), &out[first * map.rows()]);
+    }
+  };
+  const Index batch = tile_rows * ceil_div(Index{32}, std::max(map.rows(), map.cols()));
+  stream.for_whole_batches("separating", "samples", rows.size(), batch, [&](BatchRanges turn) {
+    const Index size = turn.now.size() * map.rows();
+    rows.array().precision() == Element::float32 ? map_batch(turn, stream.stage<float>("result", size))
+                                                 : map_batch(turn, stream.stage<double>("result", size));
+  });
 }
 
 }  // namespace infogeo::ica

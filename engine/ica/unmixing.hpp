@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "engine/data/result_stream.hpp"
 #include "engine/ica/signals.hpp"
 #include "engine/runtime/run_loop.hpp"
 
@@ -102,8 +103,9 @@ struct Separation {
   std::vector<std::string> channels;  // their names, or none
 
   static Separation read(const Hdf5File& model, bool is_inverse);
-  /// Maps some rows of an array on the host, since reading takes longer than the product.
-  std::vector<double> apply(const ArrayReader& array, Range rows) const;
+  /// Streams the result, in the rows' precision. It computes on the host, since reading takes longer than the
+  /// product. Collective.
+  void apply(const Items& rows, ResultStream& stream) const;
 };
 
 }  // namespace infogeo::ica

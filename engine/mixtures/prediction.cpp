@@ -7,7 +7,6 @@
 #include "engine/io/errors.hpp"
 #include "engine/maths/special.hpp"
 #include "engine/mixtures/detail/tiles.hpp"
-#include "engine/runtime/progress.hpp"
 #include "kernels/core/parallel.hpp"
 
 namespace infogeo::mixtures {
@@ -81,8 +80,9 @@ class RowPredictor {
         predictive_(posterior_, model.prior.layout),
         tiles_(open_tiles(model.prior.layout, model.components(), runtime)) {}
 
-  RowPredictions predict(const ArrayReader& array, Range rows) const {
-    const std::vector<double> values = standard_rows(array, rows);
+  /// `values` are those `rows` of the array, and are overwritten.
+  RowPredictions predict(const ArrayReader& array, Range rows, std::span<double> values) const {
+    standardise(array, rows, values);
     const Index count = model_.components();
     const double log_volume = model_.units.log_volume();
     RowPredictions out{std::vector<std::int64_t>(rows.size()), std::vector<double>(rows.size()),
@@ -108,12 +108,11 @@ class RowPredictor {
   }
 
  private:
-  std::vector<double> standard_rows(const ArrayReader& array, Range rows) const {
+  void standardise(const ArrayReader& array, Range rows, std::span<double> values) const {
     constexpr double farthest = 1e100;  // its square, times any precision, is finite
-    std::vector<double> values = checked_rows(array).read(rows);
     model_.units.standardise(values);
     const auto far = std::ranges::find_if(values, [](double z) { return std::abs(z) > farthest; });
-    if (far == values.end()) return values;
+    if (far == values.end()) return;
     const Index place = far - values.begin();
     throw input_error("{} of {} is far from all that the mixture was trained on\nCheck its unit.",
                       column_name(array, place % array.item_size()),
@@ -126,12 +125,6 @@ class RowPredictor {
   Tiles tiles_;
 };
 
-void append_reals(ResultWriter& writer, const std::string& part, const std::vector<double>& values,
-                  Element precision) {
-  if (precision == Element::float64) return writer.append(part, values);
-  writer.append(part, std::vector<float>(values.begin(), values.end()));
-}
-
 }  // namespace
 
 ResultLayout prediction_layout(const Model& model, const ArrayReader& array, Element precision) {
@@ -142,38 +135,30 @@ ResultLayout prediction_layout(const Model& model, const ArrayReader& array, Ele
           .ids = array.ids()};
 }
 
-double predict(const Model& model, const ArrayReader& array, ResultStream* stream, Element precision,
+double predict(const Model& model, const Items& rows, ResultStream& stream, std::optional<Element> precision,
                Runtime& runtime) {
   const Ranks& ranks = runtime.ranks();
-  const Index width = array.item_size();
+  const Index width = rows.array().item_size();
   runtime.note_host_work();
   if (!runtime.device().is_host())
     runtime.warn("a mixture's predictions have no GPU path, so the CPU does the work");
   const RowPredictor predictor(model, runtime);
   // Whole tiles, so that they and the bits are the same on any number of ranks.
   const Index at_once = Tile::capacity * std::clamp<Index>(4096 / (width + model.components()), 16, 256);
-  Progress progress(runtime, "predicting", "rows", array.items());
-  double sum = 0;
-  for (Index start = 0; start < array.items(); start += ranks.size() * at_once) {
-    const Index first = std::min(start + ranks.rank() * at_once, array.items());
-    const Range rows{first, std::min(first + at_once, array.items())};
-    RowPredictions mine;
-    ranks.on_each([&] {
-      if (rows.size() > 0) mine = predictor.predict(array, rows);
-    });
-    const std::vector<double> log_densities = ranks.gather(mine.log_densities);
-    for (const double log_density : log_densities) sum += log_density;
-    progress.update(rows.last);
-    if (stream == nullptr) continue;
-    const std::vector<std::int64_t> components = ranks.gather(mine.components);
-    const std::vector<double> responsibilities = ranks.gather(mine.responsibilities);
-    stream->with_writer([&](ResultWriter& writer) {
-      writer.append("result", components);
-      append_reals(writer, "log_density", log_densities, precision);
-      append_reals(writer, "responsibilities", responsibilities, precision);
-    });
-  }
-  return ranks.join(std::vector{sum})[0] / array.items();
+  HostFeed<double> feed(checked_rows(rows));
+  RowPredictions mine;
+  const auto predict_batch = [&](BatchRanges turn) {
+    mine = predictor.predict(rows.array(), turn.now, feed.take(turn));
+    if (!precision) return;
+    std::ranges::copy(mine.components, stream.stage<std::int64_t>("result", turn.now.size()).begin());
+    stage_as(*precision, stream, "log_density", mine.log_densities);
+    stage_as(*precision, stream, "responsibilities", mine.responsibilities);
+  };
+  double sum = 0;  // on the root, in the rows' order
+  stream.for_whole_batches("predicting", "rows", rows.size(), at_once, predict_batch, [&] {
+    for (const double log_density : ranks.gather(std::exchange(mine, {}).log_densities)) sum += log_density;
+  });
+  return ranks.join(std::vector{sum})[0] / rows.size();
 }
 
 }  // namespace infogeo::mixtures

@@ -9,8 +9,9 @@ namespace infogeo::mixtures {
 ResultLayout prediction_layout(const Model& model, const ArrayReader& array, Element precision);
 
 /// Returns the rows' mean log density under the posterior predictive. It computes on CPUs. Collective.
-/// The rows' parts go to the `stream`, if there is one, which has that layout and `precision`.
-double predict(const Model& model, const ArrayReader& array, ResultStream* stream, Element precision,
+/// The rows' parts go to the `stream`, which has that layout and `precision`; with no `precision` there are
+/// none.
+double predict(const Model& model, const Items& rows, ResultStream& stream, std::optional<Element> precision,
                Runtime& runtime);
 
 }  // namespace infogeo::mixtures

@@ -6,7 +6,6 @@
 
 #include "engine/io/checksum.hpp"
 #include "engine/io/errors.hpp"
-#include "engine/io/text/line_reader.hpp"
 #include "engine/runtime/progress.hpp"
 #include "kernels/core/random.hpp"
 
@@ -25,33 +24,22 @@ std::vector<Index> choose_sample(Index rows, Index count, Index seed) {
 }
 
 /// The blocks' terms are added, so that it does not matter which rank reads which.
-std::uint64_t block_fingerprint(const std::vector<double>& values, Index block) {
+std::uint64_t block_fingerprint(std::span<const double> values, Index block) {
   const std::uint32_t crc = crc_of({reinterpret_cast<const char*>(values.data()), 8 * values.size()});
   Random mixed(crc, RandomUse::cluster_seeds, block);
   const std::uint64_t high = mixed.bits();
   return (high << 32U) + mixed.bits();
 }
 
-void require_usable(const ArrayReader& array, Index first, std::span<const double> values) {
-  constexpr double largest = 1e140;
-  const auto bad = std::ranges::find_if(
-      values, [](double value) { return std::isnan(value) || std::abs(value) > largest; });
-  if (bad == values.end()) return;
-  const Index width = array.item_size();
-  const Index place = bad - values.begin();
-  throw input_error("{} has {} in {}\n{}", array.item_name(first + place / width), *bad,
-                    column_name(array, place % width),
-                    std::isfinite(*bad) ? "Change its unit: a value may be 1e140 at most."
-                                        : "Fill in what is missing, or remove the row.");
-}
-
 /// Passes this rank's blocks to `visit`, and shows the progress. Returns the fingerprint.
-std::uint64_t scan_rows(const ArrayReader& array, const Runtime& runtime,
+std::uint64_t scan_rows(const Items& rows, const Runtime& runtime,
                         const std::function<std::uint64_t(RowBlock&)>& visit) {
-  Progress progress(runtime, "checking", "rows", array.items());
-  return checked_rows(array).run(runtime.ranks(), [&](RowBlock& block) {
+  Progress progress(runtime, "checking", "rows", rows.size());
+  const RowScan scan{checked_rows(rows), ceil_div(values_per_survey_block, rows.array().item_size()),
+                     /*evens_blocks=*/true};
+  return scan.run(runtime.ranks(), [&](RowBlock& block) {
     const std::uint64_t term = visit(block);
-    progress.update(std::min(block.rows.last * runtime.ranks().size(), array.items()));
+    progress.update(std::min(block.rows.last * runtime.ranks().size(), rows.size()));
     return term;
   });
 }
@@ -80,8 +68,8 @@ bool has_outliers(const std::vector<ColumnStatistics>& columns, const Units& fen
   return false;
 }
 
-/// Keeps the rows that are no outliers, and calls `found` with the place of each other.
-void drop_outliers(std::vector<double>& values, const Units& fenced, const auto& found) {
+/// Moves the rows that are no outliers to the front, and returns them. Calls `found` with each other's place.
+std::span<double> drop_outliers(std::span<double> values, const Units& fenced, const auto& found) {
   const Index width = std::ssize(fenced.fences);
   auto kept = values.begin();
   for (Index row = 0; row * width < std::ssize(values); ++row) {
@@ -91,7 +79,7 @@ void drop_outliers(std::vector<double>& values, const Units& fenced, const auto&
       for (Index j = 0; j < width; ++j) *kept++ = values[row * width + j];
     }
   }
-  values.erase(kept, values.end());
+  return {values.begin(), kept};
 }
 
 /// Whether three or more of the sample's rows lie beyond the fences, and as close together as the others.
@@ -110,18 +98,18 @@ bool has_far_cluster(const std::vector<double>& sample, const Units& fenced) {
 }
 
 /// Surveys the rows again without the outliers, if there are some, but not more than `most`.
-void leave_out_outliers(const ArrayReader& array, const Units& fenced, std::size_t most,
-                        const Runtime& runtime, Survey& survey) {
+void leave_out_outliers(const Items& rows, const Units& fenced, std::size_t most, const Runtime& runtime,
+                        Survey& survey) {
+  const ArrayReader& array = rows.array();
   std::vector<double> sample = survey.sample;
-  drop_outliers(sample, fenced, [](Index /*row*/) {});
+  sample.resize(drop_outliers(sample, fenced, [](Index /*row*/) {}).size());
   if (sample.empty()) return;
   ColumnSurvey columns({sample.begin(), sample.begin() + array.item_size()});
   std::vector<Index> outliers;
-  scan_rows(array, runtime, [&](RowBlock& block) {
-    drop_outliers(block.values, fenced, [&](Index row) {
+  scan_rows(rows, runtime, [&](RowBlock& block) {
+    columns.add(drop_outliers(block.values, fenced, [&](Index row) {
       if (outliers.size() <= most) outliers.push_back(block.rows.first + row);
-    });
-    columns.add(block.values);
+    }));
     return 0;
   });
   outliers = runtime.ranks().join(outliers);
@@ -154,13 +142,13 @@ std::vector<double> grid_variances(const std::vector<double>& sample, Index widt
 
 }  // namespace
 
-RowScan checked_rows(const ArrayReader& array) {
-  return {array, require_usable, ceil_div(values_per_survey_block, array.item_size()), /*evens_blocks=*/true};
-}
-
-std::string column_name(const ArrayReader& array, Index column) {
-  if (std::ssize(array.headings()) != array.item_size()) return fmt::format("column {}", column);
-  return fmt::format("column {} ('{}')", column, excerpt(array.headings()[column]));
+Items checked_rows(const Items& rows) {
+  const auto explain = [](const ArrayReader& array, Index column, double value) {
+    return column_name(array, column) + (std::isfinite(value)
+                                             ? "\nChange its unit: a value may be 1e140 at most."
+                                             : "\nFill in what is missing, or remove the row.");
+  };
+  return rows.limited_to({1e140, explain});
 }
 
 bool Units::is_outlier(const double* row) const {
@@ -203,16 +191,17 @@ std::vector<std::pair<double, double>> fences_of(const std::vector<double>& samp
   return fences;
 }
 
-Survey survey_rows(const ArrayReader& array, Index sample_rows, const Runtime& runtime) {
+Survey survey_rows(const Items& rows, Index sample_rows, const Runtime& runtime) {
+  const ArrayReader& array = rows.array();
   const Ranks& ranks = runtime.ranks();
   const Index width = array.item_size();
   const std::vector<Index> chosen = choose_sample(array.items(), sample_rows, runtime.seed());
 
   Survey survey;
   std::vector<double> origin;
-  ranks.on_each([&] { origin = checked_rows(array).read({0, 1}); });
+  ranks.on_each([&] { origin = checked_rows(rows).read_one(0); });
   ColumnSurvey surveyed(origin);
-  survey.fingerprint = scan_rows(array, runtime, [&](const RowBlock& block) {
+  survey.fingerprint = scan_rows(rows, runtime, [&](const RowBlock& block) {
     surveyed.add(block.values);
     for (auto row = std::ranges::lower_bound(chosen, block.rows.first);
          row != chosen.end() && *row < block.rows.last; ++row)
@@ -226,10 +215,10 @@ Survey survey_rows(const ArrayReader& array, Index sample_rows, const Runtime& r
   // digits.
   const Units near{.fences = fences_of(survey.sample, width, near_fence)};
   if (has_outliers(columns, near) && !has_far_cluster(survey.sample, near))
-    leave_out_outliers(array, near, std::max<Index>(9, array.items() / 2000), runtime, survey);
+    leave_out_outliers(rows, near, std::max<Index>(9, array.items() / 2000), runtime, survey);
   const Units far{.fences = fences_of(survey.sample, width, 1e5)};
   if (survey.outliers.empty() && has_outliers(columns, far))
-    leave_out_outliers(array, far, array.items(), runtime, survey);
+    leave_out_outliers(rows, far, array.items(), runtime, survey);
   survey.units.standardise(survey.sample);
   survey.grid_variances = grid_variances(survey.sample, width);
   return survey;

@@ -10,11 +10,8 @@
 
 namespace infogeo::mixtures {
 
-/// The rows of an array. Refuses a value that is not finite, or whose square would not be.
-RowScan checked_rows(const ArrayReader& array);
-
-/// "column 2", or "column 2 ('mass')".
-std::string column_name(const ArrayReader& array, Index column);
+/// The rows, which then refuse a value that is not finite, or whose square would not be.
+Items checked_rows(const Items& rows);
 
 /// All sums are taken in standard units, z = (x - centre) / scale, so that no offset costs them digits.
 struct Units {
@@ -48,7 +45,7 @@ struct Survey {
 };
 
 /// Surveys the rows, and refuses bad values. Collective: each rank reads a part.
-Survey survey_rows(const ArrayReader& array, Index sample_rows, const Runtime& runtime);
+Survey survey_rows(const Items& rows, Index sample_rows, const Runtime& runtime);
 
 constexpr double near_fence = 10;
 /// For each column, `reach` times as far beyond its middle 96% as that is wide.

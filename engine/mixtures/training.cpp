@@ -77,10 +77,11 @@ void TrainOptions::complete(const ArrayReader& array, std::optional<Index> steps
   require_feasible(*this, array);
 }
 
-Survey survey_for_training(const ArrayReader& array, const TrainOptions& options, const Hdf5File* checkpoint,
+Survey survey_for_training(const Items& rows, const TrainOptions& options, const Hdf5File* checkpoint,
                            const Runtime& runtime) {
+  const ArrayReader& array = rows.array();
   const Index sample_rows = std::min(array.items(), std::max<Index>(8192, 32 * options.components));
-  Survey survey = survey_rows(array, sample_rows, runtime);
+  Survey survey = survey_rows(rows, sample_rows, runtime);
   if (checkpoint != nullptr) {
     require_trained_on(*checkpoint, array, survey.fingerprint);
     // The statistics are in the units of the release that began them.
@@ -99,17 +100,17 @@ Survey survey_for_training(const ArrayReader& array, const TrainOptions& options
   return survey;
 }
 
-MixtureJob::MixtureJob(TrainOptions& options, const ArrayReader& array, Survey survey, Runtime& runtime)
+MixtureJob::MixtureJob(TrainOptions& options, const Items& rows, Survey survey, Runtime& runtime)
     : options_(options),
-      array_(array),
+      array_(rows.array()),
       runtime_(runtime),
       survey_(std::move(survey)),
-      layout_(options.layout(array.item_size())),
-      schedule_(options.svi, array.items()),
+      layout_(options.layout(array_.item_size())),
+      schedule_(options.svi, array_.items()),
       tiles_(open_tiles(layout_, options.components, runtime, survey_.grid_variances)) {
   Device& device = runtime.device();
   runtime.ranks().on_each([&] {
-    shard_.emplace(array, survey_.units, *options.svi.batch, options.resident, runtime);
+    shard_.emplace(rows, survey_.units, *options.svi.batch, options.resident, runtime);
     e_step_ = open_e_step(*shard_, tiles_, layout_, options.components, survey_.grid_variances, device);
   });
 }

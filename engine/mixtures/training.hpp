@@ -35,7 +35,7 @@ struct TrainOptions {
 
 /// Surveys the rows for a new fit, or for the one that `checkpoint` holds, and tells of outliers and constant
 /// columns. Collective.
-Survey survey_for_training(const ArrayReader& array, const TrainOptions& options, const Hdf5File* checkpoint,
+Survey survey_for_training(const Items& rows, const TrainOptions& options, const Hdf5File* checkpoint,
                            const Runtime& runtime);
 
 /// Fits a Bayesian Gaussian mixture by stochastic variational inference.
@@ -43,7 +43,7 @@ class MixtureJob final : public Job {
  public:
   /// The options have their defaults filled in, but for the ridge, which `start` chooses. Collective, as are
   /// `start` and `resume`.
-  MixtureJob(TrainOptions& options, const ArrayReader& array, Survey survey, Runtime& runtime);
+  MixtureJob(TrainOptions& options, const Items& rows, Survey survey, Runtime& runtime);
 
   void start();
   void resume(const Hdf5File& checkpoint);

@@ -24,11 +24,10 @@ void over_my_rows(Index rows, Index at_once, const Runtime& runtime, const std::
 }
 
 template <class Real>
-void stage_rows(const ArrayReader& array, Range rows, Block<Real> out, std::vector<double>& raw) {
-  const Index width = array.item_size();
+void stage_rows(const Items& items, Range rows, Block<Real> out, std::vector<double>& raw) {
+  const Index width = items.array().item_size();
   raw.resize(rows.size() * width);
-  array.read(rows.first, rows.size(), raw.data());
-  require_finite(array, rows.first, raw);
+  finite_rows(items).read(rows, raw.data());
   for (Index i = 0; i < out.rows; ++i) std::fill(std::copy_n(&raw[i * width], width, out[i]), out[i + 1], 1);
 }
 
@@ -61,14 +60,14 @@ void add_examples(FisherAssembly<Real>& assembly, const Model& model, const Exam
 }
 
 template <class Real>
-void add_arrays(FisherAssembly<Real>& assembly, const std::vector<ArrayReader>& arrays, Runtime& runtime) {
+void add_arrays(FisherAssembly<Real>& assembly, const std::vector<Items>& arrays, Runtime& runtime) {
   std::vector<Index> widths;
   for (const auto& [outputs, inputs] : assembly.layers()) widths.insert(widths.end(), {inputs, outputs});
   const Index width = std::reduce(widths.begin(), widths.end());
   Upload<Real> upload(runtime.device());
   std::vector<double> raw;
 
-  over_my_rows(arrays[0].items(), rows_at_once(width, runtime.device()), runtime, [&](Range some) {
+  over_my_rows(arrays[0].size(), rows_at_once(width, runtime.device()), runtime, [&](Range some) {
     Real* staged = upload.stage(some.size() * width).data();
     for (std::size_t k = 0; k < arrays.size(); staged += some.size() * widths[k++])
       stage_rows<Real>(arrays[k], some, {staged, some.size(), widths[k]}, raw);
@@ -149,23 +148,29 @@ std::vector<Damping> FisherMatrices<Real>::dampings() const {
 }
 
 template <class Real>
+std::vector<Real> FisherMatrices<Real>::inverse(Index k) const {
+  if (inverses_) return inverses_->to_host(k);
+  std::vector<Real> diagonal = matrices_.to_host(k);
+  for (Real& value : diagonal) value = static_cast<Real>(1 / (value + *damping_));
+  return diagonal;
+}
+
+template <class Real>
+std::vector<Real> FisherMatrices<Real>::eigenvalues(Index k) const {
+  std::vector<Real> values = (spectra_ ? *spectra_ : matrices_).to_host(k);
+  std::ranges::sort(values, std::greater());
+  return values;
+}
+
+template <class Real>
 MatrixSummary FisherMatrices<Real>::write(Hdf5File& file, Index k) const {
   MatrixSummary summary{assembly_.name(k), {matrices_[k].rows, matrices_[k].columns}};
   const std::string path = "/" + summary.name;
-  std::vector<Real> values = matrices_.to_host(k);
-  file.write(path, values, summary.shape);
-
-  if (damping_) {
-    std::vector<Real> inverse = inverses_ ? inverses_->to_host(k) : values;
-    if (!inverses_) {
-      for (Real& value : inverse) value = static_cast<Real>(1 / (value + *damping_));
-    }
-    file.write(path + "_inverse", inverse, summary.shape);
-  }
+  file.write(path, matrices_.to_host(k), summary.shape);
+  if (damping_) file.write(path + "_inverse", inverse(k), summary.shape);
   if (!with_spectra_) return summary;
 
-  if (spectra_) values = spectra_->to_host(k);
-  std::ranges::sort(values, std::greater());
+  const std::vector<Real> values = eigenvalues(k);
   file.write(path + "_eigenvalues", values);
   // A diagonal's entries are exact however small.
   const double rounding =
@@ -182,7 +187,7 @@ template class FisherMatrices<float>;
 template class FisherMatrices<double>;
 template void add_examples(FisherAssembly<float>&, const Model&, const ExampleSource&, FisherKind, Runtime&);
 template void add_examples(FisherAssembly<double>&, const Model&, const ExampleSource&, FisherKind, Runtime&);
-template void add_arrays(FisherAssembly<float>&, const std::vector<ArrayReader>&, Runtime&);
-template void add_arrays(FisherAssembly<double>&, const std::vector<ArrayReader>&, Runtime&);
+template void add_arrays(FisherAssembly<float>&, const std::vector<Items>&, Runtime&);
+template void add_arrays(FisherAssembly<double>&, const std::vector<Items>&, Runtime&);
 
 }  // namespace infogeo::networks

@@ -25,7 +25,7 @@ void add_examples(FisherAssembly<Real>& assembly, const Model& model, const Exam
 /// Adds this rank's share of the rows of `arrays`: each layer's activations, and then its output gradients.
 /// If a layer has one more input than its activations, that input is the bias's one. Collective.
 template <class Real>
-void add_arrays(FisherAssembly<Real>& assembly, const std::vector<ArrayReader>& arrays, Runtime& runtime);
+void add_arrays(FisherAssembly<Real>& assembly, const std::vector<Items>& arrays, Runtime& runtime);
 
 struct MatrixSummary {
   std::string name;
@@ -44,6 +44,10 @@ class FisherMatrices {
   FisherMatrices(const FisherAssembly<Real>& assembly, std::optional<double> damping, bool with_spectra,
                  Runtime& runtime);
 
+  /// Matrix `k`'s damped inverse, if there is a damping; and its eigenvalues in descending order, if there
+  /// are spectra. Not collective.
+  std::vector<Real> inverse(Index k) const;
+  std::vector<Real> eigenvalues(Index k) const;
   /// Writes matrix `k`, with its inverse and its eigenvalues. Not collective.
   MatrixSummary write(Hdf5File& file, Index k) const;
 

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cfloat>
 #include <functional>
 #include <set>
 #include <unordered_map>
@@ -44,51 +45,52 @@ Labels read_classes(const Source& labels, const ArrayReader& features) {
   }
 }
 
-/// `place` counts the values from the start of row `first`.
-[[noreturn]] void refuse_value(const ArrayReader& array, Index first, Index place, double value,
-                               std::string_view rest) {
-  const Index width = array.item_size();
-  const Index column = place % width;
-  const std::string heading =
-      std::ssize(array.headings()) == width ? fmt::format(" ('{}')", excerpt(array.headings()[column])) : "";
-  throw input_error("{} has {} in column {}{}{}", array.item_name(first + place / width), value, column,
-                    heading, rest);
+ArrayReader open_targets(const ExampleFiles& files, const ArrayReader& features) {
+  ArrayReader targets(
+      files.labels,
+      {.item_rank = ArrayForm::rest, .batch_last = files.batch_last, .items = features.items()});
+  targets.pair_with(features.row_names(), true);
+  if (targets.items() != features.items()) {
+    throw input_error("{} has {} targets, but {} has {} examples\nGive one for each.", targets.name(),
+                      targets.items(), features.name(), features.items());
+  }
+  return targets;
 }
 
 /// Writes rows of the given stride. Each value must come to lie from `least` to `most`.
 template <class Real>
-void standardise(const ArrayReader& array, Range rows, const Scaling& scaling, Real* out, Index stride,
+void standardise(const Items& items, Range rows, const Scaling& scaling, Real* out, Index stride,
                  double least, double most) {
-  const Index width = array.item_size();
-  const Index at_once = ceil_div(1 << 15, width);
-  std::vector<double> raw(at_once * width);
+  const Index width = items.array().item_size();
   std::vector<double> factors;
   for (const double scale : scaling.scale) factors.push_back(scale > 0 ? 1 / scale : 0);
-  for (Index row = rows.first; row < rows.last; ++row, out += stride) {
-    const Index in_chunk = (row - rows.first) % at_once;
-    if (in_chunk == 0) array.read(row, std::min(at_once, rows.last - row), raw.data());
-    const double* x = &raw[in_chunk * width];
-    const auto standard = [x, offset = scaling.offset.data(), factor = factors.data()](Index j) {
-      return (x[j] - offset[j]) * factor[j];
-    };
-    double inside = 0;
+  items.for_blocks(
+      rows, ceil_div(1 << 15, width), [&, width, least, most](Range some, std::span<double> raw) {
+        for (Index row = some.first; row < some.last; ++row) {
+          const double* x = &raw[(row - some.first) * width];
+          Real* standard_row = out + (row - rows.first) * stride;
+          const auto standard = [x, offset = scaling.offset.data(), factor = factors.data()](Index j) {
+            return (x[j] - offset[j]) * factor[j];
+          };
+          double inside = 0;
 #pragma omp simd reduction(+ : inside)
-    for (Index j = 0; j < width; ++j) {
-      const double value = standard(j);
-      out[j] = static_cast<Real>(value);
-      inside += (value >= least ? 1.0 : 0.0) * (value <= most ? 1.0 : 0.0);
-    }
-    if (inside == static_cast<double>(width)) continue;
-    require_finite(array, row, {x, x + width});
-    for (Index j = 0; j < width; ++j) {
-      if (standard(j) >= least && standard(j) <= most) continue;
-      refuse_value(array, row, j, x[j],
-                   least == 0
-                       ? fmt::format("\nA Bernoulli's targets lie from 0 to 1. For other classes use {}.",
-                                     key("likelihood", "softmax"))
-                       : ", which is far from all that the network was trained on\nCheck its unit.");
-    }
-  }
+          for (Index j = 0; j < width; ++j) {
+            const double value = standard(j);
+            standard_row[j] = static_cast<Real>(value);
+            inside += (value >= least ? 1.0 : 0.0) * (value <= most ? 1.0 : 0.0);
+          }
+          if (inside == static_cast<double>(width)) continue;
+          finite_rows(items).read_one(row);  // a missing value has its own message
+          for (Index j = 0; j < width; ++j) {
+            if (standard(j) >= least && standard(j) <= most) continue;
+            throw input_error(
+                "{} has {} in {}{}", items.name_of(row), x[j], column_name(items.array(), j),
+                least == 0 ? fmt::format("\nA Bernoulli's targets lie from 0 to 1. For other classes use {}.",
+                                         key("likelihood", "softmax"))
+                           : ", which is far from all that the network was trained on\nCheck its unit.");
+          }
+        }
+      });
 }
 
 std::string first_few(const std::vector<std::string>& names) {
@@ -110,11 +112,11 @@ std::vector<Source> ExampleFiles::sources() const {
   return all;
 }
 
-void require_finite(const ArrayReader& array, Index first, std::span<const double> values) {
-  const auto bad = std::ranges::find_if(values, [](double value) { return !std::isfinite(value); });
-  if (bad != values.end())
-    refuse_value(array, first, bad - values.begin(), *bad,
-                 "\nFill in what is missing, or remove the example.");
+Items finite_rows(const Items& rows) {
+  const auto explain = [](const ArrayReader& array, Index column, double /*value*/) {
+    return column_name(array, column) + "\nFill in what is missing, or remove the example.";
+  };
+  return rows.limited_to({DBL_MAX, explain});
 }
 
 ExampleSource::ExampleSource(const ExampleFiles& files, Likelihood likelihood, bool autoencoder,
@@ -123,16 +125,9 @@ ExampleSource::ExampleSource(const ExampleFiles& files, Likelihood likelihood, b
   if (files.labels.empty()) return;
   if (autoencoder) throw InputError("an auto-encoder takes no labels\nLeave them out.");
   if (likelihood == Likelihood::softmax) {
-    labels_ = read_classes(files.labels, features_);
+    labels_ = read_classes(files.labels, features());
   } else {
-    targets_.emplace(
-        files.labels,
-        ArrayForm{.item_rank = ArrayForm::rest, .batch_last = files.batch_last, .items = rows()});
-    targets_->pair_with(features_.row_names(), true);
-    if (targets_->items() != rows()) {
-      throw input_error("{} has {} targets, but {} has {} examples\nGive one for each.", targets_->name(),
-                        targets_->items(), features_.name(), rows());
-    }
+    targets_.emplace(open_targets(files, features()));
   }
 }
 
@@ -142,11 +137,11 @@ ExampleSource::ExampleSource(const ExampleFiles& files, const Model& model)
   // Flattened examples are taken as they come.
   const Shape& shape = model.encoding.feature_shape;
   const auto is_flat = [&](const Shape& axes) {
-    return axes.empty() || are_alike(axes, {features_.item_size()});
+    return axes.empty() || are_alike(axes, {features().item_size()});
   };
-  if (!is_flat(shape) && !is_flat(features_.item_shape()) && !are_alike(shape, features_.item_shape()))
+  if (!is_flat(shape) && !is_flat(features().item_shape()) && !are_alike(shape, features().item_shape()))
     throw input_error("the examples of {} have the shape ({}), but the training examples had ({})",
-                      features_.name(), fmt::join(features_.item_shape(), ", "), fmt::join(shape, ", "));
+                      features().name(), fmt::join(features().item_shape(), ", "), fmt::join(shape, ", "));
   const auto require_width = [&](const ArrayReader& array, Index width, const char* what) {
     if (array.item_size() == width) return;
     throw input_error(
@@ -154,12 +149,12 @@ ExampleSource::ExampleSource(const ExampleFiles& files, const Model& model)
         "must count the examples.",
         array.name(), array.item_size(), array.items(), width, what, files.batch_last ? "last" : "first");
   };
-  require_width(features_, model.architecture.widths.front(), "features");
-  if (targets_) require_width(*targets_, model.architecture.widths.back(), "outputs");
+  require_width(features(), model.architecture.widths.front(), "features");
+  if (targets_) require_width(targets_->array(), model.architecture.widths.back(), "outputs");
   if (labels_) adopt_classes(model.encoding.classes);
 }
 
-const ArrayReader* ExampleSource::real_targets() const {
+const Items* ExampleSource::real_targets() const {
   if (autoencoder_) return &features_;
   return targets_ ? &*targets_ : nullptr;
 }
@@ -182,7 +177,7 @@ void ExampleSource::adopt_classes(const std::vector<std::string>& classes) {
 
 template <class Real>
 void ExampleSource::read(Range rows, const Encoding& encoding, Real* inputs, Real* targets) const {
-  const Index width = features_.item_size();
+  const Index width = features().item_size();
   standardise(features_, rows, encoding.input, inputs, width + 1, -farthest, farthest);
   for (Index i = 0; i < rows.size(); ++i) inputs[i * (width + 1) + width] = 1;
   if (targets == nullptr) return;
@@ -191,7 +186,7 @@ void ExampleSource::read(Range rows, const Encoding& encoding, Real* inputs, Rea
     return;
   }
   const bool in_unit = likelihood_ == Likelihood::bernoulli && !autoencoder_;
-  standardise(*real_targets(), rows, encoding.output, targets, real_targets()->item_size(),
+  standardise(*real_targets(), rows, encoding.output, targets, real_targets()->array().item_size(),
               in_unit ? 0 : -farthest, in_unit ? 1 : farthest);
 }
 
@@ -221,12 +216,12 @@ void require_classes(const Labels& labels) {
 }
 
 void require_same_targets(const ExampleSource& training, const ExampleSource& test) {
-  const ArrayReader* given = test.real_targets();
-  if (given == nullptr) return;
-  const std::vector<std::string>& wanted = training.real_targets()->headings();
-  if (given->headings() != wanted && std::multiset(wanted.begin(), wanted.end()) ==
-                                         std::multiset(given->headings().begin(), given->headings().end()))
-    throw input_error("{} has the training targets' columns in another order\nPut them as {}.", given->name(),
+  if (test.real_targets() == nullptr) return;
+  const ArrayReader& given = test.real_targets()->array();
+  const std::vector<std::string>& wanted = training.real_targets()->array().headings();
+  if (given.headings() != wanted && std::multiset(wanted.begin(), wanted.end()) ==
+                                        std::multiset(given.headings().begin(), given.headings().end()))
+    throw input_error("{} has the training targets' columns in another order\nPut them as {}.", given.name(),
                       first_few(wanted));
 }
 

@@ -1,10 +1,8 @@
 #pragma once
 
 #include <optional>
-#include <span>
 
-#include "engine/io/array/array_reader.hpp"
-#include "engine/io/array/labels.hpp"
+#include "engine/data/items.hpp"
 #include "engine/networks/model.hpp"
 #include "engine/runtime/shared_input.hpp"
 
@@ -20,8 +18,8 @@ struct ExampleFiles {
   std::vector<Source> sources() const;
 };
 
-/// Throws, naming the first value of the rows from `first` on that is not finite.
-void require_finite(const ArrayReader& array, Index first, std::span<const double> values);
+/// The rows, which then refuse a value that is not finite.
+Items finite_rows(const Items& rows);
 
 /// Reads a user's examples as a network takes them. No call is collective.
 class ExampleSource {
@@ -32,10 +30,11 @@ class ExampleSource {
   /// Throws unless the examples suit the model.
   ExampleSource(const ExampleFiles& files, const Model& model);
 
-  Index rows() const { return features_.items(); }
-  const ArrayReader& features() const { return features_; }
+  Index rows() const { return features_.size(); }
+  const ArrayReader& features() const { return features_.array(); }
+  const Items& feature_rows() const { return features_; }
   /// What a Bernoulli or Gaussian output is to give, or null.
-  const ArrayReader* real_targets() const;
+  const Items* real_targets() const;
   /// A softmax's classes, or null.
   const Labels* labels() const { return labels_ ? &*labels_ : nullptr; }
 
@@ -46,10 +45,10 @@ class ExampleSource {
  private:
   void adopt_classes(const std::vector<std::string>& classes);
 
-  ArrayReader features_;
+  Items features_;
   Likelihood likelihood_;
   bool autoencoder_;
-  std::optional<ArrayReader> targets_;
+  std::optional<Items> targets_;
   std::optional<Labels> labels_;
 };
 

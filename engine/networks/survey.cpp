@@ -24,11 +24,12 @@ std::uint64_t fingerprint_of(const RowBlock& block, Index width) {
 /// The ways to scale an array's columns.
 class ColumnScalings {
  public:
-  ColumnScalings(const ArrayReader& array, const Ranks& ranks) : width_(array.item_size()) {
+  ColumnScalings(const Items& rows, const Ranks& ranks) : width_(rows.array().item_size()) {
+    const ArrayReader& array = rows.array();
     // Enough rows that adding a block's sums costs little beside reading it.
-    const RowScan scan{array, require_finite, std::max<Index>(ceil_div(1 << 15, width_), 32)};
+    const RowScan scan{finite_rows(rows), std::max<Index>(ceil_div(1 << 15, width_), 32)};
     std::vector<double> origin;
-    ranks.on_each([&] { origin = scan.read({0, 1}); });
+    ranks.on_each([&] { origin = scan.items.read_one(0); });
     ColumnSurvey survey(std::move(origin));
     fingerprint_ = scan.run(ranks, [&](const RowBlock& block) {
       survey.add(block.values);
@@ -93,12 +94,12 @@ Scaling unchanged(Index width) { return {std::vector<double>(width, 0), std::vec
 Survey survey_examples(const ExampleSource& source, Likelihood likelihood, FeatureScaling scaling,
                        const Ranks& ranks) {
   const ArrayReader& features = source.features();
-  const ColumnScalings columns(features, ranks);
+  const ColumnScalings columns(source.feature_rows(), ranks);
   const bool shared =
       scaling == FeatureScaling::shared || (scaling == FeatureScaling::automatic && columns.shares_a_range());
   Encoding encoding{.input = scaling == FeatureScaling::none ? unchanged(features.item_size())
                                                              : columns.to_unit_variance(shared),
-                    .autoencoder = source.real_targets() == &features};
+                    .autoencoder = source.real_targets() == &source.feature_rows()};
   encoding.feature_names = features.column_names();
   encoding.feature_shape = features.item_shape();
 
@@ -114,7 +115,7 @@ Survey survey_examples(const ExampleSource& source, Likelihood likelihood, Featu
     encoding.output = likelihood == Likelihood::bernoulli ? columns.to_unit_interval(shared) : encoding.input;
   } else {
     const ColumnScalings targets(*source.real_targets(), ranks);
-    const Index width = source.real_targets()->item_size();
+    const Index width = source.real_targets()->array().item_size();
     encoding.output = likelihood == Likelihood::bernoulli || scaling == FeatureScaling::none
                           ? unchanged(width)
                           : targets.to_unit_variance(false);

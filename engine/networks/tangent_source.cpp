@@ -51,52 +51,42 @@ TangentSource::TangentSource(const Source& source, const ArrayReader& features, 
                              const Ranks& ranks)
     : width_(features.item_size()) {
   require_same_on_all_ranks(ranks, array_file(source));
+  std::optional<ArrayReader> array;
   ranks.on_each([&] {
     // An atlas has its examples first, however the features had them.
-    array_.emplace(source, ArrayForm{.item_rank = ArrayForm::rest, .items = features.items()});
-    if (batch_last && array_->items() != features.items())
-      array_.emplace(source, ArrayForm{.item_rank = ArrayForm::rest, .batch_last = true});
+    array.emplace(source, ArrayForm{.item_rank = ArrayForm::rest, .items = features.items()});
+    if (batch_last && array->items() != features.items())
+      array.emplace(source, ArrayForm{.item_rank = ArrayForm::rest, .batch_last = true});
     const std::vector<std::string> names = features.column_names();
     if (!names.empty() && std::set(names.begin(), names.end()) ==
-                              std::set(array_->headings().begin(), array_->headings().end())) {
-      array_.emplace(source,
-                     ArrayForm{.item_rank = ArrayForm::rest, .items = features.items(), .columns = names});
+                              std::set(array->headings().begin(), array->headings().end())) {
+      array.emplace(source,
+                    ArrayForm{.item_rank = ArrayForm::rest, .items = features.items(), .columns = names});
     } else {
       require_own_order(features);
     }
   });
-  const Shape& shape = array_->item_shape();
-  const bool is_flat = shape.size() <= 1 && array_->item_size() % width_ == 0;
+  const Shape& shape = array->item_shape();
+  const bool is_flat = shape.size() <= 1 && array->item_size() % width_ == 0;
+  const Index tangents = array->item_size() / width_;
   const bool fits = is_flat || shape == features.item_shape() ||
-                    (!shape.empty() && shape[0] * width_ == array_->item_size());
-  if (array_->items() != features.items() || !fits || count() < 1 || count() > most_tangents)
+                    (!shape.empty() && shape[0] * width_ == array->item_size());
+  if (array->items() != features.items() || !fits || tangents < 1 || tangents > most_tangents)
     throw input_error(
         "{} has {} items of shape ({}), but {} has {} examples of {} features\nGive an array of (examples, "
         "tangents, features), with up to {} tangents.",
-        array_->name(), array_->items(), fmt::join(shape, ", "), features.name(), features.items(), width_,
+        array->name(), array->items(), fmt::join(shape, ", "), features.name(), features.items(), width_,
         most_tangents);
-  array_->pair_with(features.row_names(), true);
-}
-
-void TangentSource::for_pieces(Range rows,
-                               const std::function<void(Range, std::vector<double>&)>& use) const {
-  const Index at_once = ceil_div(1 << 20, array_->item_size());
-  std::vector<double> values;
-  for (Index first = rows.first; first < rows.last; first += at_once) {
-    const Range piece{first, std::min(first + at_once, rows.last)};
-    values.resize(piece.size() * array_->item_size());
-    array_->read(first, piece.size(), values.data());
-    require_finite(*array_, first, values);
-    use(piece, values);
-  }
+  array->pair_with(features.row_names(), true);
+  items_ = finite_rows(Items(std::move(*array)));
 }
 
 std::int64_t TangentSource::fingerprint(const Ranks& ranks) const {
   std::uint64_t sum = 0;
   ranks.on_each([&] {
-    const Range mine = Range{0, array_->items()}.piece(ranks.rank(), ranks.size());
-    for_pieces(mine, [&](Range piece, const std::vector<double>& values) {
-      Index place = piece.first * array_->item_size();
+    const Range mine = Range{0, items_->size()}.piece(ranks.rank(), ranks.size());
+    items_->for_blocks(mine, rows_in_a_block(), [&](Range piece, std::span<const double> values) {
+      Index place = piece.first * items_->array().item_size();
       for (const double value : values) sum += mixed(std::bit_cast<std::uint64_t>(value), place++);
     });
   });
@@ -107,7 +97,7 @@ void TangentSource::load(Range rows, const Scaling& scaling, Block<float> out, D
   std::vector<double> factors;
   for (const double scale : scaling.scale) factors.push_back(scale > 0 ? 1 / scale : 0);
   std::vector<float> narrow;
-  for_pieces(rows, [&](Range piece, std::vector<double>& values) {
+  items_->for_blocks(rows, rows_in_a_block(), [&](Range piece, std::span<double> values) {
     const Block<double> all{values.data(), piece.size() * count(), width_};
     for (Index i = 0; i < all.rows; ++i)
       std::transform(all[i], all[i + 1], factors.begin(), all[i], std::multiplies());

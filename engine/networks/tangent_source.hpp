@@ -22,7 +22,7 @@ class TangentSource {
   TangentSource(const Source& source, const ArrayReader& features, bool batch_last, const Ranks& ranks);
 
   /// How many tangents each example has.
-  Index count() const { return array_->item_size() / width_; }
+  Index count() const { return items_->array().item_size() / width_; }
   /// A hash of every value. Collective.
   std::int64_t fingerprint(const Ranks& ranks) const;
   /// Reads the tangents, and makes them orthonormal in standard units. Each row of `out` gets one example's
@@ -30,10 +30,10 @@ class TangentSource {
   void load(Range rows, const Scaling& scaling, Block<float> out, Device& device) const;
 
  private:
-  void for_pieces(Range rows, const std::function<void(Range, std::vector<double>&)>& use) const;
+  Index rows_in_a_block() const { return ceil_div(1 << 20, items_->array().item_size()); }
 
   Index width_;
-  std::optional<ArrayReader> array_;
+  std::optional<Items> items_;
 };
 
 /// The tangents of one rank's examples, on its device.

@@ -102,31 +102,33 @@ Returns score_policy(Task& task, const Policy& policy, const Trial& trial, Runti
   return summary;
 }
 
-void write_actions(const Policy& policy, const ArrayReader& observations, ResultWriter& writer) {
+void write_actions(const Policy& policy, const Items& observations, ResultStream& stream) {
   const HostActor owner(policy);
   const Actor actor = owner.get();
   const Index n = policy.spaces.observations;
   std::vector<double> room(actor.room());
-  for (Index first = 0; first < observations.items(); first += 1024) {
-    std::vector<double> rows(std::min<Index>(1024, observations.items() - first) * n);
-    observations.read(first, std::ssize(rows) / n, rows.data());
-    std::vector<std::int64_t> choices;
-    std::vector<double> reals;
-    for (Index i = 0; i < std::ssize(rows) / n; ++i) {
+  HostFeed<double> feed(observations);
+  const Index batch = ceil_div(Index{1} << 16, n + actor.outputs());
+  stream.for_whole_batches("acting", "observations", observations.size(), batch, [&](BatchRanges turn) {
+    const std::span<const double> rows = feed.take(turn);
+    const Index count = turn.now.size();
+    const std::span reals =
+        stream.stage<double>(actor.is_discrete() ? "probabilities" : "result", count * actor.outputs());
+    const auto choices =
+        actor.is_discrete() ? stream.stage<std::int64_t>("result", count) : std::span<std::int64_t>();
+    for (Index i = 0; i < count; ++i) {
       if (!std::isfinite(Vector::Map(&rows[i * n], n).sum()))
-        throw input_error("{} is not finite", observations.item_name(first + i));
+        throw input_error("{} is not finite", observations.name_of(turn.now.first + i));
       const double* weights = policy.parameters.data();
       const worlds::Numbers outputs =
           actor.evaluate(ObservationRow{&rows[i * n]}, weights, {room.data()}, Soloist());
       const double shift = steps::Choices{{outputs.data, 1, actor.outputs()}, nullptr}.log_normaliser(0);
-      choices.push_back(actor.likeliest(outputs));
+      if (actor.is_discrete()) choices[i] = actor.likeliest(outputs);
       for (int j = 0; j < actor.outputs(); ++j)
-        reals.push_back(actor.is_discrete() ? std::exp(outputs[j] - shift) : actor.to_world(outputs[j], j));
+        reals[i * actor.outputs() + j] =
+            actor.is_discrete() ? std::exp(outputs[j] - shift) : actor.to_world(outputs[j], j);
     }
-    if (actor.is_discrete()) writer.append("result", choices);
-    writer.append(actor.is_discrete() ? "probabilities" : "result", reals);
-  }
-  writer.finish();
+  });
 }
 
 bool PolicyLossSettings::has_details() const {

@@ -3,8 +3,6 @@
 #include <memory>
 
 #include "engine/data/result_stream.hpp"
-#include "engine/io/array/array_reader.hpp"
-#include "engine/io/array/result_writer.hpp"
 #include "engine/policies/detail/player.hpp"
 #include "engine/policies/policy.hpp"
 
@@ -36,8 +34,8 @@ ResultLayout episode_layout(const Task& task, const Trial& trial);
 Returns score_policy(Task& task, const Policy& policy, const Trial& trial, Runtime& runtime);
 
 /// Writes the likeliest action for each observation as "result", with "probabilities" if actions are
-/// discrete.
-void write_actions(const Policy& policy, const ArrayReader& observations, ResultWriter& writer);
+/// discrete. It computes on the host. Collective.
+void write_actions(const Policy& policy, const Items& observations, ResultStream& stream);
 
 struct PolicyLossSettings {
   TaskSettings task;

@@ -192,9 +192,8 @@ struct ExportJournalSettings {
 };
 
 Report export_evaluations(const ExportJournalSettings& settings, Runtime& runtime) {
-  evolution::ExportSummary summary;
-  runtime.ranks().on_root(
-      [&] { summary = evolution::export_journal(settings.state.path(), settings.output, runtime); });
+  const evolution::ExportSummary summary =
+      evolution::export_journal(settings.state.path(), settings.output, runtime);
   return {{{"output", settings.output.label},
            {"evaluations", summary.evaluations},
            {"failures", summary.failures}},

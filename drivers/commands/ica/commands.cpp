@@ -1,11 +1,9 @@
 
 #include "drivers/commands/run_report.hpp"
 #include "engine/ica/unmixing.hpp"
-#include "engine/io/array/result_writer.hpp"
 #include "engine/io/errors.hpp"
 #include "engine/io/text/numbers.hpp"
 #include "engine/runtime/shared_input.hpp"
-#include "engine/runtime/signals.hpp"
 
 namespace infogeo::drivers {
 namespace {
@@ -39,26 +37,25 @@ void match_ica_checkpoint(IcaTrainSettings& settings, const ica::Signals& signal
   settings.iterations = run.resumed_budget("iterations", settings.iterations);
 }
 
-ArrayReader open_signals(const IcaTrainSettings& settings, const Hdf5File* checkpoint, const Ranks& ranks) {
-  require_same_on_all_ranks(ranks, array_file(settings.signals));
-  std::optional<ArrayReader> array;
-  ranks.on_each([&] {
-    array.emplace(settings.signals, ArrayForm{.item_rank = 1,
-                                              .batch_last = settings.batch_axis == BatchAxis::last,
-                                              .columns = recorded_columns(checkpoint, "/columns")});
-  });
-  if (array->batch_shape().size() > 1)
+Items open_signals(const IcaTrainSettings& settings, const Hdf5File* checkpoint, const Ranks& ranks) {
+  Items samples(settings.signals,
+                {.item_rank = 1,
+                 .batch_last = settings.batch_axis == BatchAxis::last,
+                 .columns = recorded_columns(checkpoint, "/columns")},
+                ranks);
+  const ArrayReader& array = samples.array();
+  if (array.batch_shape().size() > 1)
     throw input_error(
         "{} has more than two axes, so either of the last could count the channels\nJoin its parts into one "
         "array of samples by channels.",
-        array->name());
-  const Index channels = array->item_size();
-  if (channels < 1 || channels > most_channels || array->items() <= settings.components.value_or(channels))
+        array.name());
+  const Index channels = array.item_size();
+  if (channels < 1 || channels > most_channels || array.items() <= settings.components.value_or(channels))
     throw input_error(
         "{} has {} samples of {} channels\nThere may be up to {} channels, and there must be more samples "
         "than components. If a row is a channel, change {}.",
-        array->name(), array->items(), channels, most_channels, key("batch-axis"));
-  return std::move(*array);
+        array.name(), array.items(), channels, most_channels, key("batch-axis"));
+  return samples;
 }
 
 Report train_unmixing(const IcaTrainSettings& given, Runtime& runtime) {
@@ -66,9 +63,10 @@ Report train_unmixing(const IcaTrainSettings& given, Runtime& runtime) {
   const Ranks& ranks = runtime.ranks();
   Run run(runtime, settings.run, {array_file(settings.signals)});
   const Hdf5File* stored = run.open_checkpoint(ica::model_format);
-  const ArrayReader array = open_signals(settings, stored, ranks);
+  const Items samples = open_signals(settings, stored, ranks);
+  const ArrayReader& array = samples.array();
   run.plan_checkpoints(32 * array.item_size() * array.item_size());
-  ica::Signals signals(array, runtime);
+  ica::Signals signals(samples, runtime);
 
   ica::Start start;
   ranks.on_each([&] {
@@ -132,45 +130,36 @@ std::vector<std::string> source_columns(const ArrayReader& table, const std::vec
   return {};
 }
 
-Index write_separation(const IcaSeparateSettings& settings, const Runtime& runtime) {
-  const Hdf5File file = Hdf5File::open(settings.model, ica::model_format);
-  warn_if_unfinished(file, runtime);
-  const ica::Separation separation = ica::Separation::read(file, settings.inverse);
+Report separate_sources(const IcaSeparateSettings& settings, Runtime& runtime) {
+  const Ranks& ranks = runtime.ranks();
+  require_same_on_all_ranks(ranks, settings.model);
+  ica::Separation separation;
+  ranks.on_each([&] {
+    const Hdf5File file = Hdf5File::open(settings.model, ica::model_format);
+    warn_if_unfinished(file, runtime);
+    separation = ica::Separation::read(file, settings.inverse);
+  });
   const RowMatrix& map = separation.map;
   const std::vector<std::string>& channels = separation.channels;
 
   ArrayForm form{.item_rank = 1, .batch_last = settings.batch_axis == BatchAxis::last};
-  form.columns =
-      settings.inverse ? source_columns(ArrayReader(settings.signals, form), channels, map.cols()) : channels;
-  const ArrayReader array(settings.signals, form);
+  form.columns = settings.inverse
+                     ? source_columns(Items(settings.signals, form, ranks).array(), channels, map.cols())
+                     : channels;
+  const Items rows(settings.signals, form, ranks);
+  const ArrayReader& array = rows.array();
   if (array.item_size() != map.cols())
     throw input_error("{} has {} columns, but {} has {} {}", array.name(), array.item_size(), settings.model,
                       map.cols(), settings.inverse ? "sources" : "channels");
-  ResultLayout layout{array.batch_shape(),
-                      {{"result", array.precision(), {map.rows()}}},
-                      "item",
-                      array.ids(),
-                      recorded_settings(settings)};
+  ResultLayout layout =
+      layout_for(rows, {{"result", array.precision(), {map.rows()}}}, {}, recorded_settings(settings));
   if (settings.inverse) layout.parts[0].columns = channels;
-  const auto writer = ResultWriter::open(settings.output, {settings.model, array.file()}, std::move(layout));
-  for (Index first = 0; first < array.items(); first += 4096) {
-    throw_if_interrupted();
-    const std::vector<double> values =
-        separation.apply(array, {first, std::min(first + 4096, array.items())});
-    array.precision() == Element::float32
-        ? writer->append("result", std::vector<float>(values.begin(), values.end()))
-        : writer->append("result", values);
-  }
-  writer->finish();
-  return array.items();
-}
-
-Report separate_sources(const IcaSeparateSettings& settings, Runtime& runtime) {
-  Index samples = 0;
-  runtime.ranks().on_root([&] { samples = write_separation(settings, runtime); });
-  samples = runtime.ranks().sum(samples);
-  return {{{"output", settings.output.label}, {"samples", samples}},
-          fmt::format("Wrote {}: {} samples\n", settings.output.label, samples)};
+  ResultStream stream(runtime, settings.output, {settings.model, array.file()}, std::move(layout),
+                      /*stays_on_host=*/true);
+  separation.apply(rows, stream);
+  stream.finish();
+  return {{{"output", settings.output.label}, {"samples", rows.size()}},
+          fmt::format("Wrote {}: {} samples\n", settings.output.label, rows.size())};
 }
 
 }  // namespace

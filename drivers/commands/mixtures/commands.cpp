@@ -13,12 +13,10 @@ namespace {
 
 /// A user's array with an item a row. A table with a header gives the `columns`, if any are named.
 /// Collective.
-ArrayReader open_rows(const Source& source, const std::vector<std::string>& columns, const Ranks& ranks) {
-  require_same_on_all_ranks(ranks, array_file(source));
-  std::optional<ArrayReader> array;
-  ranks.on_each([&] { array.emplace(source, ArrayForm{.item_rank = ArrayForm::rest, .columns = columns}); });
-  if (array->items() == 0) throw input_error("{} has no rows", array->name());
-  return std::move(*array);
+Items open_rows(const Source& source, const std::vector<std::string>& columns, const Ranks& ranks) {
+  Items rows(source, {.item_rank = ArrayForm::rest, .columns = columns}, ranks);
+  if (rows.size() == 0) throw input_error("{} has no rows", rows.array().name());
+  return rows;
 }
 
 mixtures::Model read_mixture(const Source& source, const Runtime& runtime) {
@@ -69,8 +67,8 @@ Report train_mixture(const MixtureTrainSettings& given, Runtime& runtime) {
   MixtureTrainSettings settings = given;
   Run run(runtime, settings.run, {array_file(settings.array)});
   const Hdf5File* checkpoint = run.open_checkpoint(mixtures::model_format);
-  const ArrayReader array =
-      open_rows(settings.array, recorded_columns(checkpoint, "/columns"), runtime.ranks());
+  const Items rows = open_rows(settings.array, recorded_columns(checkpoint, "/columns"), runtime.ranks());
+  const ArrayReader& array = rows.array();
   settings.complete(array, settings.run.steps);
   if (checkpoint != nullptr) {
     mixtures::require_trained_on(*checkpoint, array, std::nullopt);
@@ -80,9 +78,9 @@ Report train_mixture(const MixtureTrainSettings& given, Runtime& runtime) {
   run.plan_checkpoints(4 * 8 * settings.components * settings.layout(array.item_size()).size());
   const std::string device = runtime.device().kind();  // a missing GPU is refused before the long work
 
-  mixtures::Survey survey = mixtures::survey_for_training(array, settings, checkpoint, runtime);
+  mixtures::Survey survey = mixtures::survey_for_training(rows, settings, checkpoint, runtime);
   const std::vector<Index> outliers = survey.outliers;
-  mixtures::MixtureJob job(settings, array, std::move(survey), runtime);
+  mixtures::MixtureJob job(settings, rows, std::move(survey), runtime);
   if (checkpoint != nullptr) {
     job.resume(*checkpoint);
   } else {
@@ -146,7 +144,8 @@ Report predict_mixture(const MixturePredictSettings& settings, Runtime& runtime)
   const Ranks& ranks = runtime.ranks();
   require_same_on_all_ranks(ranks, settings.model);
   const mixtures::Model model = read_mixture(settings.model, runtime);
-  const ArrayReader array = open_rows(settings.array, model.column_names, ranks);
+  const Items rows = open_rows(settings.array, model.column_names, ranks);
+  const ArrayReader& array = rows.array();
   const Index width = model.prior.layout.columns;
   if (array.item_size() != width) {
     throw input_error("{} has {} values in each of its {} rows, but {} was trained on {}", array.name(),
@@ -157,8 +156,8 @@ Report predict_mixture(const MixturePredictSettings& settings, Runtime& runtime)
   ResultLayout layout = mixtures::prediction_layout(model, array, precision);
   layout.attributes = recorded_settings(settings);
   ResultStream stream(runtime, settings.output, {settings.model, array.file()}, std::move(layout));
-  const double mean =
-      mixtures::predict(model, array, settings.output.empty() ? nullptr : &stream, precision, runtime);
+  const double mean = mixtures::predict(
+      model, rows, stream, settings.output.empty() ? std::nullopt : std::optional(precision), runtime);
   stream.finish({{"mean_log_density", mean}});
 
   Report report{{{"rows", array.items()}, {"mean_log_density", mean}}};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "drivers/commands/networks/commands.hpp"
+#include "engine/data/result_stream.hpp"
 #include "engine/io/errors.hpp"
 #include "engine/networks/fisher.hpp"
 
@@ -144,35 +145,33 @@ Report assemble_fisher(const AssembleSettings& settings, Runtime& runtime) {
   if (settings.arrays.empty() || settings.arrays.size() % 2 != 0)
     throw input_error("{} arrays are given\nGive each layer's activations, and then its output gradients.",
                       settings.arrays.size());
-  std::vector<Source> inputs;
-  for (const Source& array : settings.arrays)
-    require_same_on_all_ranks(runtime.ranks(), inputs.emplace_back(array_file(array)));
-  std::vector<ArrayReader> arrays;
+  std::vector<Items> arrays;
   Element precision = Element::float32;
-  runtime.ranks().on_each([&] {
-    for (const Source& source : settings.arrays) {
-      const ArrayReader& array = arrays.emplace_back(source, ArrayForm{.item_rank = 1});
-      if (array.batch_shape().empty() || array.items() == 0)
-        throw input_error("{} has no rows\nGive it the shape (examples, width).", array.name());
-      // PyTorch puts a convolution's channels second, and TensorFlow last.
-      if (array.batch_shape().size() > 2)
-        throw input_error(
-            "{} has {} axes, so its features could lie along the second or the last\nGive it the shape "
-            "(rows, width); for a convolution, a row for each patch.",
-            array.name(), array.batch_shape().size() + 1);
-      if (array.batch_shape() != arrays[0].batch_shape() && array.items() == arrays[0].items())
-        throw input_error("{} and {} have other axes before their last\nGive each the shape (rows, width).",
-                          array.name(), arrays[0].name());
-      if (array.items() != arrays[0].items())
-        throw input_error("{} has {} rows, but {} has {}\nGive each a row for every example.", array.name(),
-                          array.items(), arrays[0].name(), arrays[0].items());
-      precision = std::max(precision, array.precision());
-    }
-  });
+  for (const Source& source : settings.arrays) {
+    const ArrayReader& array =
+        arrays.emplace_back(source, ArrayForm{.item_rank = 1}, runtime.ranks()).array();
+    const ArrayReader& first = arrays[0].array();
+    if (array.batch_shape().empty() || array.items() == 0)
+      throw input_error("{} has no rows\nGive it the shape (examples, width).", array.name());
+    // PyTorch puts a convolution's channels second, and TensorFlow last.
+    if (array.batch_shape().size() > 2)
+      throw input_error(
+          "{} has {} axes, so its features could lie along the second or the last\nGive it the shape "
+          "(rows, width); for a convolution, a row for each patch.",
+          array.name(), array.batch_shape().size() + 1);
+    if (array.batch_shape() != first.batch_shape() && array.items() == first.items())
+      throw input_error("{} and {} have other axes before their last\nGive each the shape (rows, width).",
+                        array.name(), first.name());
+    if (array.items() != first.items())
+      throw input_error("{} has {} rows, but {} has {}\nGive each a row for every example.", array.name(),
+                        array.items(), first.name(), first.items());
+    precision = std::max(precision, array.precision());
+  }
 
-  FisherTask task{{}, arrays[0].items(), std::move(inputs), recorded_settings(settings)};
+  FisherTask task{{}, arrays[0].size(), sources_of(arrays), recorded_settings(settings)};
   for (std::size_t k = 0; k < arrays.size(); k += 2)
-    task.layers.push_back({arrays[k + 1].item_size(), arrays[k].item_size() + (settings.no_bias ? 0 : 1)});
+    task.layers.push_back(
+        {arrays[k + 1].array().item_size(), arrays[k].array().item_size() + (settings.no_bias ? 0 : 1)});
   const auto add_rows = [&](auto& assembly) { add_arrays(assembly, arrays, runtime); };
   return wants_floats(settings.precision, precision)
              ? write_fisher<float>(settings.file, task, add_rows, runtime)

@@ -237,31 +237,29 @@ struct PolicyActSettings {
   }
 };
 
-/// Runs on the first rank's CPU.
 Report act_by_policy(const PolicyActSettings& settings, Runtime& runtime) {
-  Index count = 0;
-  runtime.ranks().on_root([&] {
-    const Policy policy = Policy::read(open_policy_file(settings.policy, runtime));
-    const policies::Spaces& spaces = policy.spaces;
-    const ArrayReader observations(settings.observations, {.item_rank = 1});
-    if (observations.item_size() != spaces.observations)
-      throw input_error(
-          "{} has {} numbers in a row, but {} takes {}\nA numbered state is a row of zeros with a 1 in its "
-          "place.",
-          observations.name(), observations.item_size(), settings.policy, spaces.observations);
-    ResultLayout layout{observations.batch_shape(), {{"result", Element::float64, {spaces.outputs}}}};
-    if (spaces.is_discrete())
-      layout.parts = {{"result", Element::int64}, {"probabilities", Element::float64, {spaces.outputs}}};
-    layout.ids = observations.ids();
-    layout.attributes = recorded_settings(settings);
-    write_actions(
-        policy, observations,
-        *ResultWriter::open(settings.output, {settings.policy, observations.file()}, std::move(layout)));
-    count = observations.items();
-  });
-  count = runtime.ranks().sum(count);
-  return {{{"output", settings.output.label}, {"observations", count}},
-          fmt::format("Wrote {}: actions for {} observations\n", settings.output.label, count)};
+  const Ranks& ranks = runtime.ranks();
+  require_same_on_all_ranks(ranks, settings.policy);
+  Policy policy;
+  ranks.on_each([&] { policy = Policy::read(open_policy_file(settings.policy, runtime)); });
+  const policies::Spaces& spaces = policy.spaces;
+  const Items observations(settings.observations, {.item_rank = 1}, ranks);
+  const ArrayReader& array = observations.array();
+  if (array.item_size() != spaces.observations)
+    throw input_error(
+        "{} has {} numbers in a row, but {} takes {}\nA numbered state is a row of zeros with a 1 in its "
+        "place.",
+        array.name(), array.item_size(), settings.policy, spaces.observations);
+  std::vector<ResultPart> parts{{"result", Element::float64, {spaces.outputs}}};
+  if (spaces.is_discrete())
+    parts = {{"result", Element::int64}, {"probabilities", Element::float64, {spaces.outputs}}};
+  ResultStream stream(runtime, settings.output, {settings.policy, array.file()},
+                      layout_for(observations, std::move(parts), {}, recorded_settings(settings)),
+                      /*stays_on_host=*/true);
+  write_actions(policy, observations, stream);
+  stream.finish();
+  return {{{"output", settings.output.label}, {"observations", array.items()}},
+          fmt::format("Wrote {}: actions for {} observations\n", settings.output.label, array.items())};
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 """The core's typed calls, on NumPy arrays or on the current stream of PyTorch or CuPy."""
 
-import math
 import sys
 import threading
 from collections.abc import Callable, Mapping
@@ -15,7 +14,6 @@ from infogeo._values import as_stored
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 # Such a call takes a second at most, so it need not listen for Ctrl-C, and would gain little from a GPU.
 _MOST_HOST_VALUES = 1 << 19
-_MOST_VALUES_OF_A_MEAN = 1 << 22  # on a GPU, for the same reason; the other calls only queue kernels
 _MOST_STREAMS = 2  # each has its library handles and workspace
 _NO_WAIT = -1  # DLPack's word for a consumer that works on the producer's stream
 
@@ -75,8 +73,6 @@ def _on_stream(call: Callable[..., bool], shape: Callable[..., Shape | None], ar
     if any(type(array) is not type(first) or array.device != first.device for array in arrays):
         return None
     if (extents := shape(*[tuple(array.shape) for array in arrays])) is None:
-        return None
-    if call is _core.mean and math.prod(first.shape) > _MOST_VALUES_OF_A_MEAN:
         return None
     with device:  # the library's own allocator makes the result, in the stream's order
         if library is torch:

@@ -1,14 +1,14 @@
 """Independent component analysis as a scikit-learn estimator."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from numpy.typing import NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from infogeo._commands import IN_MEMORY, Result
 from infogeo._estimator import Estimator
+from infogeo._types import Floats, Input, Seed
 from infogeo._values import is_path
 
 
@@ -36,7 +36,7 @@ class ICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type
         *,
         tolerance: float | None = None,
         iterations: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
         device: str | None = None,
         threads: int | None = None,
         verbose: bool = False,
@@ -48,23 +48,23 @@ class ICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type
         self.mean_ = contents["mean"]
         self._n_features_out, self.n_features_in_ = self.components_.shape
 
-    def fit(self, X: Any, y: object = None, **job: Any) -> "ICA":
+    def fit(self, X: Input, y: object = None, **job: object) -> "ICA":
         """`job` may have output (a path for checkpoints), resume, overwrite, time_limit and the like."""
         with self._fitting():
             signals = X if is_path(X) else self._table(self._validated(X, True, ensure_min_samples=2))
             self._train({"signals": signals}, {"signals": "X"}, job)
         return self
 
-    def _separate(self, rows: object, inverse: bool) -> NDArray[Any]:
+    def _separate(self, rows: object, inverse: bool) -> Floats:
         settings = {"model": self._model_file(), "signals": rows, "inverse": inverse, "output": IN_MEMORY}
-        values: NDArray[Any] = self._call("ica separate", settings, {"signals": "X"}).run()["result"]
+        values: Floats = self._call("ica separate", settings, {"signals": "X"}).run()["result"]
         return values
 
-    def transform(self, X: Any) -> NDArray[Any]:
+    def transform(self, X: Input) -> Floats:
         """Each sample's sources."""
         check_is_fitted(self)
         return self._separate(X if is_path(X) else self._table(self._validated(X, False)), False)
 
-    def inverse_transform(self, X: Any) -> NDArray[Any]:
+    def inverse_transform(self, X: Input) -> Floats:
         """The signals that these sources mix into."""
         return self._separate(X, True)

@@ -1,7 +1,7 @@
 """Multilayer networks as a scikit-learn estimator."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,12 @@ from infogeo._commands import IN_MEMORY, Result
 from infogeo._errors import InputError
 from infogeo._estimator import Estimator
 from infogeo._fisher import Matrices, matrices_from
+from infogeo._keywords import NetworkFisherSettings
+from infogeo._types import Floats, Input, Labels, Seed
 from infogeo._values import File, is_path
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 def _gives_probabilities(network: "Network") -> bool:
@@ -61,7 +66,7 @@ class Layers(Estimator):
         values: NDArray[Any] = self._call(command, given | settings, {"features": "X"}).run()[part]
         return values
 
-    def tangents(self, X: Any, count: int | None = None, **settings: object) -> NDArray[Any]:
+    def tangents(self, X: Input, count: int | None = None, **settings: object) -> Floats:
         """The directions at each example to which the codes are most sensitive, as `infogeo net atlas`."""
         return self._apply("net atlas", X, "result", count=count, **settings)
 
@@ -114,7 +119,7 @@ class Network(Layers):
         pairs: str | None = None,
         validation: float | None = None,
         patience: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
         device: str | None = None,
         threads: int | None = None,
         collective: str | None = None,
@@ -144,12 +149,12 @@ class Network(Layers):
                 self._call("net predict", settings, {}).run()["result"].dtype
             )
 
-    def fit(self, X: Any, y: Any = None, **job: Any) -> "Network":
+    def fit(self, X: Input, y: Input | None = None, **job: object) -> "Network":
         """`job` may have tangents, start_from (a path or a fitted estimator), output (a path for
         checkpoints), resume, steps, time_limit, test_images, test_labels and the like.
         """
-        if isinstance(job.get("start_from"), Layers):
-            job["start_from"] = job["start_from"]._model_file()
+        if isinstance(start := job.get("start_from"), Layers):
+            job["start_from"] = start._model_file()
         with self._fitting():
             self._fit(X, y, job)
         return self
@@ -172,7 +177,7 @@ class Network(Layers):
         if classes is not None:
             self.classes_ = classes  # in y's own type
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: Input) -> Labels | Floats:
         """Each example's class, its targets, or its reconstruction."""
         if not self._has_classes:
             return self._apply("net predict", X)
@@ -180,23 +185,27 @@ class Network(Layers):
         return np.asarray(self.classes_[places])
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: Any) -> NDArray[Any]:
+    def predict_proba(self, X: Input) -> Floats:
         """The probability of each of `classes_`, or of each Bernoulli output being 1."""
         return self._apply("net predict", X, "probabilities")
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def score(self, X: Input, y: Input | None = None, sample_weight: Input | None = None) -> float:
         """A classifier's accuracy, or else R squared."""
         predicted = self.predict(X)
         if self.autoencoder:
-            y, predicted = (np.reshape(values, (len(predicted), -1)) for values in (X, predicted))
+            y, predicted = (np.asarray(values).reshape(len(predicted), -1) for values in (X, predicted))
         metric = accuracy_score if _gives_probabilities(self) else r2_score
         return float(metric(y, predicted, sample_weight=sample_weight))
 
-    def fisher(self, X: Any, y: Any = None, **settings: object) -> Matrices:
+    def fisher(
+        self, X: Input, y: Input | None = None, **settings: "Unpack[NetworkFisherSettings]"
+    ) -> Matrices:
         """The network's Fisher matrix on X, laid out as by infogeo.fisher.
 
         `settings` are those, and `kind`: "true", "sampled", or "empirical", which takes y.
         """
         check_is_fitted(self)
         inputs = {"network": self._model, "features": self._examples(X), "labels": y}
-        return matrices_from(self._call("net fisher", inputs | settings, {"features": "X", "labels": "y"}))
+        return matrices_from(
+            self._call("net fisher", {**inputs, **settings}, {"features": "X", "labels": "y"})
+        )

@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from infogeo._arrays import compute, like
 from infogeo._commands import Result
 from infogeo._networks import Layers
+from infogeo._types import Floats, Input, Labels, Seed
 
 
 class ContractiveEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Layers):  # type: ignore[misc]
@@ -40,7 +42,7 @@ class ContractiveEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Laye
         batch: int | None = None,
         epochs: int | None = None,
         rate: float | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
         device: str | None = None,
         threads: int | None = None,
         collective: str | None = None,
@@ -57,30 +59,30 @@ class ContractiveEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Laye
         super()._take_attributes(contents)
         self._n_features_out = len(self.biases_[len(self.biases_) // 2 - 1])
 
-    def fit(self, X: Any, y: object = None, **job: Any) -> "ContractiveEncoder":
+    def fit(self, X: Input, y: object = None, **job: object) -> "ContractiveEncoder":
         """`job` may have output (a path for checkpoints), resume, steps, time_limit and the like."""
         with self._fitting():
             self._train({"features": self._examples(X, first=True)}, {"features": "X"}, job)
         return self
 
-    def transform(self, X: Any) -> NDArray[Any]:
+    def transform(self, X: Input) -> Floats:
         """Each example's code."""
         self._model_file()
         return self._apply("net predict", X, layer=len(self.biases_) // 2)
 
-    def reconstruct(self, X: Any) -> NDArray[Any]:
+    def reconstruct(self, X: Input) -> Floats:
         """Each example, from its code."""
         return self._apply("net predict", X)
 
 
 class Votes(NamedTuple):
-    labels: NDArray[Any]
-    neighbours: NDArray[Any]
-    distances: NDArray[Any]
+    labels: Labels
+    neighbours: NDArray[np.int64]
+    distances: Floats
 
 
 @like("net neighbours", "test_labels")
-def tangent_neighbours(train: Any, labels: Any, test: Any, **settings: object) -> Votes:
+def tangent_neighbours(train: Input, labels: Input, test: Input, **settings: object) -> Votes:
     """Each test example's label by tangent distance, with its nearest neighbour and how near that is."""
     given = {"train": ("train", train), "labels": ("labels", labels), "test": ("test", test)}
     result = compute("net neighbours", settings, **given)

@@ -3,6 +3,7 @@
 import os
 from typing import Any, Protocol, TypeAlias
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 
@@ -23,6 +24,15 @@ Input: TypeAlias = ArrayLike | Tensor | Path
 
 Counts: TypeAlias = Input | Sparse
 """A matrix with a document in each row, or the path of a corpus."""
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+"""A NumPy array of float32 or float64."""
+
+Labels: TypeAlias = NDArray[Any]
+"""Numbers or texts, of the type that the caller's labels had."""
+
+Seed: TypeAlias = int | np.integer[Any] | np.random.RandomState | None
+"""What scikit-learn takes as a `random_state`."""
 
 Array: TypeAlias = NDArray[Any] | Any
 """A NumPy array; or, if an input lay on a GPU, a tensor of that input's library."""

@@ -4,12 +4,23 @@ Points come in batches, whose axes are first. They may be NumPy arrays of any la
 GPU, whose results stay there. A lone point serves every row of the other arguments.
 """
 
-from typing import NamedTuple, TypeVar, overload
+from typing import TYPE_CHECKING, NamedTuple, TypeVar, overload
 
 from infogeo._arrays import compute, like, values
 from infogeo._commands import IN_MEMORY, Call
+from infogeo._keywords import (
+    ClassifySettings,
+    ClusterSettings,
+    DistanceSettings,
+    ManifoldSettings,
+    MeanSettings,
+    TangentSettings,
+)
 from infogeo._types import Array, Input, Path
 from infogeo._values import File
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 __all__ = [
     "Clusters",
@@ -64,63 +75,63 @@ class Votes(NamedTuple):
 
 
 @like("manifold distance", "pairwise", "nearest")
-def distance(A: Input, B: Input, **settings: object) -> Array:
+def distance(A: Input, B: Input, **settings: "Unpack[DistanceSettings]") -> Array:
     """The distance between A[i] and B[i], for each i."""
     return values(compute("manifold distance", settings, A=("first", A), B=("second", B)))
 
 
 @like("manifold distance", "pairwise", "nearest")
-def pairwise_distances(A: Input, B: Input | None = None, **settings: object) -> Array:
+def pairwise_distances(A: Input, B: Input | None = None, **settings: "Unpack[DistanceSettings]") -> Array:
     """The distance from each point of A to each of B, or of A itself."""
     second = ("second", A if B is None else B)
-    return values(compute("manifold distance", settings | {"pairwise": True}, A=("first", A), B=second))
+    return values(compute("manifold distance", {**settings, "pairwise": True}, A=("first", A), B=second))
 
 
 @like("manifold distance", "pairwise", "nearest")
-def nearest(A: Input, B: Input, k: int = 1, **settings: object) -> Neighbours:
+def nearest(A: Input, B: Input, k: int = 1, **settings: "Unpack[DistanceSettings]") -> Neighbours:
     """For each point of A, the k nearest of B, the nearest first."""
     result = compute("manifold distance", settings, A=("first", A), B=("second", B), k=("nearest", k))
     return Neighbours(result["result"], result["indices"])
 
 
 @like("manifold mean")
-def mean(X: Input, weights: Input | None = None, **settings: object) -> Array:
+def mean(X: Input, weights: Input | None = None, **settings: "Unpack[MeanSettings]") -> Array:
     """The weighted Karcher mean."""
     return values(compute("manifold mean", settings, X=("points", X), weights=("weights", weights)))
 
 
 @like("manifold tangent")
-def tangent(X: Input, base: Input | None = None, **settings: object) -> Array:
+def tangent(X: Input, base: Input | None = None, **settings: "Unpack[TangentSettings]") -> Array:
     """Each point as a vector of features, in the tangent space at `base` or else at their mean."""
     return values(compute("manifold tangent", settings, X=("points", X), base=("base", base)))
 
 
 @like("manifold geodesic")
-def geodesic(A: Input, B: Input, at: float = 0.5, **settings: object) -> Array:
+def geodesic(A: Input, B: Input, at: float = 0.5, **settings: "Unpack[ManifoldSettings]") -> Array:
     """The point at time `at` on the geodesic that is A at 0 and B at 1."""
     return values(compute("manifold geodesic", settings, A=("from", A), B=("to", B), at=("at", at)))
 
 
 @like("manifold log")
-def log_map(base: Input, X: Input, **settings: object) -> Array:
+def log_map(base: Input, X: Input, **settings: "Unpack[ManifoldSettings]") -> Array:
     """The tangent vector that leads from `base` to X."""
     return values(compute("manifold log", settings, base=("base", base), X=("points", X)))
 
 
 @like("manifold exp")
-def exp_map(base: Input, V: Input, **settings: object) -> Array:
+def exp_map(base: Input, V: Input, **settings: "Unpack[ManifoldSettings]") -> Array:
     """The point that the tangent vector V leads to from `base`."""
     return values(compute("manifold exp", settings, base=("base", base), V=("vectors", V)))
 
 
 @like("manifold transport")
-def transport(A: Input, B: Input, V: Input, **settings: object) -> Array:
+def transport(A: Input, B: Input, V: Input, **settings: "Unpack[ManifoldSettings]") -> Array:
     """V, tangent at A, carried in parallel along the geodesic to B."""
     return values(compute("manifold transport", settings, A=("from", A), B=("to", B), V=("vectors", V)))
 
 
 @like("manifold classify", "split", "groups", "folds", "test_labels")
-def classify(train: Input, labels: Input, test: Input, **settings: object) -> Array:
+def classify(train: Input, labels: Input, test: Input, **settings: "Unpack[ClassifySettings]") -> Array:
     """The label of each test point, by the nearest class mean or the k nearest points."""
     return values(
         compute(
@@ -134,7 +145,7 @@ def classify(train: Input, labels: Input, test: Input, **settings: object) -> Ar
 
 
 @like("manifold cluster")
-def cluster(X: Input, k: int, **settings: object) -> Clusters:
+def cluster(X: Input, k: int, **settings: "Unpack[ClusterSettings]") -> Clusters:
     """k-means with Karcher means: each point's cluster, the centres, and its distance from its own."""
     result = compute("manifold cluster", settings, X=("points", X), k=("k", k))
     return Clusters(result["result"], result["centres"], result["distance"])

@@ -59,7 +59,7 @@ def geodesic(
 ) -> Array:
     """The point at time `at` from A to B, along the "fisher-rao", "exponential" or "mixture" geodesic."""
     if connection == "fisher-rao":
-        return manifold.geodesic(A, B, at, on="simplex", **settings)
+        return manifold.geodesic(A, B, at, on="simplex", **settings)  # type: ignore[arg-type]
     settings |= {"connection": connection}
     return values(compute("simplex geodesic", settings, A=("from", A), B=("to", B), at=("at", at)))
 

@@ -9,8 +9,8 @@
 #include <numeric>
 #include <sstream>
 
+#include "engine/data/result_stream.hpp"
 #include "engine/evolution/objectives/program_files.hpp"
-#include "engine/io/array/result_writer.hpp"
 #include "engine/io/errors.hpp"
 
 namespace infogeo::evolution {
@@ -124,6 +124,25 @@ std::vector<double> points_of(std::span<const JournalEntry> entries,
   return points;
 }
 
+/// Appends all but the points. Returns the number of failures.
+Index append_evaluations(std::span<const JournalEntry> entries, ResultWriter& writer) {
+  std::vector<double> values;
+  std::vector<Index> numbers;
+  std::vector<std::int32_t> statuses;
+  std::vector<double> seconds;
+  for (const JournalEntry& entry : entries) {
+    values.push_back(entry.evaluation.value);
+    numbers.push_back(entry.evaluation.number);
+    statuses.push_back(static_cast<std::int32_t>(entry.evaluation.status));
+    seconds.push_back(entry.evaluation.seconds);
+  }
+  writer.append("result", values);
+  writer.append("number", numbers);
+  writer.append("status", statuses);
+  writer.append("seconds", seconds);
+  return std::ssize(entries) - std::ranges::count(statuses, static_cast<std::int32_t>(EvaluationStatus::ok));
+}
+
 }  // namespace
 
 void refuse_changed_objective(const std::string& resumed, const std::string& what) {
@@ -211,48 +230,38 @@ void Journal::append(const Evaluation& evaluation, Point point) {
   writer_->append(evaluation, point);
 }
 
-ExportSummary export_journal(const std::string& state, const Sink& output, const Runtime& runtime) {
-  const std::vector<std::filesystem::path> files = journal_files(state);
-  if (files.empty()) {
-    throw input_error("there is no journal in {}\nGive the {} file of a search with {}, {}, or {} and {}.",
-                      journal_folder(state).string(), key("output"), key("command"), key("run"),
-                      key("plugin"), key("journal"));
-  }
-  const JournalIndex index = index_journal(files, runtime);
+ExportSummary export_journal(const std::string& state, const Sink& output, Runtime& runtime) {
+  std::vector<std::filesystem::path> files;
+  JournalIndex index;
+  runtime.ranks().on_root([&] {
+    files = journal_files(state);
+    if (files.empty()) {
+      throw input_error("there is no journal in {}\nGive the {} file of a search with {}, {}, or {} and {}.",
+                        journal_folder(state).string(), key("output"), key("command"), key("run"),
+                        key("plugin"), key("journal"));
+    }
+    index = index_journal(files, runtime);
+  });
   const Index dimension = index.header.dimension;
   const bool is_table = names_csv(output.label);
   std::vector<Source> inputs(files.begin(), files.end());
   inputs.emplace_back(state);
-  const auto writer = ResultWriter::open(output, inputs, export_layout(index, is_table));
+  ResultStream stream(runtime, output, inputs, export_layout(index, is_table), /*stays_on_host=*/true);
 
   ExportSummary summary{std::ssize(index.entries)};
   const Index stretch = ceil_div(Index{1} << 22, dimension + 4);
-  for (Index first = 0; first < summary.evaluations; first += stretch) {
-    const auto entries =
-        std::span(index.entries).subspan(first, std::min(stretch, summary.evaluations - first));
-    std::vector<double> values;
-    std::vector<Index> numbers;
-    std::vector<std::int32_t> statuses;
-    std::vector<double> seconds;
-    for (const JournalEntry& entry : entries) {
-      values.push_back(entry.evaluation.value);
-      numbers.push_back(entry.evaluation.number);
-      statuses.push_back(static_cast<std::int32_t>(entry.evaluation.status));
-      seconds.push_back(entry.evaluation.seconds);
-      summary.failures += entry.evaluation.status != EvaluationStatus::ok;
+  stream.with_writer([&](ResultWriter& writer) {
+    for (Index first = 0; first < summary.evaluations; first += stretch) {
+      const auto entries =
+          std::span(index.entries).subspan(first, std::min(stretch, summary.evaluations - first));
+      summary.failures += append_evaluations(entries, writer);
+      writer.append("x", points_of(entries, files, dimension));
     }
-    writer->append("result", values);
-    writer->append("number", numbers);
-    writer->append("status", statuses);
-    writer->append("seconds", seconds);
-    writer->append("x", points_of(entries, files, dimension));
-  }
-  if (!is_table) {
-    std::vector<std::int32_t> places(dimension);
-    std::iota(places.begin(), places.end(), 0);
-    writer->append("names", places);
-  }
-  writer->finish();
+  });
+  std::vector<std::int32_t> places(dimension);
+  std::iota(places.begin(), places.end(), 0);
+  if (!is_table) stream.write("names", places);
+  stream.finish();
   return summary;
 }
 

@@ -46,7 +46,7 @@ struct ExportSummary {
 };
 
 /// Writes the journal beside a state file as a table, in the order of the evaluations' numbers. The job may
-/// still be running. Not collective.
-ExportSummary export_journal(const std::string& state, const Sink& output, const Runtime& runtime);
+/// still be running, so the root alone reads it and gets the summary. Collective.
+ExportSummary export_journal(const std::string& state, const Sink& output, Runtime& runtime);
 
 }  // namespace infogeo::evolution

@@ -106,17 +106,16 @@ Tiles open_tiles(const Moments& layout, Index components, const Runtime& runtime
   return tiles;
 }
 
-RowShard::RowShard(const ArrayReader& array, Units units, Index batch, Resident resident,
-                   const Runtime& runtime)
-    : array_(array),
+RowShard::RowShard(const Items& rows, Units units, Index batch, Resident resident, const Runtime& runtime)
+    : rows_(checked_rows(rows)),
       units_(std::move(units)),
-      width_(array.item_size()),
+      width_(rows.array().item_size()),
       block_rows_(ceil_div(values_per_stripe_block, width_)),
-      order_(array.items(), block_rows_, runtime.seed()),
-      bundles_(count_bundles(std::min(batch, array.items()), order_.stripes())),
+      order_(rows.size(), block_rows_, runtime.seed()),
+      bundles_(count_bundles(std::min(batch, rows.size()), order_.stripes())),
       my_bundles_(Range{0, bundles_}.piece(runtime.ranks().rank(), runtime.ranks().size())),
       windows_(order_.stripes()) {
-  const Index bytes = 8 * width_ * (array.items() / bundles_) * my_bundles_.size();
+  const Index bytes = 8 * width_ * (rows.size() / bundles_) * my_bundles_.size();
   if (resident == Resident::no || (resident == Resident::automatic && bytes > most_resident_bytes)) return;
   // In the file's order, which is the only fast one if it is compressed.
   std::vector<Index> mine;
@@ -130,10 +129,7 @@ RowShard::RowShard(const ArrayReader& array, Units units, Index batch, Resident 
 const double* RowShard::row_at(Index stripe, StripedOrder::Place place) {
   Window& window = windows_[stripe];
   if (!window.rows.contains(place.item)) {
-    {
-      const std::scoped_lock one_reader(reading_);
-      window = {place.block, checked_rows(array_).read(place.block)};
-    }
+    window = {place.block, rows_.read(place.block)};
     units_.standardise(window.values);
   }
   return &window.values[(place.item - window.rows.first) * width_];
@@ -141,7 +137,7 @@ const double* RowShard::row_at(Index stripe, StripedOrder::Place place) {
 
 void RowShard::for_each_tile(const Minibatch& batch, std::span<const std::unique_ptr<Tile>> tiles,
                              const std::function<void(Tile&, int)>& work) {
-  const bool takes_all = batch.positions.size() == array_.items();  // then there is no need to shuffle
+  const bool takes_all = batch.positions.size() == rows_.size();  // then there is no need to shuffle
   const auto visit_bundle = [&](Index bundle, Index /*next*/, int thread) {
     Tile& tile = *tiles[thread];
     tile.clear();

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
@@ -95,7 +94,7 @@ constexpr auto names_of(Resident /*unused*/) { return std::array{"auto", "yes", 
 /// bundles. So the rows that share a tile are the same on any number of ranks and threads.
 class RowShard {
  public:
-  RowShard(const ArrayReader& array, Units units, Index batch, Resident resident, const Runtime& runtime);
+  RowShard(const Items& rows, Units units, Index batch, Resident resident, const Runtime& runtime);
 
   /// Fills the threads' tiles with this rank's rows of a batch, and calls `work(tile, thread)` on each.
   void for_each_tile(const Minibatch& batch, std::span<const std::unique_ptr<Tile>> tiles,
@@ -109,7 +108,7 @@ class RowShard {
 
   const double* row_at(Index stripe, StripedOrder::Place place);
 
-  const ArrayReader& array_;
+  Items rows_;
   Units units_;
   Index width_;
   Index block_rows_;
@@ -117,7 +116,6 @@ class RowShard {
   Index bundles_;
   Range my_bundles_;
   std::vector<Window> windows_;  // of each stripe: all of it if resident, or else one block
-  std::mutex reading_;
 };
 
 }  // namespace infogeo::mixtures

@@ -24,10 +24,22 @@ enum class Form : std::uint8_t {
   diagonal,   // the squares of g for each layer, [outputs, inputs]
 };
 
-/// For biases, end its inputs with a column of ones.
 struct Layer {
   Index outputs;
   Index inputs;
+  /// Appends a one to each row's inputs, so the results have one more input.
+  bool has_bias = false;
+};
+
+/// What `finish` can give beside the matrices: for each of them a view in the device's memory, or no views.
+template <class Real>
+struct Analysis {
+  /// In descending order: as many as a matrix has rows, or as a diagonal has entries.
+  std::span<const View<Real>>
+      eigenvalues{};  // NOLINT(*-member-init): so that -Wextra lets callers leave it out
+  /// Of the Fisher plus `damping` times the identity. Kronecker factors share the damping.
+  std::span<const View<Real, 2>> inverses{};  // NOLINT(*-member-init)
+  double damping = 0;
 };
 
 /// Each rank adds its own rows, in any number of batches, and one all-reduce sums them. The calls are queued
@@ -50,6 +62,9 @@ class Assembly {
   void add(Batch inputs, Batch deltas);
   /// Writes the results to `out`, and starts afresh. Returns the rows of all ranks. Collective.
   Index finish(std::span<const View<Real, 2>> out);
+  /// This form allocates, and waits for the device. It throws an InputError, and starts afresh too, if a
+  /// matrix is not finite or has no inverse.
+  Index finish(std::span<const View<Real, 2>> out, const Analysis<Real>& analysis);
 
  private:
   struct State;

@@ -4,6 +4,6 @@
 
 namespace infogeo::python {
 
-void bind_spd_calls(nanobind::module_& module);
+void bind_direct_calls(nanobind::module_& module);
 
 }  // namespace infogeo::python
