@@ -60,14 +60,14 @@ def time_calls(library: NumPy, results: Path) -> None:
     """What a user gets, which the host's share of a call may hold far below the kernel's rate."""
     from infogeo import spd
 
-    settings = {} if library.on_gpu else {"device": "cpu"}  # the emulator is never timed
+    logm = spd.logm if library.on_gpu else partial(spd.logm, device="cpu")  # the emulator is never timed
     for shape, dtype in (
         (MatrixFunction("log", "f32", 3), np.float32),
         (MatrixFunction("log", "f64", 32), np.float64),
     ):
         count = 2**25 // shape.n**2 if library.on_gpu else 8
         tensor = library.array(random_spd(count, shape.n, dtype))
-        seconds = seconds_of(library, partial(spd.logm, tensor, **settings))
+        seconds = seconds_of(library, partial(logm, tensor))
         add_record(results, shape=shape.title, tensors=library.name, per_second=count / seconds)
 
 

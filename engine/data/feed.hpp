@@ -104,8 +104,7 @@ class Feed {
   /// The message for an item that was refused, which the manifold explains.
   std::string complaint(const auto& manifold, Index item, Status status) const {
     return items_.name_of(item) + " " +
-           manifold.explain(items_.read_one(item), status, items_.epsilon<Real>(),
-                            items_.is_regularised()) +
+           manifold.explain(items_.read_one(item), status, items_.epsilon<Real>(), items_.is_regularised()) +
            items_.note_on_rounding(status);
   }
 

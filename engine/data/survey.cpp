@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/data/feed.hpp"
-
 namespace infogeo {
 namespace {
 
@@ -31,14 +29,13 @@ Range RowScan::my_rows(const Ranks& ranks) const {
 std::uint64_t RowScan::run(const Ranks& ranks, const std::function<std::uint64_t(RowBlock&)>& visit) const {
   const Range mine = blocks_of_rank(*this, ranks);
   std::uint64_t fingerprint = 0;
-  const auto rows_of = [&](Index block) {
-    return block < mine.last ? Range{block_start(*this, block), block_start(*this, block + 1)} : Range{};
-  };
   ranks.on_each([&] {
-    HostFeed<double> feed(items);
+    std::vector<double> values;  // not read ahead: a visit costs less than the handover between threads
     for (RowBlock block{mine.first}; block.number < mine.last; ++block.number) {
-      block.rows = rows_of(block.number);
-      block.values = feed.take({block.rows, rows_of(block.number + 1)});
+      block.rows = {block_start(*this, block.number), block_start(*this, block.number + 1)};
+      values.resize(block.rows.size() * items.array().item_size());
+      items.read(block.rows, values.data());
+      block.values = values;
       fingerprint += visit(block);
     }
   });

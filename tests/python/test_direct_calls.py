@@ -2,18 +2,30 @@
 
 import inspect
 import os
+import typing
+import weakref
 
 import infogeo
 import numpy as np
 import pandas as pd
 import pytest
-from infogeo import InputError, _core, spd
+from infogeo import InputError, _commands, _core, _direct, _keywords, spd
 from numpy.testing import assert_array_equal
 
 
 def covariances(shape, n, seed=0):
     signals = np.random.default_rng(seed).normal(size=(*shape, n, 2 * n))
     return signals @ signals.mT / n
+
+
+@pytest.fixture
+def commands(monkeypatch):
+    """The names of the commands that have run."""
+    names, run = [], _commands.Call.run
+    monkeypatch.setattr(
+        _commands.Call, "run", lambda call, *more: names.append(call.command) or run(call, *more)
+    )
+    return names
 
 
 def typed(call, shape, *arrays):
@@ -44,6 +56,135 @@ def test_a_mean_has_the_commands_bits(count, kind):
     a[-1] *= -1
     with pytest.raises(InputError, match="X.*positive"):
         spd.mean(a)
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+@pytest.mark.parametrize("count", [3, 700])
+def test_a_weighted_mean_is_direct_and_has_the_commands_bits(count, kind, commands):
+    a, w = covariances((count,), 5).astype(kind), np.random.default_rng(1).uniform(size=count)
+    w[0] = 0
+    cases = [w, w * 1e200, w.astype("f4"), w[::-1], list(range(count)), w > 0]
+    found = [spd.mean(a, weights) for weights in cases]
+    assert commands == []
+    for weights, mean in zip(cases, found, strict=True):
+        assert_array_equal(mean, spd.mean(a, weights, device="cpu"), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [([1, -1], r"weights\[1\] is -1"), ([1, np.inf], r"weights\[1\] is inf"), ([1, 2, 3], "has 3 weights")],
+)
+def test_bad_weights_get_the_commands_message(weights, message):
+    with pytest.raises(InputError, match=message):
+        spd.mean(covariances((2,), 3), weights)
+
+
+def layers_of(batch, kind=np.float64):
+    a, g, b, h = (np.random.default_rng(n).normal(size=(*batch, n)).astype(kind) for n in (9, 4, 5, 1))
+    return [a, b], [g, h]
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+@pytest.mark.parametrize("form", ["kronecker", "blocks", "exact", "diagonal"])
+@pytest.mark.parametrize("batch", [(1,), (2500,), (7, 30)])
+def test_fisher_is_direct_and_has_the_commands_bits(batch, form, kind, commands):
+    for more in ({}, {"damping": 0.01}, {"damping": 1, "no_spectra": True, "no_bias": True, "threads": 2}):
+        commands.clear()
+        found = infogeo.fisher(*layers_of(batch, kind), form=form, **more)
+        assert commands == []
+        expected = infogeo.fisher(*layers_of(batch, kind), form=form, device="cpu", **more)
+        assert commands == ["net assemble"]
+        for ours, theirs in zip(found, expected, strict=True):
+            assert list(ours) == list(theirs)
+            for name in ours:
+                assert_array_equal(ours[name], theirs[name], strict=True)
+
+
+@pytest.mark.parametrize("form", ["kronecker", "blocks", "exact", "diagonal"])
+@pytest.mark.parametrize(
+    ("value", "message"), [(np.nan, r"activations\[1\]\[3\] has nan"), (1e200, "overflows")]
+)
+def test_fisher_refuses_bad_values_in_the_commands_words(form, value, message):
+    activations, gradients = layers_of((20,))
+    activations[1][3, 2] = value
+    with pytest.raises(InputError, match=message):
+        infogeo.fisher(activations, gradients, form=form, no_spectra=True)
+
+
+def test_what_fisher_cannot_take_directly_goes_to_the_command(commands):
+    (a, _), (g, _) = layers_of((20,))
+    with pytest.raises(InputError, match="singular to rounding, even with damping"):
+        infogeo.fisher(np.ones((4, 3)), np.ones((4, 3)), damping=1e-200)
+    with pytest.raises(InputError, match="damping"):
+        infogeo.fisher(a, g, damping=0)
+    with pytest.raises(InputError, match="other axes"):
+        infogeo.fisher(a.reshape(4, 5, 9), g.reshape(5, 4, 4))
+    with pytest.raises(InputError, match="limit is 20000"):
+        infogeo.fisher(np.ones((2, 200)), np.ones((2, 200)), form="exact")
+    assert infogeo.fisher(a.astype("f4"), g)[0]["input_factor"].dtype == np.float64
+    assert infogeo.fisher(a[:, :2], g)[0]["input_factor"].shape == (3, 3)
+    assert len(commands) == 6
+
+
+def test_a_thread_keeps_the_workspaces_of_its_last_two_streams(monkeypatch):
+    class Stream:
+        def __init__(self, gpu, handle, owner):
+            self.handle = handle
+            alive.add(self)
+
+    alive, streams = weakref.WeakSet(), _direct._Streams()
+    monkeypatch.setattr(_core, "Stream", Stream)
+    first = weakref.ref(streams.adopt(0, 1, None))
+    for handle in (2, 1, 3):
+        streams.adopt(0, handle, None)
+    assert {stream.handle for stream in alive} == {1, 3}
+    assert streams.adopt(0, 1, None) is first()
+
+
+def choices_in(annotation):
+    if typing.get_origin(annotation) is typing.Literal:
+        return list(typing.get_args(annotation))
+    return [choice for part in typing.get_args(annotation) for choice in choices_in(part)]
+
+
+COMMANDS = {
+    spd.logm: "spd log",
+    spd.expm: "spd exp",
+    spd.sqrtm: "spd sqrt",
+    spd.invsqrtm: "spd invsqrt",
+    spd.powm: "spd pow",
+    spd.covariance: "spd covariance",
+    spd.transport_map: "spd transport-map",
+    spd.pairwise_distances: "manifold distance",
+    spd.nearest: "manifold distance",
+    spd.log_map: "manifold log",
+    spd.exp_map: "manifold exp",
+    infogeo.fisher: "net assemble",
+    infogeo.Network.fisher: "net fisher",
+}
+
+
+@pytest.mark.parametrize(
+    "function", [*(getattr(spd, name) for name in spd.__all__), infogeo.fisher, infogeo.Network.fisher]
+)
+def test_a_type_checker_sees_the_settings_that_the_command_declares(function):
+    declared = _commands.settings_of(COMMANDS.get(function, f"manifold {function.__name__}"))
+    name = function.__annotations__["settings"].removeprefix("Unpack[").removesuffix("]")
+    keywords = typing.get_type_hints(getattr(_keywords, name))
+    parameters = inspect.signature(function).parameters.values()
+    if function is infogeo.Network.fisher:
+        expected = {key for key in declared if not declared[key].is_positional} - {
+            "output",
+            "overwrite",
+            "labels",
+        }
+    else:  # the signature has the command's settings, less those that the function gives itself
+        expected = {each.name for each in parameters if each.kind == each.KEYWORD_ONLY} | {
+            "on"
+        } & declared.keys()
+    assert keywords.keys() == expected
+    for key, annotation in keywords.items():
+        assert key == "shrinkage" or choices_in(annotation) == declared[key].choices, key
 
 
 @pytest.mark.parametrize("first", [(), (1,), (3,), (2, 3), (2, 1)])
@@ -162,6 +303,8 @@ def test_a_tensor_is_computed_on_the_current_stream_into_its_librarys_memory(lib
         def empty(shape, dtype):
             return upload(np.zeros(shape, dtype))
 
+        if "{library}" == "torch":
+            Tensor.cpu = lambda self: types.SimpleNamespace(numpy=self.get)
         from_dlpack = Tensor
         stream = lambda: types.SimpleNamespace(ptr=0, cuda_stream=0)
         cuda = types.SimpleNamespace(current_stream=stream, get_current_stream=stream, device=lambda x: x)
@@ -176,6 +319,20 @@ def test_a_tensor_is_computed_on_the_current_stream_into_its_librarys_memory(lib
                 assert np.array_equal(call(upload(array)).get(), call(array, device="cuda"))
         assert np.allclose(spd.distance(upload(a[0]), upload(a)).get(), spd.distance(a[0], a), atol=1e-7)
         assert set(Tensor.exports) == {{-1}} and list(_direct._streams.opened) == [(1, 0)]
+
+        weights = np.arange(20.0)
+        for given in (weights, upload(weights), upload(weights.astype("f4"))):
+            assert np.array_equal(spd.mean(upload(a), given).get(), spd.mean(a, weights, device="cuda"))
+        for form in ("kronecker", "diagonal"):
+            (found,) = infogeo.fisher(upload(a), upload(a * 2), form=form, damping=0.1)
+            (expected,) = infogeo.fisher(a, a * 2, form=form, damping=0.1, device="cuda")
+            assert all(np.array_equal(found[name], expected[name]) for name in expected)
+            assert {{type(array) for array in found.values()}} == {{np.ndarray}}
+        assert set(Tensor.exports) == {{-1}}
+
+        spd._MOST_VALUES_OF_A_MEAN = a.size - 1  # a large mean goes through the command
+        Tensor.exports.clear()
+        assert np.array_equal(spd.mean(upload(a)).get(), spd.mean(a, device="cuda")) and Tensor.exports == [1]
 
         negated = upload(-a)
         negated.is_negated = True

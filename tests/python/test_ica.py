@@ -108,3 +108,17 @@ def test_sources_mix_back_by_name_and_channels_are_not_taken_for_them():
 def test_channels_of_one_name_go_by_position():
     pd.DataFrame(mixture(0)[0], columns=["eeg"] * 5).to_csv("eeg.csv", index=False)
     assert_allclose(infogeo.ICA().fit("eeg.csv").transform("eeg.csv").std(axis=0), 1)
+
+
+def test_ranks_share_a_separation_and_open_no_device(succeed, capfd):
+    x = np.random.default_rng(0).laplace(size=(150_000, 3)) @ np.triu(
+        np.ones((3, 3))
+    )  # two rounds of batches
+    np.save("x.npy", x)
+    model = infogeo.ICA().fit(x[:2000])
+    model.save("ica.h5")
+    infogeo.run("ica separate", "ica.h5", "x.npy", output="one.npy", quiet=False, device="cuda")
+    assert "using" not in capfd.readouterr().err
+    assert np.allclose(np.load("one.npy"), (x - model.mean_) @ model.components_.T)
+    succeed('infogeo.run("ica separate", "ica.h5", "x.npy", output="two.npy")', ranks=2)
+    assert np.array_equal(np.load("two.npy"), np.load("one.npy"))

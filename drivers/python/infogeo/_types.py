@@ -31,7 +31,7 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Labels: TypeAlias = NDArray[Any]
 """Numbers or texts, of the type that the caller's labels had."""
 
-Seed: TypeAlias = int | np.integer[Any] | np.random.RandomState | None
+Seed: TypeAlias = "int | np.integer[Any] | np.random.RandomState | None"
 """What scikit-learn takes as a `random_state`."""
 
 Array: TypeAlias = NDArray[Any] | Any
