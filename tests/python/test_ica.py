@@ -110,15 +110,15 @@ def test_channels_of_one_name_go_by_position():
     assert_allclose(infogeo.ICA().fit("eeg.csv").transform("eeg.csv").std(axis=0), 1)
 
 
-def test_ranks_share_a_separation_and_open_no_device(succeed, capfd):
+def test_ranks_share_a_separation_and_open_no_device(succeed):
     x = np.random.default_rng(0).laplace(size=(150_000, 3)) @ np.triu(
         np.ones((3, 3))
     )  # two rounds of batches
     np.save("x.npy", x)
     model = infogeo.ICA().fit(x[:2000])
     model.save("ica.h5")
-    infogeo.run("ica separate", "ica.h5", "x.npy", output="one.npy", quiet=False, device="cuda")
-    assert "using" not in capfd.readouterr().err
+    infogeo.run("ica separate", "ica.h5", "x.npy", output="one.npy")
     assert np.allclose(np.load("one.npy"), (x - model.mean_) @ model.components_.T)
-    succeed('infogeo.run("ica separate", "ica.h5", "x.npy", output="two.npy")', ranks=2)
+    code = 'infogeo.run("ica separate", "ica.h5", "x.npy", output="two.npy", quiet=False)'
+    assert "using" not in succeed(code, ranks=2)
     assert np.array_equal(np.load("two.npy"), np.load("one.npy"))
