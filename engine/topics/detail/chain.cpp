@@ -234,11 +234,15 @@ void Chain::learn_eta() {
   // Half of a word's prior goes by its own uses, and half by the average word's.
   const double mean = std::accumulate(uses.begin(), uses.end(), 0.0) / static_cast<double>(uses.size());
   // Words come in bursts, so counts that fit the corpus are too sure of themselves in a new document.
-  const double burst =
+  double burst =
       std::pow(static_cast<double>(shard_.size.tokens) / static_cast<double>(shard_.size.nonzeros), 0.25);
+  // The full pull would outweigh the evidence of a few topics, which then come out too far apart. Under a
+  // weak one, a large raise would feed on itself.
+  const double pull = std::min(1.0, std::pow(static_cast<double>(settings_.topics) / 20, 2));
+  if (pull < 1) burst = std::min(burst, 1 + std::max(pull, 0.125));
   const std::vector<double> totals(tokens_of_topic_.begin(), tokens_of_topic_.end());
   for (int round = 0; round < 3; ++round) {
-    const WordPriorStep step(eta_, totals, settings_.eta);
+    const WordPriorStep step(eta_, totals, settings_.eta, pull);
     for (std::size_t v = 0; v < eta_.size(); ++v)
       eta_[v] = std::max(step.eta_for(burst * (uses[v] + mean) / 2), least_sampled_eta);
   }

@@ -45,8 +45,8 @@ Evidence weigh_evidence(const TopicTable& table, const Ageing& ageing, const std
 }  // namespace
 
 WordPriorStep::WordPriorStep(const std::vector<float>& eta, const std::vector<double>& totals,
-                             double prior_eta)
-    : denominator_(prior_uses / prior_eta) {
+                             double prior_eta, double pull)
+    : prior_uses_(0.5 * pull), denominator_(prior_uses_ / prior_eta) {
   const double sum = std::accumulate(eta.begin(), eta.end(), 0.0);
   for (const double total : totals)
     denominator_ += digamma_rise(static_cast<float>(sum), static_cast<float>(sum + total));

@@ -9,15 +9,16 @@
 namespace infogeo::topics {
 
 /// One round of Minka's (2000) fixed point for an eta of each word, with a weak pull toward `prior_eta` that
-/// keeps an unseen word's above 0. `totals` are the topics' tokens.
+/// keeps an unseen word's above 0. `totals` are the topics' tokens, and `pull` scales that pull.
 class WordPriorStep {
  public:
-  WordPriorStep(const std::vector<float>& eta, const std::vector<double>& totals, double prior_eta);
+  WordPriorStep(const std::vector<float>& eta, const std::vector<double>& totals, double prior_eta,
+                double pull = 1);
   /// From the `expected_uses` of the word's eta in all topics.
-  float eta_for(double uses) const { return static_cast<float>((uses + prior_uses) / denominator_); }
+  float eta_for(double uses) const { return static_cast<float>((uses + prior_uses_) / denominator_); }
 
  private:
-  static constexpr double prior_uses = 0.5;
+  double prior_uses_;
   double denominator_;
 };
 
