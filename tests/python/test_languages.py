@@ -277,5 +277,10 @@ def test_new_words_of_stems_of_a_filter_and_of_counts():
     Path("in.ldac.vocab").write_text("dogs\nunused\nrun\n")
     imported("in.ldac", "counts.h5", like="c.h5", new_words=True)
     assert loaded("counts.h5")[1] == ["cats", "run", "dogs"] and bags("counts.h5") == ["dogs dogs run"]
+    imported("in.ldac", "counts.h5")
+    imported(later, "text.h5", like="counts.h5", new_words=True, max_terms=2)
+    assert loaded("text.h5")[1] == ["dogs", "unused", "run", "boring", "cat"]
+    imported(later, "text.h5", like="counts.h5", new_words=True)
+    assert "the" not in loaded("text.h5")[1]
     with pytest.raises(InputError, match="adds to another vocabulary"):
         imported(later, new_words=True)

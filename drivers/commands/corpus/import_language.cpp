@@ -113,7 +113,8 @@ void ImportLanguage::take_from(const Attributes& like) {
   if (!settings_.language.empty() && split_at(settings_.language, ',') != names_)
     throw input_error("{} brings its own {}\nLeave that out.", key("like"), key("language"));
   origin_ = LanguageOrigin::like;
-  is_settled_ = true;
+  // A vocabulary from counts or from a list says nothing of stop words, and they must not pass for new words.
+  is_settled_ = like.contains("stop_words") || like.contains("stop_list");
   rules_.letter_case = letter_case_of(like);
   for (const std::string& term : split_at(attribute_text(like, "common_words"), ' ')) drop_as_common(term);
   for (std::string& word : split_at(attribute_text(like, "stop_list"), ' ')) listed_.insert(std::move(word));
