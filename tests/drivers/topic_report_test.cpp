@@ -45,14 +45,24 @@ TEST_F(TopicReport, ThreeTopicsLieAtTheirFisherRaoDistances) {
   EXPECT_NEAR(apart(topics[0], topics[2]), M_PI, 1e-5);
   EXPECT_NEAR(apart(topics[1], topics[2]), 2 * M_PI / 3, 1e-5);
   EXPECT_EQ(data["mapShare"], 1);
-  EXPECT_EQ(topics[2]["neighbours"][0]["topic"], 1);
-  EXPECT_NEAR(topics[2]["neighbours"][0]["distance"], 2 * M_PI / 3, 1e-5);
   EXPECT_EQ(data["words"]["topics"][0], json({0, 800, 1, 200}));
 
   if (!std::filesystem::exists(INFOGEO_TEST_MODULES "/libinfogeo_cuda_emulated.so")) return;
   const json on_gpu =
       page_data("m.h5 --device cuda", with_gpus(1) + "INFOGEO_CUDA_LIBRARIES=/nowhere")["topics"];
   EXPECT_NEAR(apart(on_gpu[1], on_gpu[2]), 2 * M_PI / 3, 1e-5);
+}
+
+TEST_F(TopicReport, NearestTopicsGoByTheAngleAtTheBackground) {
+  // The background is uniform, and the roots of these leave it along (3, -1, -1, -1), (1, 1, -1, -1) and so
+  // on.
+  MadeModel({{5, 0, 0, 0}, {0, 5, 0, 0}, {1, 1, 0, 0}, {0, 0, 6, 6}}).save("m.h5");
+  const json topics = page_data("m.h5 --device cpu")["topics"];
+  const json& nearest = topics[1]["neighbours"];
+  EXPECT_EQ(topics[nearest[0]["topic"].get<int>()]["id"], 2);
+  EXPECT_NEAR(nearest[0]["similarity"], 1 / std::sqrt(3), 1e-5);
+  EXPECT_NEAR(nearest[1]["similarity"], -1.0 / 3, 1e-5);
+  EXPECT_NEAR(nearest[2]["similarity"], -1 / std::sqrt(3), 1e-5);
 }
 
 TEST_F(TopicReport, ManyTopicsArePlacedByLandmarksAndFindTheirNeighbours) {
@@ -84,7 +94,8 @@ TEST_F(TopicReport, ManyTopicsArePlacedByLandmarksAndFindTheirNeighbours) {
     for (const json& other : topic["neighbours"])
       found.insert(chain["topics"][other["topic"].get<int>()]["id"].get<int>());
     ASSERT_EQ(found, std::set({id - 2, id - 1, id + 1, id + 2}));
-    ASSERT_NEAR(topic["neighbours"][0]["distance"], M_PI * 40 / count, 1e-5);
+    // The background holds a twentieth of each topic, or less.
+    ASSERT_NEAR(topic["neighbours"][0]["similarity"], std::cos(M_PI * 20 / count), 1e-4);
   }
 
   // One great circle is a straight line, which the map must give exactly.

@@ -45,7 +45,7 @@ struct PageWords {
 };
 
 struct Neighbour {
-  double score;  // minus the distance
+  double score;  // their `Similarity`
   Index topic;
 };
 

@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "engine/topics/detail/used_topics.hpp"
+#include "engine/topics/detail/similarity.hpp"
 #include "engine/topics/report/content.hpp"
 #include "kernels/core/buffer.hpp"
 #include "kernels/core/error.hpp"
@@ -135,7 +135,7 @@ std::vector<std::vector<Neighbour>> candidates_by_words(const PageWords& words) 
   return found;
 }
 
-/// Adds the whole similarity of each pair to its score.
+/// Adds the Bhattacharyya coefficient of each pair to its score.
 void measure_pairs(const UsedTopics& topics, std::vector<std::vector<Neighbour>>& pairs, int threads) {
   for (const Range words : topics.blocks()) {
     const std::vector<double> rows = topics.probabilities(words);
@@ -173,14 +173,17 @@ TopicLayout lay_out_topics(const UsedTopics& topics, const PageWords& words, int
     layout.neighbours = candidates_by_words(words);
     measure_pairs(topics, layout.neighbours, threads);
   }
+  const Similarity similarity({&topics, 1});
   for (Index t = 0; t < topics.size(); ++t) {
     BestFew<Neighbour> closest(shown_neighbours);
+    const auto offer = [&](Index other, double coefficient) {
+      closest.offer({similarity.of({0, t}, {0, other}, coefficient), other});
+    };
     for (Index i = 0; i < landmarks.size(); ++i) {
-      if (landmarks.places[i] != t) closest.offer({-landmarks.distance(i, t), landmarks.places[i]});
+      if (landmarks.places[i] != t) offer(landmarks.places[i], std::cos(landmarks.distance(i, t) / 2));
     }
-    for (const auto& [similarity, other] : layout.neighbours[t]) {
-      if (!std::ranges::binary_search(landmarks.places, other))
-        closest.offer({-distance_at(similarity), other});
+    for (const auto& [coefficient, other] : layout.neighbours[t]) {
+      if (!std::ranges::binary_search(landmarks.places, other)) offer(other, coefficient);
     }
     layout.neighbours[t] = closest.items();
   }

@@ -58,7 +58,7 @@ json words_json(const std::vector<PageWord>& words, const std::vector<std::strin
 json neighbours_json(const std::vector<Neighbour>& closest) {
   json list = json::array();
   for (const Neighbour& one : closest)
-    list.push_back({{"topic", one.topic}, {"distance", rounded(-one.score)}});
+    list.push_back({{"topic", one.topic}, {"similarity", rounded(one.score)}});
   return list;
 }
 

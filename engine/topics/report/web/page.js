@@ -199,14 +199,14 @@ class Explorer {
   }
 
   #showNeighbours() {
-    const row = ({ topic: place, distance }) => {
+    const row = ({ topic: place, similarity }) => {
       const topic = data.topics[place];
       const visit = () => {
         this.#choose(topic);
         // The button that was pressed is gone, and the keyboard would start again from the top.
         byId("neighbours").querySelector("button").focus({ preventScroll: true });
       };
-      return element("li", {}, button(visit, {}, ...topicCells(topic, distance.toFixed(2))));
+      return element("li", {}, button(visit, {}, ...topicCells(topic, similarity.toFixed(2))));
     };
     byId("neighbours").replaceChildren(...this.#chosen.neighbours.map(row));
     byId("neighbours-title").hidden = this.#chosen.neighbours.length === 0;
