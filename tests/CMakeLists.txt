@@ -74,6 +74,7 @@ endfunction()
 add_script_test(Jobs.ScalingModel scaling_test.py)
 add_script_test(Jobs.TopicTable topic_table_test.sh $<TARGET_FILE:infogeo>)
 add_script_test(Report.Page ../browser/report_test.py $<TARGET_FILE:infogeo>)
+add_script_test(Report.Figures ../browser/figures_test.py $<TARGET_FILE:infogeo>)
 add_script_test(Jobs.Slurm slurm_test.sh $<TARGET_FILE:infogeo>
   $<$<TARGET_EXISTS:infogeo_cuda_emulated>:${CMAKE_CURRENT_BINARY_DIR}/libinfogeo_cuda_emulated.so>)
 add_script_test(Install.OutsideProject ../install/cmake_test.sh ${PROJECT_BINARY_DIR})

@@ -218,6 +218,7 @@ void check_report_inputs(std::span<const CorpusFile> corpus, const ReportOptions
                           key("snippets"));
     });
   }
+  if (has_effects) check_effect_columns(corpus[0], options.effects, runtime);
 }
 
 ReportPage make_report(const ModelFile& model, std::span<const CorpusFile> corpus,
@@ -244,6 +245,8 @@ ReportPage make_report(const ModelFile& model, std::span<const CorpusFile> corpu
     content.coherence = topic_coherence(content.words.most_probable, top, corpus, runtime);
     page.coherence = mean_over_topics(content.coherence);
     content.top_documents = find_top_documents(model, corpus[0], options, runtime);
+    if (!options.effects.by.empty())
+      content.effects = estimate_effects(model, corpus[0], options.effects, runtime);
     page.warnings = content.effects.warnings;
   }
   runtime.ranks().on_root([&] { page.html = render_page(model, *used, content); });

@@ -20,6 +20,10 @@ void require_page_name(const std::string& path) {
   throw input_error("the report is a web page, so its name must end in .html, unlike {}", path);
 }
 
+topics::ReportOptions page_options(const TopicReportSettings& settings) {
+  return {settings.fit, settings.effects.settings(), settings.snippets};
+}
+
 }  // namespace
 
 void TopicReportSettings::declare(SettingList& list) {
@@ -27,13 +31,19 @@ void TopicReportSettings::declare(SettingList& list) {
   list.argument("corpus", corpus, "Documents with the model's vocabulary, for top documents and coherence")
       .optional();
   list.output(output, "The page, .html").required();
-  list.flag("snippets", snippets, "Quote the top documents, from a corpus that was imported with --snippets");
+  declare_content(list);
   list.include(fit);
 }
 
-void require_report_inputs(const TopicReportSettings& settings, const CorpusFile& corpus) {
-  if (settings.snippets && (corpus.file() == nullptr || !corpus.file()->has("/document_snippets")))
-    throw input_error("{} holds no snippets. Import the texts again with --snippets", corpus.name());
+void TopicReportSettings::declare_content(SettingList& list) {
+  list.flag("snippets", snippets,
+            "Quote the top documents in the report, from a corpus imported with --snippets");
+  list.include(effects).help =
+      "Show this column's effects in the report: one that the import kept, or 'label'";
+}
+
+void require_report_inputs(const TopicReportSettings& settings, const CorpusFile& corpus, Runtime& runtime) {
+  topics::check_report_inputs({&corpus, 1}, page_options(settings), runtime);
 }
 
 Report write_topic_report(const TopicReportSettings& settings, Runtime& runtime) {
@@ -46,8 +56,7 @@ Report write_topic_report(const TopicReportSettings& settings, Runtime& runtime)
     output.emplace(settings.output, std::vector{settings.model, settings.corpus});
   });
 
-  const topics::ReportPage page =
-      topics::make_report(model, corpus, {settings.fit, {}, settings.snippets}, runtime);
+  const topics::ReportPage page = topics::make_report(model, corpus, page_options(settings), runtime);
   const Index bytes = std::ssize(page.html);
   runtime.ranks().on_root([&] {
     output->require_space(bytes);

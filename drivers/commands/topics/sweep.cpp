@@ -207,8 +207,8 @@ class Sweep {
   void hold_out() {
     require_same_on_all_ranks(ranks_, settings_.corpus);
     const CorpusFile corpus(settings_.corpus);
+    require_report_inputs(page_settings(), corpus, runtime_);
     ranks_.on_root([&] {
-      require_report_inputs(page_settings(), corpus);
       topics::hold_out_documents(corpus, settings_.test_documents, settings_.split_seed, {train_.sink(), {}},
                                  {test_.sink(), {}});
     });
@@ -298,8 +298,7 @@ void SweepSettings::declare(SettingList& list) {
   list.integer("split-seed", split_seed, {0}, "Seed of that choice, and of each one's halves");
   list.real("match", match, {0, 1},
             "Least similarity, beyond the background, of topics that count as matched");
-  list.text("by", report.by, "COLUMN", "Show this column's effects in the report").by_default("none");
-  list.flag("snippets", report.snippets, "Quote the top documents in the report");
+  report.declare_content(list);
   training.declare_for_sweep(list);
 }
 

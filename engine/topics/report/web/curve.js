@@ -82,6 +82,6 @@ function drawSweep(drawing) {
 function showSweep() {
   byId("curve-title").textContent = "The choice of K";
   byId("curve-hint").textContent =
-    "Higher is better in all three. All sizes are scored on the same documents, so judge a gap by the error of the difference.";
+    "Each point pools the runs of one K, and higher is better. All runs are scored on the same documents, so judge a gap by the error of the difference.";
   showFigure("curve", () => "The choice of K", drawSweep)();
 }

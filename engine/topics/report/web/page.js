@@ -16,7 +16,7 @@ const fact = (name, value) => element("div", {}, element("dt", {}, name), elemen
 function stabilitySentence({ stability: { isStable, similarity, recurrence } }) {
   const evidence =
     `Its versions match in ${percent(recurrence)} of the pairs of runs. ` +
-    `Their mean similarity is ${decimal(similarity, 2)}, and chance reaches ${decimal(data.sweep.chance, 2)}.`;
+    `Their mean similarity is ${decimal(similarity, 2)}, and a match needs more than ${decimal(data.sweep.chance, 2)}.`;
   return isStable
     ? `Stable: runs with other seeds find this topic again. ${evidence}`
     : `Unstable: runs with other seeds do not find this topic again reliably, so draw no conclusion from it alone. ${evidence}`;
@@ -57,7 +57,7 @@ function showHeader() {
     model.complete === false && "This model is a checkpoint of a run that is not complete.",
     unstable > 0 &&
       `${counted(unstable, "topic")} of ${whole(topics.length)} ${unstable === 1 ? "is" : "are"} marked unstable. Runs with other seeds ` +
-        "do not find such a topic again reliably, so it may be an accident of training rather than a theme of the corpus.",
+        "do not find such a topic again reliably, so it may be an accident of training, or one of several ways to cut up a theme.",
     unused > 0 && `Left out of this page: ${counted(unused, "unused topic")}.`,
     !corpus && "Top documents and coherence are missing. For them, name a corpus after the model in ‘topics report’.",
   ];
