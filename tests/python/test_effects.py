@@ -144,7 +144,7 @@ def test_intervals_cover_the_truth_with_a_model_trained_on_each_corpus():
 
 
 def test_words_that_fit_no_mixture_still_give_proportions():
-    """The first group's words lie beyond the first topic, where a linear estimate of the second is negative."""
+    """One group's words lie beyond the first topic, where a linear estimate of the second is negative."""
     save_corpus(np.array([[20, 0], [19, 1], [10, 10], [10, 10]] * 5), group=list("aabb") * 5)
     save_model(np.array([[0.8, 0.2], [0.2, 0.8]]))
     result = effects("group")
@@ -264,6 +264,8 @@ def test_dates_as_people_write_them_give_the_slope_per_year(theta, form):
         (["2020-03", "2020-01", "2019-12"], {}, "date", ["2019-12", "2020-01", "2020-03"]),
         (["202003", "202002", "201912"], {}, "date", ["2019-12", "2020-02", "2020-03"]),
         (["Mar-20", "Feb 2020", "12/2019"], {}, "date", ["2019-12", "2020-02", "2020-03"]),
+        (["03.2020", "02.2020", "12.2019"], {}, "date", ["2019-12", "2020-02", "2020-03"]),
+        (["2019.5", "2020.5", "2021.5"], {}, "number", ["2019.5", "2020.5", "2021.5"]),
         (["2020Q2", "Q4 2019"], {}, "date", ["2019-Q4", "2020-Q2"]),
         (["1/1/55", "1/1/68", "1/1/99"], {}, "date", ["1955", "1968", "1999"]),
         (["3/4/2020", "3/5/2020"], {"date_order": "mdy"}, "date", ["2020-03-04", "2020-03-05"]),

@@ -127,6 +127,10 @@ INPUTS = {
     "enwiki-latest-pages-articles.xml.bz2": text(f"<mediawiki>{ARTICLES}</mediawiki>"),
     "enwiki-latest-pages-articles-multistream.xml.bz2": text(f"<mediawiki>{ARTICLES}</mediawiki>"),
     "reviews.csv": text("title,body\n" + "".join(f"{line[:6]},{line}\n" for line in sentences())),
+    "speeches.csv": text(
+        "text,party,date\n"
+        + "".join(f"{line},{'ab'[k % 2]},{1990 + k % 30}-03-04\n" for k, line in enumerate(sentences()))
+    ),
     "new.jsonl": text("".join(json.dumps({"text": "0 1 w0 w1"}) + "\n" for _ in range(ROWS))),
     "today/": folder_of_texts,
     "seeds.txt": text("w1 w2\nw3\n"),

@@ -92,13 +92,14 @@ NumberColumn read_numbers(const std::vector<std::string>& texts, char decimal_ma
 }
 
 ColumnKind guess_kind(const ColumnValues& values, const NumberColumn& numbers, const DateColumn& dates) {
-  // 2020 and 2020.03 are numbers. 20200304 is a date, and 202003 is one if all are.
-  const bool all_are_dates = std::ranges::all_of(dates.times, [](const auto& time) { return !!time; });
+  // 2020 and 2020.5 are numbers, and 20200304 is a date. 202003 and 03.2020 are dates if all values are.
+  const bool all_are_dates =
+      std::ranges::all_of(dates.times, [](const auto& time) { return time.has_value(); });
   const auto is_date = [&](Index text) {
     const std::string& cell = values.texts[text];
-    const bool is_compact =
-        cell.size() >= (all_are_dates ? 6 : 8) && cell.find_first_not_of("0123456789") == std::string::npos;
-    return dates.times[text] && (!numbers.has(text) || is_compact);
+    const bool is_day = cell.size() >= 8 && cell.find_first_not_of("0123456789") == std::string::npos;
+    const bool is_month = all_are_dates && cell.size() >= 6 && cell.find_first_of(".,") != cell.size() - 2;
+    return dates.times[text] && (!numbers.has(text) || is_day || is_month);
   };
   if (holds_for_most(values, is_date) || (all_are_dates && !numbers.is_complete())) return ColumnKind::date;
   // Two values, such as 0 and 1, have a difference and no trend.
