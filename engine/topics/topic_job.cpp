@@ -191,8 +191,11 @@ void TopicJob::start() {
   ageing_ = new_ageing();
   record_.trace().restore({});
   table_.draw(runtime_.seed(), ageing_.start_level(), runtime_.ranks());
-  if (model_.seeds() != nullptr && !model_.inherits())
-    start_at_seeds(table_, *model_.seeds(), corpus_, ageing_.tokens(), runtime_.ranks());
+  if (model_.seeds() != nullptr && !model_.inherits()) {
+    // The themes must stand out from the start's noise, which for short documents far outweighs the corpus.
+    const double weight = ageing_.start_level() * static_cast<double>(table_.topics() * table_.terms());
+    start_at_seeds(table_, *model_.seeds(), corpus_, 2 * weight, runtime_.ranks());
+  }
   model_.start(table_, ageing_.documents());
   model_.set_prior(table_, ageing_.tokens());
 }

@@ -18,7 +18,7 @@ SEEDS = "t9w6 t9w8\nt8w5 t8w7 t8w9\n"
 METHODS = {
     "sampler": {"sweeps": 200},
     "svi": {"method": "svi"},
-    "random start": {"start": "random"},
+    "random start": {"start": "random", "topics": 12},  # with too few topics, it mixes themes
     "full batch": {"full_batch": True, "epochs": 30},
 }
 
@@ -64,7 +64,7 @@ def tokens_by_topic(name):
     """What /lambda has besides its priors."""
     with h5py.File(name) as file:
         counts = file["lambda"][:].astype(float) - file["eta"][:]
-        counts[*file["seeds/cells"][:].T] -= file["seeds/counts"][:]
+        counts[tuple(file["seeds/cells"][:].T)] -= file["seeds/counts"][:]
     return counts
 
 
@@ -87,9 +87,9 @@ def test_a_seeded_topic_keeps_its_seeds_and_gathers_their_theme(method):
         topics = read("m.h5")["lambda"]
         for k, (line, theme) in enumerate(zip(SEEDS.splitlines(), (9, 8), strict=True)):
             assert set(line.split()) <= {VOCABULARY[v] for v in np.argsort(-topics[k])[:5]}
-            tokens = tokens_by_topic("m.h5").reshape(TOPICS, THEMES, WORDS)[:, theme].sum(axis=1)
+            tokens = tokens_by_topic("m.h5").reshape(-1, THEMES, WORDS)[:, theme].sum(axis=1)
             assert tokens[k] > 0.7 * tokens.sum()
-            assert method == "random start" or theme_share(topics[k], theme) > 0.5
+            assert theme_share(topics[k], theme) > 0.5
 
 
 def test_without_seeds_those_themes_get_no_topic():
@@ -146,8 +146,10 @@ def test_seeds_cannot_join_a_run_or_change_their_strength():
 
 
 EVERY_WAY = """
-    for name, flags in {{"a": {{"sweeps": 24}}, "b": {{"epochs": 3}}, "c": {{"full_batch": True, "epochs": 3}}}}.items():
-        infogeo.run("lda train", "c.h5", output=name + "{}.h5", topics=6, seed_words="seeds.txt", device="{}", **flags)
+    ways = [dict(sweeps=24), dict(epochs=3), dict(full_batch=True, epochs=3, start="random")]
+    for name, flags in zip("abc", ways):
+        flags |= dict(output=name + "{}.h5", device="{}")
+        infogeo.run("lda train", "c.h5", topics=6, seed_words="seeds.txt", **flags)
 """
 
 
@@ -159,11 +161,14 @@ def test_ranks_and_shards_change_no_bit(succeed):
 
 
 @pytest.mark.skipif("INFOGEO_EMULATED_MODULE" not in os.environ, reason="needs the CUDA emulator")
-def test_an_emulated_gpu_gathers_the_themes_too(succeed):
+def test_an_emulated_gpu_finds_the_seeded_topics_of_the_cpu(succeed):
+    succeed(EVERY_WAY.format("-cpu", "cpu"))
     succeed(EVERY_WAY.format("", "cuda"), INFOGEO_CUDA_MODULE=os.environ["INFOGEO_EMULATED_MODULE"])
     for name in "abc":
-        topics = read(f"{name}.h5")["lambda"]
-        assert VOCABULARY[topics[0].argmax()] in SEEDS.split()[:2] and theme_share(topics[0], 9) > 0.4
+        for ours, theirs in zip(
+            read(f"{name}.h5")["lambda"][:2], read(f"{name}-cpu.h5")["lambda"], strict=False
+        ):
+            assert np.corrcoef(ours, theirs)[0, 1] > 0.98
 
 
 @pytest.mark.parametrize("flags", [{"sweeps": 40}, {"epochs": 5}, {"online": True}])
