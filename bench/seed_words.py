@@ -80,9 +80,7 @@ def main() -> None:
             chosen = [
                 topics[:, ids].sum(axis=1).argmax() if options.unseeded else k for k, ids in enumerate(seeds)
             ]
-            results.append(
-                [measure(topics[k], *pair) for k, *pair in zip(chosen, seeds, themes, strict=True)]
-            )
+            results.append([measure(topics[k], seeds[i], themes[i]) for i, k in enumerate(chosen)])
             scores.append(infogeo.run("topics eval", model, test).report["heldout_log_likelihood"])
         shown = infogeo.run("topics show", model).report["topics"]
 
