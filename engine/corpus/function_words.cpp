@@ -21,15 +21,21 @@ double ratio_of(Index part, Index whole) { return static_cast<double>(part) / st
 /// How the commonest words meet in a sample of the documents. The first of them are the candidates.
 class WordCompany {
  public:
-  WordCompany(const RawCorpus& corpus, const WordCensus& census, Index documents)
+  /// A document that is full of the words `of_others` is in another language, and is left out.
+  WordCompany(const RawCorpus& corpus, const WordCensus& census, Index documents,
+              const std::unordered_set<std::string>& of_others)
       : words_(std::ssize(census.commonest)),
         candidates_(std::min(words_, most_candidates)),
         meetings_(candidates_ * words_),
         all_meetings_(words_),
         word_documents_(words_),
-        word_tokens_(words_) {
+        word_tokens_(words_),
+        tokens_elsewhere_(words_) {
     WordTable ids;
-    for (const Term& term : census.commonest) ids.intern(term.word);
+    for (const Term& term : census.commonest) {
+      ids.intern(term.word);
+      is_of_others_.push_back(of_others.contains(term.word));
+    }
     const auto stride = static_cast<std::uint64_t>(
         std::max<Index>(std::min(census.tokens / sampled_tokens, documents / least_sampled_documents), 1));
     std::uint64_t row = 0;
@@ -43,6 +49,7 @@ class WordCompany {
   }
 
   Index candidates() const { return candidates_; }
+  bool is_mostly_elsewhere(Index word) const { return tokens_elsewhere_[word] > word_tokens_[word]; }
   Index documents_with(Index word) const { return word_documents_[word]; }
 
   /// The documents that have the word, over those that would if its tokens were dealt at random.
@@ -80,11 +87,19 @@ class WordCompany {
  private:
   void count(const Document& document) {
     Index length = 0;
+    Index foreign = 0;
+    for (Index k = 0; k < document.size(); ++k) {
+      length += document.counts[k];
+      foreign += is_of_others_[document.words[k]] ? document.counts[k] : 0;
+    }
+    if (3 * foreign > length) {
+      for (Index k = 0; k < document.size(); ++k) tokens_elsewhere_[document.words[k]] += document.counts[k];
+      return;
+    }
     for (Index k = 0; k < document.size(); ++k) {
       const Index word = document.words[k];
       ++word_documents_[word];
       word_tokens_[word] += document.counts[k];
-      length += document.counts[k];
       if (word >= candidates_) continue;
       for (const Index other : document.words) {
         meetings_[word * words_ + other] += other == word ? 0 : 1;
@@ -102,10 +117,36 @@ class WordCompany {
   std::vector<Index> all_meetings_;
   std::vector<Index> word_documents_;
   std::vector<Index> word_tokens_;
+  std::vector<Index> tokens_elsewhere_;
+  std::vector<bool> is_of_others_;
   std::map<Index, Index> documents_of_length_;
   Index documents_ = 0;
   Index tokens_ = 0;
 };
+
+struct TokenLengths {
+  Index tokens = 0;
+  Index characters = 0;
+
+  void add(const Term& term) {
+    tokens += term.tokens;
+    characters += term.tokens * count_characters(term.shown());
+  }
+};
+
+/// Beside a list, which has the plain cases, it takes more to say so.
+bool tells_little(Index word, const WordCompany& company, const WordCensus& census, bool has_list) {
+  const Index length = count_characters(census.commonest[word].shown());
+  const bool is_short = length <= WordCensus::short_word;
+  // Few documents give a rough divergence, which only the shortest words are trusted with.
+  if (company.documents_with(word) < (is_short ? 6 : 10) || company.is_mostly_elsewhere(word)) return false;
+  if (has_list) return company.evenness(word) >= 0.75 && company.divergence(word) <= (is_short ? 0.4 : 0.12);
+  // The very shortest may belong to one of two languages or styles.
+  const bool is_tiny =
+      length == 1 || static_cast<double>(length) <= 0.45 * ratio_of(census.characters, census.words);
+  if (is_tiny && word < 10 && census.words >= 1000) return true;
+  return company.evenness(word) >= 0.6 && company.divergence(word) <= (is_tiny ? 1.5 : 0.4);
+}
 
 }  // namespace
 
@@ -120,49 +161,40 @@ std::vector<Term> derive_function_words(const RawCorpus& corpus, const WordCensu
   if (derivation == Derivation::if_prose && 8 * census.short_tokens < census.tokens) return {};
   if (census.tokens == 0) return {};
 
-  const WordCompany company(corpus, census, documents);
-  const auto length_of = [&](Index word) { return count_characters(census.commonest[word].shown()); };
-  const double mean_length = ratio_of(census.characters, census.words);
   const bool has_list = derivation == Derivation::beyond_list;
-  std::vector<Index> plain;  // the candidates that tell little, of any length
+  const WordCompany company(corpus, census, documents,
+                            derivation == Derivation::if_prose ? known : std::unordered_set<std::string>());
+  std::vector<Term> plain;
   for (Index word = 0; word < std::min(company.candidates(), has_list ? 60 : most_candidates); ++word) {
-    if (company.documents_with(word) < 6 || company.evenness(word) < (has_list ? 0.75 : 0.6)) continue;
-    const Index length = length_of(word);
-    // Very short words may belong to one of two languages or styles.
-    double most = length == 1 || static_cast<double>(length) <= 0.45 * mean_length ? 1.5 : 0.4;
-    if (has_list) most = length <= WordCensus::short_word ? 0.4 : 0.12;
-    // Few documents give a rough divergence, which only the shortest words are trusted with.
-    if (most < 1 && length > WordCensus::short_word && company.documents_with(word) < 15) continue;
-    if (company.divergence(word) <= most) plain.push_back(word);
+    const Term& term = census.commonest[word];
+    if (!known.contains(term.word) && tells_little(word, company, census, has_list)) plain.push_back(term);
   }
 
   // In prose, the commonest of them make up much of the text, and are far shorter than the rest of it.
-  Index tokens = 0;
-  Index characters = 0;
-  Index unknown_tokens = 0;
-  Index unknown_short_words = 0;
-  for (const Index word : std::span(plain).first(std::min<std::size_t>(plain.size(), 40))) {
-    const Term& term = census.commonest[word];
-    tokens += term.tokens;
-    characters += term.tokens * length_of(word);
-    if (known.contains(term.word)) continue;
-    unknown_tokens += term.tokens;
-    unknown_short_words += length_of(word) <= WordCensus::short_word ? 1 : 0;
+  TokenLengths commonest;
+  Index short_words = 0;
+  for (const Term& term : std::span(plain).first(std::min<std::size_t>(plain.size(), 40))) {
+    commonest.add(term);
+    short_words += count_characters(term.shown()) <= WordCensus::short_word ? 1 : 0;
   }
-  if (tokens == 0 || tokens == census.tokens) return {};
-  const double usual_length = ratio_of(census.token_characters - characters, census.tokens - tokens);
-  const double share = ratio_of(tokens, census.tokens);
-  const bool is_much = ratio_of(unknown_tokens, census.tokens) >= (unknown_short_words >= 12 ? 0.05 : 0.1);
+  TokenLengths functional = commonest;
+  for (const Term& term : census.commonest) {
+    if (known.contains(term.word)) functional.add(term);
+  }
+  if (commonest.tokens == 0 || functional.tokens == census.tokens) return {};
+  const double usual_length =
+      ratio_of(census.token_characters - functional.characters, census.tokens - functional.tokens);
+  const double share = ratio_of(commonest.tokens, census.tokens);
   const bool is_prose =
-      is_much && share >= 0.1 && ratio_of(characters, tokens) <= (share >= 0.2 ? 0.72 : 0.6) * usual_length;
+      share >= (short_words >= 12 ? 0.05 : 0.1) &&
+      ratio_of(commonest.characters, commonest.tokens) <= (share >= 0.2 ? 0.72 : 0.6) * usual_length;
   if (derivation == Derivation::if_prose && !is_prose) return {};
 
-  std::vector<Term> found;
-  for (const Index word : plain) {
-    if (static_cast<double>(length_of(word)) <= (has_list ? 0.6 * mean_length : usual_length))
-      found.push_back(census.commonest[word]);
-  }
-  return found;
+  const double longest = has_list ? 0.6 * ratio_of(census.characters, census.words) : usual_length;
+  std::erase_if(plain, [&](const Term& term) {
+    return static_cast<double>(count_characters(term.shown())) >= longest;
+  });
+  return plain;
 }
 
 }  // namespace infogeo

@@ -131,6 +131,11 @@ def test_a_mixed_corpus_keeps_what_is_a_word_in_its_main_language(lists):
     assert imported(english + german[:2])["language"] == "english"
 
 
+def test_a_language_without_a_list_is_noticed_beside_english():
+    assert imported(prose("english", 400) + prose("unknown", 300))["language"] == "unknown,english"
+    assert set(loaded()[1]) == set(THEMES.flat)
+
+
 def test_a_stemmer_implies_its_language_and_stems_are_shown_as_words(lists):
     report = imported(["Die Häuser und meine Meinung", "Haus der Häuser"], stem="german")
     assert bags() == ["häuser meinung", "häuser häuser"] and report["language"] == "german"

@@ -193,20 +193,20 @@ void ImportLanguage::derive(const RawCorpus& corpus, const WordCensus& census, I
   Derivation derivation = std::ranges::all_of(names_, has_list) ? Derivation::beyond_list : Derivation::all;
   const bool is_english = !names_.empty() && names_[0] == "english";
   if (origin_ == LanguageOrigin::words &&
-      (names_.empty() || (is_english && census.short_share_of(listed_) < 0.67))) {
+      (names_.empty() || (is_english && census.short_share_of(listed_) < 0.7))) {
     derivation = Derivation::if_prose;
   } else if (derivation == Derivation::beyond_list && is_english) {
     return;
   } else if (origin_ == LanguageOrigin::words && census.short_share_of(listed_) < 0.5 &&
-             census.words >= 1000) {
-    derivation = Derivation::all;  // the list may be that of a related language
+             census.words >= 1000 && names_[0] != "japanese") {
+    derivation = Derivation::all;  // the list may be that of a related language; Japanese nouns are all short
   }
   for (const Term& term : derive_function_words(corpus, census, documents, derivation, listed_)) {
     if (stop_terms_.contains(normalise(term.word))) continue;
     drop_as_common(term.word);
     derived_.emplace_back(term.shown());
   }
-  if (derivation == Derivation::if_prose && !derived_.empty())
+  if (origin_ == LanguageOrigin::words && derivation != Derivation::beyond_list && !derived_.empty())
     names_.insert(names_.begin(), std::string(unknown_language));
   if (origin_ != LanguageOrigin::words && derivation == Derivation::all && derived_.empty())
     runtime_.warn(fmt::format(
