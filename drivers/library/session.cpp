@@ -123,6 +123,14 @@ void Session::fail(const std::string& message) {
 
 int Session::rank() const { return state_->all_ranks().rank(); }
 int Session::size() const { return state_->all_ranks().size(); }
+
+std::string Session::broadcast(std::string text) {
+  const EngineTurn turn;
+  SessionState::agree_on("broadcast", state_->ranks());
+  state_->ranks().broadcast(text);
+  return text;
+}
+
 void Session::stop_when(std::function<bool()> wanted) { state_->wants_to_stop = std::move(wanted); }
 
 Result Session::run(const std::string& command, const Options& options) {

@@ -151,6 +151,7 @@ void bind_session(nb::module_& module) {
       .def("save", save_file)
       .def("annotate", annotate_corpus)
       .def("copy", copy_array, nb::arg("array").noconvert(), nb::arg("gpu").none())
+      .def("broadcast", &Session::broadcast, Unlocked())
       .def("fail", &Session::fail, Unlocked())
       .def("close", &Session::close, Unlocked());
 }

@@ -1,10 +1,25 @@
+import os
 import re
+import subprocess
 from pathlib import Path
 
 import infogeo
 import pytest
 
 TOP = Path(__file__).resolve().parents[2]
+
+
+def run_examples(page, languages="python"):
+    """Returns the names that they have defined."""
+    blocks = re.findall(f"```({languages})\n(.*?)```", (TOP / page).read_text(), re.DOTALL)
+    assert blocks
+    names = {}
+    for language, block in blocks:
+        if language == "sh":
+            subprocess.run(["bash", "-ec", block], check=True)
+        else:
+            exec(compile(block, page, "exec"), names)
+    return names
 
 
 @pytest.mark.parametrize(
@@ -22,11 +37,26 @@ TOP = Path(__file__).resolve().parents[2]
     ],
 )
 def test_the_examples_run(page):
-    blocks = re.findall(r"```python\n(.*?)```", (TOP / page).read_text(), re.DOTALL)
-    assert blocks
-    names = {}
-    for block in blocks:
-        exec(compile(block, page, "exec"), names)
+    run_examples(page)
+
+
+def test_a_model_is_handed_over():
+    pytest.importorskip("pyLDAvis")
+    pytest.importorskip("anndata")
+    names = run_examples("docs/hand-over.md")
+    shown = names["view"].topic_info
+    for topic, words in infogeo.LDA(3).fit(names["texts"]).top_words(1).items():
+        assert shown[shown["Category"] == f"Topic{topic}"].nlargest(1, "logprob")["Term"].tolist() == words
+    assert names["judge"].get_coherence() > 0.9
+    largest = names["cells"].obsm["X_topics"].argmax(axis=1)
+    assert not set(largest[0::2]) & set(largest[1::2])
+
+
+@pytest.mark.skipif(not Path("/usr/share/dictd/foldoc.dict.dz").exists(), reason="needs Debian's dict-foldoc")
+def test_the_tutorial_goes_from_a_table_to_a_figure(monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(infogeo.__file__).parent / 'bin'}:{os.environ['PATH']}")
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    names = run_examples("docs/tutorial-topics.md", "python|sh")
 
 
 def test_the_package_has_the_programs_version():
@@ -47,6 +77,7 @@ def test_all_that_is_public_has_a_docstring():
         infogeo.functions,
         infogeo.adapt,
         infogeo.policy,
+        infogeo.topics,
     ):
         for name in set(module.__all__) - {"IN_MEMORY"}:
             assert getattr(module, name).__doc__, name

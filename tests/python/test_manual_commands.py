@@ -18,6 +18,8 @@ from PIL import Image
 
 TOP = Path(__file__).resolve().parents[2]
 LAUNCHER = r"(mpirun -n \d+|srun --mpi=pmix|jobs/mpirun-here.sh -n \d+) "
+# test_manual.py runs the tutorial, whose commands and Python build on each other.
+PAGES = [TOP / "README.md", *sorted(set(TOP.glob("docs/*.md")) - {TOP / "docs/tutorial-topics.md"})]
 ROWS = 60
 LABELS = np.arange(ROWS) % 2
 
@@ -164,7 +166,7 @@ OWN_INPUTS = {"distributions.md": {"train.h5": labelled_corpus, "test.h5": label
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in [TOP / "README.md", *sorted(TOP.glob("docs/*.md"))] if any(commands_of(page))],
+    [page for page in PAGES if any(commands_of(page))],
     ids=lambda page: page.name,
 )
 def test_the_commands_run(page):

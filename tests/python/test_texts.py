@@ -212,3 +212,60 @@ def test_ranks_get_the_same_bits_and_must_have_the_same_texts(succeed):
         """,
         ranks=2,
     )
+
+
+def test_a_list_of_stop_words_equals_their_file():
+    Path("stop.txt").write_text("cats\nMOON\n")
+    listed = lda(stop_words={"cats", "MOON"}, stem="english").fit(sentences())
+    assert_array_equal(listed.components_, lda(stop_words="stop.txt", stem="english").fit(sentences()).components_)
+    assert "the" in listed.vocabulary_
+    assert "moon" not in listed.vocabulary_
+    listed.save("model.h5")
+    assert infogeo.LDA.load("model.h5").stop_words == ["MOON", "cats"]
+
+
+def test_a_language_brings_its_stop_words():
+    texts = ["Die Katze und der Hund werden nicht schlafen", "Wir werden das Haus kaufen"] * 20
+    assert set(lda(language="german").fit(texts).vocabulary_) == {"katze", "hund", "schlafen", "haus", "kaufen"}
+
+
+def test_seed_words_equal_their_file_and_may_hold_spaces():
+    Path("seeds.txt").write_text("comets moon\n\nbonds\n")
+    seeded = lda(seed_words=[["comets", "moon"], [], ["bonds"]]).fit(sentences())
+    assert_array_equal(seeded.components_, lda(seed_words="seeds.txt").fit(sentences()).components_)
+    assert seeded.transform(["orbit stars", "kittens", "stocks"]).argmax(axis=1).tolist() == [0, 1, 2]
+    seeded.save("model.h5")
+    assert_array_equal(clone(infogeo.LDA.load("model.h5")).fit(sentences()).components_, seeded.components_)
+
+    of_tokens = lda(seed_words=[["solar wind"], ["New York", "Cats"]]).fit(token_lists())
+    assert of_tokens.transform([["comets"], ["kittens"]]).argmax(axis=1).tolist() == [0, 1]
+    with pytest.raises(infogeo.InputError, match=r"seed_words\[0\] must be a list of words"):
+        lda(seed_words=["comets", "moon"]).fit(sentences())
+
+
+@pytest.mark.parametrize(
+    ("kind", "command", "settings"),
+    [(infogeo.LDA, "lda", {"seed_words": [["comets"]]}), (infogeo.HDP, "hdp", {})],
+)
+def test_a_stream_of_texts_takes_new_words_in(kind, command, settings, program):
+    model = kind(6, stem="english", stop_words=["the", "of"], **settings).partial_fit(sentences())
+    known = list(model.vocabulary_)
+    later = [text.replace("comets", "quasars of") for text in sentences(seed=1)]
+    model.save("before.h5")
+    write_jsonl("later.jsonl", later)
+    program("corpus import later.jsonl --like before.h5 --new-words -o later.h5")
+    program(f"{command} train later.h5 --online --from before.h5 --topics 6 -o after.h5")
+
+    model.partial_fit(later)
+    assert list(model.vocabulary_) == [*known, "quasars"]
+    assert_array_equal(model.components_, kind.load("after.h5").components_)
+    assert model.transform(["Quasar"]).argmax() == model.transform(["moon stars"]).argmax()
+    model.partial_fit(model.count_words(sentences(seed=2)))
+    assert counted(model, ["quasar"]) == [{"quasars": 1}], "a matrix leaves the tokeniser as it was"
+    model.partial_fit(["pulsars and stars"] * 50, vocabulary=model.vocabulary_)
+    assert "pulsars" not in model.vocabulary_
+
+
+def test_a_stream_of_token_lists_takes_new_words_in():
+    model = infogeo.LDA(3).partial_fit(token_lists()).partial_fit([["MOON", "Black Hole"]] * 50)
+    assert model.vocabulary_[-1] == "Black Hole"

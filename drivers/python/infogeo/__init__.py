@@ -1,6 +1,6 @@
 """Machine learning with the Fisher metric, on one core or many GPUs.
 
-Topic models   LDA, HDP, load_corpus, save_corpus
+Topic models   LDA, HDP, topics.sweep, topics.effects, load_corpus, save_corpus
 Geometry       spd.logm, spd.distance, spd.mean, ...; manifold
 Distributions  gaussian, simplex, family, metric, embedding
 Patterns       features, functions, adapt
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
         policy,
         simplex,
         spd,
+        topics,
     )
     from infogeo._commands import IN_MEMORY, Result, read, run
     from infogeo._corpora import load_corpus, save_corpus
@@ -79,6 +80,7 @@ __all__ = [
     "size",
     "spd",
     "tangent_neighbours",
+    "topics",
     "use_ranks",
 ]
 
@@ -108,6 +110,7 @@ _PUBLIC_MODULES = (
     "policy",
     "simplex",
     "spd",
+    "topics",
 )
 
 if not TYPE_CHECKING:

@@ -121,7 +121,7 @@ def _items_of(X: Any, label: str) -> Sequence[Any] | None:
 
 
 def documents_in(X: Any, label: str = "texts") -> Any:
-    """Documents if X holds strings or lists of them, and otherwise X. What is missing is an empty document."""
+    """Documents if X holds strings or lists of them, and otherwise X. A missing document is empty."""
     items = _items_of(X, label)
     if items is None:
         return X

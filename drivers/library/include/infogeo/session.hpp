@@ -84,6 +84,8 @@ class Session {
 
   int rank() const;
   int size() const;
+  /// Every rank gets the first rank's text.
+  std::string broadcast(std::string text);
 
   /// Runs a command of the program, such as "lda train". It shows no progress unless "quiet" is false.
   Result run(const std::string& command, const Options& options);
