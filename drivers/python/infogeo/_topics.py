@@ -1,7 +1,7 @@
 """Topic models as scikit-learn transformers."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -81,7 +81,11 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
     @classmethod
     def _parameters_in(cls, model: File, contents: Result) -> dict[str, Any]:
         corpus = Call("info", {"file": model}).run().report.get("corpus", {})
-        return super()._parameters_in(model, contents) | text_settings_in(corpus)
+        parameters = super()._parameters_in(model, contents) | text_settings_in(corpus)
+        if (cells := contents.arrays.get("seeds/cells")) is not None:
+            topics, words = cells[:, 0], contents["vocabulary"][cells[:, 1]]
+            parameters["seed_words"] = [words[topics == topic].tolist() for topic in range(topics.max() + 1)]
+        return parameters
 
     def _import(self, documents: Documents, **settings: object) -> Result:
         return imported(documents, {"threads": self.threads, "quiet": not self.verbose, **settings})
@@ -114,7 +118,11 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
         if words is not None and words != list(self.vocabulary_):
             raise InputError("the vocabulary differs from the model's\nLeave it out to take new words in.")
         self.__dict__.pop("feature_names_in_", None)
-        return self._import_for_model(documents, **({} if words else {"new_words": True}))
+        room = None if self.max_terms is None else self.max_terms - len(self.vocabulary_)
+        if words or (room is not None and room <= 0):
+            return self._import_for_model(documents)
+        pruning = {name: getattr(self, name) for name in ("min_length", "min_documents", "max_share")}
+        return self._import_for_model(documents, new_words=True, max_terms=room, **pruning)
 
     def _validation(self, held: Any, corpus: Any) -> object:
         held = documents_in(held, "validation")
@@ -305,6 +313,9 @@ class LDA(TopicModel):
         patience: int | None = None,
         min_gain: float | None = None,
         resident: str | None = None,
+        seed_words: Path | Sequence[Iterable[str]] | None = None,
+        seed_strength: float | None = None,
+        language: str | None = None,
         tokens: str | None = None,
         stem: str | None = None,
         phrases: bool = False,
@@ -355,6 +366,7 @@ class HDP(TopicModel):
         patience: int | None = None,
         min_gain: float | None = None,
         resident: str | None = None,
+        language: str | None = None,
         tokens: str | None = None,
         stem: str | None = None,
         phrases: bool = False,
