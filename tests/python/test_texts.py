@@ -270,7 +270,7 @@ def test_a_stream_of_token_lists_takes_new_words_in():
     model = infogeo.LDA(3).partial_fit(token_lists()).partial_fit([["MOON", "Black Hole"]] * 50)
     assert model.vocabulary_[-1] == "Black Hole"
     model.set_params(max_terms=len(model.vocabulary_) + 1)
-    for part in ([["rare", "common", "common"]] * 50, [["late", "MOON"]] * 50):
+    for part in ([["rare", "common", "common", "MOON"]] * 50, [["late", "MOON"]] * 50):
         assert model.partial_fit(part).vocabulary_[-1] == "common"
 
 

@@ -26,7 +26,6 @@ TEXT_SETTINGS = (
 """The settings of `corpus import` that say what a word is, and which words are kept."""
 
 _BETWEEN_TOKENS = "\0"
-_LISTED = "words:"  # starts a value of --stop-words that holds the words themselves
 
 
 @dataclass(frozen=True)
@@ -165,13 +164,11 @@ def text_settings_in(corpus: Mapping[str, Any]) -> dict[str, Any]:
     stored = {**corpus, "tokens": corpus.get("tokeniser")}
     settings = {name: stored[name] for name in TEXT_SETTINGS if stored.get(name) is not None}
     settings["phrases"] = bool(settings.get("phrases"))
-    if "unknown" in (languages := settings.get("language", "english").split(",")):
-        del settings["language"]
     stop_words = settings.get("stop_words", "")
-    if stop_words.startswith(_LISTED) and "\n" not in stop_words:
-        settings["stop_words"] = stop_words.removeprefix(_LISTED).split()
-    elif stop_words.split("\n") == languages and settings.get("tokens") != "spaces":
-        del settings["stop_words"]  # the default, which also finds those that the list lacks
+    if corpus.get("stop_word") and stop_words == "none":
+        settings["stop_words"] = corpus["stop_word"].split("\n")
+    elif stop_words.split("\n") == settings.get("language", "").split(",") and stop_words:
+        del settings["stop_words"]  # the language's own, which is the default
     return settings
 
 
@@ -184,8 +181,8 @@ def imported(documents: Documents, settings: Mapping[str, Any]) -> Result:
         settings["vocabulary"] = Texts(words_of(settings["vocabulary"]))
     stop_words = settings.get("stop_words")
     if not (stop_words is None or is_path(stop_words)):
-        listed = _words(stop_words, "stop_words")
+        listed = [word for word in _words(stop_words, "stop_words") if word]
         if documents.are_tokens and (spaced := [word for word in listed if " " in word]):
             raise InputError(f"the stop word {spaced[0]!r} holds a space\nRemove such tokens from the lists.")
-        settings["stop_words"] = _LISTED + " ".join(listed)
+        settings |= {"stop_words": "none", "stop_word": Texts(listed) if listed else None}
     return Call("corpus import", settings, {"inputs": documents.label, "like": "the model"}).run()
