@@ -57,6 +57,13 @@ def test_the_tutorial_goes_from_a_table_to_a_figure(monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(infogeo.__file__).parent / 'bin'}:{os.environ['PATH']}")
     monkeypatch.setenv("MPLBACKEND", "agg")
     names = run_examples("docs/tutorial-topics.md", "python|sh")
+    effects, stable = names["effects"], names["stable"]
+    written = names["pd"].read_csv("effects.csv")
+    assert written["estimate"].tolist() == pytest.approx(effects["estimate"].tolist(), abs=1e-5)
+    networks = stable.index[stable["words"].str.contains("protocol")][0]
+    assert effects.set_index(["topic", "term"]).loc[(networks, "subject=networking"), "lower"] > 0
+    assert "networking" in Path("study/report.html").read_text()
+    assert Path("effects.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_the_package_has_the_programs_version():

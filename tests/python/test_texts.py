@@ -217,7 +217,9 @@ def test_ranks_get_the_same_bits_and_must_have_the_same_texts(succeed):
 def test_a_list_of_stop_words_equals_their_file():
     Path("stop.txt").write_text("cats\nMOON\n")
     listed = lda(stop_words={"cats", "MOON"}, stem="english").fit(sentences())
-    assert_array_equal(listed.components_, lda(stop_words="stop.txt", stem="english").fit(sentences()).components_)
+    assert_array_equal(
+        listed.components_, lda(stop_words="stop.txt", stem="english").fit(sentences()).components_
+    )
     assert "the" in listed.vocabulary_
     assert "moon" not in listed.vocabulary_
     listed.save("model.h5")
@@ -226,7 +228,13 @@ def test_a_list_of_stop_words_equals_their_file():
 
 def test_a_language_brings_its_stop_words():
     texts = ["Die Katze und der Hund werden nicht schlafen", "Wir werden das Haus kaufen"] * 20
-    assert set(lda(language="german").fit(texts).vocabulary_) == {"katze", "hund", "schlafen", "haus", "kaufen"}
+    assert set(lda(language="german").fit(texts).vocabulary_) == {
+        "katze",
+        "hund",
+        "schlafen",
+        "haus",
+        "kaufen",
+    }
 
 
 def test_seed_words_equal_their_file_and_may_hold_spaces():

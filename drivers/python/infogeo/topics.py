@@ -99,7 +99,9 @@ def _notes_of(data: Any, title: str | None) -> dict[str, list[str]]:
     """What the report calls the documents: by the data's index, unless it only counts them, and a title."""
     pandas = load_pandas()
     notes = {}
-    if isinstance(data, pandas.Series | pandas.DataFrame) and not data.index.equals(pandas.RangeIndex(len(data))):
+    if isinstance(data, pandas.Series | pandas.DataFrame) and not data.index.equals(
+        pandas.RangeIndex(len(data))
+    ):
         notes["id"] = [cell[:_LONGEST_TITLE] for cell in cells_of(data.index)]
     if title is not None:
         if not isinstance(data, pandas.DataFrame):
@@ -171,9 +173,11 @@ def sweep(
     columns = Covariates(data, covariates)
     by_names = columns.take(by, "by")
     types = _ColumnTypes(columns.kinds(), columns.with_fractions())
-    settings = {"topics": topics, "snippets": snippets} | types.settings(by_names, kinds) | {
-        name: value for name, value in settings.items() if value is not None
-    }
+    settings = (
+        {"topics": topics, "snippets": snippets}
+        | types.settings(by_names, kinds)
+        | {name: value for name, value in settings.items() if value is not None}
+    )
     Call("topics sweep", settings)  # refuses an unknown setting before the texts are read
 
     corpus = _documents_of(data, text, columns.of_data)
@@ -241,9 +245,16 @@ def effects(
     corpus = model._corpus(_documents_of(data, text, columns.of_data))
     if columns.columns:
         corpus = annotated(corpus, columns.cells())
-    given = types.settings(names, kinds) | {name: value for name, value in settings.items() if value is not None}
-    found = model._call("topics effects", given | {"model": model, "corpus": corpus}, {"corpus": "data", "as": "kinds"}).run()
-    tables = pandas.DataFrame(found["effects"], columns=_EFFECTS), pandas.DataFrame(found["prevalence"], columns=_PREVALENCE)
+    given = types.settings(names, kinds) | {
+        name: value for name, value in settings.items() if value is not None
+    }
+    found = model._call(
+        "topics effects", given | {"model": model, "corpus": corpus}, {"corpus": "data", "as": "kinds"}
+    ).run()
+    tables = (
+        pandas.DataFrame(found["effects"], columns=_EFFECTS),
+        pandas.DataFrame(found["prevalence"], columns=_PREVALENCE),
+    )
     for table in tables:
         table.attrs = {name: found[name] for name in ("documents", "empty_documents", "missing_documents")}
     return tables if return_prevalence else tables[0]
