@@ -205,6 +205,8 @@ def test_ranks_get_the_same_bits_and_must_have_the_same_texts(succeed):
         texts = json.load(open("texts.json"))
         model = infogeo.LDA(3, sweeps=20, stem="english").fit(texts)
         assert np.array_equal(model.transform(texts[:50]), np.load("expected.npy"))
+        model.save("model.h5")
+        assert infogeo.rank() == 0 or infogeo.LDA.load("model.h5").stem == "english"
         with pytest.raises(infogeo.InputError, match="rank 1 has another texts"):
             model.transform(texts[infogeo.rank() :])
         with pytest.raises(infogeo.InputError, match=r"texts\\[1\\]"):

@@ -97,12 +97,12 @@ def _is_number(text: object) -> bool:
 
 def _items_of(X: Any, label: str) -> Sequence[Any] | None:
     """X's rows, unless it is plain that they are no texts."""
-    if is_path(X) or isinstance(X, bytes) or hasattr(X, "tocsr") or not isinstance(X, Iterable):
+    if is_path(X) or isinstance(X, bytes) or hasattr(X, "tocsr") or not hasattr(X, "__iter__"):
         return None
     if isinstance(X, Mapping | Set):
         raise InputError(f"{label} is a {type(X).__name__}, but the documents must come in a list")
     if hasattr(X, "columns"):
-        first_row = np.asarray(X[:1], dtype=object).ravel()
+        first_row = np.asarray(X[:1], dtype="O").ravel()
         for name, cell in zip(X.columns, first_row, strict=False):
             if isinstance(cell, str) and not _is_number(cell):
                 raise InputError(f"X is a table with text\nGive one column, as in X[{name!r}].")

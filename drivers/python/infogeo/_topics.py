@@ -1,5 +1,6 @@
 """Topic models as scikit-learn transformers."""
 
+import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, check_non_negative
 
+from infogeo import _ranks
 from infogeo._columns import annotated
 from infogeo._commands import IN_MEMORY, Call, Path, Result, read
 from infogeo._corpora import counts_in
@@ -80,7 +82,9 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
 
     @classmethod
     def _parameters_in(cls, model: File, contents: Result) -> dict[str, Any]:
-        corpus = Call("info", {"file": model}).run().report.get("corpus", {})
+        # Any rank may load a model by itself.
+        report, *_ = _ranks.local_session().run("info", Call("info", {"file": model}).options)
+        corpus = json.loads(report).get("corpus", {})
         parameters = super()._parameters_in(model, contents) | text_settings_in(corpus)
         if (cells := contents.arrays.get("seeds/cells")) is not None:
             topics, words = cells[:, 0], contents["vocabulary"][cells[:, 1]]

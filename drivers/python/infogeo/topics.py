@@ -223,7 +223,7 @@ def effects(
     `help(infogeo.topics)` says what the others may be; `by` defaults to all `covariates`. `kinds` overrides
     what a column seems to be, as in {"year": "groups"}, or "number" or "date".
 
-    With `return_prevalence`, a second DataFrame has each topic's mean proportion in each group, period or bin.
+    With `return_prevalence`, a second DataFrame has the topics' mean proportions by group, period or bin.
     The tables' `attrs` count the documents that were used, and those left out as empty or missing.
     """
     pandas = load_pandas()
