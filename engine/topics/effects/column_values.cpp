@@ -70,12 +70,29 @@ struct NumberColumn {
   }
 };
 
+/// A space or an apostrophe in a number can only mark thousands: 1 234,5.
+std::string without_spacing(std::string text) {
+  const auto is_digit = [&](std::size_t at) {
+    return at < text.size() && text[at] >= '0' && text[at] <= '9';
+  };
+  for (const std::string_view mark : {" ", "\u00a0", "\u202f", "'"}) {
+    for (std::size_t at = text.find(mark, 1); at != std::string::npos; at = text.find(mark, at + 1)) {
+      const std::size_t next = at + mark.size();
+      if (is_digit(at - 1) && is_digit(next) && is_digit(next + 1) && is_digit(next + 2) &&
+          !is_digit(next + 3))
+        text.erase(at, mark.size());
+    }
+  }
+  return text;
+}
+
 NumberColumn read_numbers(const std::vector<std::string>& texts, char decimal_mark) {
   const char other_mark = decimal_mark == '.' ? ',' : '.';
   const char thousands = decimal_mark == 0 ? '\0' : other_mark;
   DecimalMarks marks(',', thousands);
   NumberColumn column;
-  for (const std::string& text : texts) {
+  for (const std::string& cell : texts) {
+    const std::string text = without_spacing(cell);
     const Index place = std::ssize(column.numbers);
     const std::string plain = thousands == 0 ? text : without_thousands(text, thousands);
     std::optional<double> number = cell_number(plain);
