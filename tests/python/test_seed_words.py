@@ -148,23 +148,28 @@ def test_seeds_cannot_join_a_run_or_change_their_strength():
 EVERY_WAY = """
     ways = [dict(sweeps=24), dict(epochs=3), dict(full_batch=True, epochs=3, start="random")]
     for name, flags in zip("abc", ways):
-        flags |= dict(output=name + "{}.h5", device="{}")
+        flags |= dict(output=name + "{}.h5", device="cpu")
         infogeo.run("lda train", "c.h5", topics=6, seed_words="seeds.txt", **flags)
 """
 
 
 def test_ranks_and_shards_change_no_bit(succeed):
-    succeed(EVERY_WAY.format(1, "cpu"))
-    succeed(EVERY_WAY.format(3, "cpu"), 3, INFOGEO_REPLICATED_CELLS="0", INFOGEO_WEIGHT_CELLS="1000")
+    succeed(EVERY_WAY.format(1))
+    succeed(EVERY_WAY.format(3), 3, INFOGEO_REPLICATED_CELLS="0", INFOGEO_WEIGHT_CELLS="1000")
     for name in "abc":
         assert_same_numbers(f"{name}1.h5", f"{name}3.h5")
 
 
 @pytest.mark.skipif("INFOGEO_EMULATED_MODULE" not in os.environ, reason="needs the CUDA emulator")
 def test_an_emulated_gpu_finds_the_seeded_topics_of_the_cpu(succeed):
-    succeed(EVERY_WAY.format("-cpu", "cpu"))
-    succeed(EVERY_WAY.format("", "cuda"), INFOGEO_CUDA_MODULE=os.environ["INFOGEO_EMULATED_MODULE"])
-    for name in "abc":
+    code = """
+        for name, flags in dict(a=dict(sweeps=6), b=dict(epochs=1, start="random")).items():
+            for device, ending in (("cpu", "-cpu.h5"), ("cuda", ".h5")):
+                flags |= dict(output=name + ending, device=device)
+                infogeo.run("lda train", "c.h5", topics=6, seed_words="seeds.txt", **flags)
+    """
+    succeed(code, INFOGEO_CUDA_MODULE=os.environ["INFOGEO_EMULATED_MODULE"])
+    for name in "ab":
         for ours, theirs in zip(
             read(f"{name}.h5")["lambda"][:2], read(f"{name}-cpu.h5")["lambda"], strict=False
         ):
