@@ -20,6 +20,7 @@ Attributes recipe_of(const ModelFile& model) {
   for (const char* name : {"seed", "device", "program_version", "stop_reason", "topics_in_use"})
     recipe.erase(name);
   if (file.has("/corpus")) recipe["corpus"] = file.attributes("/corpus")["fingerprint"];
+  recipe["seed_words"] = model.seeds().digest();
   return recipe;
 }
 

@@ -36,10 +36,14 @@ class LambdaWriter {
 }  // namespace
 
 Consensus::Consensus(std::span<const ModelFile> runs, Device& device)
-    : runs_(runs), seeded_(runs[0].seeded_topics()), rows_(runs.size(), std::vector<Index>(topics())) {
+    : runs_(runs), rows_(runs.size(), std::vector<Index>(topics())) {
   const std::vector<UsedTopics> used(runs.begin(), runs.end());
   const Similarity measure(used);
   const Index count = topics();
+  const std::vector<Index> seeds = runs[0].seeds().sizes(count);
+  for (Index t = 0; t < count; ++t) {
+    if (seeds[t] == 0) unseeded_.push_back(t);
+  }
   std::vector shares(runs.size(), std::vector<double>(count));
   for (Index a = 0; a < this->runs(); ++a) {
     for (Index t = 0; t < count; ++t) shares[a][used[a].ids()[t]] = used[a].shares()[t];
@@ -70,33 +74,33 @@ double Consensus::similarity(Index a, Index i, Index b, Index j) const {
 }
 
 bool Consensus::align(Index run, Index aligned) {
-  const Index free = topics() - seeded_;
+  const Index free = std::ssize(unseeded_);
   std::vector<double> gains(free * free);
   for (Index other = 0; other < aligned; ++other) {
     for (Index cell = 0; other != run && cell < free * free; ++cell) {
-      gains[cell] +=
-          gain_of_pairing(similarity(other, rows_[other][seeded_ + cell / free], run, seeded_ + cell % free));
+      gains[cell] += gain_of_pairing(
+          similarity(other, rows_[other][unseeded_[cell / free]], run, unseeded_[cell % free]));
     }
   }
   bool has_moved = false;
   const std::vector<Index> partners = best_assignment({gains.data(), {free, free}});
   for (Index t = 0; t < free; ++t) {
-    const Index row = seeded_ + partners[t];
-    has_moved = std::exchange(rows_[run][seeded_ + t], row) != row || has_moved;
+    const Index row = unseeded_[partners[t]];
+    has_moved = std::exchange(rows_[run][unseeded_[t]], row) != row || has_moved;
   }
   return has_moved;
 }
 
 void Consensus::sort_by_share(const std::vector<std::vector<double>>& shares) {
   std::vector<std::pair<double, Index>> order;  // minus the share, and the topic
-  for (Index t = 0; t < topics(); ++t) {
+  for (const Index t : unseeded_) {
     order.emplace_back(0, t);
-    for (Index run = 0; run < runs(); ++run) order[t].first -= shares[run][rows_[run][t]];
+    for (Index run = 0; run < runs(); ++run) order.back().first -= shares[run][rows_[run][t]];
   }
-  std::sort(order.begin() + seeded_, order.end());
+  std::ranges::sort(order);
   for (std::vector<Index>& rows : rows_) {
     const std::vector<Index> before = rows;
-    for (Index t = 0; t < topics(); ++t) rows[t] = before[order[t].second];
+    for (std::size_t i = 0; i < order.size(); ++i) rows[unseeded_[i]] = before[order[i].second];
   }
 }
 
@@ -110,7 +114,7 @@ double Consensus::mean_agreement(Index topic) const {
 
 double Consensus::high_similarity() const {
   std::vector<double> values;
-  for (Index t = seeded_; t < topics(); ++t) values.push_back(mean_agreement(t));
+  for (const Index t : unseeded_) values.push_back(mean_agreement(t));
   if (values.empty()) return 0;
   std::ranges::sort(values);
   return values[ceil_div(95 * std::ssize(values), Index{100}) - 1];
@@ -120,8 +124,9 @@ std::vector<double> Consensus::bars(double least, const Consensus* shuffled) con
   std::vector<double> bars(topics(),
                            shuffled != nullptr ? std::max(least, shuffled->high_similarity()) : least);
   // Seed words make a topic recur in any text.
-  for (Index t = 0; shuffled != nullptr && t < seeded_; ++t)
-    bars[t] = std::max(bars[t], shuffled->mean_agreement(t));
+  for (Index t = 0; shuffled != nullptr && t < topics(); ++t) {
+    if (!std::ranges::binary_search(unseeded_, t)) bars[t] = std::max(bars[t], shuffled->mean_agreement(t));
+  }
   return bars;
 }
 

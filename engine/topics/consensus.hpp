@@ -51,7 +51,7 @@ class Consensus {
   std::vector<float> weights(std::span<const double> bars) const;
 
   std::span<const ModelFile> runs_;
-  Index seeded_;                            // the first topics, which have the same row in every run
+  std::vector<Index> unseeded_;             // a seeded topic has the same row in every run, and these do not
   std::vector<std::vector<float>> tables_;  // [topics, topics] for each pair of runs
   std::vector<std::vector<Index>> rows_;    // for each run, the row of its version of each topic
 };

@@ -35,8 +35,6 @@ class ModelFile {
   std::vector<float> eta() const;
   /// The seed words, whose prior counts are part of lambda too.
   Seeds seeds() const { return Seeds::read(*file_); }
-  /// The topics up to the last that has seeds. Their numbers are the user's.
-  Index seeded_topics() const { return seeds().leading_topics(); }
   /// False for the topics that an HDP has left unused.
   std::vector<bool> in_use() const;
 

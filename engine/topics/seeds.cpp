@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/io/errors.hpp"
+#include "engine/topics/detail/corpus_survey.hpp"
 #include "engine/topics/detail/model_state.hpp"
 
 namespace infogeo::topics {
@@ -40,6 +41,13 @@ void Seeds::write(Hdf5File& model) const {
   model.write("/seeds/cells", pairs, {std::ssize(seeds_), 2});
   model.write("/seeds/counts", counts_);
   model.set_attributes({{"strength", strength_}}, "/seeds");
+}
+
+std::int64_t Seeds::digest() const {
+  std::uint64_t hash = 0;
+  for (const auto& [word, topic] : seeds_)
+    hash = scramble(hash + (static_cast<std::uint64_t>(word) << 32U) + topic + 1);
+  return static_cast<std::int64_t>(hash);
 }
 
 Index Seeds::leading_topics() const {

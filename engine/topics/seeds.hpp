@@ -35,6 +35,8 @@ class Seeds {
   bool empty() const { return seeds_.empty(); }
   /// By word, and then by topic.
   const std::vector<Seed>& all() const { return seeds_; }
+  /// A hash of `all`, by which models can be told to have the same seeds.
+  std::int64_t digest() const;
   double strength() const { return strength_; }
   /// The topics up to the last that has a seed.
   Index leading_topics() const;

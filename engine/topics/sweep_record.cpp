@@ -21,7 +21,7 @@ std::optional<SweepRecord> SweepRecord::read(const Hdf5File& model) {
     record.points.push_back({topics, row[1], row[2], row[3], row[4], row[5], row[6]});
   }
   const Dataset stability = model.dataset("/stability");
-  stability.require_shape({model.dataset("/alpha").size(), stability_columns});
+  stability.require_shape({model.dataset("/lambda").shape().at(0), stability_columns});
   const std::vector<double> marks = stability.read_all<double>();
   for (const double* row = marks.data(); row != marks.data() + marks.size(); row += stability_columns)
     record.stability.push_back({row[0], row[1], row[2] != 0});

@@ -339,3 +339,16 @@ def test_missing_values_and_empty_documents_are_left_out_and_a_lone_document_is_
     estimate, lower, upper = table(result["effects"], 2)[0, 0]
     assert lower < 0 < estimate == pytest.approx(0.5, abs=1e-6)
     assert upper == 1
+
+
+def test_the_prior_of_seed_words_is_no_evidence():
+    topics = np.array([[0.5, 0.3, 0.2], [0.1, 0.3, 0.6]])
+    random = np.random.default_rng(0)
+    save_corpus(random.multinomial(50, random.dirichlet([1, 1], 200) @ topics), kind=["a", "b"] * 100)
+    save_model(topics)
+    plain = table(effects("kind")["prevalence"], 2)
+    with h5py.File("m.h5", "r+") as model:
+        model["lambda"][0, 1] += 1e6
+        model["seeds/cells"], model["seeds/counts"] = np.int32([[0, 1]]), np.float32([1e6])
+        model["seeds"].attrs["strength"] = 1.0
+    np.testing.assert_allclose(table(effects("kind")["prevalence"], 2), plain, atol=1e-5)

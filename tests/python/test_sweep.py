@@ -231,6 +231,38 @@ def test_another_sweep_never_mixes_with_the_first():
     assert {path.name[:3] for path in Path("s/runs").iterdir()} == {"k5-", "not"}
 
 
+def test_a_folder_without_a_sweep_keeps_its_files():
+    save(planted(4)[0])
+    Path("test.h5").write_text("mine")
+    assert "test.h5 already exists" in run(f"{SMALL} -o . --resume", 2)
+    assert sorted(os.listdir()) == ["corpus.h5", "test.h5"] and Path("test.h5").read_text() == "mine"
+
+
+def test_all_runs_have_the_same_seed_words_and_budget():
+    counts, truth = planted(4)
+    save(counts)
+    lists = [" ".join(f"w{v}" for v in np.argsort(truth.mean(axis=0) - topic)[:3]) for topic in truth]
+    Path("a.txt").write_text(f"\n\n{lists[0]}\n")
+    Path("b.txt").write_text(f"\n\n{lists[1]}\n")
+    line = "topics sweep corpus.h5 --topics 4 --seeds 3 --sweeps 80"
+    assert run(f"{line} -o s --seed-words a.txt")["stable_topics"] == 4
+    assert np.argmax(np.sqrt(read_topics("s/consensus.h5")[0]) @ np.sqrt(truth[0])) == 2
+    for other in ("", "--seed-words b.txt"):
+        assert "--seed-words differs" in run(f"{line} -o s --resume {other}", 2)
+    assert "a.txt, line 3" in run(f"{line} -o s --overwrite --seed-words a.txt --topics 2", 2)
+
+    run(f"{line} -o t --seed-words b.txt")
+    assert not run("topics compare s/runs/k4-run0.h5 t/runs/k4-run1.h5 --test s/test.h5")["covers_seeds"]
+    # As if a sweep that replaces the first had been killed after its runs.
+    shutil.copytree("t/runs", "s/runs", dirs_exist_ok=True)
+    run(f"{line} -o s --resume --seed-words b.txt")
+    assert datasets("s/consensus.h5") == datasets("t/consensus.h5")
+
+    line = "topics sweep corpus.h5 -o svi --resume --topics 2 --seeds 2 --method svi"
+    run(f"{line} --epochs 40")
+    assert "--epochs was 40" in run(f"{line} --topics 3", 2)
+
+
 def test_copies_of_a_document_are_held_out_together():
     save(np.tile(planted(4, documents=100)[0], (3, 1)))
     run(f"{SMALL} -o s --test-documents 30")

@@ -64,6 +64,12 @@ Seeds choose_seeds(LdaTrainSettings& settings, const TopicTraining& training, Se
   const ModelFile* checkpoint = training.checkpoint();
   const ModelFile* before = checkpoint != nullptr ? checkpoint : training.earlier();
   const Seeds kept = before != nullptr ? before->seeds() : Seeds();
+  if (settings.is_in_sweep) {
+    Seeds seeds(settings.sweep_seeds, settings.seed_strength.value_or(0));
+    if (checkpoint == nullptr || seeds.all() == kept.all()) return seeds;
+    throw input_error("cannot resume {}: {} differs from what it was trained with", checkpoint->file().name(),
+                      key("seed-words"));
+  }
   if (settings.seed_words.empty() && kept.empty()) {
     if (settings.seed_strength) throw input_error("{} needs {}", key("seed-strength"), key("seed-words"));
     return {};

@@ -7,6 +7,7 @@
 
 #include "drivers/commands/topics/commands.hpp"
 #include "drivers/commands/topics/options.hpp"
+#include "drivers/commands/topics/seed_words.hpp"
 #include "engine/io/byte_sink.hpp"
 #include "engine/io/errors.hpp"
 #include "engine/io/text/line_reader.hpp"
@@ -56,20 +57,36 @@ std::vector<SweepRun> runs_of(std::span<const Index> grid, Index seeds, bool is_
   return runs;
 }
 
-/// All runs take one method and one budget, so that their scores can be compared.
-LdaTrainSettings training_for(const SweepSettings& settings, Index most_topics, const CorpusFile& corpus,
-                              const Ranks& ranks) {
+/// All runs take one method, one budget and the same seed words, so that they can be compared.
+LdaTrainSettings training_for(const SweepSettings& settings, std::span<const Index> grid,
+                              const CorpusFile& corpus, const Runtime& runtime) {
+  const Ranks& ranks = runtime.ranks();
   LdaTrainSettings training = settings.training;
-  training.topics = most_topics;
+  training.is_in_sweep = true;
+  training.topics = grid.back();
   const topics::TokenCount counted = count_training_tokens(corpus, ranks);
   if (training.method == topics::Method::automatic) {
     const bool samples =
         training.sweeps || is_sampled_by_default(training, "lda", corpus, [&] { return counted; });
     training.method = samples ? topics::Method::gibbs : topics::Method::svi;
   }
-  // Fewer than a single run's, since the consensus averages the runs.
-  if (training.method == topics::Method::gibbs && !training.sweeps)
+  if (training.method == topics::Method::svi) {
+    training.svi.choose_defaults(corpus.documents(), {});
+  } else if (!training.sweeps) {
+    // Fewer than a single run's, since the consensus averages the runs.
     training.sweeps = std::clamp<Index>(160'000'000 / (1 + counted.tokens) / 20 * 20, 80, 200);
+  }
+
+  if (training.seed_words.empty()) {
+    if (training.seed_strength) throw input_error("{} needs {}", key("seed-strength"), key("seed-words"));
+    return training;
+  }
+  SeedWords listed;
+  ranks.on_root([&] { listed = read_seed_words(training.seed_words, corpus, grid[0]); });
+  if (!listed.warning.empty()) runtime.warn(listed.warning);
+  training.sweep_seeds = ranks.join(listed.seeds);
+  training.seed_strength = training.seed_strength.value_or(topics::default_seed_strength);
+  training.seed_words = {};
   return training;
 }
 
@@ -105,25 +122,26 @@ class SweepFolder {
   SweepFolder(const SweepSettings& settings, const Ranks& ranks) : path_(settings.folder.label) {
     if (settings.folder.memory) throw input_error("a sweep needs a folder as its {}", key("output"));
     ranks.on_root([&] {
-      const bool replaces = settings.training.run.resume || settings.folder.overwrite;
       const std::array files = {consensus(), page(), path_ / "sweep.csv", path_ / "test.h5"};
       std::error_code error;
-      if (!replaces && (SweepRuns::exist_in(runs()) || std::ranges::any_of(files, [&](const fs::path& file) {
-                          return fs::exists(file, error);
-                        }))) {
+      const bool has_sweep =
+          SweepRuns::exist_in(runs()) || (fs::exists(consensus(), error) && !settings.folder.overwrite &&
+                                          Hdf5File::open(consensus()).has("/sweep"));
+      if (has_sweep && !settings.training.run.resume && !settings.folder.overwrite) {
         throw InputError(fmt::format("{} already holds a sweep\nAdd {} to continue it, or {} to replace it.",
                                      path_.string(), key("resume"), key("overwrite")),
                          ErrorCode::output_exists);
       }
+      const bool replaces = has_sweep || settings.folder.overwrite;  // or else the files are somebody else's
       for (const fs::path& folder : {path_, runs()}) {
         if (fs::create_directory(folder, error)) made_.paths.insert(made_.paths.begin(), folder);
         if (error) throw input_error("cannot make the folder {}: {}", folder.string(), error.message());
       }
-      const std::vector inputs{settings.corpus};
-      const OutputFile page_is_free({files[1], true}, inputs);
-      model.emplace(Sink{files[0], true}, inputs);
-      table.emplace(Sink{files[2], true}, inputs);
-      test.emplace(Sink{files[3], true}, inputs);
+      const std::vector inputs{settings.corpus, settings.training.seed_words};
+      const OutputFile page_is_free({files[1], replaces}, inputs);
+      model.emplace(Sink{files[0], replaces}, inputs);
+      table.emplace(Sink{files[2], replaces}, inputs);
+      test.emplace(Sink{files[3], replaces}, inputs);
     });
   }
 
@@ -171,12 +189,15 @@ class Sweep {
 
   Report run() {
     hold_out();
-    const CorpusFile training(train_.source());
-    SweepRuns runs(folder_.runs(), training_for(settings_, grid_.back(), training, ranks_), runtime_);
-    const bool was_finished = has_results(training);
+    std::optional<CorpusFile> training(train_.source());
+    const LdaTrainSettings of_runs = training_for(settings_, grid_, *training, runtime_);
+    note_settings(of_runs);
+    SweepRuns runs(folder_.runs(), of_runs, runtime_);
+    const bool was_finished = has_results(*training);
     if (!runs.train(runs_of(grid_, settings_.seeds), train_.source())) return describe_stop(runs);
     if (!was_finished || runs.have_advanced()) {
-      if (!pool(runs, training)) return describe_stop(runs);
+      if (!pool(runs, *training)) return describe_stop(runs);
+      training.reset();
       train_ = SharedCorpus("");  // the report streams the corpus
       write_topic_report(page_settings(), runtime_);
     }
@@ -197,11 +218,14 @@ class Sweep {
     return page;
   }
 
-  Attributes recorded() const {
-    Attributes attributes = recorded_settings(settings_);
-    attributes["grid"] = fmt::format("{}", fmt::join(grid_, ","));
-    attributes["seed"] = runtime_.seed();
-    return attributes;
+  void note_settings(const LdaTrainSettings& of_runs) {
+    SweepSettings settled = settings_;
+    settled.grid = fmt::format("{}", fmt::join(grid_, ","));
+    settled.training = of_runs;
+    recorded_ = recorded_settings(settled);
+    recorded_["seed"] = runtime_.seed();
+    if (!of_runs.sweep_seeds.empty())
+      recorded_["seed_words"] = topics::Seeds(of_runs.sweep_seeds, 0).digest();
   }
 
   void hold_out() {
@@ -225,7 +249,7 @@ class Sweep {
       if (!fs::exists(folder_.consensus())) return;
       const Hdf5File earlier = Hdf5File::open(folder_.consensus(), topics::model_format);
       is_finished = earlier.attribute<std::string>("fingerprint", "/corpus") == fingerprint &&
-                    earlier.attributes("/sweep") == recorded() && folder_.is_whole();
+                    earlier.attributes("/sweep") == recorded_ && folder_.is_whole();
     });
     return ranks_.sum(is_finished ? 1 : 0) > 0;
   }
@@ -248,7 +272,7 @@ class Sweep {
       Hdf5File file = Hdf5File::create(*folder_.model, topics::model_format);
       const SweepRecord record = scores.write_consensus(members, by_chance, file);
       file.set_attributes({{"seed", runtime_.seed()}});
-      file.set_attributes(recorded(), "/sweep");
+      file.set_attributes(recorded_, "/sweep");
       file.close();
       write_sweep_table(record, *folder_.table);
       ByteSink test(*folder_.test);
@@ -277,6 +301,7 @@ class Sweep {
   SweepFolder folder_;
   SharedCorpus train_;
   SharedCorpus test_;
+  Attributes recorded_;
 };
 
 Report sweep_topics(const SweepSettings& settings, Runtime& runtime) {

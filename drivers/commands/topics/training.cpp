@@ -230,7 +230,7 @@ void TopicTraining::choose_start(bool is_seeded) {
       settings_.word_weights != WordWeighting::posterior_mean)
     return;
   // It takes about as long as a pass over 100,000 documents. But seeded topics keep closer to their themes.
-  Index least_documents = given_epochs_ || settings_.online ? 100'000 : 5000;
+  Index least_documents = (given_epochs_ && !settings_.is_in_sweep) || settings_.online ? 100'000 : 5000;
   if (is_seeded) least_documents = 256;
   if (corpus_.documents() >= least_documents && SampledStart::suits(*settings_.topics, corpus_.terms()) &&
       counted().tokens / corpus_.documents() < 10'000 &&

@@ -23,6 +23,7 @@ struct TopicTrainSettings : topics::TrainSettings {
   bool online = false;
   Source seed_words;  // for LDA alone
   RunSettings run;
+  bool is_in_sweep = false;  // whose runs must be alike, whichever launch trains them
 
   virtual ~TopicTrainSettings() = default;
   virtual void declare(SettingList& list) = 0;
@@ -95,6 +96,7 @@ class TopicTraining {
 };
 
 struct LdaTrainSettings final : TopicTrainSettings {
+  std::vector<topics::Seed> sweep_seeds;  // a sweep reads its seed words once
   bool learn_alpha = false;
   bool learn_eta = false;
   /// Whether the user gave those two flags, as true or false.

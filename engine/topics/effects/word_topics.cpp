@@ -32,7 +32,10 @@ WordTopics::WordTopics(const ModelFile& model, std::span<const Index> topics, do
   Eigen::Map<FloatRows> table(table_.data(), terms_, topics_);
   const std::vector<float> eta = model.eta();
   Vector tokens = Vector::Constant(topics_, 1e-6);
-  model.for_each_block([&](Range words, const std::vector<float>& rows) {
+  const Seeds seeds = model.seeds();
+  model.for_each_block([&](Range words, const std::vector<float>& block) {
+    std::vector<float> rows = block;
+    seeds.take_from(words, rows);
     for (Index v = words.first; v < words.last; ++v) {
       const float* lambda = &rows[(v - words.first) * model.topics()];
       for (Index k = 0; k < topics_; ++k) table(v, k) = std::max(lambda[topics[k]] - eta[v], 0.0F);
