@@ -205,7 +205,7 @@ def test_a_stopped_sweep_resumes_to_the_same_bits_and_can_grow():
     assert datasets("s/consensus.h5") == datasets("whole/consensus.h5")
 
     def times():
-        return {path: path.stat().st_mtime_ns for path in Path("s").rglob("*.*")}
+        return {path: path.stat().st_mtime_ns for path in Path("s").rglob("*.h5")}
 
     before = times()
     assert run(f"{line} -o s --topics 3,6 --seeds 3")["points"] == grown["points"]
@@ -229,6 +229,17 @@ def test_another_sweep_never_mixes_with_the_first():
 
     run("topics sweep other.h5 -o s --overwrite --topics 5 --seeds 2 --sweeps 5")
     assert {path.name[:3] for path in Path("s/runs").iterdir()} == {"k5-", "not"}
+
+
+def test_a_resumed_sweep_reports_on_the_columns_as_they_are_now():
+    pages = []
+    for groups in ("ab" * 300, "a" * 300 + "b" * 300):
+        save(planted(4)[0])
+        with h5py.File("corpus.h5", "r+") as file:
+            file["document_labels"] = list(groups)
+        run(f"{SMALL} -o s --resume --by label")
+        pages.append(Path("s/report.html").read_text())
+    assert pages[0] != pages[1]
 
 
 def test_a_folder_without_a_sweep_keeps_its_files():

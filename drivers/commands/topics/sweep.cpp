@@ -149,13 +149,8 @@ class SweepFolder {
   fs::path consensus() const { return path_ / "consensus.h5"; }
   fs::path page() const { return path_ / "report.html"; }
 
-  /// The consensus is written after the table and the test corpus, and the page last of all.
-  bool is_whole() const {
-    std::error_code absent;
-    return fs::exists(table->name(), absent) && fs::exists(test->name(), absent) &&
-           fs::exists(consensus(), absent) &&
-           fs::last_write_time(page(), absent) >= fs::last_write_time(consensus(), absent);
-  }
+  /// The consensus is written last, so the other two belong to it.
+  bool is_whole() const { return fs::exists(table->name()) && fs::exists(test->name()); }
 
  private:
   struct MadeFolders {
@@ -195,12 +190,10 @@ class Sweep {
     SweepRuns runs(folder_.runs(), of_runs, runtime_);
     const bool was_finished = has_results(*training);
     if (!runs.train(runs_of(grid_, settings_.seeds), train_.source())) return describe_stop(runs);
-    if (!was_finished || runs.have_advanced()) {
-      if (!pool(runs, *training)) return describe_stop(runs);
-      training.reset();
-      train_ = SharedCorpus("");  // the report streams the corpus
-      write_topic_report(page_settings(), runtime_);
-    }
+    if ((!was_finished || runs.have_advanced()) && !pool(runs, *training)) return describe_stop(runs);
+    training.reset();
+    train_ = SharedCorpus("");                      // the report streams the corpus
+    write_topic_report(page_settings(), runtime_);  // always, since the corpus's columns may have changed
     Report report;
     ranks_.on_root([&] { report = describe_sweep(ModelFile(folder_.consensus()), folder_.page()); });
     report.json["device"] = runtime_.device().kind();
