@@ -24,7 +24,7 @@ class SamplerJob final : public Job {
         record_(settings, corpus, chain_.shard().size, chain_.shard().sketch, runtime) {}
 
   Chain& chain() { return chain_; }
-  const TrainingRecord& record() const { return record_; }
+  TrainingRecord& record() { return record_; }
   void resume(const ModelFile& checkpoint) {
     record_.resume(checkpoint);
     chain_.resume(checkpoint.file());

@@ -129,9 +129,16 @@ void SweepScores::add(std::span<const ModelFile> runs) {
   });
 }
 
-Index SweepScores::smallest_as_good() const {
+Index SweepScores::choice() const {
   const Ranks& ranks = runtime_.ranks();
-  return ranks.sum(ranks.is_root() ? points_[rank_settings(scores_).smallest_as_good].topics : 0);
+  SweepPoint chosen{.share_stable = -1};
+  ranks.on_root([&] {
+    const Ranking ranking = rank_settings(scores_);
+    for (Index i = 0; i < std::ssize(points_); ++i) {
+      if (ranking.is_as_good_as_best(i) && points_[i].share_stable > chosen.share_stable) chosen = points_[i];
+    }
+  });
+  return ranks.sum(chosen.topics);
 }
 
 SweepRecord SweepScores::write_consensus(std::span<const ModelFile> runs, std::span<const ModelFile> shuffled,

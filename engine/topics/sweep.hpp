@@ -37,8 +37,9 @@ class SweepScores {
 
   /// Takes the runs of the next number of topics. Collective.
   void add(std::span<const ModelFile> runs);
-  /// The fewest topics that score within two standard errors of the best. Collective.
-  Index smallest_as_good() const;
+  /// Of the numbers of topics that score within two standard errors of the best, the one whose topics are
+  /// most often stable, and of equals the least. Collective.
+  Index choice() const;
 
   /// Writes the consensus of the runs of one number of topics, with their stability against that of two runs
   /// on `shuffled` tokens. On the root.

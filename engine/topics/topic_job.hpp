@@ -31,7 +31,7 @@ class TopicJob final : public Job {
   /// The documents that this rank has fitted.
   Index documents_fitted() const { return work_.items; }
   double share_of_start() const { return ageing_.share_of_start(); }
-  const TrainingRecord& record() const { return record_; }
+  TrainingRecord& record() { return record_; }
 
   Index steps_done() const override { return steps_done_; }
   Index last_step() const override { return schedule_.last_step(); }

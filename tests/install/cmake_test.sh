@@ -55,7 +55,7 @@ complete_line() {
 # shellcheck disable=SC1091
 PATH=$work/prefix/bin:$PATH source prefix/share/bash-completion/completions/infogeo
 [[ $(complete_line m) == "mixture manifold metric" ]]
-[[ $(complete_line topics e) == eval ]]
+[[ $(complete_line topics ev) == eval ]]
 [[ $(complete_line lda train c.h5 --learn) == "--learn-alpha --learn-eta" ]]
 [[ $(complete_line manifold mean --metric l) == log-euclidean ]]
 [[ $(complete_line doctor --device = c) == "cpu cuda" ]]

@@ -265,6 +265,10 @@ def test_dates_as_people_write_them_give_the_slope_per_year(theta, form):
         (["202003", "202002", "201912"], {}, "date", ["2019-12", "2020-02", "2020-03"]),
         (["Mar-20", "Feb 2020", "12/2019"], {}, "date", ["2019-12", "2020-02", "2020-03"]),
         (["03.2020", "02.2020", "12.2019"], {}, "date", ["2019-12", "2020-02", "2020-03"]),
+        (["Mar-01", "Mar-30", "Apr-14"], {}, "groups", ["Apr-14", "Mar-01", "Mar-30"]),
+        (["13/03/20", "14/03/20"], {}, "date", ["2020-03-13", "2020-03-14"]),
+        (["1.752", "9.966", "3"], {"decimal": "comma"}, "number", ["3", "1752", "9966"]),
+        (["\u00e9", "e\u0301\u00a0", "a"], {}, "groups", ["a", "\u00e9"]),
         (["2019.5", "2020.5", "2021.5"], {}, "number", ["2019.5", "2020.5", "2021.5"]),
         (["1 234,5", "2\u00a0000\u00a0000", "3"], {}, "number", ["3", "1234.5", "2000000"]),
         (["2020Q2", "Q4 2019"], {}, "date", ["2019-Q4", "2020-Q2"]),
@@ -291,13 +295,17 @@ def test_the_kind_of_a_column_follows_from_its_values(theta, cells, flags, kind,
         (["2020-03-01", "2020-03-02", "unknown"], "'unknown' for document 2"),
         (["1", "2", "3", "4o"], "'4o' for document 3, which is not a number"),
         (["1,500", "2,250", "3"], "decimals or thousands"),
+        (["372", "1.752", "9.966"], "decimals or thousands"),
+        (["20/03/14", "20/04/01", "20/12/30"], "which number is the day"),
+        (["Europe", "NA"], "'NA' counts as missing"),
+        ([f"{k / 10}%" for k in range(400)], "'0.0%' for document 0, and would make 400 groups"),
         (["a", "a", ""], "nothing to compare"),
         ([""], "has no values"),
         ([f"id{k}" for k in range(600)], "600 groups"),
     ],
 )
 def test_a_column_that_cannot_be_read_is_refused(theta, cells, message):
-    set_columns(x=cells * (600 // len(cells)))
+    set_columns(x=(cells * 600)[:600])
     with pytest.raises(ValueError, match=message):
         effects("x")
 

@@ -197,3 +197,9 @@ def test_texts_need_no_pandas(succeed):
             infogeo.topics.sweep(["cats purr"])
         """
     )
+
+
+def test_a_study_refuses_a_column_in_another_order(table, study):
+    assert len(effects(study, by=table["year"])) == 4
+    with pytest.raises(ValueError, match="different indexes"):
+        effects(study, by=table.sort_values("age")["year"])

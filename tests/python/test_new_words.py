@@ -154,6 +154,20 @@ def test_old_documents_are_known_under_another_vocabulary():
         go_on(grown)
 
 
+@pytest.mark.parametrize("flags", [{"sweeps": 2}, {"online": True}])
+def test_a_model_remembers_the_documents_of_the_one_that_it_continues(flags):
+    with pytest.raises(InputError, match="training documents"):
+        go_on("new.h5", validation="old.h5", **flags)
+    go_on("new.h5", **flags)
+    go_on("new.h5", resume=True, **({"epochs": 2, "online": True} if "online" in flags else {"sweeps": 4}))
+    for seen in ("old.h5", "new.h5"):
+        with pytest.raises(InputError, match="training documents"):
+            run("topics eval", "m.h5", seen)
+    with pytest.raises(InputError, match="training documents"):
+        train("old.h5", output="again.h5", **flags, **{"from": "m.h5"})
+    run("topics eval", "m.h5", imported("unseen.h5", texts(2), like="m.h5"))
+
+
 def test_stems_are_matched_whichever_word_shows_them():
     def lines(seed, ending):
         return [f"{line} walk{ending}" if d % THEMES == 0 else line for d, line in enumerate(texts(seed))]

@@ -220,7 +220,7 @@ def test_another_sweep_never_mixes_with_the_first():
     shutil.copytree("s", "before")
     assert "already holds a sweep" in run(f"{SMALL} -o s", 2)
     assert "--alpha" in run(f"{SMALL} -o s --resume --alpha 0.3", 2)
-    assert "--seed" in run(f"{SMALL} -o s --resume --seed 1", 2)
+    assert "--seed was 0 and is now 1" in run(f"{SMALL} -o s --resume --seed 1", 2)
     assert "other content" in run(f"{SMALL} -o s --resume".replace("corpus.h5", "other.h5"), 2)
     assert "other numbers of topics" in run("topics sweep other.h5 -o s --resume --topics 5", 2)
     assert "--eta" in run(f"{SMALL} -o s --overwrite --eta 1e-8", 2)

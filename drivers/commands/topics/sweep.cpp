@@ -251,7 +251,7 @@ class Sweep {
   bool pool(SweepRuns& runs, const CorpusFile& training) {
     topics::SweepScores scores(test_.source(), settings_.split_seed, training, settings_.match, runtime_);
     for (const Index topics : grid_) scores.add(runs.open(runs_of({&topics, 1}, settings_.seeds)));
-    const Index chosen = settings_.choice.value_or(scores.smallest_as_good());
+    const Index chosen = settings_.choice.value_or(scores.choice());
 
     const SharedCorpus shuffled("the shuffled tokens of " + settings_.corpus.label());
     ranks_.on_root([&] { topics::write_shuffled(training, settings_.split_seed, {shuffled.sink(), {}}); });
@@ -310,7 +310,7 @@ void SweepSettings::declare(SettingList& list) {
   list.text("topics", grid, "K,K,...", "The numbers of topics to try").stored_as("grid").repeatable(',');
   list.integer("seeds", seeds, {2, 100}, "Runs for each number of topics");
   list.integer("choose", choice, {1, most_swept_topics}, "The number of topics of the consensus")
-      .by_default("the least that scores within two standard errors of the best");
+      .by_default("the most stable of those within two standard errors of the best score");
   list.integer("test-documents", test_documents, {2}, "Documents to hold out for scoring")
       .by_default("a tenth, at most 10000");
   list.integer("split-seed", split_seed, {0}, "Seed of that choice, and of each one's halves");

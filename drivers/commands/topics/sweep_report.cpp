@@ -32,15 +32,15 @@ std::vector<Index> as_good_as_best(const SweepRecord& record) {
   return values;
 }
 
-std::string verdict_on(const SweepRecord& record, Index chosen) {
+std::string verdict_on(const SweepRecord& record, Index chosen, bool is_users_choice) {
   const std::vector<Index> good = as_good_as_best(record);
   if (record.points.size() == 1) return fmt::format("K = {} was the only one tried.", chosen);
   std::string text =
       good.size() == 1
           ? fmt::format("K = {} scores best, by more than two standard errors.", good[0])
           : fmt::format("K = {} score within two standard errors of the best.", fmt::join(good, ", "));
-  if (chosen != good[0]) return text + fmt::format(" You chose {}.", chosen);
-  if (good.size() > 1) text += fmt::format(" The least, {}, is chosen.", chosen);
+  if (is_users_choice) return text + fmt::format(" You chose {}.", chosen);
+  if (good.size() > 1) text += fmt::format(" Of those, {} has the greatest share of stable topics.", chosen);
   if (chosen == record.points.back().topics)
     text += " It is the most that was tried, so more may do better still.";
   if (chosen == record.points[0].topics && chosen > 2)
@@ -83,7 +83,8 @@ Report describe_sweep(const topics::ModelFile& consensus, const std::string& pag
   if (!record) throw InputError(consensus.file().name() + " is not a sweep's consensus");
   const Index chosen = consensus.topics();
   const Index stable = std::ranges::count(record->stability, true, &topics::TopicStability::is_stable);
-  const std::string verdict = verdict_on(*record, chosen);
+  const std::string verdict =
+      verdict_on(*record, chosen, consensus.file().attributes("/sweep").contains("choose"));
   Report report{
       {{"topics", chosen},
        {"stable_topics", stable},

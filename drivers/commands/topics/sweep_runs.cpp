@@ -91,15 +91,20 @@ SweepRuns::Outcome SweepRuns::train_one(const SweepRun& run, const Source& corpu
   settings.corpus = corpus;
   settings.topics = run.topics;
   settings.run.output = {path_of(run), !settings.run.resume};
+  // Sweeps with different seeds share no run.
+  const Index seed = runtime_.seed() % 1'000'000'000'000'000 * 1000 + run.number;
   ranks.on_each([&] {
     if (!settings.run.resume || !fs::exists(path_of(run))) return;
     Attributes stored = Hdf5File::open(path_of(run)).attributes();
+    if (const auto* before = std::get_if<Index>(&stored["seed"]); before != nullptr && *before != seed) {
+      throw input_error("cannot resume {}: {} was {} and is now {}", path_of(run).string(), key("seed"),
+                        *before / 1000, runtime_.seed());
+    }
     if (const auto* start = std::get_if<std::string>(&stored["start"]))
       settings.start =
           choice_named<topics::Start>(*start);  // the one default that a resumed run does not choose
   });
-  // Sweeps with different seeds share no run.
-  Runtime own(ranks, runtime_, runtime_.seed() % 1'000'000'000'000'000 * 1000 + run.number);
+  Runtime own(ranks, runtime_, seed);
   const Report report = train_lda(settings, own);
   if (!ranks.is_root()) return {};
   return {report.status == done ? 1 : 0, report.json["documents_per_second"] > 0 ? 1 : 0};

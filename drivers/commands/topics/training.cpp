@@ -296,6 +296,7 @@ Report TopicTraining::finish_by_sampling(topics::ChainSettings chain) {
   topics::SamplerJob job(settings_, chain, corpus_, runtime_);
   const topics::TokenShard& shard = job.chain().shard();
   require_new(shard.sketch);
+  if (earlier_) job.record().follow(*earlier_);
   if (checkpoint_) {
     job.resume(*checkpoint_);
     checkpoint_.reset();
@@ -321,6 +322,7 @@ Report TopicTraining::finish_by_svi(topics::TopicModel& model, const topics::Cha
   runtime_.collective();  // a refusal comes before the corpus is read
   topics::TopicJob job(settings_, model, corpus_, runtime_);
   require_new(job.shard().sketch());
+  if (earlier_) job.record().follow(*earlier_);
   if (checkpoint_) {
     job.resume(*checkpoint_);
     checkpoint_.reset();

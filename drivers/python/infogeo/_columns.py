@@ -87,9 +87,11 @@ def texts_of(data: Any, text: str | Sequence[str] | None) -> Any:
 class Covariates:
     """The columns that a call gives its corpus."""
 
-    def __init__(self, data: Any, covariates: Any) -> None:
+    def __init__(self, data: Any, covariates: Any, index: Any = None) -> None:
+        """`index` is that of the table from which `data` was counted."""
         self._pandas = load_pandas()
         self._data = data
+        self.index = data.index if isinstance(data, self._pandas.Series | self._pandas.DataFrame) else index
         self.columns: dict[str, Any] = {}
         self.of_data: list[str] = []
         self.named = self.take(covariates, "covariates")
@@ -108,10 +110,11 @@ class Covariates:
                     self.of_data.append(name)
             return list(given)  # the rest must be in a corpus file
         if isinstance(given, pandas.Series | pandas.DataFrame):
-            own = self._data.index if isinstance(self._data, pandas.Series | pandas.DataFrame) else None
-            if own is not None and not given.index.equals(own):
+            if self.index is None:
+                self.index = given.index
+            elif not given.index.equals(self.index):
                 raise InputError(
-                    f"{label} and data have different indexes\n"
+                    f"{label} and the documents have different indexes\n"
                     "Reindex it, or give its values alone to pair the rows by position."
                 )
         if not isinstance(given, pandas.DataFrame | Mapping):

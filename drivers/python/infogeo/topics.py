@@ -42,6 +42,7 @@ class _ColumnTypes:
 
     kinds: Mapping[str, str]
     with_fractions: set[str]
+    index: Any = None
 
     def settings(self, by: list[str], kinds: Mapping[str, str] | None) -> dict[str, object]:
         known = {name: self.kinds[name] for name in by if name in self.kinds} | dict(kinds or {})
@@ -172,7 +173,7 @@ def sweep(
         topics = ",".join(map(str, topics))  # type: ignore[assignment]
     columns = Covariates(data, covariates)
     by_names = columns.take(by, "by")
-    types = _ColumnTypes(columns.kinds(), columns.with_fractions())
+    types = _ColumnTypes(columns.kinds(), columns.with_fractions(), columns.index)
     settings = (
         {"topics": topics, "snippets": snippets}
         | types.settings(by_names, kinds)
@@ -236,7 +237,7 @@ def effects(
         model = (HDP if read(model).report.get("model") == "hdp" else LDA).load(model)
     if data is None:
         raise InputError("effects needs data, the documents, unless model is a Study")
-    columns = Covariates(data, covariates)
+    columns = Covariates(data, covariates, types.index)
     if not (names := columns.take(by, "by") or columns.named):
         raise InputError("effects needs by: the name of a column, or its values")
     kept = {name: kind for name, kind in types.kinds.items() if name not in columns.columns}

@@ -69,13 +69,15 @@ struct WrittenDate {
   std::array<std::string, 3> fields;
   bool is_fixed = false;  // as year, month and day, whatever the column's order
   bool has_dashes = false;
+  bool may_lack_year = false;  // as in Mar-14
   int seconds = 0;
 };
 
 /// For a date whose month has a name, or is known from its quarter.
 std::optional<WrittenDate> with_known_month(int month, const std::vector<std::string>& numbers,
                                             bool year_leads) {
-  if (numbers.size() == 1) return WrittenDate{{numbers[0], std::to_string(month), "1"}, true};
+  if (numbers.size() == 1)
+    return WrittenDate{{numbers[0], std::to_string(month), "1"}, true, false, numbers[0].size() == 2};
   if (numbers.size() != 2) return std::nullopt;
   const int year = numbers[0].size() == 4 || (year_leads && numbers[1].size() < 4) ? 0 : 1;
   return WrittenDate{{numbers[year], std::to_string(month), numbers[1 - year]}, true};
@@ -183,23 +185,45 @@ Times times_in_order(const std::vector<std::optional<WrittenDate>>& dates, DateO
   return times;
 }
 
+/// Mar-14 is a month of 2014, unless such numbers run just as far as a month's days.
+void drop_days_without_years(std::vector<std::optional<WrittenDate>>& dates) {
+  int highest = 0;
+  for (const auto& date : dates) {
+    if (date && date->may_lack_year)
+      highest = std::max(highest, parse_number<int>(date->fields[0]).value_or(0));
+  }
+  if (highest < 28 || highest > 31) return;
+  for (auto& date : dates) {
+    if (date && date->may_lack_year) date.reset();
+  }
+}
+
+std::chrono::seconds span_of(Times times) {
+  std::erase(times, std::nullopt);
+  if (times.empty()) return {};
+  const auto [first, last] = std::ranges::minmax(times);
+  return last.value_or(std::chrono::sys_seconds()) - first.value_or(std::chrono::sys_seconds());
+}
+
 }  // namespace
 
 DateColumn read_dates(std::span<const std::string> cells, std::optional<DateOrder> order) {
   std::vector<std::optional<WrittenDate>> dates;
   for (const std::string& cell : cells) dates.push_back(split_date(cell, order));
+  drop_days_without_years(dates);
   DateColumn column{times_in_order(dates, order.value_or(DateOrder::dmy))};
   if (order) return column;
 
   const auto failures = [](const Times& times) { return std::ranges::count(times, Times::value_type()); };
-  // 20-03-04 may start with its year. 20/03/04 and 20.03.04 do only if nothing else fits.
+  // 20-03-04 may start with its year. 20/03/04 and 20.03.04 may only if they would then span less time.
   const bool year_may_lead = std::ranges::any_of(
       dates, [](const auto& date) { return date && !date->is_fixed && date->has_dashes; });
   for (const DateOrder other : {DateOrder::mdy, DateOrder::ymd}) {
     Times times = times_in_order(dates, other);
     if (failures(times) < failures(column.times)) {
       column = {std::move(times)};
-    } else if (failures(times) == failures(column.times) && (other == DateOrder::mdy || year_may_lead)) {
+    } else if (failures(times) == failures(column.times) &&
+               (other == DateOrder::mdy || year_may_lead || span_of(times) < span_of(column.times))) {
       const auto differs = std::ranges::mismatch(times, column.times).in1;
       if (differs != times.end()) column.ambiguous = differs - times.begin();
     }

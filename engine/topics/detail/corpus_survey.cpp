@@ -89,6 +89,11 @@ void CorpusSketch::add(const Digest& digest) {
   offer_hashes(digest.openings, least_openings_);
 }
 
+void CorpusSketch::remember(const CorpusSketch& earlier) {
+  offer_hashes({earlier.least_.begin(), earlier.least_.end()}, least_);
+  offer_hashes({earlier.least_openings_.begin(), earlier.least_openings_.end()}, least_openings_);
+}
+
 void CorpusSketch::finish(const Ranks& ranks, float count_unit) {
   fingerprint_ = ranks.sum(static_cast<std::int64_t>(fingerprint_)) + std::ilogb(count_unit);
   for (std::set<std::int64_t>* least : {&least_, &least_openings_})

@@ -41,7 +41,8 @@ struct CorpusBlock {
 /// which are a sample that any two corpora draw alike (Broder, 1997).
 class CorpusSketch {
  public:
-  /// The sketch of a model's last training corpus. Release 0.1.0 stored the fingerprint alone.
+  /// The sketch of a model's training documents, with the fingerprint of its last corpus.
+  /// Release 0.1.0 stored the fingerprint alone.
   static CorpusSketch read(const Hdf5File& model);
   void write(Hdf5File& model) const;
 
@@ -56,6 +57,8 @@ class CorpusSketch {
   };
 
   void add(const Digest& digest);
+  /// Takes in the documents that an earlier model has seen. The fingerprint stays.
+  void remember(const CorpusSketch& earlier);
   /// Joins the ranks' documents. Collective.
   void finish(const Ranks& ranks, float count_unit);
 

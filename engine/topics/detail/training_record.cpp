@@ -92,7 +92,12 @@ std::function<void(Hdf5File&)> Validation::snapshot() const {
 
 TrainingRecord::TrainingRecord(const TrainSettings& settings, const Corpus& corpus, const CorpusSize& size,
                                const CorpusSketch& sketch, Runtime& runtime)
-    : corpus_(corpus), size_(size), sketch_(sketch), runtime_(runtime), trace_(runtime.device()) {
+    : corpus_(corpus),
+      size_(size),
+      sketch_(sketch),
+      allows_seen_(settings.allows_seen),
+      runtime_(runtime),
+      trace_(runtime.device()) {
   if (size.tokens == 0) throw input_error("every document of {} is empty", corpus.name());
   runtime.ranks().on_root([&] { vocabulary_ = corpus.vocabulary(); });
   if (settings.validation.corpus.empty()) return;
@@ -111,6 +116,14 @@ std::vector<ValidationScore> TrainingRecord::validation_scores() const {
   return validation_ ? validation_->scores() : std::vector<ValidationScore>();
 }
 
+void TrainingRecord::follow(const ModelFile& earlier) {
+  const CorpusSketch seen = CorpusSketch::read(earlier.file());
+  if (validation_ && !allows_seen_)
+    validation_->sketch().require_unseen(seen, "the validation corpus", earlier.file().name(), "held out",
+                                         true);
+  sketch_.remember(seen);
+}
+
 Index TrainingRecord::resume(const ModelFile& checkpoint) {
   const Hdf5File& file = checkpoint.file();
   if (file.attribute<std::string>("fingerprint", "/corpus") != sketch_.fingerprint()) {
@@ -122,6 +135,7 @@ Index TrainingRecord::resume(const ModelFile& checkpoint) {
   runtime_.ranks().on_root([&] { checkpoint.require_vocabulary(vocabulary_, corpus_.name()); });
   // A file that is damaged anywhere is not to be replaced, or passed as finished.
   runtime_.ranks().on_root([&] { file.verify(); });
+  sketch_.remember(CorpusSketch::read(file));
   const auto steps = file.attribute<Index>("steps_done");
   const Dataset trace = file.dataset("/trace");
   trace.require_shape({std::max<Index>(steps, 0), Trace::columns});

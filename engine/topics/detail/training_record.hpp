@@ -74,7 +74,7 @@ class Validation {
 /// All but `snapshot` is collective.
 class TrainingRecord {
  public:
-  /// `size` and `sketch` are the corpus's, and must outlive it.
+  /// `size` and `sketch` are the corpus's. `size` must outlive it.
   TrainingRecord(const TrainSettings& settings, const Corpus& corpus, const CorpusSize& size,
                  const CorpusSketch& sketch, Runtime& runtime);
 
@@ -87,6 +87,8 @@ class TrainingRecord {
   /// The stop reason for Job::ending, once the held-out score has stopped rising.
   std::string ending() const { return validation_ && validation_->has_stalled() ? "patience" : ""; }
 
+  /// The documents of a model that is continued stay training documents.
+  void follow(const ModelFile& earlier);
   /// Refuses a checkpoint of another corpus, or a damaged one. Returns its steps.
   Index resume(const ModelFile& checkpoint);
   /// Returns what writes the model file, for Job::snapshot. `write_rest` adds the priors and the method's own
@@ -97,7 +99,8 @@ class TrainingRecord {
  private:
   const Corpus& corpus_;
   const CorpusSize& size_;
-  const CorpusSketch& sketch_;
+  CorpusSketch sketch_;  // with the documents of any earlier model
+  bool allows_seen_;
   Runtime& runtime_;
   std::vector<std::string> vocabulary_;  // on the root
   Trace trace_;

@@ -20,6 +20,14 @@ bool is_two_capitals(std::string_view text) {
   return text.size() == 2 && std::ranges::all_of(text, [](char c) { return c >= 'A' && c <= 'Z'; });
 }
 
+/// Spreadsheets leave no-break spaces around a cell.
+std::string_view without_blanks(std::string_view text) {
+  constexpr std::string_view no_break = "\u00a0";
+  for (text = trim(text); text.starts_with(no_break);) text = trim(text.substr(no_break.size()));
+  while (text.ends_with(no_break)) text = trim(text.substr(0, text.size() - no_break.size()));
+  return text;
+}
+
 /// Numbers the distinct cells. Marks such as NA are missing, unless the user says that the texts are groups.
 void list_texts(const std::vector<std::string>& cells, bool keeps_marks, ColumnValues& values,
                 std::vector<std::string>& warnings) {
@@ -28,20 +36,31 @@ void list_texts(const std::vector<std::string>& cells, bool keeps_marks, ColumnV
                   return trim(cell).empty() || is_two_capitals(trim(cell));
                 });
   std::unordered_map<std::string_view, std::int32_t> places;
+  std::unordered_map<std::string, std::int32_t> places_of_composed;
   std::set<std::string_view> marks;
   for (const std::string& cell : cells) {
-    const std::string_view text = trim(cell);
+    const std::string_view text = without_blanks(cell);
     if (text.empty() || (!keeps_marks && (is_missing(text) || text == "NaT"))) {
       if (!text.empty()) marks.insert(text);
       values.of_document.push_back(ColumnValues::missing);
       continue;
     }
-    const auto [place, is_new] = places.emplace(text, static_cast<std::int32_t>(values.texts.size()));
-    if (is_new) values.texts.emplace_back(text);
+    const auto [place, is_new] = places.emplace(text, 0);
+    if (is_new) {
+      const auto [same, is_first] =
+          places_of_composed.emplace(composed(text), static_cast<std::int32_t>(values.texts.size()));
+      if (is_first) values.texts.push_back(same->first);
+      place->second = same->second;
+    }
     values.of_document.push_back(place->second);
   }
-  if (!marks.empty())
-    warnings.push_back(fmt::format("in {}, '{}' counts as missing", values.where, fmt::join(marks, "', '")));
+  if (marks.empty()) return;
+  const std::string note =
+      fmt::format("in {}, '{}' counts as missing", values.where, fmt::join(marks, "', '"));
+  if (values.texts.size() == 1)
+    throw input_error("{}, which leaves nothing to compare\nIf it is a group, give {}.", note,
+                      key("as", "groups"));
+  warnings.push_back(note);
 }
 
 /// Whether it holds of more than half of the documents with a value, or of the distinct values.
@@ -90,13 +109,19 @@ NumberColumn read_numbers(const std::vector<std::string>& texts, char decimal_ma
   const char other_mark = decimal_mark == '.' ? ',' : '.';
   const char thousands = decimal_mark == 0 ? '\0' : other_mark;
   DecimalMarks marks(',', thousands);
+  DecimalMarks if_points_mark_thousands(';', thousands);
+  bool has_plain_number = false;
   NumberColumn column;
   for (const std::string& cell : texts) {
     const std::string text = without_spacing(cell);
     const Index place = std::ssize(column.numbers);
     const std::string plain = thousands == 0 ? text : without_thousands(text, thousands);
     std::optional<double> number = cell_number(plain);
-    if (number) marks.see(plain, place);
+    if (number) {
+      marks.see(plain, place);
+      if_points_mark_thousands.see(plain, place);
+      has_plain_number = has_plain_number || plain.find_first_of(".,") == std::string::npos;
+    }
     for (const char mark : {',', '.'}) {
       if (number) break;
       number = cell_number(without_thousands(text, mark));
@@ -105,6 +130,8 @@ NumberColumn read_numbers(const std::vector<std::string>& texts, char decimal_ma
     column.numbers.push_back(number && std::abs(*number) < 1e150 ? *number : NAN);
   }
   if (!column.ambiguous) column.ambiguous = marks.row_in_doubt();
+  // Beside 983, 1.752 could be either. If all values have a point, only their unit is at stake.
+  if (!column.ambiguous && has_plain_number) column.ambiguous = if_points_mark_thousands.row_in_doubt();
   return column;
 }
 
@@ -161,6 +188,19 @@ std::vector<double> require_dates(const ColumnValues& values, const DateColumn& 
   return seconds;
 }
 
+/// Values that hardly repeat, such as '24.3%', are not meant as groups.
+void require_shared_values(const ColumnValues& values) {
+  const Index groups = std::ssize(values.texts);
+  const Index documents =
+      std::ssize(values.of_document) - std::ranges::count(values.of_document, ColumnValues::missing);
+  if (groups <= 20 || 2 * groups <= documents) return;
+  throw input_error(
+      "{}, and would make {} groups of {} documents\nWrite numbers without units or signs of currency. If "
+      "groups "
+      "are meant, give {}.",
+      describe_cell(values, 0), groups, documents, key("as", "groups"));
+}
+
 /// Groups that are all numbers sort as numbers. If `merges`, 1 and 1.0 are one group.
 void number_the_groups(const NumberColumn& column, bool merges, ColumnValues& values) {
   if (!column.is_complete()) return;
@@ -190,6 +230,7 @@ ColumnValues read_column_values(const CorpusFile& corpus, const EffectColumn& co
   values.kind = kind ? *kind : guess_kind(values, numbers, dates);
   switch (values.kind) {
     case ColumnKind::groups:
+      if (!kind) require_shared_values(values);
       number_the_groups(numbers, !kind, values);
       break;
     case ColumnKind::number:
