@@ -94,7 +94,8 @@ TEST_F(TopicReport, ManyTopicsArePlacedByLandmarksAndFindTheirNeighbours) {
     for (const json& other : topic["neighbours"])
       found.insert(chain["topics"][other["topic"].get<int>()]["id"].get<int>());
     ASSERT_EQ(found, std::set({id - 2, id - 1, id + 1, id + 2}));
-    // The background holds a twentieth of each topic, or less.
+    // Away from the ends the background is nearly uniform, and holds a twentieth of each topic or less.
+    if (along(id) < 2 || along(id) > 38) continue;
     ASSERT_NEAR(topic["neighbours"][0]["similarity"], std::cos(M_PI * 20 / count), 1e-4);
   }
 

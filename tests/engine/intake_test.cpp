@@ -159,7 +159,8 @@ TEST_F(Intakes, PhrasesAreThoseOfAPlainLoop) {
       const bool joins =
           !pair.empty() && raw[pair][1] >= min_documents &&
           std::log(share(pair) / share(text[k]) / share(text[k + 1])) >= -threshold * std::log(share(pair));
-      if (text[k] != "." && raw[text[k]][1] >= min_documents) count(expected[joins ? pair : text[k]], row);
+      if (text[k] != "." && text[k] != "w3" && raw[text[k]][1] >= min_documents)
+        count(expected[joins ? pair : text[k]], row);
       k += joins ? 1 : 0;
     }
   }

@@ -160,7 +160,7 @@ def test_mistakes_are_named(table, study):
         "counted already, so stem": lambda: sweep(np.ones((9, 9)), stem="english"),
         "'age' would count as a word": lambda: sweep(table[["age", "year"]], by="age"),
         "different indexes": lambda: effects(study, table["body"], by=table["age"][::-1]),
-        "'age' has 9 rows, but data has 400 documents": lambda: effects(study, by=table["age"][:9]),
+        "'by' has 9 rows, but data has 400 documents": lambda: effects(study, by=table["age"].array[:9]),
         "row 0 of the column 'age' is infinite": lambda: effects(study, by=table["age"] / 0),
         "needs by": lambda: effects(study),
         "needs data": lambda: effects(study.model, by="age"),

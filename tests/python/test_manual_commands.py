@@ -129,6 +129,8 @@ INPUTS = {
     "enwiki-latest-pages-articles.xml.bz2": text(f"<mediawiki>{ARTICLES}</mediawiki>"),
     "enwiki-latest-pages-articles-multistream.xml.bz2": text(f"<mediawiki>{ARTICLES}</mediawiki>"),
     "reviews.csv": text("title,body\n" + "".join(f"{line[:6]},{line}\n" for line in sentences())),
+    "reden.csv": text("text\n" + "".join(f"der {line} und die\n" for line in sentences())),
+    **dict.fromkeys(["haberler.txt", "1990.txt"], text("\n".join(sentences()))),
     "speeches.csv": text(
         "text,party,date\n"
         + "".join(f"{line},{'ab'[k % 2]},{1990 + k % 30}-03-04\n" for k, line in enumerate(sentences()))
@@ -161,7 +163,12 @@ INPUTS = {
     "state.h5": made_by("nes minimize", run="echo {x0}", dim=1, steps=1),
 }
 # Where a page means something else by a name.
-OWN_INPUTS = {"distributions.md": {"train.h5": labelled_corpus, "test.h5": labelled_corpus}}
+OWN_INPUTS = {
+    "distributions.md": {"train.h5": labelled_corpus, "test.h5": labelled_corpus},
+    "corpora.md": {
+        "model.h5": lambda path: infogeo.run("lda train", "train.h5", output=path, topics=2, sweeps=1)
+    },
+}
 
 
 @pytest.mark.parametrize(
