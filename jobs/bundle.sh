@@ -11,7 +11,7 @@ if (($# < 1 || $# > 2)) || [[ $1 == -* || ! -d $(dirname "$1") || -d $1 ]]; then
   exit 2
 fi
 archive=$1
-most_bytes=$((54 * 1024 * 1024))
+most_bytes=$((56 * 1024 * 1024)) # so that it and a checkout together stay under 64 MiB
 programs=(infogeo kernel_tests kernel_bench)
 need_programs patchelf:patchelf libdeflate-gzip:libdeflate-tools
 want_stop_words
