@@ -31,7 +31,7 @@ struct AnnotationSettings {
 
 std::vector<std::string> cells_of(const Source& column, const CorpusFile& corpus) {
   constexpr std::size_t longest_cell = 1024;  // HDF5 gives every string of a list the room of the longest
-  const MemoryTexts* cells = column.memory<MemoryTexts>();
+  const auto* cells = column.memory<MemoryTexts>();
   if (cells == nullptr) throw input_error("the column '{}' must be a list of texts", column);
   if (std::ssize(*cells) != corpus.documents())
     throw input_error("the column '{}' has {} rows, but {} has {} documents", column, cells->size(),

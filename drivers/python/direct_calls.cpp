@@ -228,7 +228,7 @@ bool assemble(const FisherRequest& request, const std::vector<View<const Real, 2
   }
   fisher::Assembly<Real> assembly(device, request.form, layers);
   // The command's batches, on which the last bits depend.
-  const Index batch = networks::rows_at_once(width, device);
+  const Index batch = networks::rows_at_once(std::max<Index>(width, 1), device);
   for (Index first = 0, rows = sides[0].extents[0]; first < rows; first += batch) {
     std::array<std::vector<View<const Real, 2>>, 2> some;
     for (std::size_t k = 0; k < sides.size(); ++k)

@@ -50,6 +50,7 @@ class SeedFinder {
   }
 
   /// A word may hold any mark, so the text is cut further only where it is no word as it stands.
+  // NOLINTNEXTLINE(misc-no-recursion): once for each kind of separator
   void add(std::string_view text, SeedList& list, std::size_t depth = 0) {
     constexpr std::array<std::string_view, 3> separators{"\n", ",;\t", " "};
     if (depth == separators.size()) return add_tokens(text, list);
@@ -95,7 +96,10 @@ class SeedFinder {
     });
     if (const auto whole = find_folded(fmt::format("{}", fmt::join(terms, "_"))))
       return list.words.push_back(*whole);
-    if (words.size() < 2) return list.missing.push_back(std::string(text));
+    if (words.size() < 2) {
+      list.missing.emplace_back(text);
+      return;
+    }
     for (std::size_t i = 0; i < words.size(); ++i) {
       if (const auto id = find_folded(terms[i])) {
         list.words.push_back(*id);

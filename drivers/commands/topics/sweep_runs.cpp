@@ -60,13 +60,13 @@ std::vector<topics::ModelFile> SweepRuns::open(const std::vector<SweepRun>& runs
 }
 
 void SweepRuns::put_in_order(std::vector<SweepRun>& runs) const {
-  enum Stage { finished, begun, absent };
+  enum Stage { complete, begun, absent };
   runtime_.ranks().on_root([&] {
     std::vector<std::array<Index, 3>> order;
     for (const SweepRun& run : runs) {
       Stage stage = absent;
       if (training_.run.resume && fs::exists(path_of(run)))
-        stage = RunStatus::of(Hdf5File::open(path_of(run), topics::model_format)).complete ? finished : begun;
+        stage = RunStatus::of(Hdf5File::open(path_of(run), topics::model_format)).complete ? complete : begun;
       order.push_back({stage, -run.topics, run.number});  // runs that go side by side then take about as long
     }
     std::ranges::sort(order);
