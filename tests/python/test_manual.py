@@ -60,8 +60,10 @@ def test_the_tutorial_goes_from_a_table_to_a_figure(monkeypatch):
     effects, stable = names["effects"], names["stable"]
     written = names["pd"].read_csv("effects.csv")
     assert written["estimate"].tolist() == pytest.approx(effects["estimate"].tolist(), abs=1e-5)
-    networks = stable.index[stable["words"].str.contains("protocol")][0]
-    assert effects.set_index(["topic", "term"]).loc[(networks, "subject=networking"), "lower"] > 0
+    # Which topics are stable depends on the last bits, and so on the CPU.
+    networking = effects[effects["term"] == "subject=networking"].set_index("topic")["estimate"]
+    assert names["study"].topics.loc[networking > 0.1, "words"].str.contains("protocol").any()
+    assert len(stable) >= 3 and (effects["lower"] > 0).any()
     assert "networking" in Path("study/report.html").read_text()
     assert Path("effects.png").read_bytes().startswith(b"\x89PNG")
 

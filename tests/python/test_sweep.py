@@ -110,9 +110,9 @@ def test_shuffled_tokens_have_no_stable_topics(method):
 
 
 def test_the_figures_are_those_of_the_runs():
-    save(planted(8)[0])
-    result = run(f"{SMALL} -o s --choose 6")
-    files = [f"s/runs/k6-run{number}.h5" for number in range(3)]
+    save(planted(4)[0])
+    result = run(f"{SMALL} -o s --topics 10 --choose 10 --sweeps 80")
+    files = [f"s/runs/k10-run{number}.h5" for number in range(3)]
     members = [read_topics("s/consensus.h5", f"/members/{number}") for number in range(3)]
     for file, (words, _) in zip(files, members, strict=True):
         assert sorted(map(bytes, words)) == sorted(map(bytes, read_topics(file)[0]))
@@ -123,7 +123,7 @@ def test_the_figures_are_those_of_the_runs():
     )
     recurrence = (pairs > result["match"]).mean(axis=0)
     assert [topic["recurrence"] for topic in result["stability"]] == pytest.approx(recurrence)
-    assert 0 < result["stable_topics"] == (recurrence >= 0.5).sum() < 6
+    assert 0 < result["stable_topics"] == (recurrence >= 0.5).sum() < 10
 
     # Where all versions match, the topic is their mean.
     with h5py.File("s/consensus.h5") as file:
@@ -132,11 +132,11 @@ def test_the_figures_are_those_of_the_runs():
 
     scores = [run(f"topics eval {file} s/test.h5") for file in files]
     values = [score["heldout_log_likelihood"] for score in scores]
-    point = result["points"][1]
+    point = result["points"][2]
     assert point["score"] == pytest.approx(np.mean(values))
     assert point["score_error"] > np.std(values, ddof=1) / np.sqrt(3)
     table = np.genfromtxt("s/sweep.csv", delimiter=",", names=True)
-    assert {name: table[name][1] for name in point} == pytest.approx(point)
+    assert {name: table[name][2] for name in point} == pytest.approx(point)
 
     a, b = directions([read_topics(file) for file in files[:2]])
     pair = run(f"topics compare {files[0]} {files[1]} --test s/test.h5")["stability"][0]
@@ -147,8 +147,8 @@ def test_the_figures_are_those_of_the_runs():
 
 
 def test_compare_knows_that_seeds_differ_by_luck():
-    save(planted(8)[0])
-    run(f"{SMALL} -o s")
+    save(planted(6)[0])
+    run(f"{SMALL} -o s --sweeps 80")
     seeds = run("topics compare s/runs/k3-run0.h5 s/runs/k3-run1.h5 --test s/test.h5")
     assert "only in their seed" in seeds["verdict"]
     single = run("topics compare s/runs/k3-run0.h5 s/runs/k6-run1.h5 --test s/test.h5")
@@ -188,18 +188,25 @@ def test_each_gpu_takes_runs_of_its_own():
     assert datasets("one/consensus.h5") == datasets("two/consensus.h5")
 
 
-def test_a_stopped_sweep_resumes_to_the_same_bits_and_can_grow():
+def test_a_signal_stops_a_sweep_with_a_checkpoint():
     save(planted(4)[0])
-    line = "topics sweep corpus.h5 --threads 1 --device cpu --sweeps 100 --resume"
-    run(f"{line} -o whole --topics 3,6 --seeds 3")
-    process = start(f"{line} -o s --topics 6 --seeds 2")
-    while not Path("s/runs/k6-run0.h5").exists():
+    process = start("topics sweep corpus.h5 -o s --threads 1 --sweeps 100000000 --checkpoint-every 0.1s")
+    while not Path("s/runs/k80-run0.h5").exists():
         assert process.poll() is None
-        time.sleep(0.002)
+        time.sleep(0.01)
     process.send_signal(signal.SIGUSR1)
     assert not json.loads(process.communicate()[0])["complete"] and process.returncode == 75
-    assert not Path("s/consensus.h5").exists()
+    assert run("info s/runs/k80-run0.h5")["stop_reason"] == "signal"
 
+
+def test_a_stopped_sweep_resumes_to_the_same_bits_and_can_grow():
+    save(planted(4)[0])
+    line = "topics sweep corpus.h5 --threads 1 --device cpu --sweeps 100"
+    run(f"{line} -o whole --topics 3,6 --seeds 3")
+    assert not run(f"{line} -o s --topics 6 --seeds 2 --time-limit 0.001s", 75)["complete"]
+    assert sorted(map(str, Path("s").rglob("*.*"))) == ["s/runs/k6-run0.h5"]
+
+    line += " --resume"
     run(f"{line} -o s --topics 6 --seeds 2")
     grown = run(f"{line} -o s --topics 6,3 --seeds 3", ranks=2)
     assert datasets("s/consensus.h5") == datasets("whole/consensus.h5")
