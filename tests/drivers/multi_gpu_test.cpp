@@ -190,8 +190,9 @@ TEST_F(MultiGpu, WithoutNcclOnSomeRankAutoSaysSoAndGoesOn) {
        {std::pair{two + without_libraries + job(""), "on rank 1 of 2 .*NCCL .* is not in /nowhere"},
         {two + " env INFOGEO_EMULATOR_NCCL=absent" + job(""), "on rank 1 of 2 .*NCCL failed to start"},
         {two + " env INFOGEO_EMULATOR_NCCL=down" + job(""), "on rank 1 of 2 .*NCCL failed to queue"},
+        // A rank may hear of the other's failure before it meets its own.
         {"INFOGEO_EMULATOR_NCCL=down" + two + job(""),
-         "NCCL failed to queue an all-reduce: unhandled system error"}}) {
+         "(on rank . of 2 .*)?NCCL failed to queue an all-reduce: unhandled system error"}}) {
     const Outcome outcome = run(command);
     EXPECT_EQ(outcome.status, 0);
     EXPECT_THAT(outcome.err, ContainsRegex(std::string("collective: staged; no NCCL: ") + reason));
